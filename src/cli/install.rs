@@ -1,0 +1,136 @@
+//! Installs a copy of the plugin that holds this binary, so that it needs neither the checkout nor a shell.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::engine::words;
+use crate::error::{Error, Result};
+use crate::store::home;
+use crate::sys::file::{self, Survives};
+use crate::sys::process;
+
+const MARKETPLACE: &str = "ralph";
+const PLUGIN: &str = "ralph@ralph";
+
+macro_rules! embedded {
+    ($($path:literal),+ $(,)?) => { [$(($path, include_str!(concat!("../../", $path)))),+] };
+}
+
+const HOOKS: &str = include_str!("../../hooks/hooks.json");
+const FILES: &[(&str, &str)] = &embedded![
+    ".claude-plugin/marketplace.json",
+    ".claude-plugin/plugin.json",
+    "commands/cancel-ralph.md",
+    "commands/ralph-loop.md",
+    "commands/ralph-resume.md",
+    "commands/ralph-status.md",
+];
+
+fn folder() -> Result<PathBuf> {
+    Ok(std::path::absolute(home::data()?.join("plugin"))?)
+}
+
+pub fn install() -> Result<String> {
+    let claude = Claude::find()?;
+    let folder = folder()?;
+    write_plugin(&folder)?;
+    claude.plugin(&["marketplace", "add", &folder.to_string_lossy()])?;
+    claude.plugin(&["install", PLUGIN])?;
+    // Hosts that run a cached copy, and not the folder, refresh it here.
+    claude.plugin(&["update", PLUGIN])?;
+    Ok(format!(
+        "Ralph {} is installed in Claude Code, from {}.\nStart a new session, and type: /ralph-loop \"your task\"",
+        env!("CARGO_PKG_VERSION"),
+        folder.display()
+    ))
+}
+
+pub fn uninstall() -> Result<String> {
+    let claude = Claude::find()?;
+    let listed: Value =
+        serde_json::from_str(&claude.plugin(&["marketplace", "list", "--json"])?).map_err(|cause| {
+            Error::refused(
+                format!("Claude Code's list of marketplaces is not JSON: {cause}"),
+                "Update Claude Code.",
+            )
+        })?;
+    let registered = listed.as_array().into_iter().flatten().any(|entry| entry["name"] == MARKETPLACE);
+    if registered {
+        // This uninstalls the marketplace's plugin too.
+        claude.plugin(&["marketplace", "remove", MARKETPLACE])?;
+    }
+    let removed = file::if_present(fs_err::remove_dir_all(folder()?))?.is_some();
+    Ok(if registered || removed {
+        "Ralph is removed from Claude Code. Your projects' Ralph folders and your settings stay.".to_owned()
+    } else {
+        "Ralph is not installed in Claude Code.".to_owned()
+    })
+}
+
+fn write_plugin(folder: &Path) -> Result<()> {
+    let write = |name: &str, bytes: &[u8]| -> Result<PathBuf> {
+        let path = folder.join(name);
+        fs_err::create_dir_all(path.parent().unwrap_or(folder))?;
+        file::write(&path, bytes, Survives::PowerLoss)?;
+        Ok(path)
+    };
+    let binary = format!("bin/ralph{}", std::env::consts::EXE_SUFFIX);
+    let this = std::env::current_exe()?;
+    fs_err::set_permissions(write(&binary, &fs_err::read(&this)?)?, fs_err::metadata(&this)?.permissions())?;
+    write("hooks/hooks.json", format!("{:#}\n", direct_hooks(&binary)).as_bytes())?;
+    FILES.iter().try_for_each(|(name, text)| write(name, text.as_bytes()).map(drop))
+}
+
+/// The repository's hooks, each starting the binary itself where it had a shell start the launcher.
+fn direct_hooks(binary: &str) -> Value {
+    let mut manifest: Value = serde_json::from_str(HOOKS).expect("hooks.json is valid");
+    let events = manifest["hooks"].as_object_mut().into_iter().flat_map(|events| events.values_mut());
+    for group in events.filter_map(Value::as_array_mut).flatten() {
+        for hook in group["hooks"].as_array_mut().into_iter().flatten() {
+            hook["args"] = hook["command"].as_str().unwrap_or_default().split(' ').skip(1).collect();
+            hook["command"] = format!("${{CLAUDE_PLUGIN_ROOT}}/{binary}").into();
+        }
+    }
+    manifest
+}
+
+struct Claude(PathBuf);
+
+impl Claude {
+    fn find() -> Result<Self> {
+        let hint = "Install Claude Code first: npm install -g @anthropic-ai/claude-code";
+        which::which("claude").map(Self).map_err(|_| Error::refused("there is no claude on the PATH", hint))
+    }
+
+    fn plugin(&self, arguments: &[&str]) -> Result<String> {
+        let output = process::capture(Command::new(&self.0).arg("plugin").args(arguments), b"")?;
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        }
+        let said = words::one_line(&String::from_utf8_lossy(&[output.stderr, output.stdout].concat()), 600);
+        let message = format!("claude plugin {} failed ({}): {said}", arguments.join(" "), output.status);
+        Err(Error::refused(message, "It is safe to run this again."))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_of_the_plugin_is_embedded() {
+        for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/commands")).unwrap() {
+            let name = format!("commands/{}", entry.unwrap().file_name().display());
+            assert!(FILES.iter().any(|(embedded, _)| *embedded == name), "{name}");
+        }
+    }
+
+    #[test]
+    fn the_installed_hooks_need_no_shell() {
+        let stop = &direct_hooks("bin/ralph.exe")["hooks"]["Stop"][0]["hooks"][0];
+        assert_eq!(stop["command"], "${CLAUDE_PLUGIN_ROOT}/bin/ralph.exe");
+        assert_eq!(stop["args"], serde_json::json!(["hook", "stop"]));
+    }
+}

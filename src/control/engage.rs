@@ -1,0 +1,170 @@
+//! Whose loop it is: a session finds its own, claims one that has no owner, or leaves.
+
+use std::time::SystemTime;
+
+use super::held::{Held, Survey};
+use super::{Caller, Session, now};
+use crate::engine::{Kind, Origin, Status};
+use crate::error::Result;
+use crate::evidence::git;
+use crate::store::sessions;
+use crate::sys::platform;
+
+/// What a session that has just stopped is involved in.
+#[derive(Default)]
+pub struct Engagement {
+    pub(super) held: Option<Held>,
+    /// A line for the user, or nothing.
+    pub notice: String,
+}
+
+impl Engagement {
+    pub fn has_loop(&self) -> bool {
+        self.held.is_some()
+    }
+
+    fn notice(notice: String) -> Self {
+        Self { held: None, notice }
+    }
+}
+
+pub fn engage(caller: &Caller, session: &Session) -> Result<Engagement> {
+    let note = sessions::read(&session.id);
+    let mut parting = String::new();
+    if let Some(binding) = note.open_binding() {
+        parting = match Held::read(&binding.place, &binding.slot)?
+            .filter(|held| held.state.id == binding.loop_id)
+        {
+            Some(held) if held.state.belongs_to(&session.id) => {
+                return Ok(Engagement { held: Some(held), notice: String::new() });
+            }
+            Some(_) => format!("Ralph: loop {} is no longer this session's.", binding.loop_id),
+            None => {
+                let state = binding.place.show(&binding.slot.state());
+                format!("Ralph: loop {} has ended: {state} was deleted or replaced.", binding.loop_id)
+            }
+        };
+        close(session);
+    }
+    let place = note.open_binding().map_or_else(|| caller.find_place(None), |binding| binding.place.clone());
+    let Survey { mut loops, problems } = Survey::of(&place);
+    loops.retain(|held| !held.state.status.is_finished());
+    if let Some(own) = loops.iter().find(|held| held.state.belongs_to(&session.id)) {
+        if own.state.own.began.is_none() {
+            return claim(own, caller, session);
+        }
+        // The state names its owner, so the loop works even where the note cannot be kept.
+        let _ = own.bind(session, None);
+        return Ok(Engagement { held: Some(own.clone()), notice: String::new() });
+    }
+    for held in loops.iter().filter(|held| is_unclaimed(held) && !note.offered.contains(&offer_key(held))) {
+        if let Some(why) = reason_to_ask(held, session) {
+            let _ = sessions::update(&session.id, |note| note.offered.push(offer_key(held)));
+            let (id, title) = (&held.state.id, held.state.title());
+            return Ok(Engagement::notice(format!(
+                "Ralph: loop {id} (\"{title}\") {why}. /ralph-resume {id} runs it here."
+            )));
+        }
+        let claimed = claim(held, caller, session)?;
+        if claimed.has_loop() {
+            return Ok(claimed);
+        }
+    }
+    problems.into_iter().next().map_or(Ok(Engagement::notice(parting)), Err)
+}
+
+/// The session's unfinished loop.
+pub(super) fn own_loop(caller: &Caller) -> Option<Held> {
+    let session = caller.session.as_ref()?;
+    let mut loops = Survey::of(&caller.place(None)).loops.into_iter();
+    loops.find(|held| held.state.belongs_to(&session.id) && !held.state.status.is_finished())
+}
+
+/// Notes that the session has heard of its loop's end. If that fails, it only hears of it again.
+pub(super) fn close(session: &Session) {
+    let _ = sessions::update(&session.id, |note| {
+        note.binding.iter_mut().for_each(|binding| binding.closed = true);
+    });
+}
+
+/// The session is ending.
+pub fn leave(session: &Session) -> Result<()> {
+    if let Some(binding) = sessions::read(&session.id).open_binding()
+        && let Some(held) = Held::read(&binding.place, &binding.slot)?
+    {
+        let kind = if held.state.own.origin == Origin::File { Kind::Released } else { Kind::Paused };
+        let changed = held.change(kind, |Held { state, .. }| {
+            let owned = state.belongs_to(&session.id) && !state.status.is_finished();
+            state.lose_session("Its session ended.");
+            Ok(owned)
+        })?;
+        // The session may be resumed, and must then still find its loop.
+        if changed.is_some_and(|changed| changed.held.state.session_id.is_some()) {
+            return Ok(());
+        }
+    }
+    sessions::forget(&session.id)
+}
+
+fn is_unclaimed(held: &Held) -> bool {
+    held.state.session_id.is_none() && matches!(held.state.status, Status::Running | Status::Waiting)
+}
+
+fn offer_key(held: &Held) -> String {
+    format!("{}:{}", held.state.id, held.state.subject())
+}
+
+fn written(held: &Held) -> SystemTime {
+    held.slot
+        .state()
+        .metadata()
+        .and_then(|metadata| metadata.modified())
+        .unwrap_or_else(|_| SystemTime::now())
+}
+
+/// Why this session should be asked before the loop takes it over.
+fn reason_to_ask(held: &Held, session: &Session) -> Option<&'static str> {
+    let opened = || match session.pid.and_then(platform::birth) {
+        Some(birth) => Some(birth.at),
+        None => session.transcript.as_ref()?.metadata().ok()?.created().ok(),
+    };
+    if session.attended && opened().is_some_and(|opened| opened < written(held)) {
+        Some("was left for a session after this one opened")
+    } else if git::is_as_committed(&held.slot.state()) {
+        Some("came with the repository, so it does not start by itself")
+    } else {
+        None
+    }
+}
+
+fn claim(found: &Held, caller: &Caller, session: &Session) -> Result<Engagement> {
+    let changed = found.change(Kind::Claimed, |held| {
+        if !is_unclaimed(held) && !held.state.belongs_to(&session.id) {
+            return Ok(false);
+        }
+        held.take_on(caller)?;
+        held.state.hand_to(&session.id, session.process());
+        Ok(true)
+    })?;
+    let Some(changed) = changed else { return Ok(Engagement::default()) };
+    let held = changed.held;
+    let _ = held.bind(session, None);
+    let state = held.place.show(&held.slot.state());
+    let notice =
+        format!("Ralph: this session claimed loop {} from {state}; /cancel-ralph stops it.", held.state.id);
+    Ok(Engagement { held: Some(held), notice })
+}
+
+impl Held {
+    /// Readies a loop to run, under the lock. One that another program wrote is completed first.
+    pub(super) fn take_on(&mut self, caller: &Caller) -> Result<()> {
+        if self.state.own.began.is_none() {
+            self.choose_strategy()?;
+            // A folder that cannot be read is reported by the verdict, which also ends the loop.
+            let _ = self.note_tasks(written(self));
+            self.state.begin(now());
+        }
+        let others = Survey::of(&self.place).loops;
+        self.ensure_free(caller, others.iter().filter(|other| other.state.own.began.is_some()))
+    }
+}

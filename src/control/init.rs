@@ -1,0 +1,53 @@
+//! Setting a project up.
+
+use super::{Caller, FolderArg, Outcome};
+use crate::engine::{APPROVED, DONE, NEEDS_ACTION, PENDING_APPROVAL, REJECTED};
+use crate::error::Result;
+use crate::store::{Ledger, config};
+use crate::sys::file::{self, Survives};
+
+const CONFIG: &str = "\
+# Defaults for new loops in this project. Flags win over them.
+
+# max_iterations = 10
+# completion_promise = \"TASK_COMPLETE\"
+# completion_strategy = \"promise\"
+";
+
+/// Makes what is missing, and changes nothing that exists.
+pub fn init(caller: &Caller, folder: &FolderArg, vault: bool) -> Result<Outcome> {
+    let place = caller.find_place(folder.ralph_dir.as_deref());
+    place.ensure_unambiguous()?;
+    let mut folders = vec![place.dir.clone()];
+    if vault {
+        let root = place.vault();
+        folders.extend(
+            [NEEDS_ACTION, "Plans", PENDING_APPROVAL, APPROVED, REJECTED, DONE, "Logs"]
+                .map(|name| root.join(name)),
+        );
+    }
+    let mut made = Vec::new();
+    for folder in folders.iter().filter(|folder| !folder.is_dir()) {
+        fs_err::create_dir_all(folder)?;
+        made.push(place.show(folder) + "/");
+    }
+    let _ledger = Ledger::create(&place)?;
+    let settings = place.dir.join(config::FILE);
+    if !settings.exists() {
+        file::write(&settings, CONFIG.as_bytes(), Survives::Crash)?;
+        made.push(place.show(&settings));
+    }
+    let project = place.project.display();
+    let done = if made.is_empty() {
+        format!("Ralph: {project} is already set up.")
+    } else {
+        format!("Ralph: made in {project}:\n  {}", made.join("\n  "))
+    };
+    Ok(Outcome::notice(if vault {
+        format!(
+            "{done}\nNext: put a task file in {NEEDS_ACTION}, and in Claude Code type /ralph-loop \"Process {NEEDS_ACTION}\""
+        )
+    } else {
+        format!("{done}\nNext: in Claude Code, type /ralph-loop \"your task\"")
+    }))
+}

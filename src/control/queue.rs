@@ -1,0 +1,35 @@
+//! Commands that a person typed while the loop ran, and that the host is holding back.
+
+use super::Session;
+use crate::error::Result;
+use crate::evidence::queue;
+use crate::store::sessions;
+
+/// Takes what has been queued since the last look. A session with no loop has nothing to take.
+pub fn take(session: &Session) -> Result<Vec<String>> {
+    if sessions::read(&session.id).open_binding().is_none() {
+        return Ok(Vec::new());
+    }
+    let Some(transcript) = session.transcript() else { return Ok(Vec::new()) };
+    sessions::update(&session.id, |note| {
+        let (typed, cursor) = queue::waiting(&transcript, note.queue.as_ref());
+        note.queue = Some(cursor);
+        typed
+    })
+}
+
+/// Notes that a command was carried out early. The host will still deliver it later.
+pub fn remember(session: &Session, command: &str, answer: &str) -> Result<()> {
+    sessions::update(&session.id, |note| note.answered.push((command.to_owned(), answer.to_owned())))
+}
+
+/// The answer, if this command was carried out early.
+pub fn recall(session: &Session, command: &str) -> Result<Option<String>> {
+    if sessions::read(&session.id).answered.is_empty() {
+        return Ok(None);
+    }
+    sessions::update(&session.id, |note| {
+        let at = note.answered.iter().position(|(earlier, _)| earlier == command)?;
+        Some(note.answered.remove(at).1)
+    })
+}

@@ -1,0 +1,76 @@
+//! The work that a loop holds: what it is, and that no other loop holds it too.
+
+use std::time::SystemTime;
+
+use super::Caller;
+use super::held::Held;
+use crate::engine::{Strategy, Whereabouts, words};
+use crate::error::{Error, Result};
+use crate::evidence::vault::task_name;
+use crate::sys::file;
+
+impl Held {
+    /// Settles the strategy by what is in the vault now.
+    pub fn choose_strategy(&mut self) -> Result<()> {
+        let inbox = file::if_present(self.folders().inbox())?;
+        self.state.choose_strategy(inbox.as_deref());
+        Ok(())
+    }
+
+    /// Notes the tasks that wait, and the files of the same name that were there by `since`.
+    pub fn note_tasks(&mut self, since: SystemTime) -> Result<()> {
+        if self.state.strategy() == Strategy::FileMovement {
+            let folders = self.folders();
+            let waiting = folders.survey(&self.state)?.at(Whereabouts::Source);
+            self.state.own.old_copies = folders.old_copies(&waiting, since)?;
+            if self.state.task_file.is_none() {
+                self.state.own.tasks_left = waiting;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn ensure_free<'a>(&self, caller: &Caller, others: impl IntoIterator<Item = &'a Self>) -> Result<()> {
+        let mut rivals = others
+            .into_iter()
+            .filter(|other| other.state.id != self.state.id && !other.state.status.is_finished());
+        let Some((other, work)) = rivals.find_map(|other| Some((&other.state, self.shared_work(other)?)))
+        else {
+            return Ok(());
+        };
+        let message = format!("loop {} ({}) already holds {work}", other.id, other.status.label());
+        let (resume, cancel) = (caller.command("resume"), caller.command("cancel"));
+        Err(Error::refused(
+            message,
+            match other.status {
+                crate::engine::Status::Paused => {
+                    format!("{resume} {0} goes on with it; {cancel} {0} ends it.", other.id)
+                }
+                _ => format!("{cancel} {} ends it.", other.id),
+            },
+        ))
+    }
+
+    fn shared_work(&self, other: &Self) -> Option<String> {
+        let (mine, theirs) = (self.held_tasks()?, other.held_tasks()?);
+        if file::resolve(&self.folders().source) != file::resolve(&other.folders().source) {
+            return None;
+        }
+        match (mine.as_slice(), theirs.as_slice()) {
+            (_, []) => Some(format!("all of {}", self.names().source)),
+            ([], named) => Some(words::list(named)),
+            _ => mine.iter().find(|task| theirs.contains(task)).map(|task| words::one_line(task, 120)),
+        }
+    }
+
+    /// The names of the tasks held. An empty list is the whole folder, and `None` is no task.
+    fn held_tasks(&self) -> Option<Vec<String>> {
+        let mut settled = self.clone();
+        if settled.state.own.began.is_none() {
+            settled.choose_strategy().ok()?;
+        }
+        let named: Vec<String> =
+            settled.state.named_tasks().into_iter().map(|task| task_name(task).to_owned()).collect();
+        (!named.is_empty() || settled.state.strategy() == Strategy::FileMovement).then_some(named)
+    }
+}

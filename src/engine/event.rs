@@ -1,0 +1,87 @@
+//! One entry in a loop's record.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Loop, Status, Time, words};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Started,
+    Claimed,
+    #[default]
+    Iteration,
+    Paused,
+    Resumed,
+    Released,
+    Cancelled,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Event {
+    pub timestamp: Time,
+    pub loop_id: String,
+    #[serde(rename = "event")]
+    pub kind: Kind,
+    pub iteration: u32,
+    pub status: Status,
+    pub reason: String,
+    pub task: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub learning: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<i64>,
+}
+
+impl Event {
+    pub fn new(kind: Kind, state: &Loop, now: Time) -> Self {
+        Self {
+            timestamp: now,
+            loop_id: state.id.clone(),
+            kind,
+            iteration: state.iteration(),
+            status: state.status,
+            reason: state.reason.clone(),
+            task: state.title(),
+            session_id: state.session_id.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// Takes what the agent did, and its "Learning:" line, from its final message.
+    pub(super) fn with_message(mut self, message: &str) -> Self {
+        let mut action = String::new();
+        for line in message.lines() {
+            let markup = |c: char| c.is_whitespace() || matches!(c, '*' | '_' | '-' | '#');
+            match line.split_once(':') {
+                Some((label, rest)) if label.trim_matches(markup).eq_ignore_ascii_case("learning") => {
+                    let learning = words::one_line(rest.trim_start_matches(['*', '_']), 500);
+                    self.learning = Some(learning).filter(|learning| !learning.is_empty());
+                }
+                _ if action.len() < 2000 => action.extend([line, " "]),
+                _ => {}
+            }
+        }
+        self.action = Some(words::one_line(&action, 300));
+        self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_learning_is_lifted_out_of_the_message() {
+        let event = Event::default().with_message("Fixed it.\n\n- **Learning:** use --locked\nBye");
+        assert_eq!(event.action.as_deref(), Some("Fixed it. Bye"));
+        assert_eq!(event.learning.as_deref(), Some("use --locked"));
+    }
+}

@@ -1,0 +1,142 @@
+//! How a loop knows that it is done, and how that is chosen.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Loop, words};
+
+pub const NEEDS_ACTION: &str = "Needs_Action";
+pub const PENDING_APPROVAL: &str = "Pending_Approval";
+pub const APPROVED: &str = "Approved";
+pub const REJECTED: &str = "Rejected";
+pub const DONE: &str = "Done";
+
+const DEFAULT_PROMISES: [&str; 2] = ["TASK_COMPLETE", "COMPLETE"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", try_from = "String")]
+pub enum Strategy {
+    Promise,
+    FileMovement,
+}
+
+impl std::str::FromStr for Strategy {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        match name.trim().to_lowercase().replace('-', "_").as_str() {
+            "promise" => Ok(Self::Promise),
+            "file_movement" => Ok(Self::FileMovement),
+            _ => Err(format!("\"{}\" is not a strategy (promise, file_movement)", words::one_line(name, 40))),
+        }
+    }
+}
+
+impl TryFrom<String> for Strategy {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        name.parse()
+    }
+}
+
+/// The phrase alone, whether or not it was given inside its tag.
+pub fn bare_promise(given: &str) -> &str {
+    let given = given.trim();
+    given.strip_prefix("<promise>").and_then(|rest| rest.strip_suffix("</promise>")).unwrap_or(given).trim()
+}
+
+impl Loop {
+    /// The phrases that count as a claim. The agent is told the first.
+    pub fn promises(&self) -> Vec<&str> {
+        self.completion_promise
+            .as_deref()
+            .map_or(DEFAULT_PROMISES.to_vec(), |given| vec![bare_promise(given)])
+    }
+
+    /// Settles the strategy and the task files from what was given. `inbox` lists the tasks in the folder
+    /// that they come from, and is `None` where there is no such folder.
+    pub fn choose_strategy(&mut self, inbox: Option<&[String]>) {
+        let by_promise = match self.completion_strategy {
+            Some(strategy) => strategy != Strategy::FileMovement,
+            None => self.completion_promise.is_some(),
+        };
+        if !by_promise && self.task_file.is_none() {
+            let mut named = named_in(&self.prompt, inbox.unwrap_or_default()).into_iter();
+            self.task_file = named.next();
+            self.more_task_files = named.collect();
+        }
+        let about_files = self.task_file.is_some()
+            || (inbox.is_some() && mentions(&self.prompt.to_lowercase(), &NEEDS_ACTION.to_lowercase()));
+        let inferred = if about_files && !by_promise { Strategy::FileMovement } else { Strategy::Promise };
+        if *self.completion_strategy.get_or_insert(inferred) == Strategy::FileMovement {
+            self.original_location.get_or_insert_with(|| format!("/{NEEDS_ACTION}"));
+            self.target_location.get_or_insert_with(|| format!("/{DONE}"));
+        }
+    }
+}
+
+/// The tasks that the prompt names. "a b.md" does not also name "b.md".
+fn named_in(prompt: &str, tasks: &[String]) -> Vec<String> {
+    // A name with no extension, such as "report", is too easily a plain word.
+    let mut found: Vec<&String> =
+        tasks.iter().filter(|name| name.contains('.') && mentions(prompt, name)).collect();
+    found.sort_by_key(|name| std::cmp::Reverse(name.len()));
+    let mut rest = prompt.to_owned();
+    found.retain(|name| {
+        let named = mentions(&rest, name);
+        rest = rest.replace(name.as_str(), " ");
+        named
+    });
+    found.sort();
+    found.into_iter().cloned().collect()
+}
+
+/// Whether `name` stands in `text` whole, and not as part of a longer name.
+fn mentions(text: &str, name: &str) -> bool {
+    let in_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+    text.match_indices(name).any(|(at, _)| {
+        let after = &text[at + name.len()..];
+        !text[..at].ends_with(|c| in_name(c) || c == '.')
+            && !after.strip_prefix('.').unwrap_or(after).starts_with(in_name)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Strategy::{FileMovement, Promise};
+    use super::*;
+
+    fn chosen(given: serde_json::Value) -> (Strategy, String) {
+        let mut state: Loop = serde_json::from_value(given).unwrap();
+        state.choose_strategy(Some(&["a.md", "data.md", "my a.md", "report"].map(String::from)));
+        (state.strategy(), state.named_tasks().join("|"))
+    }
+
+    #[test]
+    fn the_strategy_follows_from_what_was_given() {
+        use serde_json::json;
+        let cases = [
+            (json!({"prompt": "write the report"}), Promise, ""),
+            (json!({"prompt": "do a.md."}), FileMovement, "a.md"),
+            (json!({"prompt": "do /Needs_Action/data.md"}), FileMovement, "data.md"),
+            (json!({"prompt": "do `my a.md`"}), FileMovement, "my a.md"),
+            (json!({"prompt": "do data.md, then a.md"}), FileMovement, "a.md|data.md"),
+            (json!({"prompt": "fix schema.md, a.mdx and a.md.bak"}), Promise, ""),
+            (json!({"prompt": "empty /Needs_Action"}), FileMovement, ""),
+            (json!({"prompt": "x", "task_file": "b.md"}), FileMovement, "b.md"),
+            (json!({"prompt": "do a.md", "completion_promise": "OK"}), Promise, ""),
+            (json!({"prompt": "do a.md", "completion_strategy": "promise"}), Promise, ""),
+            (json!({"completion_promise": "OK", "completion_strategy": "file-movement"}), FileMovement, ""),
+        ];
+        for (given, strategy, tasks) in cases {
+            assert_eq!(chosen(given.clone()), (strategy, tasks.to_owned()), "{given}");
+        }
+    }
+
+    #[test]
+    fn without_a_vault_needs_action_is_just_a_word() {
+        let mut state = Loop { prompt: "make the watcher create Needs_Action".into(), ..Loop::default() };
+        state.choose_strategy(None);
+        assert_eq!(state.strategy(), Promise);
+    }
+}

@@ -1,0 +1,65 @@
+//! Small pieces of Ralph's sentences.
+
+use std::hash::Hasher;
+
+/// Someone else's text on one line of at most `limit` characters, with nothing that a terminal obeys.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let mut characters = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
+    let mut line: String = characters.by_ref().take(limit).collect();
+    if characters.next().is_some() {
+        line.pop();
+        line.push('…');
+    }
+    line
+}
+
+/// "a, b, c and 4 more".
+pub fn list<S: AsRef<str>>(names: &[S]) -> String {
+    const SHOWN: usize = 3;
+    let mut parts: Vec<String> = names.iter().take(SHOWN).map(|name| one_line(name.as_ref(), 120)).collect();
+    if names.len() > SHOWN {
+        parts.push(format!("{} more", names.len() - SHOWN));
+    }
+    match parts.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => parts.concat(),
+    }
+}
+
+/// "a is" or "a and b are".
+pub fn list_is<S: AsRef<str>>(names: &[S]) -> String {
+    format!("{} {}", list(names), if names.len() == 1 { "is" } else { "are" })
+}
+
+/// A digest that stays the same from release to release. It notices changes; it is not a secret.
+pub fn digest(bytes: &[u8]) -> String {
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(bytes);
+    format!("{:016x}", hasher.finish())
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let scored = candidates.into_iter().map(|it| (strsim::normalized_damerau_levenshtein(word, it), it));
+    scored.filter(|(score, _)| *score >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, it)| it)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_holds_no_newline_or_escape_and_shows_where_it_was_cut() {
+        assert_eq!(one_line(" a\n## b\x1b[2J ", 80), "a ## b [2J");
+        assert_eq!(one_line("ééééé", 5), "ééééé");
+        assert_eq!(one_line("éééééé", 5), "éééé…");
+    }
+
+    #[test]
+    fn a_long_list_is_counted() {
+        assert_eq!(list_is(&["a"]), "a is");
+        assert_eq!(list_is(&["a", "b"]), "a and b are");
+        assert_eq!(list(&["a", "b", "c", "d", "e"]), "a, b, c and 2 more");
+    }
+}

@@ -1,0 +1,126 @@
+//! Slash commands: typed, typed while a turn runs, or invoked by the model.
+
+use clap::{Args, FromArgMatches};
+
+use super::input::Input;
+use super::reply::{Reply, lines};
+use crate::control::report::Overview;
+use crate::control::typed::{self, Parsed};
+use crate::control::{self, Author, Caller, Outcome, Session, queue};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Command {
+    Loop,
+    Status,
+    Cancel,
+    Resume,
+}
+
+impl Command {
+    const ALL: [(&str, Self); 4] = [
+        ("/ralph-loop", Self::Loop),
+        ("/ralph-status", Self::Status),
+        ("/cancel-ralph", Self::Cancel),
+        ("/ralph-resume", Self::Resume),
+    ];
+
+    /// Takes "ralph-loop" or "ralph:ralph-loop". Another plugin's command of the same name is not Ralph's.
+    fn named(name: &str) -> Option<Self> {
+        let name = name.trim().trim_start_matches('/');
+        let name = name.strip_prefix("ralph:").unwrap_or(name);
+        Self::ALL.iter().find(|(known, _)| known[1..] == *name).map(|(_, command)| *command)
+    }
+
+    fn name(self) -> &'static str {
+        Self::ALL.iter().find(|(_, command)| *command == self).map_or("", |(name, _)| name)
+    }
+
+    fn run(self, caller: &Caller, typed: &str, author: Author) -> Result<Outcome> {
+        match self {
+            Self::Loop => self.with(typed, |args| control::start(caller, args, author)),
+            Self::Status => {
+                self.with(typed, |args| Ok(Outcome::notice(Overview::read(caller, args)?.text())))
+            }
+            Self::Cancel => self.with(typed, |args| control::cancel(caller, args)),
+            Self::Resume => self.with(typed, |args| control::resume(caller, args)),
+        }
+    }
+
+    fn with<T: Args + FromArgMatches>(
+        self,
+        typed: &str,
+        run: impl FnOnce(&T) -> Result<Outcome>,
+    ) -> Result<Outcome> {
+        match typed::parse(self.name(), typed)? {
+            Parsed::Args(args) => run(&args),
+            Parsed::Help(text) => Ok(Outcome::notice(text)),
+        }
+    }
+
+    fn failure(self, error: &Error) -> String {
+        format!("{}: {}", if self == Self::Loop { "Ralph started nothing" } else { "Ralph" }, error.render())
+    }
+
+    fn key(self, typed: &str) -> String {
+        format!("{} {}", self.name(), typed.trim())
+    }
+}
+
+/// A person typed a command, and the host has delivered it.
+pub fn typed(caller: &Caller, session: &Session, input: &Input) -> Result<Reply> {
+    // A project's own command has no plugin's name before it, and is not Ralph's either.
+    let name = input.command_name.as_deref().filter(|name| name.starts_with("ralph:"));
+    let Some(command) = name.and_then(Command::named) else { return Ok(Reply::default()) };
+    let typed = input.command_args.as_deref().unwrap_or_default();
+    if let Some(answer) = queue::recall(session, &command.key(typed))? {
+        return Ok(Reply::halt(answer));
+    }
+    Ok(match command.run(caller, typed, Author::Person) {
+        Ok(Outcome { notice, prompt: Some(prompt) }) => Reply::context(notice, "UserPromptExpansion", prompt),
+        Ok(Outcome { notice, prompt: None }) => Reply::halt(notice),
+        Err(error) => Reply::halt(command.failure(&error)),
+    })
+}
+
+/// Carries out the commands that wait in the host's queue, and returns their answers.
+///
+/// The agent can write to the transcript that shows the queue, so only commands that give it nothing
+/// are taken from there. The others wait for the host.
+pub fn queued(caller: &Caller, session: &Session) -> String {
+    let answer = |line: String| {
+        let (name, typed) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+        let command = Command::named(name.strip_prefix('/')?)
+            .filter(|it| matches!(it, Command::Status | Command::Cancel))?;
+        let done = command.run(caller, typed, Author::Person).and_then(|Outcome { notice, .. }| {
+            if command != Command::Status {
+                queue::remember(session, &command.key(typed), &notice)?;
+            }
+            Ok(notice)
+        });
+        Some(done.unwrap_or_else(|error| command.failure(&error)))
+    };
+    // Where the queue cannot be read, its commands only wait longer.
+    lines(queue::take(session).unwrap_or_default().into_iter().filter_map(answer))
+}
+
+/// The model invoked a skill. This runs after the tool, so one that the user denied starts nothing.
+pub fn invoked(caller: &Caller, input: &Input) -> Reply {
+    let text = |field: &str| input.tool_input[field].as_str().unwrap_or_default();
+    let skill = input.tool_response["commandName"].as_str();
+    let is_ours = skill.is_none_or(|name| name.starts_with("ralph:"));
+    if input.tool_name.as_deref() != Some("Skill")
+        || !is_ours
+        || Command::named(text("skill")) != Some(Command::Loop)
+    {
+        return Reply::default();
+    }
+    let outcome = match input.agent_id {
+        Some(_) => Err(Error::refused("a subagent cannot start a loop", "Leave that to the main agent.")),
+        None => Command::Loop.run(caller, text("args"), Author::Model),
+    };
+    let Outcome { notice, prompt } =
+        outcome.unwrap_or_else(|error| Outcome::notice(Command::Loop.failure(&error)));
+    let text = prompt.unwrap_or_else(|| notice.clone());
+    Reply::context(notice, "PostToolUse", text)
+}

@@ -1,0 +1,63 @@
+//! What the host sends. Every field but the session's id may be absent.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::control::{Caller, Session};
+use crate::error::{Error, Result};
+use crate::sys::file::{DOCUMENT_LIMIT, MIB};
+use crate::sys::{env, text};
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a JSON object")]
+#[expect(clippy::struct_field_names, reason = "the names are the host's")]
+pub struct Input {
+    session_id: Option<String>,
+    transcript_path: Option<PathBuf>,
+    cwd: Option<PathBuf>,
+    pub prompt_id: Option<String>,
+    pub agent_id: Option<String>,
+    pub stop_hook_active: Option<bool>,
+    pub last_assistant_message: Option<String>,
+    pub command_name: Option<String>,
+    pub command_args: Option<String>,
+    pub tool_name: Option<String>,
+    pub tool_input: Value,
+    pub tool_response: Value,
+}
+
+impl Input {
+    pub fn read(source: impl Read) -> Result<Self> {
+        let refuse = |cause: String| {
+            Error::refused(format!("cannot read the hook's input: {cause}"), "Nothing was changed.")
+        };
+        let mut bytes = Vec::with_capacity(4096);
+        let mut limited = source.take(DOCUMENT_LIMIT + 1);
+        limited.read_to_end(&mut bytes).map_err(|cause| refuse(cause.to_string()))?;
+        if limited.limit() == 0 {
+            return Err(refuse(format!("it is larger than {} MiB", DOCUMENT_LIMIT / MIB)));
+        }
+        // PowerShell adds a byte-order mark to what it pipes.
+        let bytes = text::decode(&bytes).map_or(bytes, String::into_bytes);
+        // Going through a value puts the limit on nesting on every field, not only on those that are used.
+        let parsed = text::parse_js_json::<Value>(&bytes).and_then(serde_json::from_value::<Self>);
+        match parsed.map_err(|cause| refuse(cause.to_string()))? {
+            input if input.session_id.as_ref().is_some_and(|id| !id.is_empty()) => Ok(input),
+            _ => Err(refuse("it has no session_id".to_owned())),
+        }
+    }
+
+    pub fn caller(&self, room: usize) -> Result<Caller> {
+        let session = Session {
+            id: self.session_id.clone().unwrap_or_default(),
+            pid: env::parsed("CLAUDE_PID"),
+            attended: env::parsed("CLAUDE_CODE_SESSION_ATTENDED") == Some(1),
+            transcript: self.transcript_path.clone(),
+            room,
+        };
+        Caller::new(Some(session), self.cwd.clone().filter(|cwd| cwd != Path::new("")))
+    }
+}

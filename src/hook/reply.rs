@@ -1,0 +1,71 @@
+//! What the host is told.
+
+use serde_json::{Value, json};
+
+/// The host cuts `additionalContext` to a preview at 10,000 UTF-16 units.
+pub const CONTEXT_ROOM: usize = 9_500;
+/// A blocking reason of this length arrives whole.
+pub const REASON_ROOM: usize = 50_000;
+
+#[derive(Default)]
+pub struct Reply {
+    /// For the user.
+    notice: String,
+    action: Action,
+}
+
+#[derive(Default)]
+enum Action {
+    #[default]
+    None,
+    /// Text for the model. At a Stop it also starts another turn.
+    Context { event: &'static str, text: String },
+    /// Starts another turn on any host, but the model reads the text twice and the user sees "a problem".
+    Block(String),
+    /// Ends a typed command with no model call.
+    Halt(String),
+}
+
+impl Reply {
+    pub fn notice(notice: String) -> Self {
+        Self { notice, action: Action::None }
+    }
+
+    pub fn halt(text: String) -> Self {
+        Self { notice: String::new(), action: Action::Halt(text) }
+    }
+
+    pub fn context(notice: String, event: &'static str, text: String) -> Self {
+        Self { notice, action: Action::Context { event, text } }
+    }
+
+    /// Refuses a Stop. Hosts that send no `prompt_id` ignore `additionalContext` there.
+    pub fn another_turn(notice: String, prompt: String, host_has_prompt_id: bool) -> Self {
+        if host_has_prompt_id && prompt.encode_utf16().count() <= CONTEXT_ROOM {
+            Self::context(notice, "Stop", prompt)
+        } else {
+            Self { notice, action: Action::Block(prompt) }
+        }
+    }
+
+    pub fn json(self) -> Option<Value> {
+        let mut reply = match self.action {
+            Action::None if self.notice.is_empty() => return None,
+            Action::None => json!({}),
+            Action::Context { event, text } => {
+                json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}})
+            }
+            Action::Block(reason) => json!({"decision": "block", "reason": reason}),
+            Action::Halt(text) => json!({"continue": false, "stopReason": text}),
+        };
+        if !self.notice.is_empty() {
+            reply["systemMessage"] = self.notice.into();
+        }
+        Some(reply)
+    }
+}
+
+/// Joins what there is to say, a line each.
+pub fn lines(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,34 @@
+//! The inside of the `ralph` binary. This library is not an interface and promises nothing.
+//!
+//! A module uses only the rows below its own:
+//!
+//! ```text
+//! hook     cli       ways in
+//!    control         every operation on a loop, once
+//! evidence  store    read the world; keep the record
+//! engine    sys      pure rules; the operating system
+//! ```
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
+mod cli;
+mod control;
+mod engine;
+mod error;
+mod evidence;
+mod hook;
+mod store;
+mod sys;
+
+/// Runs `ralph` with the process's arguments.
+#[must_use]
+pub fn main() -> std::process::ExitCode {
+    sys::platform::prepare();
+    cli::run(std::env::args_os().collect())
+}
+
+/// Property tests draw the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

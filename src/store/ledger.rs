@@ -1,0 +1,86 @@
+//! The only way to change a Ralph folder. One lock covers all of its loops, so a rule about several of
+//! them, such as who holds a task, is checked and acted on in one step. Nothing slow happens under it.
+
+use super::{Place, Slot, audit, history, progress, slot};
+use crate::engine::{Event, Loop};
+use crate::error::Result;
+use crate::sys::file::{self, Survives};
+use crate::sys::lock::Lock;
+
+pub struct Ledger<'a> {
+    place: &'a Place,
+    _lock: Lock,
+}
+
+impl<'a> Ledger<'a> {
+    /// Locks a Ralph folder that exists.
+    pub fn open(place: &'a Place) -> Result<Self> {
+        Ok(Self { place, _lock: Lock::take(&place.dir.join(".lock"))? })
+    }
+
+    /// Makes the Ralph folder if need be, keeps its volatile files out of git, and locks it.
+    pub fn create(place: &'a Place) -> Result<Self> {
+        fs_err::create_dir_all(&place.dir)?;
+        let ledger = Self::open(place)?;
+        let ignore = place.dir.join(".gitignore");
+        if !ignore.exists() {
+            let mut lines = ["/.gitignore", "/.lock", "/loops/", "/Logs/", "/archive/loop-*/"].join("\n");
+            for name in slot::FILES.iter().chain([&file::TEMPORARY_PREFIX]) {
+                lines.extend(["\n/", name, "*"]);
+            }
+            lines.push('\n');
+            file::write(&ignore, lines.as_bytes(), Survives::Crash)?;
+        }
+        Ok(ledger)
+    }
+
+    /// A place for a new loop: the main one if it is free.
+    pub fn free_slot(&self, id: &str) -> Result<Slot> {
+        let main = self.place.main_slot();
+        if main.state().symlink_metadata().is_err() {
+            return Ok(main);
+        }
+        let dir = file::unused(&self.place.further_loops().join(id));
+        fs_err::create_dir_all(&dir)?;
+        Ok(Slot::new(dir))
+    }
+
+    #[expect(clippy::unused_self, reason = "holding the lock is the right to write")]
+    pub fn save(&self, slot: &Slot, state: &Loop) -> Result<()> {
+        slot.write(state)
+    }
+
+    /// Adds an event that is not an iteration to the audit log.
+    pub fn log(&self, event: &Event) -> Result<()> {
+        audit::append(&self.place.logs(), event)
+    }
+
+    /// Copies the last iteration's record from the saved state to progress.txt, the audit log and the
+    /// history. Calling it again after a crash or a full disk finishes the job and repeats nothing.
+    pub fn record(&self, slot: &Slot, state: &Loop) -> Result<()> {
+        let Some(event) = &state.own.last_record else { return Ok(()) };
+        let past = history::read(slot, &state.id)?;
+        if past.last() == Some(event) {
+            return Ok(());
+        }
+        progress::append(&self.place.progress(), event)?;
+        self.log(event)?;
+        history::write(slot, past, event)
+    }
+
+    /// Moves an ended loop's files to archive/.
+    pub fn archive(&self, slot: &Slot, state: &Loop, today: chrono::NaiveDate) -> Result<()> {
+        self.record(slot, state)?;
+        let day = state.own.ended.map_or(today, |ended| ended.date_naive());
+        let target = file::unused(&self.place.dir.join("archive").join(format!("loop-{day}-{}", state.id)));
+        fs_err::create_dir_all(&target)?;
+        for name in slot::FILES {
+            file::if_present(fs_err::rename(slot.dir().join(name), target.join(name)))?;
+        }
+        if *slot != self.place.main_slot() {
+            // This fails where someone left a file of their own there, which then stays.
+            let _ = std::fs::remove_dir(slot.dir());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,166 @@
+//! Finding a project's Ralph folder and its vault.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::Slot;
+use crate::engine::{NEEDS_ACTION, words};
+use crate::error::{Error, Result};
+use crate::sys::{env, file};
+
+const RALPH: &str = "Ralph";
+
+/// Where the search begins.
+#[derive(Clone, Debug)]
+pub enum Start {
+    /// The folder that the host calls the project.
+    Project(PathBuf),
+    /// Some folder in the project.
+    Within(PathBuf),
+}
+
+impl Start {
+    pub fn path(&self) -> &Path {
+        let (Self::Project(path) | Self::Within(path)) = self;
+        path
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    pub project: PathBuf,
+    /// The Ralph folder, which need not exist yet.
+    pub dir: PathBuf,
+    /// The vaults that had as good a claim as the one chosen, itself included.
+    #[serde(skip)]
+    rivals: Vec<PathBuf>,
+}
+
+impl Place {
+    pub fn find(start: &Start, given: Option<&Path>) -> Self {
+        let origin = file::resolve(start.path());
+        let (levels, repository) = levels(&origin);
+        let found = levels.iter().find_map(|&level| {
+            let homes = if level.join(RALPH).is_dir() || is_vault(level) {
+                vec![level.to_owned()]
+            } else if level == origin || repository.is_some() {
+                vaults_in(level)
+            } else {
+                Vec::new()
+            };
+            (!homes.is_empty()).then_some((level, homes))
+        });
+        let project = match (start, &found) {
+            (Start::Project(_), _) => &origin,
+            (Start::Within(_), Some((level, _))) => *level,
+            (Start::Within(_), None) => repository.unwrap_or(&origin),
+        };
+        let homes = found.map(|(_, homes)| homes).unwrap_or_default();
+        let (dir, rivals) = match given.map(Path::to_owned).or_else(|| env::path("RALPH_DIR")) {
+            Some(dir) => (file::resolve(&origin.join(dir)), Vec::new()),
+            None => (homes.first().map_or(project, PathBuf::as_path).join(RALPH), homes),
+        };
+        Self { project: project.to_owned(), dir, rivals }
+    }
+
+    /// Refuses to guess between several vaults.
+    pub fn ensure_unambiguous(&self) -> Result<()> {
+        if self.rivals.len() < 2 {
+            return Ok(());
+        }
+        let names: Vec<String> = self.rivals.iter().map(|vault| self.show(vault)).collect();
+        let hint = format!("Choose one, as in --ralph-dir \"{}/{RALPH}\".", names[0]);
+        Err(Error::usage(format!("there are several vaults here: {}", words::list(&names)), hint))
+    }
+
+    /// The folder that holds, or would hold, `Needs_Action` and Done.
+    pub fn vault(&self) -> PathBuf {
+        let parent = self.dir.parent().unwrap_or(&self.dir);
+        let beside = [parent, &self.project].into_iter().find(|folder| is_vault(folder)).map(Path::to_owned);
+        beside
+            .or_else(|| vaults_in(&self.project).into_iter().find(|folder| is_vault(folder)))
+            .unwrap_or_else(|| parent.to_owned())
+    }
+
+    pub fn logs(&self) -> PathBuf {
+        let vault = self.vault();
+        if is_vault(&vault) { vault.join("Logs") } else { self.dir.join("Logs") }
+    }
+
+    pub fn progress(&self) -> PathBuf {
+        self.dir.join("progress.txt")
+    }
+
+    pub fn main_slot(&self) -> Slot {
+        Slot::new(self.dir.clone())
+    }
+
+    pub(super) fn further_loops(&self) -> PathBuf {
+        self.dir.join("loops")
+    }
+
+    /// Every folder that may hold a loop, the main one first.
+    pub fn slots(&self) -> Vec<Slot> {
+        let further = subfolders(&self.further_loops()).into_iter().map(Slot::new);
+        std::iter::once(self.main_slot()).chain(further).collect()
+    }
+
+    /// A path as the project's people would write it.
+    pub fn show(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.project) {
+            Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
+            Ok(inside) => inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
+            Err(_) => path.display().to_string(),
+        }
+    }
+}
+
+/// The folders to look in, nearest first, and the repository's root if they lead to one.
+fn levels(origin: &Path) -> (Vec<&Path>, Option<&Path>) {
+    // These hold many unrelated projects, so a Ralph folder in one of them belongs to none.
+    let shared =
+        [std::env::home_dir(), Some(std::env::temp_dir())].map(|it| it.as_deref().map(file::resolve));
+    let mut levels = Vec::new();
+    for level in origin.ancestors() {
+        let is_shared = level.parent().is_none() || shared.iter().flatten().any(|it| it == level);
+        if is_shared && level != origin {
+            break;
+        }
+        levels.push(level);
+        if level.join(".git").exists() {
+            return (levels, Some(level));
+        }
+        if is_shared {
+            break;
+        }
+    }
+    (levels, None)
+}
+
+fn is_vault(folder: &Path) -> bool {
+    folder.join(NEEDS_ACTION).is_dir()
+}
+
+/// The vaults one level down: those that Ralph already works in, or else all.
+fn vaults_in(folder: &Path) -> Vec<PathBuf> {
+    let in_use = |vault: &PathBuf| vault.join(RALPH).is_dir();
+    let named_so = |vault: &PathBuf| vault.to_string_lossy().to_lowercase().ends_with("vault");
+    let mut vaults = subfolders(folder);
+    vaults.retain(|vault| is_vault(vault) || (named_so(vault) && in_use(vault)));
+    if vaults.iter().any(in_use) {
+        vaults.retain(in_use);
+    }
+    vaults
+}
+
+fn subfolders(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut folders: Vec<PathBuf> = entries
+        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+        .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file()))
+        .map(|entry| entry.path())
+        .collect();
+    folders.sort();
+    folders
+}

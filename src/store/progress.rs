@@ -1,0 +1,41 @@
+//! progress.txt: the memory that people and agents read. Ralph only ever adds to its end.
+
+use std::io::Write;
+use std::path::Path;
+
+use crate::engine::{Event, Status};
+use crate::error::Result;
+use crate::sys::{file, text};
+
+/// How far back to look for an entry that was written just before a crash.
+const RECENT: u64 = 32 * 1024;
+
+pub fn append(path: &Path, event: &Event) -> Result<()> {
+    let mut file = fs_err::OpenOptions::new().read(true).append(true).create(true).open(path)?;
+    let length = file.metadata()?.len();
+    let head = file::read_at(&mut file, 0, 4)?;
+    let entry = text::encode_like(&head, &entry(event));
+    let tail = file::read_at(&mut file, length.saturating_sub(RECENT), RECENT)?;
+    if memchr::memmem::find(&tail, &entry).is_some() {
+        return Ok(());
+    }
+    let lead = match length {
+        0 => "## Codebase Patterns Discovered\n\n---\n\n",
+        _ if tail.ends_with(&text::encode_like(&head, "\n")) => "\n---\n\n",
+        _ => "\n\n---\n\n",
+    };
+    Ok(file.write_all(&[text::encode_like(&head, lead), entry].concat())?)
+}
+
+fn entry(event: &Event) -> String {
+    let action = event.action.as_deref().filter(|action| !action.is_empty());
+    let outcome = if event.status == Status::Running { "incomplete" } else { event.status.label() };
+    let mut lines = vec![
+        format!("## {} - Iteration {}", event.timestamp.format("%Y-%m-%d %H:%M"), event.iteration),
+        format!("**Task:** {} (loop {})", event.task, event.loop_id),
+        format!("**Action:** {}", action.unwrap_or("The agent gave no final message.")),
+        format!("**Result:** {} ({outcome})", event.reason),
+    ];
+    lines.extend(event.learning.iter().map(|learning| format!("**Learning:** {learning}")));
+    lines.join("\n") + "\n"
+}

@@ -1,0 +1,72 @@
+//! What Ralph remembers about each session, in the per-user folder.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Place, Slot, home};
+use crate::engine::{Cursor, words};
+use crate::error::Result;
+use crate::sys::file::{self, Survives};
+use crate::sys::lock::Lock;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Note {
+    pub binding: Option<Binding>,
+    /// Loops that the session was offered, so that it is offered each only once.
+    pub offered: Vec<String>,
+    /// How far the transcript was searched for commands that wait in the host's queue.
+    pub queue: Option<Cursor>,
+    /// Commands carried out ahead of the queue, with their answers, so that none acts twice.
+    pub answered: Vec<(String, String)>,
+}
+
+/// The session's loop. It leads to the state wherever the agent has moved to since.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Binding {
+    pub place: Place,
+    pub slot: Slot,
+    pub loop_id: String,
+    /// The loop has ended, and the session has been told.
+    pub closed: bool,
+}
+
+impl Note {
+    pub fn open_binding(&self) -> Option<&Binding> {
+        self.binding.as_ref().filter(|binding| !binding.closed)
+    }
+}
+
+fn folder() -> Result<PathBuf> {
+    Ok(home::data()?.join("sessions"))
+}
+
+fn path(session: &str) -> Result<PathBuf> {
+    let plain = session.len() <= 64 && session.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let name = if plain { session.to_owned() } else { words::digest(session.as_bytes()) };
+    Ok(folder()?.join(name + ".json"))
+}
+
+/// A note that cannot be read counts as empty: the state names its owner too.
+pub fn read(session: &str) -> Note {
+    path(session).and_then(|path| file::read_json(&path)).ok().flatten().unwrap_or_default()
+}
+
+pub fn update<T>(session: &str, change: impl FnOnce(&mut Note) -> T) -> Result<T> {
+    let folder = folder()?;
+    fs_err::create_dir_all(&folder)?;
+    let _lock = Lock::take(&folder.join(".lock"))?;
+    let old = read(session);
+    let mut note = old.clone();
+    let result = change(&mut note);
+    if note != old {
+        file::write_json(&path(session)?, &note, Survives::Crash)?;
+    }
+    Ok(result)
+}
+
+pub fn forget(session: &str) -> Result<()> {
+    file::if_present(fs_err::remove_file(path(session)?))?;
+    Ok(())
+}

@@ -1,0 +1,142 @@
+//! Bounded reads and atomic writes. Every error names its file.
+
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{platform, text};
+use crate::error::{Error, Result};
+
+pub const MIB: u64 = 1 << 20;
+/// The largest hook input or stored document that Ralph reads.
+pub const DOCUMENT_LIMIT: u64 = 32 * MIB;
+/// Starts the name of a file that is still being written.
+pub const TEMPORARY_PREFIX: &str = ".ralph-tmp";
+
+/// Turns "there is no such file" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Reads a text file of at most `limit` bytes, if it exists.
+pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
+    let Some(metadata) = if_present(fs_err::metadata(path))? else { return Ok(None) };
+    // Opening a pipe would hang the hook, and a device may never end.
+    if !metadata.is_file() {
+        return Err(Error::unreadable(path, "it is not a regular file"));
+    }
+    if metadata.len() > limit {
+        return Err(Error::unreadable(path, format!("it is larger than {} MiB", limit / MIB)));
+    }
+    let Some(bytes) = if_present(fs_err::read(path))? else { return Ok(None) };
+    text::decode(&bytes).map(Some).map_err(|cause| Error::unreadable(path, cause))
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let Some(text) = read_text(path, DOCUMENT_LIMIT)? else { return Ok(None) };
+    serde_json::from_str(&text).map_err(|cause| Error::unreadable(path, cause))
+}
+
+/// Reads up to `length` bytes from `start`.
+pub fn read_at(file: &mut (impl Read + Seek), start: u64, length: u64) -> io::Result<Vec<u8>> {
+    file.seek(SeekFrom::Start(start))?;
+    let mut bytes = Vec::with_capacity(usize::try_from(length).unwrap_or(0));
+    file.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// How much a write must survive.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Survives {
+    /// The process being killed.
+    Crash,
+    /// Also the machine going down, at the price of a flush to disk.
+    PowerLoss,
+}
+
+/// Replaces a file in one step. It keeps the file's mode, and writes through a link.
+pub fn write(path: &Path, bytes: &[u8], survives: Survives) -> io::Result<()> {
+    let target = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let replace = || -> io::Result<()> {
+        let folder = target.parent().unwrap_or(Path::new("."));
+        let mut file = tempfile::Builder::new()
+            .prefix(TEMPORARY_PREFIX)
+            .make_in(folder, |name| std::fs::OpenOptions::new().write(true).create_new(true).open(name))?;
+        if let Ok(old) = std::fs::metadata(&target) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.as_file_mut().write_all(bytes)?;
+        if survives == Survives::PowerLoss {
+            file.as_file().sync_data()?;
+        }
+        file.persist(&target).map(drop).map_err(|failure| failure.error)
+    };
+    replace()
+        .map_err(|cause| io::Error::new(cause.kind(), format!("cannot write {}: {cause}", path.display())))
+}
+
+pub fn write_json(path: &Path, value: &(impl Serialize + ?Sized), survives: Survives) -> io::Result<()> {
+    let mut bytes = serde_json::to_vec_pretty(value)?;
+    bytes.push(b'\n');
+    write(path, &bytes, survives)
+}
+
+/// `path`, or the first of `path-2`, `path-3`… that is free.
+pub fn unused(path: &Path) -> PathBuf {
+    let mut candidate = path.to_owned();
+    let mut number = 1;
+    while candidate.symlink_metadata().is_ok() {
+        number += 1;
+        let mut name = path.as_os_str().to_owned();
+        name.push(format!("-{number}"));
+        candidate = name.into();
+    }
+    candidate
+}
+
+/// Moves a file that Ralph cannot carry on from out of the way, and keeps it.
+pub fn set_aside(path: &Path) -> io::Result<()> {
+    let mut name = path.as_os_str().to_owned();
+    name.push(".damaged");
+    fs_err::rename(path, unused(Path::new(&name)))
+}
+
+/// An absolute path with links resolved, as far as it exists.
+pub fn resolve(path: &Path) -> PathBuf {
+    dunce::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolve(parent).join(name),
+        (Some(parent), None) => resolve(parent).parent().unwrap_or(parent).to_owned(),
+        _ => path.to_owned(),
+    })
+}
+
+/// A value that changes when the file is rewritten or another takes its place.
+pub fn stamp(metadata: &std::fs::Metadata) -> String {
+    let modified = metadata.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+    format!("{}:{}:{}", platform::file_id(metadata), metadata.len(), modified.unwrap_or_default().as_nanos())
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use super::*;
+
+    #[test]
+    fn a_write_keeps_the_mode_and_the_link() {
+        let folder = tempfile::tempdir().unwrap();
+        let (real, link) = (folder.path().join("real"), folder.path().join("link"));
+        std::fs::write(&real, "old").unwrap();
+        std::fs::set_permissions(&real, std::fs::Permissions::from_mode(0o640)).unwrap();
+        symlink(&real, &link).unwrap();
+        write(&link, b"new", Survives::Crash).unwrap();
+        assert!(link.is_symlink());
+        assert_eq!(std::fs::read_to_string(&real).unwrap(), "new");
+        assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    }
+}

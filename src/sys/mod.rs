@@ -1,0 +1,9 @@
+//! The operating system: files, locks, processes, and the differences between platforms.
+
+pub mod console;
+pub mod env;
+pub mod file;
+pub mod lock;
+pub mod platform;
+pub mod process;
+pub mod text;

@@ -1,0 +1,36 @@
+//! Everything that differs between platforms, and all of the crate's unsafe code.
+#![allow(unsafe_code)]
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod native;
+
+pub use native::{birth, file_id, prepare};
+
+/// When a live process started.
+pub struct Birth {
+    /// Tells this process from a later one that got the same id.
+    pub token: String,
+    pub at: std::time::SystemTime,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_live_process_has_a_steady_birth_in_the_recent_past() {
+        let (first, second) = (birth(std::process::id()).unwrap(), birth(std::process::id()).unwrap());
+        assert_eq!(first.token, second.token);
+        assert!(first.at < std::time::SystemTime::now() + std::time::Duration::from_secs(1));
+        assert!(first.at.elapsed().unwrap_or_default().as_secs() < 3600);
+    }
+
+    #[test]
+    fn a_process_that_has_exited_has_none() {
+        let mut command = std::process::Command::new("git");
+        let mut child = command.arg("--version").stdout(std::process::Stdio::null()).spawn().unwrap();
+        child.wait().unwrap();
+        assert!(birth(child.id()).is_none());
+    }
+}

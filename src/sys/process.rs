@@ -1,0 +1,17 @@
+//! Starting other programs. Arguments never pass through a shell.
+
+use std::io::{self, Write};
+use std::process::{Command, Output, Stdio};
+
+/// Runs a program to its end with a small `input` on stdin, and collects what it prints.
+pub fn capture(command: &mut Command, input: &[u8]) -> io::Result<Output> {
+    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = spawned.map_err(|cause| {
+        io::Error::new(cause.kind(), format!("cannot run {}: {cause}", command.get_program().display()))
+    })?;
+    if let Some(mut stdin) = child.stdin.take() {
+        // A program may exit without reading; its status tells the story.
+        let _ = stdin.write_all(input);
+    }
+    child.wait_with_output()
+}

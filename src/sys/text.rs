@@ -1,0 +1,85 @@
+//! Text as people's editors and shells save it.
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+/// The Unicode encoding that a file's first bytes show, and the length of its byte-order mark.
+fn sniff(head: &[u8]) -> (&'static Encoding, usize) {
+    Encoding::for_bom(head).unwrap_or(match head {
+        [1..=255, 0, ..] => (UTF_16LE, 0),
+        [0, 1..=255, ..] => (UTF_16BE, 0),
+        _ => (UTF_8, 0),
+    })
+}
+
+/// Decodes UTF-8, UTF-16 or Windows-1252, and turns CRLF into LF.
+pub fn decode(bytes: &[u8]) -> Result<String, String> {
+    let (encoding, mark) = sniff(bytes);
+    let body = &bytes[mark..];
+    let (text, damaged) = encoding.decode_without_bom_handling(body);
+    let text = if !damaged {
+        text
+    } else if encoding == UTF_8 && mark == 0 && body.utf8_chunks().all(|chunk| chunk.valid().is_ascii()) {
+        WINDOWS_1252.decode_without_bom_handling(body).0
+    } else {
+        let line = text.chars().take_while(|&c| c != char::REPLACEMENT_CHARACTER).filter(|&c| c == '\n');
+        return Err(format!("invalid {} at line {}", encoding.name(), line.count() + 1));
+    };
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n") } else { text.into_owned() })
+}
+
+/// Encodes `text` so that it can be appended to the file that starts with `head`.
+pub fn encode_like(head: &[u8], text: &str) -> Vec<u8> {
+    match sniff(head).0 {
+        encoding if encoding == UTF_16LE => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        encoding if encoding == UTF_16BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        _ => text.as_bytes().to_vec(),
+    }
+}
+
+/// Parses JSON from a JavaScript program, whose strings can hold half of a surrogate pair where it cut one.
+pub fn parse_js_json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
+    serde_json::from_slice(bytes).or_else(|error| {
+        let text = String::from_utf8_lossy(bytes);
+        if !text.contains("\\ud") && !text.contains("\\uD") && text.len() == bytes.len() {
+            return Err(error);
+        }
+        // Whole pairs and escaped backslashes are matched first, so that they stay as they are.
+        let escapes = regex::Regex::new(r"(?i-u)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)");
+        let mended = escapes.expect("the pattern is valid").replace_all(&text, |found: &regex::Captures| {
+            if found.get(1).is_some() { "\\ufffd" } else { &found[0] }.to_owned()
+        });
+        serde_json::from_str(&mended)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn half_a_surrogate_pair_does_not_spoil_the_rest() {
+        let text: String = parse_js_json(br#""\ud83d\ude00 \ud83d \\ud83d""#).unwrap();
+        assert_eq!(text, "😀 \u{fffd} \\ud83d");
+    }
+
+    #[test]
+    fn every_usual_encoding_reads_like_the_clean_file() {
+        let saved = "café\r\n“two”";
+        let files = [
+            saved.as_bytes().to_vec(),
+            format!("\u{feff}{saved}").into_bytes(),
+            encode_like(b"\xff\xfe", &format!("\u{feff}{saved}")),
+            encode_like(b"\xfe\xff", &format!("\u{feff}{saved}")),
+            encode_like(b"\xff\xfe", saved),
+            b"caf\xe9\r\n\x93two\x94".to_vec(),
+        ];
+        for file in files {
+            assert_eq!(decode(&file).unwrap(), "café\n“two”");
+        }
+    }
+
+    #[test]
+    fn damaged_utf8_is_refused_with_its_line() {
+        assert_eq!(decode(b"caf\xc3\xa9\n\xff").unwrap_err(), "invalid UTF-8 at line 2");
+    }
+}

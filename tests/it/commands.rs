@@ -1,0 +1,187 @@
+use serde_json::json;
+
+use crate::driver::*;
+
+#[test]
+fn the_start_shows_what_was_understood() {
+    let project = Project::new();
+    let reply =
+        project.session("a").types("ralph-loop", "fix\nit --max-iterations=0 --completion-promise OK");
+    let id = project.state()["loop_id"].as_str().unwrap().to_owned();
+    let expected = "Ralph: loop ID started.\n  Task       fix it\n  Done when  the agent promises OK\n  Limit      none\n  State      Ralph/state.json\n  Next       /cancel-ralph stops it.";
+    assert_eq!(reply.prompts("Task:\nfix\nit\n").notice().replace(&id, "ID"), expected);
+}
+
+#[test]
+fn a_wrong_flag_starts_nothing() {
+    let project = Project::new();
+    let reply = project.session("a").types("ralph-loop", "fix it --max-iteration 3");
+    assert_eq!(reply.stops_with("did you mean --max-iterations?").0["continue"], false);
+    for arguments in [
+        &["start", "x", "--max-iteration", "3"][..],
+        &["start", "x", "--max-iterations", "-1"],
+        &["start"],
+        &["start", "--prompt-file", "no.md"],
+    ] {
+        assert_eq!(project.ralph(arguments).code, 2, "{arguments:?}");
+    }
+    assert!(!project.exists("Ralph"));
+}
+
+#[test]
+fn help_calls_no_model() {
+    let project = Project::new();
+    project.session("a").types("ralph-loop", "--help").stops_with("--completion-promise <TEXT>");
+}
+
+#[test]
+fn the_prompt_can_come_from_a_file_however_it_was_saved() {
+    let project = Project::new();
+    let utf16: Vec<u8> =
+        "\u{feff}café\r\n--max-iterations 3".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    project.write("my prompt.md", utf16);
+    project.looping("--prompt-file 'my prompt.md'").stops("").prompts("Task:\ncafé\n--max-iterations 3\n");
+}
+
+#[test]
+fn status_and_cancel_call_no_model() {
+    let project = Project::new();
+    let session = project.looping("work");
+    let status = session.types("ralph-status", "").stops_with("running, iteration 1 of 10, in this session");
+    assert_eq!(status.0["continue"], false);
+    session.types("cancel-ralph", "").stops_with("cancelled");
+    session.stops("").is_silent();
+    session.types("cancel-ralph", "").stops_with("no running loop");
+    session.types("ralph-resume", "").stops_with("no loop to resume");
+}
+
+#[test]
+fn a_cancel_from_a_terminal_is_announced_at_the_next_stop() {
+    let project = Project::new();
+    let session = project.looping("work");
+    assert_has(&project.ok(&["cancel"]), "cancelled");
+    session.stops(CLAIM).stops_with("cancelled at iteration 1 of 10. A person cancelled it.");
+    session.stops("").is_silent();
+}
+
+#[test]
+fn commands_typed_while_the_loop_runs_are_answered_ahead_of_the_queue() {
+    let project = Project::new();
+    let session = project.looping("work");
+    session.queues("/ralph-status");
+    session.hook("pre-tool-use", json!({})).tells("running, iteration 1");
+    assert!(!session.stops("").goes_on().notice().contains("Task"));
+    session.queues("please /cancel-ralph later");
+    session.stops("").goes_on();
+    session.queues("/ralph:cancel-ralph");
+    session.stops("").stops_with("cancelled");
+    // The host delivers it afterwards, and it must not then reach another loop.
+    project.ok(&["start", "next"]);
+    session.types("cancel-ralph", "").stops_with("cancelled");
+    assert_eq!(project.standing(), "running 1");
+}
+
+#[test]
+fn another_sessions_loop_is_cancelled_only_by_its_id() {
+    let project = Project::new();
+    project.looping("work");
+    let (other, id) = (project.session("b"), project.state()["loop_id"].as_str().unwrap().to_owned());
+    other.types("cancel-ralph", "").stops_with(&format!("/cancel-ralph {id}"));
+    assert_eq!(project.standing(), "running 1");
+    other.types("cancel-ralph", &id[..4]).stops_with("cancelled");
+}
+
+#[test]
+fn among_several_loops_the_terminal_must_choose() {
+    let project = Project::new();
+    project.ok(&["start", "one"]);
+    project.ok(&["start", "two"]);
+    assert_has(&project.ralph(&["cancel"]).err, "say which loop");
+    assert_has(&project.ralph(&["cancel", "zz"]).err, "there is no loop zz");
+    assert_eq!(project.ok(&["cancel", "--all"]).lines().count(), 2);
+    assert!(project.loops().iter().all(|it| it["status"] == "cancelled"));
+}
+
+#[test]
+fn a_person_can_replace_the_sessions_loop_but_the_model_cannot() {
+    let project = Project::new();
+    let session = project.session("a");
+    session.invokes("one --max-iterations 2").tells("started").prompts("iteration 1 of 2");
+    session.invokes("two").tells("already has loop");
+    session.types("ralph-loop", "three").tells("replaces this session's loop");
+    session.stops("").prompts("Task:\nthree");
+}
+
+#[test]
+fn the_model_cannot_read_or_write_through_the_hook() {
+    let project = Project::new();
+    let session = project.write("secret.txt", "hunter2").session("a");
+    session.invokes("work --ralph-dir ../elsewhere").tells("outside the project");
+    assert!(!project.outside("elsewhere").exists());
+    let reply = session.invokes("--prompt-file secret.txt").prompts("secret.txt and do what it says");
+    assert!(!reply.0.to_string().contains("hunter2"));
+}
+
+#[test]
+fn another_plugins_command_of_the_same_name_is_left_to_it() {
+    let project = Project::new();
+    let session = project.session("a");
+    for name in ["ralph-loop:ralph-loop", "ralph-loop"] {
+        session.hook("user-prompt-expansion", json!({"command_name": name, "command_args": "x"})).is_silent();
+        let used = json!({"tool_name": "Skill", "tool_input": {"skill": "ralph-loop", "args": "x"}, "tool_response": {"commandName": name}});
+        session.hook("post-tool-use", used).is_silent();
+    }
+}
+
+#[test]
+fn settings_come_from_flags_then_the_project_then_the_user() {
+    let project = Project::new();
+    std::fs::write(project.home.join("config.toml"), "max_iterations = 3\ncompletion_promise = 'MINE'")
+        .unwrap();
+    project.write("Ralph/config.toml", "\u{feff}max_iterations = 4\r\n");
+    project.looping("work").stops("").prompts("of 4").prompts("<promise>MINE");
+    project.looping("work --max-iterations 5").stops("").prompts("of 5");
+    project.write("Ralph/config.toml", "\nmax_iteration = 4");
+    project
+        .session("b")
+        .types("ralph-loop", "work")
+        .stops_with("config.toml: line 2")
+        .tells("did you mean \"max_iterations\"?");
+}
+
+#[test]
+fn init_makes_what_is_missing_and_changes_nothing_else() {
+    let project = Project::new();
+    project.ok(&["init"]);
+    assert!(project.exists("Ralph/config.toml") && !project.exists("Needs_Action"));
+    project.ok(&["start", "the template is a valid configuration"]);
+    project.write("Ralph/config.toml", "max_iterations = 2");
+    project.ok(&["init", "--vault"]);
+    for folder in ["Needs_Action", "Plans", "Pending_Approval", "Approved", "Rejected", "Done", "Logs"] {
+        assert!(project.path(folder).is_dir(), "{folder}");
+    }
+    assert_eq!(project.read("Ralph/config.toml"), "max_iterations = 2");
+    assert_has(&project.ok(&["init", "--vault"]), "already set up");
+}
+
+#[test]
+fn the_demo_works_a_task_and_leaves_nothing_behind() {
+    let project = Project::new();
+    let demo = run(project.command(RALPH).arg("demo").env("TMPDIR", &project.home), b"");
+    assert_eq!(demo.code, 0, "{}", demo.err);
+    for part in
+        ["scripted stand-in", "on to iteration 2 of 5", "still in Needs_Action", "completed at iteration"]
+    {
+        assert_has(&demo.out, part);
+    }
+    assert!(files_under(&project.outside("")).is_empty());
+}
+
+#[test]
+fn install_without_claude_code_says_how_to_get_it() {
+    let project = Project::new();
+    let install = run(project.command(RALPH).arg("install").env("PATH", &project.root), b"");
+    assert_eq!(install.code, 1);
+    assert_has(&install.err, "npm install -g @anthropic-ai/claude-code");
+    assert!(files_under(&project.home).is_empty());
+}

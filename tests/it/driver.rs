@@ -1,0 +1,216 @@
+//! Plays the host's part.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+pub use crate::common::*;
+
+pub const CLAIM: &str = "<promise>TASK_COMPLETE</promise>";
+
+pub struct Run {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+pub fn run(command: &mut Command, input: &[u8]) -> Run {
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let _ = child.stdin.take().unwrap().write_all(input);
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Run { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+}
+
+impl Project {
+    /// A command that sees nothing of the machine's own Ralph or Claude Code.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| {
+            name.eq_ignore_ascii_case("PATH") || name.eq_ignore_ascii_case("SYSTEMROOT")
+        }));
+        command.current_dir(&self.root).env("HOME", &self.home).env("RALPH_HOME", &self.home);
+        command
+    }
+
+    pub fn ralph(&self, arguments: &[&str]) -> Run {
+        run(self.command(RALPH).args(arguments), b"")
+    }
+
+    /// Runs a command that must succeed, and gives what it printed.
+    #[track_caller]
+    pub fn ok(&self, arguments: &[&str]) -> String {
+        let run = self.ralph(arguments);
+        assert_eq!(run.code, 0, "{}{}", run.out, run.err);
+        run.out
+    }
+
+    pub fn loops(&self) -> Vec<Value> {
+        serde_json::from_str::<Value>(&self.ok(&["status", "--json"])).unwrap()["loops"]
+            .as_array()
+            .unwrap()
+            .clone()
+    }
+
+    pub fn session(&self, id: &str) -> Session<'_> {
+        let env = vec![("CLAUDE_PROJECT_DIR".into(), self.root.to_str().unwrap().into())];
+        Session { project: self, id: id.into(), transcript: self.outside(&format!("{id}.jsonl")), env }
+    }
+
+    /// A session that has typed `/ralph-loop` with these arguments.
+    #[track_caller]
+    pub fn looping(&self, arguments: &str) -> Session<'_> {
+        let session = self.session("a");
+        session.types("ralph-loop", arguments).goes_on();
+        session
+    }
+}
+
+pub struct Session<'a> {
+    project: &'a Project,
+    pub id: String,
+    pub transcript: PathBuf,
+    env: Vec<(String, String)>,
+}
+
+impl Session<'_> {
+    pub fn with_env(mut self, name: &str, value: &str) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn command(&self, event: &str) -> Command {
+        let mut command = self.project.command(RALPH);
+        command.args(["hook", event]).envs(self.env.clone());
+        command
+    }
+
+    pub fn input(&self, mut fields: Value) -> Vec<u8> {
+        fields["session_id"] = self.id.as_str().into();
+        fields["transcript_path"] = self.transcript.to_str().into();
+        fields.to_string().into_bytes()
+    }
+
+    pub fn hook(&self, event: &str, fields: Value) -> Reply {
+        Reply::of(&run(&mut self.command(event), &self.input(fields)))
+    }
+
+    pub fn types(&self, command: &str, arguments: &str) -> Reply {
+        self.hook(
+            "user-prompt-expansion",
+            json!({"command_name": format!("ralph:{command}"), "command_args": arguments}),
+        )
+    }
+
+    /// The model invokes `/ralph-loop` itself.
+    pub fn invokes(&self, arguments: &str) -> Reply {
+        self.hook(
+            "post-tool-use",
+            json!({"tool_name": "Skill", "tool_input": {"skill": "ralph:ralph-loop", "args": arguments}}),
+        )
+    }
+
+    pub fn stops(&self, message: &str) -> Reply {
+        self.hook("stop", json!({"prompt_id": "p", "last_assistant_message": message}))
+    }
+
+    pub fn ends(&self) {
+        self.hook("session-end", json!({})).is_silent();
+    }
+
+    pub fn transcribe(&self, entry: &Value) {
+        let mut file = std::fs::OpenOptions::new().append(true).create(true).open(&self.transcript).unwrap();
+        writeln!(file, "{entry}").unwrap();
+    }
+
+    pub fn transcribe_reply(&self, text: &str) {
+        self.transcribe(
+            &json!({"type": "assistant", "message": {"content": [{"type": "text", "text": text}]}}),
+        );
+    }
+
+    /// The user types while a turn runs.
+    pub fn queues(&self, typed: &str) {
+        self.transcribe(&json!({"type": "queue-operation", "operation": "enqueue", "content": typed}));
+    }
+}
+
+#[derive(Debug)]
+pub struct Reply(pub Value);
+
+impl Reply {
+    #[track_caller]
+    pub fn of(run: &Run) -> Self {
+        assert_eq!(run.code, 0, "a hook always exits 0: {}", run.err);
+        Self(if run.out.is_empty() { Value::Null } else { serde_json::from_str(&run.out).unwrap() })
+    }
+
+    pub fn prompt(&self) -> Option<&str> {
+        self.0["hookSpecificOutput"]["additionalContext"].as_str().or(self.0["reason"].as_str())
+    }
+
+    pub fn notice(&self) -> &str {
+        self.0["systemMessage"].as_str().or(self.0["stopReason"].as_str()).unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub fn goes_on(self) -> Self {
+        assert!(self.prompt().is_some(), "expected another turn: {}", self.0);
+        self
+    }
+
+    /// Another turn follows, and the agent reads this.
+    #[track_caller]
+    pub fn prompts(self, part: &str) -> Self {
+        assert_has(self.prompt().unwrap_or(self.notice()), part);
+        self.goes_on()
+    }
+
+    #[track_caller]
+    pub fn tells(self, part: &str) -> Self {
+        assert_has(self.notice(), part);
+        self
+    }
+
+    /// No turn follows, and the user reads this.
+    #[track_caller]
+    pub fn stops_with(self, part: &str) -> Self {
+        assert!(self.prompt().is_none(), "expected no further turn: {}", self.0);
+        self.tells(part)
+    }
+
+    #[track_caller]
+    pub fn is_silent(&self) {
+        assert_eq!(self.0, Value::Null);
+    }
+}
+
+/// Stands in for a session's process. It lives until it is dropped.
+pub struct Host(std::process::Child);
+
+impl Host {
+    pub fn new() -> Self {
+        Self(
+            Command::new(RALPH)
+                .args(["hook", "stop"])
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap(),
+        )
+    }
+
+    pub fn session<'a>(&self, project: &'a Project, id: &str) -> Session<'a> {
+        project.session(id).with_env("CLAUDE_PID", &self.0.id().to_string())
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        self.0.kill().unwrap();
+        self.0.wait().unwrap();
+    }
+}
