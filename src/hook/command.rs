@@ -107,12 +107,8 @@ pub fn queued(caller: &Caller, session: &Session) -> String {
 /// The model invoked a skill. This runs after the tool, so one that the user denied starts nothing.
 pub fn invoked(caller: &Caller, input: &Input) -> Reply {
     let text = |field: &str| input.tool_input[field].as_str().unwrap_or_default();
-    let skill = input.tool_response["commandName"].as_str();
-    let is_ours = skill.is_none_or(|name| name.starts_with("ralph:"));
-    if input.tool_name.as_deref() != Some("Skill")
-        || !is_ours
-        || Command::named(text("skill")) != Some(Command::Loop)
-    {
+
+    if input.tool_name.as_deref() != Some("Skill") || Command::named(text("skill")) != Some(Command::Loop) {
         return Reply::default();
     }
     let outcome = match input.agent_id {

@@ -26,7 +26,6 @@ pub struct Input {
     pub command_args: Option<String>,
     pub tool_name: Option<String>,
     pub tool_input: Value,
-    pub tool_response: Value,
 }
 
 impl Input {

@@ -128,9 +128,9 @@ fn another_plugins_command_of_the_same_name_is_left_to_it() {
     let session = project.session("a");
     for name in ["ralph-loop:ralph-loop", "ralph-loop"] {
         session.hook("user-prompt-expansion", json!({"command_name": name, "command_args": "x"})).is_silent();
-        let used = json!({"tool_name": "Skill", "tool_input": {"skill": "ralph-loop", "args": "x"}, "tool_response": {"commandName": name}});
-        session.hook("post-tool-use", used).is_silent();
     }
+    let used = json!({"tool_name": "Skill", "tool_input": {"skill": "ralph-loop:ralph-loop", "args": "x"}});
+    session.hook("post-tool-use", used).is_silent();
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn without_a_binary_a_command_shows_how_to_build_and_other_events_are_silent() {
     let line = reply.notice().split_once("with: cargo ").unwrap().1;
     let words = run(project.command("sh").args(["-c", &format!("printf '%s\\n' {line}")]), b"").out;
     assert_has(&words, &format!("--path\n{}\n", project.path(ROOT).display()));
-    hook("post-tool-use", &json!({"tool_response": {"commandName": "ralph:ralph-loop"}}).to_string())
+    hook("post-tool-use", &json!({"tool_input": {"skill": "ralph:ralph-loop"}}).to_string())
         .tells("not built");
     for event in ["stop", "pre-tool-use", "post-tool-use", "session-end"] {
         hook(event, "{}").is_silent();

@@ -1,0 +1,127 @@
+//! A Messages API that answers from a script.
+
+use std::fmt::Write;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+use tiny_http::{Header, Request, Response, Server};
+
+/// One reply: its content blocks.
+pub type Blocks = Vec<Value>;
+
+pub fn say(text: &str) -> Blocks {
+    vec![json!({"type": "text", "text": text})]
+}
+
+pub fn tool(name: &str, input: Value) -> Blocks {
+    let mut block = json!({"type": "tool_use", "name": name});
+    block["input"] = input;
+    vec![block]
+}
+
+pub fn bash(command: &str) -> Blocks {
+    tool("Bash", json!({"command": command, "description": "step"}))
+}
+
+pub struct Model {
+    server: Arc<Server>,
+    requests: Arc<Mutex<Vec<Value>>>,
+}
+
+impl Model {
+    /// Gives these replies in order, and then the last one again and again.
+    pub fn new(replies: impl Into<Vec<Blocks>>) -> Self {
+        let replies = replies.into();
+        Self::scripted(move |n| replies[n.min(replies.len() - 1)].clone())
+    }
+
+    /// Answers the main loop's requests, counted from 0.
+    pub fn scripted(script: impl Fn(usize) -> Blocks + Send + Sync + 'static) -> Self {
+        let model = Self { server: Arc::new(Server::http("127.0.0.1:0").unwrap()), requests: Arc::default() };
+        let (server, requests, script) = (model.server.clone(), model.requests.clone(), Arc::new(script));
+        std::thread::spawn(move || {
+            for request in server.incoming_requests() {
+                let (requests, script) = (requests.clone(), script.clone());
+                std::thread::spawn(move || answer(request, &requests, &*script));
+            }
+        });
+        model
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.server.server_addr())
+    }
+
+    pub fn calls(&self) -> usize {
+        self.requests.lock().unwrap().len()
+    }
+
+    /// What request `n` told the model since its previous reply.
+    pub fn heard(&self, n: usize) -> String {
+        let request = self.requests.lock().unwrap()[n].clone();
+        let messages = request["messages"].as_array().unwrap();
+        let new = messages.rsplit(|message| message["role"] == "assistant").next().unwrap();
+        new.iter().map(text_of).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+fn text_of(value: &Value) -> String {
+    match value.get("text").or(value.get("content")) {
+        Some(Value::String(text)) => text.clone(),
+        Some(Value::Array(blocks)) => blocks.iter().map(text_of).collect::<Vec<_>>().join("\n"),
+        _ => String::new(),
+    }
+}
+
+fn answer(mut request: Request, requests: &Mutex<Vec<Value>>, script: &dyn Fn(usize) -> Blocks) {
+    let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
+    let (kind, text) = if request.url().contains("count_tokens") {
+        ("application/json", json!({"input_tokens": 10}).to_string())
+    } else if body["tools"].as_array().is_some_and(|tools| !tools.is_empty()) {
+        let mut requests = requests.lock().unwrap();
+        let n = requests.len();
+        requests.push(body.clone());
+        drop(requests);
+        ("text/event-stream", stream(&body, n + 1, &script(n)))
+    } else {
+        // Titles and other side requests.
+        ("text/event-stream", stream(&body, 0, &say("ok")))
+    };
+    let _ = request
+        .respond(Response::from_string(text).with_header(Header::from_bytes("content-type", kind).unwrap()));
+}
+
+fn stream(body: &Value, serial: usize, blocks: &[Value]) -> String {
+    let mut out = String::new();
+    let mut send = |kind: &str, mut data: Value| {
+        data["type"] = kind.into();
+        writeln!(out, "event: {kind}\ndata: {data}\n").unwrap();
+    };
+    let usage = json!({"input_tokens": 1000, "output_tokens": 1});
+    let message = json!({"id": format!("msg_{serial}"), "type": "message", "role": "assistant", "content": [], "model": body["model"], "usage": usage});
+    send("message_start", json!({"message": message}));
+    let mut stop_reason = "end_turn";
+    for (index, block) in blocks.iter().enumerate() {
+        let (start, delta) = if block["type"] == "text" {
+            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": block["text"]}))
+        } else {
+            stop_reason = "tool_use";
+            (
+                json!({"type": "tool_use", "name": block["name"], "id": format!("toolu_{serial}_{index}"), "input": {}}),
+                json!({"type": "input_json_delta", "partial_json": block["input"].to_string()}),
+            )
+        };
+        send("content_block_start", json!({"index": index, "content_block": start}));
+        send("content_block_delta", json!({"index": index, "delta": delta}));
+        send("content_block_stop", json!({"index": index}));
+    }
+    send("message_delta", json!({"delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": 100}}));
+    send("message_stop", json!({}));
+    out
+}
