@@ -100,6 +100,8 @@ impl Held {
         }
         let ledger = Ledger::create(&self.place)?;
         let Some(mut held) = self.reread()? else { return Ok(None) };
+        // A record that was cut short gets its chance before another can take its place.
+        let _ = ledger.record(&held.slot, &held.state);
         if !change(&mut held)? {
             return Ok(None);
         }

@@ -45,7 +45,7 @@ pub fn cancel(caller: &Caller, args: &CancelArgs) -> Result<Outcome> {
 pub(super) fn end(held: &Held, reason: &str) -> Result<Option<Changed>> {
     held.change(Kind::Cancelled, |Held { state, .. }| {
         let unfinished = !state.status.is_finished();
-        state.end(Status::Cancelled, reason, now());
+        state.cancel(reason, now());
         Ok(unfinished)
     })
 }

@@ -93,6 +93,23 @@ impl Loop {
         }
     }
 
+    /// Ends the loop now. A turn in progress gets its record here, since no Stop may follow.
+    pub fn cancel(&mut self, reason: &str, now: Time) {
+        self.end(Status::Cancelled, reason, now);
+        if self.own.turn_began.is_some() && !self.own.between_turns {
+            self.keep_record("end", "The turn was still in progress.", now);
+        }
+    }
+
+    fn keep_record(&mut self, verdict: &str, message: &str, now: Time) {
+        self.own.between_turns = true;
+        self.own.last_record = Some(Event {
+            verdict: Some(verdict.to_owned()),
+            duration_ms: self.own.turn_began.map(|began| (now - began).num_milliseconds().max(0)),
+            ..Event::new(Kind::Iteration, self, now).with_message(message)
+        });
+    }
+
     /// Starts the next turn, or starts again one that was cut short.
     pub fn open_turn(&mut self, now: Time) {
         if std::mem::take(&mut self.own.between_turns) {
@@ -103,7 +120,6 @@ impl Loop {
 
     /// Applies the verdict on the turn in progress, and keeps its record in `own.last_record`.
     pub fn close_turn(&mut self, facts: &Facts, verdict: &Verdict, now: Time) {
-        self.own.between_turns = true;
         self.own.idle_stops = facts.idle_stops;
         self.own.transcript.clone_from(&facts.transcript);
         if let Some(Ok(tasks)) = &facts.tasks
@@ -128,11 +144,7 @@ impl Loop {
                 self.own.feedback.clone_from(reason);
             }
         }
-        self.own.last_record = Some(Event {
-            verdict: Some(verdict.name().to_owned()),
-            duration_ms: self.own.turn_began.map(|began| (now - began).num_milliseconds().max(0)),
-            ..Event::new(Kind::Iteration, self, now).with_message(&facts.message)
-        });
+        self.keep_record(verdict.name(), &facts.message, now);
         if self.status == Status::Running {
             self.open_turn(now);
         }

@@ -61,6 +61,7 @@ fn a_cancel_from_a_terminal_is_announced_at_the_next_stop() {
     let session = project.looping("work");
     assert_has(&project.ok(&["cancel"]), "cancelled");
     session.stops(CLAIM).stops_with("cancelled at iteration 1 of 10. A person cancelled it.");
+    assert_has(&project.read("Ralph/progress.txt"), "**Result:** A person cancelled it. (cancelled)");
     session.stops("").is_silent();
 }
 

@@ -7,7 +7,6 @@ mod driver;
 mod bad_input;
 mod commands;
 mod folders;
-mod formats;
 #[cfg(unix)]
 mod launcher;
 mod ownership;

@@ -44,7 +44,7 @@ fn the_default_limit_gives_ten_turns_and_can_be_raised() {
     session.types("ralph-resume", "").stops_with("/ralph-resume --max-iterations 20");
     session.types("ralph-resume", "--max-iterations 11").prompts("iteration 11 of 11");
     session.stops("More.").stops_with("limit reached at iteration 11 of 11");
-    assert_eq!(project.logged("Ralph/Logs"), Vec::from_iter(1..=11));
+    assert_eq!(project.logged("Ralph/Logs"), (1..=11).collect::<Vec<_>>());
 }
 
 #[test]

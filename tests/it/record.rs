@@ -45,7 +45,9 @@ fn a_record_cut_short_by_a_crash_is_finished_once() {
         let project = Project::new();
         let session = project.looping("work");
         session.stops("One.");
-        lost.iter().for_each(|name| project.remove(&format!("Ralph/{name}")));
+        for name in lost {
+            project.remove(&format!("Ralph/{name}"));
+        }
         session.stops("Two.");
         assert_eq!(project.read("Ralph/progress.txt").matches("- Iteration ").count(), 2);
         assert_eq!(project.logged("Ralph/Logs"), [1, 2]);
