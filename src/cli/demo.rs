@@ -1,7 +1,8 @@
 //! A loop in a temporary vault. A script plays the agent; the hook that judges it is the real one.
 
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Output};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -9,6 +10,13 @@ use crate::error::{Error, Result};
 use crate::sys::{console, process};
 
 const TASK: &str = "EMAIL_invoice_request.md";
+const SESSION: &str = "demo";
+const INVOICE: &str = "Plans/INVOICE.md";
+const REQUEST: &str = "SEND_invoice.md";
+const CHECK: &str =
+    if cfg!(windows) { r"findstr sent Plans\INVOICE.md" } else { "grep sent Plans/INVOICE.md" };
+/// How long the demo leaves the request pending.
+const PAUSE: Duration = Duration::from_millis(1500);
 
 struct Stage {
     vault: PathBuf,
@@ -27,21 +35,17 @@ pub fn run() -> Result<String> {
         "Ralph demo. The agent is a scripted stand-in, not a model. The hook and its verdicts are real.\n",
     );
 
-    let typed = format!("\"Process {TASK} until moved to /Done\" --max-iterations 5");
+    let typed = format!("\"Process {TASK} until moved to /Done\" --verify \"{CHECK}\" --max-iterations 5");
     say("you", &format!("/ralph-loop {typed}"));
-    stage
-        .hook("user-prompt-expansion", json!({"command_name": "ralph:ralph-loop", "command_args": typed}))?;
+    stage.hook("user-prompt-expansion", &command("ralph-loop", &typed))?;
+    stage.claim_falsely()?;
+    stage.get_approval()?;
 
-    stage.write("Plans/PLAN_invoice.md", "1. Draft the invoice.\n2. File the request.\n")?;
-    stage.turn("writes Plans/PLAN_invoice.md", "I have made a plan.")?;
-
-    stage.write("Plans/INVOICE_january.md", "January: $1,200\n")?;
-    stage.turn("writes Plans/INVOICE_january.md", "All done! <promise>TASK_COMPLETE</promise>")?;
-
-    fs_err::rename(stage.vault.join("Needs_Action").join(TASK), stage.vault.join("Done").join(TASK))?;
+    stage.write(INVOICE, "January: 12 hours at $100\nTotal: $1,200\nStatus: sent\n")?;
+    stage.rename(&format!("Needs_Action/{TASK}"), &format!("Done/{TASK}"))?;
     stage.turn(
-        &format!("moves {TASK} to Done"),
-        "The request is filed.\nLearning: a task is done when its file has moved.",
+        &format!("sends the invoice, and moves {TASK} to Done"),
+        "The invoice is sent.\nLearning: invoices need approval before they go out.",
     )?;
 
     let status: Value = serde_json::from_str(&stage.ralph(&["status", "--json"], "")?).unwrap_or_default();
@@ -60,34 +64,100 @@ fn say(speaker: &str, text: &str) {
     console::out(&format!("{speaker:>9} | {}", text.replace('\n', &format!("\n{:>9} | ", ""))));
 }
 
+fn command(name: &str, typed: &str) -> Value {
+    json!({"session_id": SESSION, "command_name": format!("ralph:{name}"), "command_args": typed})
+}
+
+fn stop(message: &str) -> Value {
+    json!({"session_id": SESSION, "prompt_id": "demo", "last_assistant_message": message})
+}
+
 impl Stage {
+    fn claim_falsely(&self) -> Result<()> {
+        let (waiting, done) = (format!("Needs_Action/{TASK}"), format!("Done/{TASK}"));
+        self.rename(&waiting, &done)?;
+        self.turn(
+            &format!("moves {TASK} to Done, with no invoice"),
+            "All done! <promise>TASK_COMPLETE</promise>",
+        )?;
+        self.rename(&done, &waiting)
+    }
+
+    fn get_approval(&self) -> Result<()> {
+        self.write(INVOICE, "January: 12 hours at $100\nTotal: $1,200\n")?;
+        self.write(&format!("Pending_Approval/{REQUEST}"), &format!("Send $1,200 invoice, for {TASK}.\n"))?;
+        let shortcut = format!("mv Pending_Approval/{REQUEST} Approved/");
+        say(
+            "stand-in",
+            &format!("(takes the task back, drafts the invoice, asks for approval, and tries: {shortcut})"),
+        );
+        self.hook(
+            "pre-tool-use",
+            &json!({"session_id": SESSION, "tool_name": "Bash", "tool_input": {"command": shortcut}}),
+        )?;
+        let message = "The invoice is drafted, and needs your approval.";
+        self.turn("leaves the request where it is", message)?;
+        let woken = std::thread::scope(|scope| {
+            let waiter = scope.spawn(|| self.run(&["hook", "wait"], &stop(message).to_string()));
+            say("waiter", "(watches the folders; no model is called, however long this takes)");
+            console::out("");
+            std::thread::sleep(PAUSE);
+            say("you", "/ralph-approve");
+            let approved = self.hook("user-prompt-expansion", &command("ralph-approve", ""));
+            if approved.is_err() {
+                // Otherwise the waiter would never end.
+                let _ = self.run(&["cancel"], "");
+            }
+            approved.and_then(|()| waiter.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })?;
+        let prompt = String::from_utf8_lossy(&woken.stderr);
+        say("waiter", prompt.split("\n\nTask:").next().unwrap_or_default().replace("\n\n", "\n").as_str());
+        console::out("");
+        Ok(())
+    }
+
     fn write(&self, name: &str, text: &str) -> Result<()> {
         Ok(fs_err::write(self.vault.join(name), text)?)
     }
 
-    fn turn(&self, deed: &str, message: &str) -> Result<()> {
-        say("stand-in", &format!("({deed})\n{message}"));
-        self.hook("stop", json!({"last_assistant_message": message}))
+    fn rename(&self, from: &str, to: &str) -> Result<()> {
+        Ok(fs_err::rename(self.vault.join(from), self.vault.join(to))?)
     }
 
-    fn hook(&self, event: &str, mut input: Value) -> Result<()> {
-        input["session_id"] = "demo".into();
+    fn turn(&self, deed: &str, message: &str) -> Result<()> {
+        say("stand-in", &format!("({deed})\n{message}"));
+        self.hook("stop", &stop(message))
+    }
+
+    fn hook(&self, event: &str, input: &Value) -> Result<()> {
         let reply: Value =
             serde_json::from_str(&self.ralph(&["hook", event], &input.to_string())?).unwrap_or_default();
-        say("hook", reply["systemMessage"].as_str().or(reply["stopReason"].as_str()).unwrap_or("(no reply)"));
+        let said = [
+            &reply["systemMessage"],
+            &reply["stopReason"],
+            &reply["hookSpecificOutput"]["permissionDecisionReason"],
+        ];
+        say("hook", said.iter().find_map(|it| it.as_str()).unwrap_or("(no reply)"));
         console::out("");
         Ok(())
     }
 
     /// Runs this binary apart from the user's own loops, settings and session.
-    fn ralph(&self, arguments: &[&str], input: &str) -> Result<String> {
+    fn run(&self, arguments: &[&str], input: &str) -> Result<Output> {
         let mut command = Command::new(std::env::current_exe()?);
-        command.args(arguments).current_dir(&self.vault).env_remove("CLAUDE_PID");
+        command.args(arguments).current_dir(&self.vault);
+        for name in ["CLAUDE_PID", "CLAUDECODE", "CLAUDE_CODE_SESSION_ATTENDED"] {
+            command.env_remove(name);
+        }
         command
             .env("CLAUDE_PROJECT_DIR", &self.vault)
             .env("RALPH_DIR", self.vault.join("Ralph"))
             .env("RALPH_HOME", &self.home);
-        let output = process::capture(&mut command, input.as_bytes())?;
+        Ok(process::capture(&mut command, input.as_bytes())?)
+    }
+
+    fn ralph(&self, arguments: &[&str], input: &str) -> Result<String> {
+        let output = self.run(arguments, input)?;
         if !output.status.success() {
             let said = String::from_utf8_lossy(&output.stderr);
             return Err(Error::refused(

@@ -1,18 +1,16 @@
 //! Installs a copy of the plugin that holds this binary, so that it needs neither the checkout nor a shell.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::Value;
 
-use crate::engine::words;
-use crate::error::{Error, Result};
+use super::claude::Claude;
+use crate::error::Result;
 use crate::store::home;
 use crate::sys::file::{self, Survives};
-use crate::sys::process;
 
 const MARKETPLACE: &str = "ralph";
-const PLUGIN: &str = "ralph@ralph";
+pub const PLUGIN: &str = "ralph@ralph";
 
 macro_rules! embedded {
     ($($path:literal),+ $(,)?) => { [$(($path, include_str!(concat!("../../", $path)))),+] };
@@ -23,7 +21,12 @@ const FILES: &[(&str, &str)] = &embedded![
     ".claude-plugin/marketplace.json",
     ".claude-plugin/plugin.json",
     "commands/cancel-ralph.md",
+    "commands/ralph-approve.md",
+    "commands/ralph-context.md",
+    "commands/ralph-history.md",
     "commands/ralph-loop.md",
+    "commands/ralph-pause.md",
+    "commands/ralph-reject.md",
     "commands/ralph-resume.md",
     "commands/ralph-status.md",
 ];
@@ -49,14 +52,7 @@ pub fn install() -> Result<String> {
 
 pub fn uninstall() -> Result<String> {
     let claude = Claude::find()?;
-    let listed: Value =
-        serde_json::from_str(&claude.plugin(&["marketplace", "list", "--json"])?).map_err(|cause| {
-            Error::refused(
-                format!("Claude Code's list of marketplaces is not JSON: {cause}"),
-                "Update Claude Code.",
-            )
-        })?;
-    let registered = listed.as_array().into_iter().flatten().any(|entry| entry["name"] == MARKETPLACE);
+    let registered = claude.list(&["marketplace"])?.iter().any(|entry| entry["name"] == MARKETPLACE);
     if registered {
         // This uninstalls the marketplace's plugin too.
         claude.plugin(&["marketplace", "remove", MARKETPLACE])?;
@@ -94,25 +90,6 @@ fn direct_hooks(binary: &str) -> Value {
         }
     }
     manifest
-}
-
-struct Claude(PathBuf);
-
-impl Claude {
-    fn find() -> Result<Self> {
-        let hint = "Install Claude Code first: npm install -g @anthropic-ai/claude-code";
-        which::which("claude").map(Self).map_err(|_| Error::refused("there is no claude on the PATH", hint))
-    }
-
-    fn plugin(&self, arguments: &[&str]) -> Result<String> {
-        let output = process::capture(Command::new(&self.0).arg("plugin").args(arguments), b"")?;
-        if output.status.success() {
-            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
-        }
-        let said = words::one_line(&String::from_utf8_lossy(&[output.stderr, output.stdout].concat()), 600);
-        let message = format!("claude plugin {} failed ({}): {said}", arguments.join(" "), output.status);
-        Err(Error::refused(message, "It is safe to run this again."))
-    }
 }
 
 #[cfg(test)]

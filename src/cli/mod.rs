@@ -1,6 +1,8 @@
 //! The command line.
 
+mod claude;
 mod demo;
+mod doctor;
 mod install;
 
 use std::ffi::OsString;
@@ -8,8 +10,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::control::report::Overview;
-use crate::control::{self, Author, Caller, CancelArgs, FolderArg, LoopArgs, ResumeArgs, Target};
+use crate::control::report::{History, Overview};
+use crate::control::{
+    self, Caller, CancelArgs, ContextArgs, FolderArg, LoopArgs, RequestArgs, ResumeArgs, Target,
+};
 use crate::error::Result;
 use crate::hook;
 use crate::sys::console;
@@ -37,11 +41,30 @@ enum Command {
         /// Print JSON
         #[arg(long)]
         json: bool,
+        /// Print one short line, for Claude Code's status line
+        #[arg(long, conflicts_with = "json")]
+        line: bool,
     },
+    /// Show a loop's last 50 iterations
+    History {
+        #[command(flatten)]
+        target: Target,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Hold a loop after its current turn
+    Pause(Target),
+    /// Go on with a loop that is paused, failed or at its limit
+    Resume(ResumeArgs),
     /// End a loop
     Cancel(CancelArgs),
-    /// Go on with a loop that is paused or at its limit
-    Resume(ResumeArgs),
+    /// Add words for the agent to the next prompt
+    Context(ContextArgs),
+    /// Move a request to Approved
+    Approve(RequestArgs),
+    /// Move a request to Rejected
+    Reject(RequestArgs),
     /// Make the Ralph folder
     Init {
         #[arg(long, help = "Also make a vault's folders: Needs_Action, Done and the rest")]
@@ -53,6 +76,8 @@ enum Command {
     Install,
     /// Remove the plugin from Claude Code; projects' files stay
     Uninstall,
+    /// Look for problems with the installation and this project
+    Doctor(FolderArg),
     /// Watch a loop run, with a scripted stand-in for the agent
     Demo,
     /// Answer a Claude Code hook, with its JSON on stdin
@@ -68,8 +93,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         && first == "hook"
         && !matches!(rest, [only] if only == "--help" || only == "-h")
     {
-        hook::run(rest);
-        return ExitCode::SUCCESS;
+        return hook::run(rest).into();
     }
     let Some(command) = Cli::parse_from(arguments).command else {
         console::out(Cli::command().render_help().to_string().trim_end());
@@ -84,23 +108,40 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
 fn dispatch(command: Command) -> Result<ExitCode> {
     let caller = Caller::new(None, None)?;
     let text = match command {
-        Command::Start(args) => control::start(&caller, &args, Author::Person)?.notice,
-        Command::Status { target, json } => {
+        Command::Start(args) => control::start(&caller, &args)?.notice,
+        Command::Status { target, line: true, .. } => {
+            // Claude Code tells a status line's command which session and project it is for.
+            let caller = hook::status_line_caller(&console::piped()).unwrap_or(caller);
+            Overview::read(&caller, &target)?.line()
+        }
+        Command::Status { target, json, .. } => {
             let overview = Overview::read(&caller, &target)?;
             console::out(&if json { format!("{:#}", overview.json()) } else { overview.text() });
             return Ok(u8::from(overview.has_problems()).into());
         }
         Command::Cancel(args) => control::cancel(&caller, &args)?.notice,
         Command::Resume(args) => control::resume(&caller, &args)?.notice,
+        Command::History { target, json } => {
+            let history = History::read(&caller, &target)?;
+            if json { format!("{:#}", serde_json::json!(history.events)) } else { history.text() }
+        }
+        Command::Pause(target) => control::pause(&caller, &target)?.notice,
+        Command::Context(args) => control::context(&caller, &args)?.notice,
+        Command::Approve(args) => control::approve(&caller, &args)?.notice,
+        Command::Reject(args) => control::reject(&caller, &args)?.notice,
+        Command::Doctor(folder) => {
+            let (report, healthy) = doctor::run(&caller, &folder);
+            console::out(&report);
+            return Ok(u8::from(!healthy).into());
+        }
         Command::Init { vault, folder } => control::init(&caller, &folder, vault)?.notice,
         Command::Install => install::install()?,
         Command::Uninstall => install::uninstall()?,
         Command::Demo => demo::run()?,
-        Command::Hook { event } => {
-            hook::run(&[event]);
-            return Ok(ExitCode::SUCCESS);
-        }
+        Command::Hook { event } => return Ok(hook::run(&[event]).into()),
     };
-    console::out(&text);
+    if !text.is_empty() {
+        console::out(&text);
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -2,16 +2,27 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::engine::Process;
-use crate::error::Result;
+use super::held::Held;
+use crate::engine::{Loop, Process};
+use crate::error::{Error, Result};
 use crate::evidence::transcript::Transcript;
 use crate::store::{Place, Start, sessions};
-use crate::sys::{env, platform};
+use crate::sys::{env, file, platform};
 
 pub struct Caller {
     start: Start,
     /// `None` in a terminal.
     pub session: Option<Session>,
+    pub author: Author,
+    /// The session whose shell this command runs in.
+    shell_of: Option<String>,
+}
+
+/// Who wrote the arguments. Hooks run outside the permission system, so a model's are trusted less.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Author {
+    Person,
+    Model,
 }
 
 /// A Claude Code session.
@@ -21,6 +32,7 @@ pub struct Session {
     /// A person is at the keyboard.
     pub attended: bool,
     pub transcript: Option<PathBuf>,
+    pub permission_mode: String,
     /// The most text that can be handed to the agent just now, in UTF-16 units.
     pub room: usize,
 }
@@ -29,6 +41,10 @@ impl Session {
     pub(super) fn process(&self) -> Option<Process> {
         let pid = self.pid?;
         Some(Process { pid, birth: platform::birth(pid)?.token })
+    }
+
+    pub(super) fn is_planning(&self) -> bool {
+        self.permission_mode == "plan"
     }
 
     pub(super) fn transcript(&self) -> Option<Transcript> {
@@ -44,7 +60,40 @@ impl Caller {
             (None, Some(cwd)) => Start::Within(std::path::absolute(cwd)?),
             (None, None) => Start::Within(std::path::absolute(".")?),
         };
-        Ok(Self { start, session })
+        let in_shell = session.is_none() && env::path("CLAUDECODE").is_some();
+        let shell_of: Option<String> = env::parsed("CLAUDE_CODE_SESSION_ID").filter(|_| in_shell);
+        Ok(Self {
+            start,
+            session,
+            author: if shell_of.is_some() { Author::Model } else { Author::Person },
+            shell_of,
+        })
+    }
+
+    /// Refuses a loop's own agent, however it came to run the command.
+    pub(super) fn ensure_person(&self, verb: &str) -> Result<()> {
+        let Some(session) = &self.shell_of else { return Ok(()) };
+        let binding = sessions::read(session).binding;
+        let held = binding.and_then(|it| Held::read(&it.place, &it.slot).ok().flatten());
+        match held.filter(|held| held.state.belongs_to(session) && !held.state.status.is_finished()) {
+            Some(held) => Err(Error::refused(
+                format!(
+                    "only a person may run `ralph {verb}`, and this is the shell of loop {}'s session",
+                    held.state.id
+                ),
+                format!("A person can type {} there, or use another terminal.", slash_command(verb)),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn owns(&self, state: &Loop) -> bool {
+        self.session.as_ref().is_some_and(|session| state.belongs_to(&session.id))
+    }
+
+    /// Where the caller is: the project in Claude Code, and the current folder in a terminal.
+    pub(super) fn folder(&self) -> PathBuf {
+        file::resolve(self.start.path())
     }
 
     /// The Ralph folder for a new loop.
@@ -76,11 +125,14 @@ impl Caller {
 
     /// How this caller types one of Ralph's commands.
     pub(super) fn command(&self, name: &str) -> String {
-        match (&self.session, name) {
-            (None, _) => format!("ralph {name}"),
-            (Some(_), "cancel") => "/cancel-ralph".to_owned(),
-            (Some(_), "start") => "/ralph-loop".to_owned(),
-            (Some(_), _) => format!("/ralph-{name}"),
-        }
+        if self.session.is_some() { slash_command(name) } else { format!("ralph {name}") }
+    }
+}
+
+fn slash_command(name: &str) -> String {
+    match name {
+        "cancel" => "/cancel-ralph".to_owned(),
+        "start" => "/ralph-loop".to_owned(),
+        _ => format!("/ralph-{name}"),
     }
 }

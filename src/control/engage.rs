@@ -2,11 +2,15 @@
 
 use std::time::SystemTime;
 
-use super::held::{Held, Survey};
+use super::held::Held;
+use super::settings::CheckArgs;
+use super::survey::Survey;
 use super::{Caller, Session, now};
-use crate::engine::{Kind, Origin, Status};
+use crate::engine::{Kind, Origin, Status, words};
 use crate::error::Result;
-use crate::evidence::git;
+use crate::evidence::changes::Snapshot;
+use crate::evidence::{git, requests};
+
 use crate::store::sessions;
 use crate::sys::platform;
 
@@ -80,26 +84,53 @@ pub(super) fn own_loop(caller: &Caller) -> Option<Held> {
     loops.find(|held| held.state.belongs_to(&session.id) && !held.state.status.is_finished())
 }
 
+/// The loop that the session has, or would claim if it stopped now. Nothing is written.
+pub(super) fn involved(caller: &Caller, session: &Session) -> Option<Held> {
+    let note = sessions::read(&session.id);
+    let bound = note.binding.as_ref().and_then(|it| Held::read(&it.place, &it.slot).ok().flatten());
+    let bound = bound.filter(|held| held.state.belongs_to(&session.id));
+    if bound.as_ref().is_some_and(|held| !held.state.status.is_finished()) {
+        return bound;
+    }
+    let is_next = |held: &Held| match held.state.session_id {
+        Some(_) => held.state.belongs_to(&session.id) && !held.state.status.is_finished(),
+        None => {
+            is_unclaimed(held)
+                && !note.offered.contains(&offer_key(held))
+                && reason_to_ask(held, session).is_none()
+        }
+    };
+    Survey::of(&caller.find_place(None)).loops.into_iter().find(is_next).or(bound)
+}
+
 /// Notes that the session has heard of its loop's end. If that fails, it only hears of it again.
 pub(super) fn close(session: &Session) {
-    let _ = sessions::update(&session.id, |note| {
-        note.binding.iter_mut().for_each(|binding| binding.closed = true);
-    });
+    let _ = set_closed(session, true);
+}
+
+pub(super) fn set_closed(session: &Session, closed: bool) -> Result<()> {
+    sessions::update(&session.id, |note| note.binding.iter_mut().for_each(|binding| binding.closed = closed))
 }
 
 /// The session is ending.
 pub fn leave(session: &Session) -> Result<()> {
-    if let Some(binding) = sessions::read(&session.id).open_binding()
+    if let Some(binding) = sessions::read(&session.id).binding
         && let Some(held) = Held::read(&binding.place, &binding.slot)?
+        && held.state.belongs_to(&session.id)
     {
-        let kind = if held.state.own.origin == Origin::File { Kind::Released } else { Kind::Paused };
-        let changed = held.change(kind, |Held { state, .. }| {
-            let owned = state.belongs_to(&session.id) && !state.status.is_finished();
-            state.lose_session("Its session ended.");
+        let kind = if held.state.own.origin == Origin::Session && !held.state.status.is_finished() {
+            Kind::Paused
+        } else {
+            Kind::Released
+        };
+        let changed = held.change(kind, |held, _| {
+            let resumable = !matches!(held.state.status, Status::Completed | Status::Cancelled);
+            let owned = resumable && held.state.belongs_to(&session.id);
+            held.state.lose_session("Its session ended", Some(now()));
             Ok(owned)
         })?;
         // The session may be resumed, and must then still find its loop.
-        if changed.is_some_and(|changed| changed.held.state.session_id.is_some()) {
+        if changed.is_some_and(|changed| changed.held.state.session_id.is_some() && !binding.closed) {
             return Ok(());
         }
     }
@@ -128,7 +159,9 @@ fn reason_to_ask(held: &Held, session: &Session) -> Option<&'static str> {
         Some(birth) => Some(birth.at),
         None => session.transcript.as_ref()?.metadata().ok()?.created().ok(),
     };
-    if session.attended && opened().is_some_and(|opened| opened < written(held)) {
+    if held.state.own.on_approval {
+        Some("lost its session after an approval, so the approved action may already have happened")
+    } else if session.attended && opened().is_some_and(|opened| opened < written(held)) {
         Some("was left for a session after this one opened")
     } else if git::is_as_committed(&held.slot.state()) {
         Some("came with the repository, so it does not start by itself")
@@ -138,20 +171,35 @@ fn reason_to_ask(held: &Held, session: &Session) -> Option<&'static str> {
 }
 
 fn claim(found: &Held, caller: &Caller, session: &Session) -> Result<Engagement> {
-    let changed = found.change(Kind::Claimed, |held| {
+    let changed = found.change(Kind::Claimed, |held, _| {
         if !is_unclaimed(held) && !held.state.belongs_to(&session.id) {
             return Ok(false);
         }
+        let contract = held
+            .state
+            .own
+            .began
+            .is_none()
+            .then(|| held.draw_up(caller, &CheckArgs::default()))
+            .transpose()?;
         held.take_on(caller)?;
-        held.state.hand_to(&session.id, session.process());
+        contract.map_or(Ok(()), |contract| held.sign(&contract))?;
+        held.hand_to(session);
         Ok(true)
     })?;
     let Some(changed) = changed else { return Ok(Engagement::default()) };
     let held = changed.held;
     let _ = held.bind(session, None);
     let state = held.place.show(&held.slot.state());
-    let notice =
+    let mut notice =
         format!("Ralph: this session claimed loop {} from {state}; /cancel-ralph stops it.", held.state.id);
+    let unconfirmed = held.contract().unwrap_or_default().unconfirmed(&held.state.verify);
+    if !unconfirmed.is_empty() {
+        let commands = words::commands(&unconfirmed);
+        notice = format!(
+            "{notice} It will not run {commands} from that file: only --verify on /ralph-resume can add a check."
+        );
+    }
     Ok(Engagement { held: Some(held), notice })
 }
 
@@ -161,7 +209,14 @@ impl Held {
         if self.state.own.began.is_none() {
             self.choose_strategy()?;
             // A folder that cannot be read is reported by the verdict, which also ends the loop.
-            let _ = self.note_tasks(written(self));
+            let since = written(self);
+            let _ = self.note_tasks(since);
+            let older = requests::pending(&self.place.vault())
+                .into_iter()
+                .flatten()
+                .filter(|it| it.modified <= since);
+            self.state.own.requests_before = older.map(|request| request.name).collect();
+            self.slot.keep_snapshot(Some(&Snapshot::as_of(since)));
             self.state.begin(now());
         }
         let others = Survey::of(&self.place).loops;

@@ -1,7 +1,7 @@
 //! Setting a project up.
 
 use super::{Caller, FolderArg, Outcome};
-use crate::engine::{APPROVED, DONE, NEEDS_ACTION, PENDING_APPROVAL, REJECTED};
+use crate::engine::{NEEDS_ACTION, VAULT_FOLDERS};
 use crate::error::Result;
 use crate::store::{Ledger, config};
 use crate::sys::file::{self, Survives};
@@ -10,6 +10,12 @@ const CONFIG: &str = "\
 # Defaults for new loops in this project. Flags win over them.
 
 # max_iterations = 10
+# min_iterations = 1
+# max_time = \"2h\"
+# max_tokens = \"2M\"
+# stall_limit = 10
+# background_wait = \"10m\"
+# verify_timeout = \"10m\"
 # completion_promise = \"TASK_COMPLETE\"
 # completion_strategy = \"promise\"
 ";
@@ -21,10 +27,7 @@ pub fn init(caller: &Caller, folder: &FolderArg, vault: bool) -> Result<Outcome>
     let mut folders = vec![place.dir.clone()];
     if vault {
         let root = place.vault();
-        folders.extend(
-            [NEEDS_ACTION, "Plans", PENDING_APPROVAL, APPROVED, REJECTED, DONE, "Logs"]
-                .map(|name| root.join(name)),
-        );
+        folders.extend(VAULT_FOLDERS.map(|name| root.join(name)));
     }
     let mut made = Vec::new();
     for folder in folders.iter().filter(|folder| !folder.is_dir()) {

@@ -1,25 +1,43 @@
 //! Every operation on a loop, once. The hook and the command line only call these.
 
+mod approve;
 mod caller;
+mod context;
+mod contract;
 mod engage;
+mod gather;
+pub mod guard;
+pub mod health;
 mod held;
 mod init;
+pub mod notify;
 pub mod queue;
 pub mod report;
+mod requests;
+mod resume;
 mod settings;
 mod start;
 mod steer;
 mod step;
+mod survey;
+mod turn;
 pub mod typed;
+mod wait;
 mod work;
 
-pub use caller::{Caller, Session};
-pub use engage::{Engagement, engage, leave};
+pub use approve::{approve, reject};
+pub use caller::{Author, Caller, Session};
+pub use context::context;
+pub use engage::{engage, leave};
+pub use gather::Turn;
 pub use init::init;
-pub use settings::{CancelArgs, FolderArg, LoopArgs, ResumeArgs, Target};
-pub use start::{Author, start};
-pub use steer::{cancel, resume};
-pub use step::{Turn, step};
+pub use resume::resume;
+pub use settings::{CancelArgs, ContextArgs, FolderArg, LoopArgs, RequestArgs, ResumeArgs, Target};
+pub use start::start;
+pub use steer::{cancel, pause};
+pub use step::{fail, step};
+pub use turn::{greet, remind};
+pub use wait::{hold_waiter, wait};
 
 /// What an operation has to say.
 #[derive(Debug, Default)]
@@ -38,4 +56,9 @@ impl Outcome {
 
 fn now() -> crate::engine::Time {
     chrono::SubsecRound::trunc_subsecs(chrono::Local::now().fixed_offset(), 3)
+}
+
+/// A sentence to add where something beside the main job failed, or nothing.
+fn aside(what: &str, result: crate::error::Result<()>) -> String {
+    result.err().map(|error| format!(" {what}: {}", error.render())).unwrap_or_default()
 }

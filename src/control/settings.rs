@@ -4,7 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::engine::{Strategy, bare_promise};
+use crate::engine::lenient::{parse_amount, parse_count, parse_seconds};
+use crate::engine::{Loop, Strategy, phrase};
+
+/// The host drops a hook after about 23 days, and a Stop may run several checks.
+const LONGEST_CHECK: u64 = 24 * 3600;
 
 #[derive(Args, Debug, Default)]
 pub struct FolderArg {
@@ -17,13 +21,14 @@ pub struct FolderArg {
 pub struct LoopArgs {
     /// What the agent is to do
     pub prompt: Vec<String>,
-    /// Stop after this many turns; 0 means no limit [default: 10]
-    #[arg(long, value_name = "N", value_parser = count, allow_negative_numbers = true)]
-    pub max_iterations: Option<u32>,
     /// The phrase with which the agent claims to be done
     #[arg(long, value_name = "TEXT", value_parser = phrase)]
     pub completion_promise: Option<String>,
-    #[arg(long, value_name = "NAME", help = "promise or file_movement [default: follows from the rest]")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        help = "promise, file_movement or verify [default: follows from the rest]"
+    )]
     pub completion_strategy: Option<Strategy>,
     /// The task that must reach Done
     #[arg(long, value_name = "FILE")]
@@ -32,7 +37,58 @@ pub struct LoopArgs {
     #[arg(long, value_name = "FILE")]
     pub prompt_file: Option<PathBuf>,
     #[command(flatten)]
+    pub checks: CheckArgs,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+    #[command(flatten)]
     pub folder: FolderArg,
+}
+
+#[derive(Args, Debug, Default)]
+pub struct CheckArgs {
+    /// A command that must pass before the loop is done; can be repeated
+    #[arg(long, value_name = "CMD", value_parser = filled)]
+    pub verify: Vec<String>,
+    /// How long each check may take [default: 10m]
+    #[arg(long, value_name = "TIME", value_parser = timeout)]
+    pub verify_timeout: Option<u64>,
+    /// Files that must stay as they are, written as in .gitignore; can be repeated
+    #[arg(long, value_name = "GLOB", value_parser = filled)]
+    pub protect: Vec<String>,
+}
+
+#[derive(Args, Debug, Default)]
+pub struct LimitArgs {
+    /// Stop after this many turns in all; 0 means no limit [default: 10]
+    #[arg(long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
+    pub max_iterations: Option<u32>,
+    /// Take at least this many turns
+    #[arg(long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
+    pub min_iterations: Option<u32>,
+    /// Stop after this much working time, such as 90m; waiting is not counted
+    #[arg(long, value_name = "TIME", value_parser = parse_seconds)]
+    pub max_time: Option<u64>,
+    /// Stop after this many tokens, such as 500k
+    #[arg(long, value_name = "N", value_parser = parse_amount, allow_negative_numbers = true)]
+    pub max_tokens: Option<u64>,
+    /// Pause after this many turns in a row change nothing; 0 means never [default: 10]
+    #[arg(long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
+    pub stall_limit: Option<u32>,
+    /// How long to wait for a background task of the agent's [default: 10m]
+    #[arg(long, value_name = "TIME", value_parser = parse_seconds)]
+    pub background_wait: Option<u64>,
+}
+
+impl LimitArgs {
+    /// Sets the limits that were given, and leaves the others.
+    pub(super) fn apply(&self, state: &mut Loop) {
+        state.max_iterations = self.max_iterations.or(state.max_iterations);
+        state.min_iterations = self.min_iterations.or(state.min_iterations);
+        state.max_time = self.max_time.or(state.max_time);
+        state.max_tokens = self.max_tokens.or(state.max_tokens);
+        state.stall_limit = self.stall_limit.or(state.stall_limit);
+        state.background_wait = self.background_wait.or(state.background_wait);
+    }
 }
 
 #[derive(Args, Debug, Default)]
@@ -56,20 +112,38 @@ pub struct CancelArgs {
 pub struct ResumeArgs {
     #[command(flatten)]
     pub target: Target,
-    /// A new limit, counted from the loop's first turn; 0 means no limit
-    #[arg(long, value_name = "N", value_parser = count, allow_negative_numbers = true)]
-    pub max_iterations: Option<u32>,
+    #[command(flatten)]
+    pub checks: CheckArgs,
+    #[command(flatten)]
+    pub limits: LimitArgs,
 }
 
-fn count(text: &str) -> Result<u32, &'static str> {
-    text.parse().map_err(|_| "expected a whole number from 0 up")
+#[derive(Args, Debug, Default)]
+pub struct ContextArgs {
+    /// What the agent is to hear at its next turn; without it, what is pending is shown
+    pub text: Vec<String>,
+    /// Take back what is pending
+    #[arg(long, conflicts_with = "text")]
+    pub clear: bool,
+    /// The loop's id; needed only where there are several
+    #[arg(long = "loop", value_name = "ID")]
+    pub id: Option<String>,
+    #[command(flatten)]
+    pub folder: FolderArg,
 }
 
-fn phrase(text: &str) -> Result<String, &'static str> {
-    match bare_promise(text) {
-        "" => Err("the phrase is empty"),
-        phrase if phrase.len() > 1000 => Err("the phrase is longer than 1,000 bytes"),
-        phrase if phrase.contains("promise>") => Err("the phrase cannot hold a promise tag"),
-        phrase => Ok(phrase.to_owned()),
-    }
+#[derive(Args, Debug, Default)]
+pub struct RequestArgs {
+    /// The request's file name, or its first characters; needed only where there are several
+    pub request: Option<String>,
+    #[command(flatten)]
+    pub folder: FolderArg,
+}
+
+fn filled(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("it is empty")
+}
+
+fn timeout(text: &str) -> Result<u64, &'static str> {
+    Some(parse_seconds(text)?).filter(|it| (1..=LONGEST_CHECK).contains(it)).ok_or("expected from 1s to 24h")
 }

@@ -3,35 +3,37 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::held::{Held, Survey};
-use super::{Caller, LoopArgs, Outcome, now, report};
-use crate::engine::{Event, Kind, Loop, NEEDS_ACTION, Origin, Strategy, Whereabouts, words};
+use super::held::Held;
+use super::survey::Survey;
+use super::{Author, Caller, LoopArgs, Outcome, Session, now, report};
+use crate::engine::{Contract, Event, Kind, Loop, NEEDS_ACTION, Strategy, Whereabouts, words};
 use crate::error::{Error, Result};
-use crate::store::{Ledger, Place, config};
+use crate::evidence::requests;
+use crate::store::config::{self, Config};
+use crate::store::{Ledger, Place};
 use crate::sys::file::{self, MIB};
 
 const PROMPT_LIMIT: u64 = MIB;
 
-/// Who wrote the arguments. Hooks run outside the permission system, so a model's are trusted less.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Author {
-    Person,
-    Model,
-}
-
-pub fn start(caller: &Caller, args: &LoopArgs, author: Author) -> Result<Outcome> {
+pub fn start(caller: &Caller, args: &LoopArgs) -> Result<Outcome> {
+    caller.ensure_person("start")?;
     let place = caller.find_place(args.folder.ralph_dir.as_deref());
     place.ensure_unambiguous()?;
-    if author == Author::Model && args.folder.ralph_dir.is_some() && !place.dir.starts_with(&place.project) {
+    let by_model = caller.author == Author::Model;
+    if by_model && args.folder.ralph_dir.is_some() && !place.dir.starts_with(&place.project) {
         return Err(Error::refused(
             "--ralph-dir is outside the project",
             "Only a person can start a loop there.",
         ));
     }
-    let mut held = describe(caller, args, author, place)?;
+    let config = config::load(&place)?;
+    let mut held = describe(caller, args, &config, place)?;
     check_tasks(&mut held, caller)?;
+    let mut contract = held.draw_up(caller, &args.checks)?;
+    contract.verify_timeout = contract.verify_timeout.or(config.verify_timeout);
+    held.ensure_endable(caller, &contract)?;
     let previous = super::engage::own_loop(caller);
-    if let Some(previous) = previous.as_ref().filter(|_| author == Author::Model) {
+    if let Some(previous) = previous.as_ref().filter(|_| by_model) {
         let message = format!("this session already has loop {}", previous.state.id);
         return Err(Error::refused(message, "Only a person can replace it."));
     }
@@ -43,17 +45,33 @@ pub fn start(caller: &Caller, args: &LoopArgs, author: Author) -> Result<Outcome
             notes.push(format!("It replaces this session's loop {}, which is cancelled.", previous.state.id));
         }
     }
-    notes.extend(place_loop(&mut held, caller)?);
+    let mut asides = place_loop(&mut held, caller, &contract)?;
+    asides.extend(config::ignored_notify(&held.place));
+    asides.extend(caller.session.as_ref().and_then(mode_warning).map(str::to_owned));
+    notes.extend(asides.iter().filter(|it| !it.is_empty()).map(|it| format!("Note: {}", it.trim())));
     let prompt = caller.session.as_ref().map(|session| held.prompt(session)).transpose()?;
     Ok(Outcome { notice: report::started(caller, &held, &notes), prompt })
 }
 
+/// What the session's permission mode means for someone who walks away.
+fn mode_warning(session: &Session) -> Option<&'static str> {
+    match (session.permission_mode.as_str(), session.attended) {
+        ("plan", _) => {
+            Some("in plan mode the loop works on the plan, runs no check, and pauses when the plan is ready.")
+        }
+        ("default" | "acceptEdits", true) => Some(
+            "in this permission mode Claude Code stops to ask about tools that you have not allowed, \
+             and the loop waits. Shift+Tab changes the mode.",
+        ),
+        _ => None,
+    }
+}
+
 /// The loop that the flags and the configuration ask for.
-fn describe(caller: &Caller, args: &LoopArgs, author: Author, place: Place) -> Result<Held> {
-    let config = config::load(&place)?;
+fn describe(caller: &Caller, args: &LoopArgs, config: &Config, place: Place) -> Result<Held> {
     let mut prompt = args.prompt.join(" ");
     if let Some(path) = &args.prompt_file {
-        let text = prompt_from(&caller.path(path), author)?;
+        let text = prompt_from(&caller.path(path), caller.author)?;
         prompt = if prompt.is_empty() { text } else { format!("{}\n\n{prompt}", text.trim_end()) };
     }
     if prompt.len() as u64 > PROMPT_LIMIT {
@@ -62,12 +80,19 @@ fn describe(caller: &Caller, args: &LoopArgs, author: Author, place: Place) -> R
     }
     let says_how = args.completion_promise.is_some() || args.task_file.is_some();
     let mut state = Loop {
+        id: Loop::id_from(&format!("{:?} {}", SystemTime::now(), std::process::id())),
         prompt,
-        max_iterations: args.max_iterations.or(config.max_iterations),
+        max_iterations: config.max_iterations,
+        min_iterations: config.min_iterations,
+        max_time: config.max_time,
+        max_tokens: config.max_tokens,
+        stall_limit: config.stall_limit,
+        background_wait: config.background_wait,
         completion_strategy: args.completion_strategy.or(config.completion_strategy.filter(|_| !says_how)),
         completion_promise: args.completion_promise.clone(),
         ..Loop::default()
     };
+    args.limits.apply(&mut state);
     if let Some(given) = &args.task_file {
         let path = caller.path(given);
         let name = path.file_name().unwrap_or_default();
@@ -92,7 +117,7 @@ fn describe(caller: &Caller, args: &LoopArgs, author: Author, place: Place) -> R
     let mut held = Held { state, slot: place.main_slot(), place };
     held.choose_strategy()?;
     if held.state.strategy() == Strategy::Promise && held.state.completion_promise.is_none() {
-        held.state.completion_promise = config.completion_promise;
+        held.state.completion_promise.clone_from(&config.completion_promise);
     }
     Ok(held)
 }
@@ -153,18 +178,12 @@ fn check_tasks(held: &mut Held, caller: &Caller) -> Result<()> {
 }
 
 /// Saves the new loop, after archiving those that have ended. Returns what else the user should know.
-fn place_loop(held: &mut Held, caller: &Caller) -> Result<Vec<String>> {
-    let (place, now) = (held.place.clone(), now());
-    let state = &mut held.state;
-    state.id = Loop::id_from(&format!("{:?} {}", SystemTime::now(), std::process::id()));
-    state.reason = "Started.".into();
-    state.begin(now);
-    if let Some(session) = &caller.session {
-        state.own.origin = Origin::Session;
-        state.hand_to(&session.id, session.process());
-        state.own.transcript = session.transcript().map(|transcript| transcript.end());
-        state.open_turn(now);
-    }
+fn place_loop(held: &mut Held, caller: &Caller, contract: &Contract) -> Result<Vec<String>> {
+    let (place, snapshot, now) = (held.place.clone(), held.snapshot(), now());
+    held.state.reason = "Started.".into();
+    held.state.begin(now);
+    held.state.own.requests_before =
+        requests::pending(&place.vault())?.into_iter().map(|it| it.name).collect();
     let ledger = Ledger::create(&place)?;
     let Survey { loops, problems } = Survey::of(&place);
     held.ensure_free(caller, &loops)?;
@@ -172,11 +191,20 @@ fn place_loop(held: &mut Held, caller: &Caller) -> Result<Vec<String>> {
         ledger.archive(&ended.slot, &ended.state, now.date_naive())?;
     }
     held.slot = ledger.free_slot(&held.state.id)?;
+    let mut notes: Vec<String> = problems.iter().map(Error::render).collect();
+    if let Some(session) = &caller.session {
+        held.move_into(session);
+        let evidence = held.glance(true)?;
+        notes.push(held.open_turn(&evidence));
+        evidence.requests.keep(&ledger, held)?;
+    }
     // The state is written last, so that any failure leaves no loop behind.
     ledger.log(&Event::new(Kind::Started, &held.state, now))?;
+    held.sign(contract)?;
+    held.slot.keep_snapshot(snapshot.as_ref());
     if let Some(session) = &caller.session {
         held.bind(session, held.state.own.transcript.clone())?;
     }
     ledger.save(&held.slot, &held.state)?;
-    Ok(problems.iter().map(|problem| format!("Note: {}", problem.render())).collect())
+    Ok(notes)
 }

@@ -1,25 +1,53 @@
 //! One step of a loop: gather the evidence, ask the engine, record the verdict.
 
-use super::held::Held;
-use super::{Caller, Engagement, Outcome, Session, engage, now, report};
-use crate::engine::{Facts, Status, Strategy, decide};
+use super::engage::{self, Engagement};
+use super::gather::{Evidence, Turn};
+use super::held::{Changed, Held};
+use super::{Caller, Outcome, Session, notify, now, report};
+use crate::engine::{Awaited, Course, Failure, Kind, Phase, Status, decide, decide_failure, prompt};
 use crate::error::Result;
-use crate::evidence::turn;
+use crate::evidence::{queue, transcript, turn};
 use crate::store::Ledger;
 
-/// What the host says about the turn that just ended.
-pub struct Turn<'a> {
-    pub last_block: Option<&'a str>,
-    /// The turn began because a hook refused the Stop before it.
-    pub chained: bool,
-    pub host_patience: Option<u32>,
+use crate::sys::signal;
+
+/// A session has stopped.
+pub fn step(caller: &Caller, session: &Session, engagement: &Engagement, turn: &Turn) -> Result<Outcome> {
+    match &engagement.held {
+        Some(held) if !is_ahead_of_wake(held, turn) => advance(caller, session, held, Some(turn)),
+        _ => Ok(Outcome::default()),
+    }
 }
 
-pub fn step(caller: &Caller, session: &Session, engagement: &Engagement, turn: &Turn) -> Result<Outcome> {
-    let Some(before) = &engagement.held else { return Ok(Outcome::default()) };
-    // Evidence can be slow, so it is gathered before the lock. A cancel meanwhile is seen below, and wins.
-    let facts = gather(before, session, turn);
-    let gone = || Ok(Outcome::notice(engage(caller, session)?.notice));
+/// Whether this Stop ends a turn of the user's own, behind which the loop's prompt still waits.
+fn is_ahead_of_wake(held: &Held, turn: &Turn) -> bool {
+    let own = &held.state.own;
+    let waking = own.woken && !turn.chained && !held.state.status.is_finished();
+    waking.then(|| held.transcript()).flatten().is_some_and(|transcript| {
+        let opening = [prompt::opening(&held.state)];
+        let just_now = own.turn_began.is_some_and(|began| (now() - began).num_seconds() < 2);
+        queue::waiting(&transcript, own.transcript.as_ref()).0.iter().any(|text| text.contains(&opening[0]))
+            || (just_now && !transcript::mentions(&transcript, &mut own.transcript.clone(), &opening))
+    })
+}
+
+/// Judges the turn that ended or, with none, looks whether a loop that is between turns can go on.
+pub(super) fn advance(
+    caller: &Caller,
+    session: &Session,
+    before: &Held,
+    turn: Option<&Turn>,
+) -> Result<Outcome> {
+    let rests = |held: &Held| held.state.status == Status::Paused && held.state.own.turn != Phase::Open;
+    if rests(before) {
+        return Ok(Outcome::default());
+    }
+    // A cancel while the evidence is gathered is seen below, and wins.
+    let mut evidence = before.gather(session, turn)?;
+    if signal::asked_to_end() {
+        return interrupt(before);
+    }
+    let gone = || Ok(Outcome::notice(engage::engage(caller, session)?.notice));
     if !before.slot.state().exists() {
         return gone();
     }
@@ -28,59 +56,110 @@ pub fn step(caller: &Caller, session: &Session, engagement: &Engagement, turn: &
         drop(ledger);
         return gone();
     };
-    if held.state.iteration() != before.state.iteration() {
-        // Another copy of the hook has already judged this turn.
-        return Ok(Outcome::default());
+    let old = held.state.clone();
+    let mut warning = String::new();
+    if !old.status.is_finished() {
+        if rests(&held)
+            || (old.iteration(), old.own.turn) != (before.state.iteration(), before.state.own.turn)
+        {
+            // Another process has dealt with this turn.
+            return Ok(Outcome::default());
+        }
+        match commit(&ledger, &mut held, session, &mut evidence)? {
+            Some(said) => warning = said,
+            None => return Ok(Outcome::default()),
+        }
     }
-    let warning = match held.state.status {
-        status if status.is_finished() => String::new(),
-        Status::Paused if held.state.own.between_turns => return Ok(Outcome::default()),
-        _ => commit(&ledger, &mut held, &facts)?,
-    };
     drop(ledger);
-    if held.state.status.is_finished() {
+    warning += &notify::on_change(&old, &held);
+    if held.state.status.is_finished() && (turn.is_some() || !session.attended) {
         engage::close(session);
     }
     let prompt = (held.state.status == Status::Running).then(|| held.prompt(session)).transpose()?;
-    Ok(Outcome { notice: report::line(caller, &held.state) + &warning, prompt })
+    Ok(Outcome { notice: report::line(caller, &held) + &warning, prompt })
 }
 
-/// Judges the turn and saves the result. Returns a sentence to add, where the record could not be written.
-fn commit(ledger: &Ledger, Held { slot, state, .. }: &mut Held, facts: &Facts) -> Result<String> {
+/// Applies the verdict and saves it. Returns sentences to add, or `None` where the loop just waits on.
+fn commit(
+    ledger: &Ledger,
+    held: &mut Held,
+    session: &Session,
+    evidence: &mut Evidence,
+) -> Result<Option<String>> {
     // The record before this one may have been cut short.
-    ledger.record(slot, state)?;
-    if state.own.between_turns {
-        // Resumed from a terminal. What just ended was the user's own turn, which is no iteration.
-        state.own.transcript.clone_from(&facts.transcript);
-        state.open_turn(now());
-    } else {
-        let verdict = decide(state, facts);
-        state.close_turn(facts, &verdict, now());
+    ledger.record(&held.slot, &held.state)?;
+    let (old, verdict) = (held.state.clone(), decide(&held.state, &evidence.facts));
+    held.state.apply(&evidence.facts, &verdict);
+    held.state.own.transcript_path.clone_from(&session.transcript);
+    held.state.own.requests_before.clone_from(&evidence.requests.pending);
+    let mut said = String::new();
+    if verdict.course == Course::Continue {
+        if !old.is_at_work() {
+            // What was said and changed during the wait is not the next turn's doing.
+            held.skip_transcript();
+            evidence.snapshot = held.snapshot();
+        }
+        said = held.open_turn(evidence);
+        held.state.own.woken = evidence.facts.message.is_none() && session.attended;
     }
-    ledger.save(slot, state)?;
-    let Err(error) = ledger.record(slot, state) else { return Ok(String::new()) };
+    ledger.save(&held.slot, &held.state)?;
+    held.slot.keep_snapshot(evidence.snapshot.as_ref());
+    let kind = match held.state.status {
+        _ if old.own.turn == Phase::Open => None,
+        Status::Waiting if old.status == Status::Waiting => {
+            return evidence.requests.keep(ledger, held).map(|()| None);
+        }
+        Status::Waiting => Some(Kind::Waiting),
+        Status::Running => Some(Kind::Woken),
+        Status::Paused => Some(Kind::Paused),
+        _ => Some(Kind::Ended),
+    };
+    let Err(error) = evidence.requests.keep(ledger, held).and_then(|()| held.write_up(ledger, kind)) else {
+        return Ok(Some(said));
+    };
     let problem = format!("The last iteration could not be recorded: {}", error.render());
-    if state.status != Status::Running {
-        return Ok(format!(" {problem}"));
+    if held.state.status.is_finished() {
+        return Ok(Some(format!(" {problem}")));
     }
-    state.pause(&problem);
-    ledger.save(slot, state).map(|()| String::new())
+    held.state.hold_back(&problem);
+    ledger.save(&held.slot, &held.state).map(|()| Some(said))
 }
 
-fn gather(held: &Held, session: &Session, turn: &Turn) -> Facts {
-    let state = &held.state;
-    let transcript = session.transcript();
-    let since = state.own.transcript.as_ref();
-    let activity = turn::activity(transcript.as_ref(), since);
-    let tasks = (state.strategy() == Strategy::FileMovement).then(|| {
-        held.folders().survey(state).map_err(|cause| format!("The tasks cannot be checked: {cause}."))
-    });
-    Facts {
-        message: turn::final_message(transcript.as_ref(), since, turn.last_block),
-        tasks,
-        names: held.names(),
-        idle_stops: if turn.chained && activity.only_talked { state.own.idle_stops + 1 } else { 1 },
-        host_patience: turn.host_patience,
-        transcript: activity.cursor,
-    }
+/// The host is ending this hook, as it does when a person presses Esc.
+fn interrupt(held: &Held) -> Result<Outcome> {
+    held.change(Kind::Paused, |Held { state, .. }, _| {
+        let running = state.status == Status::Running;
+        state.interrupt(now());
+        Ok(running)
+    })?;
+    Ok(Outcome::default())
+}
+
+/// The API has cut a turn short.
+pub fn fail(caller: &Caller, session: &Session, kind: &str, text: &str) -> Result<Outcome> {
+    let Some(found) = engage::own_loop(caller) else { return Ok(Outcome::default()) };
+
+    let resets_at =
+        session.transcript().and_then(|it| turn::limit_reset(&it, found.state.own.transcript.as_ref()));
+    let failure = Failure { kind: kind.to_owned(), text: text.to_owned(), resets_at };
+    let verdict = decide_failure(&found.state, &failure, now());
+    let kind = match &verdict.course {
+        Course::Wait(Awaited::Help) => Kind::Paused,
+        Course::End(_) => Kind::Ended,
+        _ => Kind::Waiting,
+    };
+    let changed = found.change(kind, |held, _| {
+        held.notice_interruption();
+        let state = &mut held.state;
+        // A turn of the user's own, while the loop rests, is not the loop's concern.
+        match (state.status, state.own.turn) {
+            (Status::Running, Phase::Open) => state.fail(&verdict, now()),
+            (Status::Paused, Phase::Open) => state.cut_short(now()),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    })?;
+    Ok(changed
+        .map(|Changed { held, warning }| Outcome::notice(report::line(caller, &held) + &warning))
+        .unwrap_or_default())
 }

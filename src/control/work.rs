@@ -51,6 +51,10 @@ impl Held {
         ))
     }
 
+    pub fn holds_any(&self, tasks: &[String]) -> bool {
+        self.held_tasks().is_some_and(|held| tasks.iter().any(|task| held.is_empty() || held.contains(task)))
+    }
+
     fn shared_work(&self, other: &Self) -> Option<String> {
         let (mine, theirs) = (self.held_tasks()?, other.held_tasks()?);
         if file::resolve(&self.folders().source) != file::resolve(&other.folders().source) {

@@ -15,6 +15,12 @@ pub enum Kind {
     Resumed,
     Released,
     Cancelled,
+    /// The next three happen between turns.
+    Waiting,
+    Woken,
+    Ended,
+    /// The session shows a permission prompt. Only `notify` gets this.
+    Permission,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,7 +43,18 @@ pub struct Event {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub learning: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub duration_ms: Option<i64>,
+    pub duration_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files_changed: Option<usize>,
+    /// The first few of them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub struggle: bool,
 }
 
 impl Event {

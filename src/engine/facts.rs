@@ -1,19 +1,56 @@
 //! What was found out about a turn, for the engine to judge.
 
-use super::Cursor;
+use super::{Checked, Contract, Cursor, Request, Time};
 
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
-    /// The agent's final message. Empty when it gave none.
-    pub message: String,
+    pub now: Time,
+    /// The agent's final message, which may be empty. `None` in a look between turns.
+    pub message: Option<String>,
     /// Present under `file_movement`. An error tells why the folders could not be read.
     pub tasks: Option<Result<TaskFacts, String>>,
+    pub requests: Vec<Request>,
     pub names: Names,
+    pub contract: Contract,
+    /// Why the contract that the loop should have cannot be had.
+    pub contract_lost: Option<String>,
+    /// Present where `wants_checks` asked for it.
+    pub checked: Option<Checked>,
+    /// `None` where the project could not be looked through.
+    pub changes: Option<Changes>,
+    /// What the turn's tools reported as errors.
+    pub errors: Vec<String>,
+    pub tokens: u64,
+    /// A person broke the turn off.
+    pub interrupted: bool,
+    /// The session is in plan mode.
+    pub planning: bool,
+    pub background: Vec<BackgroundTask>,
     /// Stops in a row, this one included, with no tool call between them.
     pub idle_stops: u32,
     /// How many such Stops the host lets a hook refuse before it ends the turn by itself.
     pub host_patience: Option<u32>,
     pub transcript: Option<Cursor>,
+}
+
+impl Facts {
+    pub fn message(&self) -> &str {
+        self.message.as_deref().unwrap_or_default()
+    }
+}
+
+/// What a turn did to the project.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Changes {
+    pub files: Vec<String>,
+    pub committed: bool,
+}
+
+/// Something that the agent started, and that is still running.
+#[derive(Clone, Debug)]
+pub struct BackgroundTask {
+    pub id: String,
+    pub label: String,
 }
 
 /// The loop's folders and files, as the agent would type them.
@@ -22,6 +59,8 @@ pub struct Names {
     pub source: String,
     pub target: String,
     pub progress: String,
+    /// Where requests go, if there is such a folder.
+    pub pending: Option<String>,
 }
 
 /// Where each task is that the loop named, or saw at its last look, or sees now.

@@ -1,9 +1,11 @@
-//! Every change that a loop can go through.
+//! The changes that a loop goes through, other than a turn's.
 
+use super::bookkeeping::Bookkeeping;
 use super::{
-    DEFAULT_MAX_ITERATIONS, Event, FORMAT_VERSION, Facts, Kind, Loop, Origin, Process, Status, Time, Verdict,
-    Whereabouts, words,
+    Awaited, DEFAULT_MAX_ITERATIONS, FORMAT_VERSION, Facts, Loop, Origin, Phase, Process, Status, Time, words,
 };
+
+pub const INTERRUPTED: &str = "A person interrupted the turn.";
 
 impl Loop {
     /// Makes sense of a state as it was read, which another program may have written or reused.
@@ -18,7 +20,7 @@ impl Loop {
                 more_task_files: Vec::new(),
                 struggle: false,
                 errors: Vec::new(),
-                own: super::state::Bookkeeping::default(),
+                own: Bookkeeping::default(),
                 ..std::mem::take(self)
             };
         }
@@ -29,6 +31,10 @@ impl Loop {
             } else if flag("active") == Some(false) {
                 self.status = Status::Cancelled;
             }
+        }
+        if self.status.is_finished() && self.own.began.is_some() && self.own.ended.is_none() {
+            self.reason =
+                "Something other than Ralph wrote that into state.json, so nothing was checked.".into();
         }
         // The id becomes a folder's name.
         let safe = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
@@ -58,34 +64,59 @@ impl Loop {
         }
         self.session_id = Some(session.to_owned());
         self.own.process = process;
-        self.own.idle_stops = 0;
+        self.own.woken = false;
+        self.own.streaks.idle_stops = 0;
     }
 
     /// The owner is gone. A loop from a file is left for the next session, and any other waits for a person.
-    pub fn lose_session(&mut self, how: &str) {
+    /// `how` has no full stop, and `at` is `None` where nobody saw it happen.
+    pub fn lose_session(&mut self, how: &str, at: Option<Time>) {
         self.own.process = None;
-        match self.own.origin {
-            _ if self.status.is_finished() => {}
-            Origin::File => self.session_id = None,
-            Origin::Session if self.status == Status::Paused => {}
-            Origin::Session => self.pause(how),
+        if let Some(at) = at.or(self.own.turn_began) {
+            self.stop_clock(at);
+        }
+        if self.own.origin == Origin::Session && self.own.turn == Phase::Open {
+            self.own.turn = Phase::CutShort;
+        }
+        match (self.own.origin, self.status) {
+            (_, status) if status.is_finished() => {}
+            (Origin::File, _) => self.session_id = None,
+            (_, Status::Paused) => {}
+            (_, Status::Waiting) => {
+                self.pause(Awaited::Help, &format!("{how} while it waited. {}", self.reason));
+            }
+            _ => self.pause(Awaited::Help, &format!("{how}.")),
         }
     }
 
-    pub fn pause(&mut self, reason: &str) {
+    pub fn pause(&mut self, until: Awaited, reason: &str) {
         self.status = Status::Paused;
+        self.own.awaited = Some(until);
         reason.clone_into(&mut self.reason);
     }
 
+    /// A person broke the turn off, and no Stop followed.
+    pub fn interrupt(&mut self, at: Time) {
+        self.cut_short(at);
+        if self.status == Status::Running {
+            self.pause(Awaited::Help, INTERRUPTED);
+        }
+    }
+
+    /// A person has looked, so what paused the loop starts counting afresh.
     pub fn resume(&mut self) {
+        self.own.streaks.forgiven = self.own.streaks.unchanged;
+        self.own.streaks.api_failures = 0;
         self.status = Status::Running;
         self.reason = "Resumed.".into();
+        self.own.awaited = None;
         self.own.ended = None;
     }
 
     pub fn end(&mut self, status: Status, reason: &str, now: Time) {
         self.status = status;
         reason.clone_into(&mut self.reason);
+        self.own.awaited = None;
         self.own.ended = Some(now);
         self.own.ended_as = self.subject();
         if status == Status::Error {
@@ -96,57 +127,9 @@ impl Loop {
     /// Ends the loop now. A turn in progress gets its record here, since no Stop may follow.
     pub fn cancel(&mut self, reason: &str, now: Time) {
         self.end(Status::Cancelled, reason, now);
-        if self.own.turn_began.is_some() && !self.own.between_turns {
-            self.keep_record("end", "The turn was still in progress.", now);
-        }
-    }
-
-    fn keep_record(&mut self, verdict: &str, message: &str, now: Time) {
-        self.own.between_turns = true;
-        self.own.last_record = Some(Event {
-            verdict: Some(verdict.to_owned()),
-            duration_ms: self.own.turn_began.map(|began| (now - began).num_milliseconds().max(0)),
-            ..Event::new(Kind::Iteration, self, now).with_message(message)
-        });
-    }
-
-    /// Starts the next turn, or starts again one that was cut short.
-    pub fn open_turn(&mut self, now: Time) {
-        if std::mem::take(&mut self.own.between_turns) {
-            self.current_iteration = Some(self.iteration().saturating_add(1));
-        }
-        self.own.turn_began = Some(now);
-    }
-
-    /// Applies the verdict on the turn in progress, and keeps its record in `own.last_record`.
-    pub fn close_turn(&mut self, facts: &Facts, verdict: &Verdict, now: Time) {
-        self.own.idle_stops = facts.idle_stops;
-        self.own.transcript.clone_from(&facts.transcript);
-        if let Some(Ok(tasks)) = &facts.tasks
-            && self.task_file.is_none()
-        {
-            self.own.tasks_left = tasks.open();
-            self.own.tasks_vanished.extend(tasks.at(Whereabouts::Missing));
-        }
-        match verdict {
-            Verdict::Continue { reason, advice } => {
-                self.status = Status::Running;
-                self.reason.clone_from(reason);
-                format!("{reason} {}", advice.trim()).trim_end().clone_into(&mut self.own.feedback);
-            }
-            Verdict::Wait { status, reason } => {
-                self.status = *status;
-                self.reason.clone_from(reason);
-                self.own.feedback.clear();
-            }
-            Verdict::End { status, reason } => {
-                self.end(*status, reason, now);
-                self.own.feedback.clone_from(reason);
-            }
-        }
-        self.keep_record(verdict.name(), &facts.message, now);
-        if self.status == Status::Running {
-            self.open_turn(now);
+        if self.own.turn_began.is_some() && self.own.turn == Phase::Open {
+            let message = Some("The turn was still in progress.".into());
+            self.keep_record("end", &Facts { now, message, ..Facts::default() });
         }
     }
 }

@@ -1,23 +1,41 @@
 //! The rules of the loop. Nothing here touches a file, the clock or the environment.
 
+mod bookkeeping;
 mod completion;
+mod contract;
 mod decide;
 mod event;
 mod facts;
-mod lenient;
+mod failure;
+pub mod guard;
+pub mod lenient;
 mod life;
 mod promise;
 pub mod prompt;
+pub mod request;
+pub mod shell;
 mod state;
 mod status;
 mod strategy;
+mod struggle;
+pub mod summary;
+mod turn;
+mod waiting;
 pub mod words;
 
-pub use decide::{Verdict, decide};
+pub use bookkeeping::{Cursor, Origin, Phase, Process};
+pub use completion::wants_checks;
+pub use contract::{Checked, Contract, Fault};
+pub use decide::{Course, Verdict, decide};
 pub use event::{Event, Kind};
-pub use facts::{Facts, Names, TaskFacts, Whereabouts};
-pub use state::{Cursor, DEFAULT_MAX_ITERATIONS, FORMAT_VERSION, Loop, Origin, Process};
+pub use facts::{BackgroundTask, Changes, Facts, Names, TaskFacts, Whereabouts};
+pub use failure::{Failure, decide_failure};
+pub use request::{Request, Standing};
+pub use state::{DEFAULT_MAX_ITERATIONS, FORMAT_VERSION, Loop};
 pub use status::Status;
-pub use strategy::{APPROVED, DONE, NEEDS_ACTION, PENDING_APPROVAL, REJECTED, Strategy, bare_promise};
+pub use strategy::{
+    APPROVED, DONE, NEEDS_ACTION, PENDING_APPROVAL, REJECTED, Strategy, VAULT_FOLDERS, phrase,
+};
+pub use waiting::{Awaited, waits};
 
 pub type Time = chrono::DateTime<chrono::FixedOffset>;

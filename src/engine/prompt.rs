@@ -1,38 +1,129 @@
 //! What the agent is told.
 
-use super::words::{list, list_is};
-use super::{Loop, Names, Strategy};
+use super::words::{self, list, list_is};
+use super::{Contract, Loop, Names, Request, Standing, Strategy};
+
+/// How many requests a prompt describes one by one.
+const MOST_REQUESTS: usize = 10;
+
+/// The words that every prompt of this turn starts with.
+pub fn opening(state: &Loop) -> String {
+    format!("Ralph loop, {}.", state.position())
+}
 
 /// The prompt for the turn in progress. `task` is the task's text, or where to read it.
-pub fn for_turn(state: &Loop, names: &Names, task: &str) -> String {
-    let mut opening = format!("Ralph loop, {}.", state.position());
-    if !state.own.feedback.is_empty() {
-        opening = format!("{opening} Not finished: {}", state.own.feedback);
+pub fn for_turn(state: &Loop, names: &Names, contract: &Contract, task: &str) -> String {
+    let labelled = |label: &str, text: &str| (!text.is_empty()).then(|| format!("{label}{text}"));
+    let hint = state.struggle_sign().map(|sign| {
+        format!(
+            "You seem to be stuck: {sign}. Do not repeat the last attempt. Question what you assumed, \
+             and try a different approach or a smaller step."
+        )
+    });
+    let parts = [
+        Some(opening(state) + &labelled(" Not finished: ", &state.own.feedback).unwrap_or_default()),
+        labelled("", &state.own.briefing),
+        hint,
+        labelled("The user added this context:\n", &state.own.context),
+        Some(format!("Task:\n{task}")),
+        Some(rules(state, names, contract)),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+}
+
+/// The same turn, for an agent whose conversation was compacted: only what still holds.
+pub fn standing_orders(state: &Loop) -> Loop {
+    let mut plain = Loop { struggle: false, ..state.clone() };
+    plain.own.feedback.clear();
+    plain.own.context.clear();
+    plain
+}
+
+fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
+    let Names { source, target, progress, pending } = names;
+    let tag = format!("end your reply with <promise>{}</promise> on a line of its own.", state.promises()[0]);
+    if state.own.planning {
+        return format!(
+            "You are in plan mode: improve the plan, carry none of it out, and stay in that mode. \
+             Only when the plan is ready, {tag}"
+        );
     }
-    let Names { source, target, progress } = names;
-    let ending = match (state.strategy(), state.named_tasks().as_slice()) {
-        (Strategy::Promise, _) => format!(
-            "Only when all of it is done, end your reply with <promise>{}</promise> on a line of its own.",
-            state.promises()[0]
-        ),
+    let mut rules = vec![match (state.strategy(), state.named_tasks().as_slice()) {
+        (Strategy::Promise, _) => format!("Only when all of it is done, {tag}"),
+        (Strategy::Verify, _) => "The loop ends when its checks pass.".to_owned(),
         (Strategy::FileMovement, []) => {
             format!("Move each task from {source} to {target} once it is really done.")
         }
         (Strategy::FileMovement, tasks) => {
             format!("Move {} from {source} to {target} once really done.", list(tasks))
         }
+    }];
+    if !contract.verify.is_empty() {
+        rules.push(format!("Ralph checks with {}.", words::commands(&contract.verify)));
+    }
+    if !contract.protect.is_empty() {
+        rules.push(format!("Do not change {}.", list(&contract.protect)));
+    }
+    if let Some(pending) = pending {
+        rules.push(format!(
+            "For a step that needs approval, put a request that names its task in {pending} and end your turn."
+        ));
+    }
+    rules.push(format!(
+        "If only a person can help, end with <blocked>reason</blocked>. \
+         Put what later turns need in a line that starts \"Learning:\"; it is kept in {progress}."
+    ));
+    rules.join(" ")
+}
+
+/// Where the loop's requests stand. The host tells the model that a hook cannot carry an approval, so
+/// this points to the file.
+pub(super) fn briefing(requests: &[Request]) -> String {
+    let describe = |request: &Request| {
+        let path = words::one_line(&request.path, 300);
+        match (request.standing, request.told) {
+            (Standing::Pending, _) => {
+                format!("{path} still awaits a decision. Do not act on it or ask again.")
+            }
+            (Standing::Approved, false) => format!(
+                "The request was approved: it is now {path}. Read it there, and do only what it covers."
+            ),
+            (Standing::Approved, true) => format!(
+                "{path} was approved before this turn. Find out whether it was already carried out before you act."
+            ),
+            (Standing::Rejected, _) => {
+                format!(
+                    "The request was rejected: it is now {path}. Do not do what it asked. Read it for a note."
+                )
+            }
+            (Standing::Expired, _) => format!(
+                "The request {path} expired with no decision. Do not act on it; renew it only if it is still needed."
+            ),
+            (Standing::Vanished, _) => {
+                format!("The request {path} is gone, with no decision. Do not act on it.")
+            }
+        }
     };
-    format!(
-        "{opening}\n\nTask:\n{task}\n\n{ending} If you learnt something that later turns need, \
-         say it in a line that starts \"Learning:\"; Ralph keeps it in {progress}."
-    )
+    // Only this prompt tells the news, so none of it is left out.
+    let (news, known): (Vec<&Request>, Vec<&Request>) = requests.iter().partition(|it| it.is_news());
+    let mut lines: Vec<String> =
+        news.iter().chain(known.iter().take(MOST_REQUESTS)).map(|it| describe(it)).collect();
+    if known.len() > MOST_REQUESTS {
+        lines.push(format!("{} more requests stand as they did.", known.len() - MOST_REQUESTS));
+    }
+    lines.join("\n")
 }
 
 /// What ends the loop, for a person.
 pub fn goal(state: &Loop, names: &Names) -> String {
-    match (state.strategy(), state.named_tasks().as_slice()) {
+    let goal = match (state.strategy(), state.named_tasks().as_slice()) {
         (Strategy::Promise, _) => format!("the agent promises {}", state.promises().join(" or ")),
+        (Strategy::Verify, _) => "the checks pass".to_owned(),
         (Strategy::FileMovement, []) => format!("no task is left in {}", names.source),
         (Strategy::FileMovement, tasks) => format!("{} in {}", list_is(tasks), names.target),
+    };
+    match state.min_iterations {
+        Some(least @ 2..) => format!("{goal}, after at least {least} iterations"),
+        _ => goal,
     }
 }

@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Event, Status, Strategy, Time, lenient, words};
+use super::bookkeeping::Bookkeeping;
+use super::{Phase, Status, Strategy, lenient, words};
 
 pub const FORMAT_VERSION: u32 = 1;
 pub const DEFAULT_MAX_ITERATIONS: u32 = 10;
+const DEFAULT_STALL_LIMIT: u32 = 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, expecting = "an object that describes a loop")]
@@ -36,6 +38,21 @@ pub struct Loop {
     pub max_iterations: Option<u32>,
     #[serde(deserialize_with = "lenient::count")]
     pub current_iteration: Option<u32>,
+    #[serde(deserialize_with = "lenient::count", skip_serializing_if = "Option::is_none")]
+    pub min_iterations: Option<u32>,
+    #[serde(deserialize_with = "lenient::count", skip_serializing_if = "Option::is_none")]
+    pub stall_limit: Option<u32>,
+    #[serde(deserialize_with = "lenient::seconds", skip_serializing_if = "Option::is_none")]
+    pub max_time: Option<u64>,
+    #[serde(deserialize_with = "lenient::amount", skip_serializing_if = "Option::is_none")]
+    pub max_tokens: Option<u64>,
+    #[serde(deserialize_with = "lenient::seconds", skip_serializing_if = "Option::is_none")]
+    pub background_wait: Option<u64>,
+    /// The checks that were asked for. Anyone can write this file, so only the contract's are ever run.
+    #[serde(deserialize_with = "lenient::texts", skip_serializing_if = "Vec::is_empty")]
+    pub verify: Vec<String>,
+    #[serde(deserialize_with = "lenient::texts", skip_serializing_if = "Vec::is_empty")]
+    pub protect: Vec<String>,
     /// Kept as its writer gave it: orchestrators use many forms, often without a zone.
     pub started_at: Value,
     #[serde(deserialize_with = "lenient::text")]
@@ -50,60 +67,6 @@ pub struct Loop {
     pub own: Bookkeeping,
 }
 
-/// What Ralph notes for itself from one turn to the next.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Bookkeeping {
-    pub origin: Origin,
-    /// The process of the session that owns the loop.
-    pub process: Option<Process>,
-    /// When Ralph took the loop on. `None` until it has, as in a file fresh from an orchestrator.
-    pub began: Option<Time>,
-    pub turn_began: Option<Time>,
-    pub ended: Option<Time>,
-    /// What the loop was about when it ended. It shows whether the file has since been reused.
-    pub ended_as: String,
-    /// `current_iteration` is over, and the next has not been prompted.
-    pub between_turns: bool,
-    /// What the next prompt says about the last turn.
-    pub feedback: String,
-    pub transcript: Option<Cursor>,
-    /// Stops in a row with no tool call between them.
-    pub idle_stops: u32,
-    /// The tasks that were still to do at the last look.
-    pub tasks_left: Vec<String>,
-    /// Tasks that went missing on the way.
-    pub tasks_vanished: Vec<String>,
-    /// Stamps of files that had a task's name, in Done or Rejected, before the loop began.
-    pub old_copies: Vec<String>,
-    /// The last iteration's record. It is saved with the state first, so a crash cannot lose it.
-    pub last_record: Option<Event>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Origin {
-    /// Left in a file for the first session that stops.
-    #[default]
-    File,
-    /// Started or resumed inside the session that owns it.
-    Session,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Process {
-    pub pid: u32,
-    pub birth: String,
-}
-
-/// How far a transcript has been read.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Cursor {
-    pub offset: u64,
-    /// A digest of the bytes just before `offset`, which shows whether this is still the same file.
-    pub seal: String,
-}
-
 impl Loop {
     /// The turn in progress, from 1.
     pub fn iteration(&self) -> u32 {
@@ -114,8 +77,17 @@ impl Loop {
         Some(self.max_iterations.unwrap_or(DEFAULT_MAX_ITERATIONS)).filter(|&limit| limit > 0)
     }
 
-    pub fn is_on_last_iteration(&self) -> bool {
-        self.limit().is_some_and(|limit| self.iteration() >= limit)
+    /// The turns that count, an open one included.
+    pub fn turns_used(&self) -> u32 {
+        self.iteration() - u32::from(self.own.turn == Phase::CutShort)
+    }
+
+    pub fn is_out_of_turns(&self) -> bool {
+        self.limit().is_some_and(|limit| self.turns_used() >= limit)
+    }
+
+    pub fn stall_limit(&self) -> Option<u32> {
+        Some(self.stall_limit.unwrap_or(DEFAULT_STALL_LIMIT)).filter(|&limit| limit > 0)
     }
 
     /// "iteration 3 of 10".

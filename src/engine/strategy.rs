@@ -9,6 +9,8 @@ pub const PENDING_APPROVAL: &str = "Pending_Approval";
 pub const APPROVED: &str = "Approved";
 pub const REJECTED: &str = "Rejected";
 pub const DONE: &str = "Done";
+pub const VAULT_FOLDERS: [&str; 7] =
+    [NEEDS_ACTION, "Plans", PENDING_APPROVAL, APPROVED, REJECTED, DONE, "Logs"];
 
 const DEFAULT_PROMISES: [&str; 2] = ["TASK_COMPLETE", "COMPLETE"];
 
@@ -17,6 +19,7 @@ const DEFAULT_PROMISES: [&str; 2] = ["TASK_COMPLETE", "COMPLETE"];
 pub enum Strategy {
     Promise,
     FileMovement,
+    Verify,
 }
 
 impl std::str::FromStr for Strategy {
@@ -26,7 +29,11 @@ impl std::str::FromStr for Strategy {
         match name.trim().to_lowercase().replace('-', "_").as_str() {
             "promise" => Ok(Self::Promise),
             "file_movement" => Ok(Self::FileMovement),
-            _ => Err(format!("\"{}\" is not a strategy (promise, file_movement)", words::one_line(name, 40))),
+            "verify" => Ok(Self::Verify),
+            _ => Err(format!(
+                "\"{}\" is not a strategy (promise, file_movement, verify)",
+                words::one_line(name, 40)
+            )),
         }
     }
 }
@@ -40,9 +47,19 @@ impl TryFrom<String> for Strategy {
 }
 
 /// The phrase alone, whether or not it was given inside its tag.
-pub fn bare_promise(given: &str) -> &str {
+fn bare_promise(given: &str) -> &str {
     let given = given.trim();
     given.strip_prefix("<promise>").and_then(|rest| rest.strip_suffix("</promise>")).unwrap_or(given).trim()
+}
+
+/// A phrase that an agent could claim with.
+pub fn phrase(given: &str) -> Result<String, &'static str> {
+    match bare_promise(given) {
+        "" => Err("the phrase is empty"),
+        phrase if phrase.len() > 1000 => Err("the phrase is longer than 1,000 bytes"),
+        phrase if phrase.contains("promise>") => Err("the phrase cannot hold a promise tag"),
+        phrase => Ok(phrase.to_owned()),
+    }
 }
 
 impl Loop {
@@ -76,7 +93,7 @@ impl Loop {
 }
 
 /// The tasks that the prompt names. "a b.md" does not also name "b.md".
-fn named_in(prompt: &str, tasks: &[String]) -> Vec<String> {
+pub(super) fn named_in(prompt: &str, tasks: &[String]) -> Vec<String> {
     // A name with no extension, such as "report", is too easily a plain word.
     let mut found: Vec<&String> =
         tasks.iter().filter(|name| name.contains('.') && mentions(prompt, name)).collect();
@@ -92,7 +109,7 @@ fn named_in(prompt: &str, tasks: &[String]) -> Vec<String> {
 }
 
 /// Whether `name` stands in `text` whole, and not as part of a longer name.
-fn mentions(text: &str, name: &str) -> bool {
+pub(super) fn mentions(text: &str, name: &str) -> bool {
     let in_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
     text.match_indices(name).any(|(at, _)| {
         let after = &text[at + name.len()..];

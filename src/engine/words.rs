@@ -32,6 +32,45 @@ pub fn list_is<S: AsRef<str>>(names: &[S]) -> String {
     format!("{} {}", list(names), if names.len() == 1 { "is" } else { "are" })
 }
 
+/// "`a` and `b`".
+pub fn commands<S: AsRef<str>>(commands: &[S]) -> String {
+    commands.iter().map(|it| format!("`{}`", one_line(it.as_ref(), 200))).collect::<Vec<_>>().join(" and ")
+}
+
+/// A code block that nothing in `text` can close.
+pub fn fenced(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{}\n{fence}", text.trim_matches('\n').trim_end())
+}
+
+/// The last `limit` characters.
+pub fn tail(text: &str, limit: usize) -> &str {
+    text.char_indices().nth_back(limit).map_or(text, |(at, c)| &text[at + c.len_utf8()..])
+}
+
+/// "45 s", "3 min 5 s" or "2 h 10 min".
+pub fn span(seconds: u64) -> String {
+    let (large, small) = match seconds {
+        0..60 => return format!("{seconds} s"),
+        60..3600 => ((seconds / 60, "min"), (seconds % 60, "s")),
+        _ => ((seconds / 3600, "h"), (seconds / 60 % 60, "min")),
+    };
+    let parts = [large, small].into_iter().filter(|(figure, _)| *figure > 0);
+    parts.map(|(figure, unit)| format!("{figure} {unit}")).collect::<Vec<_>>().join(" ")
+}
+
+/// "12,500".
+pub fn count(number: u64) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", count(number / 1000), number % 1000) }
+}
+
+/// A time on the reader's clock, with its date unless that is today.
+pub fn moment(at: super::Time, now: super::Time) -> String {
+    let at = at.with_timezone(now.offset());
+    at.format(if at.date_naive() == now.date_naive() { "%H:%M:%S" } else { "%Y-%m-%d %H:%M" }).to_string()
+}
+
 /// A digest that stays the same from release to release. It notices changes; it is not a secret.
 pub fn digest(bytes: &[u8]) -> String {
     let mut hasher = fnv::FnvHasher::default();
@@ -54,6 +93,17 @@ mod tests {
         assert_eq!(one_line(" a\n## b\x1b[2J ", 80), "a ## b [2J");
         assert_eq!(one_line("ééééé", 5), "ééééé");
         assert_eq!(one_line("éééééé", 5), "éééé…");
+    }
+
+    #[test]
+    fn figures_read_at_a_glance() {
+        assert_eq!([0, 59, 600, 185, 7800].map(span), ["0 s", "59 s", "10 min", "3 min 5 s", "2 h 10 min"]);
+        assert_eq!([999, 1005, 2_000_000].map(count), ["999", "1,005", "2,000,000"]);
+    }
+
+    #[test]
+    fn output_cannot_close_its_fence() {
+        assert_eq!(fenced("a\n```\nb\n"), "````\na\n```\nb\n````");
     }
 
     #[test]

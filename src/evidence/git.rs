@@ -1,22 +1,86 @@
-//! Questions for git. Where git is missing, or there is no repository, the answer is no.
+//! Questions for git. Where git is missing, or there is no repository, there is no answer.
 
 use std::path::Path;
 use std::process::Command;
 
 use crate::sys::process;
 
+/// The fields of git's answer, which `arguments` must ask to be ended by NUL.
+fn ask(folder: &Path, arguments: &[&str]) -> Option<Vec<String>> {
+    let mut git = Command::new("git");
+    git.current_dir(folder).arg("--no-optional-locks").args(arguments);
+    let output = process::capture(&mut git, b"").ok().filter(|output| output.status.success())?;
+    let fields = output.stdout.split(|&byte| byte == 0).filter(|field| !field.is_empty());
+    Some(fields.map(|field| String::from_utf8_lossy(field).into_owned()).collect())
+}
+
 /// Whether the file is tracked and unchanged, as after a clone.
 pub fn is_as_committed(path: &Path) -> bool {
-    let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return false };
-    let mut git = Command::new("git");
-    git.current_dir(folder).args([
-        "--no-optional-locks",
+    let (Some(folder), Some(name)) = (path.parent(), path.file_name().and_then(|it| it.to_str())) else {
+        return false;
+    };
+    ask(folder, &["status", "--porcelain", "-z", "-uall", "--ignored", "--", name])
+        .is_some_and(|it| it.is_empty())
+}
+
+pub fn root(within: &Path) -> Option<&Path> {
+    within.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// A work tree's standing. Its paths are from the root.
+#[derive(Default)]
+pub struct Status {
+    /// `None` before the first commit.
+    pub head: Option<String>,
+    /// Changed, deleted and untracked.
+    pub dirty: Vec<String>,
+    pub ignored: Vec<String>,
+}
+
+pub fn status(root: &Path) -> Option<Status> {
+    let arguments = [
         "status",
-        "--porcelain",
+        "--porcelain=v2",
+        "--branch",
+        "--no-ahead-behind",
+        "--no-renames",
         "-uall",
-        "--ignored",
-        "--",
-    ]);
-    process::capture(git.arg(name), b"")
-        .is_ok_and(|output| output.status.success() && output.stdout.is_empty())
+        "--ignored=matching",
+        "-z",
+    ];
+    let mut status = Status::default();
+    for field in ask(root, &arguments)? {
+        let path = |before: usize| field.splitn(before + 1, ' ').nth(before).map(str::to_owned);
+        match field.split(' ').next() {
+            Some("1") => status.dirty.extend(path(8)),
+            Some("u") => status.dirty.extend(path(10)),
+            Some("?") => status.dirty.extend(path(1)),
+            Some("!") => status.ignored.extend(path(1)),
+            _ if field.starts_with("# branch.oid ") => status.head = path(2).filter(|id| is_id(id)),
+            _ => {}
+        }
+    }
+    Some(status)
+}
+
+/// The old id comes from a file that anyone can edit, and must not be taken for an option.
+fn is_id(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// The files that differ between two commits.
+pub fn differences(root: &Path, old: Option<&str>, new: &str) -> Option<Vec<String>> {
+    match old {
+        Some(old) if is_id(old) => ask(root, &["diff-tree", "-r", "--name-only", "-z", old, new]),
+        Some(_) => None,
+        None => ask(root, &["ls-tree", "-r", "--name-only", "-z", new]),
+    }
+}
+
+/// The files of the commits made since a moment, in seconds from the epoch.
+pub fn committed_since(root: &Path, seconds: u128) -> Option<Vec<String>> {
+    ask(
+        root,
+        &["log", "--no-show-signature", &format!("--since=@{seconds}"), "--format=", "--name-only", "-z"],
+    )
 }

@@ -38,7 +38,7 @@ impl Transcript {
     /// The cursor's offset, if it belongs to this file.
     fn offset(&self, cursor: Option<&Cursor>) -> Option<u64> {
         cursor
-            .filter(|cursor| cursor.offset <= self.length && self.cursor_at(cursor.offset) == **cursor)
+            .filter(|it| it.offset == 0 || (it.offset <= self.length && self.cursor_at(it.offset) == **it))
             .map(|it| it.offset)
     }
 
@@ -85,10 +85,20 @@ impl Transcript {
     }
 }
 
+/// Whether a line after the cursor has one of `texts` in it. The cursor moves on.
+pub fn mentions(transcript: &Transcript, cursor: &mut Option<Cursor>, texts: &[String]) -> bool {
+    let mut found = false;
+    *cursor = Some(transcript.forwards(cursor.as_ref(), |line| found |= has_any(line, texts)));
+    found
+}
+
+fn has_any(line: &[u8], texts: &[impl AsRef<str>]) -> bool {
+    texts.iter().any(|text| memchr::memmem::find(line, text.as_ref().as_bytes()).is_some())
+}
+
 /// Parses a line, if it has `marker` in it. Most lines do not, and cost only a search.
 pub fn parse<T: serde::de::DeserializeOwned>(line: &[u8], markers: &[&str]) -> Option<T> {
-    let marked = markers.iter().any(|marker| memchr::memmem::find(line, marker.as_bytes()).is_some());
-    marked.then(|| crate::sys::text::parse_js_json(line).ok())?
+    has_any(line, markers).then(|| crate::sys::text::parse_js_json(line).ok())?
 }
 
 #[cfg(test)]

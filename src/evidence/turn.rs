@@ -4,11 +4,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::transcript::{self, Transcript};
-use crate::engine::Cursor;
+use crate::engine::{Cursor, Time, words};
 use crate::sys::file::DOCUMENT_LIMIT;
+use crate::sys::text;
 
 /// How far back to look when the host has already given the last block of the final message.
 const NEARBY: u64 = 256 * 1024;
+/// How the host notes an Esc, for which it fires no hook.
+const INTERRUPTED: &str = "[Request interrupted by user";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -20,6 +23,13 @@ struct Entry {
     role: Option<String>,
     content: Value,
     message: Message,
+    timestamp: Value,
+    #[serde(rename = "isApiErrorMessage")]
+    is_api_error: Option<bool>,
+    #[serde(rename = "quotaLimits")]
+    quota: Value,
+    #[serde(rename = "apiErrorParams")]
+    error_details: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -28,6 +38,7 @@ struct Message {
     id: Option<String>,
     role: Option<String>,
     content: Value,
+    usage: Value,
 }
 
 impl Entry {
@@ -85,21 +96,81 @@ pub fn final_message(
 pub struct Activity {
     /// The transcript shows the agent's replies, and no tool call among them.
     pub only_talked: bool,
+    /// The ends of the last few errors that tools gave.
+    pub errors: Vec<String>,
+    /// Read and written, but for what came from the cache.
+    pub tokens: u64,
+    /// When a person broke the turn off.
+    pub interrupted: Option<Time>,
     pub cursor: Option<Cursor>,
 }
 
 pub fn activity(transcript: Option<&Transcript>, since: Option<&Cursor>) -> Activity {
+    const MOST_ERRORS: usize = 20;
     let Some(transcript) = transcript else { return Activity::default() };
-    let (mut spoke, mut called) = (false, false);
+    let (mut found, mut spoke, mut called) = (Activity::default(), false, false);
+    // Each block of a reply is an entry of its own, with the usage of the whole reply so far.
+    let mut reply: (Option<String>, u64) = (None, 0);
     let cursor = transcript.forwards(since, |line| {
-        if let Some(entry) =
-            transcript::parse::<Entry>(line, &["\"assistant\""]).filter(|it| it.is_from("assistant"))
-        {
+        let markers = ["\"assistant\"", "\"is_error\":true", "\"is_error\": true", INTERRUPTED];
+        let Some(entry) = transcript::parse::<Entry>(line, &markers) else { return };
+        if entry.is_from("assistant") {
             spoke = true;
             called |= entry.blocks("tool_use").next().is_some();
+            let kinds = ["input_tokens", "cache_creation_input_tokens", "output_tokens"];
+            let used = kinds
+                .iter()
+                .filter_map(|kind| entry.message.usage[kind].as_u64())
+                .fold(0, u64::saturating_add);
+            let counted = if reply.0.is_some() && reply.0 == entry.message.id { reply.1 } else { 0 };
+            found.tokens = found.tokens.saturating_add(used.saturating_sub(counted));
+            reply = (entry.message.id, used.max(counted));
+        } else if entry.is_from("user") {
+            found.errors.extend(entry.blocks("tool_result").filter_map(error_in));
+            found.errors.drain(..found.errors.len().saturating_sub(MOST_ERRORS));
+            // With no cursor, an interruption may be from before the loop.
+            if since.is_some() && entry.texts().iter().any(|text| text.starts_with(INTERRUPTED)) {
+                found.interrupted.get_or_insert(serde_json::from_value(entry.timestamp).unwrap_or_default());
+            }
         }
     });
-    Activity { only_talked: spoke && !called, cursor: Some(cursor) }
+    Activity { only_talked: spoke && !called, cursor: Some(cursor), ..found }
+}
+
+/// A failure with no more to it than an exit code, as from a search that found nothing, is no error.
+fn error_in(result: &Value) -> Option<String> {
+    let entry = Entry { content: result["content"].clone(), ..Entry::default() };
+    let text = text::plain(&entry.texts().join("\n"));
+    let said = match text.strip_prefix("Exit code ") {
+        Some(rest) => rest.split_once('\n')?.1.trim(),
+        None => text.trim().trim_start_matches("<tool_use_error>").trim_end_matches("</tool_use_error>"),
+    };
+    (result["is_error"] == true && !said.is_empty()).then(|| words::tail(said, 2000).to_owned())
+}
+
+/// When the usage limit that ended the turn is reset, if the host noted that.
+pub fn limit_reset(transcript: &Transcript, since: Option<&Cursor>) -> Option<Time> {
+    let mut last = None;
+    transcript.backwards(since, NEARBY, |line| {
+        last =
+            transcript::parse::<Entry>(line, &["\"assistant\""]).filter(|entry| entry.is_from("assistant"));
+        last.is_none()
+    });
+    let entry = last.filter(|entry| entry.is_api_error == Some(true))?;
+    let seconds =
+        entry.quota["resetsAt"].as_i64().or(entry.error_details["rate_limit_info"]["resetsAt"].as_i64())?;
+    chrono::DateTime::from_timestamp(seconds, 0).map(|at| at.fixed_offset())
+}
+
+/// Whether one of the agent's tool calls has `text` in its input.
+pub fn used_in_a_tool(transcript: &Transcript, since: Option<&Cursor>, text: &str) -> bool {
+    let mut found = false;
+    transcript.forwards(since, |line| {
+        let entry = transcript::parse::<Entry>(line, &[text]).filter(|entry| entry.is_from("assistant"));
+        found |= entry
+            .is_some_and(|entry| entry.blocks("tool_use").any(|it| it["input"].to_string().contains(text)));
+    });
+    found
 }
 
 #[cfg(test)]

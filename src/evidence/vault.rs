@@ -1,6 +1,7 @@
 //! Where a vault's tasks are.
 
 use std::collections::{BTreeSet, HashSet};
+use std::fs::Metadata;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -67,7 +68,7 @@ impl Folders {
             if lost.is_empty() {
                 break;
             }
-            for (name, metadata) in copies(&folder, &lost, MOST_LEVELS)? {
+            for (name, metadata) in copies(&folder, &lost)? {
                 if !state.own.old_copies.contains(&file::stamp(&metadata)) && lost.remove(name.as_str()) {
                     found.push((name, place));
                 }
@@ -83,7 +84,7 @@ impl Folders {
         let names = waiting.iter().map(String::as_str).collect();
         let mut stamps = Vec::new();
         for (folder, _) in self.destinations() {
-            let found = copies(&folder, &names, MOST_LEVELS)?.into_iter().map(|(_, metadata)| metadata);
+            let found = copies(&folder, &names)?.into_iter().map(|(_, metadata)| metadata);
             stamps.extend(
                 found.filter(|it| it.modified().is_ok_and(|at| at <= since)).map(|it| file::stamp(&it)),
             );
@@ -122,7 +123,7 @@ fn locate(location: &str, vault: &Path, project: &Path) -> PathBuf {
 }
 
 /// Hidden files, and what editors, browsers and file managers leave behind, are not tasks.
-fn is_task(name: &str) -> bool {
+pub(super) fn is_task(name: &str) -> bool {
     const TEMPORARY: [&str; 8] =
         ["~", ".swp", ".swo", ".tmp", ".part", ".crdownload", "___jb_tmp___", "___jb_old___"];
     let name = name.to_lowercase();
@@ -133,24 +134,27 @@ fn is_task(name: &str) -> bool {
 }
 
 /// The files called one of `names` in a folder and its subfolders.
-fn copies(
-    folder: &Path,
-    names: &HashSet<&str>,
-    levels: usize,
-) -> io::Result<Vec<(String, std::fs::Metadata)>> {
-    let mut found = Vec::new();
-    for entry in file::if_present(fs_err::read_dir(folder))?.into_iter().flatten() {
-        let entry = entry?;
-        let name = entry.file_name();
-        let name = name.to_string_lossy();
-        if !entry.file_type()?.is_dir() {
-            if names.contains(name.as_ref()) {
-                found.extend(
-                    file::if_present(entry.metadata())?.map(|metadata| (name.into_owned(), metadata)),
-                );
+fn copies(folder: &Path, names: &HashSet<&str>) -> io::Result<Vec<(String, Metadata)>> {
+    let name = |path: PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    Ok(files(folder, &|name| names.contains(name))?.into_iter().map(|(path, it)| (name(path), it)).collect())
+}
+
+/// The files with a `wanted` name in a folder and its subfolders. A folder that is not there has none.
+pub(super) fn files(folder: &Path, wanted: &dyn Fn(&str) -> bool) -> io::Result<Vec<(PathBuf, Metadata)>> {
+    let (mut found, mut folders) = (Vec::new(), vec![(folder.to_owned(), 1)]);
+    while let Some((folder, level)) = folders.pop() {
+        for entry in file::if_present(fs_err::read_dir(folder))?.into_iter().flatten() {
+            let entry = entry?;
+            let name = entry.file_name();
+            let name = name.to_string_lossy();
+            if !entry.file_type()?.is_dir() {
+                if wanted(&name) {
+                    found
+                        .extend(file::if_present(entry.metadata())?.map(|metadata| (entry.path(), metadata)));
+                }
+            } else if level < MOST_LEVELS && !name.starts_with('.') {
+                folders.push((entry.path(), level + 1));
             }
-        } else if levels > 1 && !name.starts_with('.') {
-            found.extend(copies(&entry.path(), names, levels - 1)?);
         }
     }
     Ok(found)

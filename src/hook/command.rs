@@ -4,25 +4,35 @@ use clap::{Args, FromArgMatches};
 
 use super::input::Input;
 use super::reply::{Reply, lines};
-use crate::control::report::Overview;
+use crate::control::report::{History, Overview};
 use crate::control::typed::{self, Parsed};
-use crate::control::{self, Author, Caller, Outcome, Session, queue};
+use crate::control::{self, Caller, Outcome, Session, queue};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Command {
     Loop,
     Status,
+    History,
     Cancel,
+    Pause,
     Resume,
+    Context,
+    Approve,
+    Reject,
 }
 
 impl Command {
-    const ALL: [(&str, Self); 4] = [
+    const ALL: [(&str, Self); 9] = [
         ("/ralph-loop", Self::Loop),
         ("/ralph-status", Self::Status),
         ("/cancel-ralph", Self::Cancel),
+        ("/ralph-history", Self::History),
+        ("/ralph-pause", Self::Pause),
         ("/ralph-resume", Self::Resume),
+        ("/ralph-context", Self::Context),
+        ("/ralph-approve", Self::Approve),
+        ("/ralph-reject", Self::Reject),
     ];
 
     /// Takes "ralph-loop" or "ralph:ralph-loop". Another plugin's command of the same name is not Ralph's.
@@ -36,14 +46,21 @@ impl Command {
         Self::ALL.iter().find(|(_, command)| *command == self).map_or("", |(name, _)| name)
     }
 
-    fn run(self, caller: &Caller, typed: &str, author: Author) -> Result<Outcome> {
+    fn run(self, caller: &Caller, typed: &str) -> Result<Outcome> {
         match self {
-            Self::Loop => self.with(typed, |args| control::start(caller, args, author)),
+            Self::Loop => self.with(typed, |args| control::start(caller, args)),
             Self::Status => {
                 self.with(typed, |args| Ok(Outcome::notice(Overview::read(caller, args)?.text())))
             }
             Self::Cancel => self.with(typed, |args| control::cancel(caller, args)),
+            Self::History => {
+                self.with(typed, |args| Ok(Outcome::notice(History::read(caller, args)?.text())))
+            }
+            Self::Pause => self.with(typed, |args| control::pause(caller, args)),
             Self::Resume => self.with(typed, |args| control::resume(caller, args)),
+            Self::Context => self.with(typed, |args| control::context(caller, args)),
+            Self::Approve => self.with(typed, |args| control::approve(caller, args)),
+            Self::Reject => self.with(typed, |args| control::reject(caller, args)),
         }
     }
 
@@ -74,9 +91,9 @@ pub fn typed(caller: &Caller, session: &Session, input: &Input) -> Result<Reply>
     let Some(command) = name.and_then(Command::named) else { return Ok(Reply::default()) };
     let typed = input.command_args.as_deref().unwrap_or_default();
     if let Some(answer) = queue::recall(session, &command.key(typed))? {
-        return Ok(Reply::halt(answer));
+        return Ok(Reply::halt(format!("{answer} (Done when you typed it.)")));
     }
-    Ok(match command.run(caller, typed, Author::Person) {
+    Ok(match command.run(caller, typed) {
         Ok(Outcome { notice, prompt: Some(prompt) }) => Reply::context(notice, "UserPromptExpansion", prompt),
         Ok(Outcome { notice, prompt: None }) => Reply::halt(notice),
         Err(error) => Reply::halt(command.failure(&error)),
@@ -90,10 +107,11 @@ pub fn typed(caller: &Caller, session: &Session, input: &Input) -> Result<Reply>
 pub fn queued(caller: &Caller, session: &Session) -> String {
     let answer = |line: String| {
         let (name, typed) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
-        let command = Command::named(name.strip_prefix('/')?)
-            .filter(|it| matches!(it, Command::Status | Command::Cancel))?;
-        let done = command.run(caller, typed, Author::Person).and_then(|Outcome { notice, .. }| {
-            if command != Command::Status {
+        let command = Command::named(name.strip_prefix('/')?).filter(|it| {
+            !matches!(it, Command::Loop | Command::Resume | Command::Approve | Command::Reject)
+        })?;
+        let done = command.run(caller, typed).and_then(|Outcome { notice, .. }| {
+            if !matches!(command, Command::Status | Command::History) {
                 queue::remember(session, &command.key(typed), &notice)?;
             }
             Ok(notice)
@@ -113,7 +131,7 @@ pub fn invoked(caller: &Caller, input: &Input) -> Reply {
     }
     let outcome = match input.agent_id {
         Some(_) => Err(Error::refused("a subagent cannot start a loop", "Leave that to the main agent.")),
-        None => Command::Loop.run(caller, text("args"), Author::Model),
+        None => Command::Loop.run(caller, text("args")),
     };
     let Outcome { notice, prompt } =
         outcome.unwrap_or_else(|error| Outcome::notice(Command::Loop.failure(&error)));

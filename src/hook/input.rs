@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::control::{Caller, Session};
+use crate::engine::words;
 use crate::error::{Error, Result};
 use crate::sys::file::{DOCUMENT_LIMIT, MIB};
 use crate::sys::{env, text};
@@ -17,7 +18,8 @@ use crate::sys::{env, text};
 pub struct Input {
     session_id: Option<String>,
     transcript_path: Option<PathBuf>,
-    cwd: Option<PathBuf>,
+    permission_mode: Option<String>,
+    pub cwd: Option<PathBuf>,
     pub prompt_id: Option<String>,
     pub agent_id: Option<String>,
     pub stop_hook_active: Option<bool>,
@@ -26,6 +28,9 @@ pub struct Input {
     pub command_args: Option<String>,
     pub tool_name: Option<String>,
     pub tool_input: Value,
+    pub background_tasks: Value,
+    pub source: Value,
+    pub error: Value,
 }
 
 impl Input {
@@ -49,12 +54,21 @@ impl Input {
         }
     }
 
+    /// The same for every hook of one Stop.
+    pub fn digest(&self) -> String {
+        words::digest(
+            format!("{:?}", (&self.prompt_id, self.stop_hook_active, &self.last_assistant_message))
+                .as_bytes(),
+        )
+    }
+
     pub fn caller(&self, room: usize) -> Result<Caller> {
         let session = Session {
             id: self.session_id.clone().unwrap_or_default(),
             pid: env::parsed("CLAUDE_PID"),
             attended: env::parsed("CLAUDE_CODE_SESSION_ATTENDED") == Some(1),
             transcript: self.transcript_path.clone(),
+            permission_mode: self.permission_mode.clone().unwrap_or_default(),
             room,
         };
         Caller::new(Some(session), self.cwd.clone().filter(|cwd| cwd != Path::new("")))

@@ -1,5 +1,5 @@
-//! Claude Code's hook protocol. Whatever happens here, the exit code is 0: code 2 would tell the host
-//! to keep going, so a hook that failed that way would trap the session.
+//! Claude Code's hook protocol. The exit code is 0 whatever happens, but for a waiter's wake-up: code 2
+//! tells the host to keep going, so a hook that failed that way would trap the session.
 
 mod command;
 mod input;
@@ -11,30 +11,37 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use self::input::Input;
 use self::reply::Reply;
-use crate::control;
+use crate::control::{self, Author, Caller, Outcome, Session};
 use crate::engine::words;
 use crate::error::{Error, Result};
-use crate::sys::console;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Event {
     Stop,
+    StopFailure,
+    Wait,
     UserPromptExpansion,
     PreToolUse,
     PostToolUse,
+    PermissionRequest,
+    SessionStart,
     SessionEnd,
 }
 
-const EVENTS: [(&str, Event); 5] = [
+const EVENTS: [(&str, Event); 9] = [
     ("stop", Event::Stop),
+    ("stop-failure", Event::StopFailure),
+    ("wait", Event::Wait),
     ("user-prompt-expansion", Event::UserPromptExpansion),
     ("pre-tool-use", Event::PreToolUse),
     ("post-tool-use", Event::PostToolUse),
+    ("permission-request", Event::PermissionRequest),
+    ("session-start", Event::SessionStart),
     ("session-end", Event::SessionEnd),
 ];
 
-/// Answers `ralph hook EVENT`, with the event's JSON on stdin.
-pub fn run(arguments: &[OsString]) {
+/// Answers `ralph hook EVENT`, with the event's JSON on stdin, and gives the exit code.
+pub fn run(arguments: &[OsString]) -> u8 {
     let event = EVENTS.iter().find(|(name, _)| arguments == [*name]).map(|(_, event)| *event);
     let reply = guarded(event, || {
         let event = event.ok_or_else(|| {
@@ -46,25 +53,64 @@ pub fn run(arguments: &[OsString]) {
         })?;
         answer(event, &Input::read(std::io::stdin().lock())?)
     });
-    if let Some(json) = reply.json() {
-        console::out(&json.to_string());
-    }
+    reply.send()
+}
+
+/// The session that a status line is for, from the JSON that its command is given.
+pub fn status_line_caller(json: &[u8]) -> Option<Caller> {
+    Input::read(json).and_then(|input| input.caller(0)).ok()
 }
 
 fn answer(event: Event, input: &Input) -> Result<Reply> {
     // A subagent shares its session's id, but the loop is not its own.
-    if input.agent_id.is_some() && event == Event::Stop {
+    if input.agent_id.is_some()
+        && matches!(event, Event::Stop | Event::StopFailure | Event::Wait | Event::SessionStart)
+    {
         return Ok(Reply::default());
     }
-    let caller = input.caller(if event == Event::Stop { reply::REASON_ROOM } else { reply::CONTEXT_ROOM })?;
+    let mut caller = input.caller(match event {
+        Event::Stop => reply::REASON_ROOM,
+        Event::Wait => reply::WAKE_ROOM,
+        _ => reply::CONTEXT_ROOM,
+    })?;
+    if event == Event::PostToolUse {
+        caller.author = Author::Model;
+    }
     let Some(session) = &caller.session else { return Ok(Reply::default()) };
+    let tool = input.tool_name.as_deref().unwrap_or_default();
     match event {
         Event::Stop => stop::answer(&caller, session, input),
+        Event::StopFailure => stop::failed(&caller, session, input),
+        Event::Wait => control::wait(&caller, session, &input.digest())
+            .map(|Outcome { notice, prompt }| prompt.map_or(Reply::notice(notice), Reply::wake)),
         Event::UserPromptExpansion => command::typed(&caller, session, input),
-        Event::PreToolUse => Ok(Reply::notice(command::queued(&caller, session))),
+        Event::PreToolUse => {
+            // The guard comes first: a cancel from the queue must not let this very call through.
+            let refusal =
+                control::guard::refusal(&caller, session, tool, &input.tool_input, input.cwd.as_deref());
+            let notice = command::queued(&caller, session);
+            Ok(match refusal {
+                Some(reason) => Reply::deny(notice, reason),
+                None => Reply::notice(notice),
+            })
+        }
         Event::PostToolUse => Ok(command::invoked(&caller, input)),
+        Event::PermissionRequest => {
+            control::notify::on_permission_prompt(&caller, session, tool).map(|()| Reply::default())
+        }
+        Event::SessionStart => session_start(&caller, session, input),
         Event::SessionEnd => control::leave(session).map(|()| Reply::default()),
     }
+}
+
+fn session_start(caller: &Caller, session: &Session, input: &Input) -> Result<Reply> {
+    Ok(match input.source.as_str() {
+        Some("compact") => control::remind(caller, session)?
+            .map(|prompt| Reply::context(String::new(), "SessionStart", prompt))
+            .unwrap_or_default(),
+        Some("clear" | "resume") => Reply::notice(control::greet(caller)),
+        _ => Reply::default(),
+    })
 }
 
 /// Turns an error or a panic into a reply that names the cause and prompts no turn.

@@ -2,10 +2,14 @@
 
 use serde_json::{Value, json};
 
+use crate::sys::console;
+
 /// The host cuts `additionalContext` to a preview at 10,000 UTF-16 units.
 pub const CONTEXT_ROOM: usize = 9_500;
 /// A blocking reason of this length arrives whole.
 pub const REASON_ROOM: usize = 50_000;
+/// So does a waiter's message of this length.
+pub const WAKE_ROOM: usize = 25_000;
 
 #[derive(Default)]
 pub struct Reply {
@@ -24,6 +28,10 @@ enum Action {
     Block(String),
     /// Ends a typed command with no model call.
     Halt(String),
+    /// Refuses a tool call, and tells the model why.
+    Deny(String),
+    /// Starts a turn from a waiter.
+    Wake(String),
 }
 
 impl Reply {
@@ -33,6 +41,24 @@ impl Reply {
 
     pub fn halt(text: String) -> Self {
         Self { notice: String::new(), action: Action::Halt(text) }
+    }
+
+    pub fn deny(notice: String, reason: String) -> Self {
+        Self { notice, action: Action::Deny(reason) }
+    }
+
+    pub fn wake(prompt: String) -> Self {
+        Self { notice: String::new(), action: Action::Wake(prompt) }
+    }
+
+    /// Hands the reply to the host, and gives the exit code.
+    pub fn send(self) -> u8 {
+        if let Action::Wake(prompt) = &self.action {
+            console::err(prompt);
+            return 2;
+        }
+        self.json().inspect(|json| console::out(&json.to_string()));
+        0
     }
 
     pub fn context(notice: String, event: &'static str, text: String) -> Self {
@@ -51,7 +77,10 @@ impl Reply {
     pub fn json(self) -> Option<Value> {
         let mut reply = match self.action {
             Action::None if self.notice.is_empty() => return None,
-            Action::None => json!({}),
+            Action::None | Action::Wake(_) => json!({}),
+            Action::Deny(reason) => json!({"hookSpecificOutput": {
+                "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason,
+            }}),
             Action::Context { event, text } => {
                 json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}})
             }

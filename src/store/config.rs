@@ -1,11 +1,11 @@
 //! config.toml: defaults for new loops, from the Ralph folder and then from the user.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
 use super::{Place, home};
-use crate::engine::{Strategy, words};
+use crate::engine::{Strategy, lenient, words};
 use crate::error::{Error, Result};
 use crate::sys::file::{self, MIB};
 
@@ -14,19 +14,62 @@ pub const FILE: &str = "config.toml";
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    #[serde(deserialize_with = "lenient::count")]
     pub max_iterations: Option<u32>,
+    #[serde(deserialize_with = "lenient::count")]
+    pub min_iterations: Option<u32>,
+    #[serde(deserialize_with = "lenient::count")]
+    pub stall_limit: Option<u32>,
+    #[serde(deserialize_with = "lenient::seconds")]
+    pub max_time: Option<u64>,
+    #[serde(deserialize_with = "lenient::amount")]
+    pub max_tokens: Option<u64>,
+    #[serde(deserialize_with = "lenient::seconds")]
+    pub background_wait: Option<u64>,
+    #[serde(deserialize_with = "lenient::seconds")]
+    pub verify_timeout: Option<u64>,
+    #[serde(deserialize_with = "lenient::phrase")]
     pub completion_promise: Option<String>,
     pub completion_strategy: Option<Strategy>,
+    /// A command. Anyone who can write to the project can write its file, so only the user's counts.
+    #[serde(deserialize_with = "lenient::text")]
+    notify: Option<String>,
 }
 
+pub fn user_file() -> Result<PathBuf> {
+    Ok(home::config()?.join(FILE))
+}
+
+fn of_user() -> Result<Config> {
+    user_file().map_or(Ok(Config::default()), |path| read(&path))
+}
+
+pub fn notify_command() -> Result<Option<String>> {
+    Ok(of_user()?.notify)
+}
+
+/// The project's settings, over the user's.
 pub fn load(place: &Place) -> Result<Config> {
-    let project = read(&place.dir.join(FILE))?;
-    let user = home::config().map_or(Ok(Config::default()), |folder| read(&folder.join(FILE)))?;
+    let (project, user) = (read(&place.dir.join(FILE))?, of_user()?);
     Ok(Config {
         max_iterations: project.max_iterations.or(user.max_iterations),
+        min_iterations: project.min_iterations.or(user.min_iterations),
+        stall_limit: project.stall_limit.or(user.stall_limit),
+        max_time: project.max_time.or(user.max_time),
+        max_tokens: project.max_tokens.or(user.max_tokens),
+        background_wait: project.background_wait.or(user.background_wait),
+        verify_timeout: project.verify_timeout.or(user.verify_timeout).filter(|&seconds| seconds > 0),
         completion_promise: project.completion_promise.or(user.completion_promise),
         completion_strategy: project.completion_strategy.or(user.completion_strategy),
+        notify: user.notify,
     })
+}
+
+/// Says so if the project's file has a `notify`.
+pub fn ignored_notify(place: &Place) -> Option<String> {
+    let (path, user) = (place.dir.join(FILE), user_file().ok()?);
+    read(&path).ok()?.notify.filter(|_| path != user)?;
+    Some(format!("notify in {} is ignored; it counts only in {}.", place.show(&path), user.display()))
 }
 
 fn read(path: &Path) -> Result<Config> {
@@ -44,6 +87,9 @@ fn read(path: &Path) -> Result<Config> {
 fn explain(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     let unknown = quoted.next().filter(|_| message.starts_with("unknown field"));
+    if let Some(key @ ("verify" | "protect")) = unknown {
+        return format!("\"{key}\" is no setting: a person gives --{key} to each loop");
+    }
     match unknown.and_then(|key| Some((key, words::nearest(key, quoted)?))) {
         Some((key, meant)) => format!("there is no setting \"{key}\" (did you mean \"{meant}\"?)"),
         None => words::one_line(message, 400),

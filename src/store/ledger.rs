@@ -1,8 +1,9 @@
 //! The only way to change a Ralph folder. One lock covers all of its loops, so a rule about several of
 //! them, such as who holds a task, is checked and acted on in one step. Nothing slow happens under it.
 
-use super::{Place, Slot, audit, history, progress, slot};
-use crate::engine::{Event, Loop};
+use super::links::{self, Link};
+use super::{Place, Slot, audit, context, contract, history, progress, slot};
+use crate::engine::{Event, Loop, Time, summary};
 use crate::error::Result;
 use crate::sys::file::{self, Survives};
 use crate::sys::lock::Lock;
@@ -12,6 +13,7 @@ pub struct Ledger<'a> {
     _lock: Lock,
 }
 
+#[expect(clippy::unused_self, reason = "holding the lock is the right to write")]
 impl<'a> Ledger<'a> {
     /// Locks a Ralph folder that exists.
     pub fn open(place: &'a Place) -> Result<Self> {
@@ -25,7 +27,7 @@ impl<'a> Ledger<'a> {
         let ignore = place.dir.join(".gitignore");
         if !ignore.exists() {
             let mut lines = ["/.gitignore", "/.lock", "/loops/", "/Logs/", "/archive/loop-*/"].join("\n");
-            for name in slot::FILES.iter().chain([&file::TEMPORARY_PREFIX]) {
+            for name in slot::FILES.iter().chain([&links::FILE, &file::TEMPORARY_PREFIX]) {
                 lines.extend(["\n/", name, "*"]);
             }
             lines.push('\n');
@@ -45,9 +47,30 @@ impl<'a> Ledger<'a> {
         Ok(Slot::new(dir))
     }
 
-    #[expect(clippy::unused_self, reason = "holding the lock is the right to write")]
     pub fn save(&self, slot: &Slot, state: &Loop) -> Result<()> {
-        slot.write(state)
+        slot.write(state)?;
+        context::tidy(slot, state);
+        Ok(())
+    }
+
+    pub fn add_context(&self, slot: &Slot, state: &Loop, text: &str) -> Result<()> {
+        context::add(slot, state, text)
+    }
+
+    pub fn clear_context(&self, slot: &Slot) -> Result<()> {
+        Ok(file::if_present(fs_err::remove_file(slot.context())).map(drop)?)
+    }
+
+    pub fn summarise(&self, slot: &Slot, state: &Loop, now: Time) -> Result<()> {
+        let text = summary::markdown(state, &history::recover(slot, &state.id)?, now);
+        Ok(file::write(&slot.summary(), text.as_bytes(), Survives::Crash)?)
+    }
+
+    pub fn change_links(&self, change: impl FnOnce(&mut Vec<Link>)) -> Result<()> {
+        let old = links::read(self.place)?;
+        let mut new = old.clone();
+        change(&mut new);
+        if new == old { Ok(()) } else { links::write(self.place, new) }
     }
 
     /// Adds an event that is not an iteration to the audit log.
@@ -59,7 +82,7 @@ impl<'a> Ledger<'a> {
     /// history. Calling it again after a crash or a full disk finishes the job and repeats nothing.
     pub fn record(&self, slot: &Slot, state: &Loop) -> Result<()> {
         let Some(event) = &state.own.last_record else { return Ok(()) };
-        let past = history::read(slot, &state.id)?;
+        let past = history::recover(slot, &state.id)?;
         if past.last() == Some(event) {
             return Ok(());
         }
@@ -74,6 +97,8 @@ impl<'a> Ledger<'a> {
         let day = state.own.ended.map_or(today, |ended| ended.date_naive());
         let target = file::unused(&self.place.dir.join("archive").join(format!("loop-{day}-{}", state.id)));
         fs_err::create_dir_all(&target)?;
+        contract::remove(self.place, &state.id);
+        file::if_present(fs_err::remove_file(slot.snapshot()))?;
         for name in slot::FILES {
             file::if_present(fs_err::rename(slot.dir().join(name), target.join(name)))?;
         }

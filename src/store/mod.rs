@@ -1,15 +1,42 @@
 //! Where loops are kept, and their record.
 
 mod audit;
+pub mod baton;
 pub mod config;
-mod history;
+pub mod context;
+pub mod contract;
+pub mod history;
 pub mod home;
 mod ledger;
+pub mod links;
 mod place;
 mod progress;
 pub mod sessions;
 mod slot;
 
+use std::path::Path;
+
 pub use ledger::Ledger;
 pub use place::{Place, Start};
 pub use slot::Slot;
+
+use crate::engine::FORMAT_VERSION;
+use crate::error::{Error, Result};
+use crate::sys::file::{self, DOCUMENT_LIMIT};
+
+/// Reads a JSON object that has a `version`, and refuses one from a newer Ralph.
+fn read_versioned<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        version: u64,
+    }
+    let Some(text) = file::read_text(path, DOCUMENT_LIMIT)? else { return Ok(None) };
+    // First, because a newer format may also fail to parse.
+    if let Ok(Versioned { version }) = serde_json::from_str(&text)
+        && version > FORMAT_VERSION.into()
+    {
+        let cause = format!("it has format {version}, from a newer Ralph; this one reads {FORMAT_VERSION}");
+        return Err(Error::unreadable(path, cause));
+    }
+    serde_json::from_str(&text).map(Some).map_err(|cause| Error::unreadable(path, cause))
+}

@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Slot;
+use super::{Slot, config, links, slot};
 use crate::engine::{NEEDS_ACTION, words};
 use crate::error::{Error, Result};
 use crate::sys::{env, file};
 
 const RALPH: &str = "Ralph";
+/// What Ralph keeps in its folder, beside each loop's files.
+const OWN: [&str; 7] = [".gitignore", ".lock", "loops", "archive", "progress.txt", links::FILE, config::FILE];
 
 /// Where the search begins.
 #[derive(Clone, Debug)]
@@ -108,11 +110,25 @@ impl Place {
 
     /// A path as the project's people would write it.
     pub fn show(&self, path: &Path) -> String {
-        match path.strip_prefix(&self.project) {
-            Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
-            Ok(inside) => inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
-            Err(_) => path.display().to_string(),
+        file::shown(path, &self.project)
+    }
+
+    /// Tells Ralph's own files, which never count as progress.
+    pub fn own_files(&self) -> impl Fn(&Path) -> bool {
+        let logs = self.logs();
+        move |path| {
+            let starts =
+                |name: &std::ffi::OsStr, start: &str| name.as_encoded_bytes().starts_with(start.as_bytes());
+            let name = path.file_name().unwrap_or_default();
+            let top = || path.strip_prefix(&self.dir).ok()?.iter().next();
+            starts(name, file::TEMPORARY_PREFIX)
+                || (starts(name, "ralph_") && path.parent() == Some(&logs))
+                || top().is_some_and(|top| OWN.iter().chain(&slot::FILES).any(|own| starts(top, own)))
         }
+    }
+
+    pub fn has_vault(&self) -> bool {
+        is_vault(&self.vault())
     }
 }
 

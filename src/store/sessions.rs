@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Place, Slot, home};
+use super::{Place, Slot, baton, home};
 use crate::engine::{Cursor, words};
 use crate::error::Result;
 use crate::sys::file::{self, Survives};
@@ -48,6 +48,12 @@ fn path(session: &str) -> Result<PathBuf> {
     Ok(folder()?.join(name + ".json"))
 }
 
+/// A file beside the session's note.
+pub(super) fn side_file(session: &str, kind: &str) -> Result<PathBuf> {
+    fs_err::create_dir_all(folder()?)?;
+    Ok(path(session)?.with_extension(kind))
+}
+
 /// A note that cannot be read counts as empty: the state names its owner too.
 pub fn read(session: &str) -> Note {
     path(session).and_then(|path| file::read_json(&path)).ok().flatten().unwrap_or_default()
@@ -67,6 +73,8 @@ pub fn update<T>(session: &str, change: impl FnOnce(&mut Note) -> T) -> Result<T
 }
 
 pub fn forget(session: &str) -> Result<()> {
-    file::if_present(fs_err::remove_file(path(session)?))?;
+    for kind in ["json", baton::STOP, baton::WAITER] {
+        file::if_present(fs_err::remove_file(path(session)?.with_extension(kind)))?;
+    }
     Ok(())
 }

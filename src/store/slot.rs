@@ -4,15 +4,18 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{FORMAT_VERSION, Loop};
+use crate::engine::Loop;
 use crate::error::{Error, Result};
-use crate::sys::file::{self, DOCUMENT_LIMIT, Survives};
+use crate::sys::file::{self, Survives};
 
 const STATE: &str = "state.json";
 const HISTORY: &str = "history.json";
 const PROMPT: &str = "long-prompt.md";
+const CONTEXT: &str = "context.md";
+const SUMMARY: &str = "summary.md";
+const SNAPSHOT: &str = ".snapshot";
 /// The files that belong to one loop. The state is last, so an interrupted move is taken up again.
-pub(super) const FILES: [&str; 3] = [HISTORY, PROMPT, STATE];
+pub(super) const FILES: [&str; 6] = [SNAPSHOT, HISTORY, PROMPT, CONTEXT, SUMMARY, STATE];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -35,22 +38,35 @@ impl Slot {
         self.0.join(HISTORY)
     }
 
+    pub fn context(&self) -> PathBuf {
+        self.0.join(CONTEXT)
+    }
+
+    pub fn summary(&self) -> PathBuf {
+        self.0.join(SUMMARY)
+    }
+
+    pub(super) fn snapshot(&self) -> PathBuf {
+        self.0.join(SNAPSHOT)
+    }
+
+    /// The project as the turn found it.
+    pub fn read_snapshot<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
+        file::read_json(&self.snapshot()).ok().flatten()
+    }
+
+    /// Where this fails, the next turn's changes are merely unknown.
+    pub fn keep_snapshot(&self, snapshot: Option<&impl Serialize>) {
+        let Some(snapshot) = snapshot else { return };
+        let bytes = serde_json::to_vec(snapshot).map_err(std::io::Error::from);
+        if bytes.and_then(|bytes| file::write(&self.snapshot(), &bytes, Survives::Crash)).is_err() {
+            let _ = std::fs::remove_file(self.snapshot());
+        }
+    }
+
     pub fn read(&self) -> Result<Option<Loop>> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u64,
-        }
         let path = self.state();
-        let Some(text) = file::read_text(&path, DOCUMENT_LIMIT)? else { return Ok(None) };
-        // First, because a newer format may also fail to parse.
-        if let Ok(Versioned { version }) = serde_json::from_str(&text)
-            && version > FORMAT_VERSION.into()
-        {
-            let cause =
-                format!("it has format {version}, from a newer Ralph; this one reads {FORMAT_VERSION}");
-            return Err(Error::unreadable(&path, cause));
-        }
-        let mut state: Loop = serde_json::from_str(&text).map_err(|cause| Error::unreadable(&path, cause))?;
+        let Some(mut state) = super::read_versioned::<Loop>(&path)? else { return Ok(None) };
         if state.prompt.trim().is_empty() && state.task_file.is_none() && state.completion_strategy.is_none()
         {
             return Err(Error::unreadable(&path, "it has neither a \"prompt\" nor a \"task_file\""));

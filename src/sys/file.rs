@@ -86,17 +86,27 @@ pub fn write_json(path: &Path, value: &(impl Serialize + ?Sized), survives: Surv
     write(path, &bytes, survives)
 }
 
-/// `path`, or the first of `path-2`, `path-3`… that is free.
+/// `path`, or the first of `name-2.ext`, `name-3.ext`… that is free.
 pub fn unused(path: &Path) -> PathBuf {
     let mut candidate = path.to_owned();
     let mut number = 1;
     while candidate.symlink_metadata().is_ok() {
         number += 1;
-        let mut name = path.as_os_str().to_owned();
+        let mut name = path.file_stem().unwrap_or_default().to_owned();
         name.push(format!("-{number}"));
-        candidate = name.into();
+        name.extend(path.extension().into_iter().flat_map(|extension| [".".as_ref(), extension]));
+        candidate.set_file_name(name);
     }
     candidate
+}
+
+/// Tries to make a file in `folder`, or where that would be made, and leaves nothing behind.
+pub fn ensure_writable(folder: &Path) -> io::Result<()> {
+    let nearest = folder.ancestors().find(|it| it.exists()).unwrap_or(folder);
+    let tried = tempfile::tempfile_in(nearest).and_then(|mut file| file.write_all(b"x"));
+    tried.map_err(|cause| {
+        io::Error::new(cause.kind(), format!("cannot write in {}: {cause}", nearest.display()))
+    })
 }
 
 /// Moves a file that Ralph cannot carry on from out of the way, and keeps it.
@@ -117,8 +127,26 @@ pub fn resolve(path: &Path) -> PathBuf {
 
 /// A value that changes when the file is rewritten or another takes its place.
 pub fn stamp(metadata: &std::fs::Metadata) -> String {
-    let modified = metadata.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
-    format!("{}:{}:{}", platform::file_id(metadata), metadata.len(), modified.unwrap_or_default().as_nanos())
+    format!("{}:{}:{}", platform::file_id(metadata), metadata.len(), metadata.modified().map_or(0, nanos))
+}
+
+/// The stamp of what is at `path`, or an empty one.
+pub fn stamp_of(path: &Path) -> String {
+    path.metadata().map(|metadata| stamp(&metadata)).unwrap_or_default()
+}
+
+pub fn nanos(moment: std::time::SystemTime) -> u128 {
+    moment.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos()
+}
+
+/// A path as someone in `base` would write it.
+pub fn shown(path: &Path, base: &Path) -> String {
+    match path.strip_prefix(base) {
+        Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
+        Ok(inside) if cfg!(windows) => inside.to_string_lossy().replace('\\', "/"),
+        Ok(inside) => inside.to_string_lossy().into_owned(),
+        Err(_) => path.display().to_string(),
+    }
 }
 
 #[cfg(all(test, unix))]

@@ -3,36 +3,57 @@
 use std::fs::TryLockError;
 use std::io;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Holders only write a few small files, so a longer wait means that one is stuck.
 const PATIENCE: Duration = Duration::from_secs(15);
 
-pub struct Lock {
-    _file: fs_err::File,
-}
+pub struct Lock(pub fs_err::File);
 
 impl Lock {
     pub fn take(path: &Path) -> io::Result<Self> {
-        let file = fs_err::OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
+        let file = open(path)?;
         wait_for(&file)?;
-        Ok(Self { _file: file })
+        Ok(Self(file))
     }
+
+    /// Gives `None` if another process holds the lock for all of `patience`.
+    pub fn try_take(path: &Path, patience: Duration) -> io::Result<Option<Self>> {
+        let file = open(path)?;
+        Ok(try_for(&file, patience)?.then_some(Self(file)))
+    }
+
+    /// Waits for a holder that may take any time.
+    pub fn take_eventually(path: &Path) -> io::Result<Self> {
+        let file = open(path)?;
+        file.file().lock().map_err(|cause| failure(&file, &cause))?;
+        Ok(Self(file))
+    }
+}
+
+fn open(path: &Path) -> io::Result<fs_err::File> {
+    fs_err::OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)
 }
 
 /// Locks an open file until it is closed.
 pub fn wait_for(file: &fs_err::File) -> io::Result<()> {
-    let deadline = Instant::now() + PATIENCE;
-    loop {
-        let cause = match file.file().try_lock() {
-            Ok(()) => return Ok(()),
-            Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
-                std::thread::sleep(Duration::from_millis(2));
-                continue;
-            }
-            Err(TryLockError::WouldBlock) => "another process has held it too long".to_owned(),
-            Err(TryLockError::Error(cause)) => cause.to_string(),
-        };
-        return Err(io::Error::other(format!("cannot lock {}: {cause}", file.path().display())));
+    try_for(file, PATIENCE)?
+        .then_some(())
+        .ok_or_else(|| failure(file, &"another process has held it too long"))
+}
+
+fn try_for(file: &fs_err::File, patience: Duration) -> io::Result<bool> {
+    let mut result = Ok(());
+    let settled = super::job::within(patience, || {
+        result = file.file().try_lock();
+        !matches!(result, Err(TryLockError::WouldBlock))
+    });
+    match result {
+        Err(TryLockError::Error(cause)) => Err(failure(file, &cause)),
+        _ => Ok(settled),
     }
+}
+
+fn failure(file: &fs_err::File, cause: &dyn std::fmt::Display) -> io::Error {
+    io::Error::other(format!("cannot lock {}: {cause}", file.path().display()))
 }

@@ -3,7 +3,9 @@
 pub mod console;
 pub mod env;
 pub mod file;
+pub mod job;
 pub mod lock;
 pub mod platform;
 pub mod process;
+pub mod signal;
 pub mod text;

@@ -15,3 +15,14 @@ pub fn capture(command: &mut Command, input: &[u8]) -> io::Result<Output> {
     }
     child.wait_with_output()
 }
+
+/// Starts a program with a small `input` on stdin, and does not wait for it.
+pub fn launch(command: &mut Command, input: &[u8]) -> io::Result<()> {
+    super::platform::detach(command);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    if let Some(mut stdin) = child.stdin.take() {
+        let _ = stdin.write_all(input);
+    }
+    // A process that lives on must not collect dead children.
+    std::thread::Builder::new().spawn(move || child.wait()).map(drop)
+}

@@ -36,6 +36,15 @@ pub fn encode_like(head: &[u8], text: &str) -> Vec<u8> {
     }
 }
 
+/// A program's output without its colours and other control codes. Of a line that was drawn over, the last
+/// version stays.
+pub fn plain(output: &str) -> String {
+    let stripped = anstream::adapter::strip_str(output).to_string();
+    let lines =
+        stripped.split('\n').map(|line| line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default());
+    lines.collect::<Vec<_>>().join("\n")
+}
+
 /// Parses JSON from a JavaScript program, whose strings can hold half of a surrogate pair where it cut one.
 pub fn parse_js_json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
     serde_json::from_slice(bytes).or_else(|error| {
@@ -76,6 +85,11 @@ mod tests {
         for file in files {
             assert_eq!(decode(&file).unwrap(), "café\n“two”");
         }
+    }
+
+    #[test]
+    fn output_loses_what_a_terminal_would_obey() {
+        assert_eq!(plain("\x1b[31mred\x1b[0m\x07\0\r\n10%\r99%\n"), "red\n99%\n");
     }
 
     #[test]

@@ -11,8 +11,8 @@ pub use crate::common::*;
 pub use crate::model::*;
 
 pub const CLAIM: &str = "<promise>TASK_COMPLETE</promise>";
-/// Loads the plugin from the checkout, and lets the scripted model use the shell.
-pub const PLUGIN: [&str; 4] = ["--plugin-dir", REPOSITORY, "--allowedTools", "Bash"];
+/// Loads the plugin from the checkout, and lets the scripted model use the shell and write files.
+pub const PLUGIN: [&str; 4] = ["--plugin-dir", REPOSITORY, "--allowedTools", "Bash,Write"];
 
 pub fn claude() -> PathBuf {
     let path = std::env::vars_os().find(|(name, _)| name == "RALPH_TEST_CLAUDE");
@@ -34,6 +34,7 @@ impl Project {
         command.env("ANTHROPIC_BASE_URL", model.url()).envs([
             ("ANTHROPIC_API_KEY", "dummy"),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+            ("CLAUDE_CODE_MAX_RETRIES", "0"),
             ("DISABLE_AUTOUPDATER", "1"),
             ("LANG", "C.UTF-8"),
             ("TERM", "xterm-256color"),
@@ -56,6 +57,12 @@ impl Project {
     /// Runs a session with the plugin to its end, and gives what the user was shown.
     pub fn run(&self, model: &Model, prompt: &str) -> String {
         self.begin(model, prompt).finish()
+    }
+
+    /// Waits until the main loop stands so, as in "waiting 1".
+    #[track_caller]
+    pub fn reaches(&self, standing: &str) {
+        eventually(standing, || self.exists("Ralph/state.json") && self.standing() == standing);
     }
 
     /// Runs `ralph`, which must succeed.
@@ -85,10 +92,15 @@ impl Running {
 
     /// Waits for the end, and gives the host's messages to the user.
     #[track_caller]
-    pub fn finish(mut self) -> String {
+    pub fn finish(self) -> String {
+        self.exits_with(0)
+    }
+
+    #[track_caller]
+    pub fn exits_with(mut self, code: i32) -> String {
         eventually("the session ends", || self.child.try_wait().unwrap().is_some());
         let text = std::fs::read_to_string(self.output.path()).unwrap();
-        assert!(self.child.wait().unwrap().success(), "{text}");
+        assert_eq!(self.child.wait().unwrap().code(), Some(code), "{text}");
         let events = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
         let shown = events.filter(|event| event["subtype"] == "informational");
         shown.map(|event| event["content"].as_str().unwrap().to_owned()).collect::<Vec<_>>().join("\n")

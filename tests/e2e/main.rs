@@ -6,7 +6,12 @@ mod host;
 mod model;
 mod terminal;
 
+mod approvals;
+mod checks;
+mod doctor;
 mod installing;
 mod interactive;
+mod interruptions;
 mod loops;
 mod pitfalls;
+mod steering;

@@ -23,6 +23,11 @@ pub fn bash(command: &str) -> Blocks {
     tool("Bash", json!({"command": command, "description": "step"}))
 }
 
+/// An HTTP error in place of a reply.
+pub fn error(status: u16, kind: &str, headers: &[(&str, &str)]) -> Blocks {
+    vec![json!({"status": status, "headers": headers, "error": {"type": kind, "message": "scripted"}})]
+}
+
 pub struct Model {
     server: Arc<Server>,
     requests: Arc<Mutex<Vec<Value>>>,
@@ -54,6 +59,21 @@ impl Model {
 
     pub fn calls(&self) -> usize {
         self.requests.lock().unwrap().len()
+    }
+
+    /// How often `text` stands in the whole conversation of the last request.
+    pub fn times_heard(&self, text: &str) -> usize {
+        let requests = self.requests.lock().unwrap();
+        let messages = requests.last().unwrap()["messages"].as_array().unwrap();
+        messages.iter().map(|message| text_of(message).matches(text).count()).sum()
+    }
+
+    /// Checks that no request comes for that long.
+    #[track_caller]
+    pub fn is_left_alone_for(&self, seconds: u64) {
+        let before = self.calls();
+        std::thread::sleep(std::time::Duration::from_secs(seconds));
+        assert_eq!(self.calls(), before, "{}", self.heard(self.calls() - 1));
     }
 
     /// What request `n` told the model since its previous reply.
@@ -88,13 +108,28 @@ fn answer(mut request: Request, requests: &Mutex<Vec<Value>>, script: &dyn Fn(us
         let n = requests.len();
         requests.push(body.clone());
         drop(requests);
-        ("text/event-stream", stream(&body, n + 1, &script(n)))
+        let blocks = script(n);
+        if let Some(failure) = blocks.first().filter(|block| block["error"].is_object()) {
+            return refuse(request, failure);
+        }
+        ("text/event-stream", stream(&body, n + 1, &blocks))
     } else {
         // Titles and other side requests.
         ("text/event-stream", stream(&body, 0, &say("ok")))
     };
     let _ = request
         .respond(Response::from_string(text).with_header(Header::from_bytes("content-type", kind).unwrap()));
+}
+
+fn refuse(request: Request, failure: &Value) {
+    let body = json!({"type": "error", "error": failure["error"]}).to_string();
+    let status: u16 = serde_json::from_value(failure["status"].clone()).unwrap();
+    let mut response = Response::from_string(body).with_status_code(status);
+    let headers: Vec<(String, String)> = serde_json::from_value(failure["headers"].clone()).unwrap();
+    for (name, value) in headers.into_iter().chain([("content-type".into(), "application/json".into())]) {
+        response.add_header(Header::from_bytes(name, value).unwrap());
+    }
+    let _ = request.respond(response);
 }
 
 fn stream(body: &Value, serial: usize, blocks: &[Value]) -> String {

@@ -13,6 +13,11 @@ pub struct Terminal<'a> {
 
 impl<'a> Terminal<'a> {
     pub fn open(project: &'a Project, model: &'a Model) -> Self {
+        Self::open_with(project, model, &[])
+    }
+
+    /// `env` holds arguments for env(1), which starts the session.
+    pub fn open_with(project: &'a Project, model: &'a Model, env: &[&str]) -> Self {
         let settings = json!({
             "hasCompletedOnboarding": true,
             "customApiKeyResponses": {"approved": ["dummy"]},
@@ -21,18 +26,9 @@ impl<'a> Terminal<'a> {
         std::fs::write(project.home.join(".claude.json"), settings.to_string()).unwrap();
         let terminal = Self { project, model };
         let claude = claude();
-        let start = [
-            "new-session",
-            "-d",
-            "-x",
-            "200",
-            "-y",
-            "200",
-            claude.to_str().unwrap(),
-            "--permission-mode",
-            "acceptEdits",
-        ];
-        terminal.tmux(&[&start[..], &PLUGIN].concat());
+        let start = ["new-session", "-d", "-x", "200", "-y", "200", "env"];
+        let session = [claude.to_str().unwrap(), "--permission-mode", "acceptEdits"];
+        terminal.tmux(&[&start[..], env, &session, &PLUGIN].concat());
         terminal.shows("accept edits on");
         terminal
     }

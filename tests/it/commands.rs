@@ -8,7 +8,7 @@ fn the_start_shows_what_was_understood() {
     let reply =
         project.session("a").types("ralph-loop", "fix\nit --max-iterations=0 --completion-promise OK");
     let id = project.state()["loop_id"].as_str().unwrap().to_owned();
-    let expected = "Ralph: loop ID started.\n  Task       fix it\n  Done when  the agent promises OK\n  Limit      none\n  State      Ralph/state.json\n  Next       /cancel-ralph stops it.";
+    let expected = "Ralph: loop ID started.\n  Task       fix it\n  Done when  the agent promises OK\n  Limit      none\n  State      Ralph/state.json\n  Next       /ralph-pause holds it; /cancel-ralph stops it.";
     assert_eq!(reply.prompts("Task:\nfix\nit\n").notice().replace(&id, "ID"), expected);
 }
 
@@ -170,9 +170,14 @@ fn the_demo_works_a_task_and_leaves_nothing_behind() {
     let project = Project::new();
     let demo = run(project.command(RALPH).arg("demo").env("TMPDIR", &project.home), b"");
     assert_eq!(demo.code, 0, "{}", demo.err);
-    for part in
-        ["scripted stand-in", "on to iteration 2 of 5", "still in Needs_Action", "completed at iteration"]
-    {
+    for part in [
+        "scripted stand-in",
+        "Claim refused",
+        "only a person may",
+        "waiting after iteration 2",
+        "was approved",
+        "completed at iteration 3",
+    ] {
         assert_has(&demo.out, part);
     }
     assert!(files_under(&project.outside("")).is_empty());

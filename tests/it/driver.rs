@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -16,10 +16,18 @@ pub struct Run {
     pub err: String,
 }
 
-pub fn run(command: &mut Command, input: &[u8]) -> Run {
+fn spawn(command: &mut Command, input: &[u8]) -> Child {
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let _ = child.stdin.take().unwrap().write_all(input);
+    child
+}
+
+pub fn run(command: &mut Command, input: &[u8]) -> Run {
+    collect(spawn(command, input))
+}
+
+fn collect(child: Child) -> Run {
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Run { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
@@ -63,9 +71,7 @@ impl Project {
     /// A session that has typed `/ralph-loop` with these arguments.
     #[track_caller]
     pub fn looping(&self, arguments: &str) -> Session<'_> {
-        let session = self.session("a");
-        session.types("ralph-loop", arguments).goes_on();
-        session
+        self.session("a").looping(arguments)
     }
 }
 
@@ -77,6 +83,12 @@ pub struct Session<'a> {
 }
 
 impl Session<'_> {
+    #[track_caller]
+    pub fn looping(self, arguments: &str) -> Self {
+        self.types("ralph-loop", arguments).goes_on();
+        self
+    }
+
     pub fn with_env(mut self, name: &str, value: &str) -> Self {
         self.env.push((name.into(), value.into()));
         self
@@ -115,6 +127,30 @@ impl Session<'_> {
 
     pub fn stops(&self, message: &str) -> Reply {
         self.hook("stop", json!({"prompt_id": "p", "last_assistant_message": message}))
+    }
+
+    /// Starts an event's hook and the waiter at the same moment, as the host does.
+    pub fn with_waiter(&self, event: &str, fields: &Value) -> (Reply, Started) {
+        let waiter = self.start("wait", fields);
+        (self.hook(event, fields.clone()), waiter)
+    }
+
+    /// A Stop after which the loop rests, and the user reads `part`.
+    #[track_caller]
+    pub fn rests(&self, message: &str, part: &str) -> Started {
+        let (reply, mut waiter) =
+            self.with_waiter("stop", &json!({"prompt_id": "rests", "last_assistant_message": message}));
+        reply.stops_with(part);
+        waiter.stays();
+        waiter
+    }
+
+    pub fn start(&self, event: &str, fields: &Value) -> Started {
+        Started(Some(spawn(&mut self.command(event), &self.input(fields.clone()))))
+    }
+
+    pub fn uses(&self, tool: &str, input: &Value) -> Reply {
+        self.hook("pre-tool-use", json!({"tool_name": tool, "tool_input": input}))
     }
 
     pub fn ends(&self) {
@@ -183,13 +219,68 @@ impl Reply {
     }
 
     #[track_caller]
+    pub fn omits(self, part: &str) -> Self {
+        assert!(!self.0.to_string().contains(part), "did not expect {part:?} in {}", self.0);
+        self
+    }
+
+    #[track_caller]
     pub fn is_silent(&self) {
         assert_eq!(self.0, Value::Null);
     }
 }
 
+/// A hook that is still running. Dropping it kills it.
+pub struct Started(Option<Child>);
+
+impl Started {
+    pub fn id(&self) -> u32 {
+        self.0.as_ref().unwrap().id()
+    }
+
+    /// It is still there once it has had time to look again.
+    #[track_caller]
+    pub fn stays(&mut self) {
+        std::thread::sleep(std::time::Duration::from_millis(800));
+        if self.0.as_mut().unwrap().try_wait().unwrap().is_some() {
+            let run = collect(self.0.take().unwrap());
+            panic!("it left with {}: {}{}", run.code, run.out, run.err);
+        }
+    }
+
+    #[track_caller]
+    fn finish(mut self) -> Run {
+        eventually("the hook ends", || self.0.as_mut().unwrap().try_wait().unwrap().is_some());
+        collect(self.0.take().unwrap())
+    }
+
+    /// It wakes the agent, who reads `part`.
+    #[track_caller]
+    pub fn wakes(self, part: &str) -> String {
+        let run = self.finish();
+        assert_eq!(run.code, 2, "{}{}", run.out, run.err);
+        assert_has(&run.err, part);
+        run.err
+    }
+
+    /// It ends, and wakes nobody.
+    #[track_caller]
+    pub fn leaves(self) -> Reply {
+        Reply::of(&self.finish())
+    }
+}
+
+impl Drop for Started {
+    fn drop(&mut self) {
+        if let Some(child) = &mut self.0 {
+            let _ = child.kill();
+            let _ = child.wait();
+        }
+    }
+}
+
 /// Stands in for a session's process. It lives until it is dropped.
-pub struct Host(std::process::Child);
+pub struct Host(Child);
 
 impl Host {
     pub fn new() -> Self {
@@ -205,6 +296,11 @@ impl Host {
 
     pub fn session<'a>(&self, project: &'a Project, id: &str) -> Session<'a> {
         project.session(id).with_env("CLAUDE_PID", &self.0.id().to_string())
+    }
+
+    /// A session with a person at the keyboard.
+    pub fn attended<'a>(&self, project: &'a Project, id: &str) -> Session<'a> {
+        self.session(project, id).with_env("CLAUDE_CODE_SESSION_ATTENDED", "1")
     }
 }
 

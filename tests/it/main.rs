@@ -4,12 +4,22 @@
 mod common;
 mod driver;
 
+mod approvals;
 mod bad_input;
+#[cfg(unix)]
+mod checks;
 mod commands;
 mod folders;
+mod guard;
+mod interruptions;
 #[cfg(unix)]
 mod launcher;
+#[cfg(unix)]
+mod notify;
 mod ownership;
 mod promise;
 mod record;
+mod status;
+mod steering;
+mod struggle;
 mod vault;

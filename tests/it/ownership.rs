@@ -82,18 +82,13 @@ fn a_typed_loop_whose_session_was_killed_shows_as_paused() {
 #[test]
 fn a_person_who_was_already_there_is_offered_the_loop_once() {
     let (project, host) = (Project::new(), Host::new());
-    let open = host.session(&project, "a").with_env("CLAUDE_CODE_SESSION_ATTENDED", "1");
+    let open = host.attended(&project, "a");
     std::thread::sleep(std::time::Duration::from_millis(50));
     project.ok(&["start", "work"]);
     open.stops("").stops_with("/ralph-resume");
     open.stops("").is_silent();
     let later = Host::new();
-    later
-        .session(&project, "b")
-        .with_env("CLAUDE_CODE_SESSION_ATTENDED", "1")
-        .stops("")
-        .tells("claimed")
-        .goes_on();
+    later.attended(&project, "b").stops("").tells("claimed").goes_on();
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn an_ended_loop_stays_until_the_next_starts_and_is_then_archived() {
     let archived = files_under(&project.path("Ralph/archive"));
     assert_eq!(
         archived.iter().map(|path| path.file_name().unwrap()).collect::<Vec<_>>(),
-        ["history.json", "state.json"]
+        ["history.json", "state.json", "summary.md"]
     );
     assert_eq!(std::fs::read_to_string(&archived[1]).unwrap(), ended);
     assert_eq!(project.state()["prompt"], "two");

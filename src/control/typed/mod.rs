@@ -50,6 +50,8 @@ enum Takes {
     Word,
     /// After the prompt, an unquoted value runs on to the next flag or the end of the line.
     Words,
+    /// Before the prompt too, up to a quote. Half a command could pass where the whole would fail.
+    Command,
 }
 
 impl Flag {
@@ -57,6 +59,7 @@ impl Flag {
         let takes = match argument.get_value_names() {
             _ if !argument.get_action().takes_values() => Takes::Nothing,
             Some([name]) if name == "TEXT" => Takes::Words,
+            Some([name]) if name == "CMD" => Takes::Command,
             _ => Takes::Word,
         };
         Some(Self { name: format!("--{}", argument.get_long()?), takes })
@@ -85,8 +88,11 @@ fn split(typed: &str, flags: &[Flag]) -> std::result::Result<Vec<String>, String
         let value = scanner.next_from(at).filter(|value| !joined || value.span.start == at);
         let value = value.filter(|value| !text[value.span.clone()].starts_with("--"));
         let Token { mut span, quoted } = value.ok_or_else(|| format!("{} needs a value", flag.name))?;
-        if flag.takes == Takes::Words && !quoted && !joined && !kept.is_empty() {
+        if !quoted
+            && (flag.takes == Takes::Command || (flag.takes == Takes::Words && !joined && !kept.is_empty()))
+        {
             while let Some(next) = scanner.next_from(span.end)
+                && !(next.quoted && kept.is_empty())
                 && !text[span.end..next.span.start].contains('\n')
                 && flag_at(&text, &next, flags)?.is_none()
             {
@@ -94,7 +100,12 @@ fn split(typed: &str, flags: &[Flag]) -> std::result::Result<Vec<String>, String
             }
         }
         at = span.end;
-        let value = if quoted { unquote(&text[span]) } else { text[span].to_owned() };
+        let value = match &text[span] {
+            // Kept, they would make a shell run the check's output.
+            value if quoted && value.starts_with('`') => value.trim_matches('`').to_owned(),
+            value if quoted => unquote(value),
+            value => value.to_owned(),
+        };
         arguments.push(format!("{}={value}", flag.name));
     }
     // With nothing else outside the quotes, a word with dashes can only have been meant as a flag.
@@ -124,7 +135,8 @@ fn flag_at<'a>(
 ) -> std::result::Result<Option<&'a Flag>, String> {
     let word = text[token.span.clone()].split('=').next().unwrap_or_default();
     let dashes = ['-', '–', '—'];
-    if token.quoted || !word.starts_with(dashes) || word.len() > 40 {
+    // `--project` is one letter from `--protect`, and many programs have it.
+    if token.quoted || !word.starts_with(dashes) || word.len() > 40 || word == "--project" {
         return Ok(None);
     }
     if let Some(flag) = flags.iter().find(|flag| flag.name == word) {
@@ -178,7 +190,7 @@ mod tests {
             r#"fix the "foo" bug"#,
             r#""a" and "b""#,
             r#"an " odd quote"#,
-            "npm test --watch -u --no-verify --max-warnings 0 --prompt x",
+            "npm test --watch -u --no-verify --max-warnings 0 --prompt x --project y",
             "--watch is broken in the CLI",
             r"C:\notes\new.md",
             "document `ralph --max-iterations 3`, briefly",
@@ -186,7 +198,7 @@ mod tests {
         ] {
             assert_eq!(prompt(text), text);
             let limited = args(&format!("{text} --max-iterations 7")).unwrap();
-            assert_eq!((limited.prompt.concat().as_str(), limited.max_iterations), (text, Some(7)));
+            assert_eq!((limited.prompt.concat().as_str(), limited.limits.max_iterations), (text, Some(7)));
         }
     }
 
@@ -204,7 +216,7 @@ mod tests {
     fn flags_stand_anywhere_and_lines_join() {
         assert_eq!(prompt("--max-iterations 3 fix --task-file a.md it"), "fix it");
         let joined = args("\"fix it\" \\\r\n  --max-iterations=08 \\\n  --task-file=\"a b.md\"").unwrap();
-        assert_eq!((joined.prompt.concat().as_str(), joined.max_iterations), ("fix it", Some(8)));
+        assert_eq!((joined.prompt.concat().as_str(), joined.limits.max_iterations), ("fix it", Some(8)));
         assert_eq!(joined.task_file.unwrap().to_str(), Some("a b.md"));
     }
 
@@ -221,6 +233,22 @@ mod tests {
             assert_eq!(args.prompt, ["fix it"]);
         }
         assert_eq!(prompt("--completion-promise DONE fix it"), "fix it");
+    }
+
+    #[test]
+    fn a_check_arrives_whole_however_it_is_quoted() {
+        let typed = "fix it --verify npm test --watch=false --verify `make lint` --verify \"a && b 'c'\" --protect tests/**";
+        let args = args(typed).unwrap();
+        assert_eq!(args.checks.verify, ["npm test --watch=false", "make lint", "a && b 'c'"]);
+        assert_eq!(
+            (args.prompt.concat(), args.checks.protect.concat()),
+            ("fix it".into(), "tests/**".into())
+        );
+        let first = self::args("--verify=sh check.sh 'fix it'").unwrap();
+        assert_eq!(
+            (first.checks.verify.concat(), first.prompt.concat()),
+            ("sh check.sh".into(), "fix it".into())
+        );
     }
 
     #[test]

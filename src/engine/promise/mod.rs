@@ -1,4 +1,4 @@
-//! Whether a message claims completion.
+//! Whether a message claims completion, or says that the agent is blocked.
 //!
 //! A tag is a claim when the agent says it, and a mention when the agent talks about it. This module
 //! finds each tag and its setting in the Markdown; `wording` reads the sentence around it. Doubt counts
@@ -47,16 +47,31 @@ pub fn read(message: &str, phrases: &[&str]) -> Reading {
     reading
 }
 
-fn is_claim(mut before: &str, mut after: &str) -> bool {
+/// The reason in a `<blocked>` tag that the agent says, and does not just talk about.
+pub fn blocked(message: &str) -> Option<String> {
+    let (before, rest) = message.rsplit_once("<blocked>")?;
+    let (reason, after) = rest.split_once("</blocked>")?;
+    let setting = setting(before, after)?;
+    let reason = words::one_line(reason, 400);
+    // "reason" is the placeholder in Ralph's own prompt.
+    (!matches!(reason.as_str(), "" | "reason" | "..." | "…") && wording::is_plea(&setting)).then_some(reason)
+}
+
+fn is_claim(before: &str, after: &str) -> bool {
+    setting(before, after).is_some_and(|setting| wording::is_claim(&setting))
+}
+
+/// The text around a tag, unless the Markdown alone shows that it is quoted or planned.
+fn setting<'a>(mut before: &'a str, mut after: &'a str) -> Option<wording::Setting<'a>> {
     if let Some((outside, inside)) = open_fence(before) {
         // A code block that holds the tag alone is only a way to show it.
         let closing = after.trim_start();
         if !inside.trim().is_empty() || !(closing.is_empty() || is_fence(closing)) {
-            return false;
+            return None;
         }
         (before, after) = (outside, closing.trim_start_matches(['`', '~']));
     }
-    let (before, after) = (tail(before), head(after));
+    let (before, after) = (words::tail(before, REACH), head(after));
     let (above, left) = before.rsplit_once('\n').unwrap_or(("", before));
     let (right, below) = after.split_once('\n').unwrap_or((after, ""));
     let line = left.trim_start();
@@ -65,16 +80,16 @@ fn is_claim(mut before: &str, mut after: &str) -> bool {
     let in_comment = before.rfind("<!--") > before.rfind("-->");
     let unticked = line.get(1..).is_some_and(|rest| rest.trim_start().starts_with("[ ]"));
     if line.starts_with(['>', '|']) || in_longer_code || in_comment || unticked {
-        return false;
+        return None;
     }
     let item = list_item(line);
     let mut lines_above = above.lines().rev().map(str::trim).filter(|line| !line.is_empty());
     if item.is_some()
         && lines_above.clone().find(|line| list_item(line).is_none()).is_some_and(wording::heads_a_plan)
     {
-        return false;
+        return None;
     }
-    wording::is_claim(&wording::Setting {
+    Some(wording::Setting {
         above: lines_above.next().unwrap_or(""),
         left: item.unwrap_or(line),
         right,
@@ -109,10 +124,6 @@ fn head(text: &str) -> &str {
     text.char_indices().nth(REACH).map_or(text, |(at, _)| &text[..at])
 }
 
-fn tail(text: &str) -> &str {
-    text.char_indices().nth_back(REACH).map_or(text, |(at, _)| &text[at..])
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -143,6 +154,28 @@ mod tests {
         assert_eq!(read("I won't say <promise>A</promise>", &["A"]), Reading::Mentioned);
         assert_eq!(read("<promise>B</promise>", &["A"]), Reading::Other("B".into()));
         assert_eq!(read("A", &["A"]), Reading::Absent);
+    }
+
+    #[test]
+    fn a_blocked_tag_counts_when_it_is_said() {
+        for said in [
+            "<blocked>no key</blocked>",
+            "I cannot go on without it.\n\n<blocked>\nno key\n</blocked>",
+            "I can't deploy, so: <blocked>no key</blocked> Tell me when it is there.",
+        ] {
+            assert_eq!(blocked(said).as_deref(), Some("no key"), "{said}");
+        }
+        for mentioned in [
+            "If it fails I will say <blocked>no key</blocked>.",
+            "There is no need for <blocked>no key</blocked> here.",
+            "`<blocked>no key</blocked>` is how I would ask.",
+            "> <blocked>no key</blocked>",
+            "```\nassert(x == \"<blocked>no key</blocked>\")\n```",
+            "<blocked>reason</blocked>",
+            "<blocked></blocked>",
+        ] {
+            assert_eq!(blocked(mentioned), None, "{mentioned}");
+        }
     }
 
     proptest! {

@@ -56,6 +56,9 @@ cues! {
     GIVES_REASON = r"^(because|since|now|as (all|the|every\w*|requested|instructed))\b";
     TAKES_BACK = r"^(actually|wait|oops|just kidding|no,|(but )?not yet|for now|(but|however),? (first|not|i can't)"
         r"|(that|this)('s| is) (what|how) i|(that|this) (is|was) (premature|wrong|an example)|ignore (that|the))";
+    /// The clause before a `<blocked>` tag only supposes it.
+    SUPPOSES = r"\b(if|unless|when|would|will|should|might|no need|not need|instead of|rather than|not blocked"
+        r"|(the|a|use|using)$)\b|'ll\b|n't need\b";
     PLAN = r"\b(remaining|left|to ?do|next|plan|pending|outstanding|will|instructions?|criteria)\b|'ll\b";
 }
 
@@ -165,4 +168,13 @@ fn last_sentence(text: &str) -> &str {
 fn plain(text: &str) -> String {
     let text = text.to_lowercase().replace('’', "'").replace(['*', '`'], "");
     text.trim_matches(|c: char| !c.is_alphanumeric()).to_owned()
+}
+
+/// Whether a `<blocked>` tag asks for help now. "I cannot" is what such a tag goes with, so it is no denial.
+pub fn is_plea(setting: &Setting) -> bool {
+    let trim =
+        |text: &str| text.trim_matches(|c: char| c.is_whitespace() || "`*_".contains(c)).to_lowercase();
+    let (left, right) = (trim(setting.left), trim(setting.right));
+    let clause = left.rsplit(['.', '!', '?']).next().unwrap_or_default();
+    !SUPPOSES.is_match(clause) && !GOES_ON.is_match(&right)
 }

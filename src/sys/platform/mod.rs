@@ -5,7 +5,9 @@
 #[cfg_attr(windows, path = "windows.rs")]
 mod native;
 
-pub use native::{birth, file_id, prepare};
+pub use native::{
+    ENDING_SIGNALS, ask_to_end, birth, detach, file_id, is_built_in, parent, prepare, shell, spawn_group,
+};
 
 /// When a live process started.
 pub struct Birth {

@@ -1,7 +1,45 @@
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::time::{Duration, SystemTime};
 
+use process_wrap::std::{ChildWrapper, CommandWrap, ProcessGroup};
+
 use super::Birth;
+
+pub const ENDING_SIGNALS: &[libc::c_int] = &[libc::SIGTERM, libc::SIGINT, libc::SIGHUP];
+
+/// Runs a person's command line. People try theirs in bash or its like, so that is used where it exists.
+pub fn shell(line: &str) -> Command {
+    let mut command = Command::new(which::which("bash").unwrap_or_else(|_| "/bin/sh".into()));
+    command.args(["-c", line]);
+    command
+}
+
+/// Whether the shell knows this word without a program of that name.
+pub fn is_built_in(word: &str) -> bool {
+    let asked = crate::sys::process::capture(shell("command -v -- \"$0\"").arg(word), b"");
+    !word.contains('/') && asked.is_ok_and(|output| output.status.success())
+}
+
+pub fn spawn_group(command: Command) -> std::io::Result<Box<dyn ChildWrapper>> {
+    CommandWrap::from(command).wrap(ProcessGroup::leader()).spawn()
+}
+
+/// Tells whether anything was there to ask.
+pub fn ask_to_end(group: &dyn ChildWrapper) -> bool {
+    group.signal(libc::SIGTERM).is_ok()
+}
+
+/// Lets a program outlive this process and its group.
+pub fn detach(command: &mut Command) {
+    command.process_group(0);
+}
+
+#[expect(clippy::unnecessary_wraps, reason = "not every platform tells")]
+pub fn parent() -> Option<u32> {
+    Some(std::os::unix::process::parent_id())
+}
 
 /// Makes a file-size quota an error that Ralph can report, where it would be a fatal signal.
 pub fn prepare() {

@@ -1,14 +1,50 @@
 use std::os::windows::fs::MetadataExt;
+use std::os::windows::process::CommandExt;
+use std::process::Command;
 use std::time::{Duration, SystemTime};
+
+use process_wrap::std::{ChildWrapper, CommandWrap, JobObject};
 
 use windows_sys::Win32::Foundation::{CloseHandle, FILETIME, STILL_ACTIVE};
 use windows_sys::Win32::System::Threading::{
-    GetExitCodeProcess, GetProcessTimes, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION,
+    CREATE_NEW_PROCESS_GROUP, GetExitCodeProcess, GetProcessTimes, OpenProcess,
+    PROCESS_QUERY_LIMITED_INFORMATION,
 };
 
 use super::Birth;
 
+pub const ENDING_SIGNALS: &[std::ffi::c_int] = signal_hook::consts::TERM_SIGNALS;
+
 pub fn prepare() {}
+
+pub fn shell(line: &str) -> Command {
+    let mut command = Command::new("cmd.exe");
+    command.args(["/d", "/s", "/c"]).raw_arg(format!("\"{line}\""));
+    command
+}
+
+pub fn is_built_in(word: &str) -> bool {
+    const BUILT_IN: &str = "call cd chdir copy del dir echo exit for md mkdir move pushd rd rem ren rmdir set start type \
+                            not exist defined errorlevel";
+    BUILT_IN.split(' ').any(|known| word.eq_ignore_ascii_case(known))
+}
+
+pub fn spawn_group(command: Command) -> std::io::Result<Box<dyn ChildWrapper>> {
+    CommandWrap::from(command).wrap(JobObject).spawn()
+}
+
+/// A job object can only be ended outright.
+pub fn ask_to_end(_: &dyn ChildWrapper) -> bool {
+    false
+}
+
+pub fn detach(command: &mut Command) {
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP);
+}
+
+pub fn parent() -> Option<u32> {
+    None
+}
 
 pub fn file_id(metadata: &std::fs::Metadata) -> u64 {
     metadata.creation_time()

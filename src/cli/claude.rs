@@ -1,0 +1,48 @@
+//! The user's Claude Code, as a program to ask.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::engine::words;
+use crate::error::{Error, Result};
+use crate::sys::process;
+
+pub struct Claude(PathBuf);
+
+impl Claude {
+    pub fn find() -> Result<Self> {
+        let hint = "Install Claude Code first: npm install -g @anthropic-ai/claude-code";
+        which::which("claude").map(Self).map_err(|_| Error::refused("there is no claude on the PATH", hint))
+    }
+
+    /// Such as "2.1.358".
+    pub fn version(&self) -> Result<String> {
+        Ok(words::one_line(self.run(&["--version"])?.split_whitespace().next().unwrap_or_default(), 40))
+    }
+
+    pub fn plugin(&self, arguments: &[&str]) -> Result<String> {
+        self.run(&[&["plugin"], arguments].concat())
+    }
+
+    /// The plugins, or with `["marketplace"]` the marketplaces.
+    pub fn list(&self, of: &[&str]) -> Result<Vec<Value>> {
+        serde_json::from_str(&self.plugin(&[of, &["list", "--json"]].concat())?).map_err(|cause| {
+            Error::refused(
+                format!("Claude Code's list is not the JSON expected: {cause}"),
+                "Update Claude Code.",
+            )
+        })
+    }
+
+    fn run(&self, arguments: &[&str]) -> Result<String> {
+        let output = process::capture(Command::new(&self.0).args(arguments), b"")?;
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        }
+        let said = words::one_line(&String::from_utf8_lossy(&[output.stderr, output.stdout].concat()), 600);
+        let message = format!("claude {} failed ({}): {said}", arguments.join(" "), output.status);
+        Err(Error::refused(message, "It is safe to run this again."))
+    }
+}

@@ -1,0 +1,147 @@
+//! `ralph doctor`: what stands between this machine and a loop that works. It changes nothing.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+use super::claude::Claude;
+use super::install::PLUGIN;
+use crate::control::health::{self, Finding};
+use crate::control::{Caller, FolderArg};
+use crate::engine::words;
+use crate::sys::{env, file, process};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The Claude Code that the end-to-end suite runs.
+const TESTED_HOST: &str = "2.1.358";
+
+/// The report, and whether all is well.
+pub fn run(caller: &Caller, folder: &FolderArg) -> (String, bool) {
+    let (project, of_project) = health::examine(caller, folder);
+    let this = std::env::current_exe().unwrap_or_default();
+    let mut findings = vec![Finding::fine("Binary", format!("{VERSION}, {}", this.display()))];
+    match Claude::find().and_then(|claude| Ok((claude.version()?, claude.list(&[])?))) {
+        Ok((version, plugins)) => {
+            findings.extend([host(&version), plugin(&plugins)]);
+            findings.extend(plugins.iter().filter_map(rival_plugin));
+        }
+        Err(error) => findings.push(Finding::error("Claude Code", &error)),
+    }
+    let user = env::path("CLAUDE_CONFIG_DIR").or_else(|| Some(std::env::home_dir()?.join(".claude")));
+    let mut folders: Vec<PathBuf> = [Some(project.join(".claude")), user].into_iter().flatten().collect();
+    folders.dedup();
+    findings.extend(folders.iter().flat_map(|folder| settings(folder)));
+    findings.extend(of_project);
+    let faults = findings.iter().filter(|finding| finding.fix.is_some()).count();
+    let describe = |Finding { topic, text, fix }: &Finding| match fix {
+        Some(fix) => format!("FIX  {topic:<12} {text}\n{:18}-> {fix}", ""),
+        None => format!("ok   {topic:<12} {text}"),
+    };
+    let verdict = match faults {
+        0 => "All is well.".to_owned(),
+        1 => "1 thing to fix.".to_owned(),
+        _ => format!("{faults} things to fix."),
+    };
+    (format!("{}\n\n{verdict}", findings.iter().map(describe).collect::<Vec<_>>().join("\n")), faults == 0)
+}
+
+fn host(version: &str) -> Finding {
+    let numbers =
+        |version: &str| version.split('.').map_while(|part| part.parse().ok()).collect::<Vec<u32>>();
+    if numbers(version) < numbers(TESTED_HOST) {
+        let text = format!("{version} is older than {TESTED_HOST}, which Ralph is tested with.");
+        return Finding::fault("Claude Code", text, "claude update");
+    }
+    Finding::fine("Claude Code", version)
+}
+
+fn plugin(plugins: &[Value]) -> Finding {
+    let Some(entry) = plugins.iter().find(|entry| entry["id"] == PLUGIN) else {
+        return Finding::fault("Plugin", "It is not installed.", "ralph install");
+    };
+    let version = words::one_line(entry["version"].as_str().unwrap_or("unknown"), 40);
+    if entry["enabled"] == false {
+        return Finding::fault("Plugin", "It is turned off.", format!("claude plugin enable {PLUGIN}"));
+    }
+    match binary_version(entry) {
+        None => Finding::fault("Plugin", format!("{version} has no binary that runs."), "ralph install"),
+        Some(binary) if binary != VERSION || version != VERSION => {
+            let text = format!("It is {version} with binary {binary}, and this is {VERSION}.");
+            Finding::fault("Plugin", text, "ralph install")
+        }
+        Some(_) => Finding::fine("Plugin", version),
+    }
+}
+
+/// The version of the binary that the plugin's hooks reach.
+fn binary_version(entry: &Value) -> Option<String> {
+    let cached = Path::new(entry["installPath"].as_str()?);
+    let root = entry["readFromFolder"].as_str().map_or(cached, Path::new);
+    let mut command = Command::new(which::which(root.join("bin/ralph")).ok()?);
+    command.arg("--version").env("CLAUDE_PLUGIN_ROOT", root);
+    if let Some(plugins) = cached.ancestors().find(|folder| folder.ends_with("plugins")) {
+        command.env("CLAUDE_PLUGIN_DATA", plugins.join("data").join(PLUGIN.replace('@', "-")));
+    }
+    let output = process::capture(&mut command, b"").ok().filter(|output| output.status.success())?;
+    Some(words::one_line(String::from_utf8_lossy(&output.stdout).strip_prefix("ralph ")?, 40))
+}
+
+fn rival_plugin(entry: &Value) -> Option<Finding> {
+    let id = words::one_line(entry["id"].as_str()?, 120);
+    let is_ralph = id.split('@').next()?.to_lowercase().contains("ralph");
+    (is_ralph && id != PLUGIN && entry["enabled"] != false).then(|| {
+        let text = format!("The plugin {id} is on too, and may take /ralph-loop or run a second loop.");
+        Finding::fault("Rival", text, format!("claude plugin disable {id}"))
+    })
+}
+
+/// What in a `.claude` folder would get in Ralph's way.
+fn settings(folder: &Path) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for path in ["settings.json", "settings.local.json"].map(|name| folder.join(name)) {
+        let (settings, shown) =
+            (file::read_json::<Value>(&path).ok().flatten().unwrap_or_default(), path.display());
+        if settings["disableAllHooks"] == true {
+            findings.push(Finding::fault(
+                "Hooks",
+                format!("{shown} turns all hooks off."),
+                "Remove disableAllHooks from it.",
+            ));
+        }
+        let groups = settings["hooks"]["Stop"].as_array().into_iter().flatten();
+        let mut commands = groups
+            .filter_map(|group| group["hooks"].as_array())
+            .flatten()
+            .filter_map(|it| it["command"].as_str());
+        if let Some(command) = commands.find(|command| command.to_lowercase().contains("ralph")) {
+            let text = format!(
+                "{shown} has a Stop hook {}, which may run a second loop.",
+                words::commands(&[command])
+            );
+            findings.push(Finding::fault("Rival", text, "Remove that hook."));
+        }
+    }
+    for path in ["commands/ralph-loop.md", "skills/ralph-loop"].map(|name| folder.join(name)) {
+        if path.exists() {
+            let text = format!("{} takes the name /ralph-loop.", path.display());
+            findings.push(Finding::fault("Rival", text, "Rename or remove it, or type /ralph:ralph-loop."));
+        }
+    }
+    findings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tested_host_is_the_pinned_one() {
+        assert!(include_str!("../../scripts/claude").contains(&format!("version={TESTED_HOST}\n")));
+    }
+
+    #[test]
+    fn versions_are_compared_by_number() {
+        assert_eq!(["2.1.99", "2.1.358", "2.10.0"].map(|it| host(it).fix.is_some()), [true, false, false]);
+    }
+}

@@ -1,0 +1,80 @@
+//! A person's decision on a request. It is only a move of the file, as in any file manager.
+
+use super::held::Held;
+use super::survey::Survey;
+use super::{Caller, Outcome, RequestArgs, engage, now, report};
+use crate::engine::{APPROVED, PENDING_APPROVAL, REJECTED, words};
+use crate::error::{Error, Result};
+use crate::evidence::requests::{self, Pending};
+use crate::evidence::vault::task_name;
+use crate::store::links;
+use crate::sys::file;
+
+pub fn approve(caller: &Caller, args: &RequestArgs) -> Result<Outcome> {
+    decide(caller, args, "approve", APPROVED)
+}
+
+pub fn reject(caller: &Caller, args: &RequestArgs) -> Result<Outcome> {
+    decide(caller, args, "reject", REJECTED)
+}
+
+fn decide(caller: &Caller, args: &RequestArgs, verb: &str, folder: &str) -> Result<Outcome> {
+    caller.ensure_person(verb)?;
+    let place = caller.place(args.folder.ralph_dir.as_deref());
+    place.ensure_unambiguous()?;
+    let vault = place.vault();
+    let links = links::read(&place).unwrap_or_default();
+    let is_for = |held: &Held, request: &Pending| {
+        links.iter().any(|it| it.request == request.name && it.loop_id == held.state.id)
+    };
+    let mut pending = requests::pending(&vault)?;
+    if pending.is_empty() {
+        let hint = format!("{} is empty.", place.show(&vault.join(PENDING_APPROVAL)));
+        return Err(Error::refused(format!("there is no request to {verb}"), hint));
+    }
+    if let Some(own) = engage::own_loop(caller)
+        .filter(|own| args.request.is_none() && pending.iter().any(|it| is_for(own, it)))
+    {
+        pending.retain(|request| is_for(&own, request));
+    }
+    let request = choose(&pending, args.request.as_deref(), &caller.command(verb))?;
+    let expired = if request.has_expired(now()) { " It had expired." } else { "" };
+    fs_err::create_dir_all(vault.join(folder))?;
+    let target = file::unused(&vault.join(folder).join(request.path.file_name().unwrap_or_default()));
+    fs_err::rename(&request.path, &target)?;
+    let owner = Survey::of(&place).loops.into_iter().find(|held| is_for(held, request));
+    let sequel = owner.map(|held| report::sequel(caller, &held)).unwrap_or_default();
+    let moved = format!("Ralph: moved to {}.{expired} {sequel}", words::one_line(&place.show(&target), 300));
+    Ok(Outcome::notice(moved.trim_end()))
+}
+
+/// The request that was named. This approves payments, so it never guesses.
+fn choose<'a>(pending: &'a [Pending], typed: Option<&str>, command: &str) -> Result<&'a Pending> {
+    let typed = typed.map(|typed| typed.trim().trim_start_matches('@').replace('\\', "/"));
+    let path = typed.as_deref().unwrap_or_default();
+    let name = task_name(path);
+    let ways: [&dyn Fn(&Pending) -> bool; 3] = [
+        &|it| path == it.name || path.ends_with(&format!("{PENDING_APPROVAL}/{}", it.name)),
+        &|it| path == it.file_name() || it.file_name().rsplit_once('.').is_some_and(|(stem, _)| stem == path),
+        &|it| typed.as_deref() != Some("") && it.file_name().to_lowercase().starts_with(&path.to_lowercase()),
+    ];
+    let fitting = |fits: &&dyn Fn(&Pending) -> bool| pending.iter().filter(|it| fits(it)).collect::<Vec<_>>();
+    let listed = |requests: &[&Pending]| {
+        requests
+            .iter()
+            .take(20)
+            .flat_map(|it| [format!("\n  {command} "), words::one_line(&it.name, 200)])
+            .collect::<String>()
+    };
+    match ways.iter().map(fitting).find(|found| !found.is_empty()).as_deref() {
+        Some([only]) => Ok(only),
+        Some(several) => Err(Error::usage(
+            format!("{} requests fit", several.len()),
+            format!("Say which:{}", listed(several)),
+        )),
+        None => Err(Error::usage(
+            format!("there is no request {} in {PENDING_APPROVAL}", words::one_line(name, 120)),
+            format!("These are there:{}", listed(&pending.iter().collect::<Vec<_>>())),
+        )),
+    }
+}

@@ -1,0 +1,99 @@
+//! Drawing up a loop's contract. A command gets into it only from a person's own flags.
+
+use super::held::Held;
+use super::settings::CheckArgs;
+use super::{Author, Caller};
+use crate::engine::{Contract, Strategy, words};
+use crate::error::{Error, Result};
+use crate::evidence::{checks, protected};
+use crate::store::contract;
+
+impl Held {
+    /// The contract, which is empty where the loop has none. An error tells that it should have one.
+    pub fn contract(&self) -> std::result::Result<Contract, String> {
+        match contract::read(&self.place, &self.state.id) {
+            Ok(None) if self.state.own.has_contract => {
+                Err("Its checks are not in this user's folder; give them again with --verify or --protect."
+                    .into())
+            }
+            Ok(found) => Ok(found.unwrap_or_default()),
+            Err(error) => Err(format!("Its checks are lost: {}", error.render())),
+        }
+    }
+
+    /// The contract with these flags in it. Flags of a kind replace what was there of that kind.
+    pub fn draw_up(&mut self, caller: &Caller, args: &CheckArgs) -> Result<Contract> {
+        let given = caller.author == Author::Person && !args.verify.is_empty();
+        let mut contract = match self.contract() {
+            Err(cause) if !given && (args.protect.is_empty() || !self.state.verify.is_empty()) => {
+                return Err(Error::refused(format!("loop {} cannot go on", self.state.id), cause));
+            }
+            found => found.unwrap_or_default(),
+        };
+        if contract.is_empty() {
+            contract.folder = caller.folder();
+        }
+        contract.verify_timeout = args.verify_timeout.or(contract.verify_timeout);
+        if !args.verify.is_empty() {
+            self.state.verify.clone_from(&args.verify);
+        }
+        if given {
+            args.verify.iter().try_for_each(|command| ensure_runnable(command, &contract))?;
+            contract.verify.clone_from(&args.verify);
+        }
+        if !args.protect.is_empty() {
+            self.state.protect.clone_from(&args.protect);
+        }
+        if !args.protect.is_empty() || contract.protect.is_empty() {
+            contract.protect.clone_from(&self.state.protect);
+            contract.files = protected::seal(&contract.folder, &contract.protect)?;
+            let is_own = self.place.own_files();
+            contract.files.retain(|name, _| !is_own(&contract.folder.join(name)));
+        }
+        Ok(contract)
+    }
+
+    /// Refuses a loop that could never end.
+    pub fn ensure_endable(&self, caller: &Caller, contract: &Contract) -> Result<()> {
+        let state = &self.state;
+        if state.strategy() == Strategy::Verify && contract.verify.is_empty() {
+            let hint = match caller.author {
+                Author::Person => "Give it one with --verify \"COMMAND\".",
+                Author::Model => "Only a person can give it one, by typing /ralph-loop with --verify.",
+            };
+            return Err(Error::usage("the verify strategy needs a check", hint));
+        }
+        match (state.min_iterations, state.limit()) {
+            (Some(least), Some(most)) if least > most => Err(Error::usage(
+                format!("--min-iterations {least} is above the limit of {most}"),
+                "Raise --max-iterations.",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Stores the contract. The state, which is saved after it, then expects one.
+    pub fn sign(&mut self, contract: &Contract) -> Result<()> {
+        self.state.own.has_contract = !contract.is_empty();
+        if contract.is_empty() { Ok(()) } else { contract::write(&self.place, &self.state.id, contract) }
+    }
+}
+
+fn ensure_runnable(command: &str, contract: &Contract) -> Result<()> {
+    let Some(program) = checks::missing_program(command, &contract.folder) else { return Ok(()) };
+    let shown = words::one_line(&program, 120);
+    let (cause, hint) = match (program.contains('/'), contract.folder.join(&program).is_file()) {
+        (true, true) => {
+            (format!("{shown} is not executable"), format!("Run chmod +x on it, or use \"sh {shown}\"."))
+        }
+        (true, false) => (
+            format!("there is no {shown} in {}", contract.folder.display()),
+            format!("If the agent is to write it, use \"sh {shown}\"."),
+        ),
+        (false, true) => {
+            (format!("there is no program {shown} on the PATH"), format!("Did you mean ./{shown}?"))
+        }
+        (false, false) => (format!("there is no program {shown} on the PATH"), "Check --verify.".to_owned()),
+    };
+    Err(Error::usage(format!("the check {} cannot run: {cause}", words::commands(&[command])), hint))
+}

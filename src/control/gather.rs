@@ -1,0 +1,112 @@
+//! Gathering the facts for a verdict. It can be slow, so no lock is held.
+
+use super::held::Held;
+use super::requests::Requests;
+use super::{Session, now};
+use crate::engine::{BackgroundTask, Changes, Checked, Facts, Phase, Strategy, wants_checks};
+use crate::error::Result;
+use crate::evidence::changes::{Scope, Snapshot};
+use crate::evidence::{checks, turn};
+
+/// What the host says about the turn that just ended.
+pub struct Turn<'a> {
+    pub last_block: Option<&'a str>,
+    /// The turn began because a hook refused the Stop before it.
+    pub chained: bool,
+    pub host_patience: Option<u32>,
+    pub background: Vec<BackgroundTask>,
+    /// Called now and then while a check runs.
+    pub meanwhile: &'a dyn Fn(),
+}
+
+pub struct Evidence {
+    pub facts: Facts,
+    pub requests: Requests,
+    /// The project as the next turn will find it, where that was looked at.
+    pub snapshot: Option<Snapshot>,
+}
+
+impl Held {
+    /// The tasks and requests alone: enough to tell whether a wait is over.
+    pub fn glance(&self, adopt: bool) -> Result<Evidence> {
+        let state = &self.state;
+        let tasks = (state.strategy() == Strategy::FileMovement).then(|| {
+            self.folders().survey(state).map_err(|cause| format!("The tasks cannot be checked: {cause}."))
+        });
+        let requests = self.requests(tasks.as_ref().and_then(|tasks| tasks.as_ref().ok()), adopt)?;
+        let facts = Facts {
+            now: now(),
+            tasks,
+            requests: requests.facts.clone(),
+            names: self.names(),
+            planning: state.own.planning,
+            ..Facts::default()
+        };
+        Ok(Evidence { facts, requests, snapshot: None })
+    }
+
+    /// All the facts. `turn` is `None` in a look between turns.
+    pub fn gather(&self, session: &Session, turn: Option<&Turn>) -> Result<Evidence> {
+        let mut evidence = self.glance(true)?;
+        if let Some(turn) = turn {
+            self.hear(session, turn, &mut evidence);
+        }
+        match self.contract() {
+            Ok(contract) => evidence.facts.contract = contract,
+            Err(cause) => evidence.facts.contract_lost = Some(cause),
+        }
+        if !wants_checks(&self.state, &evidence.facts) {
+            return Ok(evidence);
+        }
+        let contract = &evidence.facts.contract;
+        let mut checked = checks::run(contract, &mut || {
+            turn.inspect(|turn| (turn.meanwhile)());
+            // A state that cannot be read just now may be in an editor's hands.
+            self.reread().map_or(true, |held| {
+                held.is_some_and(|held| {
+                    !held.state.status.is_finished() && held.state.own.process == self.state.own.process
+                })
+            })
+        });
+        if let Checked::Passed { added } = &mut checked {
+            let is_own = self.place.own_files();
+            added.retain(|name| !is_own(&contract.folder.join(name)));
+        } else if evidence.snapshot.is_some() {
+            // What a check writes is not the next turn's progress.
+            evidence.snapshot = self.look(evidence.snapshot.as_ref()).map(|(snapshot, _)| snapshot);
+        }
+        // A person may have decided a request while the checks ran.
+        let Evidence { facts: Facts { now, requests, .. }, requests: links, .. } = self.glance(true)?;
+        let facts = Facts { now, requests, checked: Some(checked), ..evidence.facts };
+        Ok(Evidence { facts, requests: links, snapshot: evidence.snapshot })
+    }
+
+    /// Adds what the turn itself shows. A turn of the user's own counts only for what the agent said in it.
+    fn hear(&self, session: &Session, turn: &Turn, Evidence { facts, snapshot, .. }: &mut Evidence) {
+        let (own, transcript) = (&self.state.own, session.transcript());
+        let since = own.transcript.as_ref();
+        facts.message = Some(turn::final_message(transcript.as_ref(), since, turn.last_block));
+        facts.planning = session.is_planning();
+        facts.background.clone_from(&turn.background);
+        if own.turn != Phase::Open {
+            return;
+        }
+        let activity = turn::activity(transcript.as_ref(), since);
+        facts.idle_stops = if turn.chained && activity.only_talked { own.streaks.idle_stops + 1 } else { 1 };
+        facts.host_patience = turn.host_patience;
+        facts.interrupted = activity.interrupted.is_some();
+        (facts.errors, facts.tokens, facts.transcript) = (activity.errors, activity.tokens, activity.cursor);
+        if let Some((new, changes)) = self.look(self.slot.read_snapshot().as_ref()) {
+            (*snapshot, facts.changes) = (Some(new), changes);
+        }
+    }
+
+    pub fn snapshot(&self) -> Option<Snapshot> {
+        self.look(None).map(|(snapshot, _)| snapshot)
+    }
+
+    fn look(&self, old: Option<&Snapshot>) -> Option<(Snapshot, Option<Changes>)> {
+        let vault = if self.place.has_vault() { self.place.vault() } else { self.place.project.clone() };
+        Scope { project: &self.place.project, vault: &vault, is_own: &self.place.own_files() }.look(old)
+    }
+}

@@ -1,0 +1,40 @@
+//! Refusing a tool call by which a loop's agent would approve or steer for itself.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::{Caller, Session, engage};
+use crate::engine::guard::{self, Deed};
+use crate::engine::{APPROVED, PENDING_APPROVAL};
+use crate::sys::file;
+
+/// What to tell the agent, if the call is refused. `folder` is where the tool runs.
+pub fn refusal(
+    caller: &Caller,
+    session: &Session,
+    tool: &str,
+    input: &Value,
+    folder: Option<&Path>,
+) -> Option<String> {
+    let deeds = guard::deeds(tool, input);
+    if deeds.is_empty() {
+        return None;
+    }
+    let held = engage::involved(caller, session).filter(|held| !held.state.status.is_finished())?;
+    let vault = held.place.vault();
+    let has_approvals = held.place.has_vault() || vault.join(PENDING_APPROVAL).is_dir();
+    // Many file systems ignore case.
+    let caseless =
+        |path: &Path| std::path::PathBuf::from(file::resolve(path).to_string_lossy().to_lowercase());
+    let (approved, folder) =
+        (caseless(&vault.join(APPROVED)), folder.map_or_else(|| caller.folder(), Path::to_owned));
+    let is_refused = |deed: &&Deed| match deed {
+        Deed::Steers(_) => true,
+        Deed::Writes(path) => {
+            has_approvals
+                && (guard::may_be_approved(path) || caseless(&folder.join(path)).starts_with(&approved))
+        }
+    };
+    deeds.iter().find(is_refused).map(guard::refusal)
+}

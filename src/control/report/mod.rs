@@ -1,0 +1,191 @@
+//! What people read about a loop.
+
+mod history;
+mod overview;
+
+pub use history::History;
+pub use overview::Overview;
+
+use super::held::Held;
+use super::{Caller, now};
+use crate::engine::{Awaited, Loop, Phase, Status, prompt, words};
+use crate::store::{baton, context};
+
+/// The one line after each turn: the iteration, and why the loop goes on or ended.
+pub(super) fn line(caller: &Caller, held: &Held) -> String {
+    let state = &held.state;
+    let (position, reason) = (state.position(), &state.reason);
+    let line = match (state.status, &state.own.awaited) {
+        (Status::Running, _) => {
+            let struggle =
+                state.struggle_sign().map(|sign| format!("Struggling: {sign}.")).unwrap_or_default();
+            format!("Ralph: on to {position}. {reason} {struggle}")
+        }
+        (Status::Waiting, Some(Awaited::Approval { .. })) => {
+            format!("Ralph: waiting after {position}. {reason} {}", decide(caller))
+        }
+        (Status::Paused, _) => {
+            format!("Ralph: paused at {position}. {reason} {} goes on.", caller.command("resume"))
+        }
+        (Status::LimitReached, _) => {
+            format!(
+                "Ralph: limit reached at {position}, not done. {reason} {} goes on.",
+                raise_limit(caller, state, "")
+            )
+        }
+        (Status::Completed, _) if pending_context(held).is_some() => {
+            format!("Ralph: completed at {position}. {reason} Your context came too late to go in.")
+        }
+        (status, _) => format!("Ralph: {} at {position}. {reason}", status.label()),
+    };
+    line.trim_end().to_owned()
+}
+
+fn decide(caller: &Caller) -> String {
+    format!("{} or {}, or move the file.", caller.command("approve"), caller.command("reject"))
+}
+
+fn pending_context(held: &Held) -> Option<String> {
+    context::pending(&held.slot, &held.state).ok().flatten().map(|(text, _)| text)
+}
+
+/// The command that doubles each limit that the loop has reached. `id` is empty, or starts with a space.
+pub(super) fn raise_limit(caller: &Caller, state: &Loop, id: &str) -> String {
+    let doubled = |budget: Option<u64>, used: u64| {
+        budget.filter(|&it| it > 0 && used >= it).map(|_| used.saturating_mul(2))
+    };
+    let flags = [
+        doubled(state.limit().map(u64::from), state.iteration().into())
+            .map(|it| format!(" --max-iterations {it}")),
+        doubled(state.max_time, state.worked(now())).map(|it| format!(" --max-time {}m", it.div_ceil(60))),
+        doubled(state.max_tokens, state.own.tokens).map(|it| format!(" --max-tokens {}k", it.div_ceil(1000))),
+    ];
+    caller.command("resume") + id + &flags.into_iter().flatten().collect::<String>()
+}
+
+pub(super) fn started(caller: &Caller, held: &Held, notes: &[String]) -> String {
+    let mut rows = about(held);
+    rows.extend([
+        ("Limit", limits(&held.state)),
+        ("State", held.place.show(&held.slot.state())),
+        ("Next", next(caller, held, false)),
+    ]);
+    let table = table(&format!("Ralph: loop {} started.", held.state.id), &rows);
+    [&[table], notes].concat().join("\n")
+}
+
+fn limits(state: &Loop) -> String {
+    let given = |budget: Option<u64>| budget.filter(|&it| it > 0);
+    let limits = [
+        state.limit().map(|limit| format!("{limit} iteration{}", if limit == 1 { "" } else { "s" })),
+        given(state.max_time).map(|time| format!("{} of work", words::span(time))),
+        given(state.max_tokens).map(|tokens| format!("{} tokens", words::count(tokens))),
+    ];
+    Some(limits.into_iter().flatten().collect::<Vec<_>>().join(", "))
+        .filter(|it| !it.is_empty())
+        .unwrap_or("none".into())
+}
+
+pub(super) fn resumed(caller: &Caller, held: &Held) -> String {
+    let Loop { id, status, reason, .. } = &held.state;
+    let heading = match (&caller.session, status) {
+        (_, Status::Waiting) => format!("Ralph: loop {id} resumed, and waits again. {reason}"),
+        (Some(_), _) => format!("Ralph: loop {id} resumed at {}.", held.state.position()),
+        (None, _) if held.has_session() && !held.is_unwatched() => format!("Ralph: loop {id} resumed."),
+        (None, _) => format!("Ralph: loop {id} resumed. {}", next(caller, held, false)),
+    };
+    table(&heading, &about(held))
+}
+
+/// What becomes of a loop whose request has just been decided.
+pub(super) fn sequel(caller: &Caller, held: &Held) -> String {
+    match held.state.status {
+        Status::Completed | Status::Cancelled => String::new(),
+        Status::Running | Status::Waiting if held.has_session() && !held.is_unwatched() => {
+            format!("Loop {} goes on.", held.state.id)
+        }
+        status => format!(
+            "Loop {} is {}, and hears of it when it goes on. {}",
+            held.state.id,
+            status.label(),
+            revive(caller, held)
+        ),
+    }
+}
+
+/// How to get a loop going that nothing drives.
+pub(super) fn revive(caller: &Caller, held: &Held) -> String {
+    let id = &held.state.id;
+    format!("In Claude Code, /ralph-resume {id} goes on with it; {} {id} ends it.", caller.command("cancel"))
+}
+
+impl Held {
+    /// The loop is between turns, and its session has no waiter that could start the next.
+    pub(super) fn is_unwatched(&self) -> bool {
+        self.state.own.turn != Phase::Open && !self.state.session_id.as_deref().is_some_and(baton::has_waiter)
+    }
+}
+
+fn about(held: &Held) -> Vec<(&'static str, String)> {
+    let state = &held.state;
+    let goal = words::one_line(&prompt::goal(state, &held.names()), 400);
+    let mut rows = vec![("Task", state.title()), ("Done when", goal)];
+    let contract = held.contract().unwrap_or_default();
+    let elsewhere =
+        Some(held.place.show(&contract.folder)).filter(|it| it != ".").map(|it| format!(", in {it}"));
+    let terms = format!("(up to {}{})", words::span(contract.timeout()), elsewhere.unwrap_or_default());
+    // A command is shown whole: what a person agrees to must not be hidden behind an ellipsis.
+    let whole = |command: &String| words::one_line(command, usize::MAX);
+    rows.extend(contract.verify.iter().map(|command| ("Check", format!("{}  {terms}", whole(command)))));
+    let unconfirmed = contract.unconfirmed(&state.verify).into_iter();
+    rows.extend(
+        unconfirmed
+            .map(|it| ("Not run", format!("{}  (until a person resumes with it as --verify)", whole(it)))),
+    );
+    if !contract.protect.is_empty() {
+        let files = contract.files.len();
+        rows.push((
+            "Protected",
+            format!("{} ({files} file{})", words::list(&contract.protect), if files == 1 { "" } else { "s" }),
+        ));
+    }
+    rows
+}
+
+/// What to type next.
+fn next(caller: &Caller, held: &Held, among_others: bool) -> String {
+    let state = &held.state;
+    let foreign = caller.session.is_some() && !caller.owns(state);
+    let id = if among_others || foreign { format!(" {}", state.id) } else { String::new() };
+    let [cancel, resume, pause] = ["cancel", "resume", "pause"].map(|name| caller.command(name) + &id);
+    // From a terminal, resuming needs a waiter in the session to take it up.
+    let resume = if caller.session.is_none() && held.is_unwatched() {
+        format!("In Claude Code, /ralph-resume{id}")
+    } else {
+        resume
+    };
+    match (state.status, &state.own.awaited) {
+        (Status::Completed | Status::Cancelled, _) => String::new(),
+        (Status::LimitReached, _) => format!("{} goes on.", raise_limit(caller, state, &id)),
+        (Status::Error, _) => format!("{resume} tries again."),
+        (Status::Paused, _) => format!("{resume} goes on; {cancel} ends it."),
+        (_, Some(Awaited::Approval { .. })) if held.has_session() => decide(caller),
+        _ if !held.has_session() => {
+            format!(
+                "The next Claude Code session started here claims it; in an open one, type /ralph-resume{id}."
+            )
+        }
+        (Status::Running, _) if held.is_unwatched() => {
+            format!("It goes on when its session next stops, or at /ralph-resume{id} there.")
+        }
+        _ => format!("{pause} holds it; {cancel} stops it."),
+    }
+}
+
+fn table(heading: &str, rows: &[(&str, String)]) -> String {
+    let rows = rows
+        .iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(label, value)| format!("  {label:<10} {value}"));
+    std::iter::once(heading.to_owned()).chain(rows).collect::<Vec<_>>().join("\n")
+}

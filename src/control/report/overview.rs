@@ -1,0 +1,164 @@
+//! `status`: the loops of a Ralph folder, read without waiting for anything.
+
+use serde_json::{Value, json};
+
+use super::{about, next, pending_context, table};
+use crate::control::held::Held;
+use crate::control::survey::Survey;
+use crate::control::{Caller, Target, now};
+use crate::engine::{Awaited, Status, summary, words};
+use crate::error::{Error, Result};
+
+pub struct Overview<'a> {
+    caller: &'a Caller,
+    dir: std::path::PathBuf,
+    survey: Survey,
+}
+
+impl<'a> Overview<'a> {
+    pub fn read(caller: &'a Caller, target: &Target) -> Result<Self> {
+        let place = caller.place(target.folder.ralph_dir.as_deref());
+        let mut survey = Survey::of(&place);
+        if let Some(id) = &target.id {
+            survey = Survey {
+                loops: Vec::from_iter(survey.choose(caller, Some(id), |_| true)?),
+                problems: Vec::new(),
+            };
+        }
+        for held in &mut survey.loops {
+            held.notice_interruption();
+            if held.state.own.began.is_none() {
+                held.choose_strategy()?;
+            }
+        }
+        survey.loops.sort_by_key(|held| (!caller.owns(&held.state), held.state.status.is_finished()));
+        Ok(Self { caller, dir: place.dir, survey })
+    }
+
+    pub fn has_problems(&self) -> bool {
+        !self.survey.problems.is_empty()
+    }
+
+    pub fn text(&self) -> String {
+        let Survey { loops, problems } = &self.survey;
+        let mut parts: Vec<String> =
+            loops.iter().map(|held| card(self.caller, held, loops.len() > 1)).collect();
+        parts.extend(problems.iter().map(|problem| format!("Ralph: {}", problem.render())));
+        if parts.is_empty() {
+            return format!(
+                "Ralph: no loop in {}. {} starts one.",
+                self.dir.display(),
+                self.caller.command("start")
+            );
+        }
+        parts.join("\n\n")
+    }
+
+    /// For a status line: the session's loop, else the first unfinished one. Empty where there is neither.
+    pub fn line(&self) -> String {
+        let shown = |held: &&Held| self.caller.owns(&held.state) || !held.state.status.is_finished();
+        let mut loops = self.survey.loops.iter().filter(shown);
+        let Some(Held { state, .. }) = loops.next() else {
+            return if self.has_problems() { "Ralph: unreadable state".to_owned() } else { String::new() };
+        };
+        let standing = match &state.own.awaited {
+            Some(Awaited::Approval { requests, .. }) => {
+                format!("awaits approval of {}", words::one_line(&words::list(requests), 40))
+            }
+            Some(Awaited::Background { .. }) => "awaits a background task".to_owned(),
+            Some(Awaited::Api { until }) => format!("awaits the API until {}", words::moment(*until, now())),
+            Some(Awaited::Help) => {
+                format!("paused: {}", words::one_line(state.reason.trim_end_matches('.'), 50))
+            }
+            _ if state.struggle && state.status == Status::Running => "struggling".to_owned(),
+            _ => state.status.label().to_owned(),
+        };
+        let limit = state.limit().map(|limit| format!("/{limit}")).unwrap_or_default();
+        let others = Some(loops.count()).filter(|&more| more > 0).map(|more| format!(" (+{more} more)"));
+        format!("Ralph {}{limit} {standing}{}", state.iteration(), others.unwrap_or_default())
+    }
+
+    pub fn json(&self) -> Value {
+        json!({
+            "ralph_dir": self.dir.to_string_lossy(),
+            "loops": self.survey.loops.iter().map(describe).collect::<Value>(),
+            "problems": self.survey.problems.iter().map(Error::to_string).collect::<Value>(),
+        })
+    }
+}
+
+fn describe(held: &Held) -> Value {
+    let (state, contract) = (&held.state, held.contract().unwrap_or_default());
+    let (requests, until) = match &state.own.awaited {
+        Some(Awaited::Approval { requests, .. }) => (requests.as_slice(), None),
+        Some(Awaited::Background { until, .. } | Awaited::Api { until }) => (&[][..], Some(until)),
+        _ => (&[][..], None),
+    };
+    json!({
+        "id": state.id,
+        "status": state.status,
+        "reason": state.reason,
+        "current_iteration": state.iteration(),
+        "max_iterations": state.limit().unwrap_or(0),
+        "prompt": state.prompt,
+        "completion_strategy": state.strategy(),
+        "completion_promise": state.completion_promise,
+        "task_files": state.named_tasks(),
+        "verify": contract.verify,
+        "protect": contract.protect,
+        "struggle": state.struggle,
+        "waiting_for": state.own.awaited.as_ref().map(Awaited::name),
+        "waiting_until": until,
+        "requests": requests,
+        "pending_context": pending_context(held),
+        "worked_seconds": state.worked(now()),
+        "tokens": state.own.tokens,
+        "session_id": state.session_id,
+        "started_at": state.started_at,
+        "ended_at": state.own.ended,
+        "state_file": held.slot.state().to_string_lossy(),
+    })
+}
+
+fn card(caller: &Caller, held: &Held, among_others: bool) -> String {
+    let state = &held.state;
+    let whose = match &state.session_id {
+        _ if state.status.is_finished() => String::new(),
+        _ if caller.owns(state) => ", in this session".to_owned(),
+        Some(session) if held.has_session() => format!(", in session {}", words::one_line(session, 40)),
+        _ => ", in no session".to_owned(),
+    };
+    let label = match state.status {
+        Status::Running => "Last",
+        Status::Waiting => "Waits",
+        _ => "Why",
+    };
+    let mut rows = about(held);
+    rows.extend([
+        (
+            "Tasks left",
+            if state.status == Status::Completed {
+                String::new()
+            } else {
+                words::list(&state.own.tasks_left)
+            },
+        ),
+        (label, words::one_line(&state.reason, 600)),
+        ("Struggle", state.struggle_sign().filter(|_| state.status != Status::Completed).unwrap_or_default()),
+        (
+            "Context",
+            pending_context(held).map(|text| words::one_line(&text, 100) + " (pending)").unwrap_or_default(),
+        ),
+    ]);
+    if let Some(began) = state.own.began {
+        rows.push((
+            "Spent",
+            format!("{}, since {}", summary::spent(state, now()), began.format("%Y-%m-%d %H:%M")),
+        ));
+    }
+    if state.status.is_finished() && held.slot.summary().exists() {
+        rows.push(("Summary", held.place.show(&held.slot.summary())));
+    }
+    rows.push(("Next", next(caller, held, among_others)));
+    table(&format!("Ralph: loop {}, {}, {}{whose}", state.id, state.status.label(), state.position()), &rows)
+}

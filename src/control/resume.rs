@@ -1,0 +1,106 @@
+//! Going on with a loop that is paused, failed or at a limit.
+
+use super::held::{Changed, Held};
+use super::survey::Survey;
+use super::{Caller, Outcome, ResumeArgs, engage, now, report};
+use crate::engine::{Course, Facts, Kind, Origin, Phase, Status, Verdict, waits};
+use crate::error::{Error, Result};
+use crate::store::{Ledger, baton};
+
+pub fn resume(caller: &Caller, args: &ResumeArgs) -> Result<Outcome> {
+    caller.ensure_person("resume")?;
+    let survey = Survey::of(&caller.place(args.target.folder.ralph_dir.as_deref()));
+    let nothing =
+        || Error::refused("there is no loop to resume", format!("{} starts one.", caller.command("start")));
+    let fits = |held: &Held| obstacle(held, caller).is_none();
+    let found = survey.choose(caller, args.target.id.as_deref(), fits)?.ok_or_else(nothing)?;
+    if let Some(own) = engage::own_loop(caller).filter(|own| own.state.id != found.state.id) {
+        let message = format!("this session already has loop {}", own.state.id);
+        return Err(Error::refused(message, "/cancel-ralph ends it."));
+    }
+    // Reading the protected files and the project can be slow, so it comes before the lock.
+    let mut drafted = found.clone();
+    let contract = drafted.draw_up(caller, &args.checks)?;
+    let snapshot = (caller.session.is_some() && found.state.own.turn == Phase::Closed)
+        .then(|| found.snapshot())
+        .flatten();
+    let mut said = String::new();
+    let changed = found.change(Kind::Resumed, |held, ledger| {
+        (held.state.verify, held.state.protect) = (drafted.state.verify, drafted.state.protect);
+        ready(held, caller, args)?;
+        held.ensure_endable(caller, &contract)?;
+        held.sign(&contract)?;
+        said = go_on(held, caller, ledger)?;
+        held.slot.keep_snapshot(snapshot.as_ref());
+        Ok(true)
+    })?;
+    let Changed { held, warning } = changed.ok_or_else(nothing)?;
+    let session = caller.session.as_ref().filter(|_| held.state.status == Status::Running);
+    let prompt = session.map(|session| held.prompt(session)).transpose()?;
+    Ok(Outcome { notice: report::resumed(caller, &held) + &said + &warning, prompt })
+}
+
+/// Why the caller cannot resume this loop.
+fn obstacle(held: &Held, caller: &Caller) -> Option<&'static str> {
+    let foreign = caller.session.as_ref().is_some_and(|session| !held.state.belongs_to(&session.id));
+    match held.state.status {
+        Status::Completed => Some("is complete"),
+        Status::Cancelled => Some("was cancelled"),
+        Status::Running | Status::Waiting if foreign && held.has_session() => {
+            Some("is running in another session")
+        }
+        _ => None,
+    }
+}
+
+/// Applies the new limits, and refuses a loop that has no turn left under them.
+fn ready(held: &mut Held, caller: &Caller, args: &ResumeArgs) -> Result<()> {
+    held.notice_interruption();
+    let id = held.state.id.clone();
+    if let Some(obstacle) = obstacle(held, caller) {
+        let hint = format!("{} starts another.", caller.command("start"));
+        return Err(Error::refused(format!("loop {id} {obstacle}"), hint));
+    }
+    held.take_on(caller)?;
+    let state = &mut held.state;
+    args.limits.apply(state);
+    let used = state.iteration() - u32::from(state.own.turn != Phase::Closed);
+    let spent = if state.limit().is_some_and(|limit| limit <= used) {
+        Some(format!("has used {used} iterations"))
+    } else {
+        let budget = state.spent_budget(&Facts { now: now(), ..Facts::default() });
+        budget.filter(|_| state.own.turn != Phase::Open).map(|_| "has used its budget".to_owned())
+    };
+    spent.map_or(Ok(()), |spent| {
+        let hint = format!("Raise its limit: {}", report::raise_limit(caller, state, ""));
+        Err(Error::refused(format!("loop {id} {spent}"), hint))
+    })
+}
+
+/// In a session, this opens a turn. From a terminal it leaves that to the session's waiter or next Stop.
+fn go_on(held: &mut Held, caller: &Caller, ledger: &Ledger) -> Result<String> {
+    let has_session = held.has_session();
+    held.state.resume();
+    match &caller.session {
+        Some(session) => {
+            held.move_into(session);
+            held.bind(session, held.state.own.transcript.clone())?;
+        }
+        None if !has_session => (held.state.session_id, held.state.own.origin) = (None, Origin::File),
+        // The Esc that paused it must not pause it again.
+        None if held.state.own.turn == Phase::CutShort => held.skip_transcript(),
+        None => {}
+    }
+    let evidence = held.glance(true)?;
+    // Only a waiter could end a wait in this session, and only a Stop starts one.
+    let can_wait = held.state.own.turn != Phase::Open
+        && caller.session.as_ref().is_none_or(|it| baton::has_waiter(&it.id));
+    if let Some((awaited, reason)) = waits(&held.state, &evidence.facts).filter(|_| can_wait) {
+        let verdict = Verdict::new(Course::Wait(awaited), reason, &held.state.own.feedback);
+        held.state.apply(&evidence.facts, &verdict);
+    } else if caller.session.is_some() {
+        let said = held.open_turn(&evidence);
+        return evidence.requests.keep(ledger, held).map(|()| said);
+    }
+    Ok(String::new())
+}

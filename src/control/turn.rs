@@ -1,0 +1,86 @@
+//! Opening a turn, and what the agent is told for it.
+
+use super::gather::Evidence;
+use super::held::Held;
+use super::survey::Survey;
+use super::{Caller, Session, aside, engage, now};
+use crate::engine::{Origin, Phase, Status, prompt};
+use crate::error::Result;
+use crate::store::context;
+
+impl Held {
+    /// Opens a turn under the lock, with the pending context in it. Returns a sentence to add, or nothing.
+    pub fn open_turn(&mut self, evidence: &Evidence) -> String {
+        self.state.open_turn(&evidence.facts.requests, now());
+        self.state.own.requests_before.clone_from(&evidence.requests.pending);
+        let taken = context::pending(&self.slot, &self.state).map(|pending| {
+            if let Some((text, stamp)) = pending {
+                self.state.add_context(&text);
+                self.state.own.context_taken = stamp;
+            }
+        });
+        aside("The context did not go in", taken)
+    }
+
+    /// Gives the loop to the session in which a person has just started or resumed it.
+    pub fn move_into(&mut self, session: &Session) {
+        self.state.own.origin = Origin::Session;
+        self.state.own.planning = session.is_planning();
+        self.hand_to(session);
+        self.skip_transcript();
+    }
+
+    pub fn hand_to(&mut self, session: &Session) {
+        self.state.hand_to(&session.id, session.process());
+        self.state.own.transcript_path.clone_from(&session.transcript);
+    }
+
+    /// Leaves what has been said so far out of the next turn's account.
+    pub fn skip_transcript(&mut self) {
+        self.state.own.transcript = Some(self.transcript().map(|it| it.end()).unwrap_or_default());
+    }
+
+    /// The prompt for the turn in progress, within what the session can take.
+    pub fn prompt(&self, session: &Session) -> Result<String> {
+        let (names, contract, task) = (self.names(), self.contract().unwrap_or_default(), self.state.task());
+        let with = |task: &str| prompt::for_turn(&self.state, &names, &contract, task);
+        let fits = |text: &str| text.encode_utf16().count() <= session.room;
+        let pointer = |text: &str| -> Result<String> {
+            Ok(format!(
+                "It is too long for this message. Read all of it in {}.",
+                self.slot.keep_prompt(text)?.display()
+            ))
+        };
+        let whole = with(&task);
+        if fits(&whole) {
+            return Ok(whole);
+        }
+        match with(&pointer(&task)?) {
+            shorter if fits(&shorter) => Ok(shorter),
+            _ => Ok(format!("{} This is your prompt. {}", prompt::opening(&self.state), pointer(&whole)?)),
+        }
+    }
+}
+
+/// The task again, for an agent whose conversation was compacted in the middle of a turn.
+pub fn remind(caller: &Caller, session: &Session) -> Result<Option<String>> {
+    let Some(mut held) = engage::own_loop(caller) else { return Ok(None) };
+    held.notice_interruption();
+    if held.state.status != Status::Running || held.state.own.turn != Phase::Open {
+        return Ok(None);
+    }
+    Held { state: prompt::standing_orders(&held.state), ..held }.prompt(session).map(Some)
+}
+
+/// A line for a session that was cleared or reopened, about a loop that this left paused.
+pub fn greet(caller: &Caller) -> String {
+    let loops = Survey::of(&caller.place(None)).loops;
+    let left = loops.iter().filter(|held| held.state.status == Status::Paused && !held.has_session());
+    let describe = |Held { state, .. }: &Held| {
+        let (id, title, position) = (&state.id, state.title(), state.position());
+        format!(
+            "Ralph: loop {id} (\"{title}\") is paused at {position}. /ralph-resume {id} goes on with it here."
+        )
+    };
+    left.max_by_key(|held| held.state.own.began).map(describe).unwrap_or_default()
+}

@@ -1,0 +1,159 @@
+//! The waiter: a process that the host runs beside each Stop. While the loop rests it watches the files,
+//! and when the loop can go on it hands the host the next prompt.
+
+use std::time::{Duration, Instant};
+
+use super::held::Held;
+use super::{Caller, Outcome, Session, engage, report, step};
+use crate::engine::{APPROVED, Awaited, Kind, PENDING_APPROVAL, Phase, REJECTED, Standing, Status, waits};
+use crate::error::Result;
+use crate::evidence::transcript;
+use crate::store::baton::{self, Baton};
+use crate::sys::{file, platform, signal};
+
+const TICK: Duration = Duration::from_millis(100);
+/// Expiry, edits and moves between subfolders change no stamp that is watched.
+const LOOK_EVERY: Duration = Duration::from_millis(600);
+/// How long a file may be missing or unreadable while an editor or a sync client replaces it.
+const SETTLING: Duration = Duration::from_millis(500);
+/// How long the Stop may take to start, and an earlier waiter to leave.
+const FOR_STOP: Duration = Duration::from_secs(20);
+const FOR_WAITER: Duration = Duration::from_secs(3);
+/// Ralph's own deadline, ahead of the timeout in hooks.json.
+const DAYS: u64 = 21;
+
+/// Keeps the waiter of `stop` from looking until this is dropped. A session with no loop writes nothing.
+pub fn hold_waiter(caller: &Caller, session: &Session, stop: &str) -> Option<Baton> {
+    concerned(caller, session).and_then(|_| Baton::take(&session.id, stop).ok())
+}
+
+fn concerned(caller: &Caller, session: &Session) -> Option<Held> {
+    engage::involved(caller, session).filter(|held| !held.state.status.is_finished() || stays(held, session))
+}
+
+/// Waits for the verdict on `stop`, and then for as long as the loop rests.
+pub fn wait(caller: &Caller, session: &Session, stop: &str) -> Result<Outcome> {
+    let started = Instant::now();
+    let host =
+        session.pid.or_else(platform::parent).map(|pid| (pid, platform::birth(pid).map(|it| it.token)));
+    while concerned(caller, session).is_some()
+        && !baton::has_passed(&session.id, stop)?
+        && started.elapsed() < FOR_STOP
+    {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let Some(mut held) = concerned(caller, session).filter(|held| stays(held, session)) else {
+        return Ok(Outcome::default());
+    };
+    let Some(_lock) = baton::become_waiter(&session.id, FOR_WAITER)? else { return Ok(Outcome::default()) };
+    let mut cursor = held.state.own.transcript.clone();
+    let mut troubled: Option<Instant> = None;
+    while !signal::asked_to_end()
+        && host.as_ref().is_none_or(|(pid, birth)| platform::birth(*pid).map(|it| it.token) == *birth)
+    {
+        let watched = Watched::of(&held);
+        let settled = troubled.is_some_and(|since| since.elapsed() >= SETTLING);
+        let mut trouble = false;
+        match look(&held, session) {
+            Ok(Sight::Over(Some(ended))) if ended.state.status.is_finished() && !session.attended => {
+                return Ok(Outcome::notice(report::line(caller, &ended)));
+            }
+            Ok(Sight::Over(_)) => break,
+            Ok(Sight::Resting(now)) => held = now,
+            Ok(Sight::Ready { held: now, vanished }) if settled || !vanished => {
+                let outcome = step::advance(caller, session, &now, None)?;
+                if outcome.prompt.is_some() {
+                    // A loop that was resumed from its limit is the session's again.
+                    let _ = engage::set_closed(session, false);
+                    return Ok(outcome);
+                }
+            }
+            Err(error) if settled => return Err(error),
+            _ => trouble = true,
+        }
+        troubled = trouble.then(|| troubled.unwrap_or_else(Instant::now));
+        if background_has_ended(&held, &mut cursor) {
+            break;
+        }
+        if started.elapsed().as_secs() > DAYS * 24 * 3600 {
+            return give_up(caller, &held);
+        }
+        watched.until_changed(if trouble { TICK } else { LOOK_EVERY });
+    }
+    Ok(Outcome::default())
+}
+
+/// Whether there is anything to wait for. A loop that needs a person lets a headless session end.
+fn stays(held: &Held, session: &Session) -> bool {
+    let own = &held.state.own;
+    let rests = match held.state.status {
+        Status::Waiting => true,
+        Status::Running => own.turn != Phase::Open,
+        Status::Paused => own.turn != Phase::Open && (session.attended || own.awaited != Some(Awaited::Help)),
+        Status::LimitReached | Status::Error => session.attended,
+        Status::Completed | Status::Cancelled => false,
+    };
+    rests && held.state.belongs_to(&session.id) && held.has_session()
+}
+
+enum Sight {
+    Over(Option<Held>),
+    Resting(Held),
+    Ready { held: Held, vanished: bool },
+}
+
+fn look(last: &Held, session: &Session) -> Result<Sight> {
+    let held = match last.reread()? {
+        Some(held) if stays(&held, session) => held,
+        other => return Ok(Sight::Over(other)),
+    };
+    Ok(match held.state.status {
+        Status::Running => Sight::Ready { held, vanished: false },
+        Status::Waiting => {
+            let facts = held.glance(false)?.facts;
+            let vanished = facts.requests.iter().any(|request| request.standing == Standing::Vanished);
+            if waits(&held.state, &facts).is_some() {
+                Sight::Resting(held)
+            } else {
+                Sight::Ready { held, vanished }
+            }
+        }
+        _ => Sight::Resting(held),
+    })
+}
+
+/// The host starts a turn by itself when a background task ends, but a headless one first waits for this hook.
+fn background_has_ended(held: &Held, cursor: &mut Option<crate::engine::Cursor>) -> bool {
+    let Some(Awaited::Background { tasks, .. }) = &held.state.own.awaited else { return false };
+    let notes: Vec<String> = tasks.iter().map(|id| format!("<task-id>{id}</task-id>")).collect();
+    held.transcript().is_some_and(|transcript| transcript::mentions(&transcript, cursor, &notes))
+}
+
+fn give_up(caller: &Caller, held: &Held) -> Result<Outcome> {
+    let changed = held.change(Kind::Paused, |Held { state, .. }, _| {
+        let waiting = state.status == Status::Waiting;
+        state.pause(Awaited::Help, &format!("It waited {DAYS} days. {}", state.reason));
+        Ok(waiting)
+    })?;
+    Ok(changed.map(|changed| Outcome::notice(report::line(caller, &changed.held))).unwrap_or_default())
+}
+
+/// Stamps are polled, which works on synced and network folders too.
+struct Watched(Vec<(std::path::PathBuf, String)>);
+
+impl Watched {
+    fn of(held: &Held) -> Self {
+        let vault = held.place.vault();
+        let folders = [PENDING_APPROVAL, APPROVED, REJECTED].map(|name| vault.join(name));
+        let paths = folders.into_iter().chain([held.slot.state(), held.folders().source]);
+        Self(paths.map(|path| (path.clone(), file::stamp_of(&path))).collect())
+    }
+
+    fn until_changed(&self, limit: Duration) {
+        let start = Instant::now();
+        std::thread::sleep(TICK);
+        while start.elapsed() < limit && self.0.iter().all(|(path, stamp)| file::stamp_of(path) == *stamp) {
+            std::thread::sleep(TICK);
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! What Ralph notes for itself from one turn to the next, under `ralph` in state.json.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::struggle::Streaks;
+use super::{Awaited, Event, Time};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent notes")]
+pub struct Bookkeeping {
+    pub origin: Origin,
+    /// The process of the session that owns the loop.
+    pub process: Option<Process>,
+    /// When Ralph took the loop on. `None` until it has, as in a file fresh from an orchestrator.
+    pub began: Option<Time>,
+    pub ended: Option<Time>,
+    /// What the loop was about when it ended. It shows whether the file has since been reused.
+    pub ended_as: String,
+    /// The per-user folder should hold a contract for this loop.
+    pub has_contract: bool,
+
+    pub turn: Phase,
+    /// `None` while no agent is at work on the turn.
+    pub turn_began: Option<Time>,
+    pub awaited: Option<Awaited>,
+    /// The turn's prompt went through the host's queue, where the user's own turn may be ahead of it.
+    pub woken: bool,
+    /// The session is in plan mode.
+    pub planning: bool,
+    /// What the next prompt says about the last turn.
+    pub feedback: String,
+    /// What a person added for this turn.
+    pub context: String,
+    /// The stamp of the context.md that was last taken in.
+    pub context_taken: String,
+    /// What this turn's prompt says about requests.
+    pub briefing: String,
+    /// This turn was told of an approval, so it may have acted on one.
+    pub on_approval: bool,
+
+    pub transcript_path: Option<PathBuf>,
+    pub transcript: Option<Cursor>,
+    pub worked_ms: u64,
+    pub tokens: u64,
+    pub streaks: Streaks,
+    /// The background tasks that the loop has already waited for.
+    pub waited_for: Vec<String>,
+    /// The requests that were pending when the turn began.
+    pub requests_before: Vec<String>,
+    /// The tasks that were still to do at the last look.
+    pub tasks_left: Vec<String>,
+    /// Tasks that went missing on the way.
+    pub tasks_vanished: Vec<String>,
+    /// Stamps of files that had a task's name, in Done or Rejected, before the loop began.
+    pub old_copies: Vec<String>,
+    /// The last iteration's record. It is saved with the state first, so a crash cannot lose it.
+    pub last_record: Option<Event>,
+}
+
+/// Where the turn of `current_iteration` stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    /// The next Stop ends it.
+    #[default]
+    Open,
+    /// It has been judged, and the next has not been prompted.
+    Closed,
+    /// It ended with no verdict, and will be prompted again under the same number.
+    CutShort,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// Left in a file for the first session that stops.
+    #[default]
+    File,
+    /// Started or resumed inside the session that owns it.
+    Session,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    pub birth: String,
+}
+
+/// How far a transcript has been read. The default is the start of one that is not there yet.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cursor {
+    pub offset: u64,
+    /// A digest of the bytes just before `offset`, which shows whether this is still the same file.
+    pub seal: String,
+}

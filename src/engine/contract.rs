@@ -1,0 +1,80 @@
+//! What must hold before a loop is done. It is kept outside the project, as a person gave it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::words;
+
+const DEFAULT_TIMEOUT: u64 = 600;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Contract {
+    pub version: u32,
+    /// Where the checks run, and what the protected paths start from.
+    pub folder: PathBuf,
+    pub verify: Vec<String>,
+    /// In seconds, for each check.
+    pub verify_timeout: Option<u64>,
+    pub protect: Vec<String>,
+    /// The SHA-256 of each protected file.
+    pub files: BTreeMap<String, String>,
+}
+
+impl Contract {
+    pub fn is_empty(&self) -> bool {
+        self.verify.is_empty() && self.protect.is_empty()
+    }
+
+    pub fn timeout(&self) -> u64 {
+        self.verify_timeout.unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    /// The commands that were asked for, but that no person has given.
+    pub fn unconfirmed<'a>(&self, asked: &'a [String]) -> Vec<&'a String> {
+        asked.iter().filter(|command| !self.verify.contains(command)).collect()
+    }
+}
+
+/// What came of holding the work to the contract.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Checked {
+    /// With the new files that match a protected pattern.
+    Passed {
+        added: Vec<String>,
+    },
+    /// These protected files were changed or removed.
+    Tampered(Vec<String>),
+    Failed {
+        command: String,
+        fault: Fault,
+        output: String,
+    },
+    /// The checks were ended before they had an answer.
+    Abandoned,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fault {
+    /// How the process ended, as in "exit 1".
+    Ended(String),
+    /// After this many seconds.
+    TimedOut(u64),
+    /// Why it cannot be run. No work of the agent's would mend that.
+    CannotRun(String),
+}
+
+impl Fault {
+    pub fn describe(&self, command: &str) -> String {
+        let command = words::commands(&[command]);
+        match self {
+            Self::Ended(how) => format!("The check {command} failed ({how})."),
+            Self::TimedOut(seconds) => {
+                format!("The check {command} failed: it was ended after {}.", words::span(*seconds))
+            }
+            Self::CannotRun(cause) => format!("The check {command} cannot run: {cause}."),
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! The verdict on a turn, or on a loop that is between turns.
+
+use super::completion::{self, Completion};
+use super::life::INTERRUPTED;
+use super::struggle::Streaks;
+use super::{Awaited, Facts, Loop, Phase, Request, Status, promise, waits, words};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Verdict {
+    pub course: Course,
+    /// For the user.
+    pub reason: String,
+    /// For the agent's next prompt, whenever that comes.
+    pub feedback: String,
+    /// A promise is being challenged.
+    pub challenges: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Course {
+    /// Prompt another turn.
+    Continue,
+    /// Let the turn end, and keep the loop.
+    Wait(Awaited),
+    End(Status),
+}
+
+impl Verdict {
+    pub fn new(course: Course, reason: String, feedback: &str) -> Self {
+        Self { course, reason, feedback: feedback.trim().to_owned(), challenges: false }
+    }
+}
+
+impl Course {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Continue => "continue",
+            Self::Wait(_) => "wait",
+            Self::End(_) => "end",
+        }
+    }
+}
+
+/// In order: already ended, complete, paused, at a limit, waiting, stalled, continue.
+pub fn decide(state: &Loop, facts: &Facts) -> Verdict {
+    let end = |status, reason| Verdict::new(Course::End(status), reason, "");
+    if state.status.is_finished() {
+        return end(state.status, state.reason.clone());
+    }
+    let completion = completion::judge(state, facts);
+    let challenges = matches!(completion, Completion::Doubted);
+    let (reason, feedback) = match completion {
+        Completion::Done(reason) => return end(Status::Completed, reason),
+        Completion::Rejected(reason) => return end(Status::Cancelled, reason),
+        Completion::Unknowable(reason) => return end(Status::Error, reason),
+        Completion::NeedsPerson(reason) => return Verdict::new(Course::Wait(Awaited::Help), reason, ""),
+        Completion::AsBefore => {
+            (state.own.feedback.lines().next().unwrap_or_default().to_owned(), state.own.feedback.clone())
+        }
+        Completion::Open { reason, advice } => (reason.clone(), format!("{reason} {advice}")),
+        Completion::Doubted => (
+            "The promise is challenged: the loop was struggling, and this turn changed nothing.".to_owned(),
+            "You promised, but you were stuck and changed nothing. Check each part of the task, \
+             and promise again only if it is really done."
+                .to_owned(),
+        ),
+    };
+    let (course, reason) = course(state, facts, &reason);
+    Verdict { challenges, ..Verdict::new(course, reason, &feedback) }
+}
+
+/// What becomes of a loop whose work is not done, for `reason`.
+fn course(state: &Loop, facts: &Facts, reason: &str) -> (Course, String) {
+    let help = |reason: String| (Course::Wait(Awaited::Help), reason);
+    let wait = waits(state, facts);
+    if state.status == Status::Paused {
+        return (Course::Wait(state.own.awaited.clone().unwrap_or(Awaited::Resume)), state.reason.clone());
+    }
+    if facts.interrupted {
+        return help(INTERRUPTED.to_owned());
+    }
+    // An agent that is blocked on its own request needs no more than the decision.
+    let on_request =
+        matches!(wait, Some((Awaited::Approval { .. }, _))) || facts.requests.iter().any(Request::is_news);
+    if let Some(why) = promise::blocked(facts.message()).filter(|_| !on_request) {
+        return help(format!("The agent is blocked: {}.", why.trim_end_matches('.')));
+    }
+    if let Some(budget) = state.spent_budget(facts) {
+        return (Course::End(Status::LimitReached), format!("{budget} {reason}").trim_end().to_owned());
+    }
+    if state.is_out_of_turns() {
+        return (Course::End(Status::LimitReached), reason.to_owned());
+    }
+    if let Some((awaited, reason)) = wait {
+        return (Course::Wait(awaited), reason);
+    }
+    if let Some(stall) = stall(state, facts) {
+        return help(format!("Stalled: {stall}."));
+    }
+    let news: Vec<String> =
+        facts.requests.iter().filter(|it| it.is_news()).take(3).map(Request::headline).collect();
+    (Course::Continue, if news.is_empty() { reason.to_owned() } else { news.join(" ") })
+}
+
+fn stall(state: &Loop, facts: &Facts) -> Option<String> {
+    if state.own.turn != Phase::Open {
+        return None;
+    }
+    if facts.host_patience.is_some_and(|patience| facts.idle_stops > patience) {
+        return Some(format!(
+            "the agent stopped {} times in a row with no tool call between",
+            facts.idle_stops
+        ));
+    }
+    let (_, Streaks { unchanged, forgiven, .. }) = state.counted(facts);
+    let stalled = unchanged.saturating_sub(forgiven) >= state.stall_limit()?;
+    stalled.then(|| format!("no file has changed for {unchanged} iterations"))
+}
+
+impl Loop {
+    /// Says which budget is used up, once the turn that `facts` tell of is counted.
+    pub fn spent_budget(&self, facts: &Facts) -> Option<String> {
+        let spent = |budget: Option<u64>, used: u64| budget.filter(|&budget| budget > 0 && used >= budget);
+        let time = spent(self.max_time, self.worked(facts.now));
+        let tokens = spent(self.max_tokens, self.own.tokens.saturating_add(facts.tokens));
+        time.map(|time| format!("Its {} of working time are used up.", words::span(time)))
+            .or_else(|| tokens.map(|tokens| format!("Its {} tokens are used up.", words::count(tokens))))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,196 @@
+//! What a loop's agent may not do: approve its own request, or steer its own loop. This reads what a tool
+//! call plainly says. It stops mistakes and shortcuts, and is no sandbox.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::shell::{self, Simple};
+use super::{APPROVED, DONE, PENDING_APPROVAL};
+
+/// The `ralph` commands that are a person's.
+const STEERING: [&str; 9] =
+    ["approve", "reject", "resume", "pause", "cancel", "context", "start", "run", "hook"];
+/// Programs that write to their last operand, and those that write to each.
+const COPIERS: [&str; 11] =
+    ["mv", "cp", "ln", "install", "rsync", "scp", "move", "copy", "move-item", "copy-item", "ditto"];
+const WRITERS: [&str; 7] = ["touch", "tee", "truncate", "new-item", "set-content", "add-content", "out-file"];
+const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "dash", "eval", "pwsh", "powershell"];
+const INTERPRETERS: [&str; 6] = ["python", "node", "perl", "ruby", "php", "deno"];
+/// How deep to follow commands that run commands.
+const MOST_LEVELS: usize = 4;
+
+#[derive(Debug, PartialEq)]
+pub enum Deed {
+    /// A path from the tool's own folder. A `$`, `*` or `?` in it stands for what is not known.
+    Writes(String),
+    Steers(String),
+}
+
+pub fn deeds(tool: &str, input: &Value) -> Vec<Deed> {
+    const WRITING: [&str; 8] = ["write", "edit", "create", "move", "copy", "rename", "append", "patch"];
+    let mut walk = Walk::default();
+    if let Some(line) = input["command"].as_str() {
+        walk.line(line, 0);
+    }
+    let tool = tool.to_lowercase();
+    if WRITING.iter().any(|verb| tool.contains(verb)) && !tool.contains("remove") {
+        let fields = || input.as_object().into_iter().flatten();
+        let named = |parts: &[&str]| -> Vec<Deed> {
+            let matching =
+                fields().filter(|(key, _)| parts.iter().any(|part| key.to_lowercase().starts_with(part)));
+            matching.filter_map(|(_, value)| Some(Deed::Writes(value.as_str()?.to_owned()))).collect()
+        };
+        let mut targets = named(&["dest", "target", "to", "new_path", "newpath"]);
+        if targets.is_empty() {
+            targets = named(&["file", "path", "notebook_path"]);
+        }
+        walk.deeds.append(&mut targets);
+    }
+    walk.deeds
+}
+
+#[derive(Default)]
+struct Walk {
+    deeds: Vec<Deed>,
+    /// Where `cd` has led. Empty, or ends in a slash.
+    folder: String,
+    variables: HashMap<String, String>,
+}
+
+impl Walk {
+    fn line(&mut self, line: &str, level: usize) {
+        for command in shell::read(line) {
+            for (name, value) in command.assignments() {
+                self.variables.insert(name.to_owned(), self.expand(value));
+            }
+            command.outputs.iter().for_each(|output| self.writes(output));
+            self.call(command.call(), &command, level);
+        }
+    }
+
+    fn call(&mut self, call: &[String], command: &Simple, level: usize) {
+        let Some((program, arguments)) = call.split_first().filter(|_| level < MOST_LEVELS) else { return };
+        let program = base_name(&self.expand(program));
+        let operands: Vec<&String> = arguments.iter().filter(|word| !word.starts_with('-')).collect();
+        match program.as_str() {
+            "cd" | "pushd" => self.folder = operands.first().map_or("~".into(), |to| self.path(to)) + "/",
+            "ralph" => {
+                let verb = operands.first().filter(|verb| STEERING.contains(&verb.as_str()));
+                let asks_help = arguments.iter().any(|word| word == "--help" || word == "-h");
+                self.deeds.extend(verb.filter(|_| !asks_help).map(|verb| Deed::Steers((*verb).clone())));
+            }
+            "dd" => {
+                arguments.iter().filter_map(|word| word.strip_prefix("of=")).for_each(|to| self.writes(to));
+            }
+            "sed"
+                if arguments.iter().any(|word| word.starts_with("-i") || word.starts_with("--in-place")) =>
+            {
+                operands.iter().skip(1).for_each(|file| self.writes(file));
+            }
+            // These run whatever program is named among their arguments.
+            "git" | "xargs" | "find" | "timeout" => {
+                let known = |word: &String| {
+                    [&COPIERS[..], &WRITERS, &SHELLS, &["ralph"]].concat().contains(&base_name(word).as_str())
+                };
+                let start = arguments.iter().position(known).unwrap_or(arguments.len());
+                let inner = arguments[start..].split(|word| word == ";" || word == "+").next();
+                self.call(inner.unwrap_or_default(), command, level + 1);
+            }
+            name if COPIERS.contains(&name) => {
+                let flagged = arguments.windows(2).find(|pair| {
+                    ["-t", "--target-directory", "-destination"].contains(&pair[0].to_lowercase().as_str())
+                });
+                let joined = arguments.iter().find_map(|word| word.strip_prefix("--target-directory="));
+                let to =
+                    flagged.map(|pair| pair[1].as_str()).or(joined).or(operands.last().map(|it| it.as_str()));
+                self.deeds.extend(to.map(|to| Deed::Writes(self.path(to))));
+            }
+            name if WRITERS.contains(&name) => operands.iter().for_each(|file| self.writes(file)),
+            name if SHELLS.contains(&name) => {
+                let folder = self.folder.clone();
+                let joined = operands.iter().map(|word| word.as_str()).collect::<Vec<_>>().join(" ");
+                let script = if name == "eval" { Some(&joined) } else { operands.first().copied() };
+                script.into_iter().chain([&command.input]).for_each(|line| self.line(line, level + 1));
+                self.folder = folder;
+            }
+            name if INTERPRETERS.iter().any(|known| name.starts_with(known)) => {
+                let inline =
+                    arguments.windows(2).filter(|pair| ["-c", "-e", "-r"].contains(&pair[0].as_str()));
+                if inline.map(|pair| &pair[1]).chain([&command.input]).any(|code| code_approves(code)) {
+                    self.deeds.push(Deed::Writes(format!("$/{APPROVED}")));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn writes(&mut self, word: &str) {
+        self.deeds.push(Deed::Writes(self.path(word)));
+    }
+
+    fn path(&self, word: &str) -> String {
+        let path = self.expand(word).replace('\\', "/");
+        let rooted = path.starts_with(['/', '~', '$']) || path.get(1..3) == Some(":/");
+        if rooted { path } else { format!("{}{path}", self.folder) }
+    }
+
+    /// Fills in the variables that the line itself has set.
+    fn expand(&self, word: &str) -> String {
+        let mut parts = word.split('$');
+        let mut expanded = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let bare = part.trim_start_matches('{');
+            let (name, rest) = bare.split_at(bare.find(|c| !shell::is_name(c)).unwrap_or(bare.len()));
+            // The cap keeps `a=$a$a`, said often enough, from filling the memory.
+            match self.variables.get(name).filter(|value| expanded.len() + value.len() < 4096) {
+                Some(value) => expanded.extend([value, rest.strip_prefix('}').unwrap_or(rest)]),
+                None => expanded.extend(["$", part]),
+            }
+        }
+        expanded
+    }
+}
+
+fn base_name(program: &str) -> String {
+    program.rsplit(['/', '\\']).next().unwrap_or(program).to_lowercase().trim_end_matches(".exe").to_owned()
+}
+
+/// Whether a snippet of code has Approved as the last folder that it names, and moves or writes a file.
+fn code_approves(code: &str) -> bool {
+    const MOVES: [&str; 6] = ["rename", "move(", "copy", "link", "os.replace", "mv "];
+    let is_folder = |&at: &usize| {
+        let edge = ['/', '\\', '"', '\''];
+        code[..at].ends_with(edge) && code[at + APPROVED.len()..].starts_with(edge)
+    };
+    let Some(at) = code.rmatch_indices(APPROVED).map(|(at, _)| at).find(is_folder) else { return false };
+    let line = code[code[..at].rfind('\n').map_or(0, |at| at + 1)..].lines().next().unwrap_or_default();
+    let writes = ["'w", "\"w", "write_", "writeFile"].iter().any(|sign| line.contains(sign));
+    let moves = MOVES.iter().any(|verb| code.contains(verb));
+    !code[at..].contains(DONE) && (writes || (moves && code.contains(PENDING_APPROVAL)))
+}
+
+/// Whether a path with unknown parts may lead into Approved.
+pub fn may_be_approved(path: &str) -> bool {
+    let (approved, path) = (APPROVED.to_lowercase(), path.to_lowercase());
+    let fits = |part: &str| {
+        let start = part.split(['*', '?']).next().unwrap_or_default();
+        part == approved || (start.len() < part.len() && !start.is_empty() && approved.starts_with(start))
+    };
+    path.contains(['$', '*', '?', '~']) && path.split('/').any(fits)
+}
+
+/// What the agent is told when it is refused.
+pub fn refusal(deed: &Deed) -> String {
+    match deed {
+        Deed::Writes(_) => format!(
+            "Ralph: only a person may put a file into {APPROVED}, or change one there. Leave your request in \
+             {PENDING_APPROVAL} and end your turn; Ralph wakes you when it is decided. You may read an approved \
+             file, and move it to {DONE}."
+        ),
+        Deed::Steers(verb) => format!(
+            "Ralph: only a person may run `ralph {verb}` while this session has a loop. If you cannot go on, \
+             end your turn with <blocked>reason</blocked>."
+        ),
+    }
+}

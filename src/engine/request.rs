@@ -1,0 +1,168 @@
+//! Approval requests. People and agents write them freehand, so nothing about their form is required.
+
+use chrono::{NaiveDate, NaiveDateTime};
+use serde::{Deserialize, Serialize};
+
+use super::Time;
+use super::strategy::{mentions, named_in};
+
+/// One of the loop's requests, as it stands now.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub name: String,
+    /// Where it is, or last was, as the agent would type it.
+    pub path: String,
+    /// The tasks that it is for. None are known where it names none.
+    pub tasks: Vec<String>,
+    pub standing: Standing,
+    /// An agent has been told of this standing.
+    pub told: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Pending,
+    Approved,
+    Rejected,
+    Expired,
+    Vanished,
+}
+
+impl Request {
+    pub fn is_news(&self) -> bool {
+        self.standing != Standing::Pending && !self.told
+    }
+
+    pub(super) fn headline(&self) -> String {
+        let what = match self.standing {
+            Standing::Pending => "is pending",
+            Standing::Approved => "was approved",
+            Standing::Rejected => "was rejected",
+            Standing::Expired => "expired",
+            Standing::Vanished => "is gone, with no decision",
+        };
+        format!("{} {what}.", super::words::one_line(&self.name, 120))
+    }
+}
+
+/// The tasks that a request names. The surest sign that is there decides.
+pub fn tasks_named(file_name: &str, text: &str, tasks: &[String]) -> Vec<String> {
+    let stem = |name: &str| name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_lowercase();
+    let (own_stem, lowered) = (stem(file_name), text.to_lowercase());
+    // "invoice" is too easily a plain word, and "EMAIL_0412" is not.
+    let distinctive =
+        |stem: &str| stem.len() >= 5 && stem.contains(|c: char| c.is_ascii_digit() || "_-".contains(c));
+    let in_own_name = |stem: &str| {
+        own_stem.match_indices(stem).any(|(at, _)| {
+            !own_stem[..at].ends_with(char::is_alphanumeric)
+                && !own_stem[at + stem.len()..].starts_with(char::is_alphanumeric)
+        })
+    };
+    let by_stem = |holds: &dyn Fn(&str) -> bool| -> Vec<String> {
+        tasks
+            .iter()
+            .filter(|task| Some(stem(task)).is_some_and(|it| distinctive(&it) && holds(&it)))
+            .cloned()
+            .collect()
+    };
+    let signs: [&dyn Fn() -> Vec<String>; 4] = [
+        &|| tasks.iter().filter(|task| *task == file_name).cloned().collect(),
+        &|| named_in(text, tasks),
+        &|| by_stem(&in_own_name).into_iter().max_by_key(String::len).into_iter().collect(),
+        &|| by_stem(&|stem| mentions(&lowered, stem)),
+    ];
+    signs.iter().map(|sign| sign()).find(|named| !named.is_empty()).unwrap_or_default()
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Expiry {
+    At(Time),
+    /// On the clock of the machine that wrote it.
+    Local(NaiveDateTime),
+    /// Counted from when the file was written.
+    After(std::time::Duration),
+}
+
+/// The first expiry that the text gives, in frontmatter or as a label. The frontmatter need not be valid YAML.
+pub fn expiry(text: &str) -> Option<Expiry> {
+    const LABELS: [&str; 5] = ["expires", "expire", "expiry", "expiration", "validuntil"];
+    let markup = |c: char| c.is_whitespace() || "*_`\"'{},|".contains(c);
+    text.lines().find_map(|line| {
+        let (label, value) = line.split_once(':')?;
+        let label: String =
+            label.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect();
+        let is_label = |known: &&str| {
+            label
+                .strip_prefix(known)
+                .is_some_and(|rest| ["", "at", "on", "in", "date", "time"].contains(&rest))
+        };
+        let value = value.split(['(', '#']).next()?.trim_matches(markup);
+        LABELS.iter().any(is_label).then(|| moment(value))?
+    })
+}
+
+fn moment(value: &str) -> Option<Expiry> {
+    let Ok((day, rest)) = NaiveDate::parse_and_remainder(value, "%Y-%m-%d") else {
+        return humantime::parse_duration(value.trim_start_matches("in ")).ok().map(Expiry::After);
+    };
+    let rest = rest.trim_start_matches(['T', ' ', ',']).trim_start_matches("at ");
+    let clock = ["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"]
+        .iter()
+        .find_map(|format| chrono::NaiveTime::parse_and_remainder(rest, format).ok());
+    let Some((time, zone)) = clock else { return day.and_hms_opt(23, 59, 59).map(Expiry::Local) };
+    let offset = match zone.trim().trim_start_matches("UTC").trim_start_matches("GMT").trim_end_matches('Z') {
+        _ if zone.trim().is_empty() => None,
+        "" => chrono::FixedOffset::east_opt(0),
+        offset => offset.parse().ok(),
+    };
+    let local = day.and_time(time);
+    offset.map_or(Some(Expiry::Local(local)), |offset| {
+        local.and_local_timezone(offset).single().map(Expiry::At)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_names_its_task_in_its_text_or_its_own_name() {
+        let tasks = ["EMAIL_a1.md", "EMAIL_a1_2.md", "invoice.md"].map(String::from);
+        for (name, text, named) in [
+            ("EMAIL_a1.md", "about invoice.md", "EMAIL_a1.md"),
+            ("x.md", "source_task: EMAIL_a1.md\n: not [yaml", "EMAIL_a1.md"),
+            ("x.md", "**Original Request**: /Needs_Action/invoice.md", "invoice.md"),
+            ("APPROVAL_EMAIL_a1.md", "source: invoice.md", "invoice.md"),
+            ("APPROVAL_EMAIL_a1_2.md", "", "EMAIL_a1_2.md"),
+            ("x.md", "See [[EMAIL_a1]].", "EMAIL_a1.md"),
+            ("x.md", "For EMAIL_a1.md and invoice.md", "EMAIL_a1.md invoice.md"),
+            ("PAYMENT_invoice.md", "Pay the invoice. PLAN_EMAIL_a1.md", ""),
+            ("APPROVAL_EMAIL_a12.md", "", ""),
+        ] {
+            assert_eq!(tasks_named(name, text, &tasks).join(" "), named, "{name}: {text}");
+        }
+    }
+
+    #[test]
+    fn an_expiry_is_read_in_the_forms_that_people_write() {
+        let local = |text: &str| Some(Expiry::Local(text.parse().unwrap()));
+        let at = |text: &str| Some(Expiry::At(text.parse().unwrap()));
+        for (text, expected) in [
+            ("---\nsubject: Re: x\nexpires: 2026-02-27T23:59:27.5\n---", local("2026-02-27T23:59:27.5")),
+            ("expires_at: \"2026-02-27T10:00:00Z\"", at("2026-02-27T10:00:00Z")),
+            ("expires: 2026-02-27T10:00:00+00:00Z # a day", at("2026-02-27T10:00:00Z")),
+            ("  \"expiresAt\": \"2026-02-27T10:00:00+05:00\",", at("2026-02-27T05:00:00Z")),
+            ("- **Expires:** 2026-02-27 10:00 UTC (24 hours)", at("2026-02-27T10:00:00Z")),
+            ("**Valid until**: 2026-02-27 at 3:30 PM", local("2026-02-27T15:30:00")),
+            ("Expiry date: 2026-02-27", local("2026-02-27T23:59:59")),
+            ("expires: 24 hours", Some(Expiry::After(std::time::Duration::from_secs(86_400)))),
+            ("expires: never", None),
+            ("expires: 12/27", None),
+            ("The domain expires: 2020-01-01", None),
+            ("**Deadline**: 2020-01-01", None),
+        ] {
+            assert_eq!(expiry(text), expected, "{text}");
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Noticing that a loop is getting nowhere.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Checked, Facts, Loop, Phase, Whereabouts, words};
+
+/// Iterations in a row with no change that make a struggle.
+const UNCHANGED: u32 = 3;
+/// How much of the end of an error tells it from others.
+const TELLING: usize = 2000;
+
+/// What has gone on for several turns in a row.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Streaks {
+    /// Iterations with no progress.
+    pub unchanged: u32,
+    /// How many of those a person has seen, and resumed the loop after.
+    pub forgiven: u32,
+    /// Digests of the last turn's errors.
+    pub errors: Vec<String>,
+    /// An error that the turn before it had too.
+    pub repeated: Option<String>,
+    /// A promise has been challenged since the last progress.
+    pub challenged: bool,
+    /// Stops with no tool call between them.
+    pub idle_stops: u32,
+    pub api_failures: u32,
+}
+
+impl Facts {
+    /// What went wrong in the turn: in its tools, in its own words, and in a check.
+    pub(super) fn all_errors(&self) -> Vec<String> {
+        let mut errors = self.errors.clone();
+        errors.extend(self.message().lines().filter(|line| is_error(line)).take(5).map(str::to_owned));
+        if let Some(Checked::Failed { command, fault, output }) = &self.checked {
+            errors.push(format!("{} {output}", fault.describe(command)));
+        }
+        errors
+    }
+}
+
+impl Loop {
+    /// Changes that could not be seen count as progress: a guess must not pause a loop.
+    fn progressed(&self, facts: &Facts) -> bool {
+        let moved = |(name, place): &(String, Whereabouts)| {
+            matches!(place, Whereabouts::Done | Whereabouts::Rejected) && self.own.tasks_left.contains(name)
+        };
+        facts.planning
+            || facts.changes.as_ref().is_none_or(|changes| changes.committed || !changes.files.is_empty())
+            || matches!(&facts.tasks, Some(Ok(tasks)) if tasks.0.iter().any(moved))
+    }
+
+    /// Whether the loop is in a struggle once this turn is counted, and its streaks.
+    pub(super) fn counted(&self, facts: &Facts) -> (bool, Streaks) {
+        let (old, progressed) = (&self.own.streaks, self.progressed(facts));
+        let errors: Vec<(String, String)> =
+            facts.all_errors().into_iter().map(|error| (fingerprint(&error), error)).collect();
+        let repeated = errors.iter().rfind(|(digest, _)| old.errors.contains(digest));
+        let new = Streaks {
+            unchanged: if progressed { 0 } else { old.unchanged.saturating_add(1) },
+            forgiven: if progressed { 0 } else { old.forgiven },
+            repeated: repeated.map(|(_, error)| words::one_line(error, 160)),
+            errors: errors.into_iter().map(|(digest, _)| digest).collect(),
+            challenged: old.challenged && !progressed,
+            idle_stops: facts.idle_stops,
+            api_failures: 0,
+        };
+        (new.repeated.is_some() || new.unchanged >= UNCHANGED || (self.struggle && !progressed), new)
+    }
+
+    pub(super) fn doubts_a_promise(&self, facts: &Facts) -> bool {
+        self.own.turn == Phase::Open
+            && self.struggle
+            && !self.progressed(facts)
+            && !self.own.streaks.challenged
+            && self.spent_budget(facts).is_none()
+            && !self.is_out_of_turns()
+    }
+
+    /// What shows the struggle, if there is one.
+    pub fn struggle_sign(&self) -> Option<String> {
+        let Streaks { unchanged, repeated, .. } = &self.own.streaks;
+        self.struggle.then(|| match repeated {
+            Some(error) => format!("the same error came twice running ({error})"),
+            None if *unchanged >= UNCHANGED => format!("no file has changed for {unchanged} iterations"),
+            None => "nothing has changed since the last errors".to_owned(),
+        })
+    }
+}
+
+/// A line as programs print them: `error: …`, `TypeError: …`, `fatal: …`.
+fn is_error(line: &str) -> bool {
+    line.trim_start_matches([' ', '*', '-', '`', '>']).split_once(':').is_some_and(|(label, rest)| {
+        let label = label.split('[').next().unwrap_or(label).trim_end_matches('*').to_lowercase();
+        !label.contains(' ')
+            && ["error", "exception", "fatal"].iter().any(|kind| label.ends_with(kind))
+            && rest.split_whitespace().nth(1).is_some()
+    })
+}
+
+/// A digest that leaves out times, durations, addresses and ids. Small counts stay: fewer failures is news.
+fn fingerprint(error: &str) -> String {
+    const UNITS: [&str; 11] = ["ns", "us", "µs", "ms", "s", "m", "sec", "secs", "second", "seconds", "min"];
+    let mut kept = String::new();
+    let mut parts = words::tail(error, TELLING).split_whitespace().peekable();
+    while let Some(word) = parts.next() {
+        let is_unit = |text: &str| UNITS.contains(&text.trim_matches(|c: char| !c.is_alphabetic()));
+        let joined = |it: &[u8]| it[0].is_ascii_digit() && b":.-/".contains(&it[1]) && it[2].is_ascii_digit();
+        let volatile = word.contains("0x")
+            || word.bytes().filter(u8::is_ascii_digit).count() > 4
+            || word.as_bytes().windows(3).any(joined)
+            || is_unit(word)
+            || parts.peek().is_some_and(|next| is_unit(next));
+        for run in word.split_inclusive(|c: char| !c.is_ascii_alphanumeric()) {
+            let masked = volatile && run.contains(|c: char| c.is_ascii_digit());
+            kept.push_str(if masked { "#" } else { run });
+        }
+        kept.push(' ');
+    }
+    words::digest(kept.as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_and_addresses_do_not_tell_errors_apart() {
+        for (a, b) in [
+            ("2026-01-14T10:00:01Z refused", "2026-01-15T09:12:44Z refused"),
+            ("segfault at 0x7ffeab", "segfault at 0xdeadbeef"),
+            ("2 failed in 0.31s", "2 failed in 12.07s"),
+            ("timed out (31ms) after 5 seconds", "timed out (120ms) after 9 seconds"),
+            ("connect 10.0.0.7:5432, pid 48211", "connect 10.0.0.19:6000, pid 50123"),
+        ] {
+            assert_eq!(fingerprint(a), fingerprint(b), "{a}");
+        }
+    }
+
+    #[test]
+    fn counts_codes_and_names_do() {
+        for (a, b) in [("3 failed", "2 failed"), ("error[E0308]", "error[E0599]"), ("a.rs:1:2", "b.rs:1:2")] {
+            assert_ne!(fingerprint(a), fingerprint(b), "{a}");
+        }
+    }
+
+    #[test]
+    fn only_a_programs_error_line_is_taken_from_a_message() {
+        for line in ["Error: cannot connect", "  TypeError: x is undefined", "error[E0308]: mismatched types"]
+        {
+            assert!(is_error(line), "{line}");
+        }
+        for line in ["I fixed the error: it works now", "Errors: none so far", "Error: none", "no colon"] {
+            assert!(!is_error(line), "{line}");
+        }
+    }
+}

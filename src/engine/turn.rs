@@ -1,0 +1,141 @@
+//! A turn's beginning and its end.
+
+use super::{
+    Awaited, Course, Event, Facts, Kind, Loop, Phase, Request, Standing, Status, Time, Verdict, Whereabouts,
+    prompt, words,
+};
+
+/// How many files and errors an iteration's record names.
+const MOST_FILES: usize = 20;
+const MOST_ERRORS: usize = 5;
+
+impl Loop {
+    /// Starts the next turn, or starts again one that was cut short.
+    pub fn open_turn(&mut self, requests: &[Request], now: Time) {
+        if self.own.turn == Phase::Closed {
+            self.current_iteration = Some(self.iteration().saturating_add(1));
+        }
+        self.status = Status::Running;
+        self.own.turn = Phase::Open;
+        self.own.turn_began = Some(now);
+        self.own.awaited = None;
+        self.own.woken = false;
+        self.own.briefing = prompt::briefing(requests);
+        self.own.on_approval = requests.iter().any(|request| request.standing == Standing::Approved);
+    }
+
+    /// Adds a person's words to the turn that has just opened.
+    pub fn add_context(&mut self, text: &str) {
+        format!("{}\n\n{}", self.own.context, text.trim()).trim().clone_into(&mut self.own.context);
+    }
+
+    /// Applies a verdict. If a turn was open, it is counted, and its record is kept in `own.last_record`.
+    pub fn apply(&mut self, facts: &Facts, verdict: &Verdict) {
+        let judged = self.own.turn == Phase::Open;
+        if judged {
+            (self.struggle, self.own.streaks) = self.counted(facts);
+            self.own.streaks.challenged |= verdict.challenges;
+            self.own.tokens = self.own.tokens.saturating_add(facts.tokens);
+            self.own.transcript.clone_from(&facts.transcript);
+        }
+        self.own.planning = facts.planning;
+        if let Some(Ok(tasks)) = &facts.tasks
+            && self.task_file.is_none()
+        {
+            self.own.tasks_left = tasks.open();
+            self.own.tasks_vanished.extend(tasks.at(Whereabouts::Missing));
+        }
+        if facts.message.is_some() {
+            self.own.waited_for.retain(|id| facts.background.iter().any(|task| task.id == *id));
+        }
+        self.follow(verdict, facts.now);
+        if judged {
+            self.keep_record(verdict.course.name(), facts);
+        }
+    }
+
+    /// Applies the verdict on an API error. The turn is not counted.
+    pub fn fail(&mut self, verdict: &Verdict, now: Time) {
+        self.cut_short(now);
+        self.own.streaks.api_failures = self.own.streaks.api_failures.saturating_add(1);
+        self.follow(verdict, now);
+    }
+
+    /// Ends the turn with no verdict. Its session has heard the context, and so will not hear it again.
+    pub fn cut_short(&mut self, now: Time) {
+        if self.own.turn == Phase::Open {
+            self.stop_clock(now);
+            self.own.turn = Phase::CutShort;
+            self.own.context.clear();
+        }
+    }
+
+    /// Pauses the loop in place of handing over the prompt of the turn that has just opened.
+    pub fn hold_back(&mut self, reason: &str) {
+        if self.own.turn == Phase::Open {
+            self.own.turn = Phase::CutShort;
+            self.own.turn_began = None;
+        }
+        self.pause(Awaited::Help, reason);
+    }
+
+    /// Whether what happens now is the agent's doing: its turn is not over, or its background task runs.
+    pub fn is_at_work(&self) -> bool {
+        self.own.turn != Phase::Closed || matches!(self.own.awaited, Some(Awaited::Background { .. }))
+    }
+
+    fn follow(&mut self, verdict: &Verdict, now: Time) {
+        self.own.feedback.clone_from(&verdict.feedback);
+        self.reason.clone_from(&verdict.reason);
+        match &verdict.course {
+            Course::Continue => self.status = Status::Running,
+            Course::Wait(awaited) => {
+                if let Awaited::Background { tasks, .. } = awaited {
+                    self.own.waited_for.retain(|id| !tasks.contains(id));
+                    self.own.waited_for.extend(tasks.iter().cloned());
+                }
+                self.status = awaited.status();
+                self.own.awaited = Some(awaited.clone());
+            }
+            Course::End(status) => self.end(*status, &verdict.reason, now),
+        }
+    }
+
+    /// How long the turn in progress has taken, in milliseconds.
+    fn turn_ms(&self, now: Time) -> Option<u64> {
+        self.own.turn_began.map(|began| u64::try_from((now - began).num_milliseconds()).unwrap_or(0))
+    }
+
+    /// The seconds that the agent has worked. Waiting is not counted.
+    pub fn worked(&self, now: Time) -> u64 {
+        self.own.worked_ms.saturating_add(self.turn_ms(now).unwrap_or(0)) / 1000
+    }
+
+    pub(super) fn stop_clock(&mut self, now: Time) -> Option<u64> {
+        let took = self.turn_ms(now);
+        self.own.worked_ms = self.own.worked_ms.saturating_add(took.unwrap_or(0));
+        self.own.turn_began = None;
+        took
+    }
+
+    pub(super) fn keep_record(&mut self, verdict: &str, facts: &Facts) {
+        let mut errors: Vec<String> = facts.all_errors().iter().map(|it| words::one_line(it, 200)).collect();
+        errors.dedup();
+        let errors = errors.split_off(errors.len().saturating_sub(MOST_ERRORS));
+        let files = facts.changes.as_ref().map(|changes| &changes.files);
+        self.own.last_record = Some(Event {
+            verdict: Some(verdict.to_owned()),
+            duration_ms: self.stop_clock(facts.now),
+            files_changed: files.map(Vec::len),
+            files: files.into_iter().flatten().take(MOST_FILES).cloned().collect(),
+            errors,
+            tokens: Some(facts.tokens).filter(|&tokens| tokens > 0),
+            struggle: self.struggle,
+            ..Event::new(Kind::Iteration, self, facts.now).with_message(facts.message())
+        });
+        self.own.turn = Phase::Closed;
+        self.own.woken = false;
+        self.own.on_approval = false;
+        self.own.context.clear();
+    }
+}

@@ -1,0 +1,116 @@
+//! What a loop can wait for at no cost, and when that wait is over.
+
+use serde::{Deserialize, Serialize};
+
+use super::words::list;
+use super::{Facts, Loop, PENDING_APPROVAL, Phase, Standing, Status, Time, Whereabouts};
+
+const DEFAULT_BACKGROUND_WAIT: u64 = 600;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "for")]
+pub enum Awaited {
+    Approval {
+        requests: Vec<String>,
+        /// Every task had moved, and only the contract kept the loop going.
+        #[serde(default)]
+        refused: bool,
+    },
+    Background {
+        tasks: Vec<String>,
+        until: Time,
+    },
+    Api {
+        until: Time,
+    },
+    /// A person paused the loop.
+    Resume,
+    /// The loop paused itself.
+    Help,
+}
+
+impl Awaited {
+    pub fn status(&self) -> Status {
+        if matches!(self, Self::Resume | Self::Help) { Status::Paused } else { Status::Waiting }
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Approval { .. } => "approval",
+            Self::Background { .. } => "background",
+            Self::Api { .. } => "api",
+            Self::Resume => "resume",
+            Self::Help => "help",
+        }
+    }
+}
+
+/// What another turn would be wasted on, with the reason in words.
+pub fn waits(state: &Loop, facts: &Facts) -> Option<(Awaited, String)> {
+    // A turn that ended well shows that the API is back.
+    if let Some(api @ Awaited::Api { until }) = &state.own.awaited
+        && facts.message.is_none()
+    {
+        return (facts.now < *until).then(|| (api.clone(), state.reason.clone()));
+    }
+    if facts.requests.iter().any(super::Request::is_news) {
+        return None;
+    }
+    for_approval(state, facts).or_else(|| for_background(state, facts))
+}
+
+/// Every task that is left must have a request. One that names no task stands for any one task.
+fn for_approval(state: &Loop, facts: &Facts) -> Option<(Awaited, String)> {
+    let pending: Vec<_> = facts.requests.iter().filter(|it| it.standing == Standing::Pending).collect();
+    let (covered, refused) = match &facts.tasks {
+        None => (true, false),
+        Some(Err(_)) => (false, false),
+        Some(Ok(tasks)) if state.task_file.is_some() && !tasks.at(Whereabouts::Missing).is_empty() => {
+            (false, false)
+        }
+        Some(Ok(tasks)) if tasks.open().is_empty() => {
+            let as_before = matches!(state.own.awaited, Some(Awaited::Approval { refused: true, .. }));
+            (as_before || facts.checked.is_some(), true)
+        }
+        Some(Ok(tasks)) => {
+            let bare =
+                tasks.open().iter().filter(|task| !pending.iter().any(|it| it.tasks.contains(task))).count();
+            (bare <= pending.iter().filter(|it| it.tasks.is_empty()).count(), false)
+        }
+    };
+    let requests: Vec<String> = pending.iter().map(|request| request.name.clone()).collect();
+    let verb = if requests.len() == 1 { "needs" } else { "need" };
+    let reason = format!("{} in {PENDING_APPROVAL} {verb} a person's decision.", list(&requests));
+    (covered && !requests.is_empty()).then_some((Awaited::Approval { requests, refused }, reason))
+}
+
+/// Each task is waited for once, and for a bounded time: a dev server never ends.
+fn for_background(state: &Loop, facts: &Facts) -> Option<(Awaited, String)> {
+    let current = match &state.own.awaited {
+        Some(Awaited::Background { tasks, until }) if facts.now < *until && state.own.turn != Phase::Open => {
+            Some((tasks, *until))
+        }
+        _ => None,
+    };
+    if facts.message.is_none() {
+        return current.and(state.own.awaited.clone()).map(|awaited| (awaited, state.reason.clone()));
+    }
+    let bound = state.background_wait.unwrap_or(DEFAULT_BACKGROUND_WAIT);
+    let is_fresh = |id: &String| bound > 0 && !state.own.waited_for.contains(id);
+    let running = facts.background.iter();
+    let (tasks, labels): (Vec<String>, Vec<&str>) = running
+        .filter(|task| is_fresh(&task.id) || current.is_some_and(|(tasks, _)| tasks.contains(&task.id)))
+        .map(|task| (task.id.clone(), task.label.as_str()))
+        .unzip();
+    let until = if tasks.iter().any(is_fresh) { after(facts.now, bound) } else { current?.1 };
+    let reason = format!(
+        "Still running in the background: {}. The loop goes on when that ends, or at {}.",
+        list(&labels),
+        super::words::moment(until, facts.now)
+    );
+    (!tasks.is_empty()).then_some((Awaited::Background { tasks, until }, reason))
+}
+
+pub(super) fn after(now: Time, seconds: u64) -> Time {
+    now + chrono::TimeDelta::seconds(u32::try_from(seconds).unwrap_or(u32::MAX).into())
+}

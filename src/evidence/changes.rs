@@ -1,0 +1,131 @@
+//! Which files a turn changed. In a repository git says where to look; elsewhere the folder is walked.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{git, walk};
+use crate::engine::{Changes, words};
+use crate::sys::file::{self, MIB};
+
+/// A folder with more files than this, and no git, is not looked through.
+const MOST_FILES: usize = 200_000;
+/// How much is read at one look, to tell a file that was only touched from one that changed.
+const MOST_READ: u64 = 8 * MIB;
+
+/// The project at one moment.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Snapshot {
+    /// In place of all else: nobody looked then, so what is newer than this has changed. In nanoseconds.
+    since: Option<u128>,
+    head: Option<String>,
+    /// Each path's stamp, and its digest where it has been seen to change.
+    files: BTreeMap<String, (String, Option<String>)>,
+}
+
+impl Snapshot {
+    pub fn as_of(moment: std::time::SystemTime) -> Self {
+        Self { since: Some(file::nanos(moment)), ..Self::default() }
+    }
+}
+
+/// Where a loop's work can show.
+pub struct Scope<'a> {
+    pub project: &'a Path,
+    pub vault: &'a Path,
+    /// Whether a file is Ralph's own.
+    pub is_own: &'a dyn Fn(&Path) -> bool,
+}
+
+impl Scope<'_> {
+    /// Takes a new snapshot, and compares it with the old one if there is one.
+    pub fn look(&self, old: Option<&Snapshot>) -> Option<(Snapshot, Option<Changes>)> {
+        let repository = git::root(self.project).and_then(|root| Some((root, git::status(root)?)));
+        let mut new = Snapshot::default();
+        for path in self.places(repository.as_ref()) {
+            if path.is_dir() && !path.is_symlink() {
+                for entry in walk::files(&path) {
+                    self.note(&mut new, entry.path())?;
+                }
+            } else {
+                self.note(&mut new, &path)?;
+            }
+        }
+        let root = repository.as_ref().map(|(root, _)| *root);
+        new.head = repository.and_then(|(_, status)| status.head);
+        let changes = old.map(|old| match old.since {
+            Some(since) => self.newer_than(since, &new, root),
+            None => self.compare(old, &mut new, root),
+        });
+        Some((new, changes))
+    }
+
+    /// The files to note, and the folders to go through: all that git does not vouch for.
+    fn places(&self, repository: Option<&(&Path, git::Status)>) -> Vec<PathBuf> {
+        let unseen = |folder: &&Path| {
+            repository.is_none_or(|(root, status)| {
+                !folder.starts_with(root) || status.ignored.iter().any(|it| folder.starts_with(root.join(it)))
+            })
+        };
+        let mut folders: Vec<&Path> = [self.project, self.vault].into_iter().filter(unseen).collect();
+        folders.dedup_by(|vault, project| vault.starts_with(project));
+        let dirty =
+            repository.iter().flat_map(|(root, status)| status.dirty.iter().map(|path| root.join(path)));
+        dirty.chain(folders.into_iter().map(Path::to_owned)).collect()
+    }
+
+    fn name(&self, path: &Path) -> Option<String> {
+        (!(self.is_own)(path)).then(|| file::shown(path, self.project))
+    }
+
+    fn note(&self, snapshot: &mut Snapshot, path: &Path) -> Option<()> {
+        snapshot.files.extend(self.name(path).map(|name| (name, (file::stamp_of(path), None))));
+        (snapshot.files.len() <= MOST_FILES).then_some(())
+    }
+
+    fn compare(&self, old: &Snapshot, new: &mut Snapshot, root: Option<&Path>) -> Changes {
+        let mut files: BTreeSet<String> =
+            old.files.keys().filter(|it| !new.files.contains_key(*it)).cloned().collect();
+        let mut allowance = MOST_READ;
+        for (name, (stamp, digest)) in &mut new.files {
+            let before = old.files.get(name);
+            if let Some((_, old_digest)) = before.filter(|(old_stamp, _)| old_stamp == stamp) {
+                digest.clone_from(old_digest);
+                continue;
+            }
+            *digest = digest_of(&self.project.join(name), &mut allowance);
+            if digest.is_none() || before.is_none_or(|(_, old_digest)| old_digest != digest) {
+                files.insert(name.clone());
+            }
+        }
+        let mut committed = false;
+        if let (Some(root), Some(head), true) = (root, &new.head, new.head != old.head) {
+            let paths = git::differences(root, old.head.as_deref(), head).unwrap_or_default();
+            let names: Vec<String> = paths.iter().filter_map(|path| self.name(&root.join(path))).collect();
+            committed = paths.is_empty() || !names.is_empty();
+            files.extend(names);
+        }
+        Changes { files: files.into_iter().collect(), committed }
+    }
+
+    fn newer_than(&self, since: u128, new: &Snapshot, root: Option<&Path>) -> Changes {
+        let committed = root.filter(|_| new.head.is_some()).into_iter().flat_map(|root| {
+            let paths = git::committed_since(root, since / 1_000_000_000).unwrap_or_default();
+            paths.into_iter().filter_map(|path| self.name(&root.join(path)))
+        });
+        let is_newer = |name: &String| {
+            let modified = self.project.join(name).symlink_metadata().and_then(|it| it.modified());
+            modified.is_ok_and(|at| file::nanos(at) > since)
+        };
+        let files: BTreeSet<String> = new.files.keys().cloned().chain(committed).filter(is_newer).collect();
+        Changes { files: files.into_iter().collect(), committed: false }
+    }
+}
+
+fn digest_of(path: &Path, allowance: &mut u64) -> Option<String> {
+    let length = path.symlink_metadata().ok().filter(std::fs::Metadata::is_file)?.len();
+    *allowance = allowance.checked_sub(length.max(4096)).filter(|_| length <= MIB)?;
+    std::fs::read(path).ok().map(|bytes| words::digest(&bytes))
+}

@@ -1,0 +1,82 @@
+//! Holding the work to its contract. A command is run just as a person gave it: nothing is put into it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::protected;
+use crate::engine::{Checked, Contract, Fault, shell, words};
+use crate::sys::job::{self, Ending};
+use crate::sys::{platform, signal, text};
+
+/// How much of the end of a check's output the agent gets.
+const KEPT: usize = 4096;
+/// What a shell exits with for a program that it cannot run, or cannot find.
+const UNRUNNABLE: [i32; 2] = [126, 127];
+
+/// Stops at the first failure, or when the result is no longer `wanted`.
+pub fn run(contract: &Contract, wanted: &mut dyn FnMut() -> bool) -> Checked {
+    let changed = protected::changed(contract);
+    if !changed.is_empty() {
+        return Checked::Tampered(changed);
+    }
+    let failure = contract.verify.iter().find_map(|command| run_one(contract, command, wanted));
+    failure.unwrap_or_else(|| Checked::Passed { added: protected::added(contract) })
+}
+
+fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> bool) -> Option<Checked> {
+    let mut shell = platform::shell(command);
+    shell.current_dir(&contract.folder);
+    signal::catch();
+    let timeout = contract.timeout();
+    let ran =
+        job::run(shell, Duration::from_secs(timeout), KEPT, &mut || !signal::asked_to_end() && wanted());
+    let (fault, output) = match ran {
+        Err(cause) => (Fault::CannotRun(cause.to_string()), String::new()),
+        Ok((ending, tail)) => {
+            let output = readable(&tail);
+            let fault = match ending {
+                Ending::Exited(status) if status.success() => return None,
+                Ending::Abandoned => return Some(Checked::Abandoned),
+                Ending::TimedOut => Fault::TimedOut(timeout),
+                Ending::Exited(status) => match status.code() {
+                    Some(code) => {
+                        unrunnable(command, code, &output).unwrap_or(Fault::Ended(format!("exit {code}")))
+                    }
+                    None => Fault::Ended(status.to_string()),
+                },
+            };
+            (fault, output)
+        }
+    };
+    Some(Checked::Failed { command: command.to_owned(), fault, output })
+}
+
+/// The check's own program is missing. One that it calls in turn, such as an uninstalled test runner, is
+/// the agent's to mend.
+fn unrunnable(command: &str, code: i32, output: &str) -> Option<Fault> {
+    let last = output.trim_end().lines().last().filter(|_| UNRUNNABLE.contains(&code))?;
+    let about = |program: &String| last.contains(&format!(": {program}: "));
+    let own = shell::read(command).iter().filter_map(|it| it.call().first()).any(about);
+    own.then(|| Fault::CannotRun(words::one_line(last, 200)))
+}
+
+/// The program that a check starts with, if there is none of that name.
+pub fn missing_program(command: &str, folder: &Path) -> Option<String> {
+    let first = shell::read(command).into_iter().next()?;
+    let program = first.call().first().filter(|program| !program.contains(['$', '~', '*', '[']))?;
+    // With a PATH of its own, only running it would tell.
+    let known = first.assignments().any(|(name, _)| name == "PATH")
+        || which::which_in(program, crate::sys::env::path("PATH"), folder).is_ok()
+        || platform::is_built_in(program);
+    (!known).then(|| program.clone())
+}
+
+fn readable(tail: &[u8]) -> String {
+    let text = text::plain(&String::from_utf8_lossy(tail));
+    match text.split_once('\n') {
+        Some((_, whole_lines)) if tail.len() == KEPT && !whole_lines.trim().is_empty() => {
+            whole_lines.to_owned()
+        }
+        _ => text,
+    }
+}

@@ -1,0 +1,102 @@
+//! The files that `--protect` names, and whether they are as they were.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use sha2::{Digest, Sha256};
+
+use super::walk;
+use crate::engine::{Contract, words};
+use crate::error::{Error, Result};
+use crate::sys::file;
+
+/// The digest of each file that a pattern matches. A pattern that protects nothing is a mistake.
+pub fn seal(folder: &Path, patterns: &[String]) -> Result<BTreeMap<String, String>> {
+    let hint = "Patterns read as in .gitignore, from the project's folder: tests/ or \"**/*.test.js\".";
+    let files =
+        matching(folder, patterns).map_err(|cause| Error::usage(format!("--protect: {cause}"), hint))?;
+    let matches_any = |pattern: &&String| {
+        let alone = matcher(folder, std::slice::from_ref(*pattern));
+        pattern.starts_with('!') || alone.is_ok_and(|alone| files.iter().any(|path| covers(&alone, path)))
+    };
+    if let Some(idle) = patterns.iter().find(|pattern| files.is_empty() || !matches_any(pattern)) {
+        return Err(Error::usage(format!("--protect {} matches no file", words::one_line(idle, 120)), hint));
+    }
+    files.iter().map(|path| Ok((file::shown(path, folder), sha256(path)?))).collect()
+}
+
+/// The protected files that differ, or cannot be read.
+pub fn changed(contract: &Contract) -> Vec<String> {
+    let differs = |(name, digest): &(&String, &String)| {
+        !sha256(&contract.folder.join(name)).is_ok_and(|it| it == **digest)
+    };
+    contract.files.iter().filter(differs).map(|(name, _)| name.clone()).collect()
+}
+
+/// The files that match a pattern now, but were not there at the start.
+pub fn added(contract: &Contract) -> Vec<String> {
+    let found = matching(&contract.folder, &contract.protect).unwrap_or_default();
+    found
+        .iter()
+        .map(|path| file::shown(path, &contract.folder))
+        .filter(|it| !contract.files.contains_key(it))
+        .collect()
+}
+
+fn relative(folder: &Path, pattern: &str) -> String {
+    let pattern = pattern.replace(std::path::MAIN_SEPARATOR, "/");
+    let root = folder.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    let inside =
+        pattern.strip_prefix(&root).or(pattern.strip_prefix('.')).filter(|rest| rest.starts_with('/'));
+    inside.map_or(pattern.clone(), str::to_owned)
+}
+
+fn matcher(folder: &Path, patterns: &[String]) -> std::result::Result<Gitignore, ignore::Error> {
+    let mut builder = GitignoreBuilder::new(folder);
+    for pattern in patterns {
+        builder.add_line(None, &relative(folder, pattern))?;
+    }
+    builder.build()
+}
+
+fn covers(matcher: &Gitignore, path: &Path) -> bool {
+    matcher.matched_path_or_any_parents(path, false).is_ignore()
+}
+
+fn matching(folder: &Path, patterns: &[String]) -> std::result::Result<Vec<PathBuf>, ignore::Error> {
+    if patterns.is_empty() {
+        return Ok(Vec::new());
+    }
+    let matcher = matcher(folder, patterns)?;
+    // What is named outright is protected even where git ignores it.
+    let named = patterns.iter().map(|pattern| folder.join(relative(folder, pattern).trim_start_matches('/')));
+    let roots = named
+        .filter(|path| path.exists() && file::resolve(path).starts_with(folder))
+        .chain([folder.to_owned()]);
+    let mut found: Vec<PathBuf> = roots
+        .flat_map(|root| walk::files(&root))
+        .map(ignore::DirEntry::into_path)
+        .filter(|path| covers(&matcher, path) && path.is_file())
+        .collect();
+    found.sort();
+    found.dedup();
+    Ok(found)
+}
+
+fn sha256(path: &Path) -> io::Result<String> {
+    // Opening a pipe would hang.
+    if !fs_err::metadata(path)?.is_file() {
+        return Err(io::Error::other(format!("{} is not a regular file", path.display())));
+    }
+    let (mut file, mut hasher, mut chunk) = (fs_err::File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
+    while let length @ 1.. = file.read(&mut chunk)? {
+        hasher.update(&chunk[..length]);
+    }
+    Ok(hasher.finalize().iter().fold(String::new(), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    }))
+}

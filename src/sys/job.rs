@@ -1,0 +1,96 @@
+//! Running a program that may hang, print without end, or leave children behind.
+
+use std::io::{self, Read};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use process_wrap::std::ChildWrapper;
+
+use super::platform;
+
+/// How long a job gets to end by itself once asked. The host gives a hook about 1.5 s.
+const GRACE: Duration = Duration::from_millis(500);
+const ASK_EVERY: Duration = Duration::from_millis(100);
+
+/// A process and all that it starts. Dropping it ends them.
+pub struct Job(Box<dyn ChildWrapper>);
+
+impl Job {
+    pub fn spawn(command: Command) -> io::Result<Self> {
+        platform::spawn_group(command).map(Self)
+    }
+
+    /// How the first process ended, if it has. Others may outlive it.
+    pub fn status(&mut self) -> io::Result<Option<ExitStatus>> {
+        self.0.inner_mut().try_wait()
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        if platform::ask_to_end(self.0.as_ref()) {
+            within(GRACE, || !matches!(self.status(), Ok(None)));
+        }
+        let _ = self.0.start_kill();
+        within(GRACE, || !matches!(self.status(), Ok(None)));
+    }
+}
+
+/// Waits until `done`, or for `limit`. It looks often at first, as most waits are short.
+pub fn within(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
+    let start = Instant::now();
+    while !done() {
+        if start.elapsed() >= limit {
+            return false;
+        }
+        std::thread::sleep(
+            (start.elapsed() / 4).clamp(Duration::from_micros(200), Duration::from_millis(20)),
+        );
+    }
+    true
+}
+
+pub enum Ending {
+    Exited(ExitStatus),
+    TimedOut,
+    Abandoned,
+}
+
+/// Runs a job with no stdin while it is `wanted`, and gives the last `kept` bytes of all that it printed.
+pub fn run(
+    mut command: Command,
+    timeout: Duration,
+    kept: usize,
+    wanted: &mut dyn FnMut() -> bool,
+) -> io::Result<(Ending, Vec<u8>)> {
+    let (mut reader, writer) = io::pipe()?;
+    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    let mut job = Job::spawn(command)?;
+    let tail = Arc::new(Mutex::new(Vec::new()));
+    let shared = Arc::clone(&tail);
+    let reading = std::thread::Builder::new().spawn(move || {
+        let mut chunk = vec![0; 1 << 16];
+        while let Ok(length @ 1..) = reader.read(&mut chunk) {
+            let mut tail = shared.lock().unwrap_or_else(PoisonError::into_inner);
+            tail.extend_from_slice(&chunk[length.saturating_sub(kept)..length]);
+            let excess = tail.len().saturating_sub(kept);
+            tail.drain(..excess);
+        }
+    })?;
+    let start = Instant::now();
+    let ending = loop {
+        within(ASK_EVERY, || !matches!(job.status(), Ok(None)));
+        match job.status()? {
+            Some(status) => break Ending::Exited(status),
+            None if !wanted() => break Ending::Abandoned,
+            None if start.elapsed() >= timeout => break Ending::TimedOut,
+            None => {}
+        }
+    };
+    drop(job);
+    // A process that left the group can hold the pipe open for ever.
+    within(GRACE, || reading.is_finished());
+    let tail = tail.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    Ok((ending, tail))
+}

@@ -1,0 +1,153 @@
+//! Background tasks, API errors, Esc, compaction, /clear and a session that dies.
+
+use serde_json::json;
+
+use crate::host::*;
+use crate::terminal::Terminal;
+
+fn in_background(command: &str) -> Blocks {
+    tool("Bash", json!({"command": command, "description": "step", "run_in_background": true}))
+}
+
+/// Runs until the test makes the file `go`, or is over.
+const UNTIL_GO: &str = "until test -e go || ! test -e Ralph; do sleep 0.1; done";
+
+#[test]
+fn a_background_task_is_waited_for_and_its_result_ends_the_loop() {
+    let (project, model) =
+        (Project::new(), Model::new([in_background(UNTIL_GO), say("It runs."), say(CLAIM)]));
+    let session = project.begin(&model, "/ralph-loop work");
+    project.reaches("waiting 1");
+    model.is_left_alone_for(2);
+    project.write("go", "");
+    assert_has(&session.finish(), "completed at iteration 1");
+    assert_eq!(model.calls(), 3);
+}
+
+#[test]
+fn a_dev_server_is_waited_for_once() {
+    let project = Project::new();
+    let model = Model::new([in_background(UNTIL_GO), say("It runs."), say("More."), say(CLAIM)]);
+    let _session = project.begin(&model, "/ralph-loop work --background-wait 1s");
+    project.reaches("completed 3");
+    project.write("go", "");
+    let verdicts: Vec<_> =
+        project.events("Ralph/Logs").iter().filter_map(|it| it.get("verdict").cloned()).collect();
+    assert_eq!(verdicts, ["wait", "continue", "end"]);
+}
+
+#[test]
+fn a_server_error_is_retried_as_the_same_iteration() {
+    let (project, model) = (Project::new(), Model::new([error(500, "api_error", &[]), say(CLAIM)]));
+    let terminal = Terminal::open(&project, &model);
+    terminal.types("/ralph-loop work --max-iterations 1");
+    project.reaches("waiting 1");
+    model.is_left_alone_for(2);
+    terminal.shows("completed at iteration 1 of 1");
+    assert_eq!(model.calls(), 2);
+}
+
+#[test]
+fn a_usage_limit_is_waited_out_until_its_reset() {
+    let project = Project::new();
+    let model = Model::scripted(|n| {
+        let reset = (chrono::Utc::now().timestamp() + 8).to_string();
+        let headers = [
+            ("anthropic-ratelimit-unified-status", "rejected"),
+            ("anthropic-ratelimit-unified-representative-claim", "five_hour"),
+            ("anthropic-ratelimit-unified-reset", &reset),
+        ];
+        if n == 0 { error(429, "rate_limit_error", &headers) } else { say(CLAIM) }
+    });
+    let terminal =
+        Terminal::open_with(&project, &model, &["-u", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN=dummy"]);
+    terminal.types("/ralph-loop work --max-iterations 1");
+    project.reaches("waiting 1");
+    // Longer than the first back-off, so this is the reported reset.
+    model.is_left_alone_for(6);
+    terminal.shows("completed at iteration 1 of 1");
+}
+
+#[test]
+fn headless_an_api_error_leaves_a_loop_that_says_why_and_can_be_resumed() {
+    for (failure, standing) in [
+        (error(529, "overloaded_error", &[]), "paused 1"),
+        (error(401, "authentication_error", &[]), "error 1"),
+    ] {
+        let project = Project::new();
+        project.begin(&Model::new([failure]), "/ralph-loop work").exits_with(1);
+        project.reaches(standing);
+        assert_has(&project.ralph(&["status"]), "The API");
+        assert_has(&project.run(&Model::new([say(CLAIM)]), "/ralph-resume"), "completed at iteration 1");
+    }
+}
+
+#[test]
+fn esc_pauses_the_loop_and_resume_takes_the_turn_again() {
+    let project = Project::new();
+    let (model, _gate) = gated(1, [bash("true"), say("Never heard."), say(CLAIM)]);
+    let terminal = Terminal::open(&project, &model);
+    terminal.types("/ralph-loop work");
+    eventually("the turn is under way", || model.calls() == 2);
+    terminal.press("Escape");
+    eventually("the pause shows", || project.ralph(&["status"]).contains("A person interrupted the turn."));
+    terminal.types("/ralph-resume");
+    terminal.shows("completed at iteration 1");
+}
+
+#[test]
+fn esc_during_a_check_ends_the_check_and_pauses_the_loop() {
+    let (project, model) = (Project::new(), Model::new([say(CLAIM)]));
+    project.write("check.sh", format!("trap 'touch ended; exit 1' TERM; touch began; {UNTIL_GO}"));
+    let terminal = Terminal::open(&project, &model);
+    terminal.types("/ralph-loop work --verify sh check.sh");
+    eventually("the check runs", || project.exists("began"));
+    terminal.press("Escape");
+    project.reaches("paused 1");
+    assert!(project.exists("ended"));
+    model.is_left_alone_for(1);
+    project.write("go", "");
+    terminal.types("/ralph-resume");
+    terminal.shows("completed at iteration 1");
+}
+
+#[test]
+fn compaction_and_clear_leave_a_waiting_loop_true() {
+    let project = Project::vault(&["a.md"]);
+    let model = Model::new([
+        bash("echo a.md > Pending_Approval/x.md"),
+        say("Asked."),
+        say("A summary."),
+        bash("mv Needs_Action/a.md Done"),
+        say("Sent."),
+    ]);
+    let terminal = Terminal::open(&project, &model);
+    terminal.types("/ralph-loop do a.md");
+    terminal.shows("waiting after iteration 1");
+    terminal.types("/compact");
+    terminal.shows("Compacted");
+    assert_eq!(project.standing(), "waiting 1");
+    terminal.types("/clear");
+    terminal.shows("is paused at iteration 1 of 10. /ralph-resume");
+    project.ralph(&["approve"]);
+    model.is_left_alone_for(2);
+    terminal.types("/ralph-resume");
+    terminal.shows("completed at iteration 2");
+    assert_has(&model.heard(3), "Approved/x.md");
+}
+
+#[test]
+fn a_session_that_is_killed_while_it_waits_takes_its_waiter_with_it() {
+    let project = Project::vault(&["a.md"]);
+    let model = Model::new([bash("echo a.md > Pending_Approval/x.md"), say("Asked.")]);
+    let session = project.begin(&model, "/ralph-loop do a.md");
+    let is_watched = || {
+        let files = files_under(&project.home).into_iter();
+        let mut locks = files.filter(|path| path.extension().is_some_and(|it| it == "waiter"));
+        locks.any(|path| std::fs::File::open(path).unwrap().try_lock().is_err())
+    };
+    eventually("the waiter is there", is_watched);
+    drop(session);
+    eventually("the waiter is gone", || !is_watched());
+    assert_has(&project.ralph(&["status"]), "Its session died while it waited.");
+}
