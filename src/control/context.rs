@@ -15,12 +15,13 @@ pub fn context(caller: &Caller, args: &ContextArgs) -> Result<Outcome> {
             format!("{} starts one.", caller.command("start")),
         )
     };
-    let open = |status| !matches!(status, Status::Completed | Status::Cancelled);
-    let found = survey
-        .choose(caller, args.id.as_deref(), |held| open(held.state.status) && held.is_within_reach(caller))?;
+
+    let found = survey.choose(caller, args.id.as_deref(), |held| {
+        held.state.status.can_resume() && held.is_within_reach(caller)
+    })?;
     let found = found.ok_or_else(nothing)?;
     let ledger = Ledger::create(&found.place)?;
-    let held = found.reread()?.filter(|held| open(held.state.status)).ok_or_else(nothing)?;
+    let held = found.reread()?.filter(|held| held.state.status.can_resume()).ok_or_else(nothing)?;
     let (id, text) = (&held.state.id, args.text.join(" "));
     Ok(Outcome::notice(if args.clear {
         ledger.clear_context(&held.slot)?;

@@ -6,7 +6,7 @@ use super::{Author, Caller};
 use crate::engine::{Contract, Strategy, words};
 use crate::error::{Error, Result};
 use crate::evidence::{checks, protected};
-use crate::store::contract;
+use crate::store::{config, contract};
 
 impl Held {
     /// The contract, which is empty where the loop has none. An error tells that it should have one.
@@ -40,6 +40,7 @@ impl Held {
         if given {
             args.verify.iter().try_for_each(|command| ensure_runnable(command, &contract))?;
             contract.verify.clone_from(&args.verify);
+            contract.verify_timeout = contract.verify_timeout.or(config::load(&self.place)?.verify_timeout);
         }
         if !args.protect.is_empty() {
             self.state.protect.clone_from(&args.protect);

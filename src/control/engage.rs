@@ -118,13 +118,18 @@ pub fn leave(session: &Session) -> Result<()> {
         && let Some(held) = Held::read(&binding.place, &binding.slot)?
         && held.state.belongs_to(&session.id)
     {
+        // A headless session that the API has failed exits without waiting for that hook.
+        let failed = held.noted_failure().map(|failure| held.fail(&failure)).transpose()?.flatten();
+        let held = failed.map_or(held, |changed| changed.held);
         let kind = if held.state.own.origin == Origin::Session && !held.state.status.is_finished() {
             Kind::Paused
         } else {
             Kind::Released
         };
         let changed = held.change(kind, |held, _| {
-            let resumable = !matches!(held.state.status, Status::Completed | Status::Cancelled);
+            // An ended loop matters only where a waiter could still take it up.
+            let resumable =
+                !held.state.status.is_finished() || (session.attended && held.state.status.can_resume());
             let owned = resumable && held.state.belongs_to(&session.id);
             held.state.lose_session("Its session ended", Some(now()));
             Ok(owned)

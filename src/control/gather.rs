@@ -91,7 +91,7 @@ impl Held {
         if own.turn != Phase::Open {
             return;
         }
-        let activity = turn::activity(transcript.as_ref(), since);
+        let activity = turn::activity(transcript.as_ref(), since, own.began);
         facts.idle_stops = if turn.chained && activity.only_talked { own.streaks.idle_stops + 1 } else { 1 };
         facts.host_patience = turn.host_patience;
         facts.interrupted = activity.interrupted.is_some();

@@ -42,8 +42,12 @@ impl Held {
     pub fn notice_interruption(&mut self) {
         if self.state.own.turn == Phase::Open
             && !self.state.status.is_finished()
-            && let Some(at) =
-                turn::activity(self.transcript().as_ref(), self.state.own.transcript.as_ref()).interrupted
+            && let Some(at) = turn::activity(
+                self.transcript().as_ref(),
+                self.state.own.transcript.as_ref(),
+                self.state.own.began,
+            )
+            .interrupted
         {
             self.state.interrupt(at);
         }

@@ -29,8 +29,7 @@ pub fn start(caller: &Caller, args: &LoopArgs) -> Result<Outcome> {
     let config = config::load(&place)?;
     let mut held = describe(caller, args, &config, place)?;
     check_tasks(&mut held, caller)?;
-    let mut contract = held.draw_up(caller, &args.checks)?;
-    contract.verify_timeout = contract.verify_timeout.or(config.verify_timeout);
+    let contract = held.draw_up(caller, &args.checks)?;
     held.ensure_endable(caller, &contract)?;
     let previous = super::engage::own_loop(caller);
     if let Some(previous) = previous.as_ref().filter(|_| by_model) {
@@ -62,6 +61,9 @@ fn mode_warning(session: &Session) -> Option<&'static str> {
         ("default" | "acceptEdits", true) => Some(
             "in this permission mode Claude Code stops to ask about tools that you have not allowed, \
              and the loop waits. Shift+Tab changes the mode.",
+        ),
+        ("default" | "acceptEdits", false) => Some(
+            "nobody is here to answer a permission prompt, so tools that you have not allowed are denied.",
         ),
         _ => None,
     }

@@ -2,11 +2,11 @@
 
 use super::engage::{self, Engagement};
 use super::gather::{Evidence, Turn};
-use super::held::{Changed, Held};
+use super::held::Held;
 use super::{Caller, Outcome, Session, notify, now, report};
-use crate::engine::{Awaited, Course, Failure, Kind, Phase, Status, decide, decide_failure, prompt};
+use crate::engine::{Course, Kind, Phase, Status, decide, prompt};
 use crate::error::Result;
-use crate::evidence::{queue, transcript, turn};
+use crate::evidence::{queue, transcript};
 use crate::store::Ledger;
 
 use crate::sys::signal;
@@ -133,33 +133,4 @@ fn interrupt(held: &Held) -> Result<Outcome> {
         Ok(running)
     })?;
     Ok(Outcome::default())
-}
-
-/// The API has cut a turn short.
-pub fn fail(caller: &Caller, session: &Session, kind: &str, text: &str) -> Result<Outcome> {
-    let Some(found) = engage::own_loop(caller) else { return Ok(Outcome::default()) };
-
-    let resets_at =
-        session.transcript().and_then(|it| turn::limit_reset(&it, found.state.own.transcript.as_ref()));
-    let failure = Failure { kind: kind.to_owned(), text: text.to_owned(), resets_at };
-    let verdict = decide_failure(&found.state, &failure, now());
-    let kind = match &verdict.course {
-        Course::Wait(Awaited::Help) => Kind::Paused,
-        Course::End(_) => Kind::Ended,
-        _ => Kind::Waiting,
-    };
-    let changed = found.change(kind, |held, _| {
-        held.notice_interruption();
-        let state = &mut held.state;
-        // A turn of the user's own, while the loop rests, is not the loop's concern.
-        match (state.status, state.own.turn) {
-            (Status::Running, Phase::Open) => state.fail(&verdict, now()),
-            (Status::Paused, Phase::Open) => state.cut_short(now()),
-            _ => return Ok(false),
-        }
-        Ok(true)
-    })?;
-    Ok(changed
-        .map(|Changed { held, warning }| Outcome::notice(report::line(caller, &held) + &warning))
-        .unwrap_or_default())
 }

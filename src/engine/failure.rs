@@ -30,7 +30,8 @@ pub fn decide_failure(state: &Loop, failure: &Failure, now: Time) -> Verdict {
         let back_off = (FIRST_BACK_OFF << state.own.streaks.api_failures.min(16)).min(LONGEST_BACK_OFF);
         let reset = failure.resets_at.filter(|reset| *reset > now);
         let until = reset.map_or(after(now, back_off), |reset| after(reset, SLACK));
-        let reason = format!("The API failed: {said}. Ralph tries again at {}.", words::moment(until, now));
+        let reason =
+            format!("The API failed: {said}. It can be tried again at {}.", words::moment(until, now));
         (Course::Wait(Awaited::Api { until }), reason)
     } else {
         (Course::Wait(Awaited::Help), format!("The API failed, and would fail the same way again: {said}."))

@@ -110,6 +110,7 @@ impl Loop {
         self.status = Status::Running;
         self.reason = "Resumed.".into();
         self.own.awaited = None;
+        self.own.on_approval = false;
         self.own.ended = None;
     }
 

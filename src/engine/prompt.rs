@@ -91,11 +91,14 @@ pub(super) fn briefing(requests: &[Request]) -> String {
             (Standing::Approved, true) => format!(
                 "{path} was approved before this turn. Find out whether it was already carried out before you act."
             ),
-            (Standing::Rejected, _) => {
-                format!(
-                    "The request was rejected: it is now {path}. Do not do what it asked. Read it for a note."
-                )
-            }
+            (Standing::Rejected, _) => format!(
+                "The request was rejected: it is now {path}. Do not do what it asked. Read it for a note.{}",
+                if request.tasks.is_empty() {
+                    ""
+                } else {
+                    " If that ends its task, move the task file there too."
+                }
+            ),
             (Standing::Expired, _) => format!(
                 "The request {path} expired with no decision. Do not act on it; renew it only if it is still needed."
             ),

@@ -20,6 +20,10 @@ impl Status {
         !matches!(self, Self::Running | Self::Waiting | Self::Paused)
     }
 
+    pub fn can_resume(self) -> bool {
+        !matches!(self, Self::Completed | Self::Cancelled)
+    }
+
     pub fn label(self) -> &'static str {
         match self {
             Self::Running => "running",

@@ -1,5 +1,7 @@
 //! A turn's beginning and its end.
 
+use serde_json::Value;
+
 use super::{
     Awaited, Course, Event, Facts, Kind, Loop, Phase, Request, Standing, Status, Time, Verdict, Whereabouts,
     prompt, words,
@@ -118,10 +120,21 @@ impl Loop {
         took
     }
 
+    /// Keeps the latest errors in `errors`, where people's scripts look. Entries of other origins stay.
+    fn note_errors(&mut self, errors: &[String]) {
+        let iteration = self.iteration();
+        self.errors.extend(errors.iter().map(|error| format!("Iteration {iteration}: {error}").into()));
+        let is_turns = |entry: &Value| entry.as_str().is_some_and(|text| text.starts_with("Iteration "));
+        let excess =
+            self.errors.iter().filter(|entry| is_turns(entry)).count().saturating_sub(2 * MOST_ERRORS);
+        self.errors.extract_if(.., |entry| is_turns(entry)).take(excess).for_each(drop);
+    }
+
     pub(super) fn keep_record(&mut self, verdict: &str, facts: &Facts) {
         let mut errors: Vec<String> = facts.all_errors().iter().map(|it| words::one_line(it, 200)).collect();
         errors.dedup();
         let errors = errors.split_off(errors.len().saturating_sub(MOST_ERRORS));
+        self.note_errors(&errors);
         let files = facts.changes.as_ref().map(|changes| &changes.files);
         self.own.last_record = Some(Event {
             verdict: Some(verdict.to_owned()),

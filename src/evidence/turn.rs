@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::transcript::{self, Transcript};
-use crate::engine::{Cursor, Time, words};
+use crate::engine::{Cursor, Failure, Time, words};
 use crate::sys::file::DOCUMENT_LIMIT;
 use crate::sys::text;
 
@@ -24,6 +24,7 @@ struct Entry {
     content: Value,
     message: Message,
     timestamp: Value,
+    error: Value,
     #[serde(rename = "isApiErrorMessage")]
     is_api_error: Option<bool>,
     #[serde(rename = "quotaLimits")]
@@ -105,7 +106,8 @@ pub struct Activity {
     pub cursor: Option<Cursor>,
 }
 
-pub fn activity(transcript: Option<&Transcript>, since: Option<&Cursor>) -> Activity {
+/// What happened after the cursor, in a loop that `began` then.
+pub fn activity(transcript: Option<&Transcript>, since: Option<&Cursor>, began: Option<Time>) -> Activity {
     const MOST_ERRORS: usize = 20;
     let Some(transcript) = transcript else { return Activity::default() };
     let (mut found, mut spoke, mut called) = (Activity::default(), false, false);
@@ -114,6 +116,11 @@ pub fn activity(transcript: Option<&Transcript>, since: Option<&Cursor>) -> Acti
     let cursor = transcript.forwards(since, |line| {
         let markers = ["\"assistant\"", "\"is_error\":true", "\"is_error\": true", INTERRUPTED];
         let Some(entry) = transcript::parse::<Entry>(line, &markers) else { return };
+        let at = entry.timestamp.as_str().and_then(|at| Time::parse_from_rfc3339(at).ok());
+        // A forked session's transcript is made after the loop's start, with the old conversation in it.
+        if since.is_some_and(|cursor| cursor.offset == 0) && at.is_some() && at < began {
+            return;
+        }
         if entry.is_from("assistant") {
             spoke = true;
             called |= entry.blocks("tool_use").next().is_some();
@@ -130,7 +137,7 @@ pub fn activity(transcript: Option<&Transcript>, since: Option<&Cursor>) -> Acti
             found.errors.drain(..found.errors.len().saturating_sub(MOST_ERRORS));
             // With no cursor, an interruption may be from before the loop.
             if since.is_some() && entry.texts().iter().any(|text| text.starts_with(INTERRUPTED)) {
-                found.interrupted.get_or_insert(serde_json::from_value(entry.timestamp).unwrap_or_default());
+                found.interrupted.get_or_insert(at.unwrap_or_default());
             }
         }
     });
@@ -148,18 +155,24 @@ fn error_in(result: &Value) -> Option<String> {
     (result["is_error"] == true && !said.is_empty()).then(|| words::tail(said, 2000).to_owned())
 }
 
-/// When the usage limit that ended the turn is reset, if the host noted that.
-pub fn limit_reset(transcript: &Transcript, since: Option<&Cursor>) -> Option<Time> {
+/// The API error that the conversation ends with, if it does.
+pub fn failure(transcript: &Transcript, since: Option<&Cursor>) -> Option<Failure> {
     let mut last = None;
     transcript.backwards(since, NEARBY, |line| {
-        last =
-            transcript::parse::<Entry>(line, &["\"assistant\""]).filter(|entry| entry.is_from("assistant"));
+        let entry = transcript::parse::<Entry>(line, &["\"assistant\"", "\"user\""]);
+        last = entry.filter(|entry| entry.is_from("assistant") || entry.is_from("user"));
         last.is_none()
     });
     let entry = last.filter(|entry| entry.is_api_error == Some(true))?;
-    let seconds =
-        entry.quota["resetsAt"].as_i64().or(entry.error_details["rate_limit_info"]["resetsAt"].as_i64())?;
-    chrono::DateTime::from_timestamp(seconds, 0).map(|at| at.fixed_offset())
+    let reset =
+        entry.quota["resetsAt"].as_i64().or(entry.error_details["rate_limit_info"]["resetsAt"].as_i64());
+    Some(Failure {
+        kind: entry.error.as_str().unwrap_or("unknown").to_owned(),
+        text: entry.texts().join(" "),
+        resets_at: reset
+            .and_then(|seconds| chrono::DateTime::from_timestamp(seconds, 0))
+            .map(|at| at.fixed_offset()),
+    })
 }
 
 /// Whether one of the agent's tool calls has `text` in its input.

@@ -46,7 +46,7 @@ pub fn answer(caller: &Caller, session: &Session, input: &Input) -> Result<Reply
 pub fn failed(caller: &Caller, session: &Session, input: &Input) -> Result<Reply> {
     let (kind, text) = (input.error.as_str().unwrap_or("unknown"), input.last_assistant_message.as_deref());
     let _baton = control::hold_waiter(caller, session, &input.digest());
-    Ok(Reply::notice(control::fail(caller, session, kind, text.unwrap_or_default())?.notice))
+    Ok(Reply::notice(control::fail(caller, kind, text.unwrap_or_default())?.notice))
 }
 
 fn background(input: &Input) -> Vec<BackgroundTask> {

@@ -46,5 +46,6 @@ pub fn become_waiter(session: &str, patience: Duration) -> Result<Option<Lock>> 
 }
 
 pub fn has_waiter(session: &str) -> bool {
-    become_waiter(session, Duration::ZERO).is_ok_and(|lock| lock.is_none())
+    let was_there = sessions::path(session).is_ok_and(|note| note.with_extension(WAITER).exists());
+    was_there && become_waiter(session, Duration::ZERO).is_ok_and(|lock| lock.is_none())
 }

@@ -113,7 +113,7 @@ impl Place {
         file::shown(path, &self.project)
     }
 
-    /// Tells Ralph's own files, which never count as progress.
+    /// Tells Ralph's own files, which never count as progress. Nor do the logs that a vault's watchers write.
     pub fn own_files(&self) -> impl Fn(&Path) -> bool {
         let logs = self.logs();
         move |path| {
@@ -122,7 +122,7 @@ impl Place {
             let name = path.file_name().unwrap_or_default();
             let top = || path.strip_prefix(&self.dir).ok()?.iter().next();
             starts(name, file::TEMPORARY_PREFIX)
-                || (starts(name, "ralph_") && path.parent() == Some(&logs))
+                || path.starts_with(&logs)
                 || top().is_some_and(|top| OWN.iter().chain(&slot::FILES).any(|own| starts(top, own)))
         }
     }

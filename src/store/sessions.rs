@@ -42,7 +42,7 @@ fn folder() -> Result<PathBuf> {
     Ok(home::data()?.join("sessions"))
 }
 
-fn path(session: &str) -> Result<PathBuf> {
+pub(super) fn path(session: &str) -> Result<PathBuf> {
     let plain = session.len() <= 64 && session.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     let name = if plain { session.to_owned() } else { words::digest(session.as_bytes()) };
     Ok(folder()?.join(name + ".json"))

@@ -29,10 +29,13 @@ impl Job {
 
 impl Drop for Job {
     fn drop(&mut self) {
+        // Found first, while their parents still show whose they are.
+        let strays = platform::strays(self.0.id());
         if platform::ask_to_end(self.0.as_ref()) {
             within(GRACE, || !matches!(self.status(), Ok(None)));
         }
         let _ = self.0.start_kill();
+        strays.into_iter().for_each(platform::kill);
         within(GRACE, || !matches!(self.status(), Ok(None)));
     }
 }
@@ -89,7 +92,7 @@ pub fn run(
         }
     };
     drop(job);
-    // A process that left the group can hold the pipe open for ever.
+    // A daemon that it started can hold the pipe open for ever.
     within(GRACE, || reading.is_finished());
     let tail = tail.lock().unwrap_or_else(PoisonError::into_inner).clone();
     Ok((ending, tail))

@@ -114,13 +114,12 @@ fn esc_during_a_check_ends_the_check_and_pauses_the_loop() {
 #[test]
 fn compaction_and_clear_leave_a_waiting_loop_true() {
     let project = Project::vault(&["a.md"]);
-    let model = Model::new([
-        bash("echo a.md > Pending_Approval/x.md"),
-        say("Asked."),
-        say("A summary."),
-        bash("mv Needs_Action/a.md Done"),
-        say("Sent."),
-    ]);
+    let approved = project.path("Approved/x.md");
+    let model = Model::scripted(move |n| match n {
+        0 => bash("echo a.md > Pending_Approval/x.md"),
+        _ if approved.exists() => bash("mv Needs_Action/a.md Approved/x.md Done"),
+        _ => say("That is all."),
+    });
     let terminal = Terminal::open(&project, &model);
     terminal.types("/ralph-loop do a.md");
     terminal.shows("waiting after iteration 1");
@@ -133,7 +132,16 @@ fn compaction_and_clear_leave_a_waiting_loop_true() {
     model.is_left_alone_for(2);
     terminal.types("/ralph-resume");
     terminal.shows("completed at iteration 2");
-    assert_has(&model.heard(3), "Approved/x.md");
+    assert_eq!(model.times_heard("approved: it is now Approved/x.md"), 1);
+}
+
+#[test]
+fn after_compaction_in_mid_turn_the_agent_has_its_task_again() {
+    let (project, compacted) =
+        (Project::new(), [bash("true"), filling_the_context(bash("true")), say("A summary."), say(CLAIM)]);
+    let model = Model::new(compacted);
+    assert_has(&project.run(&model, "/ralph-loop paint the fence"), "completed at iteration 1");
+    assert_eq!((model.times_heard("A summary."), model.times_heard("Task:\npaint the fence")), (1, 1));
 }
 
 #[test]

@@ -23,6 +23,12 @@ pub fn bash(command: &str) -> Blocks {
     tool("Bash", json!({"command": command, "description": "step"}))
 }
 
+/// The same reply, with a usage that makes the host compact the conversation.
+pub fn filling_the_context(mut blocks: Blocks) -> Blocks {
+    blocks[0]["input_tokens"] = 990_000.into();
+    blocks
+}
+
 /// An HTTP error in place of a reply.
 pub fn error(status: u16, kind: &str, headers: &[(&str, &str)]) -> Blocks {
     vec![json!({"status": status, "headers": headers, "error": {"type": kind, "message": "scripted"}})]
@@ -73,7 +79,7 @@ impl Model {
     pub fn is_left_alone_for(&self, seconds: u64) {
         let before = self.calls();
         std::thread::sleep(std::time::Duration::from_secs(seconds));
-        assert_eq!(self.calls(), before, "{}", self.heard(self.calls() - 1));
+        assert_eq!(self.calls(), before, "the model was called");
     }
 
     /// What request `n` told the model since its previous reply.
@@ -138,7 +144,8 @@ fn stream(body: &Value, serial: usize, blocks: &[Value]) -> String {
         data["type"] = kind.into();
         writeln!(out, "event: {kind}\ndata: {data}\n").unwrap();
     };
-    let usage = json!({"input_tokens": 1000, "output_tokens": 1});
+    let read = blocks.first().and_then(|block| block["input_tokens"].as_u64()).unwrap_or(1000);
+    let usage = json!({"input_tokens": read, "output_tokens": 1});
     let message = json!({"id": format!("msg_{serial}"), "type": "message", "role": "assistant", "content": [], "model": body["model"], "usage": usage});
     send("message_start", json!({"message": message}));
     let mut stop_reason = "end_turn";

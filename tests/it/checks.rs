@@ -87,6 +87,20 @@ fn a_check_that_hangs_is_ended_with_its_children_and_counts_as_failed() {
     assert_child_ends(&project);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn so_are_children_that_left_its_group() {
+    for leaves in ["timeout 600", "setsid"] {
+        let project = Project::new();
+        project.write("hang.sh", HANGS);
+        project
+            .looping(&format!("work --verify '{leaves} sh hang.sh | cat' --verify-timeout 1s"))
+            .stops(CLAIM)
+            .goes_on();
+        assert_child_ends(&project);
+    }
+}
+
 #[test]
 fn what_a_passing_check_leaves_running_is_ended() {
     let project = Project::new();

@@ -43,7 +43,7 @@ fn a_usage_limit_is_waited_out_and_the_same_iteration_is_prompted_again() {
     );
     let (reply, waiter) = session
         .with_waiter("stop-failure", &json!({"error": "rate_limit", "last_assistant_message": "Limit hit"}));
-    reply.stops_with("The API failed: Limit hit. Ralph tries again at");
+    reply.stops_with("The API failed: Limit hit. It can be tried again at");
     assert_eq!(project.loops()[0]["waiting_for"], "api");
     assert!(!waiter.wakes("iteration 2 of 2").contains("once"));
     assert!(chrono::Utc::now().timestamp() >= reset);
@@ -75,7 +75,7 @@ fn talk_of_a_limit_is_no_limit_and_nor_is_an_error_in_the_users_own_turn() {
 fn press_esc(session: &Session) {
     let text = json!({"type": "text", "text": "[Request interrupted by user for tool use]"});
     session.transcribe(
-        &json!({"type": "user", "timestamp": "2026-01-01T00:00:00Z", "message": {"content": [text]}}),
+        &json!({"type": "user", "timestamp": "2020-01-01T00:00:00Z", "message": {"content": [text]}}),
     );
 }
 
@@ -96,6 +96,14 @@ fn esc_pauses_the_loop_and_the_users_next_turn_does_not_restart_it() {
     assert_has(&project.ok(&["resume"]), "when its session next stops");
     session.stops("A chat.").prompts("iteration 3 of 10");
     session.stops("").prompts("iteration 4 of 10");
+}
+
+#[test]
+fn an_esc_in_the_conversation_that_a_session_was_forked_from_does_not_count() {
+    let project = Project::new();
+    let session = project.looping("work");
+    press_esc(&session);
+    session.stops("").goes_on();
 }
 
 #[test]

@@ -10,12 +10,12 @@ fn notifying(project: &Project, command: &str) {
 fn notify_hears_when_a_person_is_needed_and_when_the_loop_ends() {
     let (project, host) = (Project::vault(&["a.md"]), Host::new());
     notifying(&project, "cat >> ../events");
-    let mut heard = 0;
+    let mut count = 0;
     let mut hears = |event: &str, reason: &str| {
         let read = || std::fs::read_to_string(project.outside("events")).unwrap_or_default();
-        heard += 1;
-        eventually(event, || read().matches('\n').count() >= heard);
-        let last: Value = serde_json::from_str(read().lines().nth(heard - 1).unwrap()).unwrap();
+        count += 1;
+        eventually(event, || read().matches('\n').count() >= count);
+        let last: Value = serde_json::from_str(read().lines().nth(count - 1).unwrap()).unwrap();
         assert_eq!((&last["event"], &last["project"]), (&json!(event), &json!(project.root)));
         assert_has(last["reason"].as_str().unwrap(), reason);
     };

@@ -68,7 +68,10 @@ fn a_promise_from_before_the_loop_does_not_count() {
 
 #[test]
 fn ralphs_own_words_stay_under_600_characters() {
-    let project = Project::vault(&["EMAIL_urgent_client.md"]);
+    let project = Project::new();
+    project
+        .write("AI_Employee_Vault/Needs_Action/EMAIL_urgent_client.md", "")
+        .write("AI_Employee_Vault/Pending_Approval/", "");
     for task in ["work", "do EMAIL_urgent_client.md", "empty Needs_Action"] {
         let reply = project.looping(task).stops("More.");
         assert!(reply.prompt().unwrap().len() - task.len() < 600, "{reply:?}");

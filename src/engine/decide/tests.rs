@@ -162,6 +162,16 @@ fn the_same_error_twice_running_is_a_struggle_even_while_files_change() {
 }
 
 #[test]
+fn the_state_keeps_the_latest_errors_and_those_of_other_programs() {
+    let mut state = Loop { errors: vec!["theirs".into()], ..at(1, 0) };
+    for _ in 0..30 {
+        step(&mut state, &said("Error: no such table"));
+    }
+    assert_eq!((state.errors.len(), &state.errors[0]), (11, &"theirs".into()));
+    assert_eq!(state.errors[10], "Iteration 30: Error: no such table");
+}
+
+#[test]
 fn a_bare_promise_in_a_struggle_is_challenged_once_and_evidence_stands() {
     let struggling = |iteration| Loop { struggle: true, ..at(iteration, 5) };
     let mut state = struggling(3);

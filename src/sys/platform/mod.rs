@@ -6,7 +6,8 @@
 mod native;
 
 pub use native::{
-    ENDING_SIGNALS, ask_to_end, birth, detach, file_id, is_built_in, parent, prepare, shell, spawn_group,
+    ENDING_SIGNALS, ask_to_end, birth, detach, file_id, is_built_in, kill, parent, prepare, shell,
+    spawn_group, strays,
 };
 
 /// When a live process started.

@@ -3,7 +3,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
-use process_wrap::std::{ChildWrapper, CommandWrap, ProcessGroup};
+use process_wrap::std::{ChildWrapper, CommandWrap, ProcessSession};
 
 use super::Birth;
 
@@ -22,13 +22,58 @@ pub fn is_built_in(word: &str) -> bool {
     !word.contains('/') && asked.is_ok_and(|output| output.status.success())
 }
 
+/// A session of its own has no terminal, so nothing in it can wait for a password there.
 pub fn spawn_group(command: Command) -> std::io::Result<Box<dyn ChildWrapper>> {
-    CommandWrap::from(command).wrap(ProcessGroup::leader()).spawn()
+    CommandWrap::from(command).wrap(ProcessSession).spawn()
 }
 
 /// Tells whether anything was there to ask.
 pub fn ask_to_end(group: &dyn ChildWrapper) -> bool {
     group.signal(libc::SIGTERM).is_ok()
+}
+
+/// The processes that `leader` led to, and that have left its group, as `timeout` and test browsers do.
+/// Only Linux tells.
+pub fn strays(leader: u32) -> Vec<u32> {
+    let describe = |entry: std::fs::DirEntry| {
+        let pid: u32 = entry.file_name().to_str()?.parse().ok()?;
+        let fields = stat(pid)?;
+        let number = |at: usize| fields.get(at)?.parse::<u32>().ok();
+        Some((pid, number(1)?, number(2)?, number(3)?))
+    };
+    let all: Vec<_> =
+        std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(describe).collect();
+    let mut family = vec![leader];
+    while let Some((pid, ..)) = all.iter().find(|(pid, parent, _, session)| {
+        !family.contains(pid) && (family.contains(parent) || family.contains(session))
+    }) {
+        family.push(*pid);
+    }
+    all.iter()
+        .filter(|(pid, _, group, _)| *group != leader && family.contains(pid))
+        .map(|(pid, ..)| *pid)
+        .collect()
+}
+
+pub fn kill(pid: u32) {
+    if let Ok(pid @ 2..) = libc::pid_t::try_from(pid) {
+        // SAFETY: the call takes plain integers, and a positive id names one process.
+        unsafe { libc::kill(pid, libc::SIGKILL) };
+    }
+}
+
+/// The fields of /proc/PID/stat from the state on. The name before them is in brackets and may hold anything.
+fn stat(pid: u32) -> Option<Vec<String>> {
+    let line = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+    Some(
+        String::from_utf8_lossy(&line)
+            .rsplit_once(')')?
+            .1
+            .split_whitespace()
+            .take(20)
+            .map(str::to_owned)
+            .collect(),
+    )
 }
 
 /// Lets a program outlive this process and its group.
@@ -57,13 +102,9 @@ pub fn file_id(metadata: &std::fs::Metadata) -> u64 {
 pub fn birth(pid: u32) -> Option<Birth> {
     /// `USER_HZ`, the unit of times in /proc, is 100 a second.
     const TICK_MS: u64 = 10;
-    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    // The program's name is in brackets and may hold anything, so fields count from its end.
-    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
-    if matches!(fields.next()?, "Z" | "X") {
-        return None;
-    }
-    let ticks: u64 = fields.nth(18)?.parse().ok()?;
+    let fields =
+        stat(pid).filter(|fields| fields.first().is_some_and(|state| state != "Z" && state != "X"))?;
+    let ticks: u64 = fields.get(19)?.parse().ok()?;
     let uptime: f64 = std::fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
     // Both figures are rounded down. One tick less keeps a birth from seeming earlier than it was.
     let age = Duration::from_secs_f64(uptime).saturating_sub(Duration::from_millis((ticks + 1) * TICK_MS));

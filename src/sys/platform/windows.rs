@@ -38,6 +38,13 @@ pub fn ask_to_end(_: &dyn ChildWrapper) -> bool {
     false
 }
 
+/// Nothing leaves a job object.
+pub fn strays(_: u32) -> Vec<u32> {
+    Vec::new()
+}
+
+pub fn kill(_: u32) {}
+
 pub fn detach(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP);
 }

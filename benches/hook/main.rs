@@ -1,6 +1,9 @@
 //! Times `ralph hook stop`, as a whole process. The cases of a table take turns, so that the machine's
 //! mood affects them alike, and each figure is a median. docs/benchmarks.md has the results.
 
+#[cfg(target_os = "linux")]
+mod resources;
+
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -15,6 +18,7 @@ const LAUNCHER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/bin/ralph");
 struct Case {
     name: String,
     program: &'static str,
+    event: &'static str,
     dir: PathBuf,
     /// Runs before each sample, off the clock.
     prepare: fn(&Path),
@@ -39,15 +43,22 @@ impl Case {
                 .unwrap()
                 .success()
         );
-        let input = json!({"session_id": "bench", "transcript_path": dir.join("transcript")});
+        let input = json!({"session_id": "bench", "transcript_path": dir.join("transcript"), "tool_name": "Bash", "tool_input": {"command": "cargo test 2>&1 | tail"}});
         fs::write(dir.join("input"), input.to_string()).unwrap();
-        Self { name: name.into(), program, dir, prepare: |_| {}, continues: false, target: None }
+        Self {
+            name: name.into(),
+            program,
+            event: "stop",
+            dir,
+            prepare: |_| {},
+            continues: false,
+            target: None,
+        }
     }
 
-    fn sample(&self) -> f64 {
-        (self.prepare)(&self.dir);
+    fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(self.program);
-        command.args(["hook", "stop"]).current_dir(self.dir.join("project"));
+        command.args(arguments).current_dir(self.dir.join("project"));
         command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "PATH"));
         command
             .env("HOME", &self.dir)
@@ -57,6 +68,12 @@ impl Case {
             .stdin(File::open(self.dir.join("input")).unwrap())
             .stdout(Stdio::piped())
             .stderr(Stdio::inherit());
+        command
+    }
+
+    fn sample(&self) -> f64 {
+        (self.prepare)(&self.dir);
+        let mut command = self.command(&["hook", self.event]);
         let start = Instant::now();
         let output = command.output().unwrap();
         let elapsed = start.elapsed();
@@ -135,11 +152,20 @@ fn main() -> std::process::ExitCode {
         ),
         Case { target: Some(2.0), ..Case::new(scratch, "ralph hook stop", RALPH) },
         Case::new(scratch, "the same through bin/ralph", LAUNCHER),
+        Case {
+            event: "pre-tool-use",
+            target: Some(2.0),
+            ..Case::new(scratch, "ralph hook pre-tool-use", RALPH)
+        },
     ];
     let met = [
-        table("A Stop with no loop", &no_loop, 1000),
+        table("No loop", &no_loop, 1000),
         table("A Stop that continues", &by_transcript(scratch, take_turn), 200),
         table("A loop's first Stop, which claims it", &by_transcript(scratch, write_state), 200),
+        #[cfg(target_os = "linux")]
+        resources::flood(scratch),
+        #[cfg(target_os = "linux")]
+        resources::waiting(scratch),
     ];
     u8::from(met.contains(&false)).into()
 }
