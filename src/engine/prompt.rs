@@ -86,7 +86,7 @@ pub(super) fn briefing(requests: &[Request]) -> String {
                 format!("{path} still awaits a decision. Do not act on it or ask again.")
             }
             (Standing::Approved, false) => format!(
-                "The request was approved: it is now {path}. Read it there, and do only what it covers."
+                "The request was approved: it is now {path}. See for yourself, read it, and do only what it covers."
             ),
             (Standing::Approved, true) => format!(
                 "{path} was approved before this turn. Find out whether it was already carried out before you act."

@@ -11,7 +11,7 @@ fn sniff(head: &[u8]) -> (&'static Encoding, usize) {
     })
 }
 
-/// Decodes UTF-8, UTF-16 or Windows-1252, and turns CRLF into LF.
+/// Decodes UTF-8, UTF-16 or Windows-1252, and turns each kind of line ending into LF.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {
     let (encoding, mark) = sniff(bytes);
     let body = &bytes[mark..];
@@ -24,7 +24,8 @@ pub fn decode(bytes: &[u8]) -> Result<String, String> {
         let line = text.chars().take_while(|&c| c != char::REPLACEMENT_CHARACTER).filter(|&c| c == '\n');
         return Err(format!("invalid {} at line {}", encoding.name(), line.count() + 1));
     };
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n") } else { text.into_owned() })
+    let ending = if text.contains('\n') { "\r\n" } else { "\r" };
+    Ok(if text.contains('\r') { text.replace(ending, "\n") } else { text.into_owned() })
 }
 
 /// Encodes `text` so that it can be appended to the file that starts with `head`.
@@ -76,6 +77,7 @@ mod tests {
         let saved = "café\r\n“two”";
         let files = [
             saved.as_bytes().to_vec(),
+            saved.replace('\n', "").into_bytes(),
             format!("\u{feff}{saved}").into_bytes(),
             encode_like(b"\xff\xfe", &format!("\u{feff}{saved}")),
             encode_like(b"\xfe\xff", &format!("\u{feff}{saved}")),

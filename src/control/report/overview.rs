@@ -133,6 +133,11 @@ fn card(caller: &Caller, held: &Held, among_others: bool) -> String {
         Status::Waiting => "Waits",
         _ => "Why",
     };
+    // The host later shows the agent what a command printed, and context is to reach it once.
+    let pending = |text: String| match caller.session {
+        Some(_) => "pending".to_owned(),
+        None => words::one_line(&text, 100) + " (pending)",
+    };
     let mut rows = about(held);
     rows.extend([
         (
@@ -145,10 +150,7 @@ fn card(caller: &Caller, held: &Held, among_others: bool) -> String {
         ),
         (label, words::one_line(&state.reason, 600)),
         ("Struggle", state.struggle_sign().filter(|_| state.status != Status::Completed).unwrap_or_default()),
-        (
-            "Context",
-            pending_context(held).map(|text| words::one_line(&text, 100) + " (pending)").unwrap_or_default(),
-        ),
+        ("Context", pending_context(held).map(pending).unwrap_or_default()),
     ]);
     if let Some(began) = state.own.began {
         rows.push((
