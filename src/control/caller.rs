@@ -33,6 +33,8 @@ pub struct Session {
     pub attended: bool,
     pub transcript: Option<PathBuf>,
     pub permission_mode: String,
+    /// The host's id for the prompt that is being answered.
+    pub prompt_id: Option<String>,
     /// The most text that can be handed to the agent just now, in UTF-16 units.
     pub room: usize,
 }

@@ -131,6 +131,9 @@ pub fn leave(session: &Session) -> Result<()> {
             let resumable =
                 !held.state.status.is_finished() || (session.attended && held.state.status.can_resume());
             let owned = resumable && held.state.belongs_to(&session.id);
+            if held.state.own.origin == Origin::Session {
+                held.notice_interruption();
+            }
             held.state.lose_session("Its session ended", Some(now()));
             Ok(owned)
         })?;
@@ -221,6 +224,7 @@ impl Held {
                 .flatten()
                 .filter(|it| it.modified <= since);
             self.state.own.requests_before = older.map(|request| request.name).collect();
+            self.state.own.requests_since = Some(chrono::DateTime::<chrono::Utc>::from(since).into());
             self.slot.keep_snapshot(Some(&Snapshot::as_of(since)));
             self.state.begin(now());
         }

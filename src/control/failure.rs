@@ -41,7 +41,7 @@ impl Held {
             let state = &mut held.state;
             // A turn of the user's own, while the loop rests, is not the loop's concern.
             match (state.status, state.own.turn) {
-                (Status::Running, Phase::Open) => state.fail(&verdict, now()),
+                (Status::Running | Status::Waiting, Phase::Open) => state.fail(&verdict, now()),
                 (Status::Paused, Phase::Open) => state.cut_short(now()),
                 _ => return Ok(false),
             }

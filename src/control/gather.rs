@@ -6,7 +6,7 @@ use super::{Session, now};
 use crate::engine::{BackgroundTask, Changes, Checked, Facts, Phase, Strategy, wants_checks};
 use crate::error::Result;
 use crate::evidence::changes::{Scope, Snapshot};
-use crate::evidence::{checks, turn};
+use crate::evidence::{checks, transcript, turn};
 
 /// What the host says about the turn that just ended.
 pub struct Turn<'a> {
@@ -49,7 +49,10 @@ impl Held {
     pub fn gather(&self, session: &Session, turn: Option<&Turn>) -> Result<Evidence> {
         let mut evidence = self.glance(true)?;
         if let Some(turn) = turn {
-            self.hear(session, turn, &mut evidence);
+            self.hear(session, turn, &mut evidence.facts);
+        }
+        if self.state.own.turn == Phase::Open {
+            self.account(session, turn, &mut evidence);
         }
         match self.contract() {
             Ok(contract) => evidence.facts.contract = contract,
@@ -75,30 +78,49 @@ impl Held {
             // What a check writes is not the next turn's progress.
             evidence.snapshot = self.look(evidence.snapshot.as_ref()).map(|(snapshot, _)| snapshot);
         }
-        // A person may have decided a request while the checks ran.
-        let Evidence { facts: Facts { now, requests, .. }, requests: links, .. } = self.glance(true)?;
-        let facts = Facts { now, requests, checked: Some(checked), ..evidence.facts };
+        // A task may have come, or a request been decided, while the checks ran.
+        let Evidence { facts: Facts { now, tasks, requests, .. }, requests: links, .. } =
+            self.glance(true)?;
+        let facts = Facts { now, tasks, requests, checked: Some(checked), ..evidence.facts };
         Ok(Evidence { facts, requests: links, snapshot: evidence.snapshot })
     }
 
-    /// Adds what the turn itself shows. A turn of the user's own counts only for what the agent said in it.
-    fn hear(&self, session: &Session, turn: &Turn, Evidence { facts, snapshot, .. }: &mut Evidence) {
-        let (own, transcript) = (&self.state.own, session.transcript());
-        let since = own.transcript.as_ref();
-        facts.message = Some(turn::final_message(transcript.as_ref(), since, turn.last_block));
+    /// Adds what a Stop tells. That is all that counts of a turn of the user's own.
+    fn hear(&self, session: &Session, turn: &Turn, facts: &mut Facts) {
+        let since = self.state.own.transcript.as_ref();
+        facts.message = Some(turn::final_message(session.transcript().as_ref(), since, turn.last_block));
         facts.planning = session.is_planning();
         facts.background.clone_from(&turn.background);
-        if own.turn != Phase::Open {
-            return;
-        }
-        let activity = turn::activity(transcript.as_ref(), since, own.began);
-        facts.idle_stops = if turn.chained && activity.only_talked { own.streaks.idle_stops + 1 } else { 1 };
         facts.host_patience = turn.host_patience;
-        facts.interrupted = activity.interrupted.is_some();
+    }
+
+    /// Adds what the open turn has done.
+    fn account(
+        &self,
+        session: &Session,
+        turn: Option<&Turn>,
+        Evidence { facts, snapshot, .. }: &mut Evidence,
+    ) {
+        let own = &self.state.own;
+        let activity = turn::activity(session.transcript().as_ref(), own.transcript.as_ref(), own.began);
+        let chained = turn.is_some_and(|turn| turn.chained);
+        facts.idle_stops = if chained && activity.only_talked { own.streaks.idle_stops + 1 } else { 1 };
+        facts.interrupted =
+            activity.interrupted.or(own.turn_began.filter(|_| !chained && self.was_taken_back(session)));
         (facts.errors, facts.tokens, facts.transcript) = (activity.errors, activity.tokens, activity.cursor);
         if let Some((new, changes)) = self.look(self.slot.read_snapshot().as_ref()) {
             (*snapshot, facts.changes) = (Some(new), changes);
         }
+    }
+
+    /// Esc before the first word of the reply leaves no note. It shows only in that another prompt stops first.
+    fn was_taken_back(&self, session: &Session) -> bool {
+        let own = &self.state.own;
+        let other =
+            session.prompt_id.as_ref().filter(|id| own.prompt_id.as_ref().is_some_and(|typed| typed != *id));
+        other.zip(session.transcript()).is_some_and(|(id, transcript)| {
+            transcript::mentions(&transcript, own.transcript.as_ref(), &[format!("\"promptId\":\"{id}\"")])
+        })
     }
 
     pub fn snapshot(&self) -> Option<Snapshot> {

@@ -2,7 +2,7 @@
 
 use super::survey::Survey;
 use super::{Caller, FolderArg, report};
-use crate::engine::{Status, VAULT_FOLDERS, words};
+use crate::engine::{Phase, Status, VAULT_FOLDERS, words};
 use crate::error::{Error, Result};
 use crate::evidence::checks;
 use crate::store::{Place, config, home, links};
@@ -92,7 +92,8 @@ fn loops(caller: &Caller, place: &Place) -> Vec<Finding> {
     for held in &mut loops {
         held.notice_interruption();
         let (id, title) = (&held.state.id, held.state.title());
-        let unwatched = held.state.status != Status::Paused && held.is_unwatched();
+        let unwatched =
+            held.state.status != Status::Paused && held.state.own.turn != Phase::Open && held.is_unwatched();
         let fault = match held.contract() {
             Err(cause) => Some(cause),
             Ok(_) if !held.has_session() => {

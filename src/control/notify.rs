@@ -10,8 +10,9 @@ use crate::sys::{platform, process};
 /// Tells of a loop that has just ended or come to need a person. Returns a sentence to add, or nothing.
 pub(super) fn on_change(before: &Loop, held: &Held) -> String {
     let state = &held.state;
+    let standing = |state: &Loop| (state.status, state.own.awaited.clone(), state.own.ended);
     let kind = match &state.own.awaited {
-        _ if (before.status, &before.own.awaited) == (state.status, &state.own.awaited) => {
+        _ if standing(before) == standing(state) => {
             return String::new();
         }
         _ if state.status.is_finished() => Kind::Ended,

@@ -3,7 +3,7 @@
 use super::Session;
 use crate::error::Result;
 use crate::evidence::queue;
-use crate::store::sessions;
+use crate::store::sessions::{self, Note};
 
 /// Takes what has been queued since the last look. A session with no loop has nothing to take.
 pub fn take(session: &Session) -> Result<Vec<String>> {
@@ -12,6 +12,7 @@ pub fn take(session: &Session) -> Result<Vec<String>> {
     }
     let Some(transcript) = session.transcript() else { return Ok(Vec::new()) };
     sessions::update(&session.id, |note| {
+        forget_taken_back(session, note);
         let (typed, cursor) = queue::waiting(&transcript, note.queue.as_ref());
         note.queue = Some(cursor);
         typed
@@ -29,7 +30,17 @@ pub fn recall(session: &Session, command: &str) -> Result<Option<String>> {
         return Ok(None);
     }
     sessions::update(&session.id, |note| {
+        forget_taken_back(session, note);
         let at = note.answered.iter().position(|(earlier, _)| earlier == command)?;
         Some(note.answered.remove(at).1)
     })
+}
+
+/// What the user has pulled back out of the queue will not be delivered, so the next of its kind is new.
+fn forget_taken_back(session: &Session, note: &mut Note) {
+    if !note.answered.is_empty()
+        && session.transcript().is_some_and(|it| queue::was_emptied(&it, note.queue.as_ref()))
+    {
+        note.answered.clear();
+    }
 }

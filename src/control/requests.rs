@@ -73,7 +73,12 @@ impl Held {
                 || (link.work == self.work() && !is_elsewhere(link))
         };
         let mut mine: Vec<Link> = read.iter().filter(|link| is_mine(link)).cloned().collect();
-        for file in pending.iter().filter(|_| adopt) {
+        let decided = if adopt {
+            self.decided_at_once(&read, open.as_deref().unwrap_or_default())?
+        } else {
+            Vec::new()
+        };
+        for file in pending.iter().filter(|_| adopt).chain(&decided) {
             let is_linked =
                 read.iter().filter(|link| link.request == file.name).any(|link| match link.told {
                     Some(Standing::Approved | Standing::Rejected) => link.stamp == file.stamp && !link.moved,
@@ -98,6 +103,32 @@ impl Held {
         Ok(Requests { read, ..found })
     }
 
+    /// Whether a tool call of the open turn, or of a chat since, names the file.
+    fn wrote(&self, file: &Pending) -> bool {
+        let cursor = self.state.own.transcript.as_ref();
+        self.transcript().is_some_and(|it| turn::used_in_a_tool(&it, cursor, file.file_name()))
+    }
+
+    /// The requests that were made and decided within the turn, so that Ralph never saw them pending.
+    fn decided_at_once(&self, links: &[Link], open: &[String]) -> Result<Vec<Pending>> {
+        let Some(since) = self.state.own.requests_since.filter(|_| self.state.own.turn == Phase::Open) else {
+            return Ok(Vec::new());
+        };
+        let mut files = requests::decided_since(&self.place.vault(), since.into())?;
+        files.retain(|file| {
+            let is_linked = links.iter().any(|link| {
+                link.stamp == file.stamp
+                    || (link.told.is_none() && vault::task_name(&link.request) == file.name)
+            });
+            let is_task = self.state.named_tasks().contains(&file.file_name())
+                || self.state.own.tasks_left.contains(&file.name);
+            !is_linked
+                && !is_task
+                && (self.wrote(file) || !request::tasks_named(&file.name, &file.text(), open).is_empty())
+        });
+        Ok(files)
+    }
+
     fn work(&self) -> String {
         words::digest(format!("{:?}", (&self.state.prompt, &self.state.task_file)).as_bytes())
     }
@@ -109,7 +140,10 @@ impl Held {
         tasks: Option<&TaskFacts>,
         others: &LazyCell<Vec<Self>, impl FnOnce() -> Vec<Self>>,
     ) -> Result<Option<Link>> {
-        let appeared = self.state.is_at_work() && !self.state.own.requests_before.contains(&file.name);
+        let wrote = |held: &Self| held.wrote(file);
+        let own = &self.state.own;
+        let appeared =
+            !own.requests_before.contains(&file.name) && (own.turn != Phase::Closed || wrote(self));
         let open = tasks.map(TaskFacts::open).unwrap_or_default();
         let text = LazyCell::new(|| file.text());
         let named_among = |tasks: &[String]| request::tasks_named(file.file_name(), &text, tasks);
@@ -121,10 +155,6 @@ impl Held {
         known.sort();
         known.dedup();
         let named = named_among(&known);
-        let wrote = |held: &Self| {
-            let cursor = held.state.own.transcript.as_ref();
-            held.transcript().is_some_and(|it| turn::used_in_a_tool(&it, cursor, file.file_name()))
-        };
         let is_anothers = |other: &Self| {
             other.holds_any(&named) || (other.state.own.turn == Phase::Open && wrote(other) && !wrote(self))
         };
@@ -136,7 +166,7 @@ impl Held {
             _ => named,
         };
         let same_name = requests::decided(&self.place.vault(), &|name| name == file.file_name())?;
-        let old = same_name.into_iter().map(|it| it.stamp).collect();
+        let old = same_name.into_iter().map(|it| it.stamp).filter(|stamp| *stamp != file.stamp).collect();
         Ok(Some(Link {
             request: file.name.clone(),
             stamp: file.stamp.clone(),

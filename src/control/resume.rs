@@ -64,7 +64,7 @@ fn ready(held: &mut Held, caller: &Caller, args: &ResumeArgs) -> Result<()> {
     held.take_on(caller)?;
     let state = &mut held.state;
     args.limits.apply(state);
-    let used = state.iteration() - u32::from(state.own.turn != Phase::Closed);
+    let used = state.turns_ended();
     let spent = if state.limit().is_some_and(|limit| limit <= used) {
         Some(format!("has used {used} iterations"))
     } else {
@@ -80,6 +80,9 @@ fn ready(held: &mut Held, caller: &Caller, args: &ResumeArgs) -> Result<()> {
 /// In a session, this opens a turn. From a terminal it leaves that to the session's waiter or next Stop.
 fn go_on(held: &mut Held, caller: &Caller, ledger: &Ledger) -> Result<String> {
     let has_session = held.has_session();
+    if held.state.status == Status::Waiting {
+        held.state.cut_short(now());
+    }
     held.state.resume();
     match &caller.session {
         Some(session) => {
@@ -98,8 +101,8 @@ fn go_on(held: &mut Held, caller: &Caller, ledger: &Ledger) -> Result<String> {
     if let Some((awaited, reason)) = waits(&held.state, &evidence.facts).filter(|_| can_wait) {
         let verdict = Verdict::new(Course::Wait(awaited), reason, &held.state.own.feedback);
         held.state.apply(&evidence.facts, &verdict);
-    } else if caller.session.is_some() {
-        let said = held.open_turn(&evidence);
+    } else if let Some(session) = &caller.session {
+        let said = held.open_typed_turn(session, &evidence);
         return evidence.requests.keep(ledger, held).map(|()| said);
     }
     Ok(String::new())

@@ -184,6 +184,7 @@ fn place_loop(held: &mut Held, caller: &Caller, contract: &Contract) -> Result<V
     let (place, snapshot, now) = (held.place.clone(), held.snapshot(), now());
     held.state.reason = "Started.".into();
     held.state.begin(now);
+    held.state.own.requests_since = Some(now);
     held.state.own.requests_before =
         requests::pending(&place.vault())?.into_iter().map(|it| it.name).collect();
     let ledger = Ledger::create(&place)?;
@@ -197,7 +198,7 @@ fn place_loop(held: &mut Held, caller: &Caller, contract: &Contract) -> Result<V
     if let Some(session) = &caller.session {
         held.move_into(session);
         let evidence = held.glance(true)?;
-        notes.push(held.open_turn(&evidence));
+        notes.push(held.open_typed_turn(session, &evidence));
         evidence.requests.keep(&ledger, held)?;
     }
     // The state is written last, so that any failure leaves no loop behind.

@@ -3,7 +3,7 @@
 use super::held::{Changed, Held};
 use super::survey::Survey;
 use super::{Caller, CancelArgs, Outcome, Target, engage, now};
-use crate::engine::{Awaited, Kind, Phase, Status};
+use crate::engine::{Kind, Phase, Status};
 use crate::error::Result;
 
 pub fn cancel(caller: &Caller, args: &CancelArgs) -> Result<Outcome> {
@@ -43,12 +43,12 @@ pub fn pause(caller: &Caller, target: &Target) -> Result<Outcome> {
     let changed = found.change(Kind::Paused, |held, _| {
         held.notice_interruption();
         let going = matches!(held.state.status, Status::Running | Status::Waiting);
-        held.state.pause(Awaited::Resume, "A person paused it.");
+        held.state.pause_for_person(now());
         Ok(going)
     })?;
     let (id, resume) = (&found.state.id, caller.command("resume"));
     Ok(Outcome::notice(match changed {
-        Some(Changed { held, warning }) if held.state.own.turn == Phase::Open && held.has_session() => {
+        Some(Changed { held, warning }) if held.state.own.turn == Phase::Open && found.has_session() => {
             format!("Ralph: loop {id} pauses when {} ends. {resume} goes on.{warning}", held.state.position())
         }
         Some(Changed { held, warning }) => {

@@ -3,7 +3,7 @@
 use super::engage::{self, Engagement};
 use super::gather::{Evidence, Turn};
 use super::held::Held;
-use super::{Caller, Outcome, Session, notify, now, report};
+use super::{Caller, Outcome, Session, aside, notify, now, report};
 use crate::engine::{Course, Kind, Phase, Status, decide, prompt};
 use crate::error::Result;
 use crate::evidence::{queue, transcript};
@@ -27,7 +27,7 @@ fn is_ahead_of_wake(held: &Held, turn: &Turn) -> bool {
         let opening = [prompt::opening(&held.state)];
         let just_now = own.turn_began.is_some_and(|began| (now() - began).num_seconds() < 2);
         queue::waiting(&transcript, own.transcript.as_ref()).0.iter().any(|text| text.contains(&opening[0]))
-            || (just_now && !transcript::mentions(&transcript, &mut own.transcript.clone(), &opening))
+            || (just_now && !transcript::mentions(&transcript, own.transcript.as_ref(), &opening))
     })
 }
 
@@ -58,7 +58,13 @@ pub(super) fn advance(
     };
     let old = held.state.clone();
     let mut warning = String::new();
-    if !old.status.is_finished() {
+    if old.status.is_finished() && old.own.ended.is_none() {
+        held.state.end(old.status, &old.reason, now());
+        warning = aside(
+            "This was not logged",
+            ledger.save(&held.slot, &held.state).and_then(|()| held.write_up(&ledger, Some(Kind::Ended))),
+        );
+    } else if !old.status.is_finished() {
         if rests(&held)
             || (old.iteration(), old.own.turn) != (before.state.iteration(), before.state.own.turn)
         {
@@ -90,11 +96,13 @@ fn commit(
     ledger.record(&held.slot, &held.state)?;
     let (old, verdict) = (held.state.clone(), decide(&held.state, &evidence.facts));
     held.state.apply(&evidence.facts, &verdict);
+    let judged = old.own.turn == Phase::Open && held.state.own.turn == Phase::Closed;
     held.state.own.transcript_path.clone_from(&session.transcript);
     held.state.own.requests_before.clone_from(&evidence.requests.pending);
+    evidence.snapshot.take_if(|_| !judged);
     let mut said = String::new();
     if verdict.course == Course::Continue {
-        if !old.is_at_work() {
+        if old.own.turn == Phase::Closed {
             // What was said and changed during the wait is not the next turn's doing.
             held.skip_transcript();
             evidence.snapshot = held.snapshot();
@@ -105,7 +113,7 @@ fn commit(
     ledger.save(&held.slot, &held.state)?;
     held.slot.keep_snapshot(evidence.snapshot.as_ref());
     let kind = match held.state.status {
-        _ if old.own.turn == Phase::Open => None,
+        _ if judged => None,
         Status::Waiting if old.status == Status::Waiting => {
             return evidence.requests.keep(ledger, held).map(|()| None);
         }
@@ -128,7 +136,7 @@ fn commit(
 /// The host is ending this hook, as it does when a person presses Esc.
 fn interrupt(held: &Held) -> Result<Outcome> {
     held.change(Kind::Paused, |Held { state, .. }, _| {
-        let running = state.status == Status::Running;
+        let running = matches!(state.status, Status::Running | Status::Waiting);
         state.interrupt(now());
         Ok(running)
     })?;

@@ -13,6 +13,7 @@ impl Held {
     pub fn open_turn(&mut self, evidence: &Evidence) -> String {
         self.state.open_turn(&evidence.facts.requests, now());
         self.state.own.requests_before.clone_from(&evidence.requests.pending);
+        self.state.own.requests_since = self.state.own.turn_began;
         let taken = context::pending(&self.slot, &self.state).map(|pending| {
             if let Some((text, stamp)) = pending {
                 self.state.add_context(&text);
@@ -20,6 +21,13 @@ impl Held {
             }
         });
         aside("The context did not go in", taken)
+    }
+
+    /// The same, for a turn that a command in the session opens.
+    pub fn open_typed_turn(&mut self, session: &Session, evidence: &Evidence) -> String {
+        let said = self.open_turn(evidence);
+        self.state.own.prompt_id = session.prompt_id.clone().filter(|_| session.attended);
+        said
     }
 
     /// Gives the loop to the session in which a person has just started or resumed it.

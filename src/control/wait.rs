@@ -4,18 +4,19 @@
 use std::time::{Duration, Instant};
 
 use super::held::Held;
-use super::{Caller, Outcome, Session, engage, report, step};
+use super::{Caller, Outcome, Session, engage, now, report, step};
 use crate::engine::{APPROVED, Awaited, Kind, PENDING_APPROVAL, Phase, REJECTED, Standing, Status, waits};
 use crate::error::Result;
-use crate::evidence::transcript;
+use crate::evidence::queue;
 use crate::store::baton::{self, Baton};
 use crate::sys::{file, platform, signal};
 
 const TICK: Duration = Duration::from_millis(100);
 /// Expiry, edits and moves between subfolders change no stamp that is watched.
 const LOOK_EVERY: Duration = Duration::from_millis(600);
-/// How long a file may be missing or unreadable while an editor or a sync client replaces it.
+/// How long a request may be missing while an editor or a sync client replaces it, and how long the state.
 const SETTLING: Duration = Duration::from_millis(500);
+const STATE_SETTLING: Duration = Duration::from_secs(2);
 /// How long the Stop may take to start, and an earlier waiter to leave.
 const FOR_STOP: Duration = Duration::from_secs(20);
 const FOR_WAITER: Duration = Duration::from_secs(3);
@@ -46,33 +47,37 @@ pub fn wait(caller: &Caller, session: &Session, stop: &str) -> Result<Outcome> {
         return Ok(Outcome::default());
     };
     let Some(_lock) = baton::become_waiter(&session.id, FOR_WAITER)? else { return Ok(Outcome::default()) };
-    let mut cursor = held.state.own.transcript.clone();
+    let mut seen = String::new();
     let mut troubled: Option<Instant> = None;
     while !signal::asked_to_end()
         && host.as_ref().is_none_or(|(pid, birth)| platform::birth(*pid).map(|it| it.token) == *birth)
     {
         let watched = Watched::of(&held);
-        let settled = troubled.is_some_and(|since| since.elapsed() >= SETTLING);
+        let has_lasted = |limit| troubled.is_some_and(|since| since.elapsed() >= limit);
         let mut trouble = false;
         match look(&held, session) {
             Ok(Sight::Over(Some(ended))) if ended.state.status.is_finished() && !session.attended => {
                 return Ok(Outcome::notice(report::line(caller, &ended)));
             }
-            Ok(Sight::Over(_)) => break,
-            Ok(Sight::Resting(now)) => held = now,
-            Ok(Sight::Ready { held: now, vanished }) if settled || !vanished => {
-                let outcome = step::advance(caller, session, &now, None)?;
+            Ok(Sight::Over(state))
+                if state.is_some() || has_lasted(STATE_SETTLING) || held.slot.state().exists() =>
+            {
+                break;
+            }
+            Ok(Sight::Resting(latest)) => held = latest,
+            Ok(Sight::Ready { held: ready, vanished }) if has_lasted(SETTLING) || !vanished => {
+                let outcome = step::advance(caller, session, &ready, None)?;
                 if outcome.prompt.is_some() {
                     // A loop that was resumed from its limit is the session's again.
                     let _ = engage::set_closed(session, false);
                     return Ok(outcome);
                 }
             }
-            Err(error) if settled => return Err(error),
+            Err(error) if has_lasted(STATE_SETTLING) => return Err(error),
             _ => trouble = true,
         }
         troubled = trouble.then(|| troubled.unwrap_or_else(Instant::now));
-        if background_has_ended(&held, &mut cursor) {
+        if !session.attended && holds_up_news(&held, &mut seen) {
             break;
         }
         if started.elapsed().as_secs() > DAYS * 24 * 3600 {
@@ -122,16 +127,24 @@ fn look(last: &Held, session: &Session) -> Result<Sight> {
     })
 }
 
-/// The host starts a turn by itself when a background task ends, but a headless one first waits for this hook.
-fn background_has_ended(held: &Held, cursor: &mut Option<crate::engine::Cursor>) -> bool {
-    let Some(Awaited::Background { tasks, .. }) = &held.state.own.awaited else { return false };
-    let notes: Vec<String> = tasks.iter().map(|id| format!("<task-id>{id}</task-id>")).collect();
-    held.transcript().is_some_and(|transcript| transcript::mentions(&transcript, cursor, &notes))
+/// The host hands the agent news of a background task by itself, but a headless one first waits for this hook.
+fn holds_up_news(held: &Held, seen: &mut String) -> bool {
+    let own = &held.state.own;
+    let Some(path) =
+        own.transcript_path.as_ref().filter(|_| matches!(own.awaited, Some(Awaited::Background { .. })))
+    else {
+        return false;
+    };
+    let has_grown = std::mem::replace(seen, file::stamp_of(path)) != *seen;
+    let queued =
+        held.transcript().filter(|_| has_grown).map(|it| queue::waiting(&it, own.transcript.as_ref()).0);
+    queued.iter().flatten().any(|text| text.contains("<task-notification>"))
 }
 
 fn give_up(caller: &Caller, held: &Held) -> Result<Outcome> {
     let changed = held.change(Kind::Paused, |Held { state, .. }, _| {
         let waiting = state.status == Status::Waiting;
+        state.cut_short(now());
         state.pause(Awaited::Help, &format!("It waited {DAYS} days. {}", state.reason));
         Ok(waiting)
     })?;

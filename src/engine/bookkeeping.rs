@@ -28,12 +28,18 @@ pub struct Bookkeeping {
     pub awaited: Option<Awaited>,
     /// The turn's prompt went through the host's queue, where the user's own turn may be ahead of it.
     pub woken: bool,
+    /// The host's id for the typed command that opened the turn, until its first Stop.
+    pub prompt_id: Option<String>,
+    /// What the agent said before it left the turn to its background tasks.
+    pub last_words: String,
     /// The session is in plan mode.
     pub planning: bool,
     /// What the next prompt says about the last turn.
     pub feedback: String,
     /// What a person added for this turn.
     pub context: String,
+    /// The conversation has that already, from an attempt at the turn that was cut short.
+    pub context_heard: bool,
     /// The stamp of the context.md that was last taken in.
     pub context_taken: String,
     /// What this turn's prompt says about requests.
@@ -48,8 +54,9 @@ pub struct Bookkeeping {
     pub streaks: Streaks,
     /// The background tasks that the loop has already waited for.
     pub waited_for: Vec<String>,
-    /// The requests that were pending when the turn began.
+    /// The requests that were pending when the turn began, and when that was.
     pub requests_before: Vec<String>,
+    pub requests_since: Option<Time>,
     /// The tasks that were still to do at the last look.
     pub tasks_left: Vec<String>,
     /// Tasks that went missing on the way.

@@ -1,5 +1,6 @@
 //! Whether the work is done: by the loop's strategy first, and then by its contract.
 
+use super::life::INTERRUPTED;
 use super::promise::{self, Reading};
 use super::words::{self, list, list_is};
 use super::{
@@ -45,6 +46,9 @@ pub fn judge(state: &Loop, facts: &Facts) -> Completion {
 /// All that can be told without running a check.
 fn unchecked(state: &Loop, facts: &Facts) -> Completion {
     let reading = || promise::read(facts.message(), &state.promises());
+    if facts.interrupted.is_some() {
+        return Completion::NeedsPerson(INTERRUPTED.into());
+    }
     if facts.planning {
         return match reading() {
             Reading::Claimed(_) => {
@@ -84,6 +88,10 @@ fn unchecked(state: &Loop, facts: &Facts) -> Completion {
 fn by_promise(state: &Loop, facts: &Facts, reading: &Reading) -> Completion {
     let bare = facts.contract.verify.is_empty();
     match reading {
+        Reading::Claimed(_) if state.own.planning => open(
+            "That promise was for the plan.",
+            "Plan mode is over: carry the plan out, and promise when all of it is done.",
+        ),
         Reading::Claimed(_) if bare && promise::blocked(facts.message()).is_some() => {
             open("The agent promised, but also said that it is blocked.", "")
         }

@@ -21,8 +21,8 @@ pub struct Facts {
     /// What the turn's tools reported as errors.
     pub errors: Vec<String>,
     pub tokens: u64,
-    /// A person broke the turn off.
-    pub interrupted: bool,
+    /// When a person broke the turn off. What has just ended is then a turn of their own.
+    pub interrupted: Option<Time>,
     /// The session is in plan mode.
     pub planning: bool,
     pub background: Vec<BackgroundTask>,

@@ -55,12 +55,19 @@ struct Walk {
     deeds: Vec<Deed>,
     /// Where `cd` has led. Empty, or ends in a slash.
     folder: String,
+    earlier: Vec<String>,
     variables: HashMap<String, String>,
 }
 
 impl Walk {
     fn line(&mut self, line: &str, level: usize) {
+        let mut outer: Vec<String> = Vec::new();
         for command in shell::read(line) {
+            // A subshell's `cd` ends with it.
+            if let Some(folder) = outer.get(command.depth) {
+                self.folder.clone_from(folder);
+            }
+            outer.resize(command.depth, self.folder.clone());
             for (name, value) in command.assignments() {
                 self.variables.insert(name.to_owned(), self.expand(value));
             }
@@ -74,7 +81,12 @@ impl Walk {
         let program = base_name(&self.expand(program));
         let operands: Vec<&String> = arguments.iter().filter(|word| !word.starts_with('-')).collect();
         match program.as_str() {
-            "cd" | "pushd" => self.folder = operands.first().map_or("~".into(), |to| self.path(to)) + "/",
+            "popd" => self.folder = self.earlier.pop().unwrap_or_default(),
+            "cd" if arguments == ["-"] => self.folder = self.earlier.pop().unwrap_or_default(),
+            "cd" | "pushd" => {
+                let folder = operands.first().map_or("~".into(), |to| self.path(to)) + "/";
+                self.earlier.push(std::mem::replace(&mut self.folder, folder));
+            }
             "ralph" => {
                 let verb = operands.first().filter(|verb| STEERING.contains(&verb.as_str()));
                 let asks_help = arguments.iter().any(|word| word == "--help" || word == "-h");
@@ -89,17 +101,31 @@ impl Walk {
                 operands.iter().skip(1).for_each(|file| self.writes(file));
             }
             // These run whatever program is named among their arguments.
-            "git" | "xargs" | "find" | "timeout" => {
+            "git" | "xargs" | "find" | "timeout" | "uv" | "poetry" | "pipenv" | "npx" => {
                 let known = |word: &String| {
-                    [&COPIERS[..], &WRITERS, &SHELLS, &["ralph"]].concat().contains(&base_name(word).as_str())
+                    let name = base_name(word);
+                    [&COPIERS[..], &WRITERS, &SHELLS, &["ralph"]].concat().contains(&name.as_str())
+                        || is_interpreter(&name)
                 };
                 let start = arguments.iter().position(known).unwrap_or(arguments.len());
                 let inner = arguments[start..].split(|word| word == ";" || word == "+").next();
+                let folder = self.folder.clone();
+                if let [flag, within, ..] = arguments
+                    && flag == "-C"
+                {
+                    self.folder = self.path(within) + "/";
+                }
                 self.call(inner.unwrap_or_default(), command, level + 1);
+                self.folder = folder;
             }
             name if COPIERS.contains(&name) => {
                 let flagged = arguments.windows(2).find(|pair| {
-                    ["-t", "--target-directory", "-destination"].contains(&pair[0].to_lowercase().as_str())
+                    let is_short = name != "rsync"
+                        && pair[0].starts_with('-')
+                        && pair[0].len() <= 5
+                        && pair[0].ends_with('t');
+                    is_short
+                        || ["--target-directory", "-destination"].contains(&pair[0].to_lowercase().as_str())
                 });
                 let joined = arguments.iter().find_map(|word| word.strip_prefix("--target-directory="));
                 let to =
@@ -114,7 +140,7 @@ impl Walk {
                 script.into_iter().chain([&command.input]).for_each(|line| self.line(line, level + 1));
                 self.folder = folder;
             }
-            name if INTERPRETERS.iter().any(|known| name.starts_with(known)) => {
+            name if is_interpreter(name) => {
                 let inline =
                     arguments.windows(2).filter(|pair| ["-c", "-e", "-r"].contains(&pair[0].as_str()));
                 if inline.map(|pair| &pair[1]).chain([&command.input]).any(|code| code_approves(code)) {
@@ -130,7 +156,14 @@ impl Walk {
     }
 
     fn path(&self, word: &str) -> String {
-        let path = self.expand(word).replace('\\', "/");
+        let mut path = self.expand(word).replace('\\', "/");
+        // In `mv {from,to}/x`, the last choice is the target.
+        if let Some((before, rest)) = path.split_once('{').filter(|(before, _)| !before.ends_with('$'))
+            && let Some((choices, after)) = rest.split_once('}')
+            && let Some((_, last)) = choices.rsplit_once(',')
+        {
+            path = format!("{before}{last}{after}");
+        }
         let rooted = path.starts_with(['/', '~', '$']) || path.get(1..3) == Some(":/");
         if rooted { path } else { format!("{}{path}", self.folder) }
     }
@@ -143,7 +176,8 @@ impl Walk {
             let bare = part.trim_start_matches('{');
             let (name, rest) = bare.split_at(bare.find(|c| !shell::is_name(c)).unwrap_or(bare.len()));
             // The cap keeps `a=$a$a`, said often enough, from filling the memory.
-            match self.variables.get(name).filter(|value| expanded.len() + value.len() < 4096) {
+            let is_plain = !part.starts_with('{') || rest.starts_with('}');
+            match self.variables.get(name).filter(|value| is_plain && expanded.len() + value.len() < 4096) {
                 Some(value) => expanded.extend([value, rest.strip_prefix('}').unwrap_or(rest)]),
                 None => expanded.extend(["$", part]),
             }
@@ -152,22 +186,27 @@ impl Walk {
     }
 }
 
+fn is_interpreter(name: &str) -> bool {
+    INTERPRETERS.iter().any(|known| name.starts_with(known))
+}
+
 fn base_name(program: &str) -> String {
     program.rsplit(['/', '\\']).next().unwrap_or(program).to_lowercase().trim_end_matches(".exe").to_owned()
 }
 
-/// Whether a snippet of code has Approved as the last folder that it names, and moves or writes a file.
+/// Whether a snippet of code writes a file, or moves a request, with Approved as the last folder of a statement.
 fn code_approves(code: &str) -> bool {
     const MOVES: [&str; 6] = ["rename", "move(", "copy", "link", "os.replace", "mv "];
-    let is_folder = |&at: &usize| {
+    let moves = MOVES.iter().any(|verb| code.contains(verb)) && code.contains(PENDING_APPROVAL);
+    code.split(['\n', ';']).any(|statement| {
         let edge = ['/', '\\', '"', '\''];
-        code[..at].ends_with(edge) && code[at + APPROVED.len()..].starts_with(edge)
-    };
-    let Some(at) = code.rmatch_indices(APPROVED).map(|(at, _)| at).find(is_folder) else { return false };
-    let line = code[code[..at].rfind('\n').map_or(0, |at| at + 1)..].lines().next().unwrap_or_default();
-    let writes = ["'w", "\"w", "write_", "writeFile"].iter().any(|sign| line.contains(sign));
-    let moves = MOVES.iter().any(|verb| code.contains(verb));
-    !code[at..].contains(DONE) && (writes || (moves && code.contains(PENDING_APPROVAL)))
+        let is_folder = |&at: &usize| {
+            statement[..at].ends_with(edge) && statement[at + APPROVED.len()..].starts_with(edge)
+        };
+        let last = statement.rmatch_indices(APPROVED).map(|(at, _)| at).find(is_folder);
+        let writes = ["'w", "\"w", "write_", "writeFile"].iter().any(|sign| statement.contains(sign));
+        last.is_some_and(|at| !statement[at..].contains(DONE)) && (writes || moves)
+    })
 }
 
 /// Whether a path with unknown parts may lead into Approved.
@@ -177,7 +216,8 @@ pub fn may_be_approved(path: &str) -> bool {
         let start = part.split(['*', '?']).next().unwrap_or_default();
         part == approved || (start.len() < part.len() && !start.is_empty() && approved.starts_with(start))
     };
-    path.contains(['$', '*', '?', '~']) && path.split('/').any(fits)
+    path.contains(['$', '*', '?', '~'])
+        && (path.split('/').any(fits) || path.contains(&format!("/{approved}}}")))
 }
 
 /// What the agent is told when it is refused.

@@ -32,7 +32,10 @@ impl Loop {
                 self.status = Status::Cancelled;
             }
         }
-        if self.status.is_finished() && self.own.began.is_some() && self.own.ended.is_none() {
+        if self.status == Status::Completed && self.own.has_contract && self.own.ended.is_none() {
+            // Only its checks can complete such a loop.
+            self.status = Status::Running;
+        } else if self.status.is_finished() && self.own.began.is_some() && self.own.ended.is_none() {
             self.reason =
                 "Something other than Ralph wrote that into state.json, so nothing was checked.".into();
         }
@@ -61,6 +64,7 @@ impl Loop {
     pub fn hand_to(&mut self, session: &str, process: Option<Process>) {
         if !self.belongs_to(session) {
             self.own.transcript = None;
+            self.own.context_heard = false;
         }
         self.session_id = Some(session.to_owned());
         self.own.process = process;
@@ -89,6 +93,14 @@ impl Loop {
         }
     }
 
+    /// A turn that only waits for its background tasks may never stop again, so it ends here.
+    pub fn pause_for_person(&mut self, now: Time) {
+        if self.status == Status::Waiting {
+            self.cut_short(now);
+        }
+        self.pause(Awaited::Resume, "A person paused it.");
+    }
+
     pub fn pause(&mut self, until: Awaited, reason: &str) {
         self.status = Status::Paused;
         self.own.awaited = Some(until);
@@ -98,7 +110,7 @@ impl Loop {
     /// A person broke the turn off, and no Stop followed.
     pub fn interrupt(&mut self, at: Time) {
         self.cut_short(at);
-        if self.status == Status::Running {
+        if matches!(self.status, Status::Running | Status::Waiting) {
             self.pause(Awaited::Help, INTERRUPTED);
         }
     }

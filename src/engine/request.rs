@@ -114,6 +114,8 @@ fn moment(value: &str) -> Option<Expiry> {
     let offset = match zone.trim().trim_start_matches("UTC").trim_start_matches("GMT").trim_end_matches('Z') {
         _ if zone.trim().is_empty() => None,
         "" => chrono::FixedOffset::east_opt(0),
+        // Names such as PST and IST mean different things in different places.
+        name if name.len() <= 5 && name.bytes().all(|c| c.is_ascii_uppercase()) => return None,
         offset => offset.parse().ok(),
     };
     let local = day.and_time(time);
@@ -157,6 +159,7 @@ mod tests {
             ("**Valid until**: 2026-02-27 at 3:30 PM", local("2026-02-27T15:30:00")),
             ("Expiry date: 2026-02-27", local("2026-02-27T23:59:59")),
             ("expires: 24 hours", Some(Expiry::After(std::time::Duration::from_secs(86_400)))),
+            ("expires: 2026-02-27 10:00 PST", None),
             ("expires: never", None),
             ("expires: 12/27", None),
             ("The domain expires: 2020-01-01", None),

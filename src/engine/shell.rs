@@ -12,6 +12,8 @@ pub struct Simple {
     pub outputs: Vec<String>,
     /// Its here-document.
     pub input: String,
+    /// How many subshells it is in.
+    pub depth: usize,
 }
 
 /// Words that only lead up to the program that runs.
@@ -57,6 +59,7 @@ struct Reader {
     current: Simple,
     word: Option<String>,
     role: Role,
+    depth: usize,
     /// The here-documents that start on the next line: each one's command, and its last line.
     documents: Vec<(usize, String)>,
     /// The text of each `$(…)`, which holds commands of its own.
@@ -105,7 +108,10 @@ impl Reader {
                 '#' if self.word.is_none() => while chars.next_if(|&c| c != '\n').is_some() {},
                 '>' | '<' => self.redirect(c, chars),
                 '&' if chars.peek() == Some(&'>') => self.end_word(),
-                ';' | '&' | '|' | '(' | ')' => self.end_command(),
+                ';' | '&' | '|' | '(' | ')' => {
+                    self.end_command();
+                    self.depth = (self.depth + usize::from(c == '(')).saturating_sub(usize::from(c == ')'));
+                }
                 '\n' => {
                     self.end_command();
                     self.read_documents(chars);
@@ -153,7 +159,7 @@ impl Reader {
         self.end_word();
         self.role = Role::Word;
         if self.current != Simple::default() {
-            self.commands.push(std::mem::take(&mut self.current));
+            self.commands.push(Simple { depth: self.depth, ..std::mem::take(&mut self.current) });
         }
     }
 

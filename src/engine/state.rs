@@ -82,6 +82,10 @@ impl Loop {
         self.iteration() - u32::from(self.own.turn == Phase::CutShort)
     }
 
+    pub fn turns_ended(&self) -> u32 {
+        self.iteration() - u32::from(self.own.turn != Phase::Closed)
+    }
+
     pub fn is_out_of_turns(&self) -> bool {
         self.limit().is_some_and(|limit| self.turns_used() >= limit)
     }

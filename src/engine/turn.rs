@@ -17,7 +17,11 @@ impl Loop {
         if self.own.turn == Phase::Closed {
             self.current_iteration = Some(self.iteration().saturating_add(1));
         }
+        if std::mem::take(&mut self.own.context_heard) {
+            self.own.context.clear();
+        }
         self.status = Status::Running;
+        self.own.prompt_id = None;
         self.own.turn = Phase::Open;
         self.own.turn_began = Some(now);
         self.own.awaited = None;
@@ -33,7 +37,10 @@ impl Loop {
 
     /// Applies a verdict. If a turn was open, it is counted, and its record is kept in `own.last_record`.
     pub fn apply(&mut self, facts: &Facts, verdict: &Verdict) {
-        let judged = self.own.turn == Phase::Open;
+        if let Some(at) = facts.interrupted {
+            self.cut_short(at);
+        }
+        let judged = self.is_judged_by(verdict);
         if judged {
             (self.struggle, self.own.streaks) = self.counted(facts);
             self.own.streaks.challenged |= verdict.challenges;
@@ -41,6 +48,7 @@ impl Loop {
             self.own.transcript.clone_from(&facts.transcript);
         }
         self.own.planning = facts.planning;
+        self.own.prompt_id = None;
         if let Some(Ok(tasks)) = &facts.tasks
             && self.task_file.is_none()
         {
@@ -53,7 +61,15 @@ impl Loop {
         self.follow(verdict, facts.now);
         if judged {
             self.keep_record(verdict.course.name(), facts);
+        } else if let (Some(message), Phase::Open) = (&facts.message, self.own.turn) {
+            words::tail(message, 2000).clone_into(&mut self.own.last_words);
         }
+    }
+
+    /// Whether the verdict ends a turn. While the agent's background tasks run its turn goes on, because
+    /// the host hands it their results with no prompt from Ralph.
+    fn is_judged_by(&self, verdict: &Verdict) -> bool {
+        self.own.turn == Phase::Open && !matches!(verdict.course, Course::Wait(Awaited::Background { .. }))
     }
 
     /// Applies the verdict on an API error. The turn is not counted.
@@ -63,12 +79,12 @@ impl Loop {
         self.follow(verdict, now);
     }
 
-    /// Ends the turn with no verdict. Its session has heard the context, and so will not hear it again.
+    /// Ends the turn with no verdict.
     pub fn cut_short(&mut self, now: Time) {
         if self.own.turn == Phase::Open {
             self.stop_clock(now);
             self.own.turn = Phase::CutShort;
-            self.own.context.clear();
+            self.own.context_heard = true;
         }
     }
 
@@ -79,11 +95,6 @@ impl Loop {
             self.own.turn_began = None;
         }
         self.pause(Awaited::Help, reason);
-    }
-
-    /// Whether what happens now is the agent's doing: its turn is not over, or its background task runs.
-    pub fn is_at_work(&self) -> bool {
-        self.own.turn != Phase::Closed || matches!(self.own.awaited, Some(Awaited::Background { .. }))
     }
 
     fn follow(&mut self, verdict: &Verdict, now: Time) {
@@ -135,6 +146,7 @@ impl Loop {
         errors.dedup();
         let errors = errors.split_off(errors.len().saturating_sub(MOST_ERRORS));
         self.note_errors(&errors);
+        let last_words = std::mem::take(&mut self.own.last_words);
         let files = facts.changes.as_ref().map(|changes| &changes.files);
         self.own.last_record = Some(Event {
             verdict: Some(verdict.to_owned()),
@@ -144,7 +156,8 @@ impl Loop {
             errors,
             tokens: Some(facts.tokens).filter(|&tokens| tokens > 0),
             struggle: self.struggle,
-            ..Event::new(Kind::Iteration, self, facts.now).with_message(facts.message())
+            ..Event::new(Kind::Iteration, self, facts.now)
+                .with_message(facts.message.as_ref().unwrap_or(&last_words))
         });
         self.own.turn = Phase::Closed;
         self.own.woken = false;

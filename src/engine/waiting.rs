@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::words::list;
-use super::{Facts, Loop, PENDING_APPROVAL, Phase, Standing, Status, Time, Whereabouts};
+use super::{Facts, Loop, PENDING_APPROVAL, Standing, Status, Time, Whereabouts};
 
 const DEFAULT_BACKGROUND_WAIT: u64 = 600;
 
@@ -87,9 +87,7 @@ fn for_approval(state: &Loop, facts: &Facts) -> Option<(Awaited, String)> {
 /// Each task is waited for once, and for a bounded time: a dev server never ends.
 fn for_background(state: &Loop, facts: &Facts) -> Option<(Awaited, String)> {
     let current = match &state.own.awaited {
-        Some(Awaited::Background { tasks, until }) if facts.now < *until && state.own.turn != Phase::Open => {
-            Some((tasks, *until))
-        }
+        Some(Awaited::Background { tasks, until }) if facts.now < *until => Some((tasks, *until)),
         _ => None,
     };
     if facts.message.is_none() {

@@ -15,12 +15,13 @@ const UNRUNNABLE: [i32; 2] = [126, 127];
 
 /// Stops at the first failure, or when the result is no longer `wanted`.
 pub fn run(contract: &Contract, wanted: &mut dyn FnMut() -> bool) -> Checked {
-    let changed = protected::changed(contract);
-    if !changed.is_empty() {
-        return Checked::Tampered(changed);
-    }
-    let failure = contract.verify.iter().find_map(|command| run_one(contract, command, wanted));
-    failure.unwrap_or_else(|| Checked::Passed { added: protected::added(contract) })
+    let tampered =
+        || Some(protected::changed(contract)).filter(|files| !files.is_empty()).map(Checked::Tampered);
+    tampered()
+        .or_else(|| contract.verify.iter().find_map(|command| run_one(contract, command, wanted)))
+        // A check that updates its own snapshots passes by changing them.
+        .or_else(|| tampered().filter(|_| !contract.verify.is_empty()))
+        .unwrap_or_else(|| Checked::Passed { added: protected::added(contract) })
 }
 
 fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> bool) -> Option<Checked> {
@@ -60,15 +61,33 @@ fn unrunnable(command: &str, code: i32, output: &str) -> Option<Fault> {
     own.then(|| Fault::CannotRun(words::one_line(last, 200)))
 }
 
-/// The program that a check starts with, if there is none of that name.
+/// A program that a check needs, and that is not there.
 pub fn missing_program(command: &str, folder: &Path) -> Option<String> {
-    let first = shell::read(command).into_iter().next()?;
-    let program = first.call().first().filter(|program| !program.contains(['$', '~', '*', '[']))?;
-    // With a PATH of its own, only running it would tell.
-    let known = first.assignments().any(|(name, _)| name == "PATH")
-        || which::which_in(program, crate::sys::env::path("PATH"), folder).is_ok()
-        || platform::is_built_in(program);
-    (!known).then(|| program.clone())
+    const UNCERTAIN: [&str; 12] = [
+        "PATH", "||", "(", "source ", ". ./", "eval ", "activate", "nvm", "install", "if ", "case ",
+        "command ",
+    ];
+    // Past the first, a program may be one that the line itself builds, finds or does without.
+    let is_plain = !UNCERTAIN.iter().any(|sign| command.contains(sign));
+    let commands = shell::read(command);
+    let programs = commands
+        .iter()
+        .take_while(|it| it.words.first().is_none_or(|word| word != "."))
+        .enumerate()
+        .filter_map(|(at, it)| {
+            let program = it.call().first().filter(|program| !program.contains(['$', '~', '*', '[']))?;
+            let is_sure = if at == 0 {
+                it.assignments().all(|(name, _)| name != "PATH")
+            } else {
+                is_plain && !program.contains('/')
+            };
+            is_sure.then_some(program)
+        });
+    let is_known = |program: &&String| {
+        which::which_in(program, crate::sys::env::path("PATH"), folder).is_ok()
+            || platform::is_built_in(program)
+    };
+    programs.into_iter().find(|program| !is_known(program)).cloned()
 }
 
 fn readable(tail: &[u8]) -> String {

@@ -36,6 +36,10 @@ pub fn waiting(transcript: &Transcript, since: Option<&Cursor>) -> (Vec<String>,
     (queue.into(), cursor)
 }
 
+pub fn was_emptied(transcript: &Transcript, since: Option<&Cursor>) -> bool {
+    transcript::mentions(transcript, since, &["\"operation\":\"popAll\"".to_owned()])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

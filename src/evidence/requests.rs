@@ -37,15 +37,27 @@ impl Pending {
 }
 
 pub fn pending(vault: &Path) -> io::Result<Vec<Pending>> {
-    let folder = vault.join(PENDING_APPROVAL);
+    listed(&vault.join(PENDING_APPROVAL))
+}
+
+/// The files in Approved and Rejected that were written after `since`, as they were while pending.
+pub fn decided_since(vault: &Path, since: std::time::SystemTime) -> io::Result<Vec<Pending>> {
+    let all = listed(&vault.join(APPROVED))?.into_iter().chain(listed(&vault.join(REJECTED))?);
+    Ok(all
+        .filter(|it| it.modified > since)
+        .map(|it| Pending { name: it.file_name().to_owned(), ..it })
+        .collect())
+}
+
+fn listed(folder: &Path) -> io::Result<Vec<Pending>> {
     let describe = |(path, metadata): (PathBuf, std::fs::Metadata)| Pending {
-        name: file::shown(&path, &folder),
+        name: file::shown(&path, folder),
         stamp: file::stamp(&metadata),
         modified: metadata.modified().unwrap_or(std::time::UNIX_EPOCH),
         path,
     };
     let is_request = |name: &str| vault::is_task(name) && !name.eq_ignore_ascii_case("README.md");
-    let mut found: Vec<Pending> = vault::files(&folder, &is_request)?.into_iter().map(describe).collect();
+    let mut found: Vec<Pending> = vault::files(folder, &is_request)?.into_iter().map(describe).collect();
     found.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(found)
 }

@@ -85,10 +85,10 @@ impl Transcript {
     }
 }
 
-/// Whether a line after the cursor has one of `texts` in it. The cursor moves on.
-pub fn mentions(transcript: &Transcript, cursor: &mut Option<Cursor>, texts: &[String]) -> bool {
+/// Whether a line after the cursor has one of `texts` in it.
+pub fn mentions(transcript: &Transcript, since: Option<&Cursor>, texts: &[String]) -> bool {
     let mut found = false;
-    *cursor = Some(transcript.forwards(cursor.as_ref(), |line| found |= has_any(line, texts)));
+    transcript.forwards(since, |line| found |= has_any(line, texts));
     found
 }
 

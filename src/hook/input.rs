@@ -69,6 +69,7 @@ impl Input {
             attended: env::parsed("CLAUDE_CODE_SESSION_ATTENDED") == Some(1),
             transcript: self.transcript_path.clone(),
             permission_mode: self.permission_mode.clone().unwrap_or_default(),
+            prompt_id: self.prompt_id.clone(),
             room,
         };
         Caller::new(Some(session), self.cwd.clone().filter(|cwd| cwd != Path::new("")))

@@ -33,7 +33,7 @@ fn a_dev_server_is_waited_for_once() {
     project.write("go", "");
     let verdicts: Vec<_> =
         project.events("Ralph/Logs").iter().filter_map(|it| it.get("verdict").cloned()).collect();
-    assert_eq!(verdicts, ["wait", "continue", "end"]);
+    assert_eq!(verdicts, ["continue", "continue", "end"]);
 }
 
 #[test]
@@ -92,6 +92,46 @@ fn esc_pauses_the_loop_and_resume_takes_the_turn_again() {
     terminal.press("Escape");
     eventually("the pause shows", || project.ralph(&["status"]).contains("A person interrupted the turn."));
     terminal.types("/ralph-resume");
+    terminal.shows("completed at iteration 1");
+}
+
+#[test]
+fn a_command_that_esc_takes_back_is_not_run_after_the_next_message() {
+    let project = Project::new();
+    let (model, _gate) = gated(0, [say("Never heard."), say("It is noon.")]);
+    let terminal = Terminal::open(&project, &model);
+    terminal.types("/ralph-loop delete the tables");
+    eventually("the request is under way", || model.calls() == 1);
+    terminal.press("Escape");
+    terminal
+        .until("the command back in the box", |screen| screen.rsplit('❯').next().unwrap().contains("tables"));
+    terminal.press("C-u");
+    terminal.types("what time is it");
+    terminal.shows("A person interrupted the turn.");
+    assert_eq!(model.calls(), 2);
+}
+
+#[test]
+fn a_message_typed_into_the_first_turn_is_no_interruption() {
+    let project = Project::new();
+    let (model, gate) = gated(0, [bash("true"), say("More."), say(CLAIM)]);
+    let terminal = Terminal::open(&project, &model);
+    terminal.types("/ralph-loop work");
+    terminal.shows("Done when");
+    terminal.queues("and be quick");
+    gate.open();
+    terminal.shows("completed at iteration 2");
+}
+
+#[test]
+fn an_api_error_in_the_turn_that_a_background_task_starts_is_retried() {
+    let project = Project::new();
+    let model =
+        Model::new([in_background(UNTIL_GO), say("It runs."), error(500, "api_error", &[]), say(CLAIM)]);
+    let terminal = Terminal::open(&project, &model);
+    terminal.types("/ralph-loop work");
+    project.reaches("waiting 1");
+    project.write("go", "");
     terminal.shows("completed at iteration 1");
 }
 

@@ -91,7 +91,37 @@ fn an_editor_that_replaces_the_request_wakes_nothing() {
     project.remove(REQUEST);
     std::thread::sleep(std::time::Duration::from_millis(150));
     project.write(REQUEST, "a.md, with a note").write("Pending_Approval/.SEND.md.swp", "");
+    project.rename("Ralph/state.json", "Ralph/.syncing");
     waiter.stays();
+    project.rename("Ralph/.syncing", "Ralph/state.json");
+    waiter.stays();
+}
+
+#[test]
+fn a_request_that_is_decided_before_the_turn_ends_is_reported_once() {
+    for (folder, told) in [("Approved", "was approved: it is now"), ("Rejected", "was rejected")] {
+        let project = Project::vault(&["a.md"]);
+        let session = project.write(&format!("{folder}/old.md"), "For a.md").looping("do a.md");
+        std::thread::sleep(std::time::Duration::from_millis(30));
+        project.write(&format!("{folder}/SEND.md"), "For a.md").write(&format!("{folder}/other.md"), "");
+        session.stops("").prompts(told).omits("old.md").omits("other.md");
+        session.stops("").tells("a.md is still in");
+    }
+}
+
+#[test]
+fn a_request_that_is_rewritten_in_a_chat_still_holds_the_loop() {
+    let project = Project::vault(&[]);
+    let session = project.looping("pay");
+    project.write("Pending_Approval/PAY500.md", "");
+    session.stops("").stops_with("waiting");
+    project.rename("Pending_Approval/PAY500.md", "Pending_Approval/PAY400.md");
+    let call = json!({"type": "tool_use", "input": {"command": "mv PAY500.md PAY400.md"}});
+    session.transcribe(&json!({"type": "assistant", "message": {"content": [call]}}));
+    session.stops("Changed.").prompts("PAY400.md still awaits");
+    session.stops("").stops_with("PAY400.md in Pending_Approval");
+    assert_has(&project.ok(&["status"]), "Nothing is left to wake it.");
+    session.stops(CLAIM).stops_with("(its word alone). PAY400.md is still in Pending_Approval.");
 }
 
 #[test]

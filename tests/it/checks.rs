@@ -152,6 +152,7 @@ fn a_check_that_does_not_exist_starts_nothing() {
     let session = project.write("plain.sh", "true").session("a");
     for (check, cause) in [
         ("CI=1 no-such-program --all", "there is no program no-such-program on the PATH"),
+        ("cd . && true | no-such-program", "there is no program no-such-program on the PATH"),
         ("./missing.sh", "there is no ./missing.sh in"),
         ("./plain.sh", "./plain.sh is not executable"),
         ("plain.sh", "Did you mean ./plain.sh?"),
@@ -166,7 +167,7 @@ fn a_check_that_does_not_exist_starts_nothing() {
 fn a_program_that_turns_out_to_be_missing_pauses_at_once_and_can_be_replaced() {
     let project = Project::new();
     let session =
-        project.write("inner.sh", "not-installed-yet").looping("work --verify 'true && no-such-program'");
+        project.write("inner.sh", "not-installed-yet").looping("work --verify 'false || no-such-program'");
     session.stops(CLAIM).stops_with("paused at iteration 1").tells("cannot run");
     session.types("ralph-resume", "--verify sh inner.sh").tells("sh inner.sh").goes_on();
     session.stops(CLAIM).prompts("(exit 127)");
@@ -238,9 +239,36 @@ fn editing_the_state_neither_adds_a_check_nor_removes_one() {
     session.stops(CLAIM).prompts("`false` failed");
     assert!(!project.exists("ran"));
     let mut state = project.state();
-    state["status"] = "completed".into();
+    (state["status"], state["ralph"]["has_contract"]) = (json!("completed"), json!(true));
+    project.write("Ralph/state.json", state.to_string());
+    session.stops("").goes_on();
+    let mut state = project.state();
+    state["status"] = "cancelled".into();
     project.write("Ralph/state.json", state.to_string());
     session.stops("").stops_with("nothing was checked");
+    assert_has(&project.read("Ralph/summary.md"), ": cancelled");
+}
+
+#[test]
+fn the_outcome_rests_on_how_things_stand_after_the_checks() {
+    let project = Project::vault(&["a.md"]);
+    project
+        .write("snapshot", "1")
+        .looping("work --verify 'echo 2 > snapshot' --protect snapshot")
+        .stops(CLAIM)
+        .prompts("snapshot is protected");
+    let session = project.looping("empty Needs_Action --verify 'touch Needs_Action/b.md'");
+    project.rename("Needs_Action/a.md", "Done/a.md");
+    session.stops("").prompts("b.md is still in");
+}
+
+#[test]
+fn a_promise_that_answers_a_planning_prompt_completes_nothing() {
+    let project = Project::new();
+    let session = project.looping("work");
+    session.hook("stop", json!({"permission_mode": "plan"})).prompts("You are in plan mode");
+    session.stops(CLAIM).prompts("That promise was for the plan.");
+    session.stops(CLAIM).stops_with("completed");
 }
 
 #[test]

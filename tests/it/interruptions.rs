@@ -18,7 +18,47 @@ fn the_waiter_makes_way_when_a_background_task_ends() {
     waiter.stays();
     session.queues("<task-notification><task-id>test</task-id></task-notification>");
     waiter.leaves().is_silent();
+    session.transcribe(&json!({"type": "queue-operation", "operation": "dequeue"}));
+    let (_, mut waiter) = session.with_waiter("stop", &running(&["test", "lint"]));
+    waiter.stays();
+    project.write("result", "");
     session.stops(CLAIM).stops_with("completed at iteration 1");
+    assert_eq!(
+        (project.logged("Ralph/Logs"), &project.json("Ralph/history.json")[0]["files"]),
+        (vec![1], &json!(["result"]))
+    );
+}
+
+#[test]
+fn the_turns_that_background_tasks_start_are_the_iterations_own() {
+    let in_background = |project| {
+        let session = Project::looping(project, "work --max-tokens 100");
+        session.hook("stop", running(&["a"])).stops_with("waiting");
+        session
+    };
+    let project = Project::new();
+    let session = in_background(&project);
+    session.transcribe(&json!({"type": "assistant", "message": {"usage": {"output_tokens": 100}}}));
+    session.hook("stop", running(&["b"])).stops_with("tokens are used up");
+    in_background(&project)
+        .hook("stop-failure", json!({"error": "server_error"}))
+        .stops_with("The API failed");
+    press_esc(&in_background(&project));
+    assert_eq!(project.loops()[0]["status"], "paused");
+    let session = in_background(&project);
+    assert_has(&project.ok(&["pause"]), "paused at iteration 1");
+    session.types("ralph-resume", "").prompts("iteration 1 of 10");
+}
+
+#[test]
+fn context_that_only_a_failed_request_held_goes_into_the_next_session() {
+    let project = Project::new();
+    let session = project.looping("work");
+    project.ok(&["context", "once"]);
+    session.stops("").prompts("once");
+    session.hook("stop-failure", json!({"error": "server_error"}));
+    session.ends();
+    project.session("b").types("ralph-resume", "").prompts("once");
 }
 
 #[test]
@@ -91,11 +131,11 @@ fn esc_pauses_the_loop_and_the_users_next_turn_does_not_restart_it() {
     session.types("ralph-resume", "").prompts("iteration 2 of 10");
     press_esc(&session);
     session.stops("As you wish.").stops_with("A person interrupted the turn.");
-    session.types("ralph-resume", "").prompts("iteration 3 of 10");
+    session.types("ralph-resume", "").prompts("iteration 2 of 10");
     press_esc(&session);
     assert_has(&project.ok(&["resume"]), "when its session next stops");
-    session.stops("A chat.").prompts("iteration 3 of 10");
-    session.stops("").prompts("iteration 4 of 10");
+    session.stops("A chat.").prompts("iteration 2 of 10");
+    session.stops("").prompts("iteration 3 of 10");
 }
 
 #[test]

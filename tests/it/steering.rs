@@ -103,6 +103,29 @@ fn a_loop_that_needs_a_person_lets_a_headless_session_end() {
 }
 
 #[test]
+fn a_pause_on_the_last_iteration_names_the_limit_to_raise() {
+    let project = Project::new();
+    project
+        .looping("work --max-iterations 1")
+        .stops("<blocked>no key</blocked>")
+        .tells("/ralph-resume --max-iterations 2 goes on");
+    assert_has(&project.ok(&["status"]), "resume --max-iterations 2 goes on");
+}
+
+#[test]
+fn a_queued_command_acts_once_and_one_that_was_taken_back_hides_no_later_one() {
+    let project = Project::new();
+    let session = project.looping("work");
+    session.queues("/ralph-context once");
+    session.queues("/ralph-pause");
+    session.stops("").stops_with("paused");
+    session.types("ralph-resume", "").prompts("once");
+    session.types("ralph-context", "once").tells("Done when you typed it");
+    session.transcribe(&json!({"type": "queue-operation", "operation": "popAll"}));
+    session.types("ralph-pause", "").stops_with("pauses when iteration 2").omits("Done when");
+}
+
+#[test]
 fn a_higher_limit_from_a_terminal_wakes_an_open_session() {
     let (project, host) = (Project::new(), Host::new());
     let session = host.attended(&project, "a").looping("work --max-iterations 1");

@@ -25,7 +25,7 @@ pub(super) fn line(caller: &Caller, held: &Held) -> String {
             format!("Ralph: waiting after {position}. {reason} {}", decide(caller))
         }
         (Status::Paused, _) => {
-            format!("Ralph: paused at {position}. {reason} {} goes on.", caller.command("resume"))
+            format!("Ralph: paused at {position}. {reason} {} goes on.", raise_limit(caller, state, ""))
         }
         (Status::LimitReached, _) => {
             format!(
@@ -49,18 +49,23 @@ fn pending_context(held: &Held) -> Option<String> {
     context::pending(&held.slot, &held.state).ok().flatten().map(|(text, _)| text)
 }
 
-/// The command that doubles each limit that the loop has reached. `id` is empty, or starts with a space.
+/// The command that lets the loop go on. `id` is empty, or starts with a space.
 pub(super) fn raise_limit(caller: &Caller, state: &Loop, id: &str) -> String {
+    caller.command("resume") + id + &higher_limits(state)
+}
+
+/// The flags that double each limit that the loop has reached.
+fn higher_limits(state: &Loop) -> String {
     let doubled = |budget: Option<u64>, used: u64| {
         budget.filter(|&it| it > 0 && used >= it).map(|_| used.saturating_mul(2))
     };
     let flags = [
-        doubled(state.limit().map(u64::from), state.iteration().into())
+        doubled(state.limit().map(u64::from), state.turns_ended().into())
             .map(|it| format!(" --max-iterations {it}")),
         doubled(state.max_time, state.worked(now())).map(|it| format!(" --max-time {}m", it.div_ceil(60))),
         doubled(state.max_tokens, state.own.tokens).map(|it| format!(" --max-tokens {}k", it.div_ceil(1000))),
     ];
-    caller.command("resume") + id + &flags.into_iter().flatten().collect::<String>()
+    flags.into_iter().flatten().collect()
 }
 
 pub(super) fn started(caller: &Caller, held: &Held, notes: &[String]) -> String {
@@ -122,7 +127,8 @@ pub(super) fn revive(caller: &Caller, held: &Held) -> String {
 impl Held {
     /// The loop is between turns, and its session has no waiter that could start the next.
     pub(super) fn is_unwatched(&self) -> bool {
-        self.state.own.turn != Phase::Open && !self.state.session_id.as_deref().is_some_and(baton::has_waiter)
+        (self.state.own.turn != Phase::Open || self.state.status == Status::Waiting)
+            && !self.state.session_id.as_deref().is_some_and(baton::has_waiter)
     }
 }
 
@@ -168,7 +174,12 @@ fn next(caller: &Caller, held: &Held, among_others: bool) -> String {
         (Status::Completed | Status::Cancelled, _) => String::new(),
         (Status::LimitReached, _) => format!("{} goes on.", raise_limit(caller, state, &id)),
         (Status::Error, _) => format!("{resume} tries again."),
-        (Status::Paused, _) => format!("{resume} goes on; {cancel} ends it."),
+        (Status::Paused, _) => format!("{resume}{} goes on; {cancel} ends it.", higher_limits(state)),
+        (Status::Waiting, Some(Awaited::Approval { .. } | Awaited::Api { .. }))
+            if held.has_session() && held.is_unwatched() =>
+        {
+            format!("Nothing is left to wake it. {resume} goes on.")
+        }
         (_, Some(Awaited::Approval { .. })) if held.has_session() => decide(caller),
         _ if !held.has_session() => {
             format!(

@@ -1,9 +1,11 @@
 //! The verdict on a turn, or on a loop that is between turns.
 
 use super::completion::{self, Completion};
-use super::life::INTERRUPTED;
+
 use super::struggle::Streaks;
-use super::{Awaited, Facts, Loop, Phase, Request, Status, promise, waits, words};
+use super::{
+    Awaited, Facts, Loop, PENDING_APPROVAL, Phase, Request, Standing, Status, promise, waits, words,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Verdict {
@@ -50,7 +52,7 @@ pub fn decide(state: &Loop, facts: &Facts) -> Verdict {
     let completion = completion::judge(state, facts);
     let challenges = matches!(completion, Completion::Doubted);
     let (reason, feedback) = match completion {
-        Completion::Done(reason) => return end(Status::Completed, reason),
+        Completion::Done(reason) => return end(Status::Completed, reason + &still_pending(facts)),
         Completion::Rejected(reason) => return end(Status::Cancelled, reason),
         Completion::Unknowable(reason) => return end(Status::Error, reason),
         Completion::NeedsPerson(reason) => return Verdict::new(Course::Wait(Awaited::Help), reason, ""),
@@ -76,9 +78,7 @@ fn course(state: &Loop, facts: &Facts, reason: &str) -> (Course, String) {
     if state.status == Status::Paused {
         return (Course::Wait(state.own.awaited.clone().unwrap_or(Awaited::Resume)), state.reason.clone());
     }
-    if facts.interrupted {
-        return help(INTERRUPTED.to_owned());
-    }
+
     // An agent that is blocked on its own request needs no more than the decision.
     let on_request =
         matches!(wait, Some((Awaited::Approval { .. }, _))) || facts.requests.iter().any(Request::is_news);
@@ -89,7 +89,7 @@ fn course(state: &Loop, facts: &Facts, reason: &str) -> (Course, String) {
         return (Course::End(Status::LimitReached), format!("{budget} {reason}").trim_end().to_owned());
     }
     if state.is_out_of_turns() {
-        return (Course::End(Status::LimitReached), reason.to_owned());
+        return (Course::End(Status::LimitReached), reason.to_owned() + &still_pending(facts));
     }
     if let Some((awaited, reason)) = wait {
         return (Course::Wait(awaited), reason);
@@ -100,6 +100,15 @@ fn course(state: &Loop, facts: &Facts, reason: &str) -> (Course, String) {
     let news: Vec<String> =
         facts.requests.iter().filter(|it| it.is_news()).take(3).map(Request::headline).collect();
     (Course::Continue, if news.is_empty() { reason.to_owned() } else { news.join(" ") })
+}
+
+/// A sentence to add about the requests that the loop leaves undecided, or nothing.
+fn still_pending(facts: &Facts) -> String {
+    let pending = facts.requests.iter().filter(|request| request.standing == Standing::Pending);
+    match pending.map(|request| &request.name).collect::<Vec<_>>().as_slice() {
+        [] => String::new(),
+        names => format!(" {} still in {PENDING_APPROVAL}.", words::list_is(names)),
+    }
 }
 
 fn stall(state: &Loop, facts: &Facts) -> Option<String> {

@@ -2,9 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::engine::Whereabouts::{self, Done, Missing, PendingApproval, Rejected, Source};
-use crate::engine::{
-    BackgroundTask, Changes, Checked, Contract, Fault, Names, Standing, Strategy, TaskFacts, Time,
-};
+use crate::engine::{BackgroundTask, Changes, Checked, Contract, Fault, Names, Strategy, TaskFacts, Time};
 
 const CLAIM: &str = "<promise>COMPLETE</promise>";
 
