@@ -6,7 +6,7 @@
 //! hook     cli       ways in
 //!    control         every operation on a loop, once
 //! evidence  store    read the world; keep the record
-//! engine    sys      pure rules; the operating system
+//! engine prd sys     pure rules; stories; the operating system
 //! ```
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
@@ -16,6 +16,7 @@ mod engine;
 mod error;
 mod evidence;
 mod hook;
+mod prd;
 mod store;
 mod sys;
 

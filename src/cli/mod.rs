@@ -4,6 +4,7 @@ mod claude;
 mod demo;
 mod doctor;
 mod install;
+mod prd;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -65,6 +66,9 @@ enum Command {
     Approve(RequestArgs),
     /// Move a request to Rejected
     Reject(RequestArgs),
+    /// Convert, check or show a PRD
+    #[command(subcommand)]
+    Prd(prd::Command),
     /// Make the Ralph folder
     Init {
         #[arg(long, help = "Also make a vault's folders: Needs_Action, Done and the rest")]
@@ -125,6 +129,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
             let history = History::read(&caller, &target)?;
             if json { format!("{:#}", serde_json::json!(history.events)) } else { history.text() }
         }
+        Command::Prd(command) => return prd::run(&caller, &command),
         Command::Pause(target) => control::pause(&caller, &target)?.notice,
         Command::Context(args) => control::context(&caller, &args)?.notice,
         Command::Approve(args) => control::approve(&caller, &args)?.notice,

@@ -22,6 +22,7 @@ pub struct Caller {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Author {
     Person,
+    /// Or a file that anyone may have written.
     Model,
 }
 

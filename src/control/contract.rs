@@ -13,7 +13,7 @@ impl Held {
     pub fn contract(&self) -> std::result::Result<Contract, String> {
         match contract::read(&self.place, &self.state.id) {
             Ok(None) if self.state.own.has_contract => {
-                Err("Its checks are not in this user's folder; give them again with --verify or --protect."
+                Err("Its contract is not in this user's folder. Resume it, and give any --verify or --protect again."
                     .into())
             }
             Ok(found) => Ok(found.unwrap_or_default()),
@@ -22,14 +22,19 @@ impl Held {
     }
 
     /// The contract with these flags in it. Flags of a kind replace what was there of that kind.
-    pub fn draw_up(&mut self, caller: &Caller, args: &CheckArgs) -> Result<Contract> {
-        let given = caller.author == Author::Person && !args.verify.is_empty();
+    pub fn draw_up(&mut self, caller: &Caller, author: Author, args: &CheckArgs) -> Result<Contract> {
+        let given = author == Author::Person && !args.verify.is_empty();
+        let is_whole = given
+            || (self.state.verify.is_empty() && (self.state.protect.is_empty() || !args.protect.is_empty()));
         let mut contract = match self.contract() {
-            Err(cause) if !given && (args.protect.is_empty() || !self.state.verify.is_empty()) => {
+            Err(cause) if !is_whole => {
                 return Err(Error::refused(format!("loop {} cannot go on", self.state.id), cause));
             }
             found => found.unwrap_or_default(),
         };
+        if self.state.own.began.is_none() {
+            self.choose_strategy()?;
+        }
         if contract.is_empty() {
             contract.folder = caller.folder();
         }
@@ -40,7 +45,10 @@ impl Held {
         if given {
             args.verify.iter().try_for_each(|command| ensure_runnable(command, &contract))?;
             contract.verify.clone_from(&args.verify);
-            contract.verify_timeout = contract.verify_timeout.or(config::load(&self.place)?.verify_timeout);
+        }
+        self.adopt_source(author, &mut contract)?;
+        if author == Author::Person && contract.verify_timeout.is_none() && !contract.is_empty() {
+            contract.verify_timeout = config::load(&self.place)?.verify_timeout;
         }
         if !args.protect.is_empty() {
             self.state.protect.clone_from(&args.protect);
@@ -48,7 +56,7 @@ impl Held {
         if !args.protect.is_empty() || contract.protect.is_empty() {
             contract.protect.clone_from(&self.state.protect);
             contract.files = protected::seal(&contract.folder, &contract.protect)?;
-            let is_own = self.place.own_files();
+            let is_own = self.own_files();
             contract.files.retain(|name, _| !is_own(&contract.folder.join(name)));
         }
         Ok(contract)

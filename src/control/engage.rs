@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use super::held::Held;
 use super::settings::CheckArgs;
 use super::survey::Survey;
-use super::{Caller, Session, now};
+use super::{Author, Caller, Session, now};
 use crate::engine::{Kind, Origin, Status, words};
 use crate::error::Result;
 use crate::evidence::changes::Snapshot;
@@ -188,7 +188,7 @@ fn claim(found: &Held, caller: &Caller, session: &Session) -> Result<Engagement>
             .own
             .began
             .is_none()
-            .then(|| held.draw_up(caller, &CheckArgs::default()))
+            .then(|| held.draw_up(caller, Author::Model, &CheckArgs::default()))
             .transpose()?;
         held.take_on(caller)?;
         contract.map_or(Ok(()), |contract| held.sign(&contract))?;

@@ -3,10 +3,10 @@
 use super::held::Held;
 use super::requests::Requests;
 use super::{Session, now};
-use crate::engine::{BackgroundTask, Changes, Checked, Facts, Phase, Strategy, wants_checks};
+use crate::engine::{BackgroundTask, Changes, Checked, Facts, Phase, Strategy, stories, wants_checks};
 use crate::error::Result;
 use crate::evidence::changes::{Scope, Snapshot};
-use crate::evidence::{checks, transcript, turn};
+use crate::evidence::{checks, protected, transcript, turn};
 
 /// What the host says about the turn that just ended.
 pub struct Turn<'a> {
@@ -27,14 +27,14 @@ pub struct Evidence {
 }
 
 impl Held {
-    /// The tasks and requests alone: enough to tell whether a wait is over.
-    pub fn glance(&self, adopt: bool) -> Result<Evidence> {
+    /// What the files say, with no turn looked at. Without `fully`, just enough to tell whether a wait is over.
+    pub fn glance(&self, fully: bool) -> Result<Evidence> {
         let state = &self.state;
         let tasks = (state.strategy() == Strategy::FileMovement).then(|| {
             self.folders().survey(state).map_err(|cause| format!("The tasks cannot be checked: {cause}."))
         });
-        let requests = self.requests(tasks.as_ref().and_then(|tasks| tasks.as_ref().ok()), adopt)?;
-        let facts = Facts {
+        let requests = self.requests(tasks.as_ref().and_then(|tasks| tasks.as_ref().ok()), fully)?;
+        let mut facts = Facts {
             now: now(),
             tasks,
             requests: requests.facts.clone(),
@@ -42,6 +42,9 @@ impl Held {
             planning: state.own.planning,
             ..Facts::default()
         };
+        if fully {
+            self.read_source(&mut facts);
+        }
         Ok(Evidence { facts, requests, snapshot: None })
     }
 
@@ -54,15 +57,7 @@ impl Held {
         if self.state.own.turn == Phase::Open {
             self.account(session, turn, &mut evidence);
         }
-        match self.contract() {
-            Ok(contract) => evidence.facts.contract = contract,
-            Err(cause) => evidence.facts.contract_lost = Some(cause),
-        }
-        if !wants_checks(&self.state, &evidence.facts) {
-            return Ok(evidence);
-        }
-        let contract = &evidence.facts.contract;
-        let mut checked = checks::run(contract, &mut || {
+        let mut wanted = || {
             turn.inspect(|turn| (turn.meanwhile)());
             // A state that cannot be read just now may be in an editor's hands.
             self.reread().map_or(true, |held| {
@@ -70,10 +65,17 @@ impl Held {
                     !held.state.status.is_finished() && held.state.own.process == self.state.own.process
                 })
             })
-        });
-        if let Checked::Passed { added } = &mut checked {
-            let is_own = self.place.own_files();
-            added.retain(|name| !is_own(&contract.folder.join(name)));
+        };
+        self.check_stories(&mut evidence.facts, &mut wanted);
+        let facts = &mut evidence.facts;
+        if wants_checks(&self.state, facts) {
+            facts.checked = Some(checks::run(&facts.contract, &mut wanted));
+        } else if facts.story_checks.is_empty() {
+            return Ok(evidence);
+        }
+        if let Some(Checked::Passed { added }) = &mut facts.checked {
+            let is_own = self.own_files();
+            added.retain(|name| !is_own(&facts.contract.folder.join(name)));
         } else if evidence.snapshot.is_some() {
             // What a check writes is not the next turn's progress.
             evidence.snapshot = self.look(evidence.snapshot.as_ref()).map(|(snapshot, _)| snapshot);
@@ -81,8 +83,31 @@ impl Held {
         // A task may have come, or a request been decided, while the checks ran.
         let Evidence { facts: Facts { now, tasks, requests, .. }, requests: links, .. } =
             self.glance(true)?;
-        let facts = Facts { now, tasks, requests, checked: Some(checked), ..evidence.facts };
+        let facts = Facts { now, tasks, requests, ..evidence.facts };
         Ok(Evidence { facts, requests: links, snapshot: evidence.snapshot })
+    }
+
+    /// Runs the stories' commands that the engine asks for, each once, until it asks for no more.
+    fn check_stories(&self, facts: &mut Facts, wanted: &mut dyn FnMut() -> bool) {
+        if facts.stories.is_none() || facts.contract_lost.is_some() || self.state.status.is_finished() {
+            return;
+        }
+        loop {
+            facts.tampered = protected::changed(&facts.contract);
+            let due = stories::review(&self.state, facts).map(|review| review.due).unwrap_or_default();
+            if due.is_empty() {
+                return;
+            }
+            for command in due {
+                let run = || {
+                    checks::run_one(&facts.contract, &command, wanted)
+                        .unwrap_or(Checked::Passed { added: Vec::new() })
+                };
+                if *facts.story_checks.entry(command.clone()).or_insert_with(run) == Checked::Abandoned {
+                    return;
+                }
+            }
+        }
     }
 
     /// Adds what a Stop tells. That is all that counts of a turn of the user's own.
@@ -129,6 +154,6 @@ impl Held {
 
     fn look(&self, old: Option<&Snapshot>) -> Option<(Snapshot, Option<Changes>)> {
         let vault = if self.place.has_vault() { self.place.vault() } else { self.place.project.clone() };
-        Scope { project: &self.place.project, vault: &vault, is_own: &self.place.own_files() }.look(old)
+        Scope { project: &self.place.project, vault: &vault, is_own: &self.own_files() }.look(old)
     }
 }

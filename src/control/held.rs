@@ -105,7 +105,8 @@ impl Held {
         Names {
             source: show(&folders.source),
             target: show(&folders.target),
-            progress: show(&self.place.progress()),
+            progress: show(&self.progress()),
+            work: self.work_file().map(|it| show(&it)).unwrap_or_default(),
             pending: Some(self.place.vault().join(PENDING_APPROVAL))
                 .filter(|it| it.is_dir())
                 .map(|it| show(&it)),

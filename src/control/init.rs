@@ -14,6 +14,7 @@ const CONFIG: &str = "\
 # max_time = \"2h\"
 # max_tokens = \"2M\"
 # stall_limit = 10
+# story_attempts = 3
 # background_wait = \"10m\"
 # verify_timeout = \"10m\"
 # completion_promise = \"TASK_COMPLETE\"

@@ -2,6 +2,7 @@
 
 mod approve;
 mod caller;
+mod commit;
 mod context;
 mod contract;
 mod engage;
@@ -12,11 +13,13 @@ pub mod health;
 mod held;
 mod init;
 pub mod notify;
+pub mod prd;
 pub mod queue;
 pub mod report;
 mod requests;
 mod resume;
 mod settings;
+mod source;
 mod start;
 mod steer;
 mod step;
@@ -34,7 +37,9 @@ pub use failure::fail;
 pub use gather::Turn;
 pub use init::init;
 pub use resume::resume;
-pub use settings::{CancelArgs, ContextArgs, FolderArg, LoopArgs, RequestArgs, ResumeArgs, Target};
+pub use settings::{
+    CancelArgs, ContextArgs, ConvertArgs, FolderArg, LoopArgs, PrdArgs, RequestArgs, ResumeArgs, Target,
+};
 pub use start::start;
 pub use steer::{cancel, pause};
 pub use step::step;

@@ -20,7 +20,7 @@ pub fn resume(caller: &Caller, args: &ResumeArgs) -> Result<Outcome> {
     }
     // Reading the protected files and the project can be slow, so it comes before the lock.
     let mut drafted = found.clone();
-    let contract = drafted.draw_up(caller, &args.checks)?;
+    let contract = drafted.draw_up(caller, caller.author, &args.checks)?;
     let snapshot = (caller.session.is_some() && found.state.own.turn == Phase::Closed)
         .then(|| found.snapshot())
         .flatten();

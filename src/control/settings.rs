@@ -27,12 +27,21 @@ pub struct LoopArgs {
     #[arg(
         long,
         value_name = "NAME",
-        help = "promise, file_movement or verify [default: follows from the rest]"
+        help = "promise, file_movement, prd, checklist or verify [default: follows from the rest]"
     )]
     pub completion_strategy: Option<Strategy>,
     /// The task that must reach Done
     #[arg(long, value_name = "FILE")]
     pub task_file: Option<PathBuf>,
+    /// The stories to work through [default: the project's prd.json, if there is no prompt]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["plan", "task_file"])]
+    pub prd: Option<PathBuf>,
+    /// A Markdown plan whose boxes must all be ticked
+    #[arg(long, value_name = "FILE", conflicts_with = "task_file")]
+    pub plan: Option<PathBuf>,
+    /// Commit each passed story or finished task
+    #[arg(long)]
+    pub commit: bool,
     /// Read the prompt from a file
     #[arg(long, value_name = "FILE")]
     pub prompt_file: Option<PathBuf>,
@@ -74,6 +83,9 @@ pub struct LimitArgs {
     /// Pause after this many turns in a row change nothing; 0 means never [default: 10]
     #[arg(long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
     pub stall_limit: Option<u32>,
+    /// Set a story aside after this many turns on it; 0 means never [default: 3]
+    #[arg(long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
+    pub story_attempts: Option<u32>,
     /// How long to wait for a background task of the agent's [default: 10m]
     #[arg(long, value_name = "TIME", value_parser = parse_seconds)]
     pub background_wait: Option<u64>,
@@ -87,6 +99,7 @@ impl LimitArgs {
         state.max_time = self.max_time.or(state.max_time);
         state.max_tokens = self.max_tokens.or(state.max_tokens);
         state.stall_limit = self.stall_limit.or(state.stall_limit);
+        state.story_attempts = self.story_attempts.or(state.story_attempts);
         state.background_wait = self.background_wait.or(state.background_wait);
     }
 }
@@ -136,6 +149,28 @@ pub struct ContextArgs {
 pub struct RequestArgs {
     /// The request's file name, or its first characters; needed only where there are several
     pub request: Option<String>,
+    #[command(flatten)]
+    pub folder: FolderArg,
+}
+
+#[derive(Args, Debug, Default)]
+pub struct PrdArgs {
+    /// A PRD, in Markdown or JSON [default: the project's prd.json]
+    pub file: Option<PathBuf>,
+    /// The same, as a loop takes it
+    #[arg(long, value_name = "FILE", conflicts_with = "file")]
+    pub prd: Option<PathBuf>,
+    #[command(flatten)]
+    pub folder: FolderArg,
+}
+
+#[derive(Args, Debug, Default)]
+pub struct ConvertArgs {
+    /// A PRD in Markdown [default: the newest prd-*.md in Ralph/tasks or tasks]
+    pub file: Option<PathBuf>,
+    /// Print the JSON, and write nothing
+    #[arg(long)]
+    pub stdout: bool,
     #[command(flatten)]
     pub folder: FolderArg,
 }

@@ -1,6 +1,6 @@
 //! Starting a loop.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::held::Held;
@@ -29,22 +29,37 @@ pub fn start(caller: &Caller, args: &LoopArgs) -> Result<Outcome> {
     let config = config::load(&place)?;
     let mut held = describe(caller, args, &config, place)?;
     check_tasks(&mut held, caller)?;
-    let contract = held.draw_up(caller, &args.checks)?;
+    let mut contract = held.draw_up(caller, caller.author, &args.checks)?;
+    let mut asides = held.survey_source(caller, &contract)?;
     held.ensure_endable(caller, &contract)?;
     let previous = super::engage::own_loop(caller);
     if let Some(previous) = previous.as_ref().filter(|_| by_model) {
         let message = format!("this session already has loop {}", previous.state.id);
         return Err(Error::refused(message, "Only a person can replace it."));
     }
-    let mut notes = Vec::new();
-    if let Some(previous) = previous {
-        let others = Survey::of(&held.place).loops;
-        held.ensure_free(caller, others.iter().filter(|other| other.slot != previous.slot))?;
-        if super::steer::end(&previous, "Replaced by a new loop.")?.is_some() {
-            notes.push(format!("It replaces this session's loop {}, which is cancelled.", previous.state.id));
-        }
+    let others = Survey::of(&held.place).loops;
+    held.ensure_free(
+        caller,
+        others.iter().filter(|other| previous.as_ref().is_none_or(|it| it.slot != other.slot)),
+    )?;
+    if args.commit && by_model {
+        asides.push(
+            "--commit was left out: a commit runs the project's git hooks, so only a person can ask for it."
+                .into(),
+        );
+    } else if args.commit {
+        let (commits, said) = held.prepare_commits(&contract)?;
+        // The other branch may have other files.
+        contract = Contract { commits: Some(commits), ..held.draw_up(caller, caller.author, &args.checks)? };
+        asides.extend(said);
     }
-    let mut asides = place_loop(&mut held, caller, &contract)?;
+    let mut notes = Vec::new();
+    if let Some(previous) = previous
+        && super::steer::end(&previous, "Replaced by a new loop.")?.is_some()
+    {
+        notes.push(format!("It replaces this session's loop {}, which is cancelled.", previous.state.id));
+    }
+    asides.extend(place_loop(&mut held, caller, &contract)?);
     asides.extend(config::ignored_notify(&held.place));
     asides.extend(caller.session.as_ref().and_then(mode_warning).map(str::to_owned));
     notes.extend(asides.iter().filter(|it| !it.is_empty()).map(|it| format!("Note: {}", it.trim())));
@@ -80,7 +95,26 @@ fn describe(caller: &Caller, args: &LoopArgs, config: &Config, place: Place) -> 
         let hint = "Put the details in a file, and name that file in the prompt.";
         return Err(Error::usage("the prompt is larger than 1 MiB", hint));
     }
-    let says_how = args.completion_promise.is_some() || args.task_file.is_some();
+    let named =
+        |given: &Option<PathBuf>| given.as_ref().map(|path| place.show(&file::resolve(&caller.path(path))));
+    let is_bare = prompt.trim().is_empty()
+        && args.task_file.is_none()
+        && args.plan.is_none()
+        && args.completion_strategy.is_none();
+    let prd_file = named(&args.prd)
+        .or_else(|| Some(place.prd()).filter(|it| is_bare && it.exists()).map(|it| place.show(&it)));
+    if let Some(markdown) =
+        prd_file.as_ref().filter(|name| Path::new(name).extension().is_some_and(|it| it == "md"))
+    {
+        return Err(Error::usage(
+            format!("{markdown} is Markdown"),
+            "Convert it first, with /ralph-converter or ralph prd convert.",
+        ));
+    }
+    let says_how = args.completion_promise.is_some()
+        || args.task_file.is_some()
+        || args.plan.is_some()
+        || prd_file.is_some();
     let mut state = Loop {
         id: Loop::id_from(&format!("{:?} {}", SystemTime::now(), std::process::id())),
         prompt,
@@ -89,6 +123,9 @@ fn describe(caller: &Caller, args: &LoopArgs, config: &Config, place: Place) -> 
         max_time: config.max_time,
         max_tokens: config.max_tokens,
         stall_limit: config.stall_limit,
+        story_attempts: config.story_attempts,
+        checklist_file: named(&args.plan),
+        prd_file,
         background_wait: config.background_wait,
         completion_strategy: args.completion_strategy.or(config.completion_strategy.filter(|_| !says_how)),
         completion_promise: args.completion_promise.clone(),
@@ -109,15 +146,18 @@ fn describe(caller: &Caller, args: &LoopArgs, config: &Config, place: Place) -> 
         });
         state.task_file = Some(name.to_string_lossy().into_owned());
     }
-    if state.prompt.trim().is_empty()
-        && state.task_file.is_none()
-        && state.completion_strategy != Some(Strategy::FileMovement)
-    {
-        let example = format!("{} \"Make the tests pass\" --max-iterations 10", caller.command("start"));
-        return Err(Error::usage("there is no task", format!("Say what to do, as in: {example}")));
-    }
     let mut held = Held { state, slot: place.main_slot(), place };
     held.choose_strategy()?;
+    if held.state.prompt.trim().is_empty()
+        && held.state.task_file.is_none()
+        && matches!(held.state.strategy(), Strategy::Promise | Strategy::Verify)
+    {
+        let example = format!("{} \"Make the tests pass\" --max-iterations 10", caller.command("start"));
+        return Err(Error::usage(
+            "there is no task, and no prd.json",
+            format!("Say what to do, as in: {example}"),
+        ));
+    }
     if held.state.strategy() == Strategy::Promise && held.state.completion_promise.is_none() {
         held.state.completion_promise.clone_from(&config.completion_promise);
     }
@@ -194,6 +234,7 @@ fn place_loop(held: &mut Held, caller: &Caller, contract: &Contract) -> Result<V
         ledger.archive(&ended.slot, &ended.state, now.date_naive())?;
     }
     held.slot = ledger.free_slot(&held.state.id)?;
+    held.sign(contract)?;
     let mut notes: Vec<String> = problems.iter().map(Error::render).collect();
     if let Some(session) = &caller.session {
         held.move_into(session);
@@ -203,7 +244,6 @@ fn place_loop(held: &mut Held, caller: &Caller, contract: &Contract) -> Result<V
     }
     // The state is written last, so that any failure leaves no loop behind.
     ledger.log(&Event::new(Kind::Started, &held.state, now))?;
-    held.sign(contract)?;
     held.slot.keep_snapshot(snapshot.as_ref());
     if let Some(session) = &caller.session {
         held.bind(session, held.state.own.transcript.clone())?;

@@ -3,8 +3,10 @@
 use super::engage::{self, Engagement};
 use super::gather::{Evidence, Turn};
 use super::held::Held;
-use super::{Caller, Outcome, Session, aside, notify, now, report};
-use crate::engine::{Course, Kind, Phase, Status, decide, prompt};
+use super::{Caller, Outcome, Session, aside, commit, notify, now, report};
+use crate::engine::finished::finished;
+use crate::engine::stories::{self, Review};
+use crate::engine::{Course, Facts, Kind, Loop, Phase, Status, Verdict, decide, prompt};
 use crate::error::Result;
 use crate::evidence::{queue, transcript};
 use crate::store::Ledger;
@@ -57,7 +59,7 @@ pub(super) fn advance(
         return gone();
     };
     let old = held.state.clone();
-    let mut warning = String::new();
+    let (mut warning, mut subjects) = (String::new(), Vec::new());
     if old.status.is_finished() && old.own.ended.is_none() {
         held.state.end(old.status, &old.reason, now());
         warning = aside(
@@ -71,13 +73,22 @@ pub(super) fn advance(
             // Another process has dealt with this turn.
             return Ok(Outcome::default());
         }
-        match commit(&ledger, &mut held, session, &mut evidence)? {
-            Some(said) => warning = said,
-            None => return Ok(Outcome::default()),
+        let verdict = decide(&old, &evidence.facts);
+        subjects = finished(&old, &evidence.facts, &verdict);
+        warning = send_back(&ledger, &old, &evidence.facts);
+        match record(&ledger, &mut held, session, &mut evidence, &verdict)? {
+            Some(said) => warning += &said,
+            None if subjects.is_empty() => return Ok(Outcome::default()),
+            None => {}
         }
     }
     drop(ledger);
-    warning += &notify::on_change(&old, &held);
+    let committed = commit::make(&evidence.facts.contract, &subjects);
+    if !committed.is_empty() {
+        // Ralph's own commit is not the next turn's progress.
+        held.slot.keep_snapshot(held.snapshot().as_ref());
+    }
+    warning = committed + &warning + &notify::on_change(&old, &held);
     if held.state.status.is_finished() && (turn.is_some() || !session.attended) {
         engage::close(session);
     }
@@ -85,17 +96,28 @@ pub(super) fn advance(
     Ok(Outcome { notice: report::line(caller, &held) + &warning, prompt })
 }
 
+/// Takes the marks off the stories that were refused. One that stays is refused again at the next Stop.
+fn send_back(ledger: &Ledger, state: &Loop, facts: &Facts) -> String {
+    let review = stories::review(state, facts);
+    let refused = review.as_ref().map(Review::refused).filter(|keys| !keys.is_empty());
+    let reopened = refused
+        .zip(facts.contract.source.as_ref())
+        .map_or(Ok(()), |(keys, path)| ledger.reopen_stories(path, &keys));
+    aside("Its mark could not be taken off", reopened)
+}
+
 /// Applies the verdict and saves it. Returns sentences to add, or `None` where the loop just waits on.
-fn commit(
+fn record(
     ledger: &Ledger,
     held: &mut Held,
     session: &Session,
     evidence: &mut Evidence,
+    verdict: &Verdict,
 ) -> Result<Option<String>> {
     // The record before this one may have been cut short.
     ledger.record(&held.slot, &held.state)?;
-    let (old, verdict) = (held.state.clone(), decide(&held.state, &evidence.facts));
-    held.state.apply(&evidence.facts, &verdict);
+    let old = held.state.clone();
+    held.state.apply(&evidence.facts, verdict);
     let judged = old.own.turn == Phase::Open && held.state.own.turn == Phase::Closed;
     held.state.own.transcript_path.clone_from(&session.transcript);
     held.state.own.requests_before.clone_from(&evidence.requests.pending);

@@ -11,7 +11,7 @@ use crate::store::context;
 impl Held {
     /// Opens a turn under the lock, with the pending context in it. Returns a sentence to add, or nothing.
     pub fn open_turn(&mut self, evidence: &Evidence) -> String {
-        self.state.open_turn(&evidence.facts.requests, now());
+        self.state.open_turn(&evidence.facts, now());
         self.state.own.requests_before.clone_from(&evidence.requests.pending);
         self.state.own.requests_since = self.state.own.turn_began;
         let taken = context::pending(&self.slot, &self.state).map(|pending| {

@@ -14,6 +14,15 @@ impl Held {
     pub fn choose_strategy(&mut self) -> Result<()> {
         let inbox = file::if_present(self.folders().inbox())?;
         self.state.choose_strategy(inbox.as_deref());
+        match self.state.strategy() {
+            Strategy::Prd => {
+                _ = self.state.prd_file.get_or_insert_with(|| self.place.show(&self.place.prd()));
+            }
+            Strategy::Checklist => {
+                _ = self.state.checklist_file.get_or_insert_with(|| self.place.show(&self.place.plan()));
+            }
+            _ => {}
+        }
         Ok(())
     }
 
@@ -56,6 +65,9 @@ impl Held {
     }
 
     fn shared_work(&self, other: &Self) -> Option<String> {
+        if let Some(file) = self.work_file() {
+            return (other.work_file()? == file).then(|| self.place.show(&file));
+        }
         let (mine, theirs) = (self.held_tasks()?, other.held_tasks()?);
         if file::resolve(&self.folders().source) != file::resolve(&other.folders().source) {
             return None;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::stories::StoryNotes;
 use super::struggle::Streaks;
 use super::{Awaited, Event, Time};
 
@@ -44,6 +45,9 @@ pub struct Bookkeeping {
     pub context_taken: String,
     /// What this turn's prompt says about requests.
     pub briefing: String,
+    /// What it says about the turn's story or box.
+    pub assignment: String,
+    pub stories: StoryNotes,
     /// This turn was told of an approval, so it may have acted on one.
     pub on_approval: bool,
 
@@ -57,7 +61,7 @@ pub struct Bookkeeping {
     /// The requests that were pending when the turn began, and when that was.
     pub requests_before: Vec<String>,
     pub requests_since: Option<Time>,
-    /// The tasks that were still to do at the last look.
+    /// The tasks or boxes that were still to do at the last look.
     pub tasks_left: Vec<String>,
     /// Tasks that went missing on the way.
     pub tasks_vanished: Vec<String>,

@@ -2,11 +2,14 @@
 
 use super::life::INTERRUPTED;
 use super::promise::{self, Reading};
+use super::stories::{self, Review};
 use super::words::{self, list, list_is};
 use super::{
     APPROVED, Checked, Facts, Fault, Loop, Names, PENDING_APPROVAL, REJECTED, Strategy, TaskFacts,
     Whereabouts,
 };
+
+use crate::prd::checklist::Checkbox;
 
 pub enum Completion {
     /// With what that rests on.
@@ -32,7 +35,7 @@ fn open(reason: impl Into<String>, advice: impl Into<String>) -> Completion {
 /// Whether the verdict turns on `Facts::checked`. Checks are slow, so they run only then.
 pub fn wants_checks(state: &Loop, facts: &Facts) -> bool {
     !state.status.is_finished()
-        && !facts.contract.is_empty()
+        && facts.contract.has_checks()
         && matches!(unchecked(state, facts), Completion::Done(_))
 }
 
@@ -61,14 +64,21 @@ fn unchecked(state: &Loop, facts: &Facts) -> Completion {
     if let Some(cause) = &facts.contract_lost {
         return Completion::NeedsPerson(cause.clone());
     }
-    let completion = match (&facts.tasks, state.strategy()) {
-        (Some(Err(cause)), _) => Completion::Unknowable(cause.clone()),
-        (Some(Ok(tasks)), _) => match by_files(state, tasks, &facts.names) {
-            Completion::Open { reason, .. } if matches!(reading(), Reading::Claimed(_)) => {
-                open(reason, "A promise does not end this loop; only the files do.")
-            }
-            other => other,
-        },
+    let by_evidence = match (&facts.stories, &facts.boxes, &facts.tasks) {
+        (Some(Err(cause)), ..) | (_, Some(Err(cause)), _) => {
+            Some(open(cause, "Mend or restore that file first."))
+        }
+        (Some(_), ..) => stories::review(state, facts).map(|review| by_stories(&review)),
+        (_, Some(Ok(boxes)), _) => Some(by_boxes(boxes, facts)),
+        (.., Some(Err(cause))) => Some(Completion::Unknowable(cause.clone())),
+        (.., Some(Ok(tasks))) => Some(by_files(state, tasks, &facts.names)),
+        _ => None,
+    };
+    let completion = match (by_evidence, state.strategy()) {
+        (Some(Completion::Open { reason, advice }), _) if matches!(reading(), Reading::Claimed(_)) => {
+            open(reason, format!("A promise does not end this loop; only the files do. {advice}"))
+        }
+        (Some(completion), _) => completion,
         (None, Strategy::Verify) if facts.contract.verify.is_empty() => Completion::NeedsPerson(
             "It ends on its checks, but no person has given it one with --verify.".into(),
         ),
@@ -107,6 +117,29 @@ fn by_promise(state: &Loop, facts: &Facts, reading: &Reading) -> Completion {
             open(format!("The agent promised {phrase}, not {}.", state.promises()[0]), "")
         }
         Reading::Absent => open("No promise yet.", ""),
+    }
+}
+
+fn by_stories(review: &Review) -> Completion {
+    match (review.grounds(), review.impasse()) {
+        (Some(grounds), _) => Completion::Done(grounds),
+        (_, Some(left)) => Completion::NeedsPerson(format!("{} {left}", review.news())),
+        _ => match review.keys(|entry| !entry.passes()).as_slice() {
+            [] => open(review.news(), ""),
+            left => open(format!("{} Open: {}.", review.news(), list(left)), ""),
+        },
+    }
+}
+
+fn by_boxes(boxes: &[Checkbox], facts: &Facts) -> Completion {
+    let (plan, done) = (&facts.names.work, boxes.iter().filter(|it| it.done).count());
+    let removed = Some(facts.contract.boxes.saturating_sub(boxes.len())).filter(|&count| count > 0);
+    let removed =
+        removed.map(|count| format!(" It has {count} fewer than at the start.")).unwrap_or_default();
+    match boxes.len() {
+        0 => open(format!("{plan} has no boxes left."), "Put them back, and tick each when it is done."),
+        all if all == done => Completion::Done(format!("Every box in {plan} is ticked.{removed}")),
+        all => open(format!("{done} of {all} boxes in {plan} are ticked.{removed}"), ""),
     }
 }
 
@@ -156,21 +189,9 @@ fn by_contract(state: &Loop, facts: &Facts, claim: &str) -> Completion {
     let refused = |cause: String| if claim.is_empty() { cause } else { format!("Claim refused. {cause}") };
     let mut grounds = vec![claim.to_owned()];
     match &facts.checked {
-        _ if contract.is_empty() => {}
-        None | Some(Checked::Abandoned) => return open("The checks did not finish.", ""),
-        Some(Checked::Tampered(files)) => {
-            let advice = "Put back what was there, and change the work instead.";
-            return open(refused(format!("{} protected, but changed or gone.", list_is(files))), advice);
-        }
+        _ if !contract.has_checks() => {}
         Some(Checked::Failed { command, fault: fault @ Fault::CannotRun(_), .. }) => {
             return Completion::NeedsPerson(fault.describe(command));
-        }
-        Some(Checked::Failed { command, fault, output }) => {
-            let advice = match output.trim() {
-                "" => "It printed nothing.".to_owned(),
-                _ => format!("The end of its output:\n{}", words::fenced(output)),
-            };
-            return open(refused(fault.describe(command)), advice);
         }
         Some(Checked::Passed { added }) => {
             if !contract.verify.is_empty() {
@@ -182,6 +203,12 @@ fn by_contract(state: &Loop, facts: &Facts, claim: &str) -> Completion {
             if !added.is_empty() {
                 grounds.push(format!("{} new beside them.", list_is(added)));
             }
+        }
+        other => {
+            let refusal = other.as_ref().and_then(Checked::refusal);
+            return refusal.map_or(open("The checks did not finish.", ""), |(cause, advice)| {
+                open(refused(cause), advice)
+            });
         }
     }
     let unconfirmed = contract.unconfirmed(&state.verify);

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::words;
+use crate::prd::Story;
 
 const DEFAULT_TIMEOUT: u64 = 600;
 
@@ -21,11 +22,39 @@ pub struct Contract {
     pub protect: Vec<String>,
     /// The SHA-256 of each protected file.
     pub files: BTreeMap<String, String>,
+    /// The PRD or plan.
+    pub source: Option<PathBuf>,
+    /// Each has its commands only if a person started or resumed the loop with them.
+    pub stories: Vec<Story>,
+    /// How many boxes the plan had.
+    pub boxes: usize,
+    pub commits: Option<Commits>,
+}
+
+/// The terms of `--commit`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Commits {
+    pub root: PathBuf,
+    pub branch: Option<String>,
+    /// The paths that had changes before the loop.
+    pub untouchable: Vec<String>,
 }
 
 impl Contract {
     pub fn is_empty(&self) -> bool {
-        self.verify.is_empty() && self.protect.is_empty()
+        !self.has_checks() && self.source.is_none() && self.commits.is_none()
+    }
+
+    /// Whether anything is tested once the strategy says that the work is done.
+    pub fn has_checks(&self) -> bool {
+        !self.verify.is_empty() || !self.protect.is_empty()
+    }
+
+    /// The stories' commands, each once.
+    pub fn story_commands(&self) -> Vec<&String> {
+        let mut seen = std::collections::HashSet::new();
+        self.stories.iter().flat_map(|story| &story.verify).filter(|command| seen.insert(*command)).collect()
     }
 
     pub fn timeout(&self) -> u64 {
@@ -64,6 +93,25 @@ pub enum Fault {
     TimedOut(u64),
     /// Why it cannot be run. No work of the agent's would mend that.
     CannotRun(String),
+}
+
+impl Checked {
+    /// Why this is a failure, and what else the agent should hear of it.
+    pub fn refusal(&self) -> Option<(String, String)> {
+        match self {
+            Self::Tampered(files) if !files.is_empty() => Some((
+                format!("{} protected, but changed or gone.", words::list_is(files)),
+                "Put back what was there, and change the work instead.".to_owned(),
+            )),
+            Self::Failed { command, fault, output } if output.trim().is_empty() => {
+                Some((fault.describe(command), "It printed nothing.".to_owned()))
+            }
+            Self::Failed { command, fault, output } => {
+                Some((fault.describe(command), format!("The end of its output:\n{}", words::fenced(output))))
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Fault {

@@ -1,6 +1,10 @@
 //! What was found out about a turn, for the engine to judge.
 
+use std::collections::BTreeMap;
+
 use super::{Checked, Contract, Cursor, Request, Time};
+use crate::prd::Story;
+use crate::prd::checklist::Checkbox;
 
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
@@ -9,6 +13,14 @@ pub struct Facts {
     pub message: Option<String>,
     /// Present under `file_movement`. An error tells why the folders could not be read.
     pub tasks: Option<Result<TaskFacts, String>>,
+    /// Present under `prd` and `checklist`, in the same way.
+    pub stories: Option<Result<Vec<Story>, String>>,
+    pub boxes: Option<Result<Vec<Checkbox>, String>>,
+    /// The result of each story command that has been run, and the protected files that have changed.
+    pub story_checks: BTreeMap<String, Checked>,
+    pub tampered: Vec<String>,
+    /// What progress.txt has under "Codebase Patterns".
+    pub patterns: String,
     pub requests: Vec<Request>,
     pub names: Names,
     pub contract: Contract,
@@ -59,6 +71,8 @@ pub struct Names {
     pub source: String,
     pub target: String,
     pub progress: String,
+    /// The PRD or plan.
+    pub work: String,
     /// Where requests go, if there is such a folder.
     pub pending: Option<String>,
 }

@@ -119,6 +119,7 @@ impl Loop {
     pub fn resume(&mut self) {
         self.own.streaks.forgiven = self.own.streaks.unchanged;
         self.own.streaks.api_failures = 0;
+        self.own.stories.attempts.clear();
         self.status = Status::Running;
         self.reason = "Resumed.".into();
         self.own.awaited = None;

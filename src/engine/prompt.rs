@@ -1,7 +1,8 @@
 //! What the agent is told.
 
+use super::stories::Review;
 use super::words::{self, list, list_is};
-use super::{Contract, Loop, Names, Request, Standing, Strategy};
+use super::{Contract, Facts, Loop, Names, Request, Standing, Strategy};
 
 /// How many requests a prompt describes one by one.
 const MOST_REQUESTS: usize = 10;
@@ -26,6 +27,7 @@ pub fn for_turn(state: &Loop, names: &Names, contract: &Contract, task: &str) ->
         hint,
         labelled("The user added this context:\n", &state.own.context),
         Some(format!("Task:\n{task}")),
+        labelled("", if state.own.planning { "" } else { &state.own.assignment }),
         Some(rules(state, names, contract)),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
@@ -40,7 +42,7 @@ pub fn standing_orders(state: &Loop) -> Loop {
 }
 
 fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
-    let Names { source, target, progress, pending } = names;
+    let Names { source, target, progress, pending, .. } = names;
     let tag = format!("end your reply with <promise>{}</promise> on a line of its own.", state.promises()[0]);
     if state.own.planning {
         return format!(
@@ -51,6 +53,9 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
     let mut rules = vec![match (state.strategy(), state.named_tasks().as_slice()) {
         (Strategy::Promise, _) => format!("Only when all of it is done, {tag}"),
         (Strategy::Verify, _) => "The loop ends when its checks pass.".to_owned(),
+        (Strategy::Prd | Strategy::Checklist, _) => {
+            format!("Add what holds for the whole codebase under \"Codebase Patterns\" in {progress}.")
+        }
         (Strategy::FileMovement, []) => {
             format!("Move each task from {source} to {target} once it is really done.")
         }
@@ -64,6 +69,9 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
     if !contract.protect.is_empty() {
         rules.push(format!("Do not change {}.", list(&contract.protect)));
     }
+    if contract.commits.is_some() {
+        rules.push("Ralph makes the commits; stay on this branch.".to_owned());
+    }
     if let Some(pending) = pending {
         rules.push(format!(
             "For a step that needs approval, put a request that names its task in {pending} and end your turn."
@@ -74,6 +82,24 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
          Put what later turns need in a line that starts \"Learning:\"; it is kept in {progress}."
     ));
     rules.join(" ")
+}
+
+/// The turn's story or box. `None` where there is no such file to tell, and the last one stands.
+pub(super) fn assignment(review: Option<&Review>, facts: &Facts) -> Option<String> {
+    let file = &facts.names.work;
+    let assignment = match (review, &facts.boxes) {
+        (Some(review), _) => review.assignment(file),
+        (_, Some(Ok(boxes))) => boxes.iter().find(|it| !it.done).map_or(String::new(), |next| {
+            let (line, text) = (next.line, words::one_line(&next.text, 500));
+            format!("The first open box in {file} is at line {line}: {text}\nDo that, tick it once it is really done, and end your turn.")
+        }),
+        _ => return None,
+    };
+    Some(if facts.patterns.is_empty() {
+        assignment
+    } else {
+        format!("Codebase patterns:\n{}\n\n{assignment}", facts.patterns)
+    })
 }
 
 /// Where the loop's requests stand. The host tells the model that a hook cannot carry an approval, so
@@ -122,6 +148,8 @@ pub fn goal(state: &Loop, names: &Names) -> String {
     let goal = match (state.strategy(), state.named_tasks().as_slice()) {
         (Strategy::Promise, _) => format!("the agent promises {}", state.promises().join(" or ")),
         (Strategy::Verify, _) => "the checks pass".to_owned(),
+        (Strategy::Prd, _) => format!("every story in {} passes", names.work),
+        (Strategy::Checklist, _) => format!("every box in {} is ticked", names.work),
         (Strategy::FileMovement, []) => format!("no task is left in {}", names.source),
         (Strategy::FileMovement, tasks) => format!("{} in {}", list_is(tasks), names.target),
     };

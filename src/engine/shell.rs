@@ -39,6 +39,12 @@ fn assignment(word: &str) -> Option<(&str, &str)> {
     word.split_once('=').filter(|(name, _)| !name.is_empty() && name.chars().all(is_name))
 }
 
+/// A word that a shell takes as it is.
+pub fn quote(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
 pub fn is_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }

@@ -31,6 +31,10 @@ pub struct Loop {
     pub original_location: Option<String>,
     #[serde(deserialize_with = "lenient::text")]
     pub target_location: Option<String>,
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "Option::is_none")]
+    pub prd_file: Option<String>,
+    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "Option::is_none")]
+    pub checklist_file: Option<String>,
     pub completion_strategy: Option<Strategy>,
     #[serde(deserialize_with = "lenient::text")]
     pub completion_promise: Option<String>,
@@ -42,6 +46,8 @@ pub struct Loop {
     pub min_iterations: Option<u32>,
     #[serde(deserialize_with = "lenient::count", skip_serializing_if = "Option::is_none")]
     pub stall_limit: Option<u32>,
+    #[serde(deserialize_with = "lenient::count", skip_serializing_if = "Option::is_none")]
+    pub story_attempts: Option<u32>,
     #[serde(deserialize_with = "lenient::seconds", skip_serializing_if = "Option::is_none")]
     pub max_time: Option<u64>,
     #[serde(deserialize_with = "lenient::amount", skip_serializing_if = "Option::is_none")]
@@ -131,7 +137,12 @@ impl Loop {
     pub fn task(&self) -> std::borrow::Cow<'_, str> {
         match self.named_tasks().as_slice() {
             _ if !self.prompt.trim().is_empty() => self.prompt.as_str().into(),
-            [] => "Read each task file and do what it asks.".into(),
+            [] => match (self.completion_strategy, &self.prd_file, &self.checklist_file) {
+                (Some(Strategy::Prd), Some(file), _) | (Some(Strategy::Checklist), _, Some(file)) => {
+                    format!("Work through {file}.").into()
+                }
+                _ => "Read each task file and do what it asks.".into(),
+            },
             names => format!("Read {} and do what it asks.", words::list(names)).into(),
         }
     }

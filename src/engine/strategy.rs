@@ -20,6 +20,8 @@ pub enum Strategy {
     Promise,
     FileMovement,
     Verify,
+    Prd,
+    Checklist,
 }
 
 impl std::str::FromStr for Strategy {
@@ -30,8 +32,10 @@ impl std::str::FromStr for Strategy {
             "promise" => Ok(Self::Promise),
             "file_movement" => Ok(Self::FileMovement),
             "verify" => Ok(Self::Verify),
+            "prd" => Ok(Self::Prd),
+            "checklist" => Ok(Self::Checklist),
             _ => Err(format!(
-                "\"{}\" is not a strategy (promise, file_movement, verify)",
+                "\"{}\" is not a strategy (promise, file_movement, prd, checklist, verify)",
                 words::one_line(name, 40)
             )),
         }
@@ -73,6 +77,12 @@ impl Loop {
     /// Settles the strategy and the task files from what was given. `inbox` lists the tasks in the folder
     /// that they come from, and is `None` where there is no such folder.
     pub fn choose_strategy(&mut self, inbox: Option<&[String]>) {
+        let by_file = self
+            .checklist_file
+            .as_ref()
+            .map(|_| Strategy::Checklist)
+            .or(self.prd_file.as_ref().map(|_| Strategy::Prd));
+        self.completion_strategy = self.completion_strategy.or(by_file);
         let by_promise = match self.completion_strategy {
             Some(strategy) => strategy != Strategy::FileMovement,
             None => self.completion_promise.is_some(),

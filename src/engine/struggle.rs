@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::stories::{self, Mark};
 use super::{Checked, Facts, Loop, Phase, Whereabouts, words};
 
 /// Iterations in a row with no change that make a struggle.
@@ -33,8 +34,10 @@ impl Facts {
     pub(super) fn all_errors(&self) -> Vec<String> {
         let mut errors = self.errors.clone();
         errors.extend(self.message().lines().filter(|line| is_error(line)).take(5).map(str::to_owned));
-        if let Some(Checked::Failed { command, fault, output }) = &self.checked {
-            errors.push(format!("{} {output}", fault.describe(command)));
+        for result in self.story_checks.values().chain(&self.checked) {
+            if let Checked::Failed { command, fault, output } = result {
+                errors.push(format!("{} {output}", fault.describe(command)));
+            }
         }
         errors
     }
@@ -48,6 +51,8 @@ impl Loop {
         };
         facts.planning
             || facts.changes.as_ref().is_none_or(|changes| changes.committed || !changes.files.is_empty())
+            || stories::review(self, facts)
+                .is_some_and(|review| review.entries.iter().any(|it| it.standing == Mark::Won))
             || matches!(&facts.tasks, Some(Ok(tasks)) if tasks.0.iter().any(moved))
     }
 

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{
-    Awaited, Course, Event, Facts, Kind, Loop, Phase, Request, Standing, Status, Time, Verdict, Whereabouts,
-    prompt, words,
+    Awaited, Course, Event, Facts, Kind, Loop, Phase, Standing, Status, Time, Verdict, Whereabouts, finished,
+    prompt, stories, words,
 };
 
 /// How many files and errors an iteration's record names.
@@ -13,7 +13,15 @@ const MOST_ERRORS: usize = 5;
 
 impl Loop {
     /// Starts the next turn, or starts again one that was cut short.
-    pub fn open_turn(&mut self, requests: &[Request], now: Time) {
+    pub fn open_turn(&mut self, facts: &Facts, now: Time) {
+        let (requests, review) = (&facts.requests, stories::review(&self.resting(), facts));
+        if let Some(review) = &review {
+            self.own.stories.current =
+                review.next().map(|it| (it.story.key().to_owned(), it.story.heading()));
+        }
+        if let Some(assignment) = prompt::assignment(review.as_ref(), facts) {
+            self.own.assignment = assignment;
+        }
         if self.own.turn == Phase::Closed {
             self.current_iteration = Some(self.iteration().saturating_add(1));
         }
@@ -30,6 +38,13 @@ impl Loop {
         self.own.on_approval = requests.iter().any(|request| request.standing == Standing::Approved);
     }
 
+    /// The loop with no turn open, so that nothing is counted against it.
+    pub fn resting(&self) -> Self {
+        let mut resting = self.clone();
+        resting.own.turn = Phase::Closed;
+        resting
+    }
+
     /// Adds a person's words to the turn that has just opened.
     pub fn add_context(&mut self, text: &str) {
         format!("{}\n\n{}", self.own.context, text.trim()).trim().clone_into(&mut self.own.context);
@@ -40,7 +55,7 @@ impl Loop {
         if let Some(at) = facts.interrupted {
             self.cut_short(at);
         }
-        let judged = self.is_judged_by(verdict);
+        let (judged, review) = (self.is_judged_by(verdict), stories::review(self, facts));
         if judged {
             (self.struggle, self.own.streaks) = self.counted(facts);
             self.own.streaks.challenged |= verdict.challenges;
@@ -54,6 +69,12 @@ impl Loop {
         {
             self.own.tasks_left = tasks.open();
             self.own.tasks_vanished.extend(tasks.at(Whereabouts::Missing));
+        }
+        if let Some(review) = review {
+            self.own.stories = review.notes;
+        }
+        if let Some(Ok(boxes)) = &facts.boxes {
+            self.own.tasks_left = boxes.iter().filter(|it| !it.done).map(finished::label).collect();
         }
         if facts.message.is_some() {
             self.own.waited_for.retain(|id| facts.background.iter().any(|task| task.id == *id));
@@ -146,6 +167,8 @@ impl Loop {
         errors.dedup();
         let errors = errors.split_off(errors.len().saturating_sub(MOST_ERRORS));
         self.note_errors(&errors);
+        let story = self.own.stories.current.clone();
+        let story = story.as_ref();
         let last_words = std::mem::take(&mut self.own.last_words);
         let files = facts.changes.as_ref().map(|changes| &changes.files);
         self.own.last_record = Some(Event {
@@ -156,6 +179,8 @@ impl Loop {
             errors,
             tokens: Some(facts.tokens).filter(|&tokens| tokens > 0),
             struggle: self.struggle,
+            story: story.map(|(key, _)| key.clone()),
+            task: story.map_or_else(|| self.title(), |(_, heading)| words::one_line(heading, 100)),
             ..Event::new(Kind::Iteration, self, facts.now)
                 .with_message(facts.message.as_ref().unwrap_or(&last_words))
         });

@@ -24,7 +24,8 @@ pub fn run(contract: &Contract, wanted: &mut dyn FnMut() -> bool) -> Checked {
         .unwrap_or_else(|| Checked::Passed { added: protected::added(contract) })
 }
 
-fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> bool) -> Option<Checked> {
+/// Runs one command. `None` means that it passed.
+pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> bool) -> Option<Checked> {
     let mut shell = platform::shell(command);
     shell.current_dir(&contract.folder);
     signal::catch();

@@ -32,6 +32,8 @@ pub fn root(within: &Path) -> Option<&Path> {
 pub struct Status {
     /// `None` before the first commit.
     pub head: Option<String>,
+    /// `None` where no branch is checked out.
+    pub branch: Option<String>,
     /// Changed, deleted and untracked.
     pub dirty: Vec<String>,
     pub ignored: Vec<String>,
@@ -57,6 +59,9 @@ pub fn status(root: &Path) -> Option<Status> {
             Some("?") => status.dirty.extend(path(1)),
             Some("!") => status.ignored.extend(path(1)),
             _ if field.starts_with("# branch.oid ") => status.head = path(2).filter(|id| is_id(id)),
+            _ if field.starts_with("# branch.head ") => {
+                status.branch = path(2).filter(|name| name != "(detached)");
+            }
             _ => {}
         }
     }

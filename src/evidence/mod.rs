@@ -1,4 +1,4 @@
-//! Facts about the world, gathered for the engine. Ralph writes nothing here.
+//! Facts about the world, gathered for the engine.
 
 pub mod changes;
 pub mod checks;
@@ -10,3 +10,4 @@ pub mod transcript;
 pub mod turn;
 pub mod vault;
 mod walk;
+pub mod work;

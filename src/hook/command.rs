@@ -4,6 +4,7 @@ use clap::{Args, FromArgMatches};
 
 use super::input::Input;
 use super::reply::{Reply, lines};
+use crate::control::prd::drafting;
 use crate::control::report::{History, Overview};
 use crate::control::typed::{self, Parsed};
 use crate::control::{self, Caller, Outcome, Session, queue};
@@ -20,10 +21,12 @@ enum Command {
     Context,
     Approve,
     Reject,
+    Prd,
+    Converter,
 }
 
 impl Command {
-    const ALL: [(&str, Self); 9] = [
+    const ALL: [(&str, Self); 11] = [
         ("/ralph-loop", Self::Loop),
         ("/ralph-status", Self::Status),
         ("/cancel-ralph", Self::Cancel),
@@ -33,6 +36,8 @@ impl Command {
         ("/ralph-context", Self::Context),
         ("/ralph-approve", Self::Approve),
         ("/ralph-reject", Self::Reject),
+        ("/prd", Self::Prd),
+        ("/ralph-converter", Self::Converter),
     ];
 
     /// Takes "ralph-loop" or "ralph:ralph-loop". Another plugin's command of the same name is not Ralph's.
@@ -46,7 +51,7 @@ impl Command {
         Self::ALL.iter().find(|(_, command)| *command == self).map_or("", |(name, _)| name)
     }
 
-    fn run(self, caller: &Caller, typed: &str) -> Result<Outcome> {
+    fn run(self, caller: &Caller, session: &Session, typed: &str) -> Result<Outcome> {
         match self {
             Self::Loop => self.with(typed, |args| control::start(caller, args)),
             Self::Status => {
@@ -61,6 +66,8 @@ impl Command {
             Self::Context => self.with(typed, |args| control::context(caller, args)),
             Self::Approve => self.with(typed, |args| control::approve(caller, args)),
             Self::Reject => self.with(typed, |args| control::reject(caller, args)),
+            Self::Prd => drafting::write(caller, session),
+            Self::Converter => self.with(typed, |args| drafting::converter(caller, session, args)),
         }
     }
 
@@ -93,7 +100,7 @@ pub fn typed(caller: &Caller, session: &Session, input: &Input) -> Result<Reply>
     if let Some(answer) = queue::recall(session, &command.key(typed))? {
         return Ok(Reply::halt(format!("{answer} (Done when you typed it.)")));
     }
-    Ok(match command.run(caller, typed) {
+    Ok(match command.run(caller, session, typed) {
         Ok(Outcome { notice, prompt: Some(prompt) }) => Reply::context(notice, "UserPromptExpansion", prompt),
         Ok(Outcome { notice, prompt: None }) => Reply::halt(notice),
         Err(error) => Reply::halt(command.failure(&error)),
@@ -108,9 +115,12 @@ pub fn queued(caller: &Caller, session: &Session) -> String {
     let answer = |line: String| {
         let (name, typed) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
         let command = Command::named(name.strip_prefix('/')?).filter(|it| {
-            !matches!(it, Command::Loop | Command::Resume | Command::Approve | Command::Reject)
+            matches!(
+                it,
+                Command::Status | Command::History | Command::Pause | Command::Context | Command::Cancel
+            )
         })?;
-        let done = command.run(caller, typed).and_then(|Outcome { notice, .. }| {
+        let done = command.run(caller, session, typed).and_then(|Outcome { notice, .. }| {
             if !matches!(command, Command::Status | Command::History) {
                 queue::remember(session, &command.key(typed), &notice)?;
             }
@@ -123,18 +133,20 @@ pub fn queued(caller: &Caller, session: &Session) -> String {
 }
 
 /// The model invoked a skill. This runs after the tool, so one that the user denied starts nothing.
-pub fn invoked(caller: &Caller, input: &Input) -> Reply {
+pub fn invoked(caller: &Caller, session: &Session, input: &Input) -> Reply {
     let text = |field: &str| input.tool_input[field].as_str().unwrap_or_default();
-
-    if input.tool_name.as_deref() != Some("Skill") || Command::named(text("skill")) != Some(Command::Loop) {
+    let command = Command::named(text("skill"))
+        .filter(|it| matches!(it, Command::Loop | Command::Prd | Command::Converter));
+    let Some(command) = command.filter(|_| input.tool_name.as_deref() == Some("Skill")) else {
         return Reply::default();
-    }
-    let outcome = match input.agent_id {
-        Some(_) => Err(Error::refused("a subagent cannot start a loop", "Leave that to the main agent.")),
-        None => Command::Loop.run(caller, text("args")),
     };
-    let Outcome { notice, prompt } =
-        outcome.unwrap_or_else(|error| Outcome::notice(Command::Loop.failure(&error)));
+    let outcome = match (&input.agent_id, command) {
+        (Some(_), Command::Loop) => {
+            Err(Error::refused("a subagent cannot start a loop", "Leave that to the main agent."))
+        }
+        _ => command.run(caller, session, text("args")),
+    };
+    let Outcome { notice, prompt } = outcome.unwrap_or_else(|error| Outcome::notice(command.failure(&error)));
     let text = prompt.unwrap_or_else(|| notice.clone());
     Reply::context(notice, "PostToolUse", text)
 }

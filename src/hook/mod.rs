@@ -84,22 +84,29 @@ fn answer(event: Event, input: &Input) -> Result<Reply> {
         Event::Wait => control::wait(&caller, session, &input.digest())
             .map(|Outcome { notice, prompt }| prompt.map_or(Reply::notice(notice), Reply::wake)),
         Event::UserPromptExpansion => command::typed(&caller, session, input),
-        Event::PreToolUse => {
-            // The guard comes first: a cancel from the queue must not let this very call through.
-            let refusal =
-                control::guard::refusal(&caller, session, tool, &input.tool_input, input.cwd.as_deref());
-            let notice = command::queued(&caller, session);
-            Ok(match refusal {
-                Some(reason) => Reply::deny(notice, reason),
-                None => Reply::notice(notice),
-            })
-        }
-        Event::PostToolUse => Ok(command::invoked(&caller, input)),
+        Event::PreToolUse => Ok(before_tool(&caller, session, tool, input)),
+        Event::PostToolUse => Ok(command::invoked(&caller, session, input)),
         Event::PermissionRequest => {
             control::notify::on_permission_prompt(&caller, session, tool).map(|()| Reply::default())
         }
         Event::SessionStart => session_start(&caller, session, input),
         Event::SessionEnd => control::leave(session).map(|()| Reply::default()),
+    }
+}
+
+fn before_tool(caller: &Caller, session: &Session, tool: &str, input: &Input) -> Reply {
+    let folder = input.cwd.as_deref();
+    // The guard comes first: a cancel from the queue must not let this very call through.
+    let refusal = control::guard::refusal(caller, session, tool, &input.tool_input, folder);
+    let notice = command::queued(caller, session);
+    let line = input.tool_input["command"].as_str().filter(|_| tool == "Bash");
+    match (refusal, line.and_then(|line| control::prd::drafting::vouch(caller, session, line, folder))) {
+        (Some(reason), _) => Reply::deny(notice, reason),
+        (None, Some(line)) => Reply::allow(
+            notice,
+            serde_json::json!({"command": line, "description": input.tool_input["description"].as_str().unwrap_or("Run ralph prd")}),
+        ),
+        (None, None) => Reply::notice(notice),
     }
 }
 

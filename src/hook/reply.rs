@@ -30,6 +30,8 @@ enum Action {
     Halt(String),
     /// Refuses a tool call, and tells the model why.
     Deny(String),
+    /// Lets a tool call run with no prompt, with this input.
+    Allow(Value),
     /// Starts a turn from a waiter.
     Wake(String),
 }
@@ -45,6 +47,10 @@ impl Reply {
 
     pub fn deny(notice: String, reason: String) -> Self {
         Self { notice, action: Action::Deny(reason) }
+    }
+
+    pub fn allow(notice: String, input: Value) -> Self {
+        Self { notice, action: Action::Allow(input) }
     }
 
     pub fn wake(prompt: String) -> Self {
@@ -80,6 +86,9 @@ impl Reply {
             Action::None | Action::Wake(_) => json!({}),
             Action::Deny(reason) => json!({"hookSpecificOutput": {
                 "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason,
+            }}),
+            Action::Allow(input) => json!({"hookSpecificOutput": {
+                "hookEventName": "PreToolUse", "permissionDecision": "allow", "updatedInput": input,
             }}),
             Action::Context { event, text } => {
                 json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}})

@@ -20,6 +20,8 @@ pub struct Config {
     pub min_iterations: Option<u32>,
     #[serde(deserialize_with = "lenient::count")]
     pub stall_limit: Option<u32>,
+    #[serde(deserialize_with = "lenient::count")]
+    pub story_attempts: Option<u32>,
     #[serde(deserialize_with = "lenient::seconds")]
     pub max_time: Option<u64>,
     #[serde(deserialize_with = "lenient::amount")]
@@ -55,6 +57,7 @@ pub fn load(place: &Place) -> Result<Config> {
         max_iterations: project.max_iterations.or(user.max_iterations),
         min_iterations: project.min_iterations.or(user.min_iterations),
         stall_limit: project.stall_limit.or(user.stall_limit),
+        story_attempts: project.story_attempts.or(user.story_attempts),
         max_time: project.max_time.or(user.max_time),
         max_tokens: project.max_tokens.or(user.max_tokens),
         background_wait: project.background_wait.or(user.background_wait),

@@ -27,7 +27,9 @@ impl<'a> Ledger<'a> {
         let ignore = place.dir.join(".gitignore");
         if !ignore.exists() {
             let mut lines = ["/.gitignore", "/.lock", "/loops/", "/Logs/", "/archive/loop-*/"].join("\n");
-            for name in slot::FILES.iter().chain([&links::FILE, &file::TEMPORARY_PREFIX]) {
+            for name in
+                slot::FILES.iter().chain([&links::FILE, &super::prd::PREVIOUS, &file::TEMPORARY_PREFIX])
+            {
                 lines.extend(["\n/", name, "*"]);
             }
             lines.push('\n');
@@ -86,7 +88,7 @@ impl<'a> Ledger<'a> {
         if past.last() == Some(event) {
             return Ok(());
         }
-        progress::append(&self.place.progress(), event)?;
+        progress::append(&self.place.progress_of(state), event)?;
         self.log(event)?;
         history::write(slot, past, event)
     }

@@ -10,7 +10,8 @@ pub mod home;
 mod ledger;
 pub mod links;
 mod place;
-mod progress;
+mod prd;
+pub mod progress;
 pub mod sessions;
 mod slot;
 

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Slot, config, links, slot};
-use crate::engine::{NEEDS_ACTION, words};
+use crate::engine::{Loop, NEEDS_ACTION, words};
 use crate::error::{Error, Result};
 use crate::sys::{env, file};
 
 const RALPH: &str = "Ralph";
+const PROGRESS: &str = "progress.txt";
 /// What Ralph keeps in its folder, beside each loop's files.
-const OWN: [&str; 7] = [".gitignore", ".lock", "loops", "archive", "progress.txt", links::FILE, config::FILE];
+const OWN: [&str; 7] = [".gitignore", ".lock", "loops", "archive", PROGRESS, links::FILE, config::FILE];
 
 /// Where the search begins.
 #[derive(Clone, Debug)]
@@ -90,8 +91,16 @@ impl Place {
         if is_vault(&vault) { vault.join("Logs") } else { self.dir.join("Logs") }
     }
 
-    pub fn progress(&self) -> PathBuf {
-        self.dir.join("progress.txt")
+    /// Other tools keep progress.txt beside their PRD, and then so does Ralph.
+    pub fn progress(&self, prd: Option<&Path>) -> PathBuf {
+        let beside = prd.map(|prd| file::resolve(&self.project.join(prd)).with_file_name(PROGRESS));
+        beside
+            .filter(|path| path.starts_with(&self.project) && path.is_file())
+            .unwrap_or_else(|| self.dir.join(PROGRESS))
+    }
+
+    pub fn progress_of(&self, state: &Loop) -> PathBuf {
+        self.progress(state.prd_file.as_deref().map(Path::new))
     }
 
     pub fn main_slot(&self) -> Slot {

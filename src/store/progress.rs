@@ -10,7 +10,24 @@ use crate::sys::{file, text};
 /// How far back to look for an entry that was written just before a crash.
 const RECENT: u64 = 32 * 1024;
 
-pub fn append(path: &Path, event: &Event) -> Result<()> {
+/// The section that agents keep for what holds everywhere. It is at the top, so only that is read.
+pub fn patterns(path: &Path) -> String {
+    const LONGEST: usize = 4000;
+    let opened = path.is_file().then(|| std::fs::File::open(path).ok()).flatten();
+    let mut head = opened.and_then(|mut it| file::read_at(&mut it, 0, 2 * RECENT).ok()).unwrap_or_default();
+    // A cut can fall inside a character.
+    let text =
+        (0..4).find_map(|_| text::decode(&head).ok().or_else(|| head.pop().and(None))).unwrap_or_default();
+    let section = text
+        .lines()
+        .skip_while(|line| !(line.starts_with('#') && line.to_lowercase().contains("patterns")))
+        .skip(1);
+    let lines: Vec<&str> =
+        section.take_while(|line| !line.starts_with("## ") && !line.starts_with("---")).collect();
+    lines.join("\n").trim().chars().take(LONGEST).collect()
+}
+
+pub(super) fn append(path: &Path, event: &Event) -> Result<()> {
     let mut file = fs_err::OpenOptions::new().read(true).append(true).create(true).open(path)?;
     let length = file.metadata()?.len();
     let head = file::read_at(&mut file, 0, 4)?;

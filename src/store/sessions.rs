@@ -20,6 +20,8 @@ pub struct Note {
     pub queue: Option<Cursor>,
     /// Commands carried out ahead of the queue, with their answers, so that none acts twice.
     pub answered: Vec<(String, String)>,
+    /// It has been asked to write or convert a PRD.
+    pub drafting: bool,
 }
 
 /// The session's loop. It leads to the state wherever the agent has moved to since.

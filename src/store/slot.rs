@@ -67,7 +67,10 @@ impl Slot {
     pub fn read(&self) -> Result<Option<Loop>> {
         let path = self.state();
         let Some(mut state) = super::read_versioned::<Loop>(&path)? else { return Ok(None) };
-        if state.prompt.trim().is_empty() && state.task_file.is_none() && state.completion_strategy.is_none()
+        let files = [&state.task_file, &state.prd_file, &state.checklist_file];
+        if state.prompt.trim().is_empty()
+            && files.iter().all(|it| it.is_none())
+            && state.completion_strategy.is_none()
         {
             return Err(Error::unreadable(&path, "it has neither a \"prompt\" nor a \"task_file\""));
         }

@@ -3,17 +3,21 @@
 use std::io::{self, Write};
 use std::process::{Command, Output, Stdio};
 
-/// Runs a program to its end with a small `input` on stdin, and collects what it prints.
+/// Runs a program to its end with `input` on stdin, and collects what it prints.
 pub fn capture(command: &mut Command, input: &[u8]) -> io::Result<Output> {
     let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.map_err(|cause| {
         io::Error::new(cause.kind(), format!("cannot run {}: {cause}", command.get_program().display()))
     })?;
-    if let Some(mut stdin) = child.stdin.take() {
-        // A program may exit without reading; its status tells the story.
-        let _ = stdin.write_all(input);
-    }
-    child.wait_with_output()
+    let stdin = child.stdin.take().filter(|_| !input.is_empty());
+    // Fed from beside, as a program may fill its output before it has read all of its input.
+    std::thread::scope(|scope| {
+        if let Some(mut stdin) = stdin {
+            // It may also exit without reading; its status tells the story.
+            scope.spawn(move || stdin.write_all(input));
+        }
+        child.wait_with_output()
+    })
 }
 
 /// Starts a program with a small `input` on stdin, and does not wait for it.

@@ -1,5 +1,8 @@
 //! Text as people's editors and shells save it.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 /// The Unicode encoding that a file's first bytes show, and the length of its byte-order mark.
@@ -11,21 +14,46 @@ fn sniff(head: &[u8]) -> (&'static Encoding, usize) {
     })
 }
 
-/// Decodes UTF-8, UTF-16 or Windows-1252, and turns each kind of line ending into LF.
-pub fn decode(bytes: &[u8]) -> Result<String, String> {
+/// A file's text with its line endings as they are, its encoding, and the length of its byte-order mark.
+fn verbatim(bytes: &[u8]) -> Result<(Cow<'_, str>, &'static Encoding, usize), String> {
     let (encoding, mark) = sniff(bytes);
     let body = &bytes[mark..];
     let (text, damaged) = encoding.decode_without_bom_handling(body);
-    let text = if !damaged {
-        text
+    if !damaged {
+        Ok((text, encoding, mark))
     } else if encoding == UTF_8 && mark == 0 && body.utf8_chunks().all(|chunk| chunk.valid().is_ascii()) {
-        WINDOWS_1252.decode_without_bom_handling(body).0
+        Ok((WINDOWS_1252.decode_without_bom_handling(body).0, WINDOWS_1252, 0))
     } else {
         let line = text.chars().take_while(|&c| c != char::REPLACEMENT_CHARACTER).filter(|&c| c == '\n');
-        return Err(format!("invalid {} at line {}", encoding.name(), line.count() + 1));
-    };
+        Err(format!("invalid {} at line {}", encoding.name(), line.count() + 1))
+    }
+}
+
+/// Decodes UTF-8, UTF-16 or Windows-1252, and turns each kind of line ending into LF.
+pub fn decode(bytes: &[u8]) -> Result<String, String> {
+    let (text, ..) = verbatim(bytes)?;
     let ending = if text.contains('\n') { "\r\n" } else { "\r" };
     Ok(if text.contains('\r') { text.replace(ending, "\n") } else { text.into_owned() })
+}
+
+/// Replaces the stretches that `find` gives, in order, with ASCII. Every other byte stays as it is.
+pub fn edit(
+    bytes: &[u8],
+    find: impl FnOnce(&str) -> Result<Vec<(Range<usize>, String)>, String>,
+) -> Result<Vec<u8>, String> {
+    let (text, encoding, mark) = verbatim(bytes)?;
+    let width = |part: &str| {
+        if encoding == WINDOWS_1252 { part.chars().count() } else { encode_like(bytes, part).len() }
+    };
+    let (mut edited, mut read, mut at) = (bytes[..mark].to_vec(), 0, mark);
+    for (range, replacement) in find(&text)? {
+        let kept = width(&text[read..range.start]);
+        edited.extend_from_slice(&bytes[at..at + kept]);
+        edited.extend(encode_like(bytes, &replacement));
+        (at, read) = (at + kept + width(&text[range.clone()]), range.end);
+    }
+    edited.extend_from_slice(&bytes[at..]);
+    Ok(edited)
 }
 
 /// Encodes `text` so that it can be appended to the file that starts with `head`.

@@ -276,7 +276,7 @@ fn a_loop_whose_contract_is_lost_pauses_until_it_is_given_again() {
     let project = Project::new();
     let session = project.looping("work --verify false");
     std::fs::remove_dir_all(project.home.join("contracts")).unwrap();
-    session.stops(CLAIM).stops_with("paused").tells("give them again");
+    session.stops(CLAIM).stops_with("paused").tells("give any --verify");
     session.types("ralph-resume", "").stops_with("cannot go on");
     session.types("ralph-resume", "--verify true").goes_on();
     session.stops(CLAIM).stops_with("passed");

@@ -8,7 +8,8 @@ pub use overview::Overview;
 
 use super::held::Held;
 use super::{Caller, now};
-use crate::engine::{Awaited, Loop, Phase, Status, prompt, words};
+use crate::engine::stories::{self, Review};
+use crate::engine::{Awaited, Facts, Loop, Phase, Status, prompt, words};
 use crate::store::{baton, context};
 
 /// The one line after each turn: the iteration, and why the loop goes on or ended.
@@ -136,7 +137,10 @@ fn about(held: &Held) -> Vec<(&'static str, String)> {
     let state = &held.state;
     let goal = words::one_line(&prompt::goal(state, &held.names()), 400);
     let mut rows = vec![("Task", state.title()), ("Done when", goal)];
-    let contract = held.contract().unwrap_or_default();
+    let mut facts = Facts::default();
+    held.read_source(&mut facts);
+    let (contract, review) = (&facts.contract, stories::review(&state.resting(), &facts));
+    rows.extend(standing(&facts, review.as_ref()));
     let elsewhere =
         Some(held.place.show(&contract.folder)).filter(|it| it != ".").map(|it| format!(", in {it}"));
     let terms = format!("(up to {}{})", words::span(contract.timeout()), elsewhere.unwrap_or_default());
@@ -148,6 +152,19 @@ fn about(held: &Held) -> Vec<(&'static str, String)> {
         unconfirmed
             .map(|it| ("Not run", format!("{}  (until a person resumes with it as --verify)", whole(it)))),
     );
+    rows.extend(contract.story_commands().into_iter().map(|command| ("Check", whole(command))));
+    if let Some(other) =
+        review.as_ref().map(|it| it.keys(|entry| entry.has_other_check)).filter(|keys| !keys.is_empty())
+    {
+        let why = "(a person's resume adds a story's first check; a new loop takes changed ones)";
+        rows.push(("Not run", format!("the file's check for {}  {why}", words::list(&other))));
+    }
+    if let Some(commits) = &contract.commits {
+        rows.push((
+            "Commits",
+            format!("on {}", words::one_line(commits.branch.as_deref().unwrap_or("a detached HEAD"), 120)),
+        ));
+    }
     if !contract.protect.is_empty() {
         let files = contract.files.len();
         rows.push((
@@ -156,6 +173,26 @@ fn about(held: &Held) -> Vec<(&'static str, String)> {
         ));
     }
     rows
+}
+
+/// How far the stories or boxes are.
+fn standing(facts: &Facts, review: Option<&Review>) -> Vec<(&'static str, String)> {
+    match (review, &facts.stories, &facts.boxes) {
+        (Some(review), ..) => vec![
+            ("Stories", review.tally()),
+            (
+                "Story",
+                review.next().map(|entry| words::one_line(&entry.story.heading(), 100)).unwrap_or_default(),
+            ),
+            ("Set aside", words::list(&review.keys(|entry| review.is_set_aside(entry)))),
+        ],
+        (_, Some(Err(cause)), _) | (.., Some(Err(cause))) => vec![("Problem", words::one_line(cause, 400))],
+        (.., Some(Ok(boxes))) => vec![(
+            "Boxes",
+            format!("{} of {} ticked", boxes.iter().filter(|it| it.done).count(), boxes.len()),
+        )],
+        _ => Vec::new(),
+    }
 }
 
 /// What to type next.

@@ -6,7 +6,8 @@ use super::{about, next, pending_context, table};
 use crate::control::held::Held;
 use crate::control::survey::Survey;
 use crate::control::{Caller, Target, now};
-use crate::engine::{Awaited, Status, summary, words};
+use crate::engine::stories::{self, Entry};
+use crate::engine::{Awaited, Facts, Status, summary, words};
 use crate::error::{Error, Result};
 
 pub struct Overview<'a> {
@@ -71,7 +72,10 @@ impl<'a> Overview<'a> {
                 format!("paused: {}", words::one_line(state.reason.trim_end_matches('.'), 50))
             }
             _ if state.struggle && state.status == Status::Running => "struggling".to_owned(),
-            _ => state.status.label().to_owned(),
+            _ => match state.own.stories.current.as_ref().filter(|_| state.status == Status::Running) {
+                Some((key, _)) => format!("on {}", words::one_line(key, 40)),
+                None => state.status.label().to_owned(),
+            },
         };
         let limit = state.limit().map(|limit| format!("/{limit}")).unwrap_or_default();
         let others = Some(loops.count()).filter(|&more| more > 0).map(|more| format!(" (+{more} more)"));
@@ -88,7 +92,19 @@ impl<'a> Overview<'a> {
 }
 
 fn describe(held: &Held) -> Value {
-    let (state, contract) = (&held.state, held.contract().unwrap_or_default());
+    let (state, mut facts) = (&held.state, Facts::default());
+    held.read_source(&mut facts);
+    let stories = stories::review(&state.resting(), &facts).map(|review| {
+        let current =
+            state.own.stories.current.as_ref().filter(|_| !state.status.is_finished()).map(|(key, _)| key);
+        json!({
+            "total": review.entries.len(),
+            "passed": review.keys(Entry::passes).len(),
+            "current": current,
+            "set_aside": review.keys(|entry| review.is_set_aside(entry)),
+        })
+    });
+    let contract = &facts.contract;
     let (requests, until) = match &state.own.awaited {
         Some(Awaited::Approval { requests, .. }) => (requests.as_slice(), None),
         Some(Awaited::Background { until, .. } | Awaited::Api { until }) => (&[][..], Some(until)),
@@ -106,7 +122,8 @@ fn describe(held: &Held) -> Value {
         "task_files": state.named_tasks(),
         "verify": contract.verify,
         "protect": contract.protect,
-        "struggle": state.struggle,
+        "stories": stories,
+    "struggle": state.struggle,
         "waiting_for": state.own.awaited.as_ref().map(Awaited::name),
         "waiting_until": until,
         "requests": requests,

@@ -40,7 +40,7 @@ fn step(state: &mut Loop, facts: &Facts) -> Status {
     let verdict = decide(state, facts);
     state.apply(facts, &verdict);
     if verdict.course == Course::Continue {
-        state.open_turn(&facts.requests, facts.now);
+        state.open_turn(facts, facts.now);
     }
     state.status
 }
@@ -201,7 +201,7 @@ fn minute(minute: i64) -> Time {
 #[test]
 fn waiting_uses_none_of_the_time_budget() {
     let mut state = Loop { max_time: Some(600), ..at(1, 20) };
-    state.open_turn(&[], minute(0));
+    state.open_turn(&Facts::default(), minute(0));
     let requests = vec![request(&[], Standing::Pending)];
     assert_eq!(step(&mut state, &Facts { now: minute(6), requests, ..said("") }), Status::Waiting);
     assert_eq!(step(&mut state, &Facts { now: minute(500), ..Facts::default() }), Status::Running);

@@ -1,0 +1,46 @@
+//! `ralph prd`.
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+
+use crate::control::prd::{self, Reading};
+use crate::control::{Caller, ConvertArgs, PrdArgs};
+use crate::error::Result;
+use crate::sys::console;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Turn a Markdown PRD into the project's prd.json
+    Convert(ConvertArgs),
+    /// Look for problems in a PRD; only an error makes it fail
+    Check {
+        #[command(flatten)]
+        args: PrdArgs,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the stories and their progress
+    Show(PrdArgs),
+    /// Print the JSON Schema of prd.json
+    Schema,
+}
+
+pub fn run(caller: &Caller, command: &Command) -> Result<ExitCode> {
+    match command {
+        Command::Convert(args) => {
+            let conversion = prd::convert(caller, args)?;
+            conversion.findings.iter().for_each(|finding| console::err(finding));
+            console::out(&conversion.output);
+        }
+        Command::Check { args, json } => {
+            let reading = Reading::of(caller, args)?;
+            console::out(&if *json { format!("{:#}", reading.check_json()) } else { reading.check() });
+            return Ok(u8::from(!reading.is_usable()).into());
+        }
+        Command::Show(args) => console::out(&Reading::of(caller, args)?.show()?),
+        Command::Schema => console::out(prd::SCHEMA.trim_end()),
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,130 @@
+//! From Markdown to the project's prd.json, with nothing of the old one lost.
+
+use std::path::{Path, PathBuf};
+
+use super::{Reading, newest_draft, tally};
+use crate::control::survey::Survey;
+use crate::control::{Caller, ConvertArgs, now};
+use crate::engine::words::one_line;
+use crate::error::{Error, Result};
+use crate::evidence::work;
+use crate::prd::document::slug;
+use crate::prd::{Prd, json};
+use crate::store::{Ledger, Place};
+use crate::sys::file;
+
+pub struct Conversion {
+    /// What was done, or with `--stdout` the JSON.
+    pub output: String,
+    /// What the check found in the Markdown.
+    pub findings: Vec<String>,
+}
+
+pub(super) fn source(caller: &Caller, args: &ConvertArgs, place: &Place) -> Result<PathBuf> {
+    args.file.as_ref().map(|file| caller.path(file)).or_else(|| newest_draft(place)).ok_or_else(|| {
+        Error::usage(
+            format!("there is no prd-*.md in {}", place.show(&place.drafts())),
+            "Name a file, or write one with /prd.",
+        )
+    })
+}
+
+pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
+    let place = caller.find_place(args.folder.ralph_dir.as_deref());
+    let source = source(caller, args, &place)?;
+    let reading = Reading::at(&source, caller)?;
+    if reading.is_json {
+        return Err(Error::usage(
+            format!("{} is JSON already", reading.name),
+            "A loop reads it as it is, with --prd.",
+        ));
+    }
+    let (mut prd, findings) = (reading.prd()?.clone(), reading.findings());
+    let has_own_branch = prd.branch.is_some();
+    name(&mut prd, &source);
+    let ledger = (!args.stdout)
+        .then(|| place.ensure_unambiguous().and_then(|()| Ledger::create(&place)))
+        .transpose()?;
+    let target = place.prd();
+    let old = work::stories(&target).ok();
+    let earlier = old.as_ref().filter(|old| prd.is_same_feature(old));
+    let kept = earlier.map(|old| prd.keep_progress(old));
+    if let Some(branch) = earlier.and_then(|old| old.branch.clone()).filter(|_| !has_own_branch) {
+        prd.branch = Some(branch);
+    }
+    let text = prd.to_json();
+    let Some(ledger) = ledger else { return Ok(Conversion { output: text.trim_end().to_owned(), findings }) };
+    let mut lines =
+        vec![format!("Ralph: converted {} to {}: {}.", reading.name, place.show(&target), tally(&prd))];
+    if let Some(kept) = kept {
+        lines.push(format!("Unchanged stories keep their progress: {kept} of {}.", prd.stories.len()));
+        let previous = ledger.revise_prd(&target, &text, loses(&work::text(&target)?, &text))?;
+        lines.extend(previous.map(|path| format!("The version before is in {}.", place.show(&path))));
+    } else if target.exists() {
+        ensure_unheld(caller, &place, &target)?;
+        let name = old
+            .map(|old| old.branch.unwrap_or(old.project))
+            .map(|name| slug(name.trim_start_matches("ralph/")));
+        let name = format!(
+            "{}-{}",
+            now().date_naive(),
+            name.filter(|it| !it.is_empty()).as_deref().unwrap_or("prd")
+        );
+        let folder = ledger.replace_prd(&target, &text, &place.progress(Some(&target)), &name)?;
+        lines.push(format!("The last feature's PRD and progress are in {}/.", place.show(&folder)));
+    } else {
+        ledger.revise_prd(&target, &text, false)?;
+    }
+    let open = prd.stories.len() - prd.passed();
+    if open > 0 && reading.is_usable() {
+        lines.push(format!(
+            "Next: in Claude Code, /ralph-loop --max-iterations {}",
+            (open + open.div_ceil(2)).max(10)
+        ));
+    }
+    Ok(Conversion { output: lines.join("\n"), findings })
+}
+
+/// Fills in the name and the branch where the document gives none.
+fn name(prd: &mut Prd, source: &Path) {
+    const GENERIC: [&str; 7] = ["", "prd", "spec", "requirements", "readme", "stories", "epics"];
+    let slugged = |name: Option<&std::ffi::OsStr>| slug(&name.unwrap_or_default().to_string_lossy());
+    let stem = slugged(source.file_stem());
+    let stem = stem.trim_start_matches("prd-").trim_end_matches("-prd").to_owned();
+    let names = [stem, slug(&prd.project), slugged(file::resolve(source).parent().and_then(Path::file_name))];
+    let name =
+        names.into_iter().find(|name| !GENERIC.contains(&name.as_str())).unwrap_or("feature".to_owned());
+    prd.branch.get_or_insert_with(|| format!("ralph/{name}"));
+    if prd.project.is_empty() {
+        prd.project = name;
+    }
+}
+
+/// Whether the old JSON has anything that the new one does not.
+fn loses(old: &str, new: &str) -> bool {
+    fn holds(new: &serde_json::Value, old: &serde_json::Value) -> bool {
+        match (new, old) {
+            (_, serde_json::Value::Object(old)) => old.iter().all(|(key, old)| holds(&new[key], old)),
+            (serde_json::Value::Array(new), serde_json::Value::Array(old)) => {
+                old.len() <= new.len() && new.iter().zip(old).all(|(new, old)| holds(new, old))
+            }
+            _ => new == old,
+        }
+    }
+    json::value(new).zip(json::value(old)).is_none_or(|(new, old)| !holds(&new, &old))
+}
+
+fn ensure_unheld(caller: &Caller, place: &Place, target: &Path) -> Result<()> {
+    let (loops, target) = (Survey::of(place).loops, file::resolve(target));
+    let holder = loops
+        .iter()
+        .find(|held| !held.state.status.is_finished() && held.work_file().as_ref() == Some(&target));
+    holder.map_or(Ok(()), |held| {
+        let (id, name) = (&held.state.id, one_line(&place.show(&target), 300));
+        let message = format!(
+            "this is another feature, and loop {id} ({}) is still at work on {name}",
+            held.state.status.label()
+        );
+        Err(Error::refused(message, format!("{} {id} ends it.", caller.command("cancel"))))
+    })
+}

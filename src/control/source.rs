@@ -1,0 +1,141 @@
+//! A loop's PRD or plan: taking it into the contract, and reading how it stands.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::held::Held;
+use super::{Author, Caller};
+use crate::engine::{Contract, Facts, Strategy, finished, words};
+use crate::error::{Error, Result};
+use crate::evidence::{checks, work};
+use crate::prd::{Problem, Story};
+use crate::store::progress;
+use crate::sys::file;
+
+impl Held {
+    /// The PRD or plan that the state names.
+    pub fn work_file(&self) -> Option<PathBuf> {
+        let named = match self.state.completion_strategy? {
+            Strategy::Prd => self.state.prd_file.as_ref(),
+            Strategy::Checklist => self.state.checklist_file.as_ref(),
+            _ => None,
+        };
+        named.map(|name| file::resolve(&self.place.project.join(name)))
+    }
+
+    pub fn progress(&self) -> PathBuf {
+        self.place.progress_of(&self.state)
+    }
+
+    /// Tells the files whose changes are no progress. A mark in the PRD counts only once it has been checked.
+    pub fn own_files(&self) -> impl Fn(&Path) -> bool {
+        let (is_own, progress) = (self.place.own_files(), self.progress());
+        let prd = self.work_file().filter(|_| self.state.strategy() == Strategy::Prd);
+        move |path| is_own(path) || path == progress || Some(path) == prd.as_deref()
+    }
+
+    /// Takes the file into the contract. A story that is in it already keeps its terms.
+    pub(super) fn adopt_source(&mut self, author: Author, contract: &mut Contract) -> Result<()> {
+        let Some(path) = contract.source.clone().or_else(|| self.work_file()) else { return Ok(()) };
+        let is_new = contract.source.replace(path.clone()).is_none();
+        let is_inside =
+            [&self.place.project, &self.place.vault()].iter().any(|folder| path.starts_with(folder));
+        if is_new && author != Author::Person && !is_inside {
+            return Err(Error::refused(
+                format!("{} is outside the project", path.display()),
+                "Only a person can start a loop on it.",
+            ));
+        }
+        if self.state.strategy() == Strategy::Checklist && is_new {
+            let boxes = work::boxes(&path)?;
+            contract.boxes = boxes.len();
+            self.state.own.tasks_left = boxes.iter().filter(|it| !it.done).map(finished::label).collect();
+        } else if is_new {
+            let prd = work::stories(&path)?;
+            if let Some(problem) = prd.problems().into_iter().find(Problem::is_error) {
+                let message =
+                    format!("{}, {}", self.place.show(&path), words::one_line(&problem.to_string(), 300));
+                return Err(Error::refused(message, "ralph prd check lists every problem."));
+            }
+            let trusted = |story: Story| {
+                if author == Author::Person { story } else { Story { verify: Vec::new(), ..story } }
+            };
+            contract.stories = prd.stories.into_iter().map(trusted).collect();
+        } else if author == Author::Person && !contract.stories.is_empty() {
+            let index: HashMap<String, usize> =
+                contract.stories.iter().enumerate().map(|(at, it)| (it.key().to_owned(), at)).collect();
+            // A file that cannot be read just now is the agent's to mend.
+            for story in work::stories(&path).map(|prd| prd.stories).unwrap_or_default() {
+                match index.get(story.key()).map(|&at| &mut contract.stories[at]) {
+                    Some(known) if known.verify.is_empty() => known.verify = story.verify,
+                    Some(_) => {}
+                    None => contract.stories.push(Story { passes: false, ..story }),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a new loop that has nothing to do. Returns what else its starter should know.
+    pub(super) fn survey_source(&self, caller: &Caller, contract: &Contract) -> Result<Vec<String>> {
+        let Some(name) = contract.source.as_ref().map(|path| self.place.show(path)) else {
+            return Ok(Vec::new());
+        };
+        let open =
+            self.state.own.tasks_left.len() + contract.stories.iter().filter(|story| !story.passes).count();
+        match (open, contract.stories.len(), contract.boxes) {
+            (0, 0, 0) => {
+                return Err(Error::refused(
+                    format!("{name} has no checkboxes"),
+                    "Write each task as \"- [ ] task\".",
+                ));
+            }
+            (0, 0, _) => {
+                return Err(Error::refused(
+                    format!("every box in {name} is ticked"),
+                    "There is nothing to do.",
+                ));
+            }
+            (0, ..) => {
+                let hint = format!("For other work, give {} a task.", caller.command("start"));
+                return Err(Error::refused(format!("every story in {name} passes already"), hint));
+            }
+            _ => {}
+        }
+        let short =
+            self.state.limit().filter(|&limit| !contract.stories.is_empty() && (limit as usize) < open);
+        let short =
+            short.map(|limit| format!("{open} stories are open, and the limit is {limit} iterations."));
+        let missing = contract.story_commands().into_iter().take(50).filter_map(|command| {
+            let program =
+                checks::missing_program(command, &contract.folder).filter(|it| !it.contains('/'))?;
+            Some(format!(
+                "{} needs {}, which is not on the PATH.",
+                words::commands(&[command]),
+                words::one_line(&program, 80)
+            ))
+        });
+        Ok(short.into_iter().chain(missing.take(3)).collect())
+    }
+
+    /// Adds the contract, and how its PRD or plan stands.
+    pub(super) fn read_source(&self, facts: &mut Facts) {
+        match self.contract() {
+            Ok(contract) => facts.contract = contract,
+            Err(cause) => facts.contract_lost = Some(cause),
+        }
+        let Some(path) = facts.contract.source.clone().or_else(|| self.work_file()) else { return };
+        facts.names.work = self.place.show(&path);
+        let explain = |error: Error| match error {
+            Error::Unreadable { cause, .. } => format!("{} cannot be read: {cause}.", self.place.show(&path)),
+            Error::Refused { .. } => format!("{} is gone.", self.place.show(&path)),
+            other => other.render(),
+        };
+        if facts.contract.stories.is_empty() && self.state.strategy() != Strategy::Prd {
+            facts.boxes = Some(work::boxes(&path).map_err(explain));
+        } else {
+            facts.stories = Some(work::stories(&path).map(|prd| prd.stories).map_err(explain));
+        }
+        facts.patterns = progress::patterns(&self.progress());
+    }
+}

@@ -1,0 +1,37 @@
+//! What a step has finished, as the subjects of its commits.
+
+use super::stories::{self, Mark};
+use super::words::{list, one_line};
+use super::{Course, Facts, Loop, Status, Verdict, Whereabouts};
+
+/// `state` is the loop as it stood before the verdict.
+pub fn finished(state: &Loop, facts: &Facts, verdict: &Verdict) -> Vec<String> {
+    let completes = verdict.course == Course::End(Status::Completed);
+    let mut subjects: Vec<String> = if let Some(review) = stories::review(state, facts) {
+        let won = review.entries.iter().filter(|entry| entry.standing == Mark::Won).map(|entry| &entry.story);
+        won.map(|story| {
+            if story.id.is_empty() { story.title.clone() } else { format!("{} - {}", story.id, story.title) }
+        })
+        .collect()
+    } else if let Some(Ok(boxes)) = &facts.boxes {
+        let ticked =
+            boxes.iter().filter(|it| it.done).map(label).filter(|it| state.own.tasks_left.contains(it));
+        Vec::from_iter(Some(list(&ticked.collect::<Vec<_>>())).filter(|it| !it.is_empty()))
+    } else if let Some(Ok(tasks)) = &facts.tasks {
+        let is_new = |name: &String| {
+            if state.task_file.is_some() { completes } else { state.own.tasks_left.contains(name) }
+        };
+        tasks.at(Whereabouts::Done).into_iter().filter(is_new).map(|name| format!("finish {name}")).collect()
+    } else {
+        Vec::new()
+    };
+    if completes && subjects.is_empty() {
+        subjects.push(state.title());
+    }
+    subjects.iter().map(|subject| format!("feat: {}", one_line(subject, 120))).collect()
+}
+
+/// How a box is known from one turn to the next.
+pub fn label(checkbox: &crate::prd::checklist::Checkbox) -> String {
+    one_line(&checkbox.text, 80)
+}

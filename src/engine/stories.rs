@@ -1,0 +1,297 @@
+//! The `prd` strategy: which story a turn gets, and which of the agent's marks stand.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::words::{self, list};
+use super::{Checked, Facts, Loop, Phase, waits};
+use crate::prd::{self, Story};
+
+const DEFAULT_ATTEMPTS: u32 = 3;
+
+/// What Ralph notes about stories, each under its key.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StoryNotes {
+    /// The turn's story, and its heading.
+    pub current: Option<(String, String)>,
+    /// Whether Ralph has let it pass, where that differs from how it stood at the start.
+    pub accepted: BTreeMap<String, bool>,
+    /// Turns spent on it since it last passed.
+    pub attempts: BTreeMap<String, u32>,
+    /// Why it was last sent back.
+    pub refusals: BTreeMap<String, String>,
+}
+
+/// A story as the contract has it, with what the file now says of it.
+pub struct Entry {
+    pub story: Story,
+    pub standing: Mark,
+    pub is_deleted: bool,
+    /// The file gives it a check that is not the contract's.
+    pub has_other_check: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Mark {
+    Open,
+    /// Marked by the agent, and not yet checked.
+    Claimed,
+    /// It passed in this turn.
+    Won,
+    Passed,
+    /// Sent back in this turn: why, and the check's output.
+    Refused(String, String),
+}
+
+pub struct Review {
+    pub entries: Vec<Entry>,
+    /// The notes, once this turn is counted.
+    pub notes: StoryNotes,
+    /// The commands that must be run before there is a verdict.
+    pub due: Vec<String>,
+    limit: u32,
+}
+
+/// The stories of the contract, which hold whatever the file says, and then those that have joined.
+fn roster(state: &Loop, contract: &[Story], file: &[Story]) -> Vec<Entry> {
+    let mut in_file: HashMap<&str, (&Story, bool)> = HashMap::new();
+    for story in file {
+        in_file.entry(story.key()).or_insert((story, true)).1 &= story.passes;
+    }
+    let mut known: HashSet<&str> = contract.iter().map(Story::key).collect();
+    let joined = file.iter().filter(|story| known.insert(story.key()));
+    let all = contract.iter().cloned().chain(joined.map(|it| Story {
+        verify: Vec::new(),
+        passes: false,
+        ..it.clone()
+    }));
+    let entry = |mut story: Story| {
+        let found = in_file.get(story.key());
+        let accepted = state.own.stories.accepted.get(story.key()).copied().unwrap_or(story.passes);
+        let standing = match found {
+            Some((_, true)) if accepted => Mark::Passed,
+            Some((_, true)) => Mark::Claimed,
+            _ => Mark::Open,
+        };
+        if let Some((now, _)) = found {
+            (story.priority, story.line, story.notes, story.mark) =
+                (now.priority, now.line, now.notes.clone(), now.mark.clone());
+        }
+        let has_other_check = found.is_some_and(|(now, _)| now.verify != story.verify);
+        Entry { story, standing, is_deleted: found.is_none(), has_other_check }
+    };
+    all.map(entry).collect()
+}
+
+/// A story's first command that has not passed, and its result if it has one.
+fn hitch<'a>(story: &'a Story, facts: &'a Facts) -> Option<(&'a String, Option<&'a Checked>)> {
+    let results = story.verify.iter().map(|command| (command, facts.story_checks.get(command)));
+    results.into_iter().find(|(_, result)| !matches!(result, Some(Checked::Passed { .. })))
+}
+
+/// `None` unless this is a loop on stories, and they could be read.
+pub fn review(state: &Loop, facts: &Facts) -> Option<Review> {
+    let mut entries = roster(state, &facts.contract.stories, facts.stories.as_ref()?.as_ref().ok()?);
+    let mut due = Vec::new();
+    for entry in entries.iter_mut().filter(|entry| entry.standing == Mark::Claimed) {
+        match hitch(&entry.story, facts) {
+            _ if facts.planning || facts.interrupted.is_some() || facts.message.is_none() => {}
+            Some((command, None)) => due.push(command.clone()),
+            Some((_, Some(result))) => {
+                entry.standing =
+                    result.refusal().map_or(Mark::Claimed, |(why, output)| Mark::Refused(why, output));
+            }
+            None => {
+                entry.standing = Checked::Tampered(facts.tampered.clone())
+                    .refusal()
+                    .map_or(Mark::Won, |(why, how)| Mark::Refused(why, how));
+            }
+        }
+    }
+    // A later story can break an earlier one. Where several share the check that fails, one goes back.
+    if entries.iter().all(Entry::passes) && !facts.planning && facts.message.is_some() {
+        let mut blamed = HashSet::new();
+        for entry in &mut entries {
+            match hitch(&entry.story, facts) {
+                Some((command, None)) => due.push(command.clone()),
+                Some((command, Some(result))) if blamed.insert(command.clone()) => {
+                    let again = |(why, output)| Mark::Refused(format!("It passed earlier. {why}"), output);
+                    entry.standing = result.refusal().map_or(Mark::Claimed, again);
+                }
+                _ => {}
+            }
+        }
+    }
+    let limit = state.story_attempts.unwrap_or(DEFAULT_ATTEMPTS);
+    Some(Review { notes: noted(state, facts, &entries), entries, due, limit })
+}
+
+fn noted(state: &Loop, facts: &Facts, entries: &[Entry]) -> StoryNotes {
+    let mut notes = state.own.stories.clone();
+    // A turn that ends in a wait has not had its chance yet.
+    let counts = state.own.turn == Phase::Open
+        && !facts.planning
+        && facts.interrupted.is_none()
+        && waits(state, facts).is_none();
+    for Entry { story, standing, .. } in entries {
+        let key = story.key();
+        match standing {
+            Mark::Passed | Mark::Claimed => continue,
+            Mark::Won => drop((notes.attempts.remove(key), notes.refusals.remove(key))),
+            Mark::Refused(why, output) => {
+                drop(notes.refusals.insert(key.to_owned(), format!("{why} {output}")));
+            }
+            Mark::Open => {}
+        }
+        let accepted = *standing == Mark::Won;
+        if accepted == story.passes {
+            notes.accepted.remove(key);
+        } else {
+            notes.accepted.insert(key.to_owned(), accepted);
+        }
+        if counts && !accepted && notes.current.as_ref().is_some_and(|(current, _)| current == key) {
+            *notes.attempts.entry(key.to_owned()).or_default() += 1;
+        }
+    }
+    notes
+}
+
+impl Entry {
+    pub fn passes(&self) -> bool {
+        matches!(self.standing, Mark::Won | Mark::Passed)
+    }
+
+    fn is_open(&self) -> bool {
+        matches!(self.standing, Mark::Open | Mark::Refused(..))
+    }
+}
+
+impl Review {
+    /// The keys of the stories that `fit`.
+    pub fn keys(&self, fit: impl Fn(&Entry) -> bool) -> Vec<&str> {
+        self.entries.iter().filter(|entry| fit(entry)).map(|entry| entry.story.key()).collect()
+    }
+
+    pub fn refused(&self) -> Vec<&str> {
+        self.keys(|entry| matches!(entry.standing, Mark::Refused(..)))
+    }
+
+    pub fn is_set_aside(&self, entry: &Entry) -> bool {
+        self.limit > 0
+            && entry.is_open()
+            && self.notes.attempts.get(entry.story.key()).is_some_and(|&used| used >= self.limit)
+    }
+
+    pub fn next(&self) -> Option<&Entry> {
+        let unmet: HashSet<&str> = self.keys(Entry::is_open).into_iter().collect();
+        let ready = self.entries.iter().filter(|entry| entry.is_open() && !self.is_set_aside(entry));
+        let story = prd::next(ready.map(|entry| &entry.story), |key| unmet.contains(key))?;
+        self.entries.iter().find(|entry| std::ptr::eq(&raw const entry.story, story))
+    }
+
+    /// "1 of 3 stories pass".
+    pub fn tally(&self) -> String {
+        format!("{} of {} stories pass", self.keys(Entry::passes).len(), self.entries.len())
+    }
+
+    /// What happened in this turn, for the user and the agent.
+    pub(super) fn news(&self) -> String {
+        let current = self.notes.current.as_ref().map(|(key, _)| key.as_str());
+        let describe = |entry: &Entry| {
+            let (key, is_current) =
+                (words::one_line(entry.story.key(), 80), current == Some(entry.story.key()));
+            let what = match &entry.standing {
+                Mark::Won if entry.story.verify.is_empty() => {
+                    format!("{key} passed (the agent's word alone).")
+                }
+                Mark::Won => format!("{key} passed its check."),
+                Mark::Refused(why, _) => format!("{key} was sent back. {why}"),
+                Mark::Claimed => format!("{key} is marked, but not checked yet."),
+                Mark::Open if entry.is_deleted => format!("{key} is gone from the file, but still counts."),
+                Mark::Open if is_current => format!("{key} is not marked as passed."),
+                _ => return None,
+            };
+            let aside = (is_current && self.is_set_aside(entry))
+                .then(|| format!(" It is set aside after {}.", self.attempts()));
+            Some(what + &aside.unwrap_or_default())
+        };
+        let mut news: Vec<String> = self.entries.iter().filter_map(describe).take(4).collect();
+        news.push(format!("{}.", self.tally()));
+        news.join(" ")
+    }
+
+    fn attempts(&self) -> String {
+        format!("{} attempt{}", self.limit, if self.limit == 1 { "" } else { "s" })
+    }
+
+    /// What is left, where no story can be taken up.
+    pub(super) fn impasse(&self) -> Option<String> {
+        let (aside, held) =
+            (self.keys(|it| self.is_set_aside(it)), self.keys(|it| it.is_open() && !self.is_set_aside(it)));
+        let groups = [("Set aside", aside), ("Held up by dependencies", held)];
+        let left: Vec<String> = groups
+            .iter()
+            .filter(|(_, keys)| !keys.is_empty())
+            .map(|(why, keys)| format!("{why}: {}.", list(keys)))
+            .collect();
+        let is_stuck = self.next().is_none()
+            && !left.is_empty()
+            && self.keys(|it| it.standing == Mark::Claimed).is_empty();
+        is_stuck.then(|| left.join(" "))
+    }
+
+    /// What it rests on, if every story passes.
+    pub(super) fn grounds(&self) -> Option<String> {
+        let (all, bare) = (self.entries.len(), self.keys(|entry| entry.story.verify.is_empty()));
+        let pass = if all == 1 { "The story passes".to_owned() } else { format!("All {all} stories pass") };
+        let mut grounds = match bare.len() {
+            0 => format!("{pass}, and Ralph ran every story's check on the finished work."),
+            count if count == all => format!("{pass} (the agent's word alone)."),
+            _ => format!(
+                "{pass}. Ralph ran their checks on the finished work; for {} it has the agent's word alone.",
+                list(&bare)
+            ),
+        };
+        let other = self.keys(|entry| entry.has_other_check);
+        if !other.is_empty() {
+            grounds = format!(
+                "{grounds} Not run, as no person gave it: the check that the file now has for {}.",
+                list(&other)
+            );
+        }
+        (self.entries.iter().all(Entry::passes) && self.due.is_empty()).then_some(grounds)
+    }
+
+    /// What the agent is told of the turn's story. `file` is where the stories are.
+    pub(super) fn assignment(&self, file: &str) -> String {
+        let Some(Entry { story, is_deleted, .. }) = self.next() else {
+            return format!(
+                "Every story in {file} that can be worked on is marked. Ralph checks when you stop."
+            );
+        };
+        let mut parts =
+            vec![format!("Work on this story, and no other: {}", story.heading()), story.description.clone()];
+        if !story.criteria.is_empty() {
+            parts.push("Acceptance criteria:".to_owned());
+            parts.extend(story.criteria.iter().map(|criterion| format!("- {}", criterion.text)));
+        }
+        parts.extend((!story.notes.is_empty()).then(|| format!("Notes: {}", story.notes)));
+        parts.extend(self.notes.refusals.get(story.key()).map(|why| format!("It was sent back: {why}")));
+        let place = if *is_deleted {
+            "you removed it: put it back".to_owned()
+        } else {
+            format!("line {}", story.line)
+        };
+        let check = (!story.verify.is_empty())
+            .then(|| format!(" Ralph then runs {}.", words::commands(&story.verify)));
+        parts.push(format!(
+            "Only when it meets every criterion, set {} on it in {file} ({place}), and end your turn.{}",
+            story.mark,
+            check.unwrap_or_default()
+        ));
+        parts.retain(|part| !part.is_empty());
+        parts.join("\n")
+    }
+}

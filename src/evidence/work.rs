@@ -1,0 +1,21 @@
+//! The file that says what is left to do: a PRD or a plan.
+
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::prd::checklist::{self, Checkbox};
+use crate::prd::{Prd, json};
+use crate::sys::file::{self, DOCUMENT_LIMIT};
+
+pub fn text(path: &Path) -> Result<String> {
+    file::read_text(path, DOCUMENT_LIMIT)?
+        .ok_or_else(|| Error::refused(format!("there is no {}", path.display()), "Check the path."))
+}
+
+pub fn stories(path: &Path) -> Result<Prd> {
+    json::read(&text(path)?).map_err(|problem| Error::unreadable(path, problem))
+}
+
+pub fn boxes(path: &Path) -> Result<Vec<Checkbox>> {
+    Ok(checklist::read(&text(path)?))
+}

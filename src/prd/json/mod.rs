@@ -1,0 +1,235 @@
+//! prd.json, in the shapes that people and other tools give it.
+
+mod story;
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use jsonc_parser::ast::{Object, Value};
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{CollectOptions, ParseOptions};
+
+use self::story::{Found, field, text_of};
+use super::position::Lines;
+use super::{Prd, Problem, Story};
+
+const DEEPEST: usize = 128;
+/// Keys that hold stories, the surest first, and keys that hold groups of them.
+const STORIES: [&str; 2] = ["userstories", "stories"];
+const WORK: [&str; 7] = ["tasks", "features", "items", "requirements", "tickets", "issues", "backlog"];
+const GROUPS: [&str; 5] = ["phases", "epics", "milestones", "sprints", "sections"];
+
+/// Comments and trailing commas are fine. A missing comma is more likely a damaged edit.
+fn options() -> ParseOptions {
+    ParseOptions {
+        allow_missing_commas: false,
+        allow_loose_object_property_names: false,
+        ..ParseOptions::default()
+    }
+}
+
+pub fn read(text: &str) -> Result<Prd, Problem> {
+    parse(text).map(|(prd, _)| prd)
+}
+
+/// The document as plain JSON.
+pub fn value(text: &str) -> Option<serde_json::Value> {
+    jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options()).ok()?.value.map(Into::into)
+}
+
+/// The edits that take the marks off these stories, in the order of the text.
+pub fn reopen(text: &str, keys: &[&str]) -> Result<Vec<(Range<usize>, String)>, Problem> {
+    let ((prd, unmarks), keys): (_, HashSet<_>) = (parse(text)?, keys.iter().collect());
+    let chosen =
+        prd.stories.iter().zip(unmarks).filter(|(story, _)| story.passes && keys.contains(&story.key()));
+    let mut edits: Vec<_> = chosen.filter_map(|(_, edit)| edit).collect();
+    edits.sort_by_key(|(range, _)| range.start);
+    Ok(edits)
+}
+
+type Unmark = Option<(Range<usize>, String)>;
+
+fn parse(text: &str) -> Result<(Prd, Vec<Unmark>), Problem> {
+    let parsed =
+        jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options()).map_err(|error| {
+            let message = format!("invalid JSON: {}", error.kind());
+            Problem { column: Some(error.column_display()), ..Problem::error(error.line_display(), message) }
+        })?;
+    let root = parsed.value.ok_or_else(|| Problem::error(1, "the file is empty"))?;
+    let mut search = Search { lines: Lines::of(text), found: Vec::new(), doubts: Vec::new() };
+    search.check_depth(&root, 1)?;
+    match &root {
+        Value::Object(object) => search.within(object, true)?,
+        other => search.list(other, false)?,
+    }
+    let head = |keys: &[&str]| root.as_object().and_then(|object| text_of(field(object, keys)?));
+    let Search { mut found, mut doubts, .. } = search;
+    name_apart(&mut found);
+    doubts.extend(resolve_dependencies(&mut found));
+    doubts.extend(found.iter_mut().flat_map(|it| std::mem::take(&mut it.doubts)));
+    let (stories, unmarks) = found.into_iter().map(|it| (it.story, it.unmark)).unzip();
+    let prd = Prd {
+        project: head(&["project", "projectname", "name", "title", "feature"]).unwrap_or_default(),
+        branch: head(&["branchname", "branch"]).filter(|branch| !branch.is_empty()),
+        description: head(&["description", "projectdescription", "taskdescription"]).unwrap_or_default(),
+        stories,
+        doubts,
+    };
+    Ok((prd.sized("it has no stories; they go in a list called \"userStories\"")?, unmarks))
+}
+
+struct Search {
+    lines: Lines,
+    found: Vec<Found>,
+    doubts: Vec<Problem>,
+}
+
+fn children<'a, 'b>(value: &'a Value<'b>) -> Vec<(Option<&'a str>, &'a Value<'b>)> {
+    match value {
+        Value::Array(array) => array.elements.iter().map(|value| (None, value)).collect(),
+        Value::Object(object) => {
+            object.properties.iter().map(|it| (Some(it.name.as_str()), &it.value)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn holds_objects(value: &Value) -> bool {
+    children(value)
+        .iter()
+        .any(|(key, child)| child.as_object().is_some() || (key.is_some() && holds_objects(child)))
+}
+
+/// The field of an object that holds its stories.
+fn container<'a, 'b>(object: &'a Object<'b>) -> Option<(&'static str, &'a Value<'b>)> {
+    let keys = STORIES.iter().chain(&WORK).chain(&GROUPS);
+    keys.filter_map(|key| Some((*key, field(object, &[key])?))).find(|(key, value)| {
+        // A list of phases may only describe them.
+        let is_grouping =
+            || children(value).iter().any(|(_, it)| it.as_object().is_some_and(|it| container(it).is_some()));
+        holds_objects(value) && (!GROUPS.contains(key) || is_grouping())
+    })
+}
+
+fn has_flags(value: &Value) -> bool {
+    children(value).iter().any(|(_, child)| {
+        child.as_object().is_some_and(|it| field(it, &["passes"]).is_some()) || has_flags(child)
+    })
+}
+
+impl Search {
+    fn check_depth(&self, value: &Value, depth: usize) -> Result<(), Problem> {
+        if depth > DEEPEST {
+            return Err(Problem::error(self.lines.at(value.start()), "it is nested deeper than 128"));
+        }
+        children(value).iter().try_for_each(|(_, child)| self.check_depth(child, depth + 1))
+    }
+
+    /// Takes the stories of the document, or of a group in it.
+    fn within(&mut self, object: &Object, is_root: bool) -> Result<(), Problem> {
+        let known = container(object);
+        if let Some((key, value)) = known {
+            self.list(value, STORIES.contains(&key))?;
+        }
+        let others = object
+            .properties
+            .iter()
+            .filter(|it| known.is_none_or(|(_, value)| !std::ptr::eq(value, &raw const it.value)));
+        for other in others.filter(|_| is_root) {
+            let is_wrapper = other.value.as_object().is_some_and(|inner| container(inner).is_some());
+            let is_empty_list = STORIES.iter().any(|key| field(object, &[key]).is_some());
+            if known.is_none() && !is_empty_list && (is_wrapper || has_flags(&other.value)) {
+                match &other.value {
+                    Value::Object(inner) if is_wrapper => self.within(inner, true)?,
+                    value => self.list(value, false)?,
+                }
+            } else if has_flags(&other.value) {
+                let message = format!(
+                    "\"{}\" has entries with \"passes\", which were not taken as stories",
+                    other.name.as_str()
+                );
+                self.doubts.push(Problem::warning(self.lines.at(other.range.start), message));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes a list or a map of stories. Unless they are `surely` stories, its entries may be groups.
+    fn list(&mut self, value: &Value, surely: bool) -> Result<(), Problem> {
+        for (key, child) in children(value) {
+            let line = self.lines.at(child.start());
+            match child {
+                Value::Object(object)
+                    if !surely && container(object).is_some() && field(object, &["passes"]).is_none() =>
+                {
+                    self.within(object, false)?;
+                }
+                Value::Object(object) if story::is_story(object) => {
+                    self.found.push(story::read(object, key, &self.lines));
+                }
+                _ if key.is_some() && holds_objects(child) => self.list(child, surely)?,
+                // A map may have a name or a description beside its stories.
+                _ if key.is_some() && child.as_object().is_none() => {}
+                _ => {
+                    return Err(Problem::error(
+                        line,
+                        "this is no story: one is an object with an id, a title or a description",
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Stories with no id are known by their titles, so those must differ.
+fn name_apart(found: &mut [Found]) {
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    for story in found.iter_mut().map(|it| &mut it.story).filter(|story| story.id.is_empty()) {
+        let count = counts.entry(story.title.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if *count > 1 {
+            story.title = format!("{} ({count})", story.title);
+        }
+    }
+}
+
+/// A dependency can be an id in any case, a title, or the number that an id ends in.
+fn resolve_dependencies(found: &mut [Found]) -> Vec<Problem> {
+    let number = |id: &str| {
+        id.rsplit(|c: char| !c.is_ascii_digit()).next()?.parse::<u64>().ok().map(|it| it.to_string())
+    };
+    let mut names: [HashMap<String, Option<String>>; 3] = Default::default();
+    for Found { story, .. } in found.iter() {
+        let ways = [Some(story.key().to_lowercase()), Some(story.title.to_lowercase()), number(&story.id)];
+        for (names, name) in names.iter_mut().zip(ways).filter_map(|(names, name)| Some((names, name?))) {
+            let key = story.key();
+            names
+                .entry(name)
+                .and_modify(|one| drop(one.take_if(|it| it != key)))
+                .or_insert_with(|| Some(key.to_owned()));
+        }
+    }
+    let mut doubts = Vec::new();
+    for Found { story, loosely, .. } in found {
+        for given in std::mem::take(&mut story.depends_on) {
+            match names.iter().find_map(|names| names.get(&given.to_lowercase())?.clone()) {
+                Some(key) => story.depends_on.push(key),
+                // Under other names than dependsOn, people also list packages and services.
+                None if *loosely => doubts.push(ignored(story, &given)),
+                None => story.depends_on.push(given),
+            }
+        }
+    }
+    doubts
+}
+
+fn ignored(story: &Story, given: &str) -> Problem {
+    Problem::warning(
+        story.line,
+        format!("{} depends on {given}, which is missing, so that is ignored", story.key()),
+    )
+    .about(story)
+}
+
+#[cfg(test)]
+mod tests;

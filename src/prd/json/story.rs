@@ -1,0 +1,149 @@
+//! One story's fields, under the names that they go by.
+
+use jsonc_parser::ast::{Object, ObjectProp, Value};
+use jsonc_parser::common::Ranged;
+
+use super::Unmark;
+use crate::prd::position::Lines;
+use crate::prd::{Criterion, Problem, Story, is_done, rank};
+
+const ID: [&str; 4] = ["id", "storyid", "taskid", "key"];
+const TITLE: [&str; 3] = ["title", "name", "summary"];
+const DESCRIPTION: [&str; 7] = ["description", "story", "userstory", "task", "prompt", "scope", "feature"];
+const CRITERIA: [&str; 6] =
+    ["acceptancecriteria", "acceptance", "criteria", "steps", "stepstoverify", "verification"];
+/// The first that a story has decides.
+const FLAGS: [&str; 6] = ["passes", "done", "complete", "completed", "passed", "status"];
+
+pub struct Found {
+    pub story: Story,
+    pub unmark: Unmark,
+    /// Its dependencies were not under `dependsOn`.
+    pub loosely: bool,
+    pub doubts: Vec<Problem>,
+}
+
+/// The first of `keys` that is there, however it is capitalised. Of two alike the last counts, as in JavaScript.
+fn property<'a, 'b>(object: &'a Object<'b>, keys: &[&str]) -> Option<&'a ObjectProp<'b>> {
+    let is = |name: &str, key: &str| {
+        name.bytes().filter(|c| !b"_- ".contains(c)).map(|c| c.to_ascii_lowercase()).eq(key.bytes())
+    };
+    keys.iter().find_map(|key| {
+        object
+            .properties
+            .iter()
+            .rfind(|it| is(it.name.as_str(), key))
+            .filter(|it| !matches!(it.value, Value::NullKeyword(_)))
+    })
+}
+
+pub fn field<'a, 'b>(object: &'a Object<'b>, keys: &[&str]) -> Option<&'a Value<'b>> {
+    property(object, keys).map(|it| &it.value)
+}
+
+pub fn text_of(value: &Value) -> Option<String> {
+    match value {
+        Value::StringLit(text) => Some(text.value.trim().to_owned()),
+        Value::NumberLit(number) => Some(number.value.to_owned()),
+        _ => None,
+    }
+}
+
+/// The texts in a list, or a lone one, each with where it starts.
+fn texts(value: Option<&Value>) -> Vec<(String, usize)> {
+    let of = |value: &Value| {
+        let text = match value {
+            Value::Object(object) => {
+                match field(object, &["text", "description", "criterion", "title", "id"]) {
+                    Some(text) => text_of(text)?,
+                    None => object
+                        .properties
+                        .iter()
+                        .filter_map(|it| Some(format!("{} {}", it.name.as_str(), text_of(&it.value)?)))
+                        .collect::<Vec<_>>()
+                        .join(", "),
+                }
+            }
+            other => text_of(other)?,
+        };
+        (!text.is_empty()).then(|| (text, value.start()))
+    };
+    match value {
+        Some(Value::Array(array)) => array.elements.iter().filter_map(of).collect(),
+        other => other.and_then(of).into_iter().collect(),
+    }
+}
+
+pub fn is_story(object: &Object) -> bool {
+    [&ID[..], &TITLE, &DESCRIPTION]
+        .concat()
+        .iter()
+        .any(|key| field(object, &[key]).and_then(text_of).is_some())
+}
+
+/// `key` is the story's key where it stands in a map.
+pub fn read(object: &Object, key: Option<&str>, lines: &Lines) -> Found {
+    let text = |keys: &[&str]| {
+        keys.iter().find_map(|key| text_of(field(object, &[key])?).filter(|it| !it.is_empty()))
+    };
+    let list =
+        |keys: &[&str]| texts(field(object, keys)).into_iter().map(|(text, _)| text).collect::<Vec<_>>();
+    let (title, description) = match (text(&TITLE), text(&DESCRIPTION).unwrap_or_default()) {
+        (Some(title), description) => (title, description),
+        (None, description) => (description, String::new()),
+    };
+    let criteria =
+        texts(field(object, &CRITERIA)).into_iter().map(|(text, at)| Criterion { text, line: lines.at(at) });
+    let mut story = Story {
+        id: text(&ID).or(key.map(str::to_owned)).unwrap_or_default(),
+        title,
+        description,
+        criteria: criteria.collect(),
+        priority: text(&["priority"]).and_then(|priority| rank(&priority)),
+        notes: list(&["notes"]).join("\n"),
+        depends_on: list(&["dependson", "dependencies", "deps", "blockedby"]),
+        verify: Vec::new(),
+        line: lines.at(object.range.start),
+        mark: "\"passes\": true".to_owned(),
+        passes: false,
+    };
+    let mut doubts = Vec::new();
+    if let Some(verify) = field(object, &["verify"]) {
+        let commands = verify.as_array().map_or(std::slice::from_ref(verify), |array| &array.elements);
+        if commands.iter().all(|command| command.as_string_lit().is_some()) {
+            story.verify = list(&["verify"]);
+        } else {
+            let message =
+                format!("the \"verify\" of {} must be a command or a list of commands", story.key());
+            doubts.push(Problem::error(lines.at(verify.start()), message));
+        }
+    }
+    let unmark = property(object, &FLAGS).map(|flag| read_flag(flag, &mut story));
+    let status = text(&["status"]).filter(|status| story.passes && !is_done(status));
+    doubts.extend(status.map(|status| {
+        Problem::warning(
+            story.line,
+            format!(
+                "{} is marked as passed, but its status is \"{status}\"; it counts as passed",
+                story.key()
+            ),
+        )
+    }));
+    let doubts = doubts.into_iter().map(|doubt| doubt.about(&story)).collect();
+    Found { story, unmark, loosely: field(object, &["dependson"]).is_none(), doubts }
+}
+
+/// Sets what the flag says, and gives the edit that would turn it off, in the same type.
+fn read_flag(flag: &ObjectProp, story: &mut Story) -> (std::ops::Range<usize>, String) {
+    let name = flag.name.as_str();
+    let is_status = name.eq_ignore_ascii_case("status");
+    let (passes, off) = match &flag.value {
+        Value::BooleanLit(flag) => (flag.value, "false"),
+        Value::NumberLit(number) => (number.value == "1", "0"),
+        Value::StringLit(word) => (is_done(&word.value), if is_status { "\"todo\"" } else { "\"false\"" }),
+        _ => (false, "false"),
+    };
+    story.passes = passes;
+    story.mark = format!("\"{name}\": {}", if is_status && off != "false" { "\"done\"" } else { "true" });
+    (flag.value.start()..flag.value.end(), off.to_owned())
+}

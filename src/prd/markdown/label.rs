@@ -1,0 +1,223 @@
+//! The words by which a document names a story's parts, in the languages that PRDs come in.
+
+use super::lines::{Kind, Line};
+use super::marker;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Field {
+    Id,
+    Title,
+    Description,
+    Criteria,
+    Depends,
+    Verify,
+    Priority,
+    Status,
+    Branch,
+    /// A part of a story that is only text, such as its notes.
+    Aside,
+    /// What follows is a list of stories.
+    Stories,
+    /// What follows is not to be built.
+    Excluded,
+}
+
+/// A name is one of these. A `*` stands for any text.
+const NAMES: [(Field, &str); 12] = [
+    (Field::Id, "id|story id|us id|user story id|identifier|编号"),
+    (
+        Field::Title,
+        "title|story title|name|tytuł|título|titulo|titre|titel|titolo|название|заголовок|标题|標題|タイトル|제목",
+    ),
+    (
+        Field::Criteria,
+        "*acceptance*|ac|acs|criteria|success criteria|completion criteria|done criteria|definition of done|dod|done when\
+         |crit*acept*|crit*aceit*|crit*accept*|crit*accett*|akzeptanz*|abnahme*|acceptatie*|acceptans*|akseptanse*\
+         |*akcept*|*критери*|*критері*|*受け入れ*|*受入*|完了条件|*验收*|*驗收*|*인수 *|*수용 *|*수락 *|*완료 조건*|kabul kriter*\
+         |kriteria penerimaan|tiêu chí*|hyväksym*|elfogadási*|κριτήρια*|معايير*|เกณฑ์*",
+    ),
+    (
+        Field::Description,
+        "description|story|user story|statement|opis|descri*|beschreibung|описание|描述|説明|설명|ユーザーストーリー|用户故事\
+         |用戶故事|historia de usuario|história de usuário|사용자 스토리",
+    ),
+    (
+        Field::Depends,
+        "depends on|dependson|depends|dependenc*|blocked by|requires|prerequisite*|dependência*|dépend*|abhängig*|зависимости|zależności|依赖*|依存*",
+    ),
+    (
+        Field::Verify,
+        "verify|verify command*|verify with|verification|verification command*|test command*|check command*",
+    ),
+    (Field::Priority, "priorit*|priorid*|priorytet|приоритет|优先级|優先度|우선순위"),
+    (Field::Status, "status|stato|estado|statut|статус|状态|ステータス"),
+    (Field::Branch, "branch|branch name|branchname|feature branch|git branch"),
+    (Field::Excluded, "*out of scope*|non-goals*|non goals*|future*|not in scope*|deferred*|won't have*"),
+    (
+        Field::Stories,
+        "*stories|*user stories*|stories *|historyjki*|historie użytk*|historias*|histórias*|récits*|storie*|*geschichten\
+         |*истории*|*用户故事*|*用戶故事*|*使用者故事*|*ユーザーストーリー*|*스토리*|käyttäjätarinat|kullanıcı hikayeleri",
+    ),
+    (
+        Field::Aside,
+        "*notes|note|technical *|tasks*|subtasks|implementation*|estimate*|effort|story points|files*|references|scope|testing",
+    ),
+];
+
+/// Text without its bold.
+pub fn plain(text: &str) -> String {
+    let parts: Vec<String> = text
+        .split('`')
+        .enumerate()
+        .map(|(at, part)| if at % 2 == 0 { part.replace("**", "") } else { part.to_owned() })
+        .collect();
+    let text = parts.join("`");
+    let text = text.trim();
+    let inside = ["__", "*", "_"]
+        .iter()
+        .find_map(|mark| text.strip_prefix(mark)?.strip_suffix(mark).filter(|it| !it.contains(mark)));
+    inside.unwrap_or(text).to_owned()
+}
+
+fn fits(pattern: &str, name: &str) -> bool {
+    let Some((start, others)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, end) = others.rsplit_once('*').unwrap_or(("", others));
+    name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end)).is_some_and(|rest| rest.contains(middle))
+}
+
+/// The field that a heading, a label or a column is for.
+pub fn field(name: &str) -> Option<Field> {
+    if name.len() > 90 {
+        return None;
+    }
+    let name = name.split(['(', '（']).next()?.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase();
+    let is_short = name.split(' ').count() <= 5;
+    NAMES
+        .iter()
+        .find(|(_, patterns)| is_short && patterns.split('|').any(|it| fits(it, &name)))
+        .map(|(field, _)| *field)
+}
+
+/// A line that names what follows it.
+#[derive(Debug)]
+pub struct Label {
+    /// `None` for a name that is set off as one, but is not known.
+    pub field: Option<Field>,
+    /// The rest of the line.
+    pub value: String,
+}
+
+pub fn is_bold(text: &str) -> bool {
+    let text = text.trim_end_matches([':', '：']);
+    ["**", "__"].iter().any(|mark| {
+        text.strip_prefix(mark).and_then(|it| it.strip_suffix(mark)).is_some_and(|it| !it.contains(mark))
+    })
+}
+
+pub fn read(line: &Line) -> Option<Label> {
+    let text = line.text.as_str();
+    let is_heading = matches!(line.kind, Kind::Heading(_));
+    if matches!(line.kind, Kind::Code | Kind::Rule) || is_sentence_start(text) {
+        return None;
+    }
+    let Some((name, value)) =
+        text.split_once([':', '：']).filter(|(name, _)| name.len() <= 90 && !name.contains('`'))
+    else {
+        // A bare word in a list is an item, whatever it says.
+        let field = field(text).filter(|&it| {
+            is_heading
+                || is_bold(text)
+                || (it == Field::Criteria && line.kind != Kind::Item && text.split(' ').count() <= 3)
+        });
+        return (field.is_some() || (is_bold(text) && line.kind != Kind::Item))
+            .then(|| Label { field, value: String::new() });
+    };
+    // The bold can close on either side of the colon.
+    let open_mark =
+        ["**", "__", "*", "_"].into_iter().find(|mark| name.starts_with(mark) && !name.ends_with(mark));
+    let value = open_mark.map_or(value.to_owned(), |mark| value.replacen(mark, "", 1)).trim().to_owned();
+    let field = field(name).filter(|_| {
+        line.ticked.is_none() && marker::read(name).is_none_or(|it| it.class == marker::Class::Number)
+    });
+    let is_set_off = name.starts_with("**")
+        || (value.is_empty() && name.split(' ').count() <= 4 && !name.starts_with(char::is_lowercase));
+    (field.is_some() || (is_set_off && !is_heading && line.kind != Kind::Item))
+        .then_some(Label { field, value })
+}
+
+const AS_A: [&str; 14] = [
+    "as a ",
+    "as an ",
+    "as the ",
+    "como ",
+    "en tant qu",
+    "als ",
+    "come ",
+    "jako ",
+    "как ",
+    "som ",
+    "sebagai ",
+    "là ",
+    "作为",
+    "作為",
+];
+const I_WANT: [&str; 26] = [
+    "i want",
+    "i need",
+    "i can",
+    "i would",
+    "i'd ",
+    "i should",
+    "i expect",
+    "we want",
+    "we need",
+    "quiero",
+    "necesito",
+    "quero",
+    "preciso",
+    "je veux",
+    "je souhaite",
+    "möchte",
+    "will ich",
+    "wil ik",
+    "voglio",
+    "chcę",
+    "хочу",
+    "vill ",
+    "ingin",
+    "muốn",
+    "我想",
+    "我希望",
+];
+
+fn lowered(text: &str) -> String {
+    let start: String = text.chars().take(300).filter(|c| !"*_".contains(*c)).collect();
+    start.trim_start_matches(|c: char| !c.is_alphabetic()).to_lowercase()
+}
+
+/// English may put the wish on the next line.
+fn is_sentence_start(text: &str) -> bool {
+    let start: String = text.chars().filter(|c| !"*_\"“".contains(*c)).take(6).collect();
+    ["as a ", "as an "].iter().any(|lead| (start.to_lowercase() + " ").starts_with(lead))
+}
+
+/// "As a user, I want…", in any of the languages.
+pub fn is_sentence(text: &str) -> bool {
+    let text = lowered(text) + " ";
+    let wishes = || I_WANT.iter().any(|wish| text.contains(wish));
+    let is_role = is_sentence_start(&text)
+        && !["as a result", "as an example", "as a rule", "as an alternative"]
+            .iter()
+            .any(|it| text.starts_with(it));
+    (is_role && (wishes() || text.split(' ').count() <= 14))
+        || (AS_A.iter().any(|lead| text.starts_with(lead)) && wishes())
+        || (text.contains("として") && text.contains("たい"))
+}
+
+/// A part of such a sentence that stands by itself, as a line or a column.
+pub fn is_clause(text: &str) -> bool {
+    let text = lowered(text).replace(['.', '…'], "") + " ";
+    ["as a ", "as an ", "i want", "i need", "so that", "in order to"]
+        .iter()
+        .any(|lead| text.starts_with(lead))
+}

@@ -1,0 +1,177 @@
+use proptest::prelude::*;
+
+use super::*;
+
+/// Each story as "id|title|criteria".
+fn summary(text: &str) -> Vec<String> {
+    let describe = |story: &Story| format!("{}|{}|{}", story.id, story.title, story.criteria.len());
+    read(text).map(|prd| prd.stories.iter().map(describe).collect()).unwrap_or_default()
+}
+
+fn doubts(text: &str) -> Vec<String> {
+    read(text).unwrap().doubts.iter().map(Problem::to_string).collect()
+}
+
+#[test]
+fn every_field_of_the_usual_form_is_read() {
+    let text = format!(
+        "# PRD: Email flow\n\nSend mail\nsafely.\n\n## User Stories\n\n{FORM}\n\n### US-002: Send `it`\n\n\
+         **Depends on:** us-1 (the form), US-009\n\nMore.\n\n#### Acceptance criteria\n1. One\n   that wraps:\n   - a\n   - b\n2. Two\n\n\
+         #### Verify\n```sh\ncd app\nmake\n```\n\n## Goals\n- Not a criterion"
+    );
+    let prd = read(&text).unwrap();
+    assert_eq!((prd.project.as_str(), prd.description.as_str()), ("Email flow", "Send mail safely."));
+    let [first, second] = &prd.stories[..] else { panic!("{prd:?}") };
+    assert_eq!(first.description, "As a user, I want to do something, so that I get some benefit.");
+    assert_eq!((&*first.criteria[0].text, first.criteria[0].line), ("Something that can be seen or run", 11));
+    assert_eq!(first.verify, ["npm test"]);
+    assert_eq!((&*second.title, second.depends_on.join(" ")), ("Send `it`", "US-001 US-009".into()));
+    assert_eq!(
+        second.criteria.iter().map(|it| &*it.text).collect::<Vec<_>>(),
+        ["One that wraps: a; b", "Two"]
+    );
+    assert_eq!(second.verify, ["set -e\ncd app\nmake"]);
+}
+
+#[test]
+fn each_style_gives_the_same_two_stories() {
+    for (ids, text) in [
+        (
+            ["US-1", "US-2"],
+            "# T\n- [US-1: A](#a)\n- [US-2: B](#b)\n## US-1: A\n## Acceptance Criteria\n- x\n- y\n## US-2: B\n## Acceptance Criteria\n- z\n## Status\n| Id | State |\n|-|-|\n| US-1 | open |",
+        ),
+        (
+            ["User Story 1", "User Story 2"],
+            "### User Story 1 - A (Priority: P1) 🎯 MVP\n**Why this priority**: so\n\n**Acceptance Scenarios**:\n\n1. x\n2. y\n\n---\n### User Story 2 - B (Priority: P2)\n**Acceptance Scenarios**:\n1. z\n### Edge Cases\n- no",
+        ),
+        (
+            ["Requirement 1", "Requirement 2"],
+            "## Requirements\n### Requirement 1\n**User Story:** A\n#### Acceptance Criteria\n1. x\n2. y\n### Requirement 2: B\n#### Acceptance Criteria\n1. z",
+        ),
+        (
+            ["Story 1.1", "Story 1.2"],
+            "## Epic 1: E\n### Story 1.1: A\n**Acceptance Criteria:**\n\n**Given** a\n**When** b\n**Then** c\n\n**Given** d\n**Then** e\n**And** f\n### Story 1.2 B\n#### Acceptance Criteria\n```gherkin\nScenario: z\n  Given a\n```",
+        ),
+        (
+            ["US-1", "US-2"],
+            "**US-1: A**\n- **As a** user\n\n**Acceptance Criteria**:\n\n**Form**\n- x\n\n**Server**\n- y\n\n**Technical notes**\n- no\n\n**US-2: B**\nAC:\n- z\n\n**Effort**: small\n- no",
+        ),
+        (
+            ["US-1", "US-2"],
+            "- **US-1**: A\n  - Acceptance criteria:\n    - x\n    - y\n  - Priority: high\n- US-2 B\n  - [ ] z",
+        ),
+        (
+            ["US-1", "US-2"],
+            "## Historyjki\n- ID: US-1\n- Tytuł: A\n- Kryteria akceptacji:\n  - x\n  - y\n\n- ID: US-2\n- Tytuł: B\n- Kryteria akceptacji:\n  - z",
+        ),
+        (
+            ["GH-1", "GH-2"],
+            "# T\n## 10. User stories\n### 10.1 A\n- **ID**: GH-1\n- **Acceptance criteria**:\n  - x\n  - y\n### 10.2 B\n- **ID**: GH-2\n- **Acceptance criteria**:\n  - z",
+        ),
+        (
+            ["US-1", "US-2"],
+            "| ID | Priority | Title | Acceptance criteria |\n|-|-|-|-|\n| **US-1** | High | A | 1. x<br>2. y |\n| US-2 | Low | B | z |",
+        ),
+        (
+            ["US-1", "US-2"],
+            "### US-1: A\n| Field | Value |\n|-|-|\n| **Acceptance Criteria** | - x<br>- y |\n### US-2: B\n#### Acceptance criteria\n| # | Criterion |\n|-|-|\n| 1 | z |",
+        ),
+        (
+            ["Käyttötapaus 1", "Käyttötapaus 2"],
+            "# T\n## 1. Johdanto\n##### Käyttötapaus 1: A\nHyväksymiskriteerit:\n- x\n- y\n##### Käyttötapaus 2: B\nHyväksymiskriteerit:\n- z",
+        ),
+        (
+            ["3.1", "3.2"],
+            "# T\n## 2. Ziele\n- no\n## 3. Funktionen\n### 3.1 A\n**Akzeptanzkriterien**\n- x\n- y\n### 3.2 B\n**Akzeptanzkriterien**\n- z",
+        ),
+        (
+            ["US-001", "US-002"],
+            "# T\n## User Stories\n### Admin\n**A**\nAs an admin, I want it.\n\nAcceptance criteria:\n- x\n- y\n\n**B**\nAs an admin, I want more.\n\nAcceptance criteria:\n- z",
+        ),
+        (["US-1", "BUG-7"], "## User Stories\n### US-1: A\n- [ ] x\n- [ ] y\n### BUG-7: B\nDone when:\n- z"),
+        (
+            ["Task 1", "Task 2"],
+            "```markdown\n# Plan\n## Task 1: A\n- [ ] x\n- [ ] y\n## Task 2: B\n- [ ] z\n```\n",
+        ),
+    ] {
+        assert_eq!(summary(text), [format!("{}|A|2", ids[0]), format!("{}|B|1", ids[1])], "{text}");
+    }
+}
+
+#[test]
+fn sentences_are_stories_and_get_ids() {
+    for text in [
+        "## User Stories\nWe heard:\n\n### Admin\n1. **As a user**, I want a.\n2. As a user,\n   I want b.\n## Goals\n- no",
+        "## Stories\n- Users\n  - As a user, I want a.\n  - As a user, I want b.",
+        "## User Stories\n**As a** user,\n**I want** a.\n\n- a detail\n\n**As a** user,\n**I want** b.",
+        "## User stories\n| # | As a… | I want |\n|-|-|-|\n| 1 | user | a. |\n| 2 | user | b. |",
+        "# T\nAs a result we plan:\n- As a user, I want a.\n- As a user, I want b.\n## Out of scope\n- As a user, I want c.",
+    ] {
+        assert_eq!(
+            summary(text),
+            ["US-001|As a user, I want a.|0", "US-002|As a user, I want b.|0"],
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_document_with_no_stories_is_not_given_any() {
+    for text in [
+        "",
+        "# Spec\n## 1. Overview\n### 1.1 Aim\n- [ ] ship\n## Phase 1: Build\n1. code\n## Acceptance Criteria\n- [ ] works",
+        "# Guide\nWrite stories so:\n```\n### US-001: Title\n```\n<!--\n### US-002: Old\n-->\nStory 3 was dropped.",
+    ] {
+        assert_eq!(read(text).unwrap_err().message, "it has no stories", "{text}");
+    }
+}
+
+#[test]
+fn what_looks_like_a_story_and_is_left_out_is_reported() {
+    let text = "## Stories\n### US-1: A\n## Future\n- US-2: B\n- As a user, I want c.\n## Acceptance criteria\n- x\n\n<h3>US-3: D</h3>";
+    let found: Vec<String> = doubts(text).iter().map(|it| it.chars().take(18).collect()).collect();
+    assert_eq!(
+        found,
+        ["line 4: US-2 is on", "line 5: this reads", "line 6: these crit", "line 9: US-3 is in"]
+    );
+    assert_eq!(summary("### US-1: A\n### US-1: B"), ["US-1|A|0", "US-1|B|0"]);
+}
+
+#[test]
+fn ticked_work_passes_and_priorities_count_when_all_have_one() {
+    let prd = read("### US-1: A (P2)\n- [x] x\n### US-2: B\n**Priority:** 1\n- [x] x\n- [ ] y").unwrap();
+    assert_eq!(
+        prd.stories.iter().map(|it| (it.passes, it.priority)).collect::<Vec<_>>(),
+        [(true, Some(2.0)), (false, Some(1.0))]
+    );
+    assert_eq!(read("### US-1: A\n### US-2: B (P0)").unwrap().stories[1].priority, None);
+}
+
+#[test]
+fn prose_under_verify_is_never_a_command() {
+    let verify = |line: &str| read(&format!("### US-1: A\n{line}")).unwrap().stories[0].verify.clone();
+    assert_eq!(verify("**Verify:** `make a` and `make b`."), ["make a", "make b"]);
+    assert_eq!(verify("Acceptance criteria:\n- x\n- Verify: test -f a.txt"), ["test -f a.txt"]);
+    for prose in [
+        "Verify: make sure that it works",
+        "Verify: open the page",
+        "**Verify:** `rm -r data` is refused",
+        "- [ ] Verify: `x`",
+    ] {
+        assert_eq!(verify(prose), [""; 0], "{prose}");
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+    #[test]
+    fn no_input_panics_the_readers(
+        text in "(\n|\n\n|# |### |- |  |1\\. |\\[ \\] |\\*\\*|`|```|\\||\\|-\\|\n|---\n|> |<br>|:|US-1|Story İ2|要件３|User Stories|ID|Acceptance Criteria|Verify|Depends on|As a |PRD|é|\\(P1\\)){0,60}",
+    ) {
+        let _ = crate::prd::checklist::read(&text);
+        if let Ok(prd) = read(&text) {
+            let _ = prd.problems();
+            prop_assert_eq!(crate::prd::json::read(&prd.to_json()).unwrap().stories.len(), prd.stories.len());
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Stories and checklists: reading them as people write them, and judging them. Nothing here does I/O.
+
+pub mod checklist;
+pub mod document;
+pub mod json;
+mod lint;
+pub mod markdown;
+mod position;
+
+use serde::{Deserialize, Serialize};
+
+pub const MOST_STORIES: usize = 10_000;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Prd {
+    pub project: String,
+    pub branch: Option<String>,
+    pub description: String,
+    pub stories: Vec<Story>,
+    /// What the reader had doubts about.
+    pub doubts: Vec<Problem>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Story {
+    /// Empty where the file gives none.
+    pub id: String,
+    pub title: String,
+    pub description: String,
+    pub criteria: Vec<Criterion>,
+    /// Lower comes first. Stories with none come last.
+    pub priority: Option<f64>,
+    pub passes: bool,
+    pub notes: String,
+    /// The keys of other stories.
+    pub depends_on: Vec<String>,
+    pub verify: Vec<String>,
+    pub line: usize,
+    /// What marks it as passed in its file, such as `"passes": true`.
+    pub mark: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Criterion {
+    pub text: String,
+    pub line: usize,
+}
+
+impl Story {
+    /// What tells it from the others while the file is edited.
+    pub fn key(&self) -> &str {
+        if self.id.is_empty() { &self.title } else { &self.id }
+    }
+
+    fn rank(&self) -> f64 {
+        self.priority.unwrap_or(f64::INFINITY)
+    }
+
+    /// "US-001: Title".
+    pub fn heading(&self) -> String {
+        if self.id.is_empty() || self.title.is_empty() {
+            self.key().to_owned()
+        } else {
+            format!("{}: {}", self.id, self.title)
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Problem {
+    pub severity: Severity,
+    pub line: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub column: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub story: Option<String>,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    /// No loop can run on the file.
+    Error,
+    Warning,
+}
+
+impl Problem {
+    fn error(line: usize, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, line, column: None, story: None, message: message.into() }
+    }
+
+    fn warning(line: usize, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(line, message) }
+    }
+
+    fn about(self, story: &Story) -> Self {
+        Self { story: Some(story.key().to_owned()), ..self }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let column = self.column.map(|column| format!(", column {column}")).unwrap_or_default();
+        write!(out, "line {}{column}: {}", self.line, self.message)
+    }
+}
+
+impl Prd {
+    pub fn passed(&self) -> usize {
+        self.stories.iter().filter(|story| story.passes).count()
+    }
+
+    /// Everything that is wrong or doubtful, errors first and then by line.
+    pub fn problems(&self) -> Vec<Problem> {
+        let mut problems = self.doubts.clone();
+        problems.extend(lint::lint(&self.stories));
+        problems.sort_by_key(|problem| (problem.severity, problem.line));
+        problems
+    }
+
+    /// Refuses a list that no loop could work through.
+    fn sized(self, none: &str) -> Result<Self, Problem> {
+        match self.stories.get(MOST_STORIES) {
+            Some(story) => Err(Problem::error(story.line, "there are more than 10,000 stories")),
+            None if self.stories.is_empty() => Err(Problem::error(1, none)),
+            None => Ok(self),
+        }
+    }
+}
+
+/// The story to work on: of the `open` ones, the first by priority for which no dependency is `unmet`.
+pub fn next<'a>(
+    open: impl IntoIterator<Item = &'a Story>,
+    unmet: impl Fn(&str) -> bool,
+) -> Option<&'a Story> {
+    let ready = open.into_iter().filter(|story| !story.depends_on.iter().any(|key| unmet(key)));
+    ready.min_by(|a, b| a.rank().total_cmp(&b.rank()))
+}
+
+/// A priority as a number, from `2`, `P1-High` or `must`.
+fn rank(text: &str) -> Option<f64> {
+    const WORDS: [(&[&str], f64); 4] = [
+        (&["critical", "urgent", "blocker", "highest"], 0.0),
+        (&["high", "must"], 1.0),
+        (&["med", "normal", "should"], 2.0),
+        (&["low", "could", "nice"], 3.0),
+    ];
+    let text = text.trim().to_lowercase();
+    let number = text.trim_start_matches('p').split(|c: char| !c.is_ascii_digit()).next()?;
+    let word = || {
+        WORDS.iter().find(|(words, _)| words.iter().any(|word| text.starts_with(word))).map(|(_, rank)| *rank)
+    };
+    text.parse().or_else(|_| number.parse()).ok().filter(|rank: &f64| rank.is_finite()).or_else(word)
+}
+
+/// Whether a status says that the work is done.
+fn is_done(status: &str) -> bool {
+    ["done", "complete", "completed", "passed", "true"].contains(&status.trim().to_lowercase().as_str())
+}

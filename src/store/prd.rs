@@ -1,0 +1,65 @@
+//! Where a project keeps its PRD and its plan, and the few changes that Ralph makes to them.
+
+use std::path::{Path, PathBuf};
+
+use super::{Ledger, Place};
+use crate::error::{Error, Result};
+use crate::prd::json;
+use crate::sys::file::{self, Survives};
+use crate::sys::text;
+
+const PRD: &str = "prd.json";
+pub(super) const PREVIOUS: &str = "prd.previous.json";
+const PLANS: [&str; 2] = ["IMPLEMENTATION_PLAN.md", "fix_plan.md"];
+
+impl Place {
+    /// The project's prd.json: Ralph's own, or one where other tools keep it. It need not exist.
+    pub fn prd(&self) -> PathBuf {
+        let places =
+            [self.dir.join(PRD), self.project.join(PRD), self.project.join("scripts/ralph").join(PRD)];
+        places.into_iter().find(|path| path.exists()).unwrap_or_else(|| self.dir.join(PRD))
+    }
+
+    pub fn plan(&self) -> PathBuf {
+        let mut places =
+            PLANS.iter().flat_map(|name| [self.project.join(name), self.project.join(".ralph").join(name)]);
+        places.find(|path| path.exists()).unwrap_or_else(|| self.project.join(PLANS[0]))
+    }
+
+    /// Where `/prd` writes.
+    pub fn drafts(&self) -> PathBuf {
+        self.dir.join("tasks")
+    }
+}
+
+#[expect(clippy::unused_self, reason = "holding the lock is the right to write")]
+impl Ledger<'_> {
+    /// Takes the marks off these stories. No other byte of the file changes.
+    pub fn reopen_stories(&self, path: &Path, keys: &[&str]) -> Result<()> {
+        let edited = text::edit(&fs_err::read(path)?, |text| {
+            json::reopen(text, keys).map_err(|problem| problem.to_string())
+        });
+        Ok(file::write(path, &edited.map_err(|cause| Error::unreadable(path, cause))?, Survives::PowerLoss)?)
+    }
+
+    /// Replaces a PRD with another version of itself. With `keep`, the old one stays beside it, as the result says.
+    pub fn revise_prd(&self, path: &Path, text: &str, keep: bool) -> Result<Option<PathBuf>> {
+        let previous = keep.then(|| path.with_file_name(PREVIOUS));
+        previous
+            .as_ref()
+            .map_or(Ok(()), |previous| file::write(previous, &fs_err::read(path)?, Survives::PowerLoss))?;
+        file::write(path, text.as_bytes(), Survives::PowerLoss)?;
+        Ok(previous)
+    }
+
+    /// Puts another feature's PRD in place of this one, which goes to `archive/NAME/` with its progress.txt.
+    pub fn replace_prd(&self, path: &Path, text: &str, progress: &Path, name: &str) -> Result<PathBuf> {
+        let folder = file::unused(&path.with_file_name("archive").join(name));
+        fs_err::create_dir_all(&folder)?;
+        // A copy, so that there is a PRD in place at every moment.
+        file::write(&folder.join(PRD), &fs_err::read(path)?, Survives::PowerLoss)?;
+        file::if_present(fs_err::rename(progress, folder.join(progress.file_name().unwrap_or_default())))?;
+        file::write(path, text.as_bytes(), Survives::PowerLoss)?;
+        Ok(folder)
+    }
+}
