@@ -1,6 +1,7 @@
-//! Times `ralph hook stop`, as a whole process. The cases of a table take turns, so that the machine's
+//! Times `ralph`, as a whole process. The cases of a table take turns, so that the machine's
 //! mood affects them alike, and each figure is a median. docs/benchmarks.md has the results.
 
+mod prd;
 #[cfg(target_os = "linux")]
 mod resources;
 
@@ -18,13 +19,16 @@ const LAUNCHER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/bin/ralph");
 struct Case {
     name: String,
     program: &'static str,
-    event: &'static str,
+    arguments: &'static [&'static str],
     dir: PathBuf,
     /// Runs before each sample, off the clock.
     prepare: fn(&Path),
-    continues: bool,
+    /// What it must print a part of. Empty where it must print nothing.
+    prints: &'static str,
     /// The most that this may take, as a multiple of the table's first case.
     target: Option<f64>,
+    /// The same in milliseconds.
+    limit: Option<f64>,
 }
 
 impl Case {
@@ -48,11 +52,12 @@ impl Case {
         Self {
             name: name.into(),
             program,
-            event: "stop",
+            arguments: &["hook", "stop"],
             dir,
             prepare: |_| {},
-            continues: false,
+            prints: "",
             target: None,
+            limit: None,
         }
     }
 
@@ -73,13 +78,13 @@ impl Case {
 
     fn sample(&self) -> f64 {
         (self.prepare)(&self.dir);
-        let mut command = self.command(&["hook", self.event]);
+        let mut command = self.command(self.arguments);
         let start = Instant::now();
         let output = command.output().unwrap();
         let elapsed = start.elapsed();
         let reply = String::from_utf8_lossy(&output.stdout);
         assert!(
-            if self.continues { reply.contains("\"block\"") } else { reply.is_empty() },
+            reply.contains(self.prints) && reply.is_empty() == self.prints.is_empty(),
             "{}: {reply}",
             self.name
         );
@@ -101,9 +106,13 @@ fn table(title: &str, cases: &[Case], rounds: usize) -> bool {
     let mut met = true;
     for (case, median) in cases.iter().zip(&medians) {
         let ratio = median / medians[0];
-        let verdict = case.target.map_or(String::new(), |target| {
-            met &= ratio <= target;
-            format!("target {target}: {}", if ratio <= target { "met" } else { "MISSED" })
+        let goal = case
+            .target
+            .map(|it| (ratio <= it, it.to_string()))
+            .or(case.limit.map(|it| (*median < it, format!("{it} ms"))));
+        met &= goal.as_ref().is_none_or(|(is_met, _)| *is_met);
+        let verdict = goal.map_or(String::new(), |(is_met, goal)| {
+            format!("target {goal}: {}", if is_met { "met" } else { "MISSED" })
         });
         println!("  {:<34} {median:>7.2} ms {ratio:>6.2}x  {verdict}", case.name);
     }
@@ -136,7 +145,7 @@ fn by_transcript(scratch: &Path, prepare: fn(&Path)) -> Vec<Case> {
         (0..bytes / turn.len()).for_each(|_| file.write_all(turn.as_bytes()).unwrap());
         file.into_inner().unwrap().sync_all().unwrap();
         write_state(&case.dir);
-        Case { prepare, continues: true, target: (bytes > 20_000).then_some(1.2), ..case }
+        Case { prepare, prints: "\"block\"", target: (bytes > 20_000).then_some(1.2), ..case }
     };
     [("20 KB", 20_000), ("10 MB", 10_000_000), ("200 MB", 200_000_000)].map(case).into()
 }
@@ -153,7 +162,7 @@ fn main() -> std::process::ExitCode {
         Case { target: Some(2.0), ..Case::new(scratch, "ralph hook stop", RALPH) },
         Case::new(scratch, "the same through bin/ralph", LAUNCHER),
         Case {
-            event: "pre-tool-use",
+            arguments: &["hook", "pre-tool-use"],
             target: Some(2.0),
             ..Case::new(scratch, "ralph hook pre-tool-use", RALPH)
         },
@@ -162,6 +171,8 @@ fn main() -> std::process::ExitCode {
         table("No loop", &no_loop, 1000),
         table("A Stop that continues", &by_transcript(scratch, take_turn), 200),
         table("A loop's first Stop, which claims it", &by_transcript(scratch, write_state), 200),
+        table("ralph prd convert", &prd::converting(scratch), 20),
+        table("A Stop of a PRD loop", &prd::looping(scratch), 20),
         #[cfg(target_os = "linux")]
         resources::flood(scratch),
         #[cfg(target_os = "linux")]

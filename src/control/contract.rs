@@ -12,6 +12,7 @@ impl Held {
     /// The contract, which is empty where the loop has none. An error tells that it should have one.
     pub fn contract(&self) -> std::result::Result<Contract, String> {
         match contract::read(&self.place, &self.state.id) {
+_ if self.state.is_unnamed => Ok(Contract::default()),
             Ok(None) if self.state.own.has_contract => {
                 Err("Its contract is not in this user's folder. Resume it, and give any --verify or --protect again."
                     .into())
@@ -84,7 +85,12 @@ impl Held {
     /// Stores the contract. The state, which is saved after it, then expects one.
     pub fn sign(&mut self, contract: &Contract) -> Result<()> {
         self.state.own.has_contract = !contract.is_empty();
-        if contract.is_empty() { Ok(()) } else { contract::write(&self.place, &self.state.id, contract) }
+        self.state.is_unnamed = false;
+        if contract.is_empty() {
+            contract::remove(&self.place, &self.state.id);
+            return Ok(());
+        }
+        contract::write(&self.place, &self.state.id, contract)
     }
 }
 

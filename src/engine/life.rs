@@ -42,7 +42,7 @@ impl Loop {
         // The id becomes a folder's name.
         let safe = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
         if !(1..=64).contains(&self.id.len()) || !self.id.chars().all(safe) {
-            self.id = Self::id_from(&self.subject());
+            (self.id, self.is_unnamed) = (Self::id_from(&self.subject()), true);
         }
     }
 

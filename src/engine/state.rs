@@ -17,6 +17,9 @@ pub struct Loop {
     pub version: Value,
     #[serde(rename = "loop_id", deserialize_with = "lenient::or_default")]
     pub id: String,
+    /// The file had no id, so whatever is stored under this one is an earlier loop's.
+    #[serde(skip)]
+    pub is_unnamed: bool,
     pub status: Status,
     #[serde(deserialize_with = "lenient::or_default")]
     pub reason: String,
@@ -124,7 +127,15 @@ impl Loop {
     /// A digest of what the loop is about.
     pub fn subject(&self) -> String {
         words::digest(
-            format!("{:?}", (&self.prompt, &self.task_file, self.started_at.to_string())).as_bytes(),
+            format!(
+                "{:?}",
+                (
+                    &self.prompt,
+                    [&self.task_file, &self.prd_file, &self.checklist_file],
+                    self.started_at.to_string()
+                )
+            )
+            .as_bytes(),
         )
     }
 

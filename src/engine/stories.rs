@@ -97,7 +97,7 @@ pub fn review(state: &Loop, facts: &Facts) -> Option<Review> {
     let mut due = Vec::new();
     for entry in entries.iter_mut().filter(|entry| entry.standing == Mark::Claimed) {
         match hitch(&entry.story, facts) {
-            _ if facts.planning || facts.interrupted.is_some() || facts.message.is_none() => {}
+            _ if facts.planning || facts.interrupted.is_some() => {}
             Some((command, None)) => due.push(command.clone()),
             Some((_, Some(result))) => {
                 entry.standing =
@@ -111,7 +111,7 @@ pub fn review(state: &Loop, facts: &Facts) -> Option<Review> {
         }
     }
     // A later story can break an earlier one. Where several share the check that fails, one goes back.
-    if entries.iter().all(Entry::passes) && !facts.planning && facts.message.is_some() {
+    if entries.iter().all(Entry::passes) && !facts.planning && facts.interrupted.is_none() {
         let mut blamed = HashSet::new();
         for entry in &mut entries {
             match hitch(&entry.story, facts) {
@@ -193,7 +193,8 @@ impl Review {
 
     /// "1 of 3 stories pass".
     pub fn tally(&self) -> String {
-        format!("{} of {} stories pass", self.keys(Entry::passes).len(), self.entries.len())
+        let noun = if self.entries.len() == 1 { "story passes" } else { "stories pass" };
+        format!("{} of {} {noun}", self.keys(Entry::passes).len(), self.entries.len())
     }
 
     /// What happened in this turn, for the user and the agent.

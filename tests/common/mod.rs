@@ -115,6 +115,16 @@ impl Project {
         iterations.map(|event| event["iteration"].as_u64().unwrap()).collect()
     }
 
+    /// Makes the project a repository with all that it holds so far in one commit.
+    pub fn commit_all(&self) -> &Self {
+        self.git(&["init", "--initial-branch", "main"]);
+        self.git(&["config", "user.name", "test"]);
+        self.git(&["config", "user.email", "test@example.com"]);
+        self.git(&["add", "."]);
+        self.git(&["commit", "--allow-empty", "-m", "first"]);
+        self
+    }
+
     pub fn git(&self, arguments: &[&str]) -> String {
         let mut git = std::process::Command::new("git");
         git.current_dir(&self.root).env("HOME", &self.home).env("GIT_CONFIG_NOSYSTEM", "1");

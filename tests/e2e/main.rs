@@ -14,4 +14,5 @@ mod interactive;
 mod interruptions;
 mod loops;
 mod pitfalls;
+mod prd;
 mod steering;

@@ -18,6 +18,15 @@ impl<'a> Terminal<'a> {
 
     /// `env` holds arguments for env(1), which starts the session.
     pub fn open_with(project: &'a Project, model: &'a Model, env: &[&str]) -> Self {
+        Self::start(project, model, env, &PLUGIN)
+    }
+
+    /// With no shell command allowed beforehand.
+    pub fn open_unaided(project: &'a Project, model: &'a Model) -> Self {
+        Self::start(project, model, &[], &PLUGIN[..2])
+    }
+
+    fn start(project: &'a Project, model: &'a Model, env: &[&str], flags: &[&str]) -> Self {
         let settings = json!({
             "hasCompletedOnboarding": true,
             "customApiKeyResponses": {"approved": ["dummy"]},
@@ -28,7 +37,7 @@ impl<'a> Terminal<'a> {
         let claude = claude();
         let start = ["new-session", "-d", "-x", "200", "-y", "200", "env"];
         let session = [claude.to_str().unwrap(), "--permission-mode", "acceptEdits"];
-        terminal.tmux(&[&start[..], env, &session, &PLUGIN].concat());
+        terminal.tmux(&[&start[..], env, &session, flags].concat());
         terminal.shows("accept edits on");
         terminal
     }

@@ -230,6 +230,19 @@ fn a_command_from_a_state_or_a_model_runs_only_once_a_person_gives_it() {
 }
 
 #[test]
+fn a_state_that_is_written_again_does_not_inherit_the_last_ones_checks() {
+    let project = Project::new();
+    let session = project.write("Ralph/state.json", r#"{"prompt": "work"}"#).session("a");
+    session.types("ralph-resume", "--verify 'touch ran'").goes_on();
+    project
+        .write("Ralph/state.json", r#"{"prompt": "work"}"#)
+        .session("b")
+        .stops(CLAIM)
+        .stops_with("its word alone");
+    assert!(!project.exists("ran"));
+}
+
+#[test]
 fn editing_the_state_neither_adds_a_check_nor_removes_one() {
     let project = Project::new();
     let session = project.looping("work --verify false");

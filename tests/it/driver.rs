@@ -10,6 +10,8 @@ pub use crate::common::*;
 
 pub const CLAIM: &str = "<promise>TASK_COMPLETE</promise>";
 
+pub const PRD: &str = "Ralph/prd.json";
+
 pub struct Run {
     pub code: i32,
     pub out: String,
@@ -54,6 +56,23 @@ impl Project {
         let run = self.ralph(arguments);
         assert_eq!(run.code, 0, "{}{}", run.out, run.err);
         run.out
+    }
+
+    pub fn stories(&self, stories: &Value) -> &Self {
+        self.write(PRD, format!("{:#}", json!({"branchName": "ralph/shop", "userStories": stories})))
+    }
+
+    /// Edits the stories, as an agent would.
+    pub fn edit_stories(&self, edit: impl FnOnce(&mut Vec<Value>)) {
+        let mut prd = self.json(PRD);
+        edit(prd["userStories"].as_array_mut().unwrap());
+        self.write(PRD, format!("{prd:#}"));
+    }
+
+    pub fn mark(&self, id: &str) {
+        self.edit_stories(|stories| {
+            stories.iter_mut().find(|it| it["id"] == id).unwrap()["passes"] = true.into();
+        });
     }
 
     pub fn loops(&self) -> Vec<Value> {
@@ -119,10 +138,12 @@ impl Session<'_> {
 
     /// The model invokes `/ralph-loop` itself.
     pub fn invokes(&self, arguments: &str) -> Reply {
-        self.hook(
-            "post-tool-use",
-            json!({"tool_name": "Skill", "tool_input": {"skill": "ralph:ralph-loop", "args": arguments}}),
-        )
+        self.invokes_skill("ralph-loop", arguments)
+    }
+
+    pub fn invokes_skill(&self, name: &str, arguments: &str) -> Reply {
+        let input = json!({"skill": format!("ralph:{name}"), "args": arguments});
+        self.hook("post-tool-use", json!({"tool_name": "Skill", "tool_input": input}))
     }
 
     pub fn stops(&self, message: &str) -> Reply {

@@ -6,9 +6,13 @@ mod driver;
 
 mod approvals;
 mod bad_input;
+mod checklist;
 #[cfg(unix)]
 mod checks;
 mod commands;
+#[cfg(unix)]
+mod commits;
+mod converting;
 mod folders;
 mod guard;
 mod interruptions;
@@ -21,5 +25,7 @@ mod promise;
 mod record;
 mod status;
 mod steering;
+#[cfg(unix)]
+mod stories;
 mod struggle;
 mod vault;

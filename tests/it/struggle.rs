@@ -14,9 +14,7 @@ fn changed(project: &Project, session: &Session) -> Value {
 
 fn repository() -> Project {
     let project = Project::new();
-    project.write("a", "a").write(".gitignore", "ignored/\n").git(&["init"]);
-    project.git(&["add", "."]);
-    project.git(&["commit", "-m", "first"]);
+    project.write("a", "a").write(".gitignore", "ignored/\n").commit_all();
     project
 }
 

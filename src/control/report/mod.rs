@@ -70,7 +70,7 @@ fn higher_limits(state: &Loop) -> String {
 }
 
 pub(super) fn started(caller: &Caller, held: &Held, notes: &[String]) -> String {
-    let mut rows = about(held);
+    let mut rows = about(held, usize::MAX);
     rows.extend([
         ("Limit", limits(&held.state)),
         ("State", held.place.show(&held.slot.state())),
@@ -100,7 +100,7 @@ pub(super) fn resumed(caller: &Caller, held: &Held) -> String {
         (None, _) if held.has_session() && !held.is_unwatched() => format!("Ralph: loop {id} resumed."),
         (None, _) => format!("Ralph: loop {id} resumed. {}", next(caller, held, false)),
     };
-    table(&heading, &about(held))
+    table(&heading, &about(held, usize::MAX))
 }
 
 /// What becomes of a loop whose request has just been decided.
@@ -133,14 +133,17 @@ impl Held {
     }
 }
 
-fn about(held: &Held) -> Vec<(&'static str, String)> {
+/// The loop's terms. Of the stories' commands it names `most`.
+fn about(held: &Held, most: usize) -> Vec<(&'static str, String)> {
     let state = &held.state;
     let goal = words::one_line(&prompt::goal(state, &held.names()), 400);
     let mut rows = vec![("Task", state.title()), ("Done when", goal)];
     let mut facts = Facts::default();
     held.read_source(&mut facts);
     let (contract, review) = (&facts.contract, stories::review(&state.resting(), &facts));
-    rows.extend(standing(&facts, review.as_ref()));
+    // The file may since have gone on to another feature.
+    let review = review.filter(|_| state.status.can_resume());
+    rows.extend(standing(&facts, review.as_ref()).into_iter().filter(|_| state.status.can_resume()));
     let elsewhere =
         Some(held.place.show(&contract.folder)).filter(|it| it != ".").map(|it| format!(", in {it}"));
     let terms = format!("(up to {}{})", words::span(contract.timeout()), elsewhere.unwrap_or_default());
@@ -152,7 +155,9 @@ fn about(held: &Held) -> Vec<(&'static str, String)> {
         unconfirmed
             .map(|it| ("Not run", format!("{}  (until a person resumes with it as --verify)", whole(it)))),
     );
-    rows.extend(contract.story_commands().into_iter().map(|command| ("Check", whole(command))));
+    let commands = contract.story_commands();
+    rows.extend(commands.iter().take(most).map(|command| ("Check", whole(command))));
+    rows.extend((commands.len() > most).then(|| ("Check", format!("and {} more", commands.len() - most))));
     if let Some(other) =
         review.as_ref().map(|it| it.keys(|entry| entry.has_other_check)).filter(|keys| !keys.is_empty())
     {

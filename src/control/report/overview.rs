@@ -155,11 +155,11 @@ fn card(caller: &Caller, held: &Held, among_others: bool) -> String {
         Some(_) => "pending".to_owned(),
         None => words::one_line(&text, 100) + " (pending)",
     };
-    let mut rows = about(held);
+    let mut rows = about(held, 3);
     rows.extend([
         (
             "Tasks left",
-            if state.status == Status::Completed {
+            if state.status == Status::Completed || state.checklist_file.is_some() {
                 String::new()
             } else {
                 words::list(&state.own.tasks_left)

@@ -1,0 +1,196 @@
+use serde_json::{Value, json};
+
+use crate::driver::*;
+
+const DRAFT: &str = "Ralph/tasks/prd-email-flow.md";
+const EMAIL: &str = "\
+# PRD: Email flow
+
+Send mail after approval.
+
+## User Stories
+
+### US-001: Draft
+**Description:** As a clerk, I want a draft.
+**Acceptance Criteria:**
+- [ ] A file is in Plans
+
+### US-002: Send
+**Depends on:** US-001
+**Acceptance Criteria:**
+- [ ] The mail is in the outbox
+**Verify:** `npm test`
+";
+
+#[test]
+fn a_prd_becomes_the_documented_json_however_it_was_saved() {
+    let expected = json!({
+        "project": "Email flow", "branchName": "ralph/email-flow", "description": "Send mail after approval.",
+        "userStories": [
+            {"id": "US-001", "title": "Draft", "description": "As a clerk, I want a draft.",
+             "acceptanceCriteria": ["A file is in Plans"], "priority": 1, "passes": false, "notes": ""},
+            {"id": "US-002", "title": "Send", "description": "", "acceptanceCriteria": ["The mail is in the outbox"],
+             "priority": 2, "passes": false, "notes": "", "dependsOn": ["US-001"], "verify": "npm test"},
+        ],
+    });
+    let project = Project::new();
+    let windows = format!("\u{feff}{}", EMAIL.replace('\n', "\r\n"));
+    for saved in [
+        EMAIL.as_bytes(),
+        windows.as_bytes(),
+        &windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+    ] {
+        let printed = project.write(DRAFT, saved).ok(&["prd", "convert", "--stdout", DRAFT]);
+        assert_eq!(serde_json::from_str::<Value>(&printed).unwrap(), expected);
+    }
+    assert_eq!(files_under(&project.root).len(), 1);
+    assert_has(&project.ok(&["prd", "convert"]), "to Ralph/prd.json: 2 stories, 0 passed.\nNext:");
+    assert_eq!(project.json(PRD), expected);
+    let shown = "Email flow (Ralph/prd.json, on ralph/email-flow): 2 stories, 0 passed\n  [ ] US-001  Draft  <- next\n  [ ] US-002  Send  (after US-001)\n";
+    assert_eq!(project.ok(&["prd", "show"]), shown);
+}
+
+#[test]
+fn converting_again_keeps_the_progress_of_unchanged_stories() {
+    let project = Project::new();
+    project.write(DRAFT, EMAIL).write("Ralph/progress.txt", "notes").ok(&["prd", "convert"]);
+    project.edit_stories(|stories| {
+        for story in stories {
+            (story["passes"], story["notes"]) = (json!(true), json!("mine"));
+        }
+    });
+    assert!(!project.ok(&["prd", "convert"]).contains("previous"));
+    let before = project.read(PRD);
+    let said = project.write(DRAFT, EMAIL.replace("outbox", "sent folder")).ok(&["prd", "convert"]);
+    assert_has(&said, "keep their progress: 1 of 2.\nThe version before is in Ralph/prd.previous.json.");
+    let kept =
+        |at: usize| ["passes", "notes"].map(|field| project.json(PRD)["userStories"][at][field].clone());
+    assert_eq!(json!([kept(0), kept(1)]), json!([[true, "mine"], [false, ""]]));
+    assert_eq!(
+        (project.read("Ralph/prd.previous.json"), project.read("Ralph/progress.txt")),
+        (before, "notes".into())
+    );
+    assert!(!project.exists("Ralph/archive"));
+}
+
+#[test]
+fn a_different_feature_first_archives_the_old_one_wherever_it_is_kept() {
+    for (folder, old, name) in [
+        ("Ralph/", r#"{"branchName": "ralph/old/../one", "userStories": [{"id": "US-001"}]}"#, "old-one"),
+        ("scripts/ralph/", "{ broken", "prd"),
+    ] {
+        let project = Project::new();
+        project.write(DRAFT, EMAIL);
+        for round in ["", "-2"] {
+            project
+                .write(&format!("{folder}prd.json"), old)
+                .write(&format!("{folder}progress.txt"), "learnt");
+            project.ok(&["prd", "convert"]);
+            let archived = files_under(&project.path(&format!("{folder}archive")));
+            let mine = archived
+                .iter()
+                .filter(|it| it.parent().unwrap().to_str().unwrap().ends_with(&format!("-{name}{round}")));
+            assert_eq!(
+                mine.map(|it| std::fs::read_to_string(it).unwrap()).collect::<Vec<_>>(),
+                [old, "learnt"]
+            );
+        }
+        assert_eq!(project.json(&format!("{folder}prd.json"))["project"], "Email flow");
+    }
+}
+
+#[test]
+fn a_refused_conversion_changes_nothing() {
+    let project = Project::new();
+    project
+        .write(DRAFT, EMAIL)
+        .write("notes.md", "# Ideas\n- faster")
+        .stories(&json!([{"id": "A"}]))
+        .looping("");
+    let before = project.read(PRD);
+    for (file, cause) in [
+        ("notes.md", "### US-001: A short title"),
+        (DRAFT, "still at work on"),
+        (PRD, "JSON already"),
+        ("no.md", "there is no"),
+    ] {
+        let run = project.ralph(&["prd", "convert", file]);
+        assert_ne!(run.code, 0);
+        assert_has(&run.err, cause);
+    }
+    assert_eq!(project.read(PRD), before);
+}
+
+#[test]
+fn check_gives_each_problem_its_line_and_fails_only_for_an_unusable_file() {
+    let project = Project::new();
+    let report = |file: &str| {
+        let run = project.ralph(&["prd", "check", "--json", file]);
+        let report: Value = serde_json::from_str(&run.out).unwrap();
+        let lines: Vec<_> = report["problems"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| json!([it["severity"], it["line"]]))
+            .collect();
+        json!([run.code, report["total"], report["passed"], lines])
+    };
+    project.write(
+        "a.md",
+        EMAIL.replace("A file is in Plans", "Works correctly") + "### US-003: Build the entire system",
+    );
+    assert_eq!(report("a.md"), json!([0, 3, 0, [["warning", 10], ["warning", 17], ["warning", 17]]]));
+    assert_has(
+        &project.ok(&["prd", "check", "a.md"]),
+        "a.md: warning: line 10: US-001 has a vague criterion",
+    );
+    project.write("b.json", "[\n{\"id\": 1, \"passes\": true, \"dependsOn\": [1, 2]}]");
+    assert_eq!(report("b.json"), json!([1, 1, 1, [["error", 2], ["error", 2]]]));
+    project.write("c.json", "{\n\"userStories\": [}");
+    assert_eq!(report("c.json"), json!([1, 0, 0, [["error", 2]]]));
+    assert_has(&project.ralph(&["prd", "check", "c.json"]).out, "line 2, column 17: invalid JSON");
+}
+
+#[test]
+fn the_converter_calls_the_model_only_where_judgement_is_needed() {
+    let project = Project::new();
+    let session = project.write(DRAFT, EMAIL).session("a");
+    session.invokes_skill("ralph-converter", DRAFT).prompts("Nothing is converted yet");
+    assert!(!project.exists(PRD));
+    session.types("ralph-converter", &format!("\"{DRAFT}\"")).stops_with("2 stories");
+    project.write(DRAFT, EMAIL.replace("A file is in Plans", "Good UX"));
+    session.types("ralph-converter", "").prompts("line 10: US-001 has a vague criterion");
+    project.write("my notes.md", "# Ideas");
+    session
+        .types("ralph-converter", "my notes.md")
+        .prompts("has no stories")
+        .prompts("PRDs go in Ralph/tasks/");
+    session.types("ralph-converter", "no.md").stops_with("there is no");
+}
+
+#[test]
+fn only_a_plain_prd_command_on_the_projects_files_is_let_through_unasked() {
+    let project = Project::new();
+    let session = project.session("a");
+    let vouched = |line: &str| {
+        session.uses("Bash", &json!({"command": line})).0["hookSpecificOutput"]["updatedInput"]["command"]
+            .clone()
+    };
+    assert_eq!(vouched("ralph prd check a.md"), Value::Null);
+    session.types("prd", "don't $(break) --max-iteration").prompts("Nobody is here to answer");
+    let line = vouched("ralph prd check \"it's here.md\" --json 2>&1");
+    assert!(line.as_str().unwrap().ends_with(r" prd check 'it'\''s here.md' --json"), "{line}");
+    for line in [
+        "ralph prd check a.md; rm x",
+        "ralph prd check a.md\nrm x",
+        "ralph prd check \"$(rm x)\"",
+        "ralph prd convert a.md > x",
+        "ralph prd convert ../a.md",
+        "ralph prd show @/etc/passwd",
+        "ralph prd convert a.md --ralph-dir=/tmp",
+        "ralph prd \"another tool's\"",
+        "ralph cancel",
+    ] {
+        assert_eq!(vouched(line), Value::Null, "{line}");
+    }
+}
