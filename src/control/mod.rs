@@ -5,6 +5,7 @@ mod caller;
 mod commit;
 mod context;
 mod contract;
+mod describe;
 mod engage;
 mod failure;
 mod gather;

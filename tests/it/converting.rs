@@ -38,6 +38,7 @@ fn a_prd_becomes_the_documented_json_however_it_was_saved() {
     for saved in [
         EMAIL.as_bytes(),
         windows.as_bytes(),
+        EMAIL.replace("### US-001: Draft", "\x1b[1m### US-001: Draft\x1b[0m").as_bytes(),
         &windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
     ] {
         let printed = project.write(DRAFT, saved).ok(&["prd", "convert", "--stdout", DRAFT]);

@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::evidence::work;
 use crate::prd::{self, Prd, Problem, Story, json, markdown};
 use crate::store::Place;
+use crate::sys::{file, text};
 
 pub use crate::prd::document::SCHEMA;
 
@@ -47,8 +48,8 @@ impl Reading {
             Some("md" | "markdown") => false,
             _ => text.trim_start().starts_with(['{', '[']),
         };
-        let result = if is_json { json::read(&text) } else { markdown::read(&text) };
-        Ok(Self { name: one_line(&crate::sys::file::shown(path, &caller.folder()), 300), is_json, result })
+        let result = if is_json { json::read(&text) } else { markdown::read(&text::plain(&text)) };
+        Ok(Self { name: one_line(&file::shown(path, &caller.folder()), 300), is_json, result })
     }
 
     fn problems(&self) -> Vec<Problem> {

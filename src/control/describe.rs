@@ -1,0 +1,149 @@
+//! From flags and settings to a loop that has not started yet.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::held::Held;
+use super::{Author, Caller, LoopArgs};
+use crate::engine::{Loop, NEEDS_ACTION, Strategy, Whereabouts, words};
+use crate::error::{Error, Result};
+use crate::store::Place;
+use crate::store::config::Config;
+use crate::sys::file::{self, MIB};
+
+const PROMPT_LIMIT: u64 = MIB;
+
+/// The loop that the flags and the configuration ask for.
+pub fn describe(caller: &Caller, args: &LoopArgs, config: &Config, place: Place) -> Result<Held> {
+    let mut prompt = args.prompt.join(" ");
+    if let Some(path) = &args.prompt_file {
+        let text = prompt_from(&caller.path(path), caller.author)?;
+        prompt = if prompt.is_empty() { text } else { format!("{}\n\n{prompt}", text.trim_end()) };
+    }
+    if prompt.len() as u64 > PROMPT_LIMIT {
+        let hint = "Put the details in a file, and name that file in the prompt.";
+        return Err(Error::usage("the prompt is larger than 1 MiB", hint));
+    }
+    let named =
+        |given: &Option<PathBuf>| given.as_ref().map(|path| place.show(&file::resolve(&caller.path(path))));
+    let is_bare = prompt.trim().is_empty()
+        && args.task_file.is_none()
+        && args.plan.is_none()
+        && args.completion_strategy.is_none();
+    let prd_file = named(&args.prd)
+        .or_else(|| Some(place.prd()).filter(|it| is_bare && it.exists()).map(|it| place.show(&it)));
+    if let Some(markdown) =
+        prd_file.as_ref().filter(|name| Path::new(name).extension().is_some_and(|it| it == "md"))
+    {
+        return Err(Error::usage(
+            format!("{markdown} is Markdown"),
+            "Convert it first, with /ralph-converter or ralph prd convert.",
+        ));
+    }
+    let says_how = args.completion_promise.is_some()
+        || args.task_file.is_some()
+        || args.plan.is_some()
+        || prd_file.is_some();
+    let mut state = Loop {
+        id: Loop::id_from(&format!("{:?} {}", SystemTime::now(), std::process::id())),
+        prompt,
+        max_iterations: config.max_iterations,
+        min_iterations: config.min_iterations,
+        max_time: config.max_time,
+        max_tokens: config.max_tokens,
+        stall_limit: config.stall_limit,
+        story_attempts: config.story_attempts,
+        checklist_file: named(&args.plan),
+        prd_file,
+        background_wait: config.background_wait,
+        completion_strategy: args.completion_strategy.or(config.completion_strategy.filter(|_| !says_how)),
+        completion_promise: args.completion_promise.clone(),
+        ..Loop::default()
+    };
+    args.limits.apply(&mut state);
+    if let Some(given) = &args.task_file {
+        let path = caller.path(given);
+        let name = path.file_name().unwrap_or_default();
+        let vault = place.vault();
+        // A path that leads to a file says where the task is. Otherwise it is in Needs_Action.
+        let in_inbox = given.components().count() == 1 && vault.join(NEEDS_ACTION).join(name).exists();
+        let found = [path.clone(), vault.join(given)].into_iter().find(|path| !in_inbox && path.is_file());
+        state.original_location = found.as_deref().and_then(Path::parent).map(file::resolve).map(|folder| {
+            folder
+                .strip_prefix(&vault)
+                .map_or_else(|_| folder.display().to_string(), |inside| format!("/{}", inside.display()))
+        });
+        state.task_file = Some(name.to_string_lossy().into_owned());
+    }
+    let mut held = Held { state, slot: place.main_slot(), place };
+    held.choose_strategy()?;
+    if held.state.prompt.trim().is_empty()
+        && held.state.task_file.is_none()
+        && matches!(held.state.strategy(), Strategy::Promise | Strategy::Verify)
+    {
+        let example = format!("{} \"Make the tests pass\" --max-iterations 10", caller.command("start"));
+        return Err(Error::usage(
+            "there is no task, and no prd.json",
+            format!("Say what to do, as in: {example}"),
+        ));
+    }
+    if held.state.strategy() == Strategy::Promise && held.state.completion_promise.is_none() {
+        held.state.completion_promise.clone_from(&config.completion_promise);
+    }
+    Ok(held)
+}
+
+fn prompt_from(path: &Path, author: Author) -> Result<String> {
+    let missing =
+        || Error::usage(format!("there is no prompt file {}", path.display()), "Check --prompt-file.");
+    if author == Author::Model {
+        // The agent reads it with its own tools, where the user's permission rules apply.
+        return path
+            .is_file()
+            .then(|| format!("Read {} and do what it says.", path.display()))
+            .ok_or_else(missing);
+    }
+    match file::read_text(path, PROMPT_LIMIT)?.ok_or_else(missing)? {
+        text if text.trim().is_empty() => {
+            Err(Error::usage(format!("{} is empty", path.display()), "Write the task in it."))
+        }
+        text => Ok(text),
+    }
+}
+
+/// Refuses a loop whose tasks are not there: it could only end at once, or never.
+pub fn check_tasks(held: &mut Held, caller: &Caller) -> Result<()> {
+    if held.state.strategy() != Strategy::FileMovement {
+        return Ok(());
+    }
+    let (folders, names) = (held.folders(), held.names());
+    let Some(inbox) = file::if_present(folders.inbox())? else {
+        return Err(Error::refused(
+            format!("there is no folder {}", names.source),
+            "ralph init --vault makes a vault.",
+        ));
+    };
+    let tasks = folders.survey(&held.state)?;
+    let absent =
+        tasks.0.iter().find(|(_, found)| *found != Whereabouts::Source || folders.source == folders.target);
+    if let Some((name, found)) = absent {
+        let shown = words::one_line(name, 120);
+        return Err(match (found, words::nearest(name, inbox.iter().map(String::as_str))) {
+            (Whereabouts::Done | Whereabouts::Source, _) => {
+                Error::refused(format!("{shown} is already in {}", names.target), "There is nothing to do.")
+            }
+            (_, meant) => Error::usage(
+                format!("there is no task {shown} in {}", names.source),
+                meant.map_or("Check --task-file.".into(), |meant| {
+                    format!("Did you mean {}?", words::one_line(meant, 120))
+                }),
+            ),
+        });
+    }
+    if tasks.0.is_empty() {
+        let hint =
+            format!("For work of another kind, give {} a --completion-promise.", caller.command("start"));
+        return Err(Error::refused(format!("there is nothing to do: {} has no tasks", names.source), hint));
+    }
+    held.note_tasks(SystemTime::now())
+}
