@@ -10,7 +10,6 @@ use crate::engine::{Course, Facts, Kind, Loop, Phase, Status, Verdict, decide, p
 use crate::error::Result;
 use crate::evidence::{queue, transcript};
 use crate::store::Ledger;
-
 use crate::sys::signal;
 
 /// A session has stopped.
@@ -89,6 +88,13 @@ pub(super) fn advance(
         held.slot.keep_snapshot(held.snapshot().as_ref());
     }
     warning = committed + &warning + &notify::on_change(&old, &held);
+    if signal::asked_to_end() {
+        return interrupt(&held);
+    }
+    if evidence.facts.contract.commits.is_some() {
+        // Git's hooks can take long, and a cancel in that time wins too.
+        held = held.reread()?.filter(|latest| latest.state.status.is_finished()).unwrap_or(held);
+    }
     if held.state.status.is_finished() && (turn.is_some() || !session.attended) {
         engage::close(session);
     }

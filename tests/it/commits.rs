@@ -74,13 +74,25 @@ fn so_is_each_finished_task_ticked_box_or_kept_promise() {
     assert_eq!(log(&project), expected.map(|commit| format!("feat: {commit}")));
 }
 
+fn with_hook(script: &str) -> Project {
+    use std::os::unix::fs::PermissionsExt;
+    let (project, hook) = (Project::new(), ".git/hooks/pre-commit");
+    with_stories(&project).commit_all().write(hook, format!("#!/bin/sh\n{script}"));
+    std::fs::set_permissions(project.path(hook), std::fs::Permissions::from_mode(0o755)).unwrap();
+    project
+}
+
+#[test]
+fn a_cancel_during_a_commit_prompts_no_further_turn() {
+    let project = with_hook(&format!("'{RALPH}' cancel"));
+    let session = project.looping("--commit");
+    project.mark("B");
+    session.stops("").stops_with("cancelled");
+}
+
 #[test]
 fn a_commit_that_cannot_be_made_is_reported_and_the_loop_goes_on() {
-    use std::os::unix::fs::PermissionsExt;
-    let project = Project::new();
-    with_stories(&project).commit_all().write(".git/hooks/pre-commit", "#!/bin/sh\necho lint failed; exit 1");
-    std::fs::set_permissions(project.path(".git/hooks/pre-commit"), std::fs::Permissions::from_mode(0o755))
-        .unwrap();
+    let project = with_hook("echo lint failed; exit 1");
     let session = project.looping("--commit");
     project.mark("B");
     session.stops("").goes_on().tells("It was not committed: lint failed.");

@@ -69,6 +69,7 @@ impl Project {
         self.write(PRD, format!("{prd:#}"));
     }
 
+    #[cfg(unix)]
     pub fn mark(&self, id: &str) {
         self.edit_stories(|stories| {
             stories.iter_mut().find(|it| it["id"] == id).unwrap()["passes"] = true.into();
@@ -255,6 +256,7 @@ impl Reply {
 pub struct Started(Option<Child>);
 
 impl Started {
+    #[cfg(unix)]
     pub fn id(&self) -> u32 {
         self.0.as_ref().unwrap().id()
     }
