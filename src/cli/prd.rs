@@ -33,6 +33,7 @@ pub fn run(caller: &Caller, command: &Command) -> Result<ExitCode> {
             let conversion = prd::convert(caller, args)?;
             conversion.findings.iter().for_each(|finding| console::err(finding));
             console::out(&conversion.output);
+            return Ok(u8::from(!conversion.is_done).into());
         }
         Command::Check { args, json } => {
             let reading = Reading::of(caller, args)?;

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::FolderArg;
 use super::held::Held;
 use crate::engine::{Loop, Process};
 use crate::error::{Error, Result};
@@ -88,6 +89,18 @@ impl Caller {
             )),
             None => Ok(()),
         }
+    }
+
+    /// A model does not write outside the project through Ralph.
+    pub(super) fn ensure_may_use(&self, place: &Place, given: &FolderArg) -> Result<()> {
+        if self.author == Author::Model && given.ralph_dir.is_some() && !place.dir.starts_with(&place.project)
+        {
+            return Err(Error::refused(
+                "--ralph-dir is outside the project",
+                "Only a person can use a folder there.",
+            ));
+        }
+        Ok(())
     }
 
     pub(super) fn owns(&self, state: &Loop) -> bool {

@@ -2,16 +2,16 @@
 
 use std::collections::HashSet;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use super::held::Held;
-use crate::engine::{Commits, Contract, words};
+use crate::engine::{Commits, Contract, Kind, words};
 use crate::error::{Error, Result};
 use crate::evidence::{git, work};
 use crate::sys::job::{self, Ending};
-use crate::sys::{process, signal, text};
+use crate::sys::{file, process, signal, text};
 
 /// Runs git as a job, since a commit runs the project's hooks, which may hang.
 fn run(root: &Path, arguments: &[&str], seconds: u64) -> std::result::Result<(), String> {
@@ -30,7 +30,11 @@ fn run(root: &Path, arguments: &[&str], seconds: u64) -> std::result::Result<(),
 
 impl Held {
     /// Goes to the PRD's branch, and notes the changes that are not the loop's. Also returns what to say of that.
-    pub(super) fn prepare_commits(&self, contract: &Contract) -> Result<(Commits, Vec<String>)> {
+    pub(super) fn prepare_commits(
+        &self,
+        contract: &Contract,
+        others: &[Self],
+    ) -> Result<(Commits, Vec<String>)> {
         let refuse =
             |cause: String, hint: &str| Error::refused(format!("--commit cannot work: {cause}"), hint);
         let root = git::root(&self.place.project)
@@ -40,6 +44,13 @@ impl Held {
             .map_err(|_| refuse("git does not know who you are".into(), "Set user.name and user.email."))?;
         let status =
             || git::status(root).ok_or_else(|| refuse("git status fails here".into(), "Run it to see why."));
+        let shared = |other: &Self, how: &str| {
+            refuse(format!("loop {} {how}", other.state.id), "Let it end, or use another checkout.")
+        };
+        if let Some(other) = others.iter().find(|other| other.contract().is_ok_and(|it| it.commits.is_some()))
+        {
+            return Err(shared(other, "commits here too"));
+        }
         let prd = contract.source.as_ref().filter(|_| !contract.stories.is_empty());
         let mut notes = Vec::new();
         if let Some(branch) = prd.map(|path| work::stories(path)).transpose()?.and_then(|prd| prd.branch)
@@ -50,6 +61,18 @@ impl Held {
                 return Err(refuse(format!("\"{shown}\" is no name for a branch"), "Mend branchName."));
             }
             let exists = git(&["show-ref", "--verify", "--quiet", &full]).is_ok();
+            let same = |path: &PathBuf| {
+                git(&["diff", "--quiet", "HEAD", &full, "--", &path.to_string_lossy()]).is_ok()
+            };
+            if exists && !prd.filter(|path| path.starts_with(root)).is_none_or(same) {
+                return Err(refuse(
+                    format!("the branch {shown} has another version of the PRD"),
+                    "Switch to it yourself, or change branchName.",
+                ));
+            }
+            if let Some(other) = others.first() {
+                return Err(shared(other, "is at work on this branch"));
+            }
             let switch =
                 if exists { ["switch", "--no-guess", &branch] } else { ["switch", "--create", &branch] };
             git(&switch).map_err(|said| {
@@ -57,7 +80,7 @@ impl Held {
             })?;
             notes.push(format!("the project is now on the branch {shown}."));
         }
-        let git::Status { branch, dirty, .. } = status()?;
+        let git::Status { branch, dirty, ignored, .. } = status()?;
         let is_own = self.own_files();
         let theirs: Vec<&String> = dirty.iter().filter(|path| !is_own(&root.join(path))).collect();
         if !theirs.is_empty() {
@@ -66,19 +89,54 @@ impl Held {
                 words::list(&theirs)
             ));
         }
-        Ok((Commits { root: root.to_owned(), branch, untouchable: dirty }, notes))
+        // A stamp finds a file again after a move. Moving a task is the loop's own work.
+        let inbox = self.folders().source;
+        let stamp = |path: PathBuf| {
+            if path.starts_with(&inbox) || is_own(&path) { String::new() } else { file::stamp_of(&path) }
+        };
+        let untouchable =
+            dirty.into_iter().chain(ignored).map(|name| (name.clone(), stamp(root.join(name)))).collect();
+        Ok((Commits { root: root.to_owned(), branch, untouchable }, notes))
     }
 }
 
-/// Makes the commits, and returns sentences to add. A failure leaves the changes for the next commit.
-pub(super) fn make(contract: &Contract, subjects: &[String]) -> String {
+/// Makes the commits, and returns sentences to add. A failure goes into the loop's record and its next
+/// prompt, and leaves the changes for the next commit.
+pub(super) fn make(held: &mut Held, contract: &Contract, subjects: &[String]) -> String {
     let Some(commits) = contract.commits.as_ref().filter(|_| !subjects.is_empty()) else {
         return String::new();
     };
-    match commit(commits, subjects, contract.timeout()) {
-        Ok(None) => String::new(),
-        Ok(Some(id)) => format!(" Committed {}.", id.get(..7).unwrap_or(&id)),
+    let made = commit(commits, subjects, contract.timeout());
+    // Ralph's own commit is not the next turn's progress.
+    held.slot.keep_snapshot(held.snapshot().as_ref());
+    let cause = match made {
+        Ok(id) => {
+            return id.map(|id| format!(" Committed {}.", id.get(..7).unwrap_or(&id))).unwrap_or_default()
+                + &left_out(commits);
+        }
         Err(cause) => format!(" It was not committed: {}.", cause.trim_end_matches('.')),
+    };
+    let noted = held.change(Kind::Uncommitted, |Held { state, .. }, _| {
+        state.reason.push_str(&cause);
+        state.own.feedback = format!("{}{cause} Mend that if you can.", state.own.feedback);
+        Ok(true)
+    });
+    noted.ok().flatten().map_or(cause, |changed| {
+        *held = changed.held;
+        changed.warning
+    })
+}
+
+/// A sentence about the files that the loop has changed and may not commit, or nothing.
+fn left_out(Commits { root, untouchable, .. }: &Commits) -> String {
+    let mut changed = git::status(root).map(|status| status.dirty).unwrap_or_default();
+    changed.retain(|name| {
+        untouchable.get(name).is_some_and(|old| !old.is_empty() && *old != file::stamp_of(&root.join(name)))
+    });
+    if changed.is_empty() {
+        String::new()
+    } else {
+        format!(" Left out, for changes from before the loop: {}.", words::list(&changed))
     }
 }
 
@@ -102,15 +160,16 @@ fn commit(
     seconds: u64,
 ) -> std::result::Result<Option<String>, String> {
     let status = || git::status(root).ok_or("git status failed");
-    let untouchable: HashSet<&String> = untouchable.iter().collect();
-    // A name that ends in a slash is another repository.
-    let changed = |status: git::Status| {
-        status
-            .dirty
-            .into_iter()
-            .filter(|it| !untouchable.contains(it) && !it.ends_with('/'))
-            .collect::<Vec<_>>()
+    let stamps: HashSet<&String> = untouchable.values().filter(|stamp| !stamp.is_empty()).collect();
+    let is_loops = |name: &String| {
+        let mut folders = name.match_indices('/').map(|(at, _)| &name[..=at]);
+        // A name that ends in a slash is another repository.
+        !(name.ends_with('/')
+            || untouchable.contains_key(name)
+            || folders.any(|folder| untouchable.contains_key(folder))
+            || stamps.contains(&file::stamp_of(&root.join(name))))
     };
+    let changed = |status: git::Status| status.dirty.into_iter().filter(is_loops).collect::<Vec<_>>();
     let before = status()?;
     if before.branch != *branch {
         return Err(format!(

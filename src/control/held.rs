@@ -118,7 +118,7 @@ impl Held {
         let Self { place, slot, state } = self.clone();
         let binding = Some(Binding { place, slot, loop_id: state.id, closed: false });
         sessions::update(&session.id, |note| {
-            (note.binding, note.queue) = (binding, queue);
+            (note.binding, note.queue, note.drafting) = (binding, queue, false);
         })
     }
 }

@@ -48,8 +48,14 @@ impl Held {
         }
         if self.state.strategy() == Strategy::Checklist && is_new {
             let boxes = work::boxes(&path)?;
-            contract.boxes = boxes.len();
-            self.state.own.tasks_left = boxes.iter().filter(|it| !it.done).map(finished::label).collect();
+            if boxes.is_empty() {
+                return Err(Error::refused(
+                    format!("{} has no checkboxes", self.place.show(&path)),
+                    "Write each task as \"- [ ] task\".",
+                ));
+            }
+            contract.boxes = boxes.iter().filter(|it| !it.done).map(finished::label).collect();
+            self.state.own.tasks_left.clone_from(&contract.boxes);
         } else if is_new {
             let prd = work::stories(&path)?;
             if let Some(problem) = prd.problems().into_iter().find(Problem::is_error) {
@@ -65,7 +71,20 @@ impl Held {
             let index: HashMap<String, usize> =
                 contract.stories.iter().enumerate().map(|(at, it)| (it.key().to_owned(), at)).collect();
             // A file that cannot be read just now is the agent's to mend.
-            for story in work::stories(&path).map(|prd| prd.stories).unwrap_or_default() {
+            let stories = work::stories(&path).map(|prd| prd.stories).unwrap_or_default();
+            if let renamed @ [_, ..] = contract.renamed(&stories).as_slice() {
+                let message = format!(
+                    "in {}, {} no longer what loop {} started with",
+                    self.place.show(&path),
+                    words::list_is(renamed),
+                    self.state.id
+                );
+                return Err(Error::refused(
+                    message,
+                    "Start a new loop on the file; passed stories stay passed.",
+                ));
+            }
+            for story in stories {
                 match index.get(story.key()).map(|&at| &mut contract.stories[at]) {
                     Some(known) if known.verify.is_empty() => known.verify = story.verify,
                     Some(_) => {}
@@ -81,31 +100,18 @@ impl Held {
         let Some(name) = contract.source.as_ref().map(|path| self.place.show(path)) else {
             return Ok(Vec::new());
         };
-        let open =
-            self.state.own.tasks_left.len() + contract.stories.iter().filter(|story| !story.passes).count();
-        match (open, contract.stories.len(), contract.boxes) {
-            (0, 0, 0) => {
-                return Err(Error::refused(
-                    format!("{name} has no checkboxes"),
-                    "Write each task as \"- [ ] task\".",
-                ));
-            }
-            (0, 0, _) => {
-                return Err(Error::refused(
-                    format!("every box in {name} is ticked"),
-                    "There is nothing to do.",
-                ));
-            }
-            (0, ..) => {
-                let hint = format!("For other work, give {} a task.", caller.command("start"));
-                return Err(Error::refused(format!("every story in {name} passes already"), hint));
-            }
-            _ => {}
+        let open = contract.boxes.len() + contract.stories.iter().filter(|story| !story.passes).count();
+        if open == 0 && contract.stories.is_empty() {
+            return Err(Error::refused(format!("every box in {name} is ticked"), "There is nothing to do."));
+        }
+        // With checks there is still something to do: the marks may never have been checked.
+        if open == 0 && contract.story_commands().is_empty() {
+            let hint = format!("For other work, give {} a task.", caller.command("start"));
+            return Err(Error::refused(format!("every story in {name} passes already"), hint));
         }
         let short =
             self.state.limit().filter(|&limit| !contract.stories.is_empty() && (limit as usize) < open);
-        let short =
-            short.map(|limit| format!("{open} stories are open, and the limit is {limit} iterations."));
+        let short = short.map(|limit| format!("{open} stories are open, and --max-iterations is {limit}."));
         let missing = contract.story_commands().into_iter().take(50).filter_map(|command| {
             let program =
                 checks::missing_program(command, &contract.folder).filter(|it| !it.contains('/'))?;

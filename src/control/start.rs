@@ -14,12 +14,7 @@ pub fn start(caller: &Caller, args: &LoopArgs) -> Result<Outcome> {
     let place = caller.find_place(args.folder.ralph_dir.as_deref());
     place.ensure_unambiguous()?;
     let by_model = caller.author == Author::Model;
-    if by_model && args.folder.ralph_dir.is_some() && !place.dir.starts_with(&place.project) {
-        return Err(Error::refused(
-            "--ralph-dir is outside the project",
-            "Only a person can start a loop there.",
-        ));
-    }
+    caller.ensure_may_use(&place, &args.folder)?;
     let config = config::load(&place)?;
     let mut held = describe(caller, args, &config, place)?;
     check_tasks(&mut held, caller)?;
@@ -31,20 +26,23 @@ pub fn start(caller: &Caller, args: &LoopArgs) -> Result<Outcome> {
         let message = format!("this session already has loop {}", previous.state.id);
         return Err(Error::refused(message, "Only a person can replace it."));
     }
-    let others = Survey::of(&held.place).loops;
-    held.ensure_free(
-        caller,
-        others.iter().filter(|other| previous.as_ref().is_none_or(|it| it.slot != other.slot)),
-    )?;
+    let mut others = Survey::of(&held.place).loops;
+    others.retain(|other| {
+        !other.state.status.is_finished() && previous.as_ref().is_none_or(|it| it.slot != other.slot)
+    });
+    held.ensure_free(caller, &others)?;
     if args.commit && by_model {
         asides.push(
             "--commit was left out: a commit runs the project's git hooks, so only a person can ask for it."
                 .into(),
         );
     } else if args.commit {
-        let (commits, said) = held.prepare_commits(&contract)?;
+        let (commits, said) = held.prepare_commits(&contract, &others)?;
         // The other branch may have other files.
-        contract = Contract { commits: Some(commits), ..held.draw_up(caller, caller.author, &args.checks)? };
+        let redrawn = held
+            .draw_up(caller, caller.author, &args.checks)
+            .map_err(|error| Error::refused(error.to_string(), format!("Note: {}", said.join(" "))))?;
+        contract = Contract { commits: Some(commits), ..redrawn };
         asides.extend(said);
     }
     let mut notes = Vec::new();

@@ -82,11 +82,7 @@ pub(super) fn advance(
         }
     }
     drop(ledger);
-    let committed = commit::make(&evidence.facts.contract, &subjects);
-    if !committed.is_empty() {
-        // Ralph's own commit is not the next turn's progress.
-        held.slot.keep_snapshot(held.snapshot().as_ref());
-    }
+    let committed = commit::make(&mut held, &evidence.facts.contract, &subjects);
     warning = committed + &warning + &notify::on_change(&old, &held);
     if signal::asked_to_end() {
         return interrupt(&held);

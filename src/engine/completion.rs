@@ -6,7 +6,7 @@ use super::stories::{self, Review};
 use super::words::{self, list, list_is};
 use super::{
     APPROVED, Checked, Facts, Fault, Loop, Names, PENDING_APPROVAL, REJECTED, Strategy, TaskFacts,
-    Whereabouts,
+    Whereabouts, finished,
 };
 
 use crate::prd::checklist::Checkbox;
@@ -133,9 +133,13 @@ fn by_stories(review: &Review) -> Completion {
 
 fn by_boxes(boxes: &[Checkbox], facts: &Facts) -> Completion {
     let (plan, done) = (&facts.names.work, boxes.iter().filter(|it| it.done).count());
-    let removed = Some(facts.contract.boxes.saturating_sub(boxes.len())).filter(|&count| count > 0);
-    let removed =
-        removed.map(|count| format!(" It has {count} fewer than at the start.")).unwrap_or_default();
+    // Agents add notes to the end of a box's text.
+    let labels: Vec<String> = boxes.iter().map(finished::label).collect();
+    let is_gone = |old: &&String| !labels.iter().any(|label| label.starts_with(old.trim_end_matches('…')));
+    let removed = match facts.contract.boxes.iter().filter(is_gone).collect::<Vec<_>>().as_slice() {
+        [] => String::new(),
+        gone => format!(" Removed or reworded, and never ticked: {}.", list(gone)),
+    };
     match boxes.len() {
         0 => open(format!("{plan} has no boxes left."), "Put them back, and tick each when it is done."),
         all if all == done => Completion::Done(format!("Every box in {plan} is ticked.{removed}")),

@@ -26,8 +26,8 @@ pub struct Contract {
     pub source: Option<PathBuf>,
     /// Each has its commands only if a person started or resumed the loop with them.
     pub stories: Vec<Story>,
-    /// How many boxes the plan had.
-    pub boxes: usize,
+    /// The plan's open boxes.
+    pub boxes: Vec<String>,
     pub commits: Option<Commits>,
 }
 
@@ -37,8 +37,8 @@ pub struct Contract {
 pub struct Commits {
     pub root: PathBuf,
     pub branch: Option<String>,
-    /// The paths that had changes before the loop.
-    pub untouchable: Vec<String>,
+    /// The paths that had changes before the loop, or were ignored, each with its stamp. A folder ends in a slash.
+    pub untouchable: BTreeMap<String, String>,
 }
 
 impl Contract {
@@ -59,6 +59,17 @@ impl Contract {
 
     pub fn timeout(&self) -> u64 {
         self.verify_timeout.unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    /// The keys under which these are other stories than the contract's, as after a renumbering.
+    pub fn renamed<'a>(&self, stories: &'a [Story]) -> Vec<&'a str> {
+        let titles: BTreeMap<&str, &String> =
+            self.stories.iter().map(|story| (story.key(), &story.title)).collect();
+        stories
+            .iter()
+            .filter(|it| titles.get(it.key()).is_some_and(|title| **title != it.title))
+            .map(Story::key)
+            .collect()
     }
 
     /// The commands that were asked for, but that no person has given.

@@ -19,6 +19,8 @@ pub enum Kind {
     Waiting,
     Woken,
     Ended,
+    /// Finished work could not be committed.
+    Uncommitted,
     /// The session shows a permission prompt. Only `notify` gets this.
     Permission,
 }

@@ -14,8 +14,13 @@ pub fn finished(state: &Loop, facts: &Facts, verdict: &Verdict) -> Vec<String> {
         })
         .collect()
     } else if let Some(Ok(boxes)) = &facts.boxes {
-        let ticked =
-            boxes.iter().filter(|it| it.done).map(label).filter(|it| state.own.tasks_left.contains(it));
+        let mut closed = state.own.tasks_left.clone();
+        for open in boxes.iter().filter(|it| !it.done).map(label) {
+            closed.iter().position(|it| *it == open).map(|at| closed.remove(at));
+        }
+        let ticked = closed
+            .iter()
+            .filter(|old| boxes.iter().any(|it| it.done && label(it).starts_with(old.trim_end_matches('…'))));
         Vec::from_iter(Some(list(&ticked.collect::<Vec<_>>())).filter(|it| !it.is_empty()))
     } else if let Some(Ok(tasks)) = &facts.tasks {
         let is_new = |name: &String| {

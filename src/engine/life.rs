@@ -120,6 +120,7 @@ impl Loop {
         self.own.streaks.forgiven = self.own.streaks.unchanged;
         self.own.streaks.api_failures = 0;
         self.own.stories.attempts.clear();
+        self.own.stories.relapses.clear();
         self.status = Status::Running;
         self.reason = "Resumed.".into();
         self.own.awaited = None;

@@ -102,10 +102,11 @@ fn before_tool(caller: &Caller, session: &Session, tool: &str, input: &Input) ->
     let line = input.tool_input["command"].as_str().filter(|_| tool == "Bash");
     match (refusal, line.and_then(|line| control::prd::drafting::vouch(caller, session, line, folder))) {
         (Some(reason), _) => Reply::deny(notice, reason),
-        (None, Some(line)) => Reply::allow(
-            notice,
-            serde_json::json!({"command": line, "description": input.tool_input["description"].as_str().unwrap_or("Run ralph prd")}),
-        ),
+        (None, Some(line)) => {
+            let mut call = input.tool_input.clone();
+            call["command"] = line.into();
+            Reply::allow(notice, call)
+        }
         (None, None) => Reply::notice(notice),
     }
 }

@@ -9,7 +9,7 @@ use crate::sys::file::{self, Survives};
 use crate::sys::text;
 
 const PRD: &str = "prd.json";
-pub(super) const PREVIOUS: &str = "prd.previous.json";
+pub(super) const PREVIOUS: &str = "prd.previous";
 const PLANS: [&str; 2] = ["IMPLEMENTATION_PLAN.md", "fix_plan.md"];
 
 impl Place {
@@ -44,7 +44,7 @@ impl Ledger<'_> {
 
     /// Replaces a PRD with another version of itself. With `keep`, the old one stays beside it, as the result says.
     pub fn revise_prd(&self, path: &Path, text: &str, keep: bool) -> Result<Option<PathBuf>> {
-        let previous = keep.then(|| path.with_file_name(PREVIOUS));
+        let previous = keep.then(|| file::unused(&path.with_file_name(format!("{PREVIOUS}.json"))));
         previous
             .as_ref()
             .map_or(Ok(()), |previous| file::write(previous, &fs_err::read(path)?, Survives::PowerLoss))?;

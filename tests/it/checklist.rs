@@ -9,8 +9,8 @@ fn the_loop_ends_when_the_plan_has_boxes_and_none_is_open() {
     session.stops(CLAIM).prompts("plan.md has no boxes left.");
     project.write("plan.md", "- [x] b\n- [ ] c");
     session.stops(CLAIM).prompts("1 of 2 boxes in plan.md are ticked.").prompts("at line 2: c");
-    project.write("plan.md", "- [x] b\n- [X] c\n```\n- [ ] an example\n```");
-    session.stops("").stops_with("Every box in plan.md is ticked. It has 1 fewer than at the start.");
+    project.write("plan.md", "- [X] c, with a note\n```\n- [ ] an example\n```");
+    session.stops("").stops_with("Every box in plan.md is ticked. Removed or reworded, and never ticked: b.");
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn each_passed_story_is_a_commit_on_its_branch_with_none_of_the_users_changes() 
     session.stops("").tells("sent back").omits("Committed");
     project.write("a", "").write("*", "").write("edited", "3").git(&["mv", "old", "new"]);
     project.mark("A");
-    session.stops("").tells("Committed");
+    session.stops("").tells("Committed").tells("Left out, for changes from before the loop: edited.");
     project.mark("B");
     project.mark("C");
     session.stops("").stops_with("completed");
@@ -47,6 +47,32 @@ fn each_passed_story_is_a_commit_on_its_branch_with_none_of_the_users_changes() 
     );
     assert_eq!(project.git(&["ls-remote", "origin"]), "");
     assert!(!project.exists("ran"));
+}
+
+#[test]
+fn what_was_there_before_stays_out_even_once_it_is_moved_or_no_longer_ignored() {
+    let project = Project::new();
+    with_stories(&project).write(".gitignore", ".env\nkeys/\nRalph/").commit_all();
+    let session =
+        project.write(".env", "secret").write("keys/a", "").write("notes", "mine").looping("--commit");
+    project.write(".gitignore", "Ralph/").rename("notes", "docs/notes");
+    project.mark("B");
+    session.stops("").goes_on();
+    assert_eq!(log(&project), ["feat: B - b .gitignore"]);
+}
+
+#[test]
+fn the_branch_is_not_switched_to_another_prd_or_under_another_loop() {
+    let project = Project::new();
+    with_stories(&project).commit_all().git(&["branch", "ralph/shop"]);
+    project.stories(&json!([{"id": "new"}])).git(&["commit", "-am", "new"]);
+    project.session("a").types("ralph-loop", "--commit").stops_with("has another version of the PRD");
+    project.git(&["branch", "-D", "ralph/shop"]);
+    for (running, cause) in [("work", "is at work on this branch"), ("work --commit", "commits here too")] {
+        project.looping(running);
+        project.session("b").types("ralph-loop", "--commit").stops_with(cause);
+    }
+    assert_eq!(project.git(&["branch", "--show-current"]), "main\n");
 }
 
 #[test]
@@ -95,7 +121,8 @@ fn a_commit_that_cannot_be_made_is_reported_and_the_loop_goes_on() {
     let project = with_hook("echo lint failed; exit 1");
     let session = project.looping("--commit");
     project.mark("B");
-    session.stops("").goes_on().tells("It was not committed: lint failed.");
+    session.stops("").goes_on().tells("It was not committed: lint failed.").prompts("lint failed. Mend that");
+    assert_has(&project.ok(&["status"]), "lint failed");
     project.git(&["switch", "main"]);
     project.mark("C");
     session.stops("").goes_on().tells("has left the branch ralph/shop");

@@ -71,14 +71,17 @@ fn converting_again_keeps_the_progress_of_unchanged_stories() {
         (project.read("Ralph/prd.previous.json"), project.read("Ralph/progress.txt")),
         (before, "notes".into())
     );
-    assert!(!project.exists("Ralph/archive"));
+    project.write(DRAFT, EMAIL).ok(&["prd", "convert"]);
+    assert!(
+        project.read("Ralph/prd.previous-2.json").contains("sent folder") && !project.exists("Ralph/archive")
+    );
 }
 
 #[test]
 fn a_different_feature_first_archives_the_old_one_wherever_it_is_kept() {
     for (folder, old, name) in [
         ("Ralph/", r#"{"branchName": "ralph/old/../one", "userStories": [{"id": "US-001"}]}"#, "old-one"),
-        ("scripts/ralph/", "{ broken", "prd"),
+        ("scripts/ralph/", "[]", "prd"),
     ] {
         let project = Project::new();
         project.write(DRAFT, EMAIL);
@@ -119,7 +122,25 @@ fn a_refused_conversion_changes_nothing() {
         assert_ne!(run.code, 0);
         assert_has(&run.err, cause);
     }
-    assert_eq!(project.read(PRD), before);
+    project.ok(&["cancel"]);
+    project.write("twice.md", EMAIL.replace("US-002", "US-001"));
+    assert_eq!((project.ralph(&["prd", "convert", "twice.md"]).code, project.read(PRD)), (1, before));
+    assert_has(&project.write(PRD, "{ slip").ralph(&["prd", "convert"]).err, "line 1, column 3");
+    let mut by_agent = project.command(RALPH);
+    by_agent
+        .args(["prd", "convert", DRAFT, "--ralph-dir", "../R"])
+        .envs([("CLAUDECODE", "1"), ("CLAUDE_CODE_SESSION_ID", "x")]);
+    assert_has(&run(&mut by_agent, b"").err, "outside the project");
+}
+
+#[test]
+fn under_a_loop_stories_can_be_added_but_not_renumbered() {
+    let project = Project::new();
+    project.write(DRAFT, EMAIL).ok(&["prd", "convert"]);
+    project.looping("");
+    project.write(DRAFT, format!("{EMAIL}### US-003: File")).ok(&["prd", "convert"]);
+    project.write(DRAFT, EMAIL.replace("US-001: Draft", "US-001: New\n### US-003: Draft"));
+    assert_has(&project.ralph(&["prd", "convert"]).err, "would replace its stories");
 }
 
 #[test]

@@ -131,11 +131,11 @@ fn a_story_that_is_deleted_or_whose_check_is_changed_keeps_its_contract() {
         (stories[0]["verify"], stories[0]["passes"]) = (json!("touch ran"), json!(true));
         stories.pop();
     });
-    session.stops("").tells("A was sent back").tells("B is gone from the file, but still counts.");
+    session.stops("").tells("A was sent back").tells("B is gone from the file or renamed, but still counts.");
     session.types("ralph-resume", "").tells("Not run    the file's check for A");
     finish(&project, "A");
-    session.stops("").prompts("no other: B").prompts("you removed it: put it back");
-    project.edit_stories(|stories| stories.push(json!({"id": "B", "passes": true})));
+    session.stops("").prompts("no other: B").prompts("put it back");
+    project.edit_stories(|stories| stories.push(json!({"id": "B", "title": "Make B", "passes": true})));
     session.stops("").tells("B was sent back");
     finish(&project, "B");
     session.stops("").stops_with("completed").tells("the check that the file now has for A and B");
@@ -157,6 +157,39 @@ fn a_new_story_joins_and_its_command_runs_only_after_a_person_resumes() {
     project.mark("M");
     session.stops("").stops_with("completed");
     assert!(project.exists("ran-M"));
+}
+
+#[test]
+fn a_story_that_joined_cannot_be_deleted_and_a_renumbered_file_needs_a_new_loop() {
+    let project = Project::new();
+    let session = project.stories(&json!([story("A")])).looping("");
+    project.edit_stories(|stories| stories.push(story("N")));
+    session.stops("").goes_on();
+    project.write("A", "").stories(&json!([{"id": "A", "title": "Another", "passes": true}]));
+    session.stops("").tells("A is gone from the file or renamed").tells("N is gone").tells("0 of 2");
+    session.types("ralph-resume", "").stops_with("A is no longer what loop");
+}
+
+#[test]
+fn stories_that_keep_breaking_each_other_are_set_aside() {
+    let project = Project::new();
+    let session = project.stories(&json!([story("A"), story("B")])).looping("--max-iterations 0");
+    let ended = ["A", "B"].into_iter().cycle().take(12).position(|id| {
+        let _ = ["A", "B"].map(|name| std::fs::remove_file(project.path(name)));
+        finish(&project, id);
+        session.stops("").notice().contains("Set aside: A")
+    });
+    assert_eq!(ended, Some(5));
+}
+
+#[test]
+fn a_mark_is_not_sent_back_while_its_build_runs_and_is_never_taken_on_trust() {
+    let project = Project::new();
+    let session = project.stories(&json!([story("A")])).looping("");
+    project.mark("A");
+    session.hook("stop", json!({"background_tasks": [{"id": "build"}]})).stops_with("waiting");
+    project.ok(&["cancel"]);
+    project.looping("").stops("").tells("A was sent back");
 }
 
 #[test]
@@ -211,7 +244,7 @@ fn an_unusable_or_finished_prd_starts_nothing() {
     for (stories, cause) in [
         (json!([]), "it has no stories"),
         (json!([story("A"), story("A")]), "duplicate id A"),
-        (json!([with(story("A"), "passes", json!(true))]), "passes already"),
+        (json!([{"id": "A", "passes": true}]), "passes already"),
     ] {
         project.stories(&stories);
         session.types("ralph-loop", "").stops_with(cause);

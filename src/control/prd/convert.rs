@@ -1,15 +1,17 @@
 //! From Markdown to the project's prd.json, with nothing of the old one lost.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::{Reading, newest_draft, tally};
+use crate::control::held::Held;
 use crate::control::survey::Survey;
 use crate::control::{Caller, ConvertArgs, now};
 use crate::engine::words::one_line;
 use crate::error::{Error, Result};
 use crate::evidence::work;
 use crate::prd::document::slug;
-use crate::prd::{Prd, json};
+use crate::prd::{Prd, Story, json};
 use crate::store::{Ledger, Place};
 use crate::sys::file;
 
@@ -18,6 +20,7 @@ pub struct Conversion {
     pub output: String,
     /// What the check found in the Markdown.
     pub findings: Vec<String>,
+    pub is_done: bool,
 }
 
 pub(super) fn source(caller: &Caller, args: &ConvertArgs, place: &Place) -> Result<PathBuf> {
@@ -31,6 +34,7 @@ pub(super) fn source(caller: &Caller, args: &ConvertArgs, place: &Place) -> Resu
 
 pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
     let place = caller.find_place(args.folder.ralph_dir.as_deref());
+    caller.ensure_may_use(&place, &args.folder)?;
     let source = source(caller, args, &place)?;
     let reading = Reading::at(&source, caller)?;
     if reading.is_json {
@@ -46,14 +50,35 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
         .then(|| place.ensure_unambiguous().and_then(|()| Ledger::create(&place)))
         .transpose()?;
     let target = place.prd();
-    let old = work::stories(&target).ok();
+    let old = match work::stories(&target) {
+        // It may be this very feature, with all its progress, after a slip in an edit.
+        Err(error)
+            if !args.stdout
+                && work::text(&target)
+                    .is_ok_and(|text| !text.trim().is_empty() && json::value(&text).is_none()) =>
+        {
+            return Err(Error::refused(
+                error.to_string(),
+                "Mend that file or move it away, and convert again.",
+            ));
+        }
+        found => found.ok(),
+    };
     let earlier = old.as_ref().filter(|old| prd.is_same_feature(old));
     let kept = earlier.map(|old| prd.keep_progress(old));
     if let Some(branch) = earlier.and_then(|old| old.branch.clone()).filter(|_| !has_own_branch) {
         prd.branch = Some(branch);
     }
     let text = prd.to_json();
-    let Some(ledger) = ledger else { return Ok(Conversion { output: text.trim_end().to_owned(), findings }) };
+    let Some(ledger) = ledger else {
+        return Ok(Conversion { output: text.trim_end().to_owned(), findings, is_done: true });
+    };
+    if old.is_some() && !reading.is_usable() {
+        let output =
+            format!("Ralph: {} has errors, so {} was left as it is.", reading.name, place.show(&target));
+        return Ok(Conversion { output, findings, is_done: false });
+    }
+    ensure_unheld(caller, &place, &target, earlier.map(|_| &prd))?;
     let mut lines =
         vec![format!("Ralph: converted {} to {}: {}.", reading.name, place.show(&target), tally(&prd))];
     if let Some(kept) = kept {
@@ -61,7 +86,6 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
         let previous = ledger.revise_prd(&target, &text, loses(&work::text(&target)?, &text))?;
         lines.extend(previous.map(|path| format!("The version before is in {}.", place.show(&path))));
     } else if target.exists() {
-        ensure_unheld(caller, &place, &target)?;
         let name = old
             .map(|old| old.branch.unwrap_or(old.project))
             .map(|name| slug(name.trim_start_matches("ralph/")));
@@ -82,7 +106,7 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
             (open + open.div_ceil(2)).max(10)
         ));
     }
-    Ok(Conversion { output: lines.join("\n"), findings })
+    Ok(Conversion { output: lines.join("\n"), findings, is_done: true })
 }
 
 /// Fills in the name and the branch where the document gives none.
@@ -114,16 +138,25 @@ fn loses(old: &str, new: &str) -> bool {
     json::value(new).zip(json::value(old)).is_none_or(|(new, old)| !holds(&new, &old))
 }
 
-fn ensure_unheld(caller: &Caller, place: &Place, target: &Path) -> Result<()> {
+/// Refuses to change the stories under a loop. A `revision` that only adds or rewords may go ahead.
+fn ensure_unheld(caller: &Caller, place: &Place, target: &Path, revision: Option<&Prd>) -> Result<()> {
     let (loops, target) = (Survey::of(place).loops, file::resolve(target));
-    let holder = loops
-        .iter()
-        .find(|held| !held.state.status.is_finished() && held.work_file().as_ref() == Some(&target));
-    holder.map_or(Ok(()), |held| {
-        let (id, name) = (&held.state.id, one_line(&place.show(&target), 300));
+    let is_upset = |held: &&Held| {
+        let contract = held.contract().unwrap_or_default();
+        let keeps_all = |prd: &Prd| {
+            let keys: HashSet<&str> = prd.stories.iter().map(Story::key).collect();
+            contract.renamed(&prd.stories).is_empty()
+                && contract.stories.iter().all(|story| keys.contains(story.key()))
+        };
+        !held.state.status.is_finished()
+            && held.work_file().as_ref() == Some(&target)
+            && !revision.is_some_and(keeps_all)
+    };
+    loops.iter().find(is_upset).map_or(Ok(()), |Held { state, .. }| {
+        let (id, name) = (&state.id, one_line(&place.show(&target), 300));
         let message = format!(
-            "this is another feature, and loop {id} ({}) is still at work on {name}",
-            held.state.status.label()
+            "loop {id} ({}) is still at work on {name}, and this would replace its stories",
+            state.status.label()
         );
         Err(Error::refused(message, format!("{} {id} ends it.", caller.command("cancel"))))
     })

@@ -54,7 +54,7 @@ pub fn converter(caller: &Caller, session: &Session, args: &ConvertArgs) -> Resu
         let (count, findings) = (conversion.findings.len(), conversion.findings);
         let listed = findings[..count.min(MOST_FINDINGS)].join("\n");
         let notice = format!("{}\nThe model will mend what the check found ({count}).", conversion.output);
-        (notice, format!("{name} is converted. The check found {count} to mend:\n{listed}"))
+        (notice, format!("In {name}, the check found {count} to mend:\n{listed}"))
     };
     Ok(Outcome { notice, prompt: Some(format!("{} {task}", begin(caller, session)?)) })
 }

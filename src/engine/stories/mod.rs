@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Checked, Facts, Loop, Phase, waits};
+use super::{Awaited, Checked, Facts, Loop, Phase, waits};
 use crate::prd::{self, Story};
 
 const DEFAULT_ATTEMPTS: u32 = 3;
@@ -21,6 +21,10 @@ pub struct StoryNotes {
     pub accepted: BTreeMap<String, bool>,
     /// Turns spent on it since it last passed.
     pub attempts: BTreeMap<String, u32>,
+    /// How often it has broken again after passing.
+    pub relapses: BTreeMap<String, u32>,
+    /// The stories that the file has gained.
+    pub joined: Vec<Story>,
     /// Why it was last sent back.
     pub refusals: BTreeMap<String, String>,
 }
@@ -62,14 +66,15 @@ fn roster(state: &Loop, contract: &[Story], file: &[Story]) -> Vec<Entry> {
         in_file.entry(story.key()).or_insert((story, true)).1 &= story.passes;
     }
     let mut known: HashSet<&str> = contract.iter().map(Story::key).collect();
-    let joined = file.iter().filter(|story| known.insert(story.key()));
+    let joined = state.own.stories.joined.iter().chain(file).filter(|story| known.insert(story.key()));
     let all = contract.iter().cloned().chain(joined.map(|it| Story {
         verify: Vec::new(),
         passes: false,
         ..it.clone()
     }));
     let entry = |mut story: Story| {
-        let found = in_file.get(story.key());
+        // A mark on another story that has taken its id is not its own.
+        let found = in_file.get(story.key()).filter(|(now, _)| now.title == story.title);
         let accepted = state.own.stories.accepted.get(story.key()).copied().unwrap_or(story.passes);
         let standing = match found {
             Some((_, true)) if accepted => Mark::Passed,
@@ -100,6 +105,8 @@ pub fn review(state: &Loop, facts: &Facts) -> Option<Review> {
         match hitch(&entry.story, facts) {
             _ if facts.planning || facts.interrupted.is_some() => {}
             Some((command, None)) => due.push(command.clone()),
+            // What the check needs may be what still runs in the background.
+            Some(_) if matches!(waits(state, facts), Some((Awaited::Background { .. }, _))) => {}
             Some((_, Some(result))) => {
                 entry.standing =
                     result.refusal().map_or(Mark::Claimed, |(why, output)| Mark::Refused(why, output));
@@ -131,6 +138,7 @@ pub fn review(state: &Loop, facts: &Facts) -> Option<Review> {
 
 fn noted(state: &Loop, facts: &Facts, entries: &[Entry]) -> StoryNotes {
     let mut notes = state.own.stories.clone();
+    notes.joined = entries[facts.contract.stories.len()..].iter().map(|entry| entry.story.clone()).collect();
     // A turn that ends in a wait has not had its chance yet.
     let counts = state.own.turn == Phase::Open
         && !facts.planning
@@ -145,6 +153,9 @@ fn noted(state: &Loop, facts: &Facts, entries: &[Entry]) -> StoryNotes {
                 drop(notes.refusals.insert(key.to_owned(), format!("{why} {output}")));
             }
             Mark::Open => {}
+        }
+        if matches!(standing, Mark::Refused(..)) && notes.accepted.get(key).copied().unwrap_or(story.passes) {
+            *notes.relapses.entry(key.to_owned()).or_default() += 1;
         }
         let accepted = *standing == Mark::Won;
         if accepted == story.passes {
@@ -180,9 +191,12 @@ impl Review {
     }
 
     pub fn is_set_aside(&self, entry: &Entry) -> bool {
+        let is_spent = |counts: &BTreeMap<String, u32>| {
+            counts.get(entry.story.key()).is_some_and(|&used| used >= self.limit)
+        };
         self.limit > 0
             && entry.is_open()
-            && self.notes.attempts.get(entry.story.key()).is_some_and(|&used| used >= self.limit)
+            && (is_spent(&self.notes.attempts) || is_spent(&self.notes.relapses))
     }
 
     pub fn next(&self) -> Option<&Entry> {

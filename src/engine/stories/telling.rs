@@ -23,7 +23,9 @@ impl Review {
                 Mark::Won => format!("{key} passed its check."),
                 Mark::Refused(why, _) => format!("{key} was sent back. {why}"),
                 Mark::Claimed => format!("{key} is marked, but not checked yet."),
-                Mark::Open if entry.is_deleted => format!("{key} is gone from the file, but still counts."),
+                Mark::Open if entry.is_deleted => {
+                    format!("{key} is gone from the file or renamed, but still counts.")
+                }
                 Mark::Open if is_current => format!("{key} is not marked as passed."),
                 _ => return None,
             };
@@ -94,7 +96,7 @@ impl Review {
         parts.extend((!story.notes.is_empty()).then(|| format!("Notes: {}", story.notes)));
         parts.extend(self.notes.refusals.get(story.key()).map(|why| format!("It was sent back: {why}")));
         let place = if *is_deleted {
-            "you removed it: put it back".to_owned()
+            "you removed or renamed it: put it back".to_owned()
         } else {
             format!("line {}", story.line)
         };
