@@ -1,11 +1,13 @@
 //! A PRD in Markdown, as people and their tools write it.
 
 mod command;
+mod criteria;
 mod find;
 mod label;
 mod lines;
 mod marker;
 mod outline;
+mod scenario;
 mod story;
 
 use std::borrow::Cow;

@@ -31,6 +31,16 @@ impl Node {
         self.label.as_ref()?.field
     }
 
+    /// The text after its label, or all of it.
+    pub fn value(&self) -> &str {
+        self.label.as_ref().map_or(&self.line.text, |label| &label.value)
+    }
+
+    /// A label whose value is on the lines that follow.
+    pub fn opens(&self) -> bool {
+        self.label.as_ref().is_some_and(|label| label.value.is_empty())
+    }
+
     pub fn level(&self) -> Option<usize> {
         if let Kind::Heading(level) = self.line.kind { Some(level) } else { None }
     }
@@ -53,7 +63,7 @@ impl Node {
 
     /// Lines rank by list depth first. Within one depth: headings by level, then captions, then labels.
     fn rank(&self) -> Option<(usize, usize)> {
-        let opens = self.label.as_ref().is_some_and(|label| label.value.is_empty());
+        let opens = self.opens();
         let within = match self.line.kind {
             Kind::Item => 0,
             Kind::Heading(level) => level,

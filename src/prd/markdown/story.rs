@@ -1,10 +1,11 @@
 //! One story, from the lines that belong to it. What is no other field stays in its description.
 
+use super::command;
+use super::criteria::Criteria;
 use super::label::{self, Field};
 use super::lines::Kind;
 use super::outline::Node;
-use super::{command, marker};
-use crate::prd::{Criterion, Problem, Story, is_done, rank};
+use crate::prd::{Problem, Story, is_done, rank};
 
 #[derive(Default)]
 pub struct Draft {
@@ -17,14 +18,8 @@ pub struct Draft {
 /// The label whose lines are being read.
 struct Part {
     field: Option<Field>,
-    /// The label's own place.
-    depth: usize,
-    level: Option<usize>,
-    is_item: bool,
-    /// The depth of its first item.
-    items: Option<usize>,
-    /// Its criteria come in groups, under headings of their own.
-    is_grouped: bool,
+    /// The label's depth, if it is a list item.
+    item_depth: Option<usize>,
 }
 
 /// How many of `nodes`, which start with a story and end before the next, are that story's.
@@ -79,15 +74,15 @@ pub fn read(nodes: &[Node]) -> Draft {
     for node in &nodes[1 + rest.len()..] {
         reader.take(node, first.line.depth);
     }
-    let Reader { mut draft, ticks, text, .. } = reader;
+    let Reader { mut draft, criteria, text, .. } = reader;
     let story = &mut draft.story;
     text.trim().clone_into(&mut story.description);
     if story.title.is_empty() {
         story.title =
             label::plain(story.description.split("\n\n").next().unwrap_or_default()).replace('\n', " ");
     }
-    story.passes |=
-        first.line.ticked.unwrap_or(!ticks.is_empty() && ticks.iter().all(|tick| *tick == Some(true)));
+    story.passes |= first.line.ticked.unwrap_or(criteria.are_all_ticked());
+    story.criteria = criteria.list;
     draft
 }
 
@@ -111,172 +106,77 @@ struct Reader {
     draft: Draft,
     text: String,
     part: Option<Part>,
-    /// The box of each criterion.
-    ticks: Vec<Option<bool>>,
+    criteria: Criteria,
+    /// The story has a criteria label. Without one, its checkboxes are its criteria.
     has_label: bool,
-    /// The last criterion was a paragraph or a scenario, and bullets under it are its steps.
-    in_scenario: bool,
 }
 
 impl Reader {
     fn take(&mut self, node: &Node, base: usize) {
-        let line = &node.line;
-        if self.part.as_ref().is_some_and(|part| part.field == Some(Field::Criteria))
-            && self.take_criterion(node)
-        {
+        if self.criteria.take(node) {
             return;
         }
-        if node.label.is_some() || node.level().is_some() {
-            let (depth, is_item) = (line.depth, line.kind == Kind::Item);
-            self.part = Some(Part {
-                field: node.field(),
-                depth,
-                level: node.level(),
-                is_item,
-                items: None,
-                is_grouped: false,
-            });
-            self.in_scenario = false;
-        } else if line.kind != Kind::More {
-            self.part.take_if(|part| part.is_item && line.depth <= part.depth);
-        }
-        let value = node.label.as_ref().map_or(line.text.as_str(), |label| &label.value);
+        self.enter_part(node);
+        let (line, value) = (&node.line, node.value());
         let field = self.part.as_ref().and_then(|part| part.field);
+        let commands =
+            if field == Some(Field::Verify) { command::read(line.kind, value) } else { Vec::new() };
+        let is_loose_box =
+            line.ticked.is_some() && !self.has_label && field.is_none_or(|it| it == Field::Description);
         let story = &mut self.draft.story;
-        match (field, node.label.is_some()) {
-            (Some(Field::Criteria), true) if !value.is_empty() => self.add_criterion(node, value),
-            (Some(Field::Criteria | Field::Verify | Field::Depends), true) if value.is_empty() => {}
-            (Some(Field::Id), true) if node.marker.is_some() => {
+        match node.field() {
+            Some(Field::Criteria) => self.criteria.open(node),
+            Some(Field::Verify | Field::Depends) if value.is_empty() => {}
+            Some(Field::Id) if node.marker.is_some() => {
                 story.id = node.marker.iter().map(|it| it.id.as_str()).collect();
             }
-            (Some(Field::Title), true) if story.title.is_empty() => set_title(story, &label::plain(value)),
-            (Some(Field::Description), true) => self.add_text(Kind::Text, 0, value),
-            (Some(Field::Verify), _) if !command::read(line.kind, value).is_empty() => {
-                story.verify.extend(command::read(line.kind, value));
-            }
-            _ if line.ticked.is_some()
-                && !self.has_label
-                && field.is_none_or(|it| it == Field::Description) =>
-            {
-                self.add_criterion(node, value);
-            }
-            (field, is_label) => {
-                match field {
-                    Some(Field::Depends) => self.draft.depends.extend([value, "\n"]),
-                    Some(Field::Priority) if is_label && value.contains(|c: char| c.is_ascii_digit()) => {
-                        story.priority = rank(&label::plain(value));
-                    }
-                    Some(Field::Status) if is_label => {
-                        story.passes = is_done(value.trim_matches(|c: char| !c.is_alphabetic()));
-                    }
-                    Some(Field::Verify) if is_label && line.text.to_lowercase().contains("verify") => {
-                        self.draft.doubts.push(Problem::warning(
-                            line.number,
-                            "this is not a command in backticks, so it was kept as text",
-                        ));
-                    }
-                    _ => {}
-                }
+            Some(Field::Title) if story.title.is_empty() => set_title(story, &label::plain(value)),
+            Some(Field::Description) => self.add_text(Kind::Text, 0, value),
+            _ if !commands.is_empty() => story.verify.extend(commands),
+            _ if is_loose_box => self.criteria.add(node, value),
+            _ => {
+                self.note(field, node);
                 self.add_text(line.kind, line.depth.saturating_sub(base + 1), &line.text);
             }
         }
         // A value on the label's own line is all there is to it, but for criteria.
-        if node
-            .label
-            .as_ref()
-            .is_some_and(|it| !it.value.is_empty() && it.field.is_some_and(|field| field != Field::Criteria))
-        {
+        if !value.is_empty() && node.field().is_some_and(|field| field != Field::Criteria) {
             self.part = None;
         }
     }
 
-    /// Takes a line that follows a criteria label, unless it ends the criteria.
-    fn take_criterion(&mut self, node: &Node) -> bool {
-        let awaits_steps = self.in_scenario && self.is_only_a_name();
-        let (line, Some(part)) = (&node.line, &mut self.part) else { return false };
-        let is_scenario = ["scenario", "given ", "ac"].iter().any(|lead| {
-            let text = label::plain(&line.text).to_lowercase();
-            text.strip_prefix(lead).is_some_and(|rest| {
-                *lead != "ac" || rest.trim_start_matches(['-', ' ']).starts_with(|c: char| c.is_ascii_digit())
-            })
-        });
-        let is_field = node.field().is_some_and(|field| match line.kind {
-            Kind::Item if field == Field::Verify => {
-                node.label.as_ref().is_some_and(|it| !command::read(line.kind, &it.value).is_empty())
-            }
-            Kind::Item => (part.is_item && line.depth <= part.depth) || field == Field::Depends,
-            _ => field != Field::Criteria || node.level().is_some_and(|level| Some(level) <= part.level),
-        });
-        let is_heading = node.level().is_some()
-            || node.label.as_ref().is_some_and(|label| label.value.is_empty() && line.kind != Kind::Item);
-        let is_under = part.items.is_some_and(|items| line.depth >= items);
-        if is_field || line.kind == Kind::Rule || node.level().is_some_and(|level| Some(level) <= part.level)
-        {
-            return false;
+    /// A label or a heading starts a part, and a label that is an item ends with that item.
+    fn enter_part(&mut self, node: &Node) {
+        let line = &node.line;
+        let has_left = |part: &Part| part.item_depth.is_some_and(|depth| line.depth <= depth);
+        if node.label.is_some() || node.level().is_some() {
+            let item_depth = (line.kind == Kind::Item).then_some(line.depth);
+            self.part = Some(Part { field: node.field(), item_depth });
+            self.criteria.close();
+        } else if line.kind != Kind::More && self.part.as_ref().is_some_and(has_left) {
+            self.part = None;
+            self.criteria.close();
         }
-        match line.kind {
-            _ if is_scenario && line.kind != Kind::Item && !is_under && !awaits_steps => {
-                self.add_criterion(node, &line.text);
-                self.in_scenario = true;
-            }
-            _ if is_heading && !is_under => {
-                part.is_grouped |= self.draft.story.criteria.is_empty()
-                    || (node.level() > part.level && part.level.is_some());
-                self.in_scenario = false;
-                return part.is_grouped;
-            }
-            Kind::Item if part.items.is_some_and(|items| line.depth < items) => return false,
-            Kind::Item if !self.in_scenario && *part.items.get_or_insert(line.depth) == line.depth => {
-                self.add_criterion(node, &line.text);
-            }
-            Kind::Text | Kind::More if node.label.is_some() && !is_under && !self.in_scenario => {
-                return false;
-            }
-            Kind::Text if !is_under && part.items.is_some() => return false,
-            Kind::Text if !is_under && line.text.ends_with(':') => {}
-            Kind::Text if !is_under && !awaits_steps => self.add_criterion(node, &line.text),
-            Kind::Code if self.draft.story.criteria.is_empty() => {
-                let mut scenarios = line
-                    .text
-                    .split("Scenario")
-                    .map(str::trim)
-                    .filter(|it| !it.is_empty() && !it.starts_with("Feature"));
-                scenarios.by_ref().for_each(|it| {
-                    self.add_criterion(
-                        node,
-                        &it.trim_start_matches([':', ' ']).split_whitespace().collect::<Vec<_>>().join(" "),
-                    );
-                });
-            }
-            // Lines that start with a box, a dot or a tick are a list to their writer.
-            Kind::More
-                if !is_under
-                    && (line.ticked.is_some()
-                        || line.text.starts_with(['•', '✅', '✓', '☐'])
-                        || self.draft.story.criteria.is_empty()) =>
-            {
-                self.add_criterion(node, &line.text);
-            }
-            kind => {
-                let Some(last) = self.draft.story.criteria.last_mut() else { return false };
-                let joint = if kind == Kind::Item && !last.text.ends_with(':') { "; " } else { " " };
-                last.text.extend([joint, &label::plain(&line.text)]);
-                self.ticks.extend(line.ticked.map(Some));
-            }
-        }
-        true
     }
 
-    /// The last criterion is a scenario's name, with no steps yet.
-    fn is_only_a_name(&self) -> bool {
-        self.draft.story.criteria.last().is_some_and(|last| !last.text.to_lowercase().contains("then "))
-    }
-
-    fn add_criterion(&mut self, node: &Node, text: &str) {
-        let text = label::plain(text);
-        let text = if node.line.kind == Kind::Item { &text } else { marker::unbulleted(&text) };
-        self.draft.story.criteria.push(Criterion { text: text.to_owned(), line: node.line.number });
-        self.ticks.push(node.line.ticked);
+    /// Reads the fields that also stay in the description.
+    fn note(&mut self, field: Option<Field>, node: &Node) {
+        let (draft, value) = (&mut self.draft, node.value());
+        match field {
+            Some(Field::Depends) => draft.depends.extend([value, "\n"]),
+            _ if node.label.is_none() => {}
+            Some(Field::Priority) if value.contains(|c: char| c.is_ascii_digit()) => {
+                draft.story.priority = rank(&label::plain(value));
+            }
+            Some(Field::Status) => {
+                draft.story.passes = is_done(value.trim_matches(|c: char| !c.is_alphabetic()))
+            }
+            Some(Field::Verify) if node.line.text.to_lowercase().contains("verify") => {
+                let message = "this is not a command in backticks, so it was kept as text";
+                draft.doubts.push(Problem::warning(node.line.number, message));
+            }
+            _ => {}
+        }
     }
 
     fn add_text(&mut self, kind: Kind, indent: usize, text: &str) {

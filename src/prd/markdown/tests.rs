@@ -162,6 +162,22 @@ fn prose_under_verify_is_never_a_command() {
     }
 }
 
+#[test]
+fn a_scenario_is_one_criterion_however_its_steps_are_set() {
+    for text in [
+        "- Given a, then b\n- When c, then d",
+        "**Dado** a\n**Entonces** b\n**Dado** c\n**Entonces** d",
+        "Given a\n\nWhen b\n\nThen c\n\nAnd d\n\nGiven e\n\nThen f",
+        "**AC1:** a\n**AC2:** b",
+        "```\nÉtant donné a\nAlors b\n\nQuand c\nAlors d\n```",
+        "```\nFeature: F\n  Some words\nScenario: a\n  Then a Scenario shows\nScenario Outline: b\n```",
+        "```\nGiven a\nThen b\n```\n```\nGiven c\nThen d\n```",
+        "**Scenario 1**\n```\nGiven a\nThen b\n```\n**Scenario 2**\n```\nGiven c\nThen d\n```",
+    ] {
+        assert_eq!(summary(&format!("### US-1: A\nAcceptance criteria:\n\n{text}")), ["US-1|A|2"], "{text}");
+    }
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]

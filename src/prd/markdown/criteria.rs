@@ -1,0 +1,143 @@
+//! A story's acceptance criteria: the items, paragraphs or scenarios under its label.
+
+use super::label::{self, Field};
+use super::lines::Kind;
+use super::outline::Node;
+use super::{command, marker, scenario};
+use crate::prd::Criterion;
+
+#[derive(Default)]
+pub struct Criteria {
+    pub list: Vec<Criterion>,
+    /// The box of each criterion.
+    ticks: Vec<Option<bool>>,
+    /// The label whose lines are being read.
+    section: Option<Section>,
+    /// The last criterion says what must follow, so as a scenario it is whole.
+    has_outcome: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Section {
+    /// The label's own place.
+    depth: usize,
+    level: Option<usize>,
+    is_item: bool,
+    /// The depth of its first item.
+    items: Option<usize>,
+    /// Its criteria come in groups, under headings of their own.
+    is_grouped: bool,
+    /// The last criterion was a scenario, and bullets under it are its steps.
+    in_scenario: bool,
+}
+
+impl Section {
+    /// Another field of the story starts here, or the story's next part.
+    fn ends_at(&self, node: &Node) -> bool {
+        let line = &node.line;
+        let is_field = node.field().is_some_and(|field| match (line.kind, field) {
+            (Kind::Item, Field::Verify) => !command::read(line.kind, node.value()).is_empty(),
+            (Kind::Item, Field::Depends) => true,
+            (Kind::Item, _) => self.is_item && line.depth <= self.depth,
+            _ => field != Field::Criteria,
+        });
+        let is_peer = node.level().is_some_and(|level| Some(level) <= self.level);
+        is_field || is_peer || line.kind == Kind::Rule
+    }
+}
+
+impl Criteria {
+    pub fn are_all_ticked(&self) -> bool {
+        !self.ticks.is_empty() && self.ticks.iter().all(|tick| *tick == Some(true))
+    }
+
+    /// Starts on what stands under a criteria label.
+    pub fn open(&mut self, label: &Node) {
+        self.section = Some(Section {
+            depth: label.line.depth,
+            level: label.level(),
+            is_item: label.line.kind == Kind::Item,
+            items: None,
+            is_grouped: false,
+            in_scenario: false,
+        });
+        if !label.value().is_empty() {
+            self.add(label, label.value());
+        }
+    }
+
+    pub fn close(&mut self) {
+        self.section = None;
+    }
+
+    /// Takes a line, if it is under a criteria label and is part of a criterion.
+    pub fn take(&mut self, node: &Node) -> bool {
+        let Some(mut section) = self.section.filter(|section| !section.ends_at(node)) else { return false };
+        let is_taken = self.take_in(&mut section, node);
+        self.section = Some(section);
+        is_taken
+    }
+
+    fn take_in(&mut self, section: &mut Section, node: &Node) -> bool {
+        let line = &node.line;
+        let is_in_item = section.items.is_some_and(|items| line.depth >= items);
+        let awaits_steps = section.in_scenario && !self.has_outcome;
+        let is_heading = node.level().is_some() || (node.opens() && line.kind != Kind::Item);
+        match line.kind {
+            Kind::Item if section.items.is_some_and(|items| line.depth < items) => return false,
+            Kind::Item if !section.in_scenario && *section.items.get_or_insert(line.depth) == line.depth => {
+                self.add(node, &line.text);
+            }
+            Kind::Item => return self.extend(node),
+            _ if is_in_item => return self.extend(node),
+            Kind::Code if !awaits_steps && (self.list.is_empty() || scenario::is_start(&line.text)) => {
+                for text in scenario::split(&line.text) {
+                    self.add(node, &text);
+                }
+            }
+            Kind::Code => return self.extend(node),
+            _ if scenario::is_name(&line.text) || (scenario::is_start(&line.text) && !awaits_steps) => {
+                self.add(node, &line.text);
+                (section.in_scenario, section.items) = (true, None);
+            }
+            _ if section.in_scenario && scenario::is_later_step(&line.text) => return self.extend(node),
+            _ if is_heading => {
+                let is_subheading = section.level.is_some() && node.level() > section.level;
+                section.is_grouped |= self.list.is_empty() || is_subheading;
+                section.in_scenario = false;
+                return section.is_grouped;
+            }
+            _ if node.label.is_some() && !section.in_scenario => return false,
+            Kind::Text if section.items.is_some() => return false,
+            Kind::Text if line.text.ends_with(':') => {}
+            Kind::Text if !awaits_steps => self.add(node, &line.text),
+            Kind::More if self.list.is_empty() || looks_listed(node) => self.add(node, &line.text),
+            _ => return self.extend(node),
+        }
+        true
+    }
+
+    pub fn add(&mut self, node: &Node, text: &str) {
+        let text = label::plain(text);
+        let text = if node.line.kind == Kind::Item { &text } else { marker::unbulleted(&text) };
+        self.has_outcome = scenario::has_outcome(text);
+        self.list.push(Criterion { text: text.to_owned(), line: node.line.number });
+        self.ticks.push(node.line.ticked);
+    }
+
+    /// Adds a line to the last criterion, if there is one.
+    fn extend(&mut self, node: &Node) -> bool {
+        let (line, Some(last)) = (&node.line, self.list.last_mut()) else { return false };
+        let joint = if line.kind == Kind::Item && !last.text.ends_with(':') { "; " } else { " " };
+        let text = label::plain(&line.text);
+        self.has_outcome |= scenario::has_outcome(&text);
+        last.text.extend([joint, &text]);
+        self.ticks.extend(line.ticked.map(Some));
+        true
+    }
+}
+
+/// Lines that start with a box, a dot or a tick are a list to their writer.
+fn looks_listed(node: &Node) -> bool {
+    node.line.ticked.is_some() || node.line.text.starts_with(['•', '✅', '✓', '☐'])
+}
