@@ -1,7 +1,7 @@
 //! The words by which a document names a story's parts, in the languages that PRDs come in.
 
 use super::lines::{Kind, Line};
-use super::marker;
+use super::{marker, sentence};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {
@@ -31,7 +31,8 @@ const NAMES: [(Field, &str); 12] = [
     ),
     (
         Field::Criteria,
-        "*acceptance*|ac|acs|criteria|success criteria|completion criteria|done criteria|definition of done|dod|done when\
+        "acceptance|*acceptance cri*|*acceptance sce*|*acceptance test*|acceptance c*|acceptance req*|acceptance &*\
+         |acceptance /*|acceptance and *|ac|acs|criteria|success criteria|completion criteria|done criteria|definition of done|dod|done when\
          |crit*acept*|crit*aceit*|crit*accept*|crit*accett*|akzeptanz*|abnahme*|acceptatie*|acceptans*|akseptanse*\
          |*akcept*|*критери*|*критері*|*受け入れ*|*受入*|完了条件|*验收*|*驗收*|*인수 *|*수용 *|*수락 *|*완료 조건*|kabul kriter*\
          |kriteria penerimaan|tiêu chí*|hyväksym*|elfogadási*|κριτήρια*|معايير*|เกณฑ์*",
@@ -117,7 +118,7 @@ pub fn is_bold(text: &str) -> bool {
 pub fn read(line: &Line) -> Option<Label> {
     let text = line.text.as_str();
     let is_heading = matches!(line.kind, Kind::Heading(_));
-    if matches!(line.kind, Kind::Code | Kind::Rule) || is_sentence_start(text) {
+    if matches!(line.kind, Kind::Code | Kind::Rule) || sentence::starts_with_role(text) {
         return None;
     }
     let Some((name, value)) =
@@ -143,81 +144,4 @@ pub fn read(line: &Line) -> Option<Label> {
         || (value.is_empty() && name.split(' ').count() <= 4 && !name.starts_with(char::is_lowercase));
     (field.is_some() || (is_set_off && !is_heading && line.kind != Kind::Item))
         .then_some(Label { field, value })
-}
-
-const AS_A: [&str; 14] = [
-    "as a ",
-    "as an ",
-    "as the ",
-    "como ",
-    "en tant qu",
-    "als ",
-    "come ",
-    "jako ",
-    "как ",
-    "som ",
-    "sebagai ",
-    "là ",
-    "作为",
-    "作為",
-];
-const I_WANT: [&str; 26] = [
-    "i want",
-    "i need",
-    "i can",
-    "i would",
-    "i'd ",
-    "i should",
-    "i expect",
-    "we want",
-    "we need",
-    "quiero",
-    "necesito",
-    "quero",
-    "preciso",
-    "je veux",
-    "je souhaite",
-    "möchte",
-    "will ich",
-    "wil ik",
-    "voglio",
-    "chcę",
-    "хочу",
-    "vill ",
-    "ingin",
-    "muốn",
-    "我想",
-    "我希望",
-];
-
-fn lowered(text: &str) -> String {
-    let start: String = text.chars().take(300).filter(|c| !"*_".contains(*c)).collect();
-    start.trim_start_matches(|c: char| !c.is_alphabetic()).to_lowercase()
-}
-
-/// English may put the wish on the next line.
-fn is_sentence_start(text: &str) -> bool {
-    let start: String = text.chars().filter(|c| !"*_\"“".contains(*c)).take(6).collect();
-    ["as a ", "as an "].iter().any(|lead| (start.to_lowercase() + " ").starts_with(lead))
-}
-
-/// "As a user, I want…", in any of the languages.
-pub fn is_sentence(text: &str) -> bool {
-    let text = lowered(text) + " ";
-    let wishes = || I_WANT.iter().any(|wish| text.contains(wish));
-    let is_role = is_sentence_start(&text)
-        && !["as a result", "as an example", "as a rule", "as an alternative"]
-            .iter()
-            .any(|it| text.starts_with(it));
-    (is_role && (wishes() || text.split(' ').count() <= 14))
-        || (AS_A.iter().any(|lead| text.starts_with(lead)) && wishes())
-        || (text.contains("として") && text.contains("たい"))
-}
-
-/// A part of such a sentence that stands by itself, as a line or a column.
-pub fn is_clause(text: &str) -> bool {
-    let text = lowered(text).replace(['.', '…'], "") + " ";
-    ["as a ", "as an ", "i want", "i need", "so that", "in order to"]
-        .iter()
-        .any(|lead| text.starts_with(lead))
 }

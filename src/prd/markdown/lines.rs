@@ -5,7 +5,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::label::{self, Field};
-use super::marker;
+use super::{marker, sentence};
 use crate::prd::checklist;
 use crate::prd::position::Lines;
 
@@ -160,14 +160,14 @@ impl Reader<'_> {
             (header == first || label::field(header) == Some(Field::Id)) && marker::is_alone(cell)
         });
         take(&|header, cell| header == first && cell.parse::<u32>().is_ok());
-        let clauses: Vec<String> = std::iter::from_fn(|| take(&|header, _| label::is_clause(header)))
+        let clauses: Vec<String> = std::iter::from_fn(|| take(&|header, _| sentence::is_clause(header)))
             .map(|(header, cell)| format!("{} {cell}", label::plain(&header).trim_end_matches(['.', '…'])))
             .collect();
         let title = Some(clauses.join(", ")).filter(|it| !it.is_empty()).or_else(|| {
             let by = |field| move |header: &str, _: &str| label::field(header) == Some(field);
             let found = take(&by(Field::Title))
                 .or_else(|| take(&by(Field::Description)))
-                .or_else(|| take(&|_, cell| label::is_sentence(cell)));
+                .or_else(|| take(&|_, cell| sentence::is_sentence(cell)));
             found.or_else(|| take(&|_, _| true)).map(|(_, cell)| cell)
         });
         let text: Vec<String> = id.map(|(_, id)| id).into_iter().chain(title).collect();

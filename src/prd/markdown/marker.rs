@@ -57,11 +57,13 @@ pub fn read(written: &str) -> Option<Marker> {
     let text = plain(written);
     let text = text.trim_start_matches(|c: char| !c.is_alphanumeric());
     let marker = split(text)?;
-    // "3.1 US-001: Title" and "User Story: US-001" have the real id second.
-    let inner = split(marker.title.trim_start_matches('[')).filter(|inner| {
-        matches!(marker.class, Class::Number)
-            && (inner.is_set_apart || inner.class == Class::Story)
-            && inner.class != Class::Number
+    // "3.1 US-001: Title" and "Epic 2 - Story 3" have the real id second.
+    let inner = split(marker.title.trim_start_matches('[')).filter(|inner| match marker.class {
+        Class::Number => inner.class == Class::Story || (inner.is_set_apart && inner.class != Class::Number),
+        Class::Other if marker.family == "epic" => {
+            matches!(inner.class, Class::Story | Class::Work) && inner.is_set_apart
+        }
+        _ => false,
     });
     let mut marker = inner.unwrap_or(marker);
     marker.is_set_apart |= written.starts_with("**") || written.starts_with("__");

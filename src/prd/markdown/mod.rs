@@ -8,7 +8,9 @@ mod lines;
 mod marker;
 mod outline;
 mod scenario;
+mod sentence;
 mod story;
+mod strays;
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -40,8 +42,9 @@ pub fn read(text: &str) -> Result<Prd, Problem> {
     }
     let mut ids: HashMap<String, String> =
         drafts.iter().map(|it| (marker::normal(&it.story.id), it.story.id.clone())).collect();
-    let mut doubts = find::strays(&nodes, &is_read, &ids);
-    doubts.extend(unparsed(&body, &nodes, &ids));
+    let mut doubts = strays::unread(&nodes, &is_read, &ids);
+    doubts.extend(strays::beside(&nodes, &starts, &is_read));
+    doubts.extend(strays::unparsed(&body, &nodes, &ids));
     let mut numbers = (1..).map(|number| format!("US-{number:03}"));
     for story in drafts.iter_mut().map(|it| &mut it.story).filter(|story| story.id.is_empty()) {
         story.id = numbers.find(|id| !ids.contains_key(&marker::normal(id))).unwrap_or_default();
@@ -170,27 +173,6 @@ fn dependencies(
         }
     }
     found
-}
-
-/// Stories that Markdown hides: in HTML, in a code block, or behind a `#` with no space after it.
-fn unparsed(text: &str, nodes: &[Node], ids: &HashMap<String, String>) -> Vec<Problem> {
-    let seen: HashSet<usize> =
-        nodes.iter().filter(|node| node.marker.is_some()).map(|node| node.line.number).collect();
-    let hidden = text
-        .lines()
-        .zip(1..)
-        .filter(|(line, number)| line.trim_start().starts_with(['#', '<']) && !seen.contains(number));
-    let describe = |(line, number): (&str, usize)| {
-        let marker = line
-            .split('>')
-            .filter_map(marker::read)
-            .find(|it| it.class == Class::Story && !ids.contains_key(&marker::normal(&it.id)))?;
-        Some(Problem::warning(
-            number,
-            format!("{} is in code or HTML, so it was not made a story", marker.id),
-        ))
-    };
-    hidden.filter_map(describe).collect()
 }
 
 #[cfg(test)]

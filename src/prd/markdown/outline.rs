@@ -1,14 +1,29 @@
 //! What each line of a document is, and what stands under it.
 
+use std::collections::HashSet;
+
 use super::label::{self, Field, Label};
 use super::lines::{Kind, Line};
 use super::marker::{self, Class, Marker};
+use super::sentence;
+
+/// A line's list depth, and its standing within that depth. Lower stands above higher.
+type Rank = (usize, usize);
+/// After an item at 0, and the six levels of headings.
+const STORIES_LABEL: usize = 7;
+const CAPTION_WITH_ID: usize = 8;
+const CAPTION: usize = 9;
+const LABEL: usize = 10;
+
+const LONGEST_ROLE: usize = 200;
 
 pub struct Node {
     pub line: Line,
     pub label: Option<Label>,
     pub marker: Option<Marker>,
     pub is_sentence: bool,
+    /// "As a user:", over a list of wishes that are each a story.
+    pub is_shared_role: bool,
     /// The nearest line that this one stands under: a heading, a bold line, a label or a list item.
     pub parent: Option<usize>,
     /// The nearest of `Stories`, `Excluded`, `Criteria` and `Depends` that it stands under.
@@ -49,6 +64,24 @@ impl Node {
         self.marker.as_ref().map(|marker| marker.class)
     }
 
+    /// The story id that it gives, if it does more than mention it.
+    pub fn story_id(&self) -> Option<&Marker> {
+        self.marker.as_ref().filter(|marker| {
+            let is_listed_code = self.line.kind == Kind::Item && marker.id.contains('-');
+            let stands_out = marker.is_set_apart || self.level().is_some() || is_listed_code;
+            let is_story_field = self.field() == Some(Field::Id) && self.section == Some(Field::Stories);
+            (marker.class == Class::Story && stands_out) || is_story_field
+        })
+    }
+
+    /// A line that could be a story's title.
+    pub fn is_title(&self) -> bool {
+        (self.level().is_some() || self.is_caption() || self.line.kind == Kind::Item)
+            && self.field().is_none()
+            && self.class() != Some(Class::Other)
+            && !self.is_shared_role
+    }
+
     /// A line of text that does a heading's job.
     pub fn is_caption(&self) -> bool {
         let has_id = self.marker.as_ref().is_some_and(|it| {
@@ -61,83 +94,135 @@ impl Node {
             && (label::is_bold(&self.line.text) || has_id)
     }
 
-    /// Lines rank by list depth first. Within one depth: headings by level, then captions, then labels.
-    fn rank(&self) -> Option<(usize, usize)> {
-        let opens = self.opens();
+    /// `None` for a line that nothing can stand under.
+    fn rank(&self) -> Option<Rank> {
         let within = match self.line.kind {
             Kind::Item => 0,
             Kind::Heading(level) => level,
-            _ if self.field() == Some(Field::Stories) && opens => 7,
-            _ if self.is_caption() => {
-                if self.marker.is_some() {
-                    8
-                } else {
-                    9
-                }
-            }
-            _ if opens => 10,
+            _ if self.opens() && self.field() == Some(Field::Stories) => STORIES_LABEL,
+            _ if self.is_caption() && self.marker.is_some() => CAPTION_WITH_ID,
+            _ if self.is_caption() => CAPTION,
+            _ if self.opens() => LABEL,
             _ => return None,
         };
         Some((self.line.depth, within))
     }
+
+    /// The highest rank that it ends. A label with a value ends the label before it, and a rule a caption too.
+    fn reach(&self) -> Option<Rank> {
+        self.rank().or(match self.line.kind {
+            Kind::Rule => Some((self.line.depth, CAPTION_WITH_ID)),
+            _ => self.label.as_ref().map(|_| (self.line.depth, LABEL)),
+        })
+    }
+
+    /// Some writers put "Acceptance Criteria" at the level of the story's own heading.
+    fn is_level_part_of(&self, story: &Self) -> bool {
+        self.level().is_some()
+            && self.line.kind == story.line.kind
+            && matches!(self.field(), Some(Field::Criteria | Field::Description))
+            && story.class().is_some_and(|it| it != Class::Number)
+            && story.holds.criteria == 0
+    }
+
+    /// A line that follows an item with no gap is part of it in Markdown, but a label seldom is to its writer.
+    fn may_leave_list(&self) -> bool {
+        self.line.kind == Kind::More
+            && self.line.depth == 1
+            && self.label.is_some()
+            && self.field() != Some(Field::Criteria)
+    }
 }
 
 pub fn of(lines: Vec<Line>) -> Vec<Node> {
-    let count = lines.len();
-    let mut nodes: Vec<Node> = Vec::with_capacity(count);
-    let mut stack: Vec<(usize, (usize, usize))> = Vec::new();
-    for (at, line) in lines.into_iter().enumerate() {
-        let mut node = describe(line);
-        // A line that follows an item with no gap is part of it in Markdown, but seldom in the writer's mind.
-        if node.line.kind == Kind::More
-            && node.label.is_some()
-            && node.line.depth == 1
-            && node.field() != Some(Field::Criteria)
-            && stack.iter().any(|(open, _)| nodes[*open].field() == Some(Field::Criteria))
+    let mut nodes: Vec<Node> = lines.into_iter().map(describe).collect();
+    join_roles(&mut nodes);
+    nest(&mut nodes);
+    recognise_lettered_stories(&mut nodes);
+    nodes
+}
+
+fn nest(nodes: &mut [Node]) {
+    const SECTIONS: [Field; 4] = [Field::Stories, Field::Excluded, Field::Criteria, Field::Depends];
+    let count = nodes.len();
+    let mut stack: Vec<(usize, Rank)> = Vec::new();
+    for at in 0..count {
+        let (above, rest) = nodes.split_at_mut(at);
+        let node = &mut rest[0];
+        if node.may_leave_list()
+            && stack.iter().any(|(open, _)| above[*open].field() == Some(Field::Criteria))
         {
             node.line.depth = 0;
         }
-        let rank = node.rank();
-        // A label with a value ends the label before it, and a rule ends a caption too.
-        let reach = match (node.line.kind, &node.label) {
-            (Kind::Rule, _) => Some((node.line.depth, 8)),
-            (Kind::Text | Kind::More, Some(_)) if rank.is_none() => Some((node.line.depth, 10)),
-            _ => rank,
-        };
-        let closes = |&mut (open, theirs): &mut (usize, (usize, usize))| {
-            // Some writers put "Acceptance Criteria" at the level of the story's own heading.
-            let is_its_part = Some(theirs) == rank
-                && node.level().is_some()
-                && nodes[open].class().is_some_and(|it| it != Class::Number)
-                && nodes[open].holds.criteria == 0
-                && matches!(node.field(), Some(Field::Criteria | Field::Description));
-            theirs.0 > node.line.depth || (reach.is_some_and(|mine| theirs >= mine) && !is_its_part)
-        };
-        let mut ended = Vec::new();
-        while let Some((open, _)) = stack.pop_if(closes) {
-            ended.push(open);
-        }
-        for open in ended {
-            nodes[open].end = at;
+        let (rank, reach) = (node.rank(), node.reach());
+        while let Some(&(open, theirs)) = stack.last() {
+            let is_outranked =
+                reach.is_some_and(|mine| theirs >= mine) && !node.is_level_part_of(&above[open]);
+            if theirs.0 <= node.line.depth && !is_outranked {
+                break;
+            }
+            above[open].end = at;
+            stack.pop();
         }
         node.parent = stack.last().map(|(open, _)| *open);
         node.section = node.parent.and_then(|parent| {
-            let sections = [Field::Stories, Field::Excluded, Field::Criteria, Field::Depends];
-            nodes[parent].field().filter(|field| sections.contains(field)).or(nodes[parent].section)
+            above[parent].field().filter(|it| SECTIONS.contains(it)).or(above[parent].section)
         });
-        node.is_sentence &= node.section != Some(Field::Criteria);
+        let in_criteria = node.section == Some(Field::Criteria);
+        node.is_sentence &= !in_criteria;
         node.end = if rank.is_some() { count } else { at + 1 };
-        let is = |field| usize::from(node.field() == Some(field));
         for (open, _) in &stack {
-            let tally = &mut nodes[*open].holds;
-            tally.criteria += is(Field::Criteria) * usize::from(node.section != Some(Field::Criteria));
-            tally.ids += is(Field::Id);
+            let tally = &mut above[*open].holds;
+            tally.criteria += usize::from(node.field() == Some(Field::Criteria) && !in_criteria);
+            tally.ids += usize::from(node.field() == Some(Field::Id));
             tally.sentences += usize::from(node.is_sentence);
         }
         stack.extend(rank.map(|rank| (at, rank)));
-        nodes.push(node);
     }
-    nodes
+}
+
+/// Finds the sentences whose role is on one line, and whose wish is on the next or in a list under it.
+fn join_roles(nodes: &mut [Node]) {
+    for at in 1..nodes.len() {
+        let (above, below) = nodes.split_at_mut(at);
+        let (role, next) = (&mut above[at - 1], &below[0].line);
+        if role.line.kind == Kind::Code || !sentence::is_wish(&next.text) || !sentence::is_role(role.value())
+        {
+            continue;
+        }
+        let depth = next.depth;
+        let is_item = |node: &Node| node.line.kind == Kind::Item && node.line.depth == depth;
+        let is_list = next.kind == Kind::Item && depth > role.line.depth;
+        let length = below.iter().take_while(|node| is_list && node.line.depth >= depth).count();
+        let list = &mut below[..length];
+        role.is_shared_role =
+            is_list && list.iter().all(|it| !is_item(it) || sentence::is_wish(&it.line.text));
+        role.is_sentence = !role.is_shared_role;
+        if role.is_shared_role {
+            let name: String = label::plain(role.value()).chars().take(LONGEST_ROLE).collect();
+            for wish in list.iter_mut().filter(|it| is_item(it)) {
+                wish.line.text =
+                    format!("{}, {}", name.trim_end_matches([':', ',', '.', '…']), wish.line.text);
+                wish.is_sentence = true;
+            }
+        }
+    }
+}
+
+/// "P1" is mostly a priority and "Q1" a question, but not with a sentence and criteria of its own.
+fn recognise_lettered_stories(nodes: &mut [Node]) {
+    let is_lettered = |it: &Marker| it.class == Class::Other && it.family.len() == 1;
+    let is_story = |node: &Node| node.marker.as_ref().is_some_and(is_lettered) && node.holds.sentences == 1;
+    let owners =
+        nodes.iter().filter(|node| node.field() == Some(Field::Criteria)).filter_map(|node| node.parent);
+    let stories: Vec<usize> = owners.filter(|&at| is_story(&nodes[at])).collect();
+    let ids: HashSet<_> = stories.iter().filter_map(|&at| Some(&nodes[at].marker.as_ref()?.id)).collect();
+    // Where several share one, it is a priority after all.
+    let are_ids = ids.len() == stories.len();
+    for at in stories {
+        let marker = nodes[at].marker.take().filter(|_| are_ids);
+        nodes[at].marker = marker.map(|it| Marker { class: Class::Unknown, ..it });
+    }
 }
 
 fn describe(line: Line) -> Node {
@@ -148,15 +233,13 @@ fn describe(line: Line) -> Node {
         (Some(label), Some(Field::Id)) => {
             marker::read(&label.value).or_else(|| marker::read(&format!("{}.", label.value)))
         }
-        _ => is_prose
-            .then(|| marker::read(&line.text))
-            .flatten()
-            .filter(|it| field.is_none() || it.class == Class::Story),
+        _ if is_prose => marker::read(&line.text).filter(|it| field.is_none() || it.class == Class::Story),
+        _ => None,
     };
     if field != Some(Field::Id) && marker.as_ref().is_some_and(|it| it.class == Class::Story) {
         label = None;
     }
-    // Japanese and Chinese have one word for a story and for stories.
+    // Japanese, Chinese and Korean have one word for a story and for stories.
     if let (Some(Label { field: field @ Some(Field::Description), value }), Kind::Heading(1 | 2)) =
         (&mut label, line.kind)
         && value.is_empty()
@@ -168,8 +251,19 @@ fn describe(line: Line) -> Node {
         label.as_ref().map(|it| it.value.as_str()),
         marker.as_ref().map(|it| it.title.as_str()),
         Some(&line.text),
+        line.text.split_once([':', '：']).map(|(_, after_name)| after_name),
     ];
-    let after_name = line.text.split_once([':', '：']).map(|(_, rest)| rest);
-    let is_sentence = is_prose && said.into_iter().flatten().chain(after_name).any(label::is_sentence);
-    Node { line, label, marker, is_sentence, parent: None, section: None, end: 0, holds: Tally::default() }
+    let is_sentence = is_prose && said.into_iter().flatten().any(sentence::is_sentence);
+    let holds = Tally::default();
+    Node {
+        line,
+        label,
+        marker,
+        is_sentence,
+        is_shared_role: false,
+        parent: None,
+        section: None,
+        end: 0,
+        holds,
+    }
 }

@@ -5,6 +5,7 @@ use super::criteria::Criteria;
 use super::label::{self, Field};
 use super::lines::Kind;
 use super::outline::Node;
+use super::sentence;
 use crate::prd::{Problem, Story, is_done, rank};
 
 #[derive(Default)]
@@ -31,24 +32,27 @@ pub fn length(nodes: &[Node], under: usize) -> usize {
     // Otherwise its fields can follow it as equals: "- ID: …", then "- Title: …".
     let mut is_open = first.line.kind != Kind::Item;
     let belongs = |(at, node): &(usize, &Node)| {
-        let is_part = node.field().is_some_and(|field| !matches!(field, Field::Stories | Field::Excluded));
-        let is_own_heading = node.level().is_some_and(|_| is_part && node.parent == first.parent);
-        is_open |= is_part && *at >= under;
-        *at < under.max(1)
-            || is_own_heading
-            || match node.line.kind {
-                Kind::Heading(_) | Kind::Rule => false,
-                Kind::Item => is_open || label::is_clause(&node.line.text),
-                Kind::Text => {
-                    is_part
-                        || node.line.depth > 0
-                        || (is_open
-                            && (node.section == Some(Field::Criteria) || label::is_clause(&node.line.text)))
-                }
-                Kind::More | Kind::Code => true,
-            }
+        is_open |= is_field(node) && *at >= under;
+        *at < under.max(1) || follows(first, node, is_open)
     };
     nodes.iter().enumerate().take_while(belongs).count()
+}
+
+fn is_field(node: &Node) -> bool {
+    node.field().is_some_and(|field| !matches!(field, Field::Stories | Field::Excluded))
+}
+
+/// Whether a line goes on with a story that it does not stand under. An open story takes any list.
+fn follows(first: &Node, node: &Node, is_open: bool) -> bool {
+    let is_clause = || sentence::is_clause(&node.line.text) && !node.is_shared_role;
+    match node.line.kind {
+        Kind::Heading(_) => is_field(node) && node.parent == first.parent,
+        Kind::Rule => false,
+        Kind::Item => is_open || is_clause(),
+        Kind::Text if is_field(node) || node.line.depth > 0 => true,
+        Kind::Text => is_open && (node.section == Some(Field::Criteria) || is_clause()),
+        Kind::More | Kind::Code => true,
+    }
 }
 
 pub fn read(nodes: &[Node]) -> Draft {
@@ -62,7 +66,9 @@ pub fn read(nodes: &[Node]) -> Draft {
     let mut title = title.or(value).unwrap_or_else(|| label::plain(&first.line.text));
     // A title that is a sentence can run over several lines.
     let is_rest = |node: &&Node| {
-        node.label.is_none() && (node.line.kind == Kind::More || label::is_clause(&node.line.text))
+        node.label.is_none()
+            && (node.line.kind == Kind::More || sentence::is_clause(&node.line.text))
+            && !node.is_shared_role
     };
     let runs_on = first.level().is_none() && first.is_sentence;
     let rest: Vec<&Node> = nodes[1..].iter().take_while(|node| runs_on && is_rest(node)).collect();
@@ -180,7 +186,7 @@ impl Reader {
     }
 
     fn add_text(&mut self, kind: Kind, indent: usize, text: &str) {
-        let is_clause = label::is_clause(text);
+        let is_clause = sentence::is_clause(text);
         let added = match kind {
             Kind::Rule => return,
             _ if text.is_empty() => return,

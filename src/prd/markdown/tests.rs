@@ -178,6 +178,60 @@ fn a_scenario_is_one_criterion_however_its_steps_are_set() {
     }
 }
 
+#[test]
+fn a_role_and_its_wish_can_be_on_different_lines() {
+    assert_eq!(
+        summary("# Historias\n## A\nComo socio\nQuiero pagar\n## B\n**Como** socio,\n\n**quiero** salir"),
+        ["US-001|A|0", "US-002|B|0"]
+    );
+    for text in [
+        "## Stories\n- **As a cook:**\n  - I want a\n  - I can b\n- As a guest:\n  - I need c",
+        "## Stories\n### As a cook\n- I want a\n- I can b\n### As a guest\n- I need c",
+        "**As a cook:**\n- I want a\n- I can b\n\n**As a guest:**\n- I need c",
+    ] {
+        let expected =
+            ["US-001|As a cook, I want a|0", "US-002|As a cook, I can b|0", "US-003|As a guest, I need c|0"];
+        assert_eq!(summary(text), expected, "{text}");
+    }
+    assert_eq!(summary("## Stories\n- As a cook\n  - I want a\n  - so that b").len(), 1);
+}
+
+#[test]
+fn talk_about_stories_makes_none() {
+    for text in [
+        "# Review\n1. Slow builds\n   - Story 1.1: cache was cold\n   - Story 1.2: disk was full",
+        "# Review\n- Story 4.1 (the form) is small\n- Story 4.2 (the list) needs a design",
+        "# Design\n## See also\n- Story-9: Caching",
+        "# Audit\n## Shape\n- Success criteria: found\n## Depth\n- Success criteria: thin",
+        "# Audit\n## Spring\n- Client acceptance: given\n## Autumn\n- Client acceptance: pending",
+        "## Stories and flows\n- Persona: a clerk\n- Steps:\n  1. Opens the till",
+        "## User stories\n### Personas\n- A clerk\n### User journey\n1. Opens the till",
+        "# Stories\nWrite each so: As a [role], I want [goal].",
+    ] {
+        assert_eq!(summary(text), [""; 0], "{text}");
+    }
+    let text = "## 2. Stories and uses\n### 2.1 Stories\n- As a cook, I want a\n### 2.2 Uses\nCooking.";
+    assert_eq!(summary(text), ["US-001|As a cook, I want a|0"]);
+}
+
+#[test]
+fn an_odd_id_does_not_lose_a_story() {
+    let body = "As a cook, I want it.\n\nAcceptance criteria:\n- x\n";
+    let headed = |a: &str, b: &str| summary(&format!("# Stories\n## {a}\n{body}## {b}\n{body}"));
+    assert_eq!(headed("N1 - A", "P1 - B"), ["N1|A|1", "P1|B|1"]);
+    assert_eq!(headed("P1: A", "P1: B"), ["US-001|P1: A|1", "US-002|P1: B|1"]);
+    let text =
+        "# Epic 3 - Story 2\nA\n\nAs a cook, I want it.\n## Context\nMore.\n## Acceptance Criteria\n1. x";
+    assert_eq!(summary(text), ["Story 2|A|1"]);
+    assert_eq!(summary("## Epic 1\n- Story 1: A\n## Epic 2\n- Story 1: B"), ["Story 1|A|0", "Story 1|B|0"]);
+}
+
+#[test]
+fn a_numbered_heading_that_is_left_out_of_its_series_is_reported() {
+    let found = doubts("# T\n## 1. A\nDone when:\n- x\n## 2. B\nSoon.\n## 3. C\nDone when:\n- y");
+    assert!(matches!(&found[..], [only] if only.starts_with("line 5: this stands among")), "{found:?}");
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]

@@ -1,0 +1,121 @@
+//! Which lines start a story. The surest sign that a document has decides, so that its requirements, phases
+//! and checklists are not taken for stories as well.
+
+mod id;
+mod section;
+
+use std::collections::{HashMap, HashSet};
+
+use super::label::Field;
+use super::lines::Kind;
+use super::marker::Class;
+use super::outline::Node;
+
+pub fn starts(nodes: &[Node]) -> Vec<usize> {
+    let signs = [id::starts, section::starts, by_series, by_criteria, by_sentence, by_work_id];
+    signs.iter().map(|sign| sign(nodes)).find(|starts| !starts.is_empty()).unwrap_or_default()
+}
+
+fn ancestors(nodes: &[Node], at: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(nodes[at].parent, |&parent| nodes[parent].parent)
+}
+
+/// The lines that `fit`, but for those that stand under another that does.
+fn outermost(nodes: &[Node], fits: impl Fn(usize, &Node) -> bool) -> Vec<usize> {
+    let mut covered = 0;
+    let mut is_start = |&at: &usize| {
+        let starts = at >= covered && fits(at, &nodes[at]);
+        covered = if starts { nodes[at].end } else { covered };
+        starts
+    };
+    (0..nodes.len()).filter(&mut is_start).collect()
+}
+
+/// Adds the headings that stand among the stories and have criteria like them, whatever they are called.
+fn with_their_like(nodes: &[Node], mut starts: Vec<usize>) -> Vec<usize> {
+    if starts.is_empty() {
+        return starts;
+    }
+    let places: HashSet<_> = starts.iter().map(|&at| (nodes[at].parent, nodes[at].line.kind)).collect();
+    let families: HashSet<_> =
+        starts.iter().filter_map(|&at| Some(&nodes[at].marker.as_ref()?.family)).collect();
+    let is_among = |node: &Node| {
+        let is_beside = node.parent.is_some() && places.contains(&(node.parent, node.line.kind));
+        if node.section == Some(Field::Stories) {
+            is_beside || node.level().is_some()
+        } else {
+            is_beside && node.marker.is_some()
+        }
+    };
+    let overlaps_a_story = |at: usize| {
+        let next = starts.get(starts.partition_point(|&start| start < at));
+        next.is_some_and(|&next| next < nodes[at].end)
+            || ancestors(nodes, at).any(|above| starts.binary_search(&above).is_ok())
+    };
+    let like = outermost(nodes, |at, node| {
+        let is_kin = node.marker.as_ref().is_some_and(|it| families.contains(&it.family));
+        node.holds.criteria == 1 && node.is_title() && is_among(node) && !is_kin && !overlaps_a_story(at)
+    });
+    starts.extend(like);
+    starts.sort_unstable();
+    starts
+}
+
+fn is_free_title(node: &Node) -> bool {
+    node.section.is_none() && node.is_title()
+}
+
+/// What the titles of one named series share.
+fn series_of(node: &Node) -> Option<(&str, Kind)> {
+    let marker = node.marker.as_ref().filter(|it| it.class != Class::Number && is_free_title(node))?;
+    Some((&marker.family, node.line.kind))
+}
+
+/// A series, such as Kiro's requirements, of which at least half have criteria or a sentence of their own.
+fn by_series(nodes: &[Node]) -> Vec<usize> {
+    let mut counts: HashMap<_, (usize, usize)> = HashMap::new();
+    for (node, series) in nodes.iter().filter_map(|node| Some((node, series_of(node)?))) {
+        let is_full = matches!((node.holds.criteria, node.holds.sentences), (1, _) | (0, 1));
+        let (full, all) = counts.entry(series).or_default();
+        (*full, *all) = (*full + usize::from(is_full), *all + 1);
+    }
+    let starts = outermost(nodes, |_, node| {
+        let count = series_of(node).map(|series| counts[&series]);
+        count.is_some_and(|(full, all)| full * 2 >= all && (full > 1 || node.class() == Some(Class::Work)))
+    });
+    with_their_like(nodes, starts)
+}
+
+/// Any titles with criteria of their own.
+fn by_criteria(nodes: &[Node]) -> Vec<usize> {
+    // Reports and action lists have a line such as "Success criteria: met" as well.
+    let is_remark = |node: &Node| {
+        node.field() == Some(Field::Criteria)
+            && !node.opens()
+            && node.line.text.to_lowercase().contains("success")
+    };
+    let starts = outermost(nodes, |at, node| {
+        let is_single = node.holds.criteria == 1 && node.holds.sentences <= 1;
+        is_single
+            && is_free_title(node)
+            && (node.holds.sentences == 1 || !nodes[at..node.end].iter().any(is_remark))
+    });
+    match starts[..] {
+        // One heading with criteria is more likely the whole feature's, unless a sentence goes with it.
+        [only] if nodes[only].holds.sentences == 0 => Vec::new(),
+        _ => starts,
+    }
+}
+
+fn by_sentence(nodes: &[Node]) -> Vec<usize> {
+    outermost(nodes, |_, node| node.is_sentence && node.section.is_none())
+}
+
+/// "Task 1" headings, or a checklist of "T001" items.
+fn by_work_id(nodes: &[Node]) -> Vec<usize> {
+    outermost(nodes, |_, node| {
+        node.class() == Some(Class::Work)
+            && node.section.is_none()
+            && (node.level().is_some() || node.line.ticked.is_some())
+    })
+}

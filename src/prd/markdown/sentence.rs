@@ -1,0 +1,108 @@
+//! "As a user, I want…": the sentence that tells a story.
+
+const AS_A: [&str; 14] = [
+    "as a ",
+    "as an ",
+    "as the ",
+    "como ",
+    "en tant qu",
+    "als ",
+    "come ",
+    "jako ",
+    "как ",
+    "som ",
+    "sebagai ",
+    "là ",
+    "作为",
+    "作為",
+];
+const I_WANT: [&str; 26] = [
+    "i want",
+    "i need",
+    "i can",
+    "i would",
+    "i'd ",
+    "i should",
+    "i expect",
+    "we want",
+    "we need",
+    "quiero",
+    "necesito",
+    "quero",
+    "preciso",
+    "je veux",
+    "je souhaite",
+    "möchte",
+    "will ich",
+    "wil ik",
+    "voglio",
+    "chcę",
+    "хочу",
+    "vill ",
+    "ingin",
+    "muốn",
+    "我想",
+    "我希望",
+];
+
+fn lowered(text: &str) -> String {
+    let start: String = text.chars().take(300).filter(|c| !"*_".contains(*c)).collect();
+    start.trim_start_matches(|c: char| !c.is_alphabetic()).to_lowercase()
+}
+
+/// English may put the wish on the next line.
+pub fn starts_with_role(text: &str) -> bool {
+    let start: String = text.chars().filter(|c| !"*_\"“".contains(*c)).take(6).collect();
+    ["as a ", "as an "].iter().any(|lead| (start.to_lowercase() + " ").starts_with(lead))
+}
+
+/// "As a [role], I want [goal]" shows the form, and tells no story.
+fn is_template(lowered: &str) -> bool {
+    const BLANKS: [&str; 6] = ["role", "user role", "user type", "type of user", "persona", "who"];
+    let role = lowered.split(['[', ']', '<', '>', '{', '}']).nth(1);
+    role.is_some_and(|role| BLANKS.contains(&role))
+}
+
+fn has_wish(lowered: &str) -> bool {
+    I_WANT.iter().any(|wish| lowered.contains(wish))
+}
+
+fn has_lead(lowered: &str) -> bool {
+    AS_A.iter().any(|lead| lowered.starts_with(lead))
+}
+
+/// "As a user, I want…", in any of the languages.
+pub fn is_sentence(text: &str) -> bool {
+    const IDIOMS: [&str; 4] = ["as a result", "as an example", "as a rule", "as an alternative"];
+    let text = lowered(text) + " ";
+    let is_short_role = starts_with_role(&text)
+        && text.split(' ').count() <= 14
+        && !IDIOMS.iter().any(|idiom| text.starts_with(idiom));
+    let is_japanese = text.contains("として") && text.contains("たい");
+    (is_short_role || (has_lead(&text) && has_wish(&text)) || is_japanese) && !is_template(&text)
+}
+
+/// "As a user", with the wish still to come.
+pub fn is_role(text: &str) -> bool {
+    let text = lowered(text);
+    has_lead(&text) && !has_wish(&text) && !is_template(&text) && text.split(' ').count() <= 14
+}
+
+/// "I want…", with no role before it.
+pub fn is_wish(text: &str) -> bool {
+    let text = lowered(text);
+    let text = ["saya ", "tôi ", "eu ", "yo ", "я ", "ich "]
+        .iter()
+        .find_map(|i| text.strip_prefix(i))
+        .unwrap_or(&text);
+    I_WANT.iter().any(|wish| text.starts_with(wish))
+}
+
+/// A part of such a sentence that stands by itself, as a line or a column.
+pub fn is_clause(text: &str) -> bool {
+    let text = lowered(text).replace(['.', '…'], "") + " ";
+    ["as a ", "as an ", "i want", "i need", "so that", "in order to"]
+        .iter()
+        .any(|lead| text.starts_with(lead))
+        || is_wish(&text)
+}

@@ -1,0 +1,73 @@
+//! Warnings about what looks like a story, and was not made one.
+
+use std::collections::{HashMap, HashSet};
+
+use super::label::Field;
+use super::marker::{self, Class};
+use super::outline::Node;
+use crate::prd::Problem;
+
+/// What looks like a story, or a part of one, but is in none of those that were read.
+pub fn unread(nodes: &[Node], is_read: &[bool], ids: &HashMap<String, String>) -> Vec<Problem> {
+    let mut reported = HashSet::new();
+    let mut describe = |node: &Node| {
+        if let Some(marker) = node.story_id() {
+            let id = marker::normal(&marker.id);
+            let is_new = !ids.contains_key(&id) && node.holds.criteria < 2 && reported.insert(id);
+            is_new.then(|| format!("{} is only mentioned here, so it was not made a story", marker.id))
+        } else if node.field() == Some(Field::Criteria) && node.section != Some(Field::Criteria) {
+            // A feature's success criteria are not meant for any one story, and once is enough for the others.
+            let is_first =
+                !node.line.text.to_lowercase().contains("success") && reported.insert(String::new());
+            is_first.then(|| {
+                "these criteria belong to no story, so the loop will not see them or others like them"
+                    .to_owned()
+            })
+        } else {
+            let is_listed = node.section == Some(Field::Stories) && node.line.ticked.is_some();
+            (node.is_sentence || is_listed)
+                .then(|| "this reads like a story, but was not made one".to_owned())
+        }
+    };
+    let unread = nodes.iter().zip(is_read).filter(|(_, is_read)| !**is_read);
+    unread.filter_map(|(node, _)| Some(Problem::warning(node.line.number, describe(node)?))).collect()
+}
+
+/// The odd ones out in a numbered series of headings that are mostly stories.
+pub fn beside(nodes: &[Node], starts: &[usize], is_read: &[bool]) -> Vec<Problem> {
+    let mut series: HashMap<_, Vec<usize>> = HashMap::new();
+    for (at, node) in nodes.iter().enumerate().filter(|(_, node)| node.level().is_some() && node.is_title()) {
+        if let Some(marker) = node.marker.as_ref().filter(|it| it.class != Class::Story) {
+            series.entry((node.parent, &marker.family)).or_default().push(at);
+        }
+    }
+    let is_mostly_stories =
+        |all: &Vec<usize>| all.iter().filter(|at| starts.binary_search(at).is_ok()).count() * 2 > all.len();
+    let is_left_out = |at: &usize| !is_read[*at..nodes[*at].end].contains(&true);
+    let mut odd: Vec<usize> =
+        series.into_values().filter(is_mostly_stories).flatten().filter(is_left_out).collect();
+    odd.sort_unstable();
+    let message = "this stands among stories but has no criteria like theirs, so it was not made one";
+    odd.into_iter().map(|at| Problem::warning(nodes[at].line.number, message)).collect()
+}
+
+/// Stories that Markdown hides: in HTML, in a code block, or behind a `#` with no space after it.
+pub fn unparsed(text: &str, nodes: &[Node], ids: &HashMap<String, String>) -> Vec<Problem> {
+    let seen: HashSet<usize> =
+        nodes.iter().filter(|node| node.marker.is_some()).map(|node| node.line.number).collect();
+    let hidden = text
+        .lines()
+        .zip(1..)
+        .filter(|(line, number)| line.trim_start().starts_with(['#', '<']) && !seen.contains(number));
+    let describe = |(line, number): (&str, usize)| {
+        let marker = line
+            .split('>')
+            .filter_map(marker::read)
+            .find(|it| it.class == Class::Story && !ids.contains_key(&marker::normal(&it.id)))?;
+        Some(Problem::warning(
+            number,
+            format!("{} is in code or HTML, so it was not made a story", marker.id),
+        ))
+    };
+    hidden.filter_map(describe).collect()
+}
