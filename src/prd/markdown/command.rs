@@ -1,47 +1,80 @@
 //! The commands under a "Verify" label. They get run, so prose must never be taken for one.
 
 use super::lines::Kind;
+use super::outline::Node;
 
 /// Programs that a check without backticks is recognised by.
-const PROGRAMS: &str = "npm npx pnpm yarn bun deno node cargo go make just pytest python python3 uv poetry tox mvn gradle \
-    dotnet bundle rake rspec php composer mix swift ctest sh bash test grep true false";
-const PROSE: [&str; 9] = ["the", "that", "sure", "is", "are", "to", "with", "should", "and"];
+const PROGRAMS: &str = "npm npx pnpm yarn bun deno cargo pytest python python3 uv poetry tox mvn gradle dotnet rake \
+    rspec php composer ctest sh bash grep";
+/// These are English words too, so what follows must look like an argument.
+const WORDS: &str = "node go make just bundle mix swift test true false";
+const TARGETS: &str = "test tests check build lint vet fmt ci all exec verify typecheck e2e";
+const PROSE: &str = "the that sure is are to with should and passes succeeds works shows returns exits in";
+const SHELLS: [&str; 7] = ["", "sh", "bash", "zsh", "shell", "console", "shell-session"];
 
-pub fn read(kind: Kind, text: &str) -> Vec<String> {
-    if kind == Kind::Code {
-        // A block is one script, so that a `cd` in it holds, and it stops at its first failure.
-        let lines: Vec<&str> = text
-            .lines()
-            .map(|line| line.strip_prefix("$ ").unwrap_or(line))
-            .filter(|it| !it.trim().is_empty())
-            .collect();
-        return match lines.as_slice() {
-            [] => Vec::new(),
-            [only] => vec![only.trim().to_owned()],
-            several => vec![format!("set -e\n{}", several.join("\n"))],
-        };
+fn lists(list: &str, word: &str) -> bool {
+    list.split(' ').any(|it| it == word)
+}
+
+pub fn read(node: &Node) -> Vec<String> {
+    let text = node.value();
+    match node.line.kind {
+        Kind::Code => script(&node.line.language, text).into_iter().collect(),
+        _ if text.contains('`') => quoted(text),
+        _ if is_plain_command(text) => vec![text.to_owned()],
+        _ => Vec::new(),
     }
-    let mark = if text.starts_with("``") { "``" } else { "`" };
-    let parts: Vec<&str> = text.split(mark).collect();
-    if parts.len() == 1 {
-        let mut words = text.split_whitespace();
-        let is_program = words
-            .next()
-            .is_some_and(|first| first.starts_with("./") || PROGRAMS.split(' ').any(|it| it == first));
-        return Vec::from_iter(
-            (is_program && !words.any(|word| PROSE.contains(&word))).then(|| text.to_owned()),
-        );
+}
+
+/// A block is one script, so that a `cd` in it holds, and it stops at its first failure.
+fn script(language: &str, code: &str) -> Option<String> {
+    let all = || code.lines().filter(|line| !line.trim().is_empty());
+    let mut lines: Vec<&str> = Vec::new();
+    // Where there are prompts, the other lines are output.
+    let has_prompts = all().any(|line| line.starts_with("$ "));
+    for line in all() {
+        let goes_on = lines.last().is_some_and(|last| last.ends_with('\\'));
+        lines.extend(line.strip_prefix("$ ").or((!has_prompts || goes_on).then_some(line)));
     }
+    let first = lines.iter().map(|line| line.trim()).find(|line| !line.starts_with('#'))?;
+    let is_shell = SHELLS.contains(&language) && (!language.is_empty() || has_prompts || could_run(first));
+    is_shell
+        .then(|| if lines.len() == 1 { first.to_owned() } else { format!("set -e\n{}", lines.join("\n")) })
+}
+
+/// Commands in backticks, with nothing around them but words that join them.
+fn quoted(text: &str) -> Vec<String> {
+    let parts: Vec<&str> = text.split(if text.starts_with("``") { "``" } else { "`" }).collect();
     let is_joint = |text: &&str| {
         ["", "and", "then", "run", "passes", "pass", "succeeds"]
             .contains(&text.trim_matches([' ', ',', ';', '.']).to_lowercase().as_str())
     };
-    let only_commands = parts.len() % 2 == 1 && parts.iter().step_by(2).all(is_joint);
-    parts
-        .iter()
-        .skip(1)
-        .step_by(2)
-        .map(|it| it.trim().to_owned())
-        .filter(|it| only_commands && !it.is_empty())
-        .collect()
+    let commands: Vec<String> = parts.iter().skip(1).step_by(2).map(|it| it.trim().to_owned()).collect();
+    let stand_alone = parts.len() % 2 == 1 && parts.iter().step_by(2).all(is_joint);
+    if stand_alone && commands.iter().all(|it| could_run(it)) { commands } else { Vec::new() }
+}
+
+/// Backticks also hold file names, function calls, requests and what a program prints.
+fn could_run(text: &str) -> bool {
+    let mut words = text.split_whitespace();
+    let Some(first) = words.next() else { return false };
+    let extension = first.rsplit_once('.').map(|(_, it)| it).filter(|it| !it.contains('/'));
+    let is_file =
+        words.next().is_none() && !first.starts_with("./") && extension.is_some_and(|it| it != "sh");
+    let is_assignment = first.contains('=');
+    let starts_well = first.starts_with(|c: char| c.is_ascii_lowercase() || "./~$!([\"".contains(c));
+    let is_call = first.find('(').is_some_and(|at| at > 1);
+    is_assignment || (starts_well && !is_file && !is_call)
+}
+
+fn is_plain_command(text: &str) -> bool {
+    let words: Vec<&str> = text.split_whitespace().collect();
+    let Some((first, arguments)) = words.split_first() else { return false };
+    let is_argument =
+        |word: &&str| lists(TARGETS, word) || word.starts_with('-') || word.contains(['/', '.']);
+    let is_program = first.starts_with("./")
+        || lists(PROGRAMS, first)
+        || (lists(WORDS, first) && arguments.first().is_none_or(is_argument));
+    let ends_a_sentence = text.strip_suffix('.').is_some_and(|rest| rest.ends_with(char::is_alphabetic));
+    is_program && !ends_a_sentence && !arguments.iter().any(|word| lists(PROSE, word))
 }

@@ -36,7 +36,7 @@ impl Section {
     fn ends_at(&self, node: &Node) -> bool {
         let line = &node.line;
         let is_field = node.field().is_some_and(|field| match (line.kind, field) {
-            (Kind::Item, Field::Verify) => !command::read(line.kind, node.value()).is_empty(),
+            (Kind::Item, Field::Verify) => !command::read(node).is_empty(),
             (Kind::Item, Field::Depends) => true,
             (Kind::Item, _) => self.is_item && line.depth <= self.depth,
             _ => field != Field::Criteria,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use super::label::{self, Field};
 use super::{marker, sentence};
@@ -32,6 +32,8 @@ pub struct Line {
     pub number: usize,
     pub ticked: Option<bool>,
     pub in_table: bool,
+    /// What a code block says that it is written in.
+    pub language: String,
 }
 
 struct Reader<'a> {
@@ -42,6 +44,7 @@ struct Reader<'a> {
     /// The kind of the line being read, and its text so far.
     kind: Kind,
     span: Option<Range<usize>>,
+    language: String,
     headers: Vec<String>,
     cells: Vec<String>,
 }
@@ -54,6 +57,7 @@ pub fn read(source: &str) -> Vec<Line> {
         depth: 0,
         kind: Kind::Text,
         span: None,
+        language: String::new(),
         headers: Vec::new(),
         cells: Vec::new(),
     };
@@ -61,8 +65,11 @@ pub fn read(source: &str) -> Vec<Line> {
     for (event, range) in Parser::new_ext(source, Options::ENABLE_TABLES).into_offset_iter() {
         match (event, &mut code) {
             (Event::Text(text), Some(code)) => code.push_str(&text),
-            (Event::Start(Tag::CodeBlock(_)), _) => {
+            (Event::Start(Tag::CodeBlock(kind)), _) => {
                 reader.flush(Kind::Text);
+                if let CodeBlockKind::Fenced(info) = kind {
+                    reader.language = info.split_whitespace().next().unwrap_or_default().to_lowercase();
+                }
                 code = Some(String::new());
             }
             (Event::End(TagEnd::CodeBlock), _) => {
@@ -140,7 +147,15 @@ impl Reader<'_> {
             None => (None, text),
         };
         let (depth, number) = (self.depth + deeper, self.positions.at(offset));
-        self.lines.push(Line { kind, depth, text, number, ticked, in_table: deeper > 0 });
+        self.lines.push(Line {
+            kind,
+            depth,
+            text,
+            number,
+            ticked,
+            in_table: deeper > 0,
+            language: std::mem::take(&mut self.language),
+        });
     }
 
     fn row(&mut self, offset: usize) {

@@ -2,6 +2,7 @@
 
 mod command;
 mod criteria;
+mod depends;
 mod find;
 mod label;
 mod lines;
@@ -13,11 +14,10 @@ mod story;
 mod strays;
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use self::label::Field;
 use self::lines::Kind;
-use self::marker::Class;
 use self::outline::Node;
 use super::{Prd, Problem, Story};
 
@@ -52,10 +52,10 @@ pub fn read(text: &str) -> Result<Prd, Problem> {
     }
     // Priorities that only some stories have would pull those ahead of what they build on.
     let is_ranked = drafts.iter().all(|it| it.story.priority.is_some());
-    let families: HashSet<String> = ids.values().filter_map(|id| Some(marker::read(id)?.family)).collect();
+    let known = depends::Known::new(drafts.iter().map(|it| it.story.id.clone()).collect());
     let finish = |mut draft: story::Draft| {
         doubts.append(&mut draft.doubts);
-        let depends_on = dependencies(&draft.depends, &draft.story.id, &ids, &families);
+        let depends_on = known.named_in(&draft.depends, &draft.story.id);
         Story { depends_on, priority: draft.story.priority.filter(|_| is_ranked), ..draft.story }
     };
     let stories = drafts.into_iter().map(finish).collect();
@@ -140,39 +140,6 @@ fn about(head: &[Node], nodes: &[Node], matter: &str) -> Prd {
         description: first.map(|node| label::plain(&node.line.text)).collect::<Vec<_>>().join(" "),
         ..Prd::default()
     }
-}
-
-/// The stories that a text names. An id of the same series that no story has is kept, for the check to report.
-fn dependencies(
-    text: &str,
-    own: &str,
-    ids: &HashMap<String, String>,
-    families: &HashSet<String>,
-) -> Vec<String> {
-    let mut found: Vec<String> = Vec::new();
-    let text = label::plain(text);
-    for phrase in text.split([',', ';', '\n', '(', ')', '[', ']', '`', '、', '/', '&', '+']) {
-        // "None (blocks US-004)" names no dependency.
-        if ["none", "n/a", "no "].iter().any(|word| phrase.trim().to_lowercase().starts_with(word)) {
-            break;
-        }
-        let words: Vec<&str> =
-            phrase.split_whitespace().map(|word| word.trim_end_matches(['.', ':'])).collect();
-        for end in (0..words.len()).filter(|&end| words[end].contains(char::is_numeric)) {
-            let names = (end.saturating_sub(2)..=end).map(|start| words[start..=end].join(" "));
-            let series = own.trim_end_matches(|c: char| c.is_numeric() || c == '.');
-            let bare = Some(format!("{series}{}", words[end]))
-                .filter(|_| end == 0 || words[end - 1].ends_with("ies") || words[end - 1] == "and");
-            let known = names.clone().chain(bare).find_map(|name| ids.get(&marker::normal(&name)).cloned());
-            let is_kin = |name: &String| {
-                marker::read(name).is_some_and(|it| {
-                    it.id == *name && it.class != Class::Number && families.contains(&it.family)
-                })
-            };
-            found.extend(known.or_else(|| names.clone().find(is_kin)).filter(|id| !found.contains(id)));
-        }
-    }
-    found
 }
 
 #[cfg(test)]

@@ -125,8 +125,7 @@ impl Reader {
         self.enter_part(node);
         let (line, value) = (&node.line, node.value());
         let field = self.part.as_ref().and_then(|part| part.field);
-        let commands =
-            if field == Some(Field::Verify) { command::read(line.kind, value) } else { Vec::new() };
+        let commands = if field == Some(Field::Verify) { command::read(node) } else { Vec::new() };
         let is_loose_box =
             line.ticked.is_some() && !self.has_label && field.is_none_or(|it| it == Field::Description);
         let story = &mut self.draft.story;

@@ -152,11 +152,19 @@ fn prose_under_verify_is_never_a_command() {
     let verify = |line: &str| read(&format!("### US-1: A\n{line}")).unwrap().stories[0].verify.clone();
     assert_eq!(verify("**Verify:** `make a` and `make b`."), ["make a", "make b"]);
     assert_eq!(verify("Acceptance criteria:\n- x\n- Verify: test -f a.txt"), ["test -f a.txt"]);
+    assert_eq!(verify("Verify:\n```console\n$ make check\n3 passed\n```"), ["make check"]);
+    assert_eq!(verify("Verify: `CI=1 ./t.py` and `bin/check.sh`"), ["CI=1 ./t.py", "bin/check.sh"]);
     for prose in [
         "Verify: make sure that it works",
         "Verify: open the page",
         "**Verify:** `rm -r data` is refused",
         "- [ ] Verify: `x`",
+        "Verify: go back home",
+        "Verify: test login by hand",
+        "Verify: npm test passes",
+        "Verification:\n- `src/cart.test.ts`\n- `GET /cart`\n- `total()`",
+        "Verification:\n```sql\ndelete from carts\n```",
+        "Verification:\n```\nOpen the cart\n```",
     ] {
         assert_eq!(verify(prose), [""; 0], "{prose}");
     }
@@ -230,6 +238,24 @@ fn an_odd_id_does_not_lose_a_story() {
 fn a_numbered_heading_that_is_left_out_of_its_series_is_reported() {
     let found = doubts("# T\n## 1. A\nDone when:\n- x\n## 2. B\nSoon.\n## 3. C\nDone when:\n- y");
     assert!(matches!(&found[..], [only] if only.starts_with("line 5: this stands among")), "{found:?}");
+}
+
+#[test]
+fn only_what_must_come_first_is_a_dependency() {
+    for (text, expected) in [
+        ("US-1 through US-3", "US-1 US-2 US-3"),
+        ("US-1–US-3, US-2", "US-1 US-2 US-3"),
+        ("stories 1 and 3", "US-1 US-3"),
+        ("`US-1` (not started), #2", "US-1 US-2"),
+        ("US-1 (blocks US-2, US-3)", "US-1"),
+        ("\n- Required by US-3\n- Blocked by US-1\n- Parallel with US-2", "US-1"),
+        ("N/A, see US-1", ""),
+        ("2 new packages, Node 3", ""),
+    ] {
+        let prd =
+            read(&format!("## US-1: A\n## US-2: B\n## US-3: C\n## US-4: D\nDependencies: {text}")).unwrap();
+        assert_eq!(prd.stories[3].depends_on.join(" "), expected, "{text}");
+    }
 }
 
 proptest! {
