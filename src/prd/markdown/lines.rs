@@ -172,7 +172,9 @@ impl Reader<'_> {
         };
         let first = self.headers.first().cloned().unwrap_or_default();
         let id = take(&|header, cell| {
-            (header == first || label::field(header) == Some(Field::Id)) && marker::is_alone(cell)
+            let is_dotted = cell.contains('.') && cell.split('.').all(|part| part.parse::<u32>().is_ok());
+            (header == first || label::field(header) == Some(Field::Id))
+                && (is_dotted || marker::is_alone(cell))
         });
         take(&|header, cell| header == first && cell.parse::<u32>().is_ok());
         let clauses: Vec<String> = std::iter::from_fn(|| take(&|header, _| sentence::is_clause(header)))

@@ -58,9 +58,14 @@ pub fn starts_with_role(text: &str) -> bool {
 
 /// "As a [role], I want [goal]" shows the form, and tells no story.
 fn is_template(lowered: &str) -> bool {
-    const BLANKS: [&str; 6] = ["role", "user role", "user type", "type of user", "persona", "who"];
-    let role = lowered.split(['[', ']', '<', '>', '{', '}']).nth(1);
-    role.is_some_and(|role| BLANKS.contains(&role))
+    const BLANKS: &str =
+        "role|user role|user type|type of user|persona|who|goal|action|feature|capability|what";
+    let mut blanks = lowered.split(['[', ']', '<', '>', '{', '}']).skip(1).step_by(2);
+    // A real story can have one placeholder, as in "I want to see <feature>".
+    let is_blank =
+        |text: Option<&str>| text.map(|text| BLANKS.split('|').any(|it| it == text.trim_end_matches('\\')));
+    let (role, goal) = (is_blank(blanks.next()), is_blank(blanks.next()));
+    role.zip(goal).is_some_and(|(role, goal)| role || goal) || (role == Some(true) && !has_wish(lowered))
 }
 
 fn has_wish(lowered: &str) -> bool {
@@ -78,8 +83,10 @@ pub fn is_sentence(text: &str) -> bool {
     let is_short_role = starts_with_role(&text)
         && text.split(' ').count() <= 14
         && !IDIOMS.iter().any(|idiom| text.starts_with(idiom));
+    let is_by_name = text.starts_with("as ") && text.contains(", i want ");
     let is_japanese = text.contains("として") && text.contains("たい");
-    (is_short_role || (has_lead(&text) && has_wish(&text)) || is_japanese) && !is_template(&text)
+    (is_short_role || (has_lead(&text) && has_wish(&text)) || is_by_name || is_japanese)
+        && !is_template(&text)
 }
 
 /// "As a user", with the wish still to come.

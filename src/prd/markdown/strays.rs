@@ -9,16 +9,20 @@ use crate::prd::Problem;
 
 /// What looks like a story, or a part of one, but is in none of those that were read.
 pub fn unread(nodes: &[Node], is_read: &[bool], ids: &HashMap<String, String>) -> Vec<Problem> {
-    let mut reported = HashSet::new();
-    let mut describe = |node: &Node| {
+    let (mut reported, mut has_reported_criteria) = (HashSet::new(), false);
+    let mut describe = |node: &Node, is_read: bool| {
         if let Some(marker) = node.story_id() {
             let id = marker::normal(&marker.id);
-            let is_new = !ids.contains_key(&id) && node.holds.criteria < 2 && reported.insert(id);
+            // Inside a story, another is only suspect where it is told in full.
+            let is_suspect = (!is_read || node.is_sentence) && node.holds.criteria < 2;
+            let is_new = is_suspect && !ids.contains_key(&id) && reported.insert(id);
             is_new.then(|| format!("{} is only mentioned here, so it was not made a story", marker.id))
+        } else if is_read {
+            None
         } else if node.field() == Some(Field::Criteria) && node.section != Some(Field::Criteria) {
             // A feature's success criteria are not meant for any one story, and once is enough for the others.
-            let is_first =
-                !node.line.text.to_lowercase().contains("success") && reported.insert(String::new());
+            let is_first = !node.line.text.to_lowercase().contains("success")
+                && !std::mem::replace(&mut has_reported_criteria, true);
             is_first.then(|| {
                 "these criteria belong to no story, so the loop will not see them or others like them"
                     .to_owned()
@@ -29,8 +33,9 @@ pub fn unread(nodes: &[Node], is_read: &[bool], ids: &HashMap<String, String>) -
                 .then(|| "this reads like a story, but was not made one".to_owned())
         }
     };
-    let unread = nodes.iter().zip(is_read).filter(|(_, is_read)| !**is_read);
-    unread.filter_map(|(node, _)| Some(Problem::warning(node.line.number, describe(node)?))).collect()
+    let warn =
+        |(node, is_read): (&Node, &bool)| Some(Problem::warning(node.line.number, describe(node, *is_read)?));
+    nodes.iter().zip(is_read).filter_map(warn).collect()
 }
 
 /// The odd ones out in a numbered series of headings that are mostly stories.

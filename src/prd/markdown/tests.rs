@@ -258,6 +258,17 @@ fn only_what_must_come_first_is_a_dependency() {
     }
 }
 
+#[test]
+fn an_index_or_a_template_adds_no_story_and_a_buried_one_is_reported() {
+    let text = "## Stories\n- ID: US-1, Title: A\n- ID: US-1\n- Title: A\n- Acceptance criteria:\n  - x";
+    assert_eq!(summary(text), ["US-1|A|1"]);
+    let text = "## Stories\n> As a \\<person>, I want \\<goal>.\n\nAs Ann, I want <feature> shown.";
+    assert_eq!(summary(text), ["US-001|As Ann, I want <feature> shown.|0"]);
+    assert_eq!(summary("## Stories\n| Story | Title |\n|-|-|\n| 2.1 | A |"), ["2.1|A|0"]);
+    let found = doubts("## US-1: A\n- US-7: the old one\n- US-2: As a cook, I want b.");
+    assert!(matches!(&found[..], [only] if only.starts_with("line 3: US-2 is only")), "{found:?}");
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]

@@ -31,7 +31,10 @@ fn weight(node: &Node) -> Weight {
         Kind::Item => Form::Item,
         _ => Form::Paragraph,
     };
-    let is_full = node.holds.criteria > 0 || node.field() == Some(Field::Id);
+    // "ID: US-1" has its other fields beside it. "ID: US-1, Title: …" is a line of an index.
+    let is_only_an_id =
+        node.field() == Some(Field::Id) && node.marker.as_ref().is_some_and(|it| it.title.is_empty());
+    let is_full = node.holds.criteria > 0 || is_only_an_id;
     Weight { is_outside_criteria: node.section != Some(Field::Criteria), is_full, form }
 }
 
