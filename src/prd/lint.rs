@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Problem, Story};
+use super::{MOST_ALIKE, Problem, Story};
 
 /// Past these, a story seldom fits one context window.
 const MOST_CRITERIA: usize = 10;
@@ -19,7 +19,8 @@ pub fn lint(stories: &[Story]) -> Vec<Problem> {
     }
     for story in stories {
         let missing = story.depends_on.iter().filter(|key| !index.contains_key(key.as_str()));
-        let messages = missing.map(|key| format!("{} depends on {key}, which is missing", name(story)));
+        let messages =
+            missing.take(MOST_ALIKE).map(|key| format!("{} depends on {key}, which is missing", name(story)));
         problems.extend(messages.map(|message| Problem::error(story.line, message).about(story)));
         // Advice on finished work helps nobody.
         problems
@@ -67,7 +68,7 @@ fn advice(story: &Story) -> Vec<Problem> {
         advice.push(Problem::warning(story.line, format!("{name} has no acceptance criteria")));
     }
     let vague = story.criteria.iter().filter(|criterion| is_vague(&criterion.text));
-    advice.extend(vague.map(|it| {
+    advice.extend(vague.take(MOST_ALIKE).map(|it| {
         Problem::warning(
             it.line,
             format!("{name} has a vague criterion, \"{}\"; say what can be seen or run", it.text),

@@ -10,6 +10,10 @@ mod position;
 use serde::{Deserialize, Serialize};
 
 pub const MOST_STORIES: usize = 10_000;
+/// An id is copied for each story that depends on it, so a longer word is not read as one.
+const LONGEST_ID: usize = 200;
+/// A problem repeats its story's key, so one story gets at most this many of a kind.
+const MOST_ALIKE: usize = 20;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prd {

@@ -11,7 +11,7 @@ use jsonc_parser::{CollectOptions, ParseOptions};
 
 use self::story::{Found, field, text_of};
 use super::position::Lines;
-use super::{Prd, Problem, Story};
+use super::{LONGEST_ID, MOST_ALIKE, Prd, Problem, Story};
 
 const DEEPEST: usize = 128;
 /// Keys that hold stories, the surest first, and keys that hold groups of them.
@@ -131,14 +131,15 @@ impl Search {
         if let Some((key, value)) = known {
             self.list(value, STORIES.contains(&key))?;
         }
+        // An empty list of stories says that there are none.
+        let may_be_anywhere = known.is_none() && field(object, &STORIES).is_none();
         let others = object
             .properties
             .iter()
             .filter(|it| known.is_none_or(|(_, value)| !std::ptr::eq(value, &raw const it.value)));
         for other in others.filter(|_| is_root) {
             let is_wrapper = other.value.as_object().is_some_and(|inner| container(inner).is_some());
-            let is_empty_list = STORIES.iter().any(|key| field(object, &[key]).is_some());
-            if known.is_none() && !is_empty_list && (is_wrapper || has_flags(&other.value)) {
+            if may_be_anywhere && (is_wrapper || has_flags(&other.value)) {
                 match &other.value {
                     Value::Object(inner) if is_wrapper => self.within(inner, true)?,
                     value => self.list(value, false)?,
@@ -200,7 +201,9 @@ fn resolve_dependencies(found: &mut [Found]) -> Vec<Problem> {
     };
     let mut names: [HashMap<String, Option<String>>; 3] = Default::default();
     for Found { story, .. } in found.iter() {
-        let ways = [Some(story.key().to_lowercase()), Some(story.title.to_lowercase()), number(&story.id)];
+        let aliases = [Some(story.title.to_lowercase()), number(&story.id)];
+        let aliases = aliases.into_iter().filter(|_| story.id.len() <= LONGEST_ID);
+        let ways = std::iter::once(Some(story.key().to_lowercase())).chain(aliases);
         for (names, name) in names.iter_mut().zip(ways).filter_map(|(names, name)| Some((names, name?))) {
             let key = story.key();
             names
@@ -211,10 +214,12 @@ fn resolve_dependencies(found: &mut [Found]) -> Vec<Problem> {
     }
     let mut doubts = Vec::new();
     for Found { story, loosely, .. } in found {
+        let earlier = doubts.len();
         for given in std::mem::take(&mut story.depends_on) {
             match names.iter().find_map(|names| names.get(&given.to_lowercase())?.clone()) {
                 Some(key) => story.depends_on.push(key),
                 // Under other names than dependsOn, people also list packages and services.
+                None if *loosely && doubts.len() - earlier == MOST_ALIKE => {}
                 None if *loosely => doubts.push(ignored(story, &given)),
                 None => story.depends_on.push(given),
             }

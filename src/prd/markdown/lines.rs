@@ -9,6 +9,11 @@ use super::{marker, sentence};
 use crate::prd::checklist;
 use crate::prd::position::Lines;
 
+/// Deeper lists count as this deep, since each line is compared with all that it stands under.
+const DEEPEST: usize = 32;
+/// A column's heading is repeated for each row, so only this many characters of it are kept.
+const LONGEST_HEADER: usize = 100;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Heading(usize),
@@ -103,14 +108,7 @@ impl Reader<'_> {
                 let cell = self.span.take().map(|span| self.source[span].replace("\\|", "|"));
                 self.cells.push(cell.unwrap_or_default());
             }
-            Event::End(TagEnd::TableHead) => {
-                self.headers = std::mem::take(&mut self.cells);
-                // A table of one story has its id where others have their headings.
-                if matches!(&self.headers[..], [name, id] if label::field(name) == Some(Field::Id) && marker::read(id).is_some())
-                {
-                    self.push(Kind::Text, 0, &self.headers.join(": "), range.start);
-                }
-            }
+            Event::End(TagEnd::TableHead) => self.head(range.start),
             Event::End(TagEnd::TableRow) => self.row(range.start),
             // What opens inline markup starts the line, and what closes it can be on a later one.
             Event::Start(Tag::Emphasis | Tag::Strong | Tag::Link { .. } | Tag::Image { .. }) => {
@@ -146,7 +144,7 @@ impl Reader<'_> {
             Some((done, rest)) => (Some(done), rest.to_owned()),
             None => (None, text),
         };
-        let (depth, number) = (self.depth + deeper, self.positions.at(offset));
+        let (depth, number) = (self.depth.min(DEEPEST) + deeper, self.positions.at(offset));
         self.lines.push(Line {
             kind,
             depth,
@@ -158,6 +156,18 @@ impl Reader<'_> {
         });
     }
 
+    fn head(&mut self, offset: usize) {
+        let cells = std::mem::take(&mut self.cells);
+        // A table of one story has its id where others have their headings.
+        if let [name, id] = &cells[..]
+            && label::field(name) == Some(Field::Id)
+            && marker::read(id).is_some()
+        {
+            self.push(Kind::Text, 0, &cells.join(": "), offset);
+        }
+        self.headers = cells.iter().map(|cell| cell.chars().take(LONGEST_HEADER).collect()).collect();
+    }
+
     fn row(&mut self, offset: usize) {
         let mut cells: Vec<(String, String)> =
             self.headers.iter().cloned().zip(std::mem::take(&mut self.cells)).collect();
@@ -167,6 +177,10 @@ impl Reader<'_> {
             return self.cell(Kind::Text, 0, name, value, offset);
         }
         cells.retain(|(_, cell)| !cell.is_empty());
+        let clauses: Vec<String> = cells
+            .extract_if(.., |(header, _)| sentence::is_clause(header))
+            .map(|(header, cell)| format!("{} {cell}", label::plain(&header).trim_end_matches(['.', '…'])))
+            .collect();
         let mut take = |wanted: &dyn Fn(&str, &str) -> bool| {
             cells.iter().position(|(header, cell)| wanted(header, cell)).map(|at| cells.remove(at))
         };
@@ -177,9 +191,6 @@ impl Reader<'_> {
                 && (is_dotted || marker::is_alone(cell))
         });
         take(&|header, cell| header == first && cell.parse::<u32>().is_ok());
-        let clauses: Vec<String> = std::iter::from_fn(|| take(&|header, _| sentence::is_clause(header)))
-            .map(|(header, cell)| format!("{} {cell}", label::plain(&header).trim_end_matches(['.', '…'])))
-            .collect();
         let title = Some(clauses.join(", ")).filter(|it| !it.is_empty()).or_else(|| {
             let by = |field| move |header: &str, _: &str| label::field(header) == Some(field);
             let found = take(&by(Field::Title))

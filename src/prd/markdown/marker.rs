@@ -1,6 +1,7 @@
 //! The id that a line starts with: "US-001", "Story 1.2", "要件3" or "4.1".
 
 use super::label::plain;
+use crate::prd::LONGEST_ID;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -74,6 +75,9 @@ fn split(text: &str) -> Option<Marker> {
     let digit = text.char_indices().take(40).find(|(_, c)| c.is_numeric())?.0;
     let is_part = |c: char| c.is_ascii_alphanumeric() || c.is_numeric() || "-_.".contains(c);
     let end = text[digit..].find(|c| !is_part(c)).map_or(text.len(), |length| digit + length);
+    if end > LONGEST_ID {
+        return None;
+    }
     let (mut id, rest) = (text[..end].trim_end_matches(['.', '-', '_']), &text[end..]);
     let mut lead = text[..digit].trim_end_matches([' ', '#', '-', '_']).to_lowercase();
     if let Some((before, _)) = lead.split_once(": ").filter(|(before, _)| class_of(before) == Class::Story) {

@@ -269,6 +269,19 @@ fn an_index_or_a_template_adds_no_story_and_a_buried_one_is_reported() {
     assert!(matches!(&found[..], [only] if only.starts_with("line 3: US-2 is only")), "{found:?}");
 }
 
+#[test]
+fn what_is_repeated_for_each_line_is_bounded() {
+    let deep = lines::read(&("- ".repeat(5_000) + "x"));
+    assert!(deep.iter().all(|line| line.depth <= 32));
+    let table = lines::read(&format!("|a|{}|\n|-|-|\n|x|y|", "b".repeat(5_000)));
+    assert!(table.iter().all(|line| line.text.len() < 200));
+    assert!(marker::read(&format!("US-{}", "1".repeat(5_000))).is_none());
+    let needs: Vec<String> = (2..5_000).map(|number| format!("US-{number}")).collect();
+    let prd = read(&format!("## US-1: A\nDepends on: {}\n\n- [ ] x", needs.join(", "))).unwrap();
+    let errors = prd.problems().iter().filter(|it| it.is_error()).count();
+    assert_eq!((prd.stories[0].depends_on.len(), errors), (needs.len(), 20));
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]
