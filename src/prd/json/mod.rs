@@ -5,11 +5,11 @@ mod story;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use jsonc_parser::ast::{Object, Value};
+use jsonc_parser::ast::{Object, ObjectProp, Value};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
-use self::story::{Found, field, text_of};
+use self::story::{FLAGS, Found, field, text_of};
 use super::position::Lines;
 use super::{LONGEST_ID, MOST_ALIKE, Prd, Problem, Story};
 
@@ -60,7 +60,7 @@ fn parse(text: &str) -> Result<(Prd, Vec<Unmark>), Problem> {
     search.check_depth(&root, 1)?;
     match &root {
         Value::Object(object) => search.within(object, true)?,
-        other => search.list(other, false)?,
+        other => search.list(other, Entries::Either)?,
     }
     let head = |keys: &[&str]| root.as_object().and_then(|object| text_of(field(object, keys)?));
     let Search { mut found, mut doubts, .. } = search;
@@ -111,10 +111,53 @@ fn container<'a, 'b>(object: &'a Object<'b>) -> Option<(&'static str, &'a Value<
     })
 }
 
-fn has_flags(value: &Value) -> bool {
-    children(value).iter().any(|(_, child)| {
-        child.as_object().is_some_and(|it| field(it, &["passes"]).is_some()) || has_flags(child)
-    })
+/// Whether anything under `value` has one of these fields.
+fn has_any(value: &Value, keys: &[&str]) -> bool {
+    let has = |child: &Value| child.as_object().is_some_and(|it| field(it, keys).is_some());
+    children(value).iter().any(|(_, child)| has(child) || has_any(child, keys))
+}
+
+/// A list such as "backlog" whose entries each have a state.
+fn is_flagged_work(property: &ObjectProp) -> bool {
+    let is_work = STORIES.iter().chain(&WORK).any(|key| story::is_named(property, key));
+    is_work && has_any(&property.value, &FLAGS)
+}
+
+/// What a list's key says of its entries.
+#[derive(Clone, Copy)]
+enum Entries {
+    Stories,
+    Groups,
+    Either,
+}
+
+impl Entries {
+    fn under(key: &str) -> Self {
+        match key {
+            _ if STORIES.contains(&key) => Self::Stories,
+            _ if GROUPS.contains(&key) => Self::Groups,
+            _ => Self::Either,
+        }
+    }
+
+    /// Whether an entry holds stories, or will, instead of being one.
+    fn is_group(self, entry: &Object) -> bool {
+        let awaits = |keys: &[&str]| {
+            field(entry, keys).is_some_and(|it| it.as_array().is_some_and(|it| it.elements.is_empty()))
+        };
+        let passes = field(entry, &["passes"]).is_some();
+        match (self, container(entry)) {
+            (Self::Stories, _) => false,
+            (Self::Groups, None) => awaits(&STORIES) || awaits(&WORK),
+            (Self::Either, None) => awaits(&STORIES) && !passes,
+            (Self::Groups, Some((_, inner))) => !passes || has_any(inner, &FLAGS),
+            // Work with a flag of its own can list its parts.
+            (Self::Either, Some((key, inner))) => {
+                !passes
+                    && (STORIES.contains(&key) || has_any(inner, &FLAGS) || field(entry, &FLAGS).is_none())
+            }
+        }
+    }
 }
 
 impl Search {
@@ -129,7 +172,7 @@ impl Search {
     fn within(&mut self, object: &Object, is_root: bool) -> Result<(), Problem> {
         let known = container(object);
         if let Some((key, value)) = known {
-            self.list(value, STORIES.contains(&key))?;
+            self.list(value, Entries::under(key))?;
         }
         // An empty list of stories says that there are none.
         let may_be_anywhere = known.is_none() && field(object, &STORIES).is_none();
@@ -139,36 +182,32 @@ impl Search {
             .filter(|it| known.is_none_or(|(_, value)| !std::ptr::eq(value, &raw const it.value)));
         for other in others.filter(|_| is_root) {
             let is_wrapper = other.value.as_object().is_some_and(|inner| container(inner).is_some());
-            if may_be_anywhere && (is_wrapper || has_flags(&other.value)) {
+            let has_passes = has_any(&other.value, &["passes"]);
+            if may_be_anywhere && (is_wrapper || has_passes) {
                 match &other.value {
                     Value::Object(inner) if is_wrapper => self.within(inner, true)?,
-                    value => self.list(value, false)?,
+                    value => self.list(value, Entries::Either)?,
                 }
-            } else if has_flags(&other.value) {
-                let message = format!(
-                    "\"{}\" has entries with \"passes\", which were not taken as stories",
-                    other.name.as_str()
-                );
+            } else if has_passes || is_flagged_work(other) {
+                let name = other.name.as_str();
+                let message =
+                    format!("\"{name}\" has entries that can pass, which were not taken as stories");
                 self.doubts.push(Problem::warning(self.lines.at(other.range.start), message));
             }
         }
         Ok(())
     }
 
-    /// Takes a list or a map of stories. Unless they are `surely` stories, its entries may be groups.
-    fn list(&mut self, value: &Value, surely: bool) -> Result<(), Problem> {
+    /// Takes a list or a map of stories, or of groups of them.
+    fn list(&mut self, value: &Value, entries: Entries) -> Result<(), Problem> {
         for (key, child) in children(value) {
             let line = self.lines.at(child.start());
             match child {
-                Value::Object(object)
-                    if !surely && container(object).is_some() && field(object, &["passes"]).is_none() =>
-                {
-                    self.within(object, false)?;
-                }
+                Value::Object(object) if entries.is_group(object) => self.within(object, false)?,
                 Value::Object(object) if story::is_story(object) => {
                     self.found.push(story::read(object, key, &self.lines));
                 }
-                _ if key.is_some() && holds_objects(child) => self.list(child, surely)?,
+                _ if key.is_some() && holds_objects(child) => self.list(child, entries)?,
                 // A map may have a name or a description beside its stories.
                 _ if key.is_some() && child.as_object().is_none() => {}
                 _ => {

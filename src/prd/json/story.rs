@@ -9,11 +9,12 @@ use crate::prd::{Criterion, Problem, Story, is_done, rank};
 
 const ID: [&str; 4] = ["id", "storyid", "taskid", "key"];
 const TITLE: [&str; 3] = ["title", "name", "summary"];
-const DESCRIPTION: [&str; 7] = ["description", "story", "userstory", "task", "prompt", "scope", "feature"];
+const DESCRIPTION: [&str; 8] =
+    ["description", "desc", "story", "userstory", "task", "prompt", "scope", "feature"];
 const CRITERIA: [&str; 6] =
     ["acceptancecriteria", "acceptance", "criteria", "steps", "stepstoverify", "verification"];
 /// The first that a story has decides.
-const FLAGS: [&str; 6] = ["passes", "done", "complete", "completed", "passed", "status"];
+pub const FLAGS: [&str; 6] = ["passes", "done", "complete", "completed", "passed", "status"];
 
 pub struct Found {
     pub story: Story,
@@ -23,17 +24,17 @@ pub struct Found {
     pub doubts: Vec<Problem>,
 }
 
-/// The first of `keys` that is there, however it is capitalised. Of two alike the last counts, as in JavaScript.
+/// Whether a property has this name, however it is capitalised and spaced.
+pub fn is_named(property: &ObjectProp, key: &str) -> bool {
+    let letters = property.name.as_str().bytes().filter(|c| !b"_- ".contains(c));
+    letters.map(|c| c.to_ascii_lowercase()).eq(key.bytes())
+}
+
+/// The first of `keys` that is there. Of two alike the last counts, as in JavaScript.
 fn property<'a, 'b>(object: &'a Object<'b>, keys: &[&str]) -> Option<&'a ObjectProp<'b>> {
-    let is = |name: &str, key: &str| {
-        name.bytes().filter(|c| !b"_- ".contains(c)).map(|c| c.to_ascii_lowercase()).eq(key.bytes())
-    };
     keys.iter().find_map(|key| {
-        object
-            .properties
-            .iter()
-            .rfind(|it| is(it.name.as_str(), key))
-            .filter(|it| !matches!(it.value, Value::NullKeyword(_)))
+        let last = object.properties.iter().rfind(|it| is_named(it, key));
+        last.filter(|it| !matches!(it.value, Value::NullKeyword(_)))
     })
 }
 

@@ -21,6 +21,8 @@ fn stories_are_found_wherever_people_keep_them() {
         r#"{"features": {"core": {"a": {"title": "A", "status": "Done"}}, "more": [{"id": "b"}]}}"#,
         r#"{"phases": [{"id": "p", "status": "done", "tasks": [{"id": "a", "passes": "true"}]}, {"id": "q", "tasks": [{"id": "b"}]}]}"#,
         r#"{"prd": {"epics": [{"title": "E", "stories": [{"id": "a", "passes": 1}, {"id": "b", "passes": false, "done": true}]}]}}"#,
+        r#"{"epics": [{"id": "e", "passes": false, "stories": [{"id": "a", "passes": true}, {"id": "b"}]}, {"id": "f", "stories": []}]}"#,
+        r#"{"tasks": [{"id": "a", "status": "done", "requirements": [{"id": "r"}]}, {"desc": "b"}]}"#,
         r#"{"checks": [{"id": "a", "passes": true}, {"id": "b", "passes": false}]}"#,
         "// A comment.\n{\"stories\": [{\"id\": \"a\", /* yes */ \"passes\": true,}, {\"id\": \"b\"},],}",
     ] {
@@ -69,6 +71,8 @@ fn a_file_that_cannot_be_used_gets_its_line_column_and_cause() {
 fn nothing_that_looks_like_a_story_is_passed_over_in_silence() {
     let prd = read(r#"{"stories": [{"id": 1, "passes": true, "status": "partial"}], "later": [{"id": 2, "passes": false}]}"#).unwrap();
     assert_eq!(prd.doubts.len(), 2);
+    let prd = read(r#"{"stories": [{"id": 1}], "backlog": [{"id": 2, "status": "open"}]}"#).unwrap();
+    assert!(prd.doubts[0].message.starts_with("\"backlog\" has entries"));
 }
 
 proptest! {
