@@ -91,14 +91,11 @@ fn split(text: &str) -> Option<Marker> {
         .filter(|first| class_of(&lead) == Class::Unknown && class_of(first) != Class::Unknown)
     {
         // "US-M3-1" and "Story E1.2" go on after their family's name, but "Story points 3" is no story.
-        let tail = &lead[known.len()..];
-        if is_code
-            || tail.trim().len() <= 2
-            || text[known.len().min(digit)..digit]
-                .trim_start()
-                .bytes()
-                .all(|c| !c.is_ascii_lowercase() && c != b' ')
-        {
+        let is_short = lead[known.len()..].trim().len() <= 2;
+        let is_capitals =
+            |tail: &str| tail.trim_start().bytes().all(|c| !c.is_ascii_lowercase() && c != b' ');
+        // Lower case can change a word's length in bytes.
+        if is_code || is_short || text.get(known.len().min(digit)..digit).is_some_and(is_capitals) {
             lead.truncate(known.len());
         }
     }
@@ -157,7 +154,7 @@ mod tests {
             let found = read(line).map(|it| (it.id, it.class, it.title));
             assert_eq!(found, Some((id.into(), class, title.into())), "{line}");
         }
-        for line in ["Support for IPv6 networks", "2FA setup", "Log in"] {
+        for line in ["Support for IPv6 networks", "2FA setup", "Tas\u{212a} list 1 done", "Log in"] {
             assert!(read(line).is_none(), "{line}");
         }
         assert_ne!(read("Story points: 3").map(|it| it.class), Some(Class::Story));
