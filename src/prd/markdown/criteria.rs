@@ -37,7 +37,7 @@ impl Section {
         let line = &node.line;
         let is_field = node.field().is_some_and(|field| match (line.kind, field) {
             (Kind::Item, Field::Verify) => !command::read(node).is_empty(),
-            (Kind::Item, Field::Depends) => true,
+            (Kind::Item, Field::Depends) if node.opens() || names_stories(node.value()) => true,
             (Kind::Item, _) => self.is_item && line.depth <= self.depth,
             _ => field != Field::Criteria,
         });
@@ -66,8 +66,10 @@ impl Criteria {
         }
     }
 
-    pub fn close(&mut self) {
-        self.section = None;
+    /// Ends them at another part of the story, unless that is only one item in their list.
+    pub fn close_at(&mut self, node: &Node) {
+        let is_one_item = node.line.kind == Kind::Item && node.field().is_some() && !node.opens();
+        self.section.take_if(|section| !(is_one_item && section.items == Some(node.line.depth)));
     }
 
     /// Takes a line, if it is under a criteria label and is part of a criterion.
@@ -137,7 +139,15 @@ impl Criteria {
     }
 }
 
-/// Lines that start with a box, a dot or a tick are a list to their writer.
+/// "Requires: US-2" is a dependency, and "Requires: a login" a criterion.
+fn names_stories(text: &str) -> bool {
+    text.contains(char::is_numeric) || text.to_lowercase().starts_with("none")
+}
+
+/// Lines that start with a box, a dot, a tick or "2:" are a list to their writer.
 fn looks_listed(node: &Node) -> bool {
-    node.line.ticked.is_some() || node.line.text.starts_with(['•', '✅', '✓', '☐'])
+    let text = &node.line.text;
+    let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    let is_numbered = rest.len() < text.len() && (rest.starts_with(": ") || rest.starts_with(['、', '：']));
+    node.line.ticked.is_some() || text.starts_with(['•', '✅', '✓', '☐']) || is_numbered
 }

@@ -3,6 +3,7 @@
 mod command;
 mod criteria;
 mod depends;
+mod feature;
 mod find;
 mod label;
 mod lines;
@@ -16,9 +17,6 @@ mod strays;
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use self::label::Field;
-use self::lines::Kind;
-use self::outline::Node;
 use super::{Prd, Problem, Story};
 
 pub const FORM: &str = "\
@@ -60,7 +58,7 @@ pub fn read(text: &str) -> Result<Prd, Problem> {
     };
     let stories = drafts.into_iter().map(finish).collect();
     let head = &nodes[..starts.first().copied().unwrap_or(0)];
-    Prd { stories, doubts, ..about(head, &nodes, matter) }.sized("it has no stories")
+    Prd { stories, doubts, ..feature::read(head, &nodes, matter) }.sized("it has no stories")
 }
 
 /// A whole document that was pasted in a code fence, without that fence. Lines keep their numbers.
@@ -79,66 +77,6 @@ fn front_matter(text: &str) -> (&str, Cow<'_, str>) {
     }) {
         Some((matter, body)) => (matter, ("\n".repeat(matter.lines().count() + 1) + body).into()),
         None => ("", text.into()),
-    }
-}
-
-/// The feature's name, branch and description. `head` is what comes before the first story.
-fn about(head: &[Node], nodes: &[Node], matter: &str) -> Prd {
-    const KINDS: [&str; 7] = [
-        "prd",
-        "product requirements document",
-        "product requirements",
-        "feature specification",
-        "requirements document",
-        "requirements",
-        "spec",
-    ];
-    let given = |field| {
-        let mut pairs = matter.lines().filter_map(|line| line.split_once(':'));
-        pairs
-            .find(|(name, _)| label::field(name) == Some(field))
-            .map(|(_, value)| value.trim_matches([' ', '"', '\'']).to_owned())
-    };
-    let title = nodes
-        .iter()
-        .find(|node| node.level().is_some())
-        .filter(|node| node.level() == Some(1) || node.field().is_none());
-    let mut project = given(Field::Title)
-        .or(title.map(|node| label::plain(&node.line.text)))
-        .unwrap_or_default()
-        .replace(" (PRD)", "");
-    for kind in KINDS {
-        let is_joint = |c: char| c.is_whitespace() || ":-–—".contains(c);
-        let (name, length) = (project.trim_matches(is_joint), kind.len());
-        let is_kind = |at: usize| name.get(at..at + length).is_some_and(|it| it.eq_ignore_ascii_case(kind));
-        let rest = [
-            is_kind(0).then(|| &name[length..]),
-            name.len().checked_sub(length).filter(|&at| is_kind(at)).map(|at| &name[..at]),
-        ];
-        let rest =
-            rest.into_iter().flatten().find(|rest| rest.is_empty() || rest.trim_matches(is_joint) != *rest);
-        project = String::from(rest.unwrap_or(name).trim_matches(is_joint));
-    }
-    // A document with a branch for each phase names none for the whole.
-    let branches: Vec<&Node> = nodes.iter().filter(|node| node.field() == Some(Field::Branch)).collect();
-    let branch = branches
-        .first()
-        .filter(|_| branches.len() == 1)
-        .and_then(|node| node.label.as_ref())
-        .map(|it| it.value.trim_matches('`').to_owned());
-    let is_prose = |node: &&Node| {
-        node.line.depth == 0 && node.label.is_none() && matches!(node.line.kind, Kind::Text | Kind::More)
-    };
-    let mut prose = head.iter().skip_while(|node| !is_prose(node) || node.line.kind == Kind::More);
-    let first = prose
-        .next()
-        .into_iter()
-        .chain(prose.take_while(|node| is_prose(node) && node.line.kind == Kind::More));
-    Prd {
-        project,
-        branch: given(Field::Branch).or(branch).filter(|it| !it.is_empty() && !it.contains([' ', '['])),
-        description: first.map(|node| label::plain(&node.line.text)).collect::<Vec<_>>().join(" "),
-        ..Prd::default()
     }
 }
 

@@ -125,6 +125,15 @@ impl Node {
             && story.holds.criteria == 0
     }
 
+    /// After a story's criteria, its "Definition of Done" is more text, and does not make it two stories.
+    fn set_aside_definition_of_done(&mut self) {
+        if let Some(label) = self.label.as_mut().filter(|it| it.field == Some(Field::Criteria))
+            && self.line.text.to_lowercase().contains("definition of done")
+        {
+            label.field = Some(Field::Aside);
+        }
+    }
+
     /// A line that follows an item with no gap is part of it in Markdown, but a label seldom is to its writer.
     fn may_leave_list(&self) -> bool {
         self.line.kind == Kind::More
@@ -168,6 +177,9 @@ fn nest(nodes: &mut [Node]) {
         node.section = node.parent.and_then(|parent| {
             above[parent].field().filter(|it| SECTIONS.contains(it)).or(above[parent].section)
         });
+        if node.parent.is_some_and(|parent| above[parent].holds.criteria == 1) {
+            node.set_aside_definition_of_done();
+        }
         let in_criteria = node.section == Some(Field::Criteria);
         node.is_sentence &= !in_criteria;
         node.end = if rank.is_some() { count } else { at + 1 };

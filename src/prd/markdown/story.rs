@@ -157,10 +157,10 @@ impl Reader {
         if node.label.is_some() || node.level().is_some() {
             let item_depth = (line.kind == Kind::Item).then_some(line.depth);
             self.part = Some(Part { field: node.field(), item_depth });
-            self.criteria.close();
+            self.criteria.close_at(node);
         } else if line.kind != Kind::More && self.part.as_ref().is_some_and(has_left) {
             self.part = None;
-            self.criteria.close();
+            self.criteria.close_at(node);
         }
     }
 
@@ -174,7 +174,7 @@ impl Reader {
                 draft.story.priority = rank(&label::plain(value));
             }
             Some(Field::Status) => {
-                draft.story.passes = is_done(value.trim_matches(|c: char| !c.is_alphabetic()))
+                draft.story.passes = is_done(value.trim_matches(|c: char| !c.is_alphabetic()));
             }
             Some(Field::Verify) if node.line.text.to_lowercase().contains("verify") => {
                 let message = "this is not a command in backticks, so it was kept as text";

@@ -282,11 +282,24 @@ fn what_is_repeated_for_each_line_is_bounded() {
     assert_eq!((prd.stories[0].depends_on.len(), errors), (needs.len(), 20));
 }
 
+#[test]
+fn criteria_end_where_their_writer_ends_them() {
+    for text in [
+        "1: a\n2: b\nthat wraps",
+        "- a\n- Verify: `make`\n- Depends on: none\n- b",
+        "- Requires: a login\n- b",
+        "- a\n- b\n\n**Definition of Done:**\n- [ ] reviewed",
+    ] {
+        let text = format!("## Stories\n### A\n**Acceptance criteria:**\n{text}");
+        assert_eq!(summary(&text), ["US-001|A|2"], "{text}");
+    }
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]
     fn no_input_panics_the_readers(
-        text in "(\n|\n\n|# |### |- |  |1\\. |\\[ \\] |\\*\\*|`|```|\\||\\|-\\|\n|---\n|> |<br>|:|US-1|Story İ2|要件３|User Stories|ID|Acceptance Criteria|Verify|Depends on|As a |PRD|é|\\(P1\\)){0,60}",
+        text in "(\n|\n\n|# |### |- |  |1\\. |\\[ \\] |\\*\\*|`|```|\\||\\|-\\|\n|---\n|> |<br>|:|US-1|Story İ2|要件３|User Stories|ID|Acceptance Criteria|Verify|Depends on|As a |I want |Given | to |P1|Epic 1|PRD|é|\\(P1\\)){0,60}",
     ) {
         let _ = crate::prd::checklist::read(&text);
         if let Ok(prd) = read(&text) {
