@@ -14,8 +14,14 @@ pub struct Checkbox {
 pub fn read(plan: &str) -> Vec<Checkbox> {
     let plan = super::markdown::unfenced(plan);
     let is_hidden = |(event, range): &(Event, std::ops::Range<usize>)| match event {
-        Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => true,
-        Event::Start(Tag::HtmlBlock) => plan[range.clone()].trim_start().starts_with("<!--"),
+        // One that is never closed would hide all the rest of the plan.
+        Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => plan[range.clone()]
+            .trim_end()
+            .rsplit_once('\n')
+            .is_some_and(|(_, last)| last.ends_with("```") || last.ends_with("~~~")),
+        Event::Start(Tag::HtmlBlock) => {
+            plan[range.clone()].trim_start().starts_with("<!--") && plan[range.clone()].contains("-->")
+        }
         _ => false,
     };
     let mut hidden =
@@ -37,11 +43,11 @@ pub fn read(plan: &str) -> Vec<Checkbox> {
     boxes
 }
 
-/// The box that `text` starts with, and what follows it. Work in progress is open, and `[-]` is dropped work.
+/// The box that `text` starts with, and what follows it. Work in progress is open, and `[-]`, dropped work, is no box.
 pub(super) fn ticked(text: &str) -> Option<(bool, &str)> {
     let (inside, rest) = text.strip_prefix('[')?.split_once(']').filter(|(inside, _)| inside.len() <= 6)?;
     let done = match inside.trim() {
-        "x" | "X" | "✓" | "✔" | "✅" | "-" => true,
+        "x" | "X" | "✓" | "✔" | "✅" => true,
         "" | "~" | "/" | ">" | "!" | "?" => false,
         _ => return None,
     };
@@ -59,5 +65,12 @@ mod tests {
         let found: Vec<_> =
             read(plan).into_iter().map(|it| format!("{}{}{}", it.line, it.text, u8::from(it.done))).collect();
         assert_eq!(found, ["1a1", "2b0", "4c1", "5d0", "6e0", "20f0"]);
+    }
+
+    #[test]
+    fn a_dropped_box_is_none_and_a_fence_left_open_hides_none() {
+        let texts: Vec<String> =
+            read("- [-] a\n\n```sh\nmake\n- [ ] b").into_iter().map(|it| it.text).collect();
+        assert_eq!(texts, ["b"]);
     }
 }

@@ -73,14 +73,15 @@ impl Prd {
         serde_json::to_string_pretty(&document).unwrap_or_default() + "\n"
     }
 
-    /// Any two of these show that `old` is an earlier version: its branch, its name, or a story's title.
+    /// An earlier version shares a story, and two of these: its branch, its name, and half of its titles.
     pub fn is_same_feature(&self, old: &Self) -> bool {
         let titles: HashSet<&String> = old.stories.iter().map(|story| &story.title).collect();
         let shared = self.stories.iter().filter(|story| titles.contains(&story.title)).count();
         let same_branch = self.branch == old.branch;
         // One title, such as "Set up the project", can be in any PRD.
-        let same_stories = shared * 2 >= old.stories.len().min(self.stories.len()) && shared > 0;
-        [same_branch, self.project == old.project, same_stories].into_iter().filter(|&same| same).count() >= 2
+        let same_stories = shared * 2 >= old.stories.len().min(self.stories.len());
+        let signs = [same_branch, self.project == old.project, same_stories];
+        shared > 0 && signs.into_iter().filter(|&same| same).count() >= 2
     }
 
     /// Takes `passes` and `notes` over for the stories that have not changed. Returns how many those are.
@@ -96,7 +97,7 @@ impl Prd {
             let at = alike.iter().position(|old| old.id == story.id).unwrap_or(0);
             if at < alike.len() && (story.verify.is_empty() || story.verify == alike[at].verify) {
                 let old = alike.remove(at);
-                (story.passes, story.notes) = (old.passes, old.notes.clone());
+                (story.passes, story.notes) = (story.passes || old.passes, old.notes.clone());
                 kept += 1;
             }
         }

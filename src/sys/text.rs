@@ -68,6 +68,9 @@ pub fn encode_like(head: &[u8], text: &str) -> Vec<u8> {
 /// A program's output without its colours and other control codes. Of a line that was drawn over, the last
 /// version stays.
 pub fn plain(output: &str) -> String {
+    if !output.bytes().any(|c| c.is_ascii_control() && c != b'\n' && c != b'\t') && output.is_ascii() {
+        return output.to_owned();
+    }
     let stripped = anstream::adapter::strip_str(output).to_string();
     let lines =
         stripped.split('\n').map(|line| line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default());

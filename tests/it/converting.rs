@@ -72,6 +72,8 @@ fn converting_again_keeps_the_progress_of_unchanged_stories() {
         (before, "notes".into())
     );
     project.write(DRAFT, EMAIL).ok(&["prd", "convert"]);
+    project.write(DRAFT, EMAIL.replace("[ ]", "[x]"));
+    assert_has(&project.ok(&["prd", "convert"]), "2 stories, 2 passed");
     assert!(
         project.read("Ralph/prd.previous-2.json").contains("sent folder") && !project.exists("Ralph/archive")
     );
@@ -82,6 +84,11 @@ fn a_different_feature_first_archives_the_old_one_wherever_it_is_kept() {
     for (folder, old, name) in [
         ("Ralph/", r#"{"branchName": "ralph/old/../one", "userStories": [{"id": "US-001"}]}"#, "old-one"),
         ("scripts/ralph/", "[]", "prd"),
+        (
+            "",
+            r#"{"project": "Email flow", "branchName": "ralph/email-flow", "stories": [{"title": "Other"}]}"#,
+            "email-flow",
+        ),
     ] {
         let project = Project::new();
         project.write(DRAFT, EMAIL);

@@ -25,6 +25,7 @@ pub struct Reading {
     name: String,
     is_json: bool,
     result: std::result::Result<Prd, Problem>,
+    problems: Vec<Problem>,
 }
 
 impl Reading {
@@ -49,15 +50,12 @@ impl Reading {
             _ => text.trim_start().starts_with(['{', '[']),
         };
         let result = if is_json { json::read(&text) } else { markdown::read(&text::plain(&text)) };
-        Ok(Self { name: one_line(&file::shown(path, &caller.folder()), 300), is_json, result })
-    }
-
-    fn problems(&self) -> Vec<Problem> {
-        self.result.as_ref().map_or_else(|problem| vec![problem.clone()], Prd::problems)
+        let problems = result.as_ref().map_or_else(|problem| vec![problem.clone()], Prd::problems);
+        Ok(Self { problems, name: one_line(&file::shown(path, &caller.folder()), 300), is_json, result })
     }
 
     pub fn is_usable(&self) -> bool {
-        !self.problems().iter().any(Problem::is_error)
+        !self.problems.iter().any(Problem::is_error)
     }
 
     /// A line for each problem, as compilers give them.
@@ -66,11 +64,11 @@ impl Reading {
             let severity = if problem.is_error() { "error" } else { "warning" };
             format!("{}: {severity}: {}", self.name, one_line(&problem.to_string(), 400))
         };
-        self.problems().iter().map(describe).collect()
+        self.problems.iter().map(describe).collect()
     }
 
     pub fn check(&self) -> String {
-        let problems = self.problems();
+        let problems = &self.problems;
         let errors = problems.iter().filter(|problem| problem.is_error()).count();
         let verdict = match (&self.result, errors, problems.len() - errors) {
             (Err(_), ..) if self.is_json => "The file was left as it is.".to_owned(),
@@ -89,7 +87,7 @@ impl Reading {
 
     pub fn check_json(&self) -> Value {
         let (total, passed) = self.result.as_ref().map_or((0, 0), |prd| (prd.stories.len(), prd.passed()));
-        json!({"total": total, "passed": passed, "problems": self.problems()})
+        json!({"total": total, "passed": passed, "problems": self.problems})
     }
 
     fn prd(&self) -> Result<&Prd> {

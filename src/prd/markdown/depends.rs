@@ -121,3 +121,11 @@ fn is_bare_id(words: &[&str], at: usize) -> bool {
     let is_led = before.is_none_or(|word| is_joint(&word) || word == "stories" || word == "story");
     is_led && (words[at].contains('.') || words.get(at + 1).is_none_or(|next| is_joint(next)))
 }
+
+/// Whether the text says no more than `dependsOn` will.
+pub fn is_only_ids(text: &str) -> bool {
+    let mut words = text.split([' ', ',', ';']).map(|word| word.trim_matches(['.', '`', '*']).to_lowercase());
+    words.all(|word| {
+        word.contains(char::is_numeric) || ["", "and", "none", "story", "-"].contains(&word.as_str())
+    })
+}

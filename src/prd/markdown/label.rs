@@ -1,5 +1,7 @@
 //! The words by which a document names a story's parts, in the languages that PRDs come in.
 
+use std::sync::LazyLock;
+
 use super::lines::{Kind, Line};
 use super::{marker, sentence};
 
@@ -67,6 +69,9 @@ const NAMES: [(Field, &str); 12] = [
 
 /// Text without its bold.
 pub fn plain(text: &str) -> String {
+    if !text.bytes().any(|c| c == b'*' || c == b'_') {
+        return text.trim().to_owned();
+    }
     let parts: Vec<String> = text
         .split('`')
         .enumerate()
@@ -80,10 +85,38 @@ pub fn plain(text: &str) -> String {
     inside.unwrap_or(text).to_owned()
 }
 
-fn fits(pattern: &str, name: &str) -> bool {
-    let Some((start, others)) = pattern.split_once('*') else { return pattern == name };
-    let (middle, end) = others.rsplit_once('*').unwrap_or(("", others));
-    name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end)).is_some_and(|rest| rest.contains(middle))
+/// One of `NAMES`, split at its stars.
+struct Pattern {
+    field: Field,
+    start: &'static str,
+    /// What the text after `start` has in it, and ends with. `None` where nothing may follow.
+    rest: Option<(&'static str, &'static str)>,
+}
+
+/// Every line of a document is looked up, so the patterns are split once. The first list is enough for ASCII.
+static PATTERNS: LazyLock<[Vec<Pattern>; 2]> = LazyLock::new(|| {
+    let split = |field, pattern: &'static str| match pattern.split_once('*') {
+        None => Pattern { field, start: pattern, rest: None },
+        Some((start, others)) => {
+            Pattern { field, start, rest: Some(others.rsplit_once('*').unwrap_or(("", others))) }
+        }
+    };
+    [true, false].map(|only_ascii| {
+        let all =
+            NAMES.iter().flat_map(|(field, patterns)| patterns.split('|').map(|pattern| (*field, pattern)));
+        all.filter(|(_, pattern)| !only_ascii || pattern.is_ascii())
+            .map(|(field, pattern)| split(field, pattern))
+            .collect()
+    })
+});
+
+impl Pattern {
+    fn fits(&self, name: &str) -> bool {
+        let Some((middle, end)) = self.rest else { return self.start == name };
+        name.strip_prefix(self.start)
+            .and_then(|rest| rest.strip_suffix(end))
+            .is_some_and(|rest| rest.contains(middle))
+    }
 }
 
 /// The field that a heading, a label or a column is for.
@@ -91,12 +124,15 @@ pub fn field(name: &str) -> Option<Field> {
     if name.len() > 90 {
         return None;
     }
-    let name = name.split(['(', '（']).next()?.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase();
-    let is_short = name.split(' ').count() <= 5;
-    NAMES
+    let name = name.split(['(', '（']).next()?.trim_matches(|c: char| !c.is_alphabetic());
+    if name.bytes().filter(|&c| c == b' ').count() >= 5 {
+        return None;
+    }
+    let name = name.to_lowercase();
+    PATTERNS[usize::from(!name.is_ascii())]
         .iter()
-        .find(|(_, patterns)| is_short && patterns.split('|').any(|it| fits(it, &name)))
-        .map(|(field, _)| *field)
+        .find(|pattern| pattern.fits(&name))
+        .map(|pattern| pattern.field)
 }
 
 /// A line that names what follows it.
@@ -125,11 +161,12 @@ pub fn read(line: &Line) -> Option<Label> {
         text.split_once([':', '：']).filter(|(name, _)| name.len() <= 90 && !name.contains('`'))
     else {
         // A bare word in a list is an item, whatever it says.
-        let field = field(text).filter(|&it| {
-            is_heading
-                || is_bold(text)
-                || (it == Field::Criteria && line.kind != Kind::Item && text.split(' ').count() <= 3)
-        });
+        let is_set_off = is_heading || is_bold(text);
+        let may_be_criteria = line.kind != Kind::Item && text.split(' ').nth(3).is_none();
+        let field = (is_set_off || may_be_criteria)
+            .then(|| field(text))
+            .flatten()
+            .filter(|&it| is_set_off || it == Field::Criteria);
         return (field.is_some() || (is_bold(text) && line.kind != Kind::Item))
             .then(|| Label { field, value: String::new() });
     };

@@ -1,5 +1,8 @@
 //! The id that a line starts with: "US-001", "Story 1.2", "要件3" or "4.1".
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 use super::label::plain;
 use crate::prd::LONGEST_ID;
 
@@ -37,9 +40,12 @@ const OTHER: &str = "epic|épico|épica|epik|phase|fase|faza|stage|sprint|milest
     |фаза|этап|эпик|阶段|フェーズ|エピック";
 
 fn class_of(family: &str) -> Class {
-    let classes = [(STORY, Class::Story), (WORK, Class::Work), (OTHER, Class::Other)];
-    let listed = classes.iter().find(|(names, _)| names.split('|').any(|name| name == family));
-    listed.map_or(if family.is_empty() { Class::Number } else { Class::Unknown }, |(_, class)| *class)
+    static CLASSES: LazyLock<BTreeMap<&str, Class>> = LazyLock::new(|| {
+        let classes =
+            [("", Class::Number), (OTHER, Class::Other), (WORK, Class::Work), (STORY, Class::Story)];
+        classes.iter().flat_map(|(names, class)| names.split('|').map(|name| (name, *class))).collect()
+    });
+    CLASSES.get(family).copied().unwrap_or(Class::Unknown)
 }
 
 /// Text without the bullet or number that it starts with.
@@ -55,6 +61,7 @@ pub fn is_alone(text: &str) -> bool {
 }
 
 pub fn read(written: &str) -> Option<Marker> {
+    written.find(char::is_numeric)?;
     let text = plain(written);
     let text = text.trim_start_matches(|c: char| !c.is_alphanumeric());
     let marker = split(text)?;

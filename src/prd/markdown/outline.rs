@@ -263,7 +263,7 @@ fn describe(line: Line) -> Node {
         label.as_ref().map(|it| it.value.as_str()),
         marker.as_ref().map(|it| it.title.as_str()),
         Some(&line.text),
-        line.text.split_once([':', '：']).map(|(_, after_name)| after_name),
+        line.text.split_once([':', '：']).map(|(_, after_name)| after_name).filter(|_| label.is_none()),
     ];
     let is_sentence = is_prose && said.into_iter().flatten().any(sentence::is_sentence);
     let holds = Tally::default();

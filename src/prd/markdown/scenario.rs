@@ -1,5 +1,7 @@
 //! Criteria in the form "Given, When, Then", in the languages that PRDs come in.
 
+use std::sync::LazyLock;
+
 const NAME: &str = "scenario|scénario|escenario|cenário|szenario|scenariusz|skenario|сценарий|场景|シナリオ";
 const GIVEN: &str = "given|étant donné|étant donnée|dado|dada|angenommen|gegeben|dato|zakładając|дано|假如";
 const WHEN: &str = "when|quand|lorsque|cuando|quando|wenn|gdy|kiedy|когда";
@@ -39,7 +41,8 @@ pub fn is_later_step(text: &str) -> bool {
 }
 
 pub fn has_outcome(text: &str) -> bool {
-    text.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| THEN.split('|').any(|it| it == word))
+    static WORDS: LazyLock<Vec<&str>> = LazyLock::new(|| THEN.split('|').collect());
+    text.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| WORDS.contains(&word))
 }
 
 /// The scenarios in a code block, each on one line. Where none has a name, each ends with its outcome.

@@ -46,14 +46,24 @@ const I_WANT: [&str; 26] = [
 ];
 
 fn lowered(text: &str) -> String {
-    let start: String = text.chars().take(300).filter(|c| !"*_".contains(*c)).collect();
-    start.trim_start_matches(|c: char| !c.is_alphabetic()).to_lowercase()
+    let text = text.trim_start_matches(|c: char| !c.is_alphabetic());
+    let end = (0..=text.len().min(400)).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0);
+    let mut lowered = text[..end].to_lowercase();
+    if lowered.bytes().any(|c| c == b'*' || c == b'_') {
+        lowered.retain(|c| c != '*' && c != '_');
+    }
+    lowered
 }
 
 /// English may put the wish on the next line.
 pub fn starts_with_role(text: &str) -> bool {
-    let start: String = text.chars().filter(|c| !"*_\"“".contains(*c)).take(6).collect();
-    ["as a ", "as an "].iter().any(|lead| (start.to_lowercase() + " ").starts_with(lead))
+    let start = || {
+        text.chars()
+            .filter(|c| !matches!(c, '*' | '_' | '"' | '“'))
+            .map(|c| c.to_ascii_lowercase())
+            .chain([' '])
+    };
+    ["as a ", "as an "].iter().any(|lead| start().take(lead.len()).eq(lead.chars()))
 }
 
 /// "As a [role], I want [goal]" shows the form, and tells no story.
@@ -84,7 +94,7 @@ pub fn is_sentence(text: &str) -> bool {
         && text.split(' ').count() <= 14
         && !IDIOMS.iter().any(|idiom| text.starts_with(idiom));
     let is_by_name = text.starts_with("as ") && text.contains(", i want ");
-    let is_japanese = text.contains("として") && text.contains("たい");
+    let is_japanese = !text.is_ascii() && text.contains("として") && text.contains("たい");
     (is_short_role || (has_lead(&text) && has_wish(&text)) || is_by_name || is_japanese)
         && !is_template(&text)
 }

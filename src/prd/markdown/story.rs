@@ -1,11 +1,11 @@
 //! One story, from the lines that belong to it. What is no other field stays in its description.
 
-use super::command;
 use super::criteria::Criteria;
 use super::label::{self, Field};
 use super::lines::Kind;
 use super::outline::Node;
 use super::sentence;
+use super::{command, depends};
 use crate::prd::{Problem, Story, is_done, rank};
 
 #[derive(Default)]
@@ -138,6 +138,7 @@ impl Reader {
             Some(Field::Title) if story.title.is_empty() => set_title(story, &label::plain(value)),
             Some(Field::Description) => self.add_text(Kind::Text, 0, value),
             _ if !commands.is_empty() => story.verify.extend(commands),
+            _ if field == Some(Field::Depends) && depends::is_only_ids(value) => self.note(field, node),
             _ if is_loose_box => self.criteria.add(node, value),
             _ => {
                 self.note(field, node);
@@ -164,7 +165,7 @@ impl Reader {
         }
     }
 
-    /// Reads the fields that also stay in the description.
+    /// Reads the fields that can also stay in the description.
     fn note(&mut self, field: Option<Field>, node: &Node) {
         let (draft, value) = (&mut self.draft, node.value());
         match field {
