@@ -9,8 +9,10 @@ const HANGS: &str = "sleep 600 & echo $! > child.tmp; mv child.tmp child; echo s
 fn assert_child_ends(project: &Project) {
     let pid = project.read("child");
     eventually("the check's child ends", || {
-        let listed = run(project.command("ps").args(["-o", "stat=", "-p", pid.trim()]), b"").out;
-        listed.trim().is_empty() || listed.trim().starts_with('Z')
+        // A dead process that nobody has collected still takes signals.
+        let is_dead =
+            std::fs::read_to_string(format!("/proc/{}/stat", pid.trim())).is_ok_and(|it| it.contains(") Z "));
+        is_dead || run(project.command("sh").args(["-c", &format!("kill -0 {pid}")]), b"").code != 0
     });
 }
 
