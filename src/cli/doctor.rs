@@ -40,8 +40,7 @@ pub fn run(caller: &Caller, folder: &FolderArg) -> (String, bool) {
     };
     let verdict = match faults {
         0 => "All is well.".to_owned(),
-        1 => "1 thing to fix.".to_owned(),
-        _ => format!("{faults} things to fix."),
+        _ => format!("{} to fix.", words::counted(faults, "thing")),
     };
     (format!("{}\n\n{verdict}", findings.iter().map(describe).collect::<Vec<_>>().join("\n")), faults == 0)
 }

@@ -77,9 +77,7 @@ impl Caller {
     /// Refuses a loop's own agent, however it came to run the command.
     pub(super) fn ensure_person(&self, verb: &str) -> Result<()> {
         let Some(session) = &self.shell_of else { return Ok(()) };
-        let binding = sessions::read(session).binding;
-        let held = binding.and_then(|it| Held::read(&it.place, &it.slot).ok().flatten());
-        match held.filter(|held| held.state.belongs_to(session) && !held.state.status.is_finished()) {
+        match Held::bound(session, &sessions::read(session)).filter(|held| !held.state.status.is_finished()) {
             Some(held) => Err(Error::refused(
                 format!(
                     "only a person may run `ralph {verb}`, and this is the shell of loop {}'s session",

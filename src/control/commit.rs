@@ -11,14 +11,13 @@ use crate::engine::{Commits, Contract, Kind, words};
 use crate::error::{Error, Result};
 use crate::evidence::{git, work};
 use crate::sys::job::{self, Ending};
-use crate::sys::{file, process, signal, text};
+use crate::sys::{file, process, text};
 
 /// Runs git as a job, since a commit runs the project's hooks, which may hang.
 fn run(root: &Path, arguments: &[&str], seconds: u64) -> std::result::Result<(), String> {
     let mut git = Command::new("git");
     git.current_dir(root).arg("--literal-pathspecs").args(arguments);
-    signal::catch();
-    match job::run(git, Duration::from_secs(seconds), 2000, &mut || !signal::asked_to_end()) {
+    match job::run(git, Duration::from_secs(seconds), 2000, &mut || true) {
         Ok((Ending::Exited(status), _)) if status.success() => Ok(()),
         Ok((Ending::Exited(_), output)) => {
             Err(words::one_line(words::tail(&text::plain(&String::from_utf8_lossy(&output)), 300), 300))

@@ -11,8 +11,10 @@ use crate::store::{config, contract};
 impl Held {
     /// The contract, which is empty where the loop has none. An error tells that it should have one.
     pub fn contract(&self) -> std::result::Result<Contract, String> {
+        if self.state.is_unnamed {
+            return Ok(Contract::default());
+        }
         match contract::read(&self.place, &self.state.id) {
-_ if self.state.is_unnamed => Ok(Contract::default()),
             Ok(None) if self.state.own.has_contract => {
                 Err("Its contract is not in this user's folder. Resume it, and give any --verify or --protect again."
                     .into())

@@ -6,7 +6,7 @@ use super::held::Held;
 use super::settings::CheckArgs;
 use super::survey::Survey;
 use super::{Author, Caller, Session, now};
-use crate::engine::{Kind, Origin, Status, words};
+use crate::engine::{Kind, Origin, words};
 use crate::error::Result;
 use crate::evidence::changes::Snapshot;
 use crate::evidence::{git, requests};
@@ -87,8 +87,7 @@ pub(super) fn own_loop(caller: &Caller) -> Option<Held> {
 /// The loop that the session has, or would claim if it stopped now. Nothing is written.
 pub(super) fn involved(caller: &Caller, session: &Session) -> Option<Held> {
     let note = sessions::read(&session.id);
-    let bound = note.binding.as_ref().and_then(|it| Held::read(&it.place, &it.slot).ok().flatten());
-    let bound = bound.filter(|held| held.state.belongs_to(&session.id));
+    let bound = Held::bound(&session.id, &note);
     if bound.as_ref().is_some_and(|held| !held.state.status.is_finished()) {
         return bound;
     }
@@ -146,7 +145,7 @@ pub fn leave(session: &Session) -> Result<()> {
 }
 
 fn is_unclaimed(held: &Held) -> bool {
-    held.state.session_id.is_none() && matches!(held.state.status, Status::Running | Status::Waiting)
+    held.state.session_id.is_none() && held.state.status.is_going()
 }
 
 fn offer_key(held: &Held) -> String {

@@ -29,12 +29,20 @@ pub struct Evidence {
 impl Held {
     /// What the files say, with no turn looked at. Without `fully`, just enough to tell whether a wait is over.
     pub fn glance(&self, fully: bool) -> Result<Evidence> {
+        let mut evidence = self.tasks_and_requests(fully)?;
+        if fully {
+            self.read_source(&mut evidence.facts);
+        }
+        Ok(evidence)
+    }
+
+    fn tasks_and_requests(&self, fully: bool) -> Result<Evidence> {
         let state = &self.state;
         let tasks = (state.strategy() == Strategy::FileMovement).then(|| {
             self.folders().survey(state).map_err(|cause| format!("The tasks cannot be checked: {cause}."))
         });
         let requests = self.requests(tasks.as_ref().and_then(|tasks| tasks.as_ref().ok()), fully)?;
-        let mut facts = Facts {
+        let facts = Facts {
             now: now(),
             tasks,
             requests: requests.facts.clone(),
@@ -42,9 +50,6 @@ impl Held {
             planning: state.own.planning,
             ..Facts::default()
         };
-        if fully {
-            self.read_source(&mut facts);
-        }
         Ok(Evidence { facts, requests, snapshot: None })
     }
 
@@ -82,7 +87,7 @@ impl Held {
         }
         // A task may have come, or a request been decided, while the checks ran.
         let Evidence { facts: Facts { now, tasks, requests, .. }, requests: links, .. } =
-            self.glance(true)?;
+            self.tasks_and_requests(true)?;
         let facts = Facts { now, tasks, requests, ..evidence.facts };
         Ok(Evidence { facts, requests: links, snapshot: evidence.snapshot })
     }

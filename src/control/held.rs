@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::evidence::transcript::Transcript;
 use crate::evidence::turn;
 use crate::evidence::vault::Folders;
-use crate::store::sessions::{self, Binding};
+use crate::store::sessions::{self, Binding, Note};
 use crate::store::{Ledger, Place, Slot};
 use crate::sys::platform;
 
@@ -27,6 +27,12 @@ impl Held {
             state.lose_session("Its session died", None);
         }
         Ok(Some(Self { place: place.clone(), slot: slot.clone(), state }))
+    }
+
+    /// The loop that a session's note points to, if it can be read and is still that session's.
+    pub fn bound(session: &str, note: &Note) -> Option<Self> {
+        let Binding { place, slot, .. } = note.binding.as_ref()?;
+        Self::read(place, slot).ok()?.filter(|held| held.state.belongs_to(session))
     }
 
     /// Reads the same loop again, unless it has been deleted or replaced.
@@ -92,7 +98,7 @@ impl Held {
     /// Whether a session that is still open has this loop.
     pub fn has_session(&self) -> bool {
         let Loop { session_id, status, own, .. } = &self.state;
-        session_id.is_some() && (own.process.is_some() || matches!(status, Status::Running | Status::Waiting))
+        session_id.is_some() && (own.process.is_some() || status.is_going())
     }
 
     pub fn folders(&self) -> Folders {

@@ -54,7 +54,7 @@ impl Held {
                     "Write each task as \"- [ ] task\".",
                 ));
             }
-            contract.boxes = boxes.iter().filter(|it| !it.done).map(finished::label).collect();
+            contract.boxes = finished::open_labels(&boxes);
             self.state.own.tasks_left.clone_from(&contract.boxes);
         } else if is_new {
             let prd = work::stories(&path)?;

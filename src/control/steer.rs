@@ -3,7 +3,7 @@
 use super::held::{Changed, Held};
 use super::survey::Survey;
 use super::{Caller, CancelArgs, Outcome, Target, engage, now};
-use crate::engine::{Kind, Phase, Status};
+use crate::engine::{Kind, Phase};
 use crate::error::Result;
 
 pub fn cancel(caller: &Caller, args: &CancelArgs) -> Result<Outcome> {
@@ -42,7 +42,7 @@ pub fn pause(caller: &Caller, target: &Target) -> Result<Outcome> {
     let Some(found) = survey.steered(caller, target.id.as_deref())? else { return Ok(Outcome::notice(idle)) };
     let changed = found.change(Kind::Paused, |held, _| {
         held.notice_interruption();
-        let going = matches!(held.state.status, Status::Running | Status::Waiting);
+        let going = held.state.status.is_going();
         held.state.pause_for_person(now());
         Ok(going)
     })?;

@@ -160,7 +160,7 @@ fn record(
 /// The host is ending this hook, as it does when a person presses Esc.
 fn interrupt(held: &Held) -> Result<Outcome> {
     held.change(Kind::Paused, |Held { state, .. }, _| {
-        let running = matches!(state.status, Status::Running | Status::Waiting);
+        let running = state.status.is_going();
         state.interrupt(now());
         Ok(running)
     })?;

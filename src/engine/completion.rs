@@ -133,9 +133,8 @@ fn by_stories(review: &Review) -> Completion {
 
 fn by_boxes(boxes: &[Checkbox], facts: &Facts) -> Completion {
     let (plan, done) = (&facts.names.work, boxes.iter().filter(|it| it.done).count());
-    // Agents add notes to the end of a box's text.
     let labels: Vec<String> = boxes.iter().map(finished::label).collect();
-    let is_gone = |old: &&String| !labels.iter().any(|label| label.starts_with(old.trim_end_matches('…')));
+    let is_gone = |old: &&String| !labels.iter().any(|label| finished::continues(label, old));
     let removed = match facts.contract.boxes.iter().filter(is_gone).collect::<Vec<_>>().as_slice() {
         [] => String::new(),
         gone => format!(" Removed or reworded, and never ticked: {}.", list(gone)),

@@ -3,6 +3,7 @@
 use super::stories::{self, Mark};
 use super::words::{list, one_line};
 use super::{Course, Facts, Loop, Status, Verdict, Whereabouts};
+use crate::prd::checklist::Checkbox;
 
 /// `state` is the loop as it stood before the verdict.
 pub fn finished(state: &Loop, facts: &Facts, verdict: &Verdict) -> Vec<String> {
@@ -15,12 +16,10 @@ pub fn finished(state: &Loop, facts: &Facts, verdict: &Verdict) -> Vec<String> {
         .collect()
     } else if let Some(Ok(boxes)) = &facts.boxes {
         let mut closed = state.own.tasks_left.clone();
-        for open in boxes.iter().filter(|it| !it.done).map(label) {
+        for open in open_labels(boxes) {
             closed.iter().position(|it| *it == open).map(|at| closed.remove(at));
         }
-        let ticked = closed
-            .iter()
-            .filter(|old| boxes.iter().any(|it| it.done && label(it).starts_with(old.trim_end_matches('…'))));
+        let ticked = closed.iter().filter(|old| boxes.iter().any(|it| it.done && continues(&label(it), old)));
         Vec::from_iter(Some(list(&ticked.collect::<Vec<_>>())).filter(|it| !it.is_empty()))
     } else if let Some(Ok(tasks)) = &facts.tasks {
         let is_new = |name: &String| {
@@ -37,6 +36,15 @@ pub fn finished(state: &Loop, facts: &Facts, verdict: &Verdict) -> Vec<String> {
 }
 
 /// How a box is known from one turn to the next.
-pub fn label(checkbox: &crate::prd::checklist::Checkbox) -> String {
+pub fn label(checkbox: &Checkbox) -> String {
     one_line(&checkbox.text, 80)
+}
+
+pub fn open_labels(boxes: &[Checkbox]) -> Vec<String> {
+    boxes.iter().filter(|it| !it.done).map(label).collect()
+}
+
+/// Whether a label is the `old` one still. Agents add notes to the end of a box's text.
+pub(super) fn continues(label: &str, old: &str) -> bool {
+    label.starts_with(old.trim_end_matches('…'))
 }

@@ -175,8 +175,8 @@ impl Walk {
         for part in parts {
             let bare = part.trim_start_matches('{');
             let (name, rest) = bare.split_at(bare.find(|c| !shell::is_name(c)).unwrap_or(bare.len()));
-            // The cap keeps `a=$a$a`, said often enough, from filling the memory.
             let is_plain = !part.starts_with('{') || rest.starts_with('}');
+            // The cap keeps `a=$a$a`, said often enough, from filling the memory.
             match self.variables.get(name).filter(|value| is_plain && expanded.len() + value.len() < 4096) {
                 Some(value) => expanded.extend([value, rest.strip_prefix('}').unwrap_or(rest)]),
                 None => expanded.extend(["$", part]),

@@ -110,7 +110,7 @@ impl Loop {
     /// A person broke the turn off, and no Stop followed.
     pub fn interrupt(&mut self, at: Time) {
         self.cut_short(at);
-        if matches!(self.status, Status::Running | Status::Waiting) {
+        if self.status.is_going() {
             self.pause(Awaited::Help, INTERRUPTED);
         }
     }

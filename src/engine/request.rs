@@ -62,7 +62,10 @@ pub fn tasks_named(file_name: &str, text: &str, tasks: &[String]) -> Vec<String>
     let by_stem = |holds: &dyn Fn(&str) -> bool| -> Vec<String> {
         tasks
             .iter()
-            .filter(|task| Some(stem(task)).is_some_and(|it| distinctive(&it) && holds(&it)))
+            .filter(|task| {
+                let stem = stem(task);
+                distinctive(&stem) && holds(&stem)
+            })
             .cloned()
             .collect()
     };

@@ -103,6 +103,15 @@ impl Loop {
         Some(self.stall_limit.unwrap_or(DEFAULT_STALL_LIMIT)).filter(|&limit| limit > 0)
     }
 
+    /// In seconds of work.
+    pub fn time_budget(&self) -> Option<u64> {
+        self.max_time.filter(|&budget| budget > 0)
+    }
+
+    pub fn token_budget(&self) -> Option<u64> {
+        self.max_tokens.filter(|&budget| budget > 0)
+    }
+
     /// "iteration 3 of 10".
     pub fn position(&self) -> String {
         match self.limit() {

@@ -20,6 +20,11 @@ impl Status {
         !matches!(self, Self::Running | Self::Waiting | Self::Paused)
     }
 
+    /// Neither paused nor finished.
+    pub fn is_going(self) -> bool {
+        matches!(self, Self::Running | Self::Waiting)
+    }
+
     pub fn can_resume(self) -> bool {
         !matches!(self, Self::Completed | Self::Cancelled)
     }

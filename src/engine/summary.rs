@@ -58,10 +58,10 @@ pub fn row(event: &Event) -> [String; COLUMNS.len()] {
 /// Time and tokens, each against its budget.
 pub fn spent(state: &Loop, now: Time) -> String {
     let of = |budget: Option<u64>, show: fn(u64) -> String| {
-        budget.filter(|&it| it > 0).map(|it| format!(" of {}", show(it))).unwrap_or_default()
+        budget.map(|it| format!(" of {}", show(it))).unwrap_or_default()
     };
-    let time = format!("{}{} at work", span(state.worked(now)), of(state.max_time, span));
-    match (state.own.tokens, of(state.max_tokens, count)) {
+    let time = format!("{}{} at work", span(state.worked(now)), of(state.time_budget(), span));
+    match (state.own.tokens, of(state.token_budget(), count)) {
         (0, budget) if budget.is_empty() => time,
         (tokens, budget) => format!("{time}, {}{budget} tokens", count(tokens)),
     }

@@ -14,7 +14,7 @@ const MOST_ERRORS: usize = 5;
 impl Loop {
     /// Starts the next turn, or starts again one that was cut short.
     pub fn open_turn(&mut self, facts: &Facts, now: Time) {
-        let (requests, review) = (&facts.requests, stories::review(&self.resting(), facts));
+        let (requests, review) = (&facts.requests, stories::review_at_rest(self, facts));
         if let Some(review) = &review {
             self.own.stories.current =
                 review.next().map(|it| (it.story.key().to_owned(), it.story.heading()));
@@ -36,13 +36,6 @@ impl Loop {
         self.own.woken = false;
         self.own.briefing = prompt::briefing(requests);
         self.own.on_approval = requests.iter().any(|request| request.standing == Standing::Approved);
-    }
-
-    /// The loop with no turn open, so that nothing is counted against it.
-    pub fn resting(&self) -> Self {
-        let mut resting = self.clone();
-        resting.own.turn = Phase::Closed;
-        resting
     }
 
     /// Adds a person's words to the turn that has just opened.
@@ -74,7 +67,7 @@ impl Loop {
             self.own.stories = review.notes;
         }
         if let Some(Ok(boxes)) = &facts.boxes {
-            self.own.tasks_left = boxes.iter().filter(|it| !it.done).map(finished::label).collect();
+            self.own.tasks_left = finished::open_labels(boxes);
         }
         if facts.message.is_some() {
             self.own.waited_for.retain(|id| facts.background.iter().any(|task| task.id == *id));

@@ -32,6 +32,11 @@ pub fn list_is<S: AsRef<str>>(names: &[S]) -> String {
     format!("{} {}", list(names), if names.len() == 1 { "is" } else { "are" })
 }
 
+/// "1 file" or "2 files".
+pub fn counted<N: Copy + std::fmt::Display + PartialEq + From<u8>>(count: N, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == N::from(1) { "" } else { "s" })
+}
+
 /// "`a` and `b`".
 pub fn commands<S: AsRef<str>>(commands: &[S]) -> String {
     commands.iter().map(|it| format!("`{}`", one_line(it.as_ref(), 200))).collect::<Vec<_>>().join(" and ")

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::protected;
 use crate::engine::{Checked, Contract, Fault, shell, words};
 use crate::sys::job::{self, Ending};
-use crate::sys::{platform, signal, text};
+use crate::sys::{platform, text};
 
 /// How much of the end of a check's output the agent gets.
 const KEPT: usize = 4096;
@@ -28,10 +28,8 @@ pub fn run(contract: &Contract, wanted: &mut dyn FnMut() -> bool) -> Checked {
 pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> bool) -> Option<Checked> {
     let mut shell = platform::shell(command);
     shell.current_dir(&contract.folder);
-    signal::catch();
     let timeout = contract.timeout();
-    let ran =
-        job::run(shell, Duration::from_secs(timeout), KEPT, &mut || !signal::asked_to_end() && wanted());
+    let ran = job::run(shell, Duration::from_secs(timeout), KEPT, wanted);
     let (fault, output) = match ran {
         Err(cause) => (Fault::CannotRun(cause.to_string()), String::new()),
         Ok((ending, tail)) => {

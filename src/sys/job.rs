@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use process_wrap::std::ChildWrapper;
 
-use super::platform;
+use super::{platform, signal};
 
 /// How long a job gets to end by itself once asked. The host gives a hook about 1.5 s.
 const GRACE: Duration = Duration::from_millis(500);
@@ -61,12 +61,14 @@ pub enum Ending {
 }
 
 /// Runs a job with no stdin while it is `wanted`, and gives the last `kept` bytes of all that it printed.
+/// A signal to end this process abandons the job, so that nothing of it is left behind.
 pub fn run(
     mut command: Command,
     timeout: Duration,
     kept: usize,
     wanted: &mut dyn FnMut() -> bool,
 ) -> io::Result<(Ending, Vec<u8>)> {
+    signal::catch();
     let (mut reader, writer) = io::pipe()?;
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
     let mut job = Job::spawn(command)?;
@@ -86,7 +88,7 @@ pub fn run(
         within(ASK_EVERY, || !matches!(job.status(), Ok(None)));
         match job.status()? {
             Some(status) => break Ending::Exited(status),
-            None if !wanted() => break Ending::Abandoned,
+            None if signal::asked_to_end() || !wanted() => break Ending::Abandoned,
             None if start.elapsed() >= timeout => break Ending::TimedOut,
             None => {}
         }

@@ -11,8 +11,6 @@ fn doctor_follows_the_installation_and_finds_a_rival() {
         assert_eq!(output.status.code(), Some(unhealthy.into()), "{report}");
         report
     };
-    let plugin =
-        |arguments: &[&str]| succeed(project.isolated(claude(), &model).arg("plugin").args(arguments));
     assert_has(&doctor(true), "It is not installed.\n                  -> ralph install");
     project.ralph(&["install"]);
     assert_has(&doctor(false), "ok   Claude Code  2.1.358\nok   Plugin       0.1.0");
@@ -20,15 +18,15 @@ fn doctor_follows_the_installation_and_finds_a_rival() {
     let market = json!({"name": "other", "owner": {"name": "test"}, "plugins": [{"name": "ralph-loop", "source": "./"}]});
     project.write("rival/.claude-plugin/marketplace.json", market.to_string());
     project.write("rival/.claude-plugin/plugin.json", r#"{"name": "ralph-loop"}"#);
-    plugin(&["marketplace", "add", "./rival"]);
-    plugin(&["install", "ralph-loop@other"]);
+    project.plugin(&["marketplace", "add", "./rival"]);
+    project.plugin(&["install", "ralph-loop@other"]);
     assert_has(&doctor(true), "-> claude plugin disable ralph-loop@other");
-    plugin(&["disable", "ralph-loop@other"]);
+    project.plugin(&["disable", "ralph-loop@other"]);
     doctor(false);
 
-    plugin(&["disable", "ralph@ralph"]);
+    project.plugin(&["disable", "ralph@ralph"]);
     assert_has(&doctor(true), "-> claude plugin enable ralph@ralph");
-    plugin(&["enable", "ralph@ralph"]);
+    project.plugin(&["enable", "ralph@ralph"]);
     let binaries = files_under(&project.home).into_iter().filter(|path| path.ends_with("bin/ralph"));
     binaries.for_each(|path| std::fs::remove_file(path).unwrap());
     assert_has(&doctor(true), "has no binary that runs");

@@ -65,6 +65,11 @@ impl Project {
         eventually(standing, || self.exists("Ralph/state.json") && self.standing() == standing);
     }
 
+    /// Runs `claude plugin`, which must succeed.
+    pub fn plugin(&self, arguments: &[&str]) -> String {
+        succeed(self.isolated(claude(), &Model::new([say("unused")])).arg("plugin").args(arguments))
+    }
+
     /// Runs `ralph`, which must succeed.
     pub fn ralph(&self, arguments: &[&str]) -> String {
         succeed(self.isolated(RALPH, &Model::new([say("unused")])).args(arguments))

@@ -16,10 +16,6 @@ fn build(clone: &std::path::Path) {
     std::os::unix::fs::symlink(RALPH, clone.join("target/release/ralph")).unwrap();
 }
 
-fn plugin(project: &Project, arguments: &[&str]) -> String {
-    succeed(project.isolated(claude(), &Model::new([say("unused")])).arg("plugin").args(arguments))
-}
-
 /// Types `/ralph-loop` with no help from `RALPH_BIN`, and gives the model's calls and what the user saw.
 fn try_loop(project: &Project, flags: &[&str]) -> (usize, String) {
     let model = Model::new([say("Hm."), say(CLAIM)]);
@@ -33,7 +29,7 @@ fn try_loop(project: &Project, flags: &[&str]) -> (usize, String) {
 fn the_manifests_are_valid() {
     let project = Project::new();
     for manifest in [".", ".claude-plugin/plugin.json"] {
-        let report = plugin(&project, &["validate", &format!("{REPOSITORY}/{manifest}")]);
+        let report = project.plugin(&["validate", &format!("{REPOSITORY}/{manifest}")]);
         assert!(report.trim_end().ends_with("Validation passed"), "{report}");
     }
 }
@@ -68,8 +64,8 @@ fn the_repository_works_as_a_marketplace() {
     let project = Project::new();
     let clone = clone_of_plugin(&project);
     build(&clone);
-    plugin(&project, &["marketplace", "add", clone.to_str().unwrap()]);
-    plugin(&project, &["install", "ralph@ralph"]);
+    project.plugin(&["marketplace", "add", clone.to_str().unwrap()]);
+    project.plugin(&["install", "ralph@ralph"]);
     assert_has(&try_loop(&project, &[]).1, "completed at iteration 2");
 }
 
@@ -85,7 +81,7 @@ fn ralph_install_outlives_its_binary_and_uninstall_undoes_it() {
     assert_has(&try_loop(&project, &[]).1, "completed at iteration 2");
 
     assert_has(&project.ralph(&["uninstall"]), "is removed");
-    assert!(!plugin(&project, &["list", "--json"]).contains("ralph@ralph"));
+    assert!(!project.plugin(&["list", "--json"]).contains("ralph@ralph"));
     assert_eq!(project.standing(), "completed 2");
     assert_has(&project.ralph(&["uninstall"]), "is not installed");
 }
@@ -93,9 +89,9 @@ fn ralph_install_outlives_its_binary_and_uninstall_undoes_it() {
 #[test]
 fn ralph_install_takes_over_from_a_marketplace_install() {
     let project = Project::new();
-    plugin(&project, &["marketplace", "add", clone_of_plugin(&project).to_str().unwrap()]);
-    plugin(&project, &["install", "ralph@ralph"]);
-    plugin(&project, &["disable", "ralph@ralph"]);
+    project.plugin(&["marketplace", "add", clone_of_plugin(&project).to_str().unwrap()]);
+    project.plugin(&["install", "ralph@ralph"]);
+    project.plugin(&["disable", "ralph@ralph"]);
     project.ralph(&["install"]);
     assert_has(&try_loop(&project, &[]).1, "completed at iteration 2");
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 pub use self::convert::convert;
 use super::{Caller, PrdArgs};
-use crate::engine::words::one_line;
+use crate::engine::words::{counted, one_line};
 use crate::error::{Error, Result};
 use crate::evidence::work;
 use crate::prd::{self, Prd, Problem, Story, json, markdown};
@@ -136,10 +136,6 @@ impl Reading {
 
 fn form() -> String {
     format!("Write each story like this:\n\n{}", markdown::FORM)
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn tally(prd: &Prd) -> String {

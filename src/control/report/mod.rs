@@ -57,14 +57,15 @@ pub(super) fn raise_limit(caller: &Caller, state: &Loop, id: &str) -> String {
 
 /// The flags that double each limit that the loop has reached.
 fn higher_limits(state: &Loop) -> String {
-    let doubled = |budget: Option<u64>, used: u64| {
-        budget.filter(|&it| it > 0 && used >= it).map(|_| used.saturating_mul(2))
-    };
+    let doubled =
+        |budget: Option<u64>, used: u64| budget.filter(|&it| used >= it).map(|_| used.saturating_mul(2));
     let flags = [
         doubled(state.limit().map(u64::from), state.turns_ended().into())
             .map(|it| format!(" --max-iterations {it}")),
-        doubled(state.max_time, state.worked(now())).map(|it| format!(" --max-time {}m", it.div_ceil(60))),
-        doubled(state.max_tokens, state.own.tokens).map(|it| format!(" --max-tokens {}k", it.div_ceil(1000))),
+        doubled(state.time_budget(), state.worked(now()))
+            .map(|it| format!(" --max-time {}m", it.div_ceil(60))),
+        doubled(state.token_budget(), state.own.tokens)
+            .map(|it| format!(" --max-tokens {}k", it.div_ceil(1000))),
     ];
     flags.into_iter().flatten().collect()
 }
@@ -81,11 +82,10 @@ pub(super) fn started(caller: &Caller, held: &Held, notes: &[String]) -> String 
 }
 
 fn limits(state: &Loop) -> String {
-    let given = |budget: Option<u64>| budget.filter(|&it| it > 0);
     let limits = [
-        state.limit().map(|limit| format!("{limit} iteration{}", if limit == 1 { "" } else { "s" })),
-        given(state.max_time).map(|time| format!("{} of work", words::span(time))),
-        given(state.max_tokens).map(|tokens| format!("{} tokens", words::count(tokens))),
+        state.limit().map(|limit| words::counted(limit, "iteration")),
+        state.time_budget().map(|time| format!("{} of work", words::span(time))),
+        state.token_budget().map(|tokens| format!("{} tokens", words::count(tokens))),
     ];
     Some(limits.into_iter().flatten().collect::<Vec<_>>().join(", "))
         .filter(|it| !it.is_empty())
@@ -140,7 +140,7 @@ fn about(held: &Held, most: usize) -> Vec<(&'static str, String)> {
     let mut rows = vec![("Task", state.title()), ("Done when", goal)];
     let mut facts = Facts::default();
     held.read_source(&mut facts);
-    let (contract, review) = (&facts.contract, stories::review(&state.resting(), &facts));
+    let (contract, review) = (&facts.contract, stories::review_at_rest(state, &facts));
     // The file may since have gone on to another feature.
     let review = review.filter(|_| state.status.can_resume());
     rows.extend(standing(&facts, review.as_ref()).into_iter().filter(|_| state.status.can_resume()));
@@ -174,7 +174,7 @@ fn about(held: &Held, most: usize) -> Vec<(&'static str, String)> {
         let files = contract.files.len();
         rows.push((
             "Protected",
-            format!("{} ({files} file{})", words::list(&contract.protect), if files == 1 { "" } else { "s" }),
+            format!("{} ({})", words::list(&contract.protect), words::counted(files, "file")),
         ));
     }
     rows

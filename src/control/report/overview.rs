@@ -94,7 +94,7 @@ impl<'a> Overview<'a> {
 fn describe(held: &Held) -> Value {
     let (state, mut facts) = (&held.state, Facts::default());
     held.read_source(&mut facts);
-    let stories = stories::review(&state.resting(), &facts).map(|review| {
+    let stories = stories::review_at_rest(state, &facts).map(|review| {
         let current =
             state.own.stories.current.as_ref().filter(|_| !state.status.is_finished()).map(|(key, _)| key);
         json!({

@@ -129,9 +129,9 @@ fn stall(state: &Loop, facts: &Facts) -> Option<String> {
 impl Loop {
     /// Says which budget is used up, once the turn that `facts` tell of is counted.
     pub fn spent_budget(&self, facts: &Facts) -> Option<String> {
-        let spent = |budget: Option<u64>, used: u64| budget.filter(|&budget| budget > 0 && used >= budget);
-        let time = spent(self.max_time, self.worked(facts.now));
-        let tokens = spent(self.max_tokens, self.own.tokens.saturating_add(facts.tokens));
+        let spent = |budget: Option<u64>, used: u64| budget.filter(|&budget| used >= budget);
+        let time = spent(self.time_budget(), self.worked(facts.now));
+        let tokens = spent(self.token_budget(), self.own.tokens.saturating_add(facts.tokens));
         time.map(|time| format!("Its {} of working time are used up.", words::span(time)))
             .or_else(|| tokens.map(|tokens| format!("Its {} tokens are used up.", words::count(tokens))))
     }

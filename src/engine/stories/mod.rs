@@ -136,6 +136,14 @@ pub fn review(state: &Loop, facts: &Facts) -> Option<Review> {
     Some(Review { notes: noted(state, facts, &entries), entries, due, limit })
 }
 
+/// The same as if no turn were open, so that nothing is counted against a story.
+pub fn review_at_rest(state: &Loop, facts: &Facts) -> Option<Review> {
+    facts.stories.as_ref()?;
+    let mut resting = state.clone();
+    resting.own.turn = Phase::Closed;
+    review(&resting, facts)
+}
+
 fn noted(state: &Loop, facts: &Facts, entries: &[Entry]) -> StoryNotes {
     let mut notes = state.own.stories.clone();
     notes.joined = entries[facts.contract.stories.len()..].iter().map(|entry| entry.story.clone()).collect();

@@ -39,7 +39,7 @@ impl Review {
     }
 
     fn attempts(&self) -> String {
-        format!("{} attempt{}", self.limit, if self.limit == 1 { "" } else { "s" })
+        words::counted(self.limit, "attempt")
     }
 
     /// What is left, where no story can be taken up.
