@@ -10,11 +10,15 @@
 //! ```
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+#[cfg(feature = "board")]
+mod board;
 mod cli;
 mod control;
 mod engine;
 mod error;
 mod evidence;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod hook;
 mod prd;
 mod store;

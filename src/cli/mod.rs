@@ -66,6 +66,9 @@ enum Command {
     Approve(RequestArgs),
     /// Move a request to Rejected
     Reject(RequestArgs),
+    /// Open the task board and the loop panel, on this machine only
+    #[cfg(feature = "board")]
+    Serve(crate::board::ServeArgs),
     /// Convert, check or show a PRD
     #[command(subcommand)]
     Prd(prd::Command),
@@ -129,6 +132,8 @@ fn dispatch(command: Command) -> Result<ExitCode> {
             let history = History::read(&caller, &target)?;
             if json { format!("{:#}", serde_json::json!(history.events)) } else { history.text() }
         }
+        #[cfg(feature = "board")]
+        Command::Serve(args) => return crate::board::serve(&caller, &args),
         Command::Prd(command) => return prd::run(&caller, &command),
         Command::Pause(target) => control::pause(&caller, &target)?.notice,
         Command::Context(args) => control::context(&caller, &args)?.notice,

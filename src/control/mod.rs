@@ -1,6 +1,9 @@
 //! Every operation on a loop, once. The hook and the command line only call these.
 
+mod agent;
 mod approve;
+#[cfg(feature = "board")]
+pub mod board;
 mod caller;
 mod commit;
 mod context;
@@ -30,6 +33,7 @@ pub mod typed;
 mod wait;
 mod work;
 
+pub use agent::AgentArgs;
 pub use approve::{approve, reject};
 pub use caller::{Author, Caller, Session};
 pub use context::context;

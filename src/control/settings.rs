@@ -175,7 +175,7 @@ pub struct ConvertArgs {
     pub folder: FolderArg,
 }
 
-fn filled(text: &str) -> Result<String, &'static str> {
+pub(super) fn filled(text: &str) -> Result<String, &'static str> {
     Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("it is empty")
 }
 

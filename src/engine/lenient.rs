@@ -35,6 +35,12 @@ pub fn parse_amount(text: &str) -> Result<u64, &'static str> {
     parsed.filter(|_| sound).ok_or("expected a number such as 50000, 500k or 2M")
 }
 
+/// `5`, `2.50` or `$5`, in US dollars.
+pub fn parse_dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.trim_start_matches('$').parse::<f64>().ok();
+    amount.filter(|it| it.is_finite() && *it >= 0.0).ok_or("expected US dollars, such as 5 or 2.50")
+}
+
 /// Reads a number or a string with one of the parsers above.
 fn with<'de, D: Deserializer<'de>, T>(
     deserializer: D,
@@ -61,6 +67,10 @@ pub fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>
 
 pub fn amount<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
     with(deserializer, parse_amount)
+}
+
+pub fn dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    with(deserializer, parse_dollars)
 }
 
 pub fn phrase<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {

@@ -1,5 +1,6 @@
 //! The rules of the loop. Nothing here touches a file, the clock or the environment.
 
+mod agent;
 mod bookkeeping;
 mod completion;
 mod contract;
@@ -13,6 +14,8 @@ pub mod lenient;
 mod life;
 mod promise;
 pub mod prompt;
+#[cfg(test)]
+mod properties;
 pub mod request;
 pub mod shell;
 mod state;
@@ -25,6 +28,7 @@ mod turn;
 mod waiting;
 pub mod words;
 
+pub use agent::{Agent, AgentKind};
 pub use bookkeeping::{Cursor, Origin, Phase, Process};
 pub use completion::wants_checks;
 pub use contract::{Checked, Commits, Contract, Fault};

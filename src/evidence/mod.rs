@@ -2,6 +2,8 @@
 
 pub mod changes;
 pub mod checks;
+#[cfg(feature = "board")]
+pub mod diff;
 pub mod git;
 pub mod protected;
 pub mod queue;

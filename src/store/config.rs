@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::{Place, home};
-use crate::engine::{Strategy, lenient, words};
+use crate::engine::{AgentKind, Strategy, lenient, words};
 use crate::error::{Error, Result};
 use crate::sys::file::{self, MIB};
 
@@ -33,6 +33,15 @@ pub struct Config {
     #[serde(deserialize_with = "lenient::phrase")]
     pub completion_promise: Option<String>,
     pub completion_strategy: Option<Strategy>,
+    pub agent: Option<AgentKind>,
+    #[serde(deserialize_with = "lenient::text")]
+    pub model: Option<String>,
+    #[serde(deserialize_with = "lenient::texts")]
+    pub allow: Vec<String>,
+    #[serde(deserialize_with = "lenient::seconds")]
+    pub iteration_timeout: Option<u64>,
+    #[serde(deserialize_with = "lenient::dollars")]
+    pub max_cost: Option<f64>,
     /// A command. Anyone who can write to the project can write its file, so only the user's counts.
     #[serde(deserialize_with = "lenient::text")]
     notify: Option<String>,
@@ -64,6 +73,11 @@ pub fn load(place: &Place) -> Result<Config> {
         verify_timeout: project.verify_timeout.or(user.verify_timeout).filter(|&seconds| seconds > 0),
         completion_promise: project.completion_promise.or(user.completion_promise),
         completion_strategy: project.completion_strategy.or(user.completion_strategy),
+        agent: project.agent.or(user.agent),
+        model: project.model.or(user.model),
+        allow: [project.allow, user.allow].concat(),
+        iteration_timeout: project.iteration_timeout.or(user.iteration_timeout),
+        max_cost: project.max_cost.or(user.max_cost),
         notify: user.notify,
     })
 }
@@ -90,8 +104,8 @@ fn read(path: &Path) -> Result<Config> {
 fn explain(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     let unknown = quoted.next().filter(|_| message.starts_with("unknown field"));
-    if let Some(key @ ("verify" | "protect")) = unknown {
-        return format!("\"{key}\" is no setting: a person gives --{key} to each loop");
+    if let Some(key @ ("verify" | "protect" | "yolo" | "agent_command")) = unknown {
+        return format!("\"{key}\" is no setting: a person gives --{} to each loop", key.replace('_', "-"));
     }
     match unknown.and_then(|key| Some((key, words::nearest(key, quoted)?))) {
         Some((key, meant)) => format!("there is no setting \"{key}\" (did you mean \"{meant}\"?)"),

@@ -2,6 +2,8 @@
 
 mod audit;
 pub mod baton;
+#[cfg(feature = "board")]
+pub mod board;
 pub mod config;
 pub mod context;
 pub mod contract;

@@ -23,6 +23,7 @@ mod notify;
 mod ownership;
 mod promise;
 mod record;
+mod reliability;
 mod status;
 mod steering;
 #[cfg(unix)]

@@ -1,0 +1,1 @@
+//! What must hold for every loop, tried on seeded random ones.

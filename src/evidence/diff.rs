@@ -1,0 +1,1 @@
+//! What a loop has changed so far, as a person reads it.

@@ -1,0 +1,1 @@
+//! The board's tasks, a file each.

@@ -1,0 +1,1 @@
+//! Crashes, races, limits, and files as people save them.
