@@ -1,0 +1,1 @@
+//! `ralph serve`, through its API.
