@@ -6,13 +6,14 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::engine::Event;
+use super::repeat;
+use crate::engine::{Event, Kind};
 use crate::error::Result;
 use crate::sys::file::{self, Survives};
 use crate::sys::{lock, text};
 
-/// How far back to look for the end of the array, and for an event written just before a crash.
-const RECENT: u64 = 32 * 1024;
+/// How far back to look for the end of the array.
+const ENDING: u64 = 256;
 
 pub fn append(logs: &Path, event: &Event) -> Result<()> {
     fs_err::create_dir_all(logs)?;
@@ -23,18 +24,18 @@ pub fn append(logs: &Path, event: &Event) -> Result<()> {
     // Several Ralph folders can share a vault, and so its log.
     lock::wait_for(&log)?;
     let length = log.metadata()?.len();
-    let start = length.saturating_sub(RECENT);
+    let start = length.saturating_sub(ENDING);
     let tail = file::read_at(&mut log, start, length - start)?;
     let (at, opening) = match end_of_last_event(&tail) {
         _ if length == 0 => (0, "[\n"),
-        Some(_) if memchr::memmem::find(&tail, line.as_bytes()).is_some() => return Ok(()),
         Some(end) if file::read_at(&mut log, 0, 1)? == b"[" => (start + end as u64, ",\n"),
-        _ => {
-            let bytes = file::read_at(&mut log, 0, length)?;
-            drop(log);
-            return rebuild(&path, &bytes, line);
-        }
+        _ => return rebuild(&mut log, length, line),
     };
+    // Only an iteration's record is written again after a crash.
+    let mark = format!(r#""loop_id":"{}","event":"iteration""#, event.loop_id);
+    if event.kind == Kind::Iteration && repeat::is_in(&mut log, length, line.as_bytes(), mark.as_bytes())? {
+        return Ok(());
+    }
     let addition = format!("{opening}{line}\n]\n");
     log.seek(SeekFrom::Start(at))?;
     if let Err(failure) = log.write_all(addition.as_bytes()) {
@@ -53,26 +54,55 @@ fn end_of_last_event(tail: &[u8]) -> Option<usize> {
     events.ends_with(b"}").then_some(events.len())
 }
 
-/// Rewrites a log that is torn, or that another program saved in its own way.
-fn rebuild(path: &Path, bytes: &[u8], line: String) -> Result<()> {
-    let text = text::decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned());
-    let mut events: Vec<String> = if let Ok(whole) = serde_json::from_str::<Vec<Value>>(&text) {
-        whole.iter().map(Value::to_string).collect()
-    } else {
-        let punctuation = [',', ' ', '\n', '[', ']'];
-        let lines = text.lines().map(|line| line.trim_matches(punctuation)).filter(|line| !line.is_empty());
-        let (sound, broken): (Vec<&str>, Vec<&str>) =
-            lines.partition(|line| serde_json::from_str::<Value>(line).is_ok_and(|value| value.is_object()));
-        let only_torn = matches!(broken.as_slice(), [last] if text.starts_with("[\n") && text.trim_end_matches(punctuation).ends_with(last));
-        if !broken.is_empty() && !only_torn {
-            file::set_aside(path)?;
-        }
-        sound.into_iter().map(str::to_owned).collect()
-    };
+/// Rewrites a log that is torn, or that another program saved in its own way. That is done in place, because
+/// other writers wait for the lock on this very file.
+fn rebuild(log: &mut fs_err::File, length: u64, line: String) -> Result<()> {
+    let old = file::read_at(log, 0, length)?;
+    let (mut events, found) =
+        salvage(&text::decode(&old).unwrap_or_else(|_| String::from_utf8_lossy(&old).into_owned()));
     if !events.contains(&line) {
         events.push(line);
     }
-    Ok(file::write(path, format!("[\n{}\n]\n", events.join(",\n")).as_bytes(), Survives::PowerLoss)?)
+    let new = format!("[\n{}\n]\n", events.join(",\n"));
+    let copy = file::unused(&log.path().with_extension("json.damaged"));
+    if found != Found::Torn {
+        file::write(&copy, &old, Survives::PowerLoss)?;
+    }
+    log.rewind()?;
+    log.write_all(new.as_bytes())?;
+    log.set_len(new.len() as u64)?;
+    log.sync_data()?;
+    if found == Found::Foreign {
+        fs_err::remove_file(copy)?;
+    }
+    Ok(())
+}
+
+#[derive(PartialEq)]
+enum Found {
+    /// Ralph's own log, but for its end.
+    Torn,
+    /// Nothing but events, in another layout.
+    Foreign,
+    Damaged,
+}
+
+/// The events that can be read, each as one line.
+fn salvage(text: &str) -> (Vec<String>, Found) {
+    if let Ok(whole) = serde_json::from_str::<Vec<Value>>(text) {
+        return (whole.iter().map(Value::to_string).collect(), Found::Foreign);
+    }
+    let punctuation = [',', ' ', '\n', '[', ']'];
+    let lines = text.lines().map(|line| line.trim_matches(punctuation)).filter(|line| !line.is_empty());
+    let (sound, broken): (Vec<&str>, Vec<&str>) =
+        lines.partition(|line| serde_json::from_str::<Value>(line).is_ok_and(|value| value.is_object()));
+    let found = match (text.starts_with("[\n"), broken.as_slice()) {
+        (true, []) => Found::Torn,
+        (true, [last]) if text.trim_end_matches(punctuation).ends_with(last) => Found::Torn,
+        (_, []) => Found::Foreign,
+        _ => Found::Damaged,
+    };
+    (sound.into_iter().map(str::to_owned).collect(), found)
 }
 
 #[cfg(test)]
@@ -107,6 +137,36 @@ mod tests {
     }
 
     #[test]
+    fn a_record_is_not_repeated_however_much_other_loops_have_logged_since() {
+        let logs = tempfile::tempdir().unwrap();
+        append(logs.path(), &event(1)).unwrap();
+        for iteration in 2..=100 {
+            let other = Event { loop_id: "other".into(), task: "x".repeat(1000), ..event(iteration) };
+            append(logs.path(), &other).unwrap();
+        }
+        append(logs.path(), &event(1)).unwrap();
+        assert_eq!(iterations(logs.path()), Vec::from_iter(1..=100));
+    }
+
+    #[test]
+    fn writers_that_find_a_torn_log_at_once_lose_no_event() {
+        let logs = tempfile::tempdir().unwrap();
+        std::fs::write(logs.path().join(LOG), "[\n{\"iteration\":0},\n{\"itera").unwrap();
+        let (path, barrier) = (logs.path(), &std::sync::Barrier::new(8));
+        std::thread::scope(|scope| {
+            for iteration in 1..=8 {
+                scope.spawn(move || {
+                    barrier.wait();
+                    append(path, &event(iteration)).unwrap();
+                });
+            }
+        });
+        let mut logged = iterations(path);
+        logged.sort_unstable();
+        assert_eq!(logged, Vec::from_iter(0..=8));
+    }
+
+    #[test]
     fn another_programs_array_keeps_its_events() {
         let pretty = "[\r\n  {\r\n    \"iteration\": 7\r\n  }\r\n]";
         let utf16 = text::encode_like(b"\xff\xfe", &format!("\u{feff}{pretty}"));
@@ -115,6 +175,7 @@ mod tests {
             std::fs::write(logs.path().join(LOG), saved).unwrap();
             append(logs.path(), &event(1)).unwrap();
             assert_eq!(iterations(logs.path()), [7, 1]);
+            assert_eq!(std::fs::read_dir(logs.path()).unwrap().count(), 1);
         }
     }
 

@@ -14,6 +14,7 @@ pub mod links;
 mod place;
 mod prd;
 pub mod progress;
+mod repeat;
 pub mod sessions;
 mod slot;
 
