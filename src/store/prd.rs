@@ -44,22 +44,53 @@ impl Ledger<'_> {
 
     /// Replaces a PRD with another version of itself. With `keep`, the old one stays beside it, as the result says.
     pub fn revise_prd(&self, path: &Path, text: &str, keep: bool) -> Result<Option<PathBuf>> {
-        let previous = keep.then(|| file::unused(&path.with_file_name(format!("{PREVIOUS}.json"))));
-        previous
-            .as_ref()
-            .map_or(Ok(()), |previous| file::write(previous, &fs_err::read(path)?, Survives::PowerLoss))?;
+        let copy = || {
+            let old = fs_err::read(path)?;
+            let name = |number| path.with_file_name(format!("{PREVIOUS}{number}.json"));
+            let previous = first_place(name, |it| holds(it, &old));
+            file::write(&previous, &old, Survives::PowerLoss).map(|()| previous)
+        };
+        let previous = keep.then(copy).transpose()?;
         file::write(path, text.as_bytes(), Survives::PowerLoss)?;
         Ok(previous)
     }
 
     /// Puts another feature's PRD in place of this one, which goes to `archive/NAME/` with its progress.txt.
     pub fn replace_prd(&self, path: &Path, text: &str, progress: &Path, name: &str) -> Result<PathBuf> {
-        let folder = file::unused(&path.with_file_name("archive").join(name));
+        let (old, progress_name) = (fs_err::read(path)?, progress.file_name().unwrap_or_default());
+        let fits = |folder: &Path| {
+            let has_room = !(progress.exists() && folder.join(progress_name).exists());
+            has_room && (is_empty(folder) || holds(&folder.join(PRD), &old))
+        };
+        let folder =
+            first_place(|number| path.with_file_name("archive").join(format!("{name}{number}")), fits);
         fs_err::create_dir_all(&folder)?;
         // A copy, so that there is a PRD in place at every moment.
-        file::write(&folder.join(PRD), &fs_err::read(path)?, Survives::PowerLoss)?;
-        file::if_present(fs_err::rename(progress, folder.join(progress.file_name().unwrap_or_default())))?;
+        file::write(&folder.join(PRD), &old, Survives::PowerLoss)?;
+        file::if_present(fs_err::rename(progress, folder.join(progress_name)))?;
         file::write(path, text.as_bytes(), Survives::PowerLoss)?;
         Ok(folder)
     }
+}
+
+/// The first path that fits, of those with the suffixes "", "-2", "-3" and so on. One that an attempt began
+/// before it was cut short fits again, so that nothing is kept twice or split over two.
+fn first_place(named: impl Fn(String) -> PathBuf, fits: impl Fn(&Path) -> bool) -> PathBuf {
+    let (mut path, mut number) = (named(String::new()), 1);
+    while path.symlink_metadata().is_ok() && !fits(&path) {
+        number += 1;
+        path = named(format!("-{number}"));
+    }
+    path
+}
+
+fn holds(path: &Path, bytes: &[u8]) -> bool {
+    path.is_file() && std::fs::read(path).is_ok_and(|found| found == bytes)
+}
+
+/// Whether a folder has nothing in it but writes that were cut short.
+fn is_empty(folder: &Path) -> bool {
+    let is_temporary =
+        |entry: std::fs::DirEntry| entry.file_name().to_string_lossy().starts_with(file::TEMPORARY_PREFIX);
+    std::fs::read_dir(folder).is_ok_and(|entries| entries.flatten().all(is_temporary))
 }
