@@ -145,7 +145,7 @@ mod tests {
             append(logs.path(), &other).unwrap();
         }
         append(logs.path(), &event(1)).unwrap();
-        assert_eq!(iterations(logs.path()), Vec::from_iter(1..=100));
+        assert_eq!(iterations(logs.path()), (1..=100).collect::<Vec<_>>());
     }
 
     #[test]
@@ -163,7 +163,7 @@ mod tests {
         });
         let mut logged = iterations(path);
         logged.sort_unstable();
-        assert_eq!(logged, Vec::from_iter(0..=8));
+        assert_eq!(logged, (0..=8).collect::<Vec<_>>());
     }
 
     #[test]

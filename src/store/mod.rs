@@ -18,7 +18,7 @@ mod repeat;
 pub mod sessions;
 mod slot;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use ledger::Ledger;
 pub use place::{Place, Start};
@@ -43,4 +43,20 @@ fn read_versioned<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Option<
         return Err(Error::unreadable(path, cause));
     }
     serde_json::from_str(&text).map(Some).map_err(|cause| Error::unreadable(path, cause))
+}
+
+/// The first path that fits, of those with the suffixes "", "-2", "-3" and so on. One that an attempt began
+/// before it was cut short fits again, so that nothing is kept twice or split over two.
+fn first_place(named: impl Fn(String) -> PathBuf, fits: impl Fn(&Path) -> bool) -> PathBuf {
+    let (mut path, mut number) = (named(String::new()), 1);
+    while path.symlink_metadata().is_ok() && !fits(&path) {
+        number += 1;
+        path = named(format!("-{number}"));
+    }
+    path
+}
+
+/// Whether a file is one that is being written, or whose writer was killed.
+fn is_temporary(entry: &std::fs::DirEntry) -> bool {
+    entry.file_name().to_string_lossy().starts_with(file::TEMPORARY_PREFIX)
 }

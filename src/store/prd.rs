@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Ledger, Place};
+use super::{Ledger, Place, first_place, is_temporary};
 use crate::error::{Error, Result};
 use crate::prd::json;
 use crate::sys::file::{self, Survives};
@@ -73,24 +73,11 @@ impl Ledger<'_> {
     }
 }
 
-/// The first path that fits, of those with the suffixes "", "-2", "-3" and so on. One that an attempt began
-/// before it was cut short fits again, so that nothing is kept twice or split over two.
-fn first_place(named: impl Fn(String) -> PathBuf, fits: impl Fn(&Path) -> bool) -> PathBuf {
-    let (mut path, mut number) = (named(String::new()), 1);
-    while path.symlink_metadata().is_ok() && !fits(&path) {
-        number += 1;
-        path = named(format!("-{number}"));
-    }
-    path
-}
-
 fn holds(path: &Path, bytes: &[u8]) -> bool {
     path.is_file() && std::fs::read(path).is_ok_and(|found| found == bytes)
 }
 
 /// Whether a folder has nothing in it but writes that were cut short.
 fn is_empty(folder: &Path) -> bool {
-    let is_temporary =
-        |entry: std::fs::DirEntry| entry.file_name().to_string_lossy().starts_with(file::TEMPORARY_PREFIX);
-    std::fs::read_dir(folder).is_ok_and(|entries| entries.flatten().all(is_temporary))
+    std::fs::read_dir(folder).is_ok_and(|entries| entries.flatten().all(|it| is_temporary(&it)))
 }
