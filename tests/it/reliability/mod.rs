@@ -1,1 +1,8 @@
-//! Crashes, races, limits, and files as people save them.
+//! What must hold through crashes, races, outsized input and upgrades. docs/reliability.md gives the method.
+
+mod books;
+mod chance;
+#[cfg(unix)]
+mod crashes;
+mod formats;
+mod races;

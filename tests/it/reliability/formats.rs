@@ -1,0 +1,203 @@
+//! Today's binary goes on with the files that earlier releases wrote. tests/fixtures/record made them.
+
+use std::hash::Hasher;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::books::{assert_recorded, assert_whole};
+use crate::driver::*;
+
+/// A project and its user's folder, as release 0.1.0 left them.
+fn scene(name: &str) -> Project {
+    let project = Project::new();
+    let base = project.root.parent().unwrap();
+    let mut digest = fnv::FnvHasher::default();
+    digest.write(project.path("Ralph").as_os_str().as_encoded_bytes());
+    let in_json = |path: &Path| path.to_str().unwrap().replace('\\', "\\\\");
+    let bundle = std::fs::read_to_string(format!("{REPOSITORY}/tests/fixtures/0.1.0/{name}.txt"))
+        .unwrap()
+        .replace("{project}", &in_json(&project.root))
+        .replace("{base}", &in_json(base))
+        .replace("{digest}", &format!("{:016x}", digest.finish()));
+    for file in bundle.split("==> ").skip(1) {
+        let (name, content) = file.split_once('\n').unwrap();
+        project.write(
+            &name.strip_prefix("project/").map_or_else(|| format!("../{name}"), str::to_owned),
+            content,
+        );
+    }
+    project
+}
+
+fn contents(project: &Project) -> Vec<(PathBuf, Vec<u8>)> {
+    let files = files_under(&project.root).into_iter().chain(files_under(&project.home.join("contracts")));
+    files.map(|path| (path.clone(), std::fs::read(path).unwrap())).collect()
+}
+
+/// The path of the first thing in `old` that `new` lacks or has otherwise.
+fn lost(old: &Value, new: &Value) -> Option<String> {
+    match old.as_object() {
+        Some(fields) => fields.iter().find_map(|(key, old)| Some(format!("/{key}{}", lost(old, &new[key])?))),
+        None => (old != new).then(String::new),
+    }
+}
+
+#[test]
+fn a_state_in_each_status_is_shown_as_it_stands_and_archived_whole() {
+    for status in ["running", "waiting", "paused", "completed", "limit_reached", "cancelled", "error"] {
+        let project = scene(status);
+        let (before, state) = (contents(&project), project.state());
+        let shown = &project.loops()[0];
+        assert_eq!((&shown["status"], &shown["id"]), (&json!(status), &state["loop_id"]));
+        for field in ["reason", "prompt", "current_iteration", "max_iterations", "started_at", "session_id"] {
+            assert_eq!(shown[field], state[field], "{field} of {status}");
+        }
+        let history: Value = serde_json::from_str(&project.ok(&["history", "--json"])).unwrap();
+        assert_eq!(history, project.json("Ralph/history.json"), "{status}");
+        assert_eq!(contents(&project), before, "looking at {status} changed a file");
+
+        project.ok(&["cancel"]);
+        let ended = project.state();
+        project.ok(&["start", "The next task"]);
+        let archived = files_under(&project.path("Ralph/archive"));
+        let mut states = archived.iter().filter(|it| it.ends_with("state.json"));
+        assert!(states.any(|it| project.json(it.to_str().unwrap()) == ended), "{status}");
+        assert_whole(&project);
+        assert_recorded(&project, &ended);
+    }
+}
+
+#[test]
+fn saving_an_old_state_again_drops_nothing_from_it() {
+    let project = scene("running");
+    let mut old = project.state();
+    project.ok(&["pause"]);
+    (old["status"], old["reason"]) = (json!("paused"), json!("A person paused it."));
+    old["ralph"]["awaited"] = json!({"for": "resume"});
+    assert_eq!(lost(&old, &project.state()), None);
+}
+
+#[test]
+fn a_running_loop_goes_on_with_its_context_its_counts_and_its_record() {
+    let project = scene("running");
+    let (progress, session) = (project.read("Ralph/progress.txt"), project.session("a"));
+    project.session("b").stops("").is_silent();
+    session.transcribe(&json!({"type": "assistant", "message": {"usage": {"output_tokens": 5}}}));
+    project.write("more.txt", "two");
+    session.stops("Wrote more.").prompts("iteration 4 of 7").prompts("Mention the café.");
+    assert_eq!(project.json("Ralph/history.json")[2]["files"], json!(["more.txt"]));
+    assert_eq!(project.loops()[0]["tokens"], 205);
+    session.stops("<promise>SHIPPED</promise>").stops_with("completed at iteration 4");
+    assert!(project.read("Ralph/progress.txt").starts_with(&progress));
+    assert_recorded(&project, &project.state());
+}
+
+#[test]
+fn a_sessions_note_still_leads_to_its_loop() {
+    let project = scene("running");
+    let elsewhere = project.write("../elsewhere/", "").outside("elsewhere");
+    let session = project.session("a").with_env("CLAUDE_PROJECT_DIR", elsewhere.to_str().unwrap());
+    session.stops("").prompts("iteration 4 of 7");
+}
+
+#[test]
+fn the_settings_still_apply_to_a_new_loop() {
+    let project = scene("running");
+    project.looping("another").stops("").prompts("iteration 2 of 7").prompts("SHIPPED");
+    assert_eq!(
+        (&project.state()["max_tokens"], &project.state()["stall_limit"]),
+        (&json!(2_000_000), &json!(5))
+    );
+}
+
+#[test]
+fn a_waiting_loop_still_knows_its_request() {
+    let project = scene("waiting");
+    let session = project.session("a");
+    session.stops("A chat.").is_silent();
+    project.ok(&["approve"]);
+    session.stops("").prompts("approved: it is now Approved/SEND.md").prompts("iteration 2 of 10");
+    project.rename("Needs_Action/invoice.md", "Done/invoice.md");
+    session.stops("Sent.").stops_with("completed");
+    assert_recorded(&project, &project.state());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_contract_still_binds_its_loop() {
+    let project = scene("paused");
+    let session = project.session("a");
+    session.types("ralph-resume", "").prompts("iteration 2 of 10");
+    session.stops(CLAIM).prompts("`test -f built` failed");
+    project.write("built", "").write("spec.txt", "Changed.\n");
+    session.stops(CLAIM).prompts("spec.txt is protected");
+    project.write("spec.txt", "Keep this.\n");
+    session.stops(CLAIM).stops_with("Ralph ran `test -f built`: passed");
+}
+
+#[cfg(unix)]
+#[test]
+fn stories_keep_their_marks_and_their_checks() {
+    let project = scene("stories");
+    let session = project.session("a");
+    assert_has(&project.ok(&["prd", "show", "Ralph/archive/2026-12-25-blog/prd.json"]), "Post");
+    project.mark("US-002");
+    session.stops("").prompts("`test -f paid` failed");
+    project.write("paid", "").mark("US-002");
+    session.stops("").stops_with("completed at iteration 3");
+    assert_recorded(&project, &project.state());
+}
+
+#[test]
+fn a_loop_that_failed_ran_out_or_had_no_owner_can_go_on() {
+    scene("error").session("a").types("ralph-resume", "").prompts("iteration 2 of 10");
+    scene("limit_reached").session("b").types("ralph-resume", "--max-iterations 3").prompts("Plant");
+    scene("unclaimed").session("b").stops("").tells("claimed loop").prompts("of 4");
+}
+
+fn from_the_future(project: &Project, path: &Path) {
+    let path = path.to_str().unwrap();
+    let mut file = project.json(path);
+    (file["version"], file["new"]) = (json!(2), json!({"unknown": "today"}));
+    project.write(path, file.to_string());
+}
+
+#[test]
+fn a_state_from_a_newer_release_is_refused_by_every_way_in_and_left_alone() {
+    for name in ["running", "paused", "completed", "unclaimed"] {
+        let project = scene(name);
+        from_the_future(&project, Path::new("Ralph/state.json"));
+        let (before, session) = (contents(&project), project.session("a"));
+        session.stops(CLAIM).stops_with("from a newer Ralph");
+        for command in ["status", "history", "pause", "resume", "cancel", "context"] {
+            let run = project.ralph(&[command]);
+            assert_eq!(run.code, 1, "{command} on {name}");
+            assert_has(&(run.out + &run.err), "from a newer Ralph");
+        }
+        session.hook("session-end", json!({}));
+        assert_eq!(contents(&project), before, "{name}");
+        let state = project.read("Ralph/state.json");
+        assert_has(&project.ok(&["start", "Another task"]), "from a newer Ralph");
+        assert_eq!(project.read("Ralph/state.json"), state);
+    }
+}
+
+#[test]
+fn approvals_from_a_newer_release_are_refused_and_left_alone() {
+    let project = scene("waiting");
+    from_the_future(&project, Path::new("Ralph/approvals.json"));
+    project.rename("Pending_Approval/SEND.md", "Approved/SEND.md");
+    let before = contents(&project);
+    project.session("a").stops("").stops_with("approvals.json").tells("from a newer Ralph");
+    assert_eq!(contents(&project), before);
+}
+
+#[test]
+fn a_contract_from_a_newer_release_is_refused_and_left_alone() {
+    let project = scene("paused");
+    from_the_future(&project, &files_under(&project.home.join("contracts"))[0]);
+    let before = contents(&project);
+    project.session("a").types("ralph-resume", "").stops_with("from a newer Ralph");
+    assert_eq!(contents(&project), before);
+}
