@@ -17,6 +17,9 @@ pub enum Error {
     /// The command is sound, but cannot be carried out as things stand.
     #[error("{message}")]
     Refused { message: String, hint: String },
+    /// The work that a new loop would have is done already.
+    #[error("{message}")]
+    Idle { message: String, hint: String },
 }
 
 impl Error {
@@ -32,12 +35,18 @@ impl Error {
         Self::Refused { message: message.into(), hint: hint.into() }
     }
 
+    pub fn idle(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::Idle { message: message.into(), hint: hint.into() }
+    }
+
     /// The cause and the hint, as the user reads them.
     pub fn render(&self) -> String {
         match self {
             Self::Io(_) => format!("{self}."),
             Self::Unreadable { .. } => format!("{self}. The file was left as it is."),
-            Self::Usage { hint, .. } | Self::Refused { hint, .. } => format!("{self}. {hint}"),
+            Self::Usage { hint, .. } | Self::Refused { hint, .. } | Self::Idle { hint, .. } => {
+                format!("{self}. {hint}")
+            }
         }
     }
 

@@ -3,10 +3,10 @@
 //! A module uses only the rows below its own:
 //!
 //! ```text
-//! hook     cli       ways in
-//!    control         every operation on a loop, once
-//! evidence  store    read the world; keep the record
-//! engine prd sys     pure rules; stories; the operating system
+//! hook  runner  cli  board    ways in
+//!         control             every operation on a loop, once
+//!     evidence   store        read the world; keep the record
+//!    engine   prd   sys       pure rules; stories; the operating system
 //! ```
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
@@ -21,6 +21,7 @@ mod evidence;
 pub mod fuzzing;
 mod hook;
 mod prd;
+mod runner;
 mod store;
 mod sys;
 

@@ -5,16 +5,16 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::engine::words;
+use crate::engine::{AgentKind, words};
 use crate::error::{Error, Result};
+use crate::runner;
 use crate::sys::process;
 
 pub struct Claude(PathBuf);
 
 impl Claude {
     pub fn find() -> Result<Self> {
-        let hint = "Install Claude Code first: npm install -g @anthropic-ai/claude-code";
-        which::which("claude").map(Self).map_err(|_| Error::refused("there is no claude on the PATH", hint))
+        runner::find(AgentKind::Claude).map(Self)
     }
 
     /// Such as "2.1.358".

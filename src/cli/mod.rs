@@ -12,11 +12,14 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::control::report::{History, Overview};
+use crate::control::run::{Drive, PlaybookArgs, RunArgs, WatchArgs};
 use crate::control::{
     self, Caller, CancelArgs, ContextArgs, FolderArg, LoopArgs, RequestArgs, ResumeArgs, Target,
 };
+use crate::engine::Mode;
 use crate::error::Result;
 use crate::hook;
+use crate::runner::{self, OutputArgs};
 use crate::sys::console;
 
 #[derive(Parser)]
@@ -35,6 +38,36 @@ struct Cli {
 enum Command {
     /// Leave a loop for the next Claude Code session in this project
     Start(LoopArgs),
+    /// Run a loop with a fresh agent for each iteration
+    #[command(after_help = EXIT_CODES)]
+    Run {
+        #[command(flatten)]
+        args: Box<RunArgs>,
+        #[command(flatten)]
+        output: OutputArgs,
+    },
+    /// Have fresh agents write a plan, until one finds nothing to change
+    #[command(after_help = EXIT_CODES)]
+    Plan(Box<Playbook>),
+    /// Have fresh agents work through the plan
+    #[command(after_help = EXIT_CODES)]
+    Build(Box<Playbook>),
+    #[command(about = "Run a loop for each task that appears in Needs_Action", after_help = EXIT_CODES)]
+    Watch {
+        /// Print events as JSON, one a line
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        args: Box<WatchArgs>,
+    },
+    /// Show a run's live view; leaving it does not stop the run
+    Follow {
+        #[command(flatten)]
+        target: Target,
+        /// Print events as JSON, one a line
+        #[arg(long)]
+        json: bool,
+    },
     /// Show this project's loops
     Status {
         #[command(flatten)]
@@ -76,6 +109,8 @@ enum Command {
     Init {
         #[arg(long, help = "Also make a vault's folders: Needs_Action, Done and the rest")]
         vault: bool,
+        #[arg(long, help = "Also write the built-in PROMPT_plan.md and PROMPT_build.md to .ralph/")]
+        playbook: bool,
         #[command(flatten)]
         folder: FolderArg,
     },
@@ -93,6 +128,23 @@ enum Command {
         event: OsString,
     },
 }
+
+#[derive(clap::Args)]
+struct Playbook {
+    #[command(flatten)]
+    args: PlaybookArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+impl Playbook {
+    fn run(&self, caller: &Caller, mode: Mode) -> ExitCode {
+        runner::run(&self.output, |vet| Drive::playbook(caller, mode, &self.args, vet)).into()
+    }
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 complete, 1 at a limit, 2 nothing was started, 3 it needs a person, \
+                          4 the agent failed, 130 cancelled.";
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
     // Hooks bypass clap: it takes time to set up, and its exit code for a mistake would keep a turn going.
@@ -116,6 +168,13 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     let caller = Caller::new(None, None)?;
     let text = match command {
         Command::Start(args) => control::start(&caller, &args)?.notice,
+        Command::Run { args, output } => {
+            return Ok(runner::run(&output, |vet| Drive::run(&caller, &args, vet)).into());
+        }
+        Command::Plan(playbook) => return Ok(playbook.run(&caller, Mode::Plan)),
+        Command::Build(playbook) => return Ok(playbook.run(&caller, Mode::Build)),
+        Command::Watch { args, json } => return Ok(runner::watch(&caller, &args, json).into()),
+        Command::Follow { target, json } => runner::follow(&caller, &target, json).map(|()| String::new())?,
         Command::Status { target, line: true, .. } => {
             // Claude Code tells a status line's command which session and project it is for.
             let caller = hook::status_line_caller(&console::piped()).unwrap_or(caller);
@@ -144,7 +203,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
             console::out(&report);
             return Ok(u8::from(!healthy).into());
         }
-        Command::Init { vault, folder } => control::init(&caller, &folder, vault)?.notice,
+        Command::Init { vault, playbook, folder } => control::init(&caller, &folder, vault, playbook)?.notice,
         Command::Install => install::install()?,
         Command::Uninstall => install::uninstall()?,
         Command::Demo => demo::run()?,

@@ -3,8 +3,10 @@
 use clap::Args;
 
 use super::settings::filled;
-use crate::engine::AgentKind;
 use crate::engine::lenient::{parse_dollars, parse_seconds};
+use crate::engine::{Agent, AgentKind};
+use crate::error::{Error, Result};
+use crate::store::config::Config;
 
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Agent")]
@@ -13,7 +15,7 @@ pub struct AgentArgs {
     #[arg(long, value_name = "NAME")]
     pub agent: Option<AgentKind>,
     /// Any other agent: a command that reads the prompt on stdin and replies on stdout
-    #[arg(long, value_name = "CMD", value_parser = filled, conflicts_with_all = ["agent", "model", "allow", "yolo", "max_cost"])]
+    #[arg(long, value_name = "CMD", value_parser = filled, conflicts_with = "agent")]
     pub agent_command: Option<String>,
     /// The model, as the agent names it
     #[arg(long, value_name = "NAME", value_parser = filled)]
@@ -36,6 +38,42 @@ pub struct AgentArgs {
 }
 
 impl AgentArgs {
+    /// The flags, over the agent that the loop `had`, or else over the settings.
+    pub(super) fn resolve(&self, had: Option<Agent>, config: &Config) -> Result<Agent> {
+        let is_another = |had: &Agent| match self.agent {
+            Some(kind) => had.command.is_some() || had.kind != kind,
+            None => self.agent_command.is_some() && had.command.is_none(),
+        };
+        let timeout =
+            self.iteration_timeout.or(had.as_ref().map_or(config.iteration_timeout, |had| had.timeout));
+        let base = had.filter(|had| !is_another(had)).unwrap_or_else(|| {
+            let kind = self.agent.or(config.agent).unwrap_or_default();
+            // A model's name means nothing to another agent than the one that it was set for.
+            let model = config.model.clone().filter(|_| kind == config.agent.unwrap_or_default());
+            Agent { kind, model, allow: config.allow.clone(), ..Agent::default() }
+        });
+        let arguments = if self.arguments.is_empty() { base.arguments } else { self.arguments.clone() };
+        let timeout = timeout.filter(|&seconds| seconds > 0);
+        if let Some(command) = self.agent_command.clone().or(base.command) {
+            if self.model.is_some() || self.yolo || !self.allow.is_empty() {
+                let message = "--model, --allow and --yolo mean nothing to an --agent-command";
+                return Err(Error::usage(message, "Put that agent's own flags in the command, or after --."));
+            }
+            return Ok(Agent { command: Some(command), arguments, timeout, ..Agent::default() });
+        }
+        let mut allow = base.allow;
+        allow.extend(self.allow.iter().filter(|it| !allow.contains(it)).cloned().collect::<Vec<_>>());
+        let model = self.model.clone().or(base.model);
+        Ok(Agent {
+            kind: base.kind,
+            command: None,
+            model,
+            allow,
+            yolo: self.yolo || base.yolo,
+            arguments,
+            timeout,
+        })
+    }
     /// The same flags again, for the end of another `ralph` process's command line.
     #[cfg(feature = "board")]
     pub fn to_flags(&self) -> Vec<String> {

@@ -10,6 +10,7 @@ use crate::evidence::transcript::Transcript;
 use crate::store::{Place, Start, sessions};
 use crate::sys::{env, file, platform};
 
+#[derive(Clone)]
 pub struct Caller {
     start: Start,
     /// `None` in a terminal.
@@ -27,9 +28,14 @@ pub enum Author {
     Model,
 }
 
-/// A Claude Code session.
+/// Names the run in the environment of its agent, and of all that the agent starts.
+pub const RUN_VARIABLE: &str = "RALPH_RUN";
+
+/// A Claude Code session, or a runner in the place of one.
+#[derive(Clone)]
 pub struct Session {
     pub id: String,
+    pub is_runner: bool,
     pub pid: Option<u32>,
     /// A person is at the keyboard.
     pub attended: bool,
@@ -39,6 +45,11 @@ pub struct Session {
     pub prompt_id: Option<String>,
     /// The most text that can be handed to the agent just now, in UTF-16 units.
     pub room: usize,
+}
+
+/// The run whose agent started this process, while it has its loop.
+pub fn enclosing_run() -> Option<String> {
+    env::parsed::<String>(RUN_VARIABLE).filter(|run| sessions::read(run).open_binding().is_some())
 }
 
 impl Session {
@@ -65,13 +76,35 @@ impl Caller {
             (None, None) => Start::Within(std::path::absolute(".")?),
         };
         let in_shell = session.is_none() && env::path("CLAUDECODE").is_some();
-        let shell_of: Option<String> = env::parsed("CLAUDE_CODE_SESSION_ID").filter(|_| in_shell);
+        let run = session.is_none().then(enclosing_run).flatten();
+        let shell_of = run.or_else(|| env::parsed("CLAUDE_CODE_SESSION_ID").filter(|_| in_shell));
         Ok(Self {
             start,
             session,
             author: if shell_of.is_some() { Author::Model } else { Author::Person },
             shell_of,
         })
+    }
+
+    /// The same caller as a runner, with an id of its own. Its commands run with the rights of whoever
+    /// started it, and not in a hook, so a model's count as a person's.
+    pub(super) fn as_runner(&self) -> Result<Self> {
+        self.ensure_person("run")?;
+        let session = Session {
+            id: format!("run-{}-{:x}", std::process::id(), file::nanos(std::time::SystemTime::now())),
+            is_runner: true,
+            pid: Some(std::process::id()),
+            attended: false,
+            transcript: None,
+            permission_mode: String::new(),
+            prompt_id: None,
+            room: usize::MAX,
+        };
+        Ok(Self { start: self.start.clone(), session: Some(session), author: Author::Person, shell_of: None })
+    }
+
+    pub(super) fn is_runner(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| session.is_runner)
     }
 
     /// Refuses a loop's own agent, however it came to run the command.
@@ -83,7 +116,12 @@ impl Caller {
                     "only a person may run `ralph {verb}`, and this is the shell of loop {}'s session",
                     held.state.id
                 ),
-                format!("A person can type {} there, or use another terminal.", slash_command(verb)),
+                match held.state.own.run {
+                    Some(_) => "A person can do that in another terminal.".to_owned(),
+                    None => {
+                        format!("A person can type {} there, or use another terminal.", slash_command(verb))
+                    }
+                },
             )),
             None => Ok(()),
         }
@@ -139,7 +177,11 @@ impl Caller {
 
     /// How this caller types one of Ralph's commands.
     pub(super) fn command(&self, name: &str) -> String {
-        if self.session.is_some() { slash_command(name) } else { format!("ralph {name}") }
+        match name {
+            "start" if self.is_runner() => "ralph run".to_owned(),
+            _ if self.session.is_some() && !self.is_runner() => slash_command(name),
+            _ => format!("ralph {name}"),
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::sys::job::{self, Ending};
 use crate::sys::{file, process, text};
 
 /// Runs git as a job, since a commit runs the project's hooks, which may hang.
-fn run(root: &Path, arguments: &[&str], seconds: u64) -> std::result::Result<(), String> {
+pub(super) fn run(root: &Path, arguments: &[&str], seconds: u64) -> std::result::Result<(), String> {
     let mut git = Command::new("git");
     git.current_dir(root).arg("--literal-pathspecs").args(arguments);
     match job::run(git, Duration::from_secs(seconds), 2000, &mut || true) {
@@ -43,6 +43,8 @@ impl Held {
             .map_err(|_| refuse("git does not know who you are".into(), "Set user.name and user.email."))?;
         let status =
             || git::status(root).ok_or_else(|| refuse("git status fails here".into(), "Run it to see why."));
+        let others: Vec<&Self> =
+            others.iter().filter(|it| git::root(&it.place.project) == Some(root)).collect();
         let shared = |other: &Self, how: &str| {
             refuse(format!("loop {} {how}", other.state.id), "Let it end, or use another checkout.")
         };
@@ -50,7 +52,10 @@ impl Held {
         {
             return Err(shared(other, "commits here too"));
         }
-        let prd = contract.source.as_ref().filter(|_| !contract.stories.is_empty());
+        let prd = contract
+            .source
+            .as_ref()
+            .filter(|_| !contract.stories.is_empty() && self.state.worktree().is_none());
         let mut notes = Vec::new();
         if let Some(branch) = prd.map(|path| work::stories(path)).transpose()?.and_then(|prd| prd.branch)
             && status()?.branch.as_ref() != Some(&branch)

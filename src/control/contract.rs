@@ -39,7 +39,7 @@ impl Held {
             self.choose_strategy()?;
         }
         if contract.is_empty() {
-            contract.folder = caller.folder();
+            contract.folder = self.place.mirror(&caller.folder());
         }
         contract.verify_timeout = args.verify_timeout.or(contract.verify_timeout);
         if !args.verify.is_empty() {

@@ -93,9 +93,8 @@ pub fn describe(caller: &Caller, args: &LoopArgs, config: &Config, place: Place)
     Ok(held)
 }
 
-fn prompt_from(path: &Path, author: Author) -> Result<String> {
-    let missing =
-        || Error::usage(format!("there is no prompt file {}", path.display()), "Check --prompt-file.");
+pub(super) fn prompt_from(path: &Path, author: Author) -> Result<String> {
+    let missing = || Error::usage(format!("there is no prompt file {}", path.display()), "Check its path.");
     if author == Author::Model {
         // The agent reads it with its own tools, where the user's permission rules apply.
         return path
@@ -130,7 +129,7 @@ pub fn check_tasks(held: &mut Held, caller: &Caller) -> Result<()> {
         let shown = words::one_line(name, 120);
         return Err(match (found, words::nearest(name, inbox.iter().map(String::as_str))) {
             (Whereabouts::Done | Whereabouts::Source, _) => {
-                Error::refused(format!("{shown} is already in {}", names.target), "There is nothing to do.")
+                Error::idle(format!("{shown} is already in {}", names.target), "There is nothing to do.")
             }
             (_, meant) => Error::usage(
                 format!("there is no task {shown} in {}", names.source),
@@ -143,7 +142,7 @@ pub fn check_tasks(held: &mut Held, caller: &Caller) -> Result<()> {
     if tasks.0.is_empty() {
         let hint =
             format!("For work of another kind, give {} a --completion-promise.", caller.command("start"));
-        return Err(Error::refused(format!("there is nothing to do: {} has no tasks", names.source), hint));
+        return Err(Error::idle(format!("there is nothing to do: {} has no tasks", names.source), hint));
     }
     held.note_tasks(SystemTime::now())
 }

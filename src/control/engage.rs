@@ -6,7 +6,7 @@ use super::held::Held;
 use super::settings::CheckArgs;
 use super::survey::Survey;
 use super::{Author, Caller, Session, now};
-use crate::engine::{Kind, Origin, words};
+use crate::engine::{Kind, Origin, Status, Usage, words};
 use crate::error::Result;
 use crate::evidence::changes::Snapshot;
 use crate::evidence::{git, requests};
@@ -118,13 +118,15 @@ pub fn leave(session: &Session) -> Result<()> {
         && held.state.belongs_to(&session.id)
     {
         // A headless session that the API has failed exits without waiting for that hook.
-        let failed = held.noted_failure().map(|failure| held.fail(&failure)).transpose()?.flatten();
+        let failed =
+            held.noted_failure().map(|failure| held.fail(&failure, Usage::default())).transpose()?.flatten();
         let held = failed.map_or(held, |changed| changed.held);
-        let kind = if held.state.own.origin == Origin::Session && !held.state.status.is_finished() {
-            Kind::Paused
-        } else {
-            Kind::Released
+        let state = &held.state;
+        let pauses = match state.status {
+            Status::Paused => !session.is_runner,
+            status => status.is_going() && !state.is_watched(),
         };
+        let kind = if state.own.origin == Origin::Session && pauses { Kind::Paused } else { Kind::Released };
         let changed = held.change(kind, |held, _| {
             // An ended loop matters only where a waiter could still take it up.
             let resumable =
@@ -133,11 +135,16 @@ pub fn leave(session: &Session) -> Result<()> {
             if held.state.own.origin == Origin::Session {
                 held.notice_interruption();
             }
-            held.state.lose_session("Its session ended", Some(now()));
+            held.state.lose_session(
+                if session.is_runner { "Its runner ended" } else { "Its session ended" },
+                Some(now()),
+            );
             Ok(owned)
         })?;
         // The session may be resumed, and must then still find its loop.
-        if changed.is_some_and(|changed| changed.held.state.session_id.is_some() && !binding.closed) {
+        if !session.is_runner
+            && changed.is_some_and(|changed| changed.held.state.session_id.is_some() && !binding.closed)
+        {
             return Ok(());
         }
     }
@@ -145,7 +152,7 @@ pub fn leave(session: &Session) -> Result<()> {
 }
 
 fn is_unclaimed(held: &Held) -> bool {
-    held.state.session_id.is_none() && held.state.status.is_going()
+    held.state.session_id.is_none() && held.state.status.is_going() && held.state.own.run.is_none()
 }
 
 fn offer_key(held: &Held) -> String {

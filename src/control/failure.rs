@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::held::{Changed, Held};
 use super::{Caller, Outcome, engage, now, report};
-use crate::engine::{Awaited, Course, Failure, Kind, Phase, Status, decide_failure};
+use crate::engine::{Awaited, Course, Failure, Kind, Phase, Status, Usage, decide_failure};
 use crate::error::Result;
 use crate::evidence::turn;
 use crate::sys::job;
@@ -19,7 +19,8 @@ pub fn fail(caller: &Caller, kind: &str, text: &str) -> Result<Outcome> {
         job::within(LAG, || held.noted_failure().is_some());
     }
     let resets_at = held.noted_failure().and_then(|noted| noted.resets_at);
-    let changed = held.fail(&Failure { kind: kind.to_owned(), text: text.to_owned(), resets_at })?;
+    let changed =
+        held.fail(&Failure { kind: kind.to_owned(), text: text.to_owned(), resets_at }, Usage::default())?;
     Ok(Outcome::notice(changed.map(|it| report::line(caller, &it.held) + &it.warning).unwrap_or_default()))
 }
 
@@ -29,7 +30,7 @@ impl Held {
         turn::failure(&self.transcript()?, self.state.own.transcript.as_ref())
     }
 
-    pub fn fail(&self, failure: &Failure) -> Result<Option<Changed>> {
+    pub fn fail(&self, failure: &Failure, usage: Usage) -> Result<Option<Changed>> {
         let verdict = decide_failure(&self.state, failure, now());
         let kind = match &verdict.course {
             Course::Wait(Awaited::Help) => Kind::Paused,
@@ -45,6 +46,7 @@ impl Held {
                 (Status::Paused, Phase::Open) => state.cut_short(now()),
                 _ => return Ok(false),
             }
+            state.spend(usage);
             Ok(true)
         })
     }

@@ -3,7 +3,10 @@
 use super::held::Held;
 use super::requests::Requests;
 use super::{Session, now};
-use crate::engine::{BackgroundTask, Changes, Checked, Facts, Phase, Strategy, stories, wants_checks};
+use crate::engine::{
+    BackgroundTask, Breakdown, Changes, Checked, Denial, Facts, Failure, Phase, Strategy, Usage, stories,
+    wants_checks,
+};
 use crate::error::Result;
 use crate::evidence::changes::{Scope, Snapshot};
 use crate::evidence::{checks, protected, transcript, turn};
@@ -17,6 +20,21 @@ pub struct Turn<'a> {
     pub background: Vec<BackgroundTask>,
     /// Called now and then while a check runs.
     pub meanwhile: &'a dyn Fn(),
+    /// A runner's, which takes the place of a transcript.
+    pub account: Option<&'a Account>,
+}
+
+/// What a runner saw of a turn.
+#[derive(Default)]
+pub struct Account {
+    pub message: String,
+    /// The ends of the last few errors that tools gave.
+    pub errors: Vec<String>,
+    pub usage: Usage,
+    pub denied: Vec<Denial>,
+    pub breakdown: Option<Breakdown>,
+    /// The API's error, where one cut the turn short.
+    pub failure: Option<Failure>,
 }
 
 pub struct Evidence {
@@ -64,12 +82,7 @@ impl Held {
         }
         let mut wanted = || {
             turn.inspect(|turn| (turn.meanwhile)());
-            // A state that cannot be read just now may be in an editor's hands.
-            self.reread().map_or(true, |held| {
-                held.is_some_and(|held| {
-                    !held.state.status.is_finished() && held.state.own.process == self.state.own.process
-                })
-            })
+            self.is_still_wanted()
         };
         self.check_stories(&mut evidence.facts, &mut wanted);
         let facts = &mut evidence.facts;
@@ -90,6 +103,16 @@ impl Held {
             self.tasks_and_requests(true)?;
         let facts = Facts { now, tasks, requests, ..evidence.facts };
         Ok(Evidence { facts, requests: links, snapshot: evidence.snapshot })
+    }
+
+    /// Whether what is being done for the loop still matters: nobody has ended it or taken it over.
+    pub fn is_still_wanted(&self) -> bool {
+        // A state that cannot be read just now may be in an editor's hands.
+        self.reread().map_or(true, |held| {
+            held.is_some_and(|held| {
+                !held.state.status.is_finished() && held.state.own.process == self.state.own.process
+            })
+        })
     }
 
     /// Runs the stories' commands that the engine asks for, each once, until it asks for no more.
@@ -137,7 +160,12 @@ impl Held {
         facts.idle_stops = if chained && activity.only_talked { own.streaks.idle_stops + 1 } else { 1 };
         facts.interrupted =
             activity.interrupted.or(own.turn_began.filter(|_| !chained && self.was_taken_back(session)));
-        (facts.errors, facts.tokens, facts.transcript) = (activity.errors, activity.tokens, activity.cursor);
+        (facts.errors, facts.usage.tokens, facts.transcript) =
+            (activity.errors, activity.tokens, activity.cursor);
+        if let Some(Account { errors, usage, denied, breakdown, .. }) = turn.and_then(|turn| turn.account) {
+            (facts.errors, facts.usage) = (errors.clone(), *usage);
+            (facts.denied, facts.breakdown) = (denied.clone(), breakdown.clone());
+        }
         if let Some((new, changes)) = self.look(self.slot.read_snapshot().as_ref()) {
             (*snapshot, facts.changes) = (Some(new), changes);
         }

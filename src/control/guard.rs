@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{Caller, Session, engage};
 use crate::engine::guard::{self, Deed};
 use crate::engine::{APPROVED, PENDING_APPROVAL};
+use crate::store::config;
 use crate::sys::file;
 
 /// What to tell the agent, if the call is refused. `folder` is where the tool runs.
@@ -36,5 +37,17 @@ pub fn refusal(
                 && (guard::may_be_approved(path) || caseless(&folder.join(path)).starts_with(&approved))
         }
     };
+    // The next run would take its permissions from there.
+    let settings = caseless(&held.place.dir.join(config::FILE));
+    let widens = |deed: &Deed| matches!(deed, Deed::Writes(path) if caseless(&folder.join(path)) == settings);
+    if session.is_runner && deeds.iter().any(widens) {
+        return Some(format!("{} change {}.", guard::REFUSAL, config::FILE));
+    }
     deeds.iter().find(is_refused).map(guard::refusal)
+}
+
+/// Whether the line is one of the loop's checks, word for word. No permission rule could spell some of them.
+pub fn is_check(caller: &Caller, session: &Session, line: &str) -> bool {
+    let line = line.trim().trim_end_matches("2>&1").trim_end();
+    engage::involved(caller, session).is_some_and(|held| held.checks().iter().any(|check| check == line))
 }

@@ -26,7 +26,7 @@ impl Finding {
 
     pub fn error(topic: &'static str, error: &Error) -> Self {
         let fix = match error {
-            Error::Usage { hint, .. } | Error::Refused { hint, .. } => hint,
+            Error::Usage { hint, .. } | Error::Refused { hint, .. } | Error::Idle { hint, .. } => hint,
             Error::Unreadable { .. } => "Mend that file, or move it away.",
             Error::Io(_) => "Check its permissions, and that the disk has room.",
         };
@@ -96,6 +96,7 @@ fn loops(caller: &Caller, place: &Place) -> Vec<Finding> {
             held.state.status != Status::Paused && held.state.own.turn != Phase::Open && held.is_unwatched();
         let fault = match held.contract() {
             Err(cause) => Some(cause),
+            Ok(_) if held.state.is_watched() && held.state.status.is_going() => None,
             Ok(_) if !held.has_session() => {
                 Some(format!("It is {} in no session.", held.state.status.label()))
             }

@@ -8,7 +8,7 @@ use crate::evidence::turn;
 use crate::evidence::vault::Folders;
 use crate::store::sessions::{self, Binding, Note};
 use crate::store::{Ledger, Place, Slot};
-use crate::sys::platform;
+use crate::sys::{file, platform};
 
 #[derive(Clone)]
 pub struct Held {
@@ -24,9 +24,13 @@ impl Held {
         if let Some(process) = &state.own.process
             && platform::birth(process.pid).is_none_or(|birth| birth.token != process.birth)
         {
-            state.lose_session("Its session died", None);
+            state.lose_session(
+                if state.own.run.is_some() { "Its runner died" } else { "Its session died" },
+                None,
+            );
         }
-        Ok(Some(Self { place: place.clone(), slot: slot.clone(), state }))
+        let place = place.working_in(state.worktree().map(|worktree| worktree.path.as_path()));
+        Ok(Some(Self { place, slot: slot.clone(), state }))
     }
 
     /// The loop that a session's note points to, if it can be read and is still that session's.
@@ -99,6 +103,17 @@ impl Held {
     pub fn has_session(&self) -> bool {
         let Loop { session_id, status, own, .. } = &self.state;
         session_id.is_some() && (own.process.is_some() || status.is_going())
+    }
+
+    /// Whether a `ralph run` or `ralph watch` is driving it just now.
+    pub fn has_runner(&self) -> bool {
+        let own = &self.state.own;
+        own.run.is_some() && own.process.is_some() && !self.state.status.is_finished()
+    }
+
+    /// One of Ralph's own files, as people in the main checkout would write it.
+    pub fn show_own(&self, path: &std::path::Path) -> String {
+        file::shown(path, self.place.checkout())
     }
 
     pub fn folders(&self) -> Folders {

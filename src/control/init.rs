@@ -1,7 +1,7 @@
 //! Setting a project up.
 
 use super::{Caller, FolderArg, Outcome};
-use crate::engine::{NEEDS_ACTION, VAULT_FOLDERS};
+use crate::engine::{Mode, NEEDS_ACTION, VAULT_FOLDERS};
 use crate::error::Result;
 use crate::store::{Ledger, config};
 use crate::sys::file::{self, Survives};
@@ -19,10 +19,17 @@ const CONFIG: &str = "\
 # verify_timeout = \"10m\"
 # completion_promise = \"TASK_COMPLETE\"
 # completion_strategy = \"promise\"
+
+# For ralph run, plan, build and watch.
+# agent = \"claude\"
+# model = \"sonnet\"
+# allow = [\"Bash(npm:*)\"]
+# iteration_timeout = \"30m\"
+# max_cost = 5
 ";
 
 /// Makes what is missing, and changes nothing that exists.
-pub fn init(caller: &Caller, folder: &FolderArg, vault: bool) -> Result<Outcome> {
+pub fn init(caller: &Caller, folder: &FolderArg, vault: bool, playbook: bool) -> Result<Outcome> {
     let place = caller.find_place(folder.ralph_dir.as_deref());
     place.ensure_unambiguous()?;
     let mut folders = vec![place.dir.clone()];
@@ -41,13 +48,21 @@ pub fn init(caller: &Caller, folder: &FolderArg, vault: bool) -> Result<Outcome>
         file::write(&settings, CONFIG.as_bytes(), Survives::Crash)?;
         made.push(place.show(&settings));
     }
+    for mode in Mode::ALL.into_iter().filter(|&mode| playbook && place.prompt(mode).is_none()) {
+        let path = place.playbook().join(mode.prompt_file());
+        fs_err::create_dir_all(place.playbook())?;
+        file::write(&path, mode.built_in_prompt().as_bytes(), Survives::Crash)?;
+        made.push(place.show(&path));
+    }
     let project = place.project.display();
     let done = if made.is_empty() {
         format!("Ralph: {project} is already set up.")
     } else {
         format!("Ralph: made in {project}:\n  {}", made.join("\n  "))
     };
-    Ok(Outcome::notice(if vault {
+    Ok(Outcome::notice(if playbook {
+        format!("{done}\nNext: ralph plan --goal \"what you want\", and then ralph build")
+    } else if vault {
         format!(
             "{done}\nNext: put a task file in {NEEDS_ACTION}, and in Claude Code type /ralph-loop \"Process {NEEDS_ACTION}\""
         )

@@ -22,6 +22,7 @@ pub mod queue;
 pub mod report;
 mod requests;
 mod resume;
+pub mod run;
 mod settings;
 mod source;
 mod start;
@@ -35,15 +36,16 @@ mod work;
 
 pub use agent::AgentArgs;
 pub use approve::{approve, reject};
-pub use caller::{Author, Caller, Session};
+pub use caller::{Author, Caller, RUN_VARIABLE, Session, enclosing_run};
 pub use context::context;
 pub use engage::{engage, leave};
 pub use failure::fail;
-pub use gather::Turn;
+pub use gather::{Account, Turn};
 pub use init::init;
 pub use resume::resume;
 pub use settings::{
-    CancelArgs, ContextArgs, ConvertArgs, FolderArg, LoopArgs, PrdArgs, RequestArgs, ResumeArgs, Target,
+    CancelArgs, CheckArgs, ContextArgs, ConvertArgs, FolderArg, LimitArgs, LoopArgs, PrdArgs, RequestArgs,
+    ResumeArgs, Target,
 };
 pub use start::start;
 pub use steer::{cancel, pause};
@@ -66,7 +68,7 @@ impl Outcome {
     }
 }
 
-fn now() -> crate::engine::Time {
+pub fn now() -> crate::engine::Time {
     chrono::SubsecRound::trunc_subsecs(chrono::Local::now().fixed_offset(), 3)
 }
 

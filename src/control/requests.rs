@@ -74,7 +74,10 @@ impl Held {
         };
         let mut mine: Vec<Link> = read.iter().filter(|link| is_mine(link)).cloned().collect();
         let decided = if adopt {
-            self.decided_at_once(&read, open.as_deref().unwrap_or_default())?
+            // A runner has no transcript, so only being alone shows that a request is its own.
+            let is_alone =
+                self.state.own.run.is_some() && others.iter().all(|it| it.state.own.turn != Phase::Open);
+            self.decided_at_once(&read, open.as_deref().unwrap_or_default(), is_alone)?
         } else {
             Vec::new()
         };
@@ -110,7 +113,7 @@ impl Held {
     }
 
     /// The requests that were made and decided within the turn, so that Ralph never saw them pending.
-    fn decided_at_once(&self, links: &[Link], open: &[String]) -> Result<Vec<Pending>> {
+    fn decided_at_once(&self, links: &[Link], open: &[String], is_alone: bool) -> Result<Vec<Pending>> {
         let Some(since) = self.state.own.requests_since.filter(|_| self.state.own.turn == Phase::Open) else {
             return Ok(Vec::new());
         };
@@ -124,7 +127,9 @@ impl Held {
                 || self.state.own.tasks_left.contains(&file.name);
             !is_linked
                 && !is_task
-                && (self.wrote(file) || !request::tasks_named(&file.name, &file.text(), open).is_empty())
+                && (is_alone
+                    || self.wrote(file)
+                    || !request::tasks_named(&file.name, &file.text(), open).is_empty())
         });
         Ok(files)
     }

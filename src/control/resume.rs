@@ -3,64 +3,104 @@
 use super::held::{Changed, Held};
 use super::survey::Survey;
 use super::{Caller, Outcome, ResumeArgs, engage, now, report};
-use crate::engine::{Course, Facts, Kind, Origin, Phase, Status, Verdict, waits};
+use crate::engine::{Agent, Course, Facts, Kind, Origin, Phase, Status, Verdict, waits};
 use crate::error::{Error, Result};
 use crate::store::{Ledger, baton};
 
 pub fn resume(caller: &Caller, args: &ResumeArgs) -> Result<Outcome> {
+    let found = find(caller, args)?;
+    take_up(caller, args, &found, found.clone(), None).map(|(_, outcome)| outcome)
+}
+
+fn nothing(caller: &Caller) -> Error {
+    Error::refused("there is no loop to resume", format!("{} starts one.", caller.command("start")))
+}
+
+/// The loop that is meant.
+pub(super) fn find(caller: &Caller, args: &ResumeArgs) -> Result<Held> {
     caller.ensure_person("resume")?;
     let survey = Survey::of(&caller.place(args.target.folder.ralph_dir.as_deref()));
-    let nothing =
-        || Error::refused("there is no loop to resume", format!("{} starts one.", caller.command("start")));
-    let fits = |held: &Held| obstacle(held, caller).is_none();
-    let found = survey.choose(caller, args.target.id.as_deref(), fits)?.ok_or_else(nothing)?;
+    let fits = |held: &Held| {
+        held.state.status.can_resume() && (held.state.own.run.is_some() || obstacle(held, caller).is_none())
+    };
+    let found = survey.choose(caller, args.target.id.as_deref(), fits)?.ok_or_else(|| nothing(caller))?;
     if let Some(own) = engage::own_loop(caller).filter(|own| own.state.id != found.state.id) {
         let message = format!("this session already has loop {}", own.state.id);
         return Err(Error::refused(message, "/cancel-ralph ends it."));
     }
+    obstacle(&found, caller).map_or(Ok(found), Err)
+}
+
+/// Resumes it. A runner brings its `agent`, and has set its own terms in `drafted`.
+pub(super) fn take_up(
+    caller: &Caller,
+    args: &ResumeArgs,
+    found: &Held,
+    mut drafted: Held,
+    agent: Option<Agent>,
+) -> Result<(Held, Outcome)> {
     // Reading the protected files and the project can be slow, so it comes before the lock.
-    let mut drafted = found.clone();
-    let contract = drafted.draw_up(caller, caller.author, &args.checks)?;
+    let mut contract = drafted.draw_up(caller, caller.author, &args.checks)?;
+    contract.agent = agent.or(contract.agent);
     let snapshot = (caller.session.is_some() && found.state.own.turn == Phase::Closed)
         .then(|| found.snapshot())
         .flatten();
     let mut said = String::new();
     let changed = found.change(Kind::Resumed, |held, ledger| {
         (held.state.verify, held.state.protect) = (drafted.state.verify, drafted.state.protect);
+        held.state.max_cost = drafted.state.max_cost;
         ready(held, caller, args)?;
+        held.state.own.run = drafted.state.own.run;
         held.ensure_endable(caller, &contract)?;
         held.sign(&contract)?;
         said = go_on(held, caller, ledger)?;
         held.slot.keep_snapshot(snapshot.as_ref());
         Ok(true)
     })?;
-    let Changed { held, warning } = changed.ok_or_else(nothing)?;
-    let session = caller.session.as_ref().filter(|_| held.state.status == Status::Running);
+    let Changed { held, warning } = changed.ok_or_else(|| nothing(caller))?;
+    let session = caller.session.as_ref().filter(|it| !it.is_runner && held.state.status == Status::Running);
     let prompt = session.map(|session| held.prompt(session)).transpose()?;
-    Ok(Outcome { notice: report::resumed(caller, &held) + &said + &warning, prompt })
+    let notice = report::resumed(caller, &held) + &said + &warning;
+    Ok((held, Outcome { notice, prompt }))
 }
 
 /// Why the caller cannot resume this loop.
-fn obstacle(held: &Held, caller: &Caller) -> Option<&'static str> {
-    let foreign = caller.session.as_ref().is_some_and(|session| !held.state.belongs_to(&session.id));
-    match held.state.status {
-        Status::Completed => Some("is complete"),
-        Status::Cancelled => Some("was cancelled"),
+fn obstacle(held: &Held, caller: &Caller) -> Option<Error> {
+    let (state, id) = (&held.state, &held.state.id);
+    let foreign = caller.session.as_ref().is_some_and(|session| !state.belongs_to(&session.id));
+    let another = || format!("{} starts another.", caller.command("start"));
+    let by_runner = || format!("In a terminal, ralph run --resume {id} goes on with it.");
+    let is_run = state.own.run.is_some();
+    let (why, hint) = match state.status {
+        Status::Completed => ("is complete", another()),
+        Status::Cancelled => ("was cancelled", another()),
+        _ if foreign && held.has_runner() => (
+            "has a runner",
+            format!("In a terminal, ralph follow {id} shows it, and ralph resume {id} ends a pause."),
+        ),
         Status::Running | Status::Waiting if foreign && held.has_session() => {
-            Some("is running in another session")
+            ("is running in another session", another())
         }
-        _ => None,
-    }
+        _ if is_run
+            && caller.session.is_none()
+            && !held.has_runner()
+            && (!state.is_watched() || state.status.is_finished()) =>
+        {
+            ("has no runner", by_runner())
+        }
+        _ if foreign && !caller.is_runner() && state.worktree().is_some() => {
+            ("works in a worktree", by_runner())
+        }
+        _ => return None,
+    };
+    Some(Error::refused(format!("loop {id} {why}"), hint))
 }
 
 /// Applies the new limits, and refuses a loop that has no turn left under them.
 fn ready(held: &mut Held, caller: &Caller, args: &ResumeArgs) -> Result<()> {
     held.notice_interruption();
     let id = held.state.id.clone();
-    if let Some(obstacle) = obstacle(held, caller) {
-        let hint = format!("{} starts another.", caller.command("start"));
-        return Err(Error::refused(format!("loop {id} {obstacle}"), hint));
-    }
+    obstacle(held, caller).map_or(Ok(()), Err)?;
     held.take_on(caller)?;
     let state = &mut held.state;
     args.limits.apply(state);
@@ -72,15 +112,16 @@ fn ready(held: &mut Held, caller: &Caller, args: &ResumeArgs) -> Result<()> {
         budget.filter(|_| state.own.turn != Phase::Open).map(|_| "has used its budget".to_owned())
     };
     spent.map_or(Ok(()), |spent| {
-        let hint = format!("Raise its limit: {}", report::raise_limit(caller, state, ""));
+        let hint = format!("Raise its limit: {}", report::raise_limit(caller, held, ""));
         Err(Error::refused(format!("loop {id} {spent}"), hint))
     })
 }
 
-/// In a session, this opens a turn. From a terminal it leaves that to the session's waiter or next Stop.
+/// In a session, this opens a turn. From a terminal it leaves that to the session's waiter or next Stop, and
+/// a runner first looks whether the work is done.
 fn go_on(held: &mut Held, caller: &Caller, ledger: &Ledger) -> Result<String> {
     let has_session = held.has_session();
-    if held.state.status == Status::Waiting {
+    if held.state.status == Status::Waiting || caller.is_runner() {
         held.state.cut_short(now());
     }
     held.state.resume();
@@ -89,6 +130,7 @@ fn go_on(held: &mut Held, caller: &Caller, ledger: &Ledger) -> Result<String> {
             held.move_into(session);
             held.bind(session, held.state.own.transcript.clone())?;
         }
+        None if !has_session && held.state.is_watched() => held.state.session_id = None,
         None if !has_session => (held.state.session_id, held.state.own.origin) = (None, Origin::File),
         // The Esc that paused it must not pause it again.
         None if held.state.own.turn == Phase::CutShort => held.skip_transcript(),
@@ -97,11 +139,11 @@ fn go_on(held: &mut Held, caller: &Caller, ledger: &Ledger) -> Result<String> {
     let evidence = held.glance(true)?;
     // Only a waiter could end a wait in this session, and only a Stop starts one.
     let can_wait = held.state.own.turn != Phase::Open
-        && caller.session.as_ref().is_none_or(|it| baton::has_waiter(&it.id));
+        && caller.session.as_ref().is_none_or(|it| it.is_runner || baton::has_waiter(&it.id));
     if let Some((awaited, reason)) = waits(&held.state, &evidence.facts).filter(|_| can_wait) {
         let verdict = Verdict::new(Course::Wait(awaited), reason, &held.state.own.feedback);
         held.state.apply(&evidence.facts, &verdict);
-    } else if let Some(session) = &caller.session {
+    } else if let Some(session) = caller.session.as_ref().filter(|it| !it.is_runner) {
         let said = held.open_typed_turn(session, &evidence);
         return evidence.requests.keep(ledger, held).map(|()| said);
     }

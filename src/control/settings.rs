@@ -10,14 +10,14 @@ use crate::engine::{Loop, Strategy, phrase};
 /// The host drops a hook after about 23 days, and a Stop may run several checks.
 const LONGEST_CHECK: u64 = 24 * 3600;
 
-#[derive(Args, Debug, Default)]
+#[derive(Args, Clone, Debug, Default)]
 pub struct FolderArg {
     /// The Ralph folder [default: found from the project]
     #[arg(long, value_name = "DIR")]
     pub ralph_dir: Option<PathBuf>,
 }
 
-#[derive(Args, Debug, Default)]
+#[derive(Args, Clone, Debug, Default)]
 pub struct LoopArgs {
     /// What the agent is to do
     pub prompt: Vec<String>,
@@ -53,7 +53,7 @@ pub struct LoopArgs {
     pub folder: FolderArg,
 }
 
-#[derive(Args, Debug, Default)]
+#[derive(Args, Clone, Debug, Default)]
 pub struct CheckArgs {
     /// A command that must pass before the loop is done; can be repeated
     #[arg(long, value_name = "CMD", value_parser = filled)]
@@ -66,7 +66,7 @@ pub struct CheckArgs {
     pub protect: Vec<String>,
 }
 
-#[derive(Args, Debug, Default)]
+#[derive(Args, Clone, Debug, Default)]
 pub struct LimitArgs {
     /// Stop after this many turns in all; 0 means no limit [default: 10]
     #[arg(long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
@@ -104,7 +104,7 @@ impl LimitArgs {
     }
 }
 
-#[derive(Args, Debug, Default)]
+#[derive(Args, Clone, Debug, Default)]
 pub struct Target {
     /// The loop's id, or its first characters; needed only where there are several
     pub id: Option<String>,
@@ -112,7 +112,7 @@ pub struct Target {
     pub folder: FolderArg,
 }
 
-#[derive(Args, Debug, Default)]
+#[derive(Args, Clone, Debug, Default)]
 pub struct CancelArgs {
     #[command(flatten)]
     pub target: Target,
@@ -121,7 +121,7 @@ pub struct CancelArgs {
     pub all: bool,
 }
 
-#[derive(Args, Debug, Default)]
+#[derive(Args, Clone, Debug, Default)]
 pub struct ResumeArgs {
     #[command(flatten)]
     pub target: Target,
@@ -131,7 +131,7 @@ pub struct ResumeArgs {
     pub limits: LimitArgs,
 }
 
-#[derive(Args, Debug, Default)]
+#[derive(Args, Clone, Debug, Default)]
 pub struct ContextArgs {
     /// What the agent is to hear at its next turn; without it, what is pending is shown
     pub text: Vec<String>,
@@ -145,7 +145,7 @@ pub struct ContextArgs {
     pub folder: FolderArg,
 }
 
-#[derive(Args, Debug, Default)]
+#[derive(Args, Clone, Debug, Default)]
 pub struct RequestArgs {
     /// The request's file name, or its first characters; needed only where there are several
     pub request: Option<String>,
@@ -153,7 +153,7 @@ pub struct RequestArgs {
     pub folder: FolderArg,
 }
 
-#[derive(Args, Debug, Default)]
+#[derive(Args, Clone, Debug, Default)]
 pub struct PrdArgs {
     /// A PRD, in Markdown or JSON [default: the project's prd.json]
     pub file: Option<PathBuf>,
@@ -164,7 +164,7 @@ pub struct PrdArgs {
     pub folder: FolderArg,
 }
 
-#[derive(Args, Debug, Default)]
+#[derive(Args, Clone, Debug, Default)]
 pub struct ConvertArgs {
     /// A PRD in Markdown [default: the newest prd-*.md in Ralph/tasks or tasks]
     pub file: Option<PathBuf>,

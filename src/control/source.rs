@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::held::Held;
 use super::{Author, Caller};
-use crate::engine::{Contract, Facts, Strategy, finished, words};
+use crate::engine::{Contract, Facts, Mode, Strategy, finished, words};
 use crate::error::{Error, Result};
 use crate::evidence::{checks, work};
+use crate::prd::checklist::Checkbox;
 use crate::prd::{Problem, Story};
 use crate::store::progress;
 use crate::sys::file;
@@ -47,8 +48,8 @@ impl Held {
             ));
         }
         if self.state.strategy() == Strategy::Checklist && is_new {
-            let boxes = work::boxes(&path)?;
-            if boxes.is_empty() {
+            let boxes = self.boxes(&path)?;
+            if boxes.is_empty() && self.state.playbook.is_none() {
                 return Err(Error::refused(
                     format!("{} has no checkboxes", self.place.show(&path)),
                     "Write each task as \"- [ ] task\".",
@@ -66,12 +67,13 @@ impl Held {
             let trusted = |story: Story| {
                 if author == Author::Person { story } else { Story { verify: Vec::new(), ..story } }
             };
-            contract.stories = prd.stories.into_iter().map(trusted).collect();
+            self.settle_story(&prd.stories)?;
+            contract.stories = self.own_stories(prd.stories).into_iter().map(trusted).collect();
         } else if author == Author::Person && !contract.stories.is_empty() {
             let index: HashMap<String, usize> =
                 contract.stories.iter().enumerate().map(|(at, it)| (it.key().to_owned(), at)).collect();
             // A file that cannot be read just now is the agent's to mend.
-            let stories = work::stories(&path).map(|prd| prd.stories).unwrap_or_default();
+            let stories = work::stories(&path).map(|prd| self.own_stories(prd.stories)).unwrap_or_default();
             if let renamed @ [_, ..] = contract.renamed(&stories).as_slice() {
                 let message = format!(
                     "in {}, {} no longer what loop {} started with",
@@ -95,19 +97,61 @@ impl Held {
         Ok(())
     }
 
+    /// A playbook's plan need not be there, and its boxes do not count while it is being written.
+    fn boxes(&self, path: &Path) -> Result<Vec<Checkbox>> {
+        match self.state.mode() {
+            Some(mode) if mode == Mode::Plan || !path.exists() => Ok(Vec::new()),
+            _ => work::boxes(path),
+        }
+    }
+
+    fn own_stories(&self, mut stories: Vec<Story>) -> Vec<Story> {
+        stories.retain(|story| self.state.story.as_ref().is_none_or(|key| key == story.key()));
+        stories
+    }
+
+    /// Finds the story that `--story` names, and refuses one whose turn has not come.
+    fn settle_story(&mut self, stories: &[Story]) -> Result<()> {
+        let Some(typed) = &self.state.story else { return Ok(()) };
+        let find = |fits: fn(&str, &str) -> bool| stories.iter().find(|story| fits(story.key(), typed));
+        let Some(story) = find(|a, b| a == b).or_else(|| find(str::eq_ignore_ascii_case)) else {
+            let keys: Vec<&str> = stories.iter().map(Story::key).collect();
+            let message = format!("there is no story {}", words::one_line(typed, 80));
+            return Err(Error::usage(message, format!("The PRD has {}.", words::list(&keys))));
+        };
+        let key = words::one_line(story.key(), 80);
+        if story.passes && story.verify.is_empty() {
+            return Err(Error::idle(format!("{key} passes already"), "There is nothing to do."));
+        }
+        let is_unmet = |other: &&Story| !other.passes && story.depends_on.iter().any(|it| it == other.key());
+        if let unmet @ [_, ..] =
+            stories.iter().filter(is_unmet).map(Story::key).collect::<Vec<_>>().as_slice()
+        {
+            let message = format!("{key} depends on {}", words::list(unmet));
+            return Err(Error::refused(message, "Run that first, or leave --story out."));
+        }
+        self.state.story = Some(story.key().to_owned());
+        Ok(())
+    }
+
     /// Refuses a new loop that has nothing to do. Returns what else its starter should know.
     pub(super) fn survey_source(&self, caller: &Caller, contract: &Contract) -> Result<Vec<String>> {
         let Some(name) = contract.source.as_ref().map(|path| self.place.show(path)) else {
             return Ok(Vec::new());
         };
         let open = contract.boxes.len() + contract.stories.iter().filter(|story| !story.passes).count();
+        if self.state.playbook.is_some()
+            && self.work_file().is_none_or(|it| self.boxes(&it).is_ok_and(|it| it.is_empty()))
+        {
+            return Ok(Vec::new());
+        }
         if open == 0 && contract.stories.is_empty() {
-            return Err(Error::refused(format!("every box in {name} is ticked"), "There is nothing to do."));
+            return Err(Error::idle(format!("every box in {name} is ticked"), "There is nothing to do."));
         }
         // With checks there is still something to do: the marks may never have been checked.
         if open == 0 && contract.story_commands().is_empty() {
             let hint = format!("For other work, give {} a task.", caller.command("start"));
-            return Err(Error::refused(format!("every story in {name} passes already"), hint));
+            return Err(Error::idle(format!("every story in {name} passes already"), hint));
         }
         let short =
             self.state.limit().filter(|&limit| !contract.stories.is_empty() && (limit as usize) < open);
@@ -138,9 +182,13 @@ impl Held {
             other => other.render(),
         };
         if facts.contract.stories.is_empty() && self.state.strategy() != Strategy::Prd {
-            facts.boxes = Some(work::boxes(&path).map_err(explain));
+            facts.boxes = Some(self.boxes(&path).map_err(explain));
+            let plan = self.state.playbook.as_ref().and_then(|_| work::text(&path).ok());
+            facts.plan =
+                plan.filter(|text| !text.trim().is_empty()).map(|text| words::digest(text.as_bytes()));
         } else {
-            facts.stories = Some(work::stories(&path).map(|prd| prd.stories).map_err(explain));
+            facts.stories =
+                Some(work::stories(&path).map(|prd| self.own_stories(prd.stories)).map_err(explain));
         }
         facts.patterns = progress::patterns(&self.progress());
     }

@@ -4,19 +4,32 @@ use super::describe::{check_tasks, describe};
 use super::held::Held;
 use super::survey::Survey;
 use super::{Author, Caller, LoopArgs, Outcome, Session, now, report};
-use crate::engine::{Contract, Event, Kind};
+use crate::engine::{Agent, Contract, Event, Kind};
 use crate::error::{Error, Result};
 use crate::evidence::requests;
 use crate::store::{Ledger, config};
 
 pub fn start(caller: &Caller, args: &LoopArgs) -> Result<Outcome> {
+    launch(caller, args, draft(caller, args)?, None).map(|(_, outcome)| outcome)
+}
+
+/// The loop that the flags ask for. Nothing is written yet.
+pub(super) fn draft(caller: &Caller, args: &LoopArgs) -> Result<Held> {
     caller.ensure_person("start")?;
     let place = caller.find_place(args.folder.ralph_dir.as_deref());
     place.ensure_unambiguous()?;
-    let by_model = caller.author == Author::Model;
     caller.ensure_may_use(&place, &args.folder)?;
-    let config = config::load(&place)?;
-    let mut held = describe(caller, args, &config, place)?;
+    describe(caller, args, &config::load(&place)?, place)
+}
+
+/// Starts a drafted loop. A run brings its `agent`.
+pub(super) fn launch(
+    caller: &Caller,
+    args: &LoopArgs,
+    mut held: Held,
+    agent: Option<Agent>,
+) -> Result<(Held, Outcome)> {
+    let by_model = caller.author == Author::Model;
     check_tasks(&mut held, caller)?;
     let mut contract = held.draw_up(caller, caller.author, &args.checks)?;
     let mut asides = held.survey_source(caller, &contract)?;
@@ -45,6 +58,7 @@ pub fn start(caller: &Caller, args: &LoopArgs) -> Result<Outcome> {
         contract = Contract { commits: Some(commits), ..redrawn };
         asides.extend(said);
     }
+    contract.agent = agent;
     let mut notes = Vec::new();
     if let Some(previous) = previous
         && super::steer::end(&previous, "Replaced by a new loop.")?.is_some()
@@ -56,7 +70,8 @@ pub fn start(caller: &Caller, args: &LoopArgs) -> Result<Outcome> {
     asides.extend(caller.session.as_ref().and_then(mode_warning).map(str::to_owned));
     notes.extend(asides.iter().filter(|it| !it.is_empty()).map(|it| format!("Note: {}", it.trim())));
     let prompt = caller.session.as_ref().map(|session| held.prompt(session)).transpose()?;
-    Ok(Outcome { notice: report::started(caller, &held, &notes), prompt })
+    let notice = report::started(caller, &held, &notes);
+    Ok((held, Outcome { notice, prompt }))
 }
 
 /// What the session's permission mode means for someone who walks away.

@@ -2,7 +2,7 @@
 
 use super::held::{Changed, Held};
 use super::survey::Survey;
-use super::{Caller, CancelArgs, Outcome, Target, engage, now};
+use super::{Caller, CancelArgs, Outcome, Target, engage, now, report};
 use crate::engine::{Kind, Phase};
 use crate::error::Result;
 
@@ -46,7 +46,7 @@ pub fn pause(caller: &Caller, target: &Target) -> Result<Outcome> {
         held.state.pause_for_person(now());
         Ok(going)
     })?;
-    let (id, resume) = (&found.state.id, caller.command("resume"));
+    let (id, resume) = (&found.state.id, report::resume_command(caller, &found));
     Ok(Outcome::notice(match changed {
         Some(Changed { held, warning }) if held.state.own.turn == Phase::Open && found.has_session() => {
             format!("Ralph: loop {id} pauses when {} ends. {resume} goes on.{warning}", held.state.position())

@@ -46,9 +46,16 @@ pub(super) fn advance(
     // A cancel while the evidence is gathered is seen below, and wins.
     let mut evidence = before.gather(session, turn)?;
     if signal::asked_to_end() {
-        return interrupt(before);
+        return interrupt(before, session);
     }
-    let gone = || Ok(Outcome::notice(engage::engage(caller, session)?.notice));
+    let gone = || {
+        Ok(Outcome::notice(if session.is_runner {
+            String::new()
+        } else {
+            engage::engage(caller, session)?.notice
+        }))
+    };
+    evidence.facts.stop_asked = !before.state.is_watched() && before.is_asked_to_stop();
     if !before.slot.state().exists() {
         return gone();
     }
@@ -85,7 +92,7 @@ pub(super) fn advance(
     let committed = commit::make(&mut held, &evidence.facts.contract, &subjects);
     warning = committed + &warning + &notify::on_change(&old, &held);
     if signal::asked_to_end() {
-        return interrupt(&held);
+        return interrupt(&held, session);
     }
     if evidence.facts.contract.commits.is_some() {
         // Git's hooks can take long, and a cancel in that time wins too.
@@ -157,8 +164,11 @@ fn record(
     ledger.save(&held.slot, &held.state).map(|()| Some(said))
 }
 
-/// The host is ending this hook, as it does when a person presses Esc.
-fn interrupt(held: &Held) -> Result<Outcome> {
+/// The host is ending this hook, as it does when a person presses Esc. A runner deals with its own signals.
+fn interrupt(held: &Held, session: &Session) -> Result<Outcome> {
+    if session.is_runner {
+        return Ok(Outcome::default());
+    }
     held.change(Kind::Paused, |Held { state, .. }, _| {
         let running = state.status.is_going();
         state.interrupt(now());

@@ -6,7 +6,7 @@ use super::survey::Survey;
 use super::{Caller, Session, aside, engage, now};
 use crate::engine::{Origin, Phase, Status, prompt};
 use crate::error::Result;
-use crate::store::context;
+use crate::store::{context, progress};
 
 impl Held {
     /// Opens a turn under the lock, with the pending context in it. Returns a sentence to add, or nothing.
@@ -33,6 +33,8 @@ impl Held {
     /// Gives the loop to the session in which a person has just started or resumed it.
     pub fn move_into(&mut self, session: &Session) {
         self.state.own.origin = Origin::Session;
+        self.state.own.run.take_if(|_| !session.is_runner);
+        self.state.own.run.iter_mut().for_each(|run| run.last_runner.clone_from(&session.id));
         self.state.own.planning = session.is_planning();
         self.hand_to(session);
         self.skip_transcript();
@@ -51,7 +53,12 @@ impl Held {
     /// The prompt for the turn in progress, within what the session can take.
     pub fn prompt(&self, session: &Session) -> Result<String> {
         let (names, contract, task) = (self.names(), self.contract().unwrap_or_default(), self.state.task());
-        let with = |task: &str| prompt::for_turn(&self.state, &names, &contract, task);
+        let recall = || {
+            let path = self.progress();
+            prompt::memory(&self.state, &names, &progress::patterns(&path), &progress::latest(&path))
+        };
+        let memory = session.is_runner.then(recall).unwrap_or_default();
+        let with = |task: &str| prompt::for_turn(&self.state, &names, &contract, task, &memory);
         let fits = |text: &str| text.encode_utf16().count() <= session.room;
         let pointer = |text: &str| -> Result<String> {
             Ok(format!(

@@ -13,9 +13,9 @@ use crate::sys::{file, platform, signal};
 
 const TICK: Duration = Duration::from_millis(100);
 /// Expiry, edits and moves between subfolders change no stamp that is watched.
-const LOOK_EVERY: Duration = Duration::from_millis(600);
+pub(super) const LOOK_EVERY: Duration = Duration::from_millis(600);
 /// How long a request may be missing while an editor or a sync client replaces it, and how long the state.
-const SETTLING: Duration = Duration::from_millis(500);
+pub(super) const SETTLING: Duration = Duration::from_millis(500);
 const STATE_SETTLING: Duration = Duration::from_secs(2);
 /// How long the Stop may take to start, and an earlier waiter to leave.
 const FOR_STOP: Duration = Duration::from_secs(20);
@@ -112,18 +112,27 @@ fn look(last: &Held, session: &Session) -> Result<Sight> {
         Some(held) if stays(&held, session) => held,
         other => return Ok(Sight::Over(other)),
     };
+    Ok(match readiness(&held)? {
+        Some(Ready { vanished }) => Sight::Ready { held, vanished },
+        None => Sight::Resting(held),
+    })
+}
+
+pub(super) struct Ready {
+    /// A request is missing, which may only mean that it is being saved.
+    pub vanished: bool,
+}
+
+/// Whether a loop that is between turns has nothing left to wait for.
+pub(super) fn readiness(held: &Held) -> Result<Option<Ready>> {
     Ok(match held.state.status {
-        Status::Running => Sight::Ready { held, vanished: false },
+        Status::Running => Some(Ready { vanished: false }),
         Status::Waiting => {
             let facts = held.glance(false)?.facts;
             let vanished = facts.requests.iter().any(|request| request.standing == Standing::Vanished);
-            if waits(&held.state, &facts).is_some() {
-                Sight::Resting(held)
-            } else {
-                Sight::Ready { held, vanished }
-            }
+            waits(&held.state, &facts).is_none().then_some(Ready { vanished })
         }
-        _ => Sight::Resting(held),
+        _ => None,
     })
 }
 
@@ -152,20 +161,23 @@ fn give_up(caller: &Caller, held: &Held) -> Result<Outcome> {
 }
 
 /// Stamps are polled, which works on synced and network folders too.
-struct Watched(Vec<(std::path::PathBuf, String)>);
+pub(super) struct Watched(Vec<(std::path::PathBuf, String)>);
 
 impl Watched {
-    fn of(held: &Held) -> Self {
+    pub fn of(held: &Held) -> Self {
         let vault = held.place.vault();
         let folders = [PENDING_APPROVAL, APPROVED, REJECTED].map(|name| vault.join(name));
         let paths = folders.into_iter().chain([held.slot.state(), held.folders().source]);
         Self(paths.map(|path| (path.clone(), file::stamp_of(&path))).collect())
     }
 
-    fn until_changed(&self, limit: Duration) {
+    pub fn until_changed(&self, limit: Duration) {
         let start = Instant::now();
         std::thread::sleep(TICK);
-        while start.elapsed() < limit && self.0.iter().all(|(path, stamp)| file::stamp_of(path) == *stamp) {
+        while start.elapsed() < limit
+            && !signal::asked_to_end()
+            && self.0.iter().all(|(path, stamp)| file::stamp_of(path) == *stamp)
+        {
             std::thread::sleep(TICK);
         }
     }

@@ -2,8 +2,8 @@
 
 use std::time::SystemTime;
 
-use super::Caller;
 use super::held::Held;
+use super::{Caller, report};
 use crate::engine::{Strategy, Whereabouts, words};
 use crate::error::{Error, Result};
 use crate::evidence::vault::task_name;
@@ -43,12 +43,12 @@ impl Held {
         let mut rivals = others
             .into_iter()
             .filter(|other| other.state.id != self.state.id && !other.state.status.is_finished());
-        let Some((other, work)) = rivals.find_map(|other| Some((&other.state, self.shared_work(other)?)))
-        else {
+        let Some((held, work)) = rivals.find_map(|other| Some((other, self.shared_work(other)?))) else {
             return Ok(());
         };
+        let other = &held.state;
         let message = format!("loop {} ({}) already holds {work}", other.id, other.status.label());
-        let (resume, cancel) = (caller.command("resume"), caller.command("cancel"));
+        let (resume, cancel) = (report::resume_command(caller, held), caller.command("cancel"));
         Err(Error::refused(
             message,
             match other.status {
@@ -65,8 +65,20 @@ impl Held {
     }
 
     fn shared_work(&self, other: &Self) -> Option<String> {
+        let (state, is_beside) = (&self.state, self.place.project == other.place.project);
+        if let Some(worktree) = state.worktree().filter(|_| is_beside) {
+            return Some(format!("the worktree {}", worktree.name));
+        }
         if let Some(file) = self.work_file() {
-            return (other.work_file()? == file).then(|| self.place.show(&file));
+            // Worktrees have copies of one PRD, and each may take a story. Each has a plan of its own.
+            let apart =
+                state.story.is_some() && other.state.story.is_some() && state.story != other.state.story;
+            let is_copy = state.prd_file.is_some() && state.prd_file == other.state.prd_file && !apart;
+            return (other.work_file()? == file || is_copy).then(|| self.place.show(&file));
+        }
+        let is_twin = state.own.run.is_some() && other.state.own.run.is_some() && other.has_session();
+        if is_twin && is_beside && state.task() == other.state.task() {
+            return Some("this task".to_owned());
         }
         let (mine, theirs) = (self.held_tasks()?, other.held_tasks()?);
         if file::resolve(&self.folders().source) != file::resolve(&other.folders().source) {

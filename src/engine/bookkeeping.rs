@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stories::StoryNotes;
 use super::struggle::Streaks;
-use super::{Awaited, Event, Time};
+use super::{Awaited, Event, Run, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -22,6 +22,9 @@ pub struct Bookkeeping {
     pub ended_as: String,
     /// The per-user folder should hold a contract for this loop.
     pub has_contract: bool,
+    /// Present where fresh agents take the turns, and no Claude Code session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<Run>,
 
     pub turn: Phase,
     /// `None` while no agent is at work on the turn.
@@ -55,6 +58,11 @@ pub struct Bookkeeping {
     pub transcript: Option<Cursor>,
     pub worked_ms: u64,
     pub tokens: u64,
+    /// In US dollars.
+    pub cost: f64,
+    /// A digest of a playbook's plan as the turn found it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<String>,
     pub streaks: Streaks,
     /// The background tasks that the loop has already waited for.
     pub waited_for: Vec<String>,

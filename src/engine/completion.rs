@@ -5,7 +5,7 @@ use super::promise::{self, Reading};
 use super::stories::{self, Review};
 use super::words::{self, list, list_is};
 use super::{
-    APPROVED, Checked, Facts, Fault, Loop, Names, PENDING_APPROVAL, REJECTED, Strategy, TaskFacts,
+    APPROVED, Checked, Facts, Fault, Loop, Mode, Names, PENDING_APPROVAL, REJECTED, Strategy, TaskFacts,
     Whereabouts, finished,
 };
 
@@ -65,6 +65,8 @@ fn unchecked(state: &Loop, facts: &Facts) -> Completion {
         return Completion::NeedsPerson(cause.clone());
     }
     let by_evidence = match (&facts.stories, &facts.boxes, &facts.tasks) {
+        _ if state.mode() == Some(Mode::Plan) => by_plan(state, facts, &reading()),
+        (_, Some(Ok(boxes)), _) if boxes.is_empty() && state.playbook.is_some() => None,
         (Some(Err(cause)), ..) | (_, Some(Err(cause)), _) => {
             Some(open(cause, "Mend or restore that file first."))
         }
@@ -75,7 +77,9 @@ fn unchecked(state: &Loop, facts: &Facts) -> Completion {
         _ => None,
     };
     let completion = match (by_evidence, state.strategy()) {
-        (Some(Completion::Open { reason, advice }), _) if matches!(reading(), Reading::Claimed(_)) => {
+        (Some(Completion::Open { reason, advice }), _)
+            if state.mode() != Some(Mode::Plan) && matches!(reading(), Reading::Claimed(_)) =>
+        {
             open(reason, format!("A promise does not end this loop; only the files do. {advice}"))
         }
         (Some(completion), _) => completion,
@@ -117,6 +121,22 @@ fn by_promise(state: &Loop, facts: &Facts, reading: &Reading) -> Completion {
             open(format!("The agent promised {phrase}, not {}.", state.promises()[0]), "")
         }
         Reading::Absent => open("No promise yet.", ""),
+    }
+}
+
+/// A plan is ready once a whole turn has found nothing to change in it. `None` leaves it to the promise.
+fn by_plan(state: &Loop, facts: &Facts, reading: &Reading) -> Option<Completion> {
+    let plan = &facts.names.work;
+    let was_free =
+        facts.breakdown.is_none() && facts.denied.is_empty() && promise::blocked(facts.message()).is_none();
+    match &facts.plan {
+        _ if facts.message.is_none() || matches!(reading, Reading::Claimed(_)) => None,
+        None => Some(open(format!("There is no {plan} yet."), "")),
+        now if *now != state.own.plan => {
+            Some(open(format!("{plan} changed in this turn."), "Review it afresh."))
+        }
+        _ if was_free => Some(Completion::Done(format!("A whole turn left {plan} unchanged."))),
+        _ => Some(open(format!("The review of {plan} was cut short."), "")),
     }
 }
 

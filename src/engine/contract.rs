@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::words;
+use super::{Agent, words};
 use crate::prd::Story;
 
 const DEFAULT_TIMEOUT: u64 = 600;
@@ -29,6 +29,8 @@ pub struct Contract {
     /// The plan's open boxes.
     pub boxes: Vec<String>,
     pub commits: Option<Commits>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<Agent>,
 }
 
 /// The terms of `--commit`.
@@ -43,7 +45,7 @@ pub struct Commits {
 
 impl Contract {
     pub fn is_empty(&self) -> bool {
-        !self.has_checks() && self.source.is_none() && self.commits.is_none()
+        !self.has_checks() && self.source.is_none() && self.commits.is_none() && self.agent.is_none()
     }
 
     /// Whether anything is tested once the strategy says that the work is done.

@@ -57,6 +57,8 @@ pub struct Event {
     pub errors: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub struggle: bool,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Checked, Contract, Cursor, Request, Time};
+use super::{Breakdown, Checked, Contract, Cursor, Denial, Request, Time, Usage};
 use crate::prd::Story;
 use crate::prd::checklist::Checkbox;
 
@@ -32,7 +32,13 @@ pub struct Facts {
     pub changes: Option<Changes>,
     /// What the turn's tools reported as errors.
     pub errors: Vec<String>,
-    pub tokens: u64,
+    pub usage: Usage,
+    pub denied: Vec<Denial>,
+    pub breakdown: Option<Breakdown>,
+    /// A STOP file asks the run to end.
+    pub stop_asked: bool,
+    /// A digest of a playbook's plan, where it has one.
+    pub plan: Option<String>,
     /// When a person broke the turn off. What has just ended is then a turn of their own.
     pub interrupted: Option<Time>,
     /// The session is in plan mode.

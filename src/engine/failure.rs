@@ -9,6 +9,7 @@ const LONGEST_BACK_OFF: u64 = 600;
 const SLACK: u64 = 2;
 
 /// An error as the agent's CLI reports it. What the agent or a tool says about limits never comes here.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Failure {
     /// Such as `rate_limit` or `authentication_failed`.
     pub kind: String,
@@ -16,16 +17,63 @@ pub struct Failure {
     pub resets_at: Option<Time>,
 }
 
+impl Failure {
+    /// Tells the kind of an error from its text, for a CLI that gives no more than that.
+    pub fn kind_of(text: &str) -> Option<&'static str> {
+        const LIMITS: [&str; 8] = [
+            "usage limit",
+            "hour limit reached",
+            "weekly limit reached",
+            "hit your",
+            "out of extra usage",
+            "limiting requests",
+            "rate limit",
+            "too many requests",
+        ];
+        let text = text.to_lowercase();
+        let has = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
+        if has(&["spend limit", "credit balance"]) {
+            Some("billing_error")
+        } else if has(&["invalid api key"]) {
+            Some("authentication_failed")
+        } else {
+            has(&LIMITS).then_some("rate_limit")
+        }
+    }
+
+    /// The same, from an HTTP status.
+    pub fn kind_of_status(status: u64) -> Option<&'static str> {
+        match status {
+            401 | 403 => Some("authentication_failed"),
+            402 => Some("billing_error"),
+            429 => Some("rate_limit"),
+            408 | 500.. => Some("server_error"),
+            _ => None,
+        }
+    }
+
+    /// Whether the API is at fault, and not the request: a fresh context would fare no better.
+    pub fn is_of_the_api(&self) -> bool {
+        self.is_final() || self.may_pass()
+    }
+
+    pub fn is_final(&self) -> bool {
+        let is_final = |kind: &str| matches!(kind, "authentication_failed" | "billing_error");
+        is_final(&self.kind) || Self::kind_of(&self.text).is_some_and(is_final)
+    }
+
+    fn may_pass(&self) -> bool {
+        matches!(self.kind.as_str(), "rate_limit" | "server_error" | "overloaded" | "unknown")
+    }
+}
+
 pub fn decide_failure(state: &Loop, failure: &Failure, now: Time) -> Verdict {
-    const FINAL: [&str; 3] = ["spend limit", "credit balance", "invalid api key"];
     let said =
         words::one_line(if failure.text.trim().is_empty() { &failure.kind } else { &failure.text }, 200);
-    let (said, kind) = (said.trim_end_matches('.'), failure.kind.as_str());
-    let (course, reason) = if matches!(kind, "authentication_failed" | "billing_error")
-        || FINAL.iter().any(|sign| said.to_lowercase().contains(sign))
-    {
+    let said = said.trim_end_matches('.');
+    let (course, reason) = if failure.is_final() {
         (Course::End(Status::Error), format!("The API refused, and waiting would not help: {said}."))
-    } else if matches!(kind, "rate_limit" | "server_error" | "overloaded" | "unknown") {
+    } else if failure.may_pass() {
         // A reset time can pass while the limit holds.
         let back_off = (FIRST_BACK_OFF << state.own.streaks.api_failures.min(16)).min(LONGEST_BACK_OFF);
         let reset = failure.resets_at.filter(|reset| *reset > now);

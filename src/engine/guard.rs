@@ -8,9 +8,13 @@ use serde_json::Value;
 use super::shell::{self, Simple};
 use super::{APPROVED, DONE, PENDING_APPROVAL};
 
+/// How every refusal begins.
+pub const REFUSAL: &str = "Ralph: only a person may";
 /// The `ralph` commands that are a person's.
-const STEERING: [&str; 9] =
-    ["approve", "reject", "resume", "pause", "cancel", "context", "start", "run", "hook"];
+const STEERING: [&str; 13] = [
+    "approve", "reject", "resume", "pause", "cancel", "context", "start", "run", "plan", "build", "watch",
+    "serve", "hook",
+];
 /// Programs that write to their last operand, and those that write to each.
 const COPIERS: [&str; 11] =
     ["mv", "cp", "ln", "install", "rsync", "scp", "move", "copy", "move-item", "copy-item", "ditto"];
@@ -224,12 +228,12 @@ pub fn may_be_approved(path: &str) -> bool {
 pub fn refusal(deed: &Deed) -> String {
     match deed {
         Deed::Writes(_) => format!(
-            "Ralph: only a person may put a file into {APPROVED}, or change one there. Leave your request in \
+            "{REFUSAL} put a file into {APPROVED}, or change one there. Leave your request in \
              {PENDING_APPROVAL} and end your turn; Ralph wakes you when it is decided. You may read an approved \
              file, and move it to {DONE}."
         ),
         Deed::Steers(verb) => format!(
-            "Ralph: only a person may run `ralph {verb}` while this session has a loop. If you cannot go on, \
+            "{REFUSAL} run `ralph {verb}` while this session has a loop. If you cannot go on, \
              end your turn with <blocked>reason</blocked>."
         ),
     }

@@ -86,6 +86,13 @@ impl Loop {
             (_, status) if status.is_finished() => {}
             (Origin::File, _) => self.session_id = None,
             (_, Status::Paused) => {}
+            _ if self.is_watched() && self.own.on_approval => {
+                self.pause(
+                    Awaited::Help,
+                    &format!("{how} after an approval, so the approved action may already have happened."),
+                );
+            }
+            _ if self.is_watched() => self.session_id = None,
             (_, Status::Waiting) => {
                 self.pause(Awaited::Help, &format!("{how} while it waited. {}", self.reason));
             }
@@ -119,6 +126,7 @@ impl Loop {
     pub fn resume(&mut self) {
         self.own.streaks.forgiven = self.own.streaks.unchanged;
         self.own.streaks.api_failures = 0;
+        (self.own.streaks.breakdowns, self.own.streaks.denied) = (0, 0);
         self.own.stories.attempts.clear();
         self.own.stories.relapses.clear();
         self.status = Status::Running;

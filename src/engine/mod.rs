@@ -12,11 +12,14 @@ pub mod finished;
 pub mod guard;
 pub mod lenient;
 mod life;
+pub mod playbook;
 mod promise;
 pub mod prompt;
 #[cfg(test)]
 mod properties;
 pub mod request;
+pub mod run;
+mod setback;
 pub mod shell;
 mod state;
 mod status;
@@ -36,7 +39,10 @@ pub use decide::{Course, Verdict, decide};
 pub use event::{Event, Kind};
 pub use facts::{BackgroundTask, Changes, Facts, Names, TaskFacts, Whereabouts};
 pub use failure::{Failure, decide_failure};
+pub use playbook::{Mode, Playbook};
 pub use request::{Request, Standing};
+pub use run::{Breakdown, Denial, Run, Usage, Worktree};
+pub use setback::Setback;
 pub use state::{DEFAULT_MAX_ITERATIONS, FORMAT_VERSION, Loop};
 pub use status::Status;
 pub use strategy::{

@@ -2,7 +2,7 @@
 
 use super::stories::Review;
 use super::words::{self, list, list_is};
-use super::{Contract, Facts, Loop, Names, Request, Standing, Strategy};
+use super::{Contract, Facts, Loop, Mode, Names, Request, Standing, Strategy};
 
 /// How many requests a prompt describes one by one.
 const MOST_REQUESTS: usize = 10;
@@ -12,8 +12,9 @@ pub fn opening(state: &Loop) -> String {
     format!("Ralph loop, {}.", state.position())
 }
 
-/// The prompt for the turn in progress. `task` is the task's text, or where to read it.
-pub fn for_turn(state: &Loop, names: &Names, contract: &Contract, task: &str) -> String {
+/// The prompt for the turn in progress. `task` is the task's text, or where to read it, and `memory` is
+/// what a fresh agent is told of earlier turns.
+pub fn for_turn(state: &Loop, names: &Names, contract: &Contract, task: &str, memory: &str) -> String {
     let labelled = |label: &str, text: &str| (!text.is_empty()).then(|| format!("{label}{text}"));
     let hint = state.struggle_sign().map(|sign| {
         format!(
@@ -25,12 +26,29 @@ pub fn for_turn(state: &Loop, names: &Names, contract: &Contract, task: &str) ->
         Some(opening(state) + &labelled(" Not finished: ", &state.own.feedback).unwrap_or_default()),
         labelled("", &state.own.briefing),
         hint,
+        labelled("", memory),
         labelled("The user added this context:\n", &state.own.context),
         Some(format!("Task:\n{task}")),
         labelled("", if state.own.planning { "" } else { &state.own.assignment }),
         Some(rules(state, names, contract)),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+}
+
+/// What an agent with no conversation behind it needs from progress.txt.
+pub fn memory(state: &Loop, names: &Names, patterns: &str, entries: &[String]) -> String {
+    let mut parts = Vec::new();
+    if !patterns.is_empty() && !state.own.assignment.contains(patterns) {
+        parts.push(format!("Codebase patterns:\n{patterns}"));
+    }
+    if !entries.is_empty() {
+        let heading = format!(
+            "You start afresh; earlier work is in the files. The latest entries of {}:",
+            names.progress
+        );
+        parts.push(format!("{heading}\n{}", words::fenced(&entries.join("\n\n"))));
+    }
+    parts.join("\n\n")
 }
 
 /// The same turn, for an agent whose conversation was compacted: only what still holds.
@@ -42,7 +60,7 @@ pub fn standing_orders(state: &Loop) -> Loop {
 }
 
 fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
-    let Names { source, target, progress, pending, .. } = names;
+    let Names { source, target, progress, pending, work } = names;
     let tag = format!("end your reply with <promise>{}</promise> on a line of its own.", state.promises()[0]);
     if state.own.planning {
         return format!(
@@ -51,6 +69,12 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
         );
     }
     let mut rules = vec![match (state.strategy(), state.named_tasks().as_slice()) {
+        _ if state.mode() == Some(Mode::Plan) => {
+            format!("The plan is {work}. The loop ends after a turn that leaves it unchanged.")
+        }
+        _ if state.playbook.is_some() => format!(
+            "The plan is {work}. The loop ends when all its boxes are ticked. If it has none, then only when all of it is done, {tag}"
+        ),
         (Strategy::Promise, _) => format!("Only when all of it is done, {tag}"),
         (Strategy::Verify, _) => "The loop ends when its checks pass.".to_owned(),
         (Strategy::Prd | Strategy::Checklist, _) => {
@@ -71,6 +95,9 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
     }
     if contract.commits.is_some() {
         rules.push("Ralph makes the commits; stay on this branch.".to_owned());
+    }
+    if state.own.run.is_some() {
+        rules.push("Nobody can answer you. Stop any server that you start.".to_owned());
     }
     if let Some(pending) = pending {
         rules.push(format!(
@@ -146,6 +173,13 @@ pub(super) fn briefing(requests: &[Request]) -> String {
 /// What ends the loop, for a person.
 pub fn goal(state: &Loop, names: &Names) -> String {
     let goal = match (state.strategy(), state.named_tasks().as_slice()) {
+        _ if state.mode() == Some(Mode::Plan) => format!("a turn leaves {} unchanged", names.work),
+        _ if state.playbook.is_some() => {
+            format!("every box in {} is ticked or, where it has none, the agent promises", names.work)
+        }
+        (Strategy::Prd, _) if state.story.is_some() => {
+            format!("{} in {} passes", state.story.as_deref().unwrap_or_default(), names.work)
+        }
         (Strategy::Promise, _) => format!("the agent promises {}", state.promises().join(" or ")),
         (Strategy::Verify, _) => "the checks pass".to_owned(),
         (Strategy::Prd, _) => format!("every story in {} passes", names.work),

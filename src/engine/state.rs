@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::bookkeeping::Bookkeeping;
-use super::{Phase, Status, Strategy, lenient, words};
+use super::{Phase, Playbook, Status, Strategy, lenient, words};
 
 pub const FORMAT_VERSION: u32 = 1;
 pub const DEFAULT_MAX_ITERATIONS: u32 = 10;
@@ -38,6 +38,11 @@ pub struct Loop {
     pub prd_file: Option<String>,
     #[serde(deserialize_with = "lenient::text", skip_serializing_if = "Option::is_none")]
     pub checklist_file: Option<String>,
+    /// The one story of the PRD that the loop is about.
+    #[serde(rename = "only_story", skip_serializing_if = "Option::is_none")]
+    pub story: Option<String>,
+    #[serde(rename = "ralph_playbook", skip_serializing_if = "Option::is_none")]
+    pub playbook: Option<Playbook>,
     pub completion_strategy: Option<Strategy>,
     #[serde(deserialize_with = "lenient::text")]
     pub completion_promise: Option<String>,
@@ -55,6 +60,12 @@ pub struct Loop {
     pub max_time: Option<u64>,
     #[serde(deserialize_with = "lenient::amount", skip_serializing_if = "Option::is_none")]
     pub max_tokens: Option<u64>,
+    #[serde(
+        rename = "max_cost_usd",
+        deserialize_with = "lenient::dollars",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub max_cost: Option<f64>,
     #[serde(deserialize_with = "lenient::seconds", skip_serializing_if = "Option::is_none")]
     pub background_wait: Option<u64>,
     /// The checks that were asked for. Anyone can write this file, so only the contract's are ever run.
@@ -112,6 +123,14 @@ impl Loop {
         self.max_tokens.filter(|&budget| budget > 0)
     }
 
+    pub fn cost_budget(&self) -> Option<f64> {
+        self.max_cost.filter(|&budget| budget > 0.0)
+    }
+
+    pub fn mode(&self) -> Option<super::Mode> {
+        self.playbook.as_ref().map(|playbook| playbook.mode)
+    }
+
     /// "iteration 3 of 10".
     pub fn position(&self) -> String {
         match self.limit() {
@@ -150,7 +169,7 @@ impl Loop {
 
     /// The task in one line.
     pub fn title(&self) -> String {
-        words::one_line(&self.task(), 100)
+        self.playbook.as_ref().map_or_else(|| words::one_line(&self.task(), 100), Playbook::title)
     }
 
     /// The task as typed, or one that follows from the files.

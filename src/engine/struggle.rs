@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::stories::{self, Mark};
-use super::{Checked, Facts, Loop, Phase, Whereabouts, words};
+use super::{Breakdown, Checked, Facts, Loop, Phase, Whereabouts, words};
 
 /// Iterations in a row with no change that make a struggle.
 const UNCHANGED: u32 = 3;
@@ -27,6 +27,10 @@ pub struct Streaks {
     /// Stops with no tool call between them.
     pub idle_stops: u32,
     pub api_failures: u32,
+    /// Turns that the agent's process did not see through.
+    pub breakdowns: u32,
+    /// Turns that were denied a tool, and made no progress.
+    pub denied: u32,
 }
 
 impl Facts {
@@ -34,6 +38,8 @@ impl Facts {
     pub(super) fn all_errors(&self) -> Vec<String> {
         let mut errors = self.errors.clone();
         errors.extend(self.message().lines().filter(|line| is_error(line)).take(5).map(str::to_owned));
+        errors.extend(self.denied.iter().map(|denial| format!("Denied: {}", denial.call)));
+        errors.extend(self.breakdown.iter().map(Breakdown::to_string));
         for result in self.story_checks.values().chain(&self.checked) {
             if let Checked::Failed { command, fault, output } = result {
                 errors.push(format!("{} {output}", fault.describe(command)));
@@ -50,6 +56,7 @@ impl Loop {
             matches!(place, Whereabouts::Done | Whereabouts::Rejected) && self.own.tasks_left.contains(name)
         };
         facts.planning
+            || facts.plan != self.own.plan
             || facts.changes.as_ref().is_none_or(|changes| changes.committed || !changes.files.is_empty())
             || stories::review(self, facts)
                 .is_some_and(|review| review.entries.iter().any(|it| it.standing == Mark::Won))
@@ -70,6 +77,12 @@ impl Loop {
             challenged: old.challenged && !progressed,
             idle_stops: facts.idle_stops,
             api_failures: 0,
+            breakdowns: match facts.breakdown {
+                Some(Breakdown::CutOff(_)) if progressed => 0,
+                Some(_) => old.breakdowns + 1,
+                None => 0,
+            },
+            denied: if progressed || facts.denied.is_empty() { 0 } else { old.denied + 1 },
         };
         (new.repeated.is_some() || new.unchanged >= UNCHANGED || (self.struggle && !progressed), new)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::words::{count, one_line, span};
+use super::words::{count, dollars, one_line, span};
 use super::{Event, Loop, Time};
 
 pub fn markdown(state: &Loop, history: &[Event], now: Time) -> String {
@@ -55,16 +55,17 @@ pub fn row(event: &Event) -> [String; COLUMNS.len()] {
     ]
 }
 
-/// Time and tokens, each against its budget.
+/// Time, tokens and cost, each against its budget.
 pub fn spent(state: &Loop, now: Time) -> String {
-    let of = |budget: Option<u64>, show: fn(u64) -> String| {
-        budget.map(|it| format!(" of {}", show(it))).unwrap_or_default()
-    };
-    let time = format!("{}{} at work", span(state.worked(now)), of(state.time_budget(), span));
-    match (state.own.tokens, of(state.token_budget(), count)) {
-        (0, budget) if budget.is_empty() => time,
-        (tokens, budget) => format!("{time}, {}{budget} tokens", count(tokens)),
-    }
+    let of = |budget: Option<String>| budget.map(|it| format!(" of {it}")).unwrap_or_default();
+    let (own, tokens, cost) = (&state.own, state.token_budget(), state.cost_budget());
+    let parts = [
+        Some(format!("{}{} at work", span(state.worked(now)), of(state.time_budget().map(span)))),
+        (own.tokens > 0 || tokens.is_some())
+            .then(|| format!("{}{} tokens", count(own.tokens), of(tokens.map(count)))),
+        (own.cost > 0.0 || cost.is_some()).then(|| dollars(own.cost) + &of(cost.map(dollars))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 /// Someone else's text, so that Markdown shows it and does not obey it.

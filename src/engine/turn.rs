@@ -19,17 +19,22 @@ impl Loop {
             self.own.stories.current =
                 review.next().map(|it| (it.story.key().to_owned(), it.story.heading()));
         }
-        if let Some(assignment) = prompt::assignment(review.as_ref(), facts) {
+        // A playbook's prompt says for itself which task to take.
+        if let Some(assignment) =
+            prompt::assignment(review.as_ref(), facts).filter(|_| self.playbook.is_none())
+        {
             self.own.assignment = assignment;
         }
         if self.own.turn == Phase::Closed {
             self.current_iteration = Some(self.iteration().saturating_add(1));
         }
-        if std::mem::take(&mut self.own.context_heard) {
+        // A fresh agent has heard nothing.
+        if std::mem::take(&mut self.own.context_heard) && self.own.run.is_none() {
             self.own.context.clear();
         }
         self.status = Status::Running;
         self.own.prompt_id = None;
+        self.own.plan.clone_from(&facts.plan);
         self.own.turn = Phase::Open;
         self.own.turn_began = Some(now);
         self.own.awaited = None;
@@ -52,7 +57,7 @@ impl Loop {
         if judged {
             (self.struggle, self.own.streaks) = self.counted(facts);
             self.own.streaks.challenged |= verdict.challenges;
-            self.own.tokens = self.own.tokens.saturating_add(facts.tokens);
+            self.spend(facts.usage);
             self.own.transcript.clone_from(&facts.transcript);
         }
         self.own.planning = facts.planning;
@@ -170,7 +175,8 @@ impl Loop {
             files_changed: files.map(Vec::len),
             files: files.into_iter().flatten().take(MOST_FILES).cloned().collect(),
             errors,
-            tokens: Some(facts.tokens).filter(|&tokens| tokens > 0),
+            tokens: Some(facts.usage.tokens).filter(|&tokens| tokens > 0),
+            cost_usd: Some(facts.usage.cost).filter(|&cost| cost > 0.0),
             struggle: self.struggle,
             story: story.map(|(key, _)| key.clone()),
             task: story.map_or_else(|| self.title(), |(_, heading)| words::one_line(heading, 100)),

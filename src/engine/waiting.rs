@@ -45,6 +45,13 @@ impl Awaited {
     }
 }
 
+impl Loop {
+    /// In seconds.
+    pub fn background_wait(&self) -> u64 {
+        self.background_wait.unwrap_or(DEFAULT_BACKGROUND_WAIT)
+    }
+}
+
 /// What another turn would be wasted on, with the reason in words.
 pub fn waits(state: &Loop, facts: &Facts) -> Option<(Awaited, String)> {
     // A turn that ended well shows that the API is back.
@@ -93,7 +100,7 @@ fn for_background(state: &Loop, facts: &Facts) -> Option<(Awaited, String)> {
     if facts.message.is_none() {
         return current.and(state.own.awaited.clone()).map(|awaited| (awaited, state.reason.clone()));
     }
-    let bound = state.background_wait.unwrap_or(DEFAULT_BACKGROUND_WAIT);
+    let bound = state.background_wait();
     let is_fresh = |id: &String| bound > 0 && !state.own.waited_for.contains(id);
     let running = facts.background.iter();
     let (tasks, labels): (Vec<String>, Vec<&str>) = running

@@ -70,6 +70,11 @@ pub fn count(number: u64) -> String {
     if number < 1000 { number.to_string() } else { format!("{},{:03}", count(number / 1000), number % 1000) }
 }
 
+/// "$12.50". A small sum keeps the digits that tell it from nothing.
+pub fn dollars(sum: f64) -> String {
+    if sum > 0.0 && sum < 0.1 { format!("${sum:.3}") } else { format!("${sum:.2}") }
+}
+
 /// A time on the reader's clock, with its date unless that is today.
 pub fn moment(at: super::Time, now: super::Time) -> String {
     let at = at.with_timezone(now.offset());

@@ -89,3 +89,15 @@ pub fn committed_since(root: &Path, seconds: u128) -> Option<Vec<String>> {
         &["log", "--no-show-signature", &format!("--since=@{seconds}"), "--format=", "--name-only", "-z"],
     )
 }
+
+/// The last commit that a work tree's branch shares with `other`.
+pub fn fork_point(root: &Path, other: &str) -> Option<String> {
+    Some(ask(root, &["merge-base", "HEAD", other])?.first()?.trim().to_owned())
+}
+
+/// How many commits a work tree's branch has that `base` has not.
+pub fn commits_since(root: &Path, base: &str) -> u32 {
+    let counted =
+        is_id(base).then(|| ask(root, &["rev-list", "--count", &format!("{base}..HEAD")])).flatten();
+    counted.and_then(|fields| fields.first()?.trim().parse().ok()).unwrap_or(0)
+}

@@ -124,11 +124,7 @@ pub fn activity(transcript: Option<&Transcript>, since: Option<&Cursor>, began: 
         if entry.is_from("assistant") {
             spoke = true;
             called |= entry.blocks("tool_use").next().is_some();
-            let kinds = ["input_tokens", "cache_creation_input_tokens", "output_tokens"];
-            let used = kinds
-                .iter()
-                .filter_map(|kind| entry.message.usage[kind].as_u64())
-                .fold(0, u64::saturating_add);
+            let used = tokens(&entry.message.usage);
             let counted = if reply.0.is_some() && reply.0 == entry.message.id { reply.1 } else { 0 };
             found.tokens = found.tokens.saturating_add(used.saturating_sub(counted));
             reply = (entry.message.id, used.max(counted));
@@ -144,8 +140,14 @@ pub fn activity(transcript: Option<&Transcript>, since: Option<&Cursor>, began: 
     Activity { only_talked: spoke && !called, cursor: Some(cursor), ..found }
 }
 
+/// What a `usage` of Claude Code's counts for: all but what came from the cache.
+pub fn tokens(usage: &Value) -> u64 {
+    let kinds = ["input_tokens", "cache_creation_input_tokens", "output_tokens"];
+    kinds.iter().filter_map(|kind| usage[kind].as_u64()).fold(0, u64::saturating_add)
+}
+
 /// A failure with no more to it than an exit code, as from a search that found nothing, is no error.
-fn error_in(result: &Value) -> Option<String> {
+pub fn error_in(result: &Value) -> Option<String> {
     let entry = Entry { content: result["content"].clone(), ..Entry::default() };
     let text = text::plain(&entry.texts().join("\n"));
     let said = match text.strip_prefix("Exit code ") {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::control::{Caller, Session};
+use crate::control::{self, Caller, Session};
 use crate::engine::words;
 use crate::error::{Error, Result};
 use crate::sys::file::{DOCUMENT_LIMIT, MIB};
@@ -63,8 +63,11 @@ impl Input {
     }
 
     pub fn caller(&self, room: usize) -> Result<Caller> {
+        // A run's agent speaks for the run, whatever its own session is.
+        let run = control::enclosing_run();
         let session = Session {
-            id: self.session_id.clone().unwrap_or_default(),
+            is_runner: run.is_some(),
+            id: run.or_else(|| self.session_id.clone()).unwrap_or_default(),
             pid: env::parsed("CLAUDE_PID"),
             attended: env::parsed("CLAUDE_CODE_SESSION_ATTENDED") == Some(1),
             transcript: self.transcript_path.clone(),

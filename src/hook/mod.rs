@@ -79,6 +79,9 @@ fn answer(event: Event, input: &Input) -> Result<Reply> {
     let Some(session) = &caller.session else { return Ok(Reply::default()) };
     let tool = input.tool_name.as_deref().unwrap_or_default();
     match event {
+        Event::PreToolUse if session.is_runner => Ok(before_runners_tool(&caller, session, tool, input)),
+        // The runner judges its agent's turns itself.
+        _ if session.is_runner && event != Event::PostToolUse => Ok(Reply::default()),
         Event::Stop => stop::answer(&caller, session, input),
         Event::StopFailure => stop::failed(&caller, session, input),
         Event::Wait => control::wait(&caller, session, &input.digest())
@@ -108,6 +111,17 @@ fn before_tool(caller: &Caller, session: &Session, tool: &str, input: &Input) ->
             Reply::allow(notice, call)
         }
         (None, None) => Reply::notice(notice),
+    }
+}
+
+fn before_runners_tool(caller: &Caller, session: &Session, tool: &str, input: &Input) -> Reply {
+    let line = input.tool_input["command"].as_str().filter(|_| tool == "Bash");
+    match control::guard::refusal(caller, session, tool, &input.tool_input, input.cwd.as_deref()) {
+        Some(reason) => Reply::deny(String::new(), reason),
+        None if line.is_some_and(|line| control::guard::is_check(caller, session, line)) => {
+            Reply::allow(String::new(), input.tool_input.clone())
+        }
+        None => Reply::default(),
     }
 }
 

@@ -34,6 +34,7 @@ pub fn answer(caller: &Caller, session: &Session, input: &Input) -> Result<Reply
         host_patience: Some(patience).filter(|&patience| patience > 0 && session.pid.is_some()),
         background: background(input),
         meanwhile: &take_queue,
+        account: None,
     };
     let outcome = control::step(caller, session, &engagement, &turn)?;
     let notice = lines([engagement.notice, answers.take().join("\n"), outcome.notice]);

@@ -15,8 +15,10 @@ mod place;
 mod prd;
 pub mod progress;
 mod repeat;
+pub mod runs;
 pub mod sessions;
 mod slot;
+pub mod watched;
 
 use std::path::{Path, PathBuf};
 

@@ -12,7 +12,8 @@ use crate::sys::{env, file};
 const RALPH: &str = "Ralph";
 const PROGRESS: &str = "progress.txt";
 /// What Ralph keeps in its folder, beside each loop's files.
-const OWN: [&str; 7] = [".gitignore", ".lock", "loops", "archive", PROGRESS, links::FILE, config::FILE];
+const OWN: [&str; 8] =
+    [".gitignore", ".lock", "loops", super::runs::FOLDER, "archive", PROGRESS, links::FILE, config::FILE];
 
 /// Where the search begins.
 #[derive(Clone, Debug)]
@@ -35,6 +36,9 @@ pub struct Place {
     pub project: PathBuf,
     /// The Ralph folder, which need not exist yet.
     pub dir: PathBuf,
+    /// The main checkout, where `project` is a run's worktree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    checkout: Option<PathBuf>,
     /// The vaults that had as good a claim as the one chosen, itself included.
     #[serde(skip)]
     rivals: Vec<PathBuf>,
@@ -64,7 +68,29 @@ impl Place {
             Some(dir) => (file::resolve(&origin.join(dir)), Vec::new()),
             None => (homes.first().map_or(project, PathBuf::as_path).join(RALPH), homes),
         };
-        Self { project: project.to_owned(), dir, rivals }
+        Self { project: project.to_owned(), dir, checkout: None, rivals }
+    }
+
+    /// The project's folder in the main checkout.
+    pub fn checkout(&self) -> &Path {
+        self.checkout.as_ref().unwrap_or(&self.project)
+    }
+
+    /// The same Ralph folder and vault, for a loop that works in this worktree, or in the main checkout.
+    pub fn working_in(&self, worktree: Option<&Path>) -> Self {
+        Self {
+            project: worktree.unwrap_or(self.checkout()).to_owned(),
+            checkout: worktree.map(|_| self.checkout().to_owned()),
+            ..self.clone()
+        }
+    }
+
+    /// Where a path of the main checkout is in the worktree.
+    pub fn mirror(&self, path: &Path) -> PathBuf {
+        match path.strip_prefix(self.checkout()) {
+            Ok(inside) if self.checkout.is_some() => self.project.iter().chain(inside).collect(),
+            _ => path.to_owned(),
+        }
     }
 
     /// Refuses to guess between several vaults.
@@ -80,9 +106,10 @@ impl Place {
     /// The folder that holds, or would hold, `Needs_Action` and Done.
     pub fn vault(&self) -> PathBuf {
         let parent = self.dir.parent().unwrap_or(&self.dir);
-        let beside = [parent, &self.project].into_iter().find(|folder| is_vault(folder)).map(Path::to_owned);
+        let beside =
+            [parent, self.checkout()].into_iter().find(|folder| is_vault(folder)).map(Path::to_owned);
         beside
-            .or_else(|| vaults_in(&self.project).into_iter().find(|folder| is_vault(folder)))
+            .or_else(|| vaults_in(self.checkout()).into_iter().find(|folder| is_vault(folder)))
             .unwrap_or_else(|| parent.to_owned())
     }
 
@@ -96,7 +123,7 @@ impl Place {
         let beside = prd.map(|prd| file::resolve(&self.project.join(prd)).with_file_name(PROGRESS));
         beside
             .filter(|path| path.starts_with(&self.project) && path.is_file())
-            .unwrap_or_else(|| self.dir.join(PROGRESS))
+            .unwrap_or_else(|| self.mirror(&self.dir).join(PROGRESS))
     }
 
     pub fn progress_of(&self, state: &Loop) -> PathBuf {
@@ -115,6 +142,12 @@ impl Place {
     pub fn slots(&self) -> Vec<Slot> {
         let further = subfolders(&self.further_loops()).into_iter().map(Slot::new);
         std::iter::once(self.main_slot()).chain(further).collect()
+    }
+
+    /// Where an ended loop has been moved to.
+    pub fn archived(&self, id: &str) -> Option<Slot> {
+        let is_its = |folder: &PathBuf| folder.to_string_lossy().ends_with(&format!("-{id}"));
+        subfolders(&self.dir.join("archive")).into_iter().rfind(is_its).map(Slot::new)
     }
 
     /// A path as the project's people would write it.

@@ -13,8 +13,8 @@ const RECENT: u64 = 32 * 1024;
 /// The section that agents keep for what holds everywhere. It is at the top, so only that is read.
 pub fn patterns(path: &Path) -> String {
     const LONGEST: usize = 4000;
-    let opened = path.is_file().then(|| std::fs::File::open(path).ok()).flatten();
-    let mut head = opened.and_then(|mut it| file::read_at(&mut it, 0, 2 * RECENT).ok()).unwrap_or_default();
+    let mut head =
+        open(path).and_then(|mut it| file::read_at(&mut it, 0, 2 * RECENT).ok()).unwrap_or_default();
     // A cut can fall inside a character.
     let text =
         (0..4).find_map(|_| text::decode(&head).ok().or_else(|| head.pop().and(None))).unwrap_or_default();
@@ -25,6 +25,34 @@ pub fn patterns(path: &Path) -> String {
     let lines: Vec<&str> =
         section.take_while(|line| !line.starts_with("## ") && !line.starts_with("---")).collect();
     lines.join("\n").trim().chars().take(LONGEST).collect()
+}
+
+fn open(path: &Path) -> Option<std::fs::File> {
+    path.is_file().then(|| std::fs::File::open(path).ok()).flatten()
+}
+
+/// The last few entries, oldest first, whoever wrote them.
+pub fn latest(path: &Path) -> Vec<String> {
+    const ENTRIES: usize = 3;
+    const REACH: u64 = 8 * 1024;
+    const LONGEST: usize = 1500;
+    let read = |mut file: std::fs::File| {
+        // An even start keeps to the units of UTF-16.
+        let start = file.metadata().ok()?.len().saturating_sub(REACH) & !1;
+        let head = file::read_at(&mut file, 0, 4).ok()?;
+        let tail = file::read_at(&mut file, start, 2 * REACH).ok()?;
+        let newline = text::encode_like(&head, "\n");
+        let whole = if start == 0 { 0 } else { memchr::memmem::find(&tail, &newline)? };
+        text::decode(&tail[whole..]).ok()
+    };
+    let text = format!("\n{}", open(path).and_then(read).unwrap_or_default());
+    let is_entry =
+        |section: &&str| !section.lines().next().unwrap_or_default().to_lowercase().contains("patterns");
+    let shorten = |section: &str| {
+        format!("## {}", section.trim_end_matches(['\n', '-'])).chars().take(LONGEST).collect()
+    };
+    let mut entries: Vec<String> = text.split("\n## ").skip(1).filter(is_entry).map(shorten).collect();
+    entries.split_off(entries.len().saturating_sub(ENTRIES))
 }
 
 pub(super) fn append(path: &Path, event: &Event) -> Result<()> {

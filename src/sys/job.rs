@@ -40,6 +40,17 @@ impl Drop for Job {
     }
 }
 
+/// Ends every process that carries this variable: what a job left behind, whoever its parent now is.
+pub fn end_marked(name: &str, value: &str) {
+    let left = platform::marked(name, value);
+    if !left.is_empty() {
+        left.iter().copied().for_each(platform::ask_one_to_end);
+        within(GRACE, || left.iter().all(|&pid| platform::birth(pid).is_none()));
+        // They may start others while they end.
+        within(GRACE, || platform::marked(name, value).into_iter().map(platform::kill).count() == 0);
+    }
+}
+
 /// Waits until `done`, or for `limit`. It looks often at first, as most waits are short.
 pub fn within(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
     let start = Instant::now();

@@ -1,22 +1,36 @@
 //! Being asked to end while there is something to clean up.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-static ASKED: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+/// The number of the latest signal, or 0.
+static ASKED: OnceLock<Arc<AtomicUsize>> = OnceLock::new();
 
 /// From now on, a signal to end only makes `asked_to_end` true.
 pub fn catch() {
     ASKED.get_or_init(|| {
-        let asked = Arc::new(AtomicBool::new(false));
-        for &signal in super::platform::ENDING_SIGNALS {
+        let asked = Arc::new(AtomicUsize::new(0));
+        for &signal in super::platform::ENDING_SIGNALS.iter().filter(|&&it| !super::platform::ignores(it)) {
             // Where that fails, the signal ends the process as it did before.
-            let _ = signal_hook::flag::register(signal, Arc::clone(&asked));
+            let _ = signal_hook::flag::register_usize(signal, Arc::clone(&asked), number(signal));
         }
         asked
     });
 }
 
+fn number(signal: std::ffi::c_int) -> usize {
+    usize::try_from(signal).unwrap_or(usize::MAX)
+}
+
+fn latest() -> usize {
+    ASKED.get().map_or(0, |asked| asked.load(Ordering::Relaxed))
+}
+
 pub fn asked_to_end() -> bool {
-    ASKED.get().is_some_and(|asked| asked.load(Ordering::Relaxed))
+    latest() != 0
+}
+
+/// Whether that was a person's Ctrl-C, and not the system.
+pub fn was_interrupted() -> bool {
+    latest() == number(signal_hook::consts::SIGINT)
 }

@@ -9,7 +9,7 @@ pub use overview::Overview;
 use super::held::Held;
 use super::{Caller, now};
 use crate::engine::stories::{self, Review};
-use crate::engine::{Awaited, Facts, Loop, Phase, Status, prompt, words};
+use crate::engine::{Agent, Awaited, Facts, Loop, Phase, Status, prompt, shell, words};
 use crate::store::{baton, context};
 
 /// The one line after each turn: the iteration, and why the loop goes on or ended.
@@ -26,12 +26,12 @@ pub(super) fn line(caller: &Caller, held: &Held) -> String {
             format!("Ralph: waiting after {position}. {reason} {}", decide(caller))
         }
         (Status::Paused, _) => {
-            format!("Ralph: paused at {position}. {reason} {} goes on.", raise_limit(caller, state, ""))
+            format!("Ralph: paused at {position}. {reason} {} goes on.", raise_limit(caller, held, ""))
         }
         (Status::LimitReached, _) => {
             format!(
                 "Ralph: limit reached at {position}, not done. {reason} {} goes on.",
-                raise_limit(caller, state, "")
+                raise_limit(caller, held, "")
             )
         }
         (Status::Completed, _) if pending_context(held).is_some() => {
@@ -51,8 +51,19 @@ fn pending_context(held: &Held) -> Option<String> {
 }
 
 /// The command that lets the loop go on. `id` is empty, or starts with a space.
-pub(super) fn raise_limit(caller: &Caller, state: &Loop, id: &str) -> String {
-    caller.command("resume") + id + &higher_limits(state)
+pub(super) fn raise_limit(caller: &Caller, held: &Held, id: &str) -> String {
+    resume_command(caller, held) + id + &higher_limits(&held.state)
+}
+
+/// A runner stays through a person's pause. After any other, a new one is needed.
+pub(super) fn resume_command(caller: &Caller, held: &Held) -> String {
+    let state = &held.state;
+    let stays = held.has_runner() && state.own.awaited != Some(Awaited::Help);
+    match &state.own.run {
+        None if !caller.is_runner() => caller.command("resume"),
+        _ if stays || (state.is_watched() && !state.status.is_finished()) => "ralph resume".to_owned(),
+        _ => "ralph run --resume".to_owned(),
+    }
 }
 
 /// The flags that double each limit that the loop has reached.
@@ -66,6 +77,10 @@ fn higher_limits(state: &Loop) -> String {
             .map(|it| format!(" --max-time {}m", it.div_ceil(60))),
         doubled(state.token_budget(), state.own.tokens)
             .map(|it| format!(" --max-tokens {}k", it.div_ceil(1000))),
+        state
+            .cost_budget()
+            .filter(|&it| state.own.cost >= it)
+            .map(|_| format!(" --max-cost {:.2}", (state.own.cost * 2.0).max(0.01))),
     ];
     flags.into_iter().flatten().collect()
 }
@@ -74,7 +89,7 @@ pub(super) fn started(caller: &Caller, held: &Held, notes: &[String]) -> String 
     let mut rows = about(held, usize::MAX);
     rows.extend([
         ("Limit", limits(&held.state)),
-        ("State", held.place.show(&held.slot.state())),
+        ("State", held.show_own(&held.slot.state())),
         ("Next", next(caller, held, false)),
     ]);
     let table = table(&format!("Ralph: loop {} started.", held.state.id), &rows);
@@ -86,6 +101,7 @@ fn limits(state: &Loop) -> String {
         state.limit().map(|limit| words::counted(limit, "iteration")),
         state.time_budget().map(|time| format!("{} of work", words::span(time))),
         state.token_budget().map(|tokens| format!("{} tokens", words::count(tokens))),
+        state.cost_budget().map(words::dollars),
     ];
     Some(limits.into_iter().flatten().collect::<Vec<_>>().join(", "))
         .filter(|it| !it.is_empty())
@@ -122,13 +138,21 @@ pub(super) fn sequel(caller: &Caller, held: &Held) -> String {
 /// How to get a loop going that nothing drives.
 pub(super) fn revive(caller: &Caller, held: &Held) -> String {
     let id = &held.state.id;
-    format!("In Claude Code, /ralph-resume {id} goes on with it; {} {id} ends it.", caller.command("cancel"))
+    if held.state.is_watched() && held.state.status.is_going() {
+        return "ralph watch takes it up.".to_owned();
+    }
+    let resume = match held.state.own.run {
+        Some(_) => resume_command(caller, held),
+        None => "In Claude Code, /ralph-resume".to_owned(),
+    };
+    format!("{resume} {id} goes on with it; {} {id} ends it.", caller.command("cancel"))
 }
 
 impl Held {
     /// The loop is between turns, and its session has no waiter that could start the next.
     pub(super) fn is_unwatched(&self) -> bool {
         (self.state.own.turn != Phase::Open || self.state.status == Status::Waiting)
+            && !self.has_runner()
             && !self.state.session_id.as_deref().is_some_and(baton::has_waiter)
     }
 }
@@ -170,6 +194,8 @@ fn about(held: &Held, most: usize) -> Vec<(&'static str, String)> {
             format!("on {}", words::one_line(commits.branch.as_deref().unwrap_or("a detached HEAD"), 120)),
         ));
     }
+    rows.extend(contract.agent.iter().filter(|_| state.own.run.is_some()).flat_map(agent_rows));
+    rows.extend(state.worktree().map(|it| ("Worktree", format!("{}, on {}", it.path.display(), it.branch))));
     if !contract.protect.is_empty() {
         let files = contract.files.len();
         rows.push((
@@ -178,6 +204,25 @@ fn about(held: &Held, most: usize) -> Vec<(&'static str, String)> {
         ));
     }
     rows
+}
+
+fn agent_rows(agent: &Agent) -> [(&'static str, String); 2] {
+    let whole = |text: &str| words::one_line(text, usize::MAX);
+    let mut line = agent.command.clone().unwrap_or_else(|| agent.kind.name().to_owned());
+    line.extend(agent.model.iter().map(|model| format!(" --model {model}")));
+    line.extend(agent.arguments.iter().map(|word| format!(" {}", shell::quote(word))));
+    line.extend(agent.timeout.map(|seconds| format!("  (up to {} an iteration)", words::span(seconds))));
+    let may = match agent.command {
+        Some(_) => String::new(),
+        None if agent.yolo => "do anything, with no permission checks (--yolo)".to_owned(),
+        None if agent.allow.is_empty() => {
+            "edit, commit, run the checks, and what your own rules allow".to_owned()
+        }
+        None => {
+            format!("edit, commit, run the checks, what your own rules allow, and {}", agent.allow.join(", "))
+        }
+    };
+    [("Agent", whole(&line)), ("It may", whole(&may))]
 }
 
 /// How far the stories or boxes are.
@@ -192,7 +237,7 @@ fn standing(facts: &Facts, review: Option<&Review>) -> Vec<(&'static str, String
             ("Set aside", words::list(&review.keys(|entry| review.is_set_aside(entry)))),
         ],
         (_, Some(Err(cause)), _) | (.., Some(Err(cause))) => vec![("Problem", words::one_line(cause, 400))],
-        (.., Some(Ok(boxes))) => vec![(
+        (.., Some(Ok(boxes))) if !boxes.is_empty() => vec![(
             "Boxes",
             format!("{} of {} ticked", boxes.iter().filter(|it| it.done).count(), boxes.len()),
         )],
@@ -201,20 +246,22 @@ fn standing(facts: &Facts, review: Option<&Review>) -> Vec<(&'static str, String
 }
 
 /// What to type next.
-fn next(caller: &Caller, held: &Held, among_others: bool) -> String {
+pub(super) fn next(caller: &Caller, held: &Held, among_others: bool) -> String {
     let state = &held.state;
     let foreign = caller.session.is_some() && !caller.owns(state);
     let id = if among_others || foreign { format!(" {}", state.id) } else { String::new() };
     let [cancel, resume, pause] = ["cancel", "resume", "pause"].map(|name| caller.command(name) + &id);
     // From a terminal, resuming needs a waiter in the session to take it up.
-    let resume = if caller.session.is_none() && held.is_unwatched() {
+    let resume = if state.own.run.is_some() {
+        resume_command(caller, held) + &id
+    } else if caller.session.is_none() && held.is_unwatched() {
         format!("In Claude Code, /ralph-resume{id}")
     } else {
         resume
     };
     match (state.status, &state.own.awaited) {
         (Status::Completed | Status::Cancelled, _) => String::new(),
-        (Status::LimitReached, _) => format!("{} goes on.", raise_limit(caller, state, &id)),
+        (Status::LimitReached, _) => format!("{} goes on.", raise_limit(caller, held, &id)),
         (Status::Error, _) => format!("{resume} tries again."),
         (Status::Paused, _) => format!("{resume}{} goes on; {cancel} ends it.", higher_limits(state)),
         (Status::Waiting, Some(Awaited::Approval { .. } | Awaited::Api { .. }))
@@ -222,7 +269,8 @@ fn next(caller: &Caller, held: &Held, among_others: bool) -> String {
         {
             format!("Nothing is left to wake it. {resume} goes on.")
         }
-        (_, Some(Awaited::Approval { .. })) if held.has_session() => decide(caller),
+        (_, Some(Awaited::Approval { .. })) if held.has_session() || state.is_watched() => decide(caller),
+        _ if !held.has_session() && state.own.run.is_some() => revive(caller, held),
         _ if !held.has_session() => {
             format!(
                 "The next Claude Code session started here claims it; in an open one, type /ralph-resume{id}."
@@ -235,7 +283,7 @@ fn next(caller: &Caller, held: &Held, among_others: bool) -> String {
     }
 }
 
-fn table(heading: &str, rows: &[(&str, String)]) -> String {
+pub(super) fn table(heading: &str, rows: &[(&str, String)]) -> String {
     let rows = rows
         .iter()
         .filter(|(_, value)| !value.is_empty())

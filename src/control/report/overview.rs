@@ -9,6 +9,7 @@ use crate::control::{Caller, Target, now};
 use crate::engine::stories::{self, Entry};
 use crate::engine::{Awaited, Facts, Status, summary, words};
 use crate::error::{Error, Result};
+use crate::store::runs::RunFolder;
 
 pub struct Overview<'a> {
     caller: &'a Caller,
@@ -105,6 +106,15 @@ fn describe(held: &Held) -> Value {
         })
     });
     let contract = &facts.contract;
+    let run = state.own.run.as_ref().map(|run| {
+        json!({
+            "agent": contract.agent.as_ref().map(|it| it.command.as_deref().unwrap_or(it.kind.name())),
+            "alive": held.has_runner(),
+            "watched": run.watched,
+            "worktree": run.worktree,
+            "events": RunFolder::of(&held.place, &state.id).events().to_string_lossy(),
+        })
+    });
     let (requests, until) = match &state.own.awaited {
         Some(Awaited::Approval { requests, .. }) => (requests.as_slice(), None),
         Some(Awaited::Background { until, .. } | Awaited::Api { until }) => (&[][..], Some(until)),
@@ -130,6 +140,10 @@ fn describe(held: &Held) -> Value {
         "pending_context": pending_context(held),
         "worked_seconds": state.worked(now()),
         "tokens": state.own.tokens,
+        "cost_usd": state.own.cost,
+        "max_cost": state.cost_budget(),
+        "playbook": state.mode(),
+        "run": run,
         "session_id": state.session_id,
         "started_at": state.started_at,
         "ended_at": state.own.ended,
@@ -141,6 +155,10 @@ fn card(caller: &Caller, held: &Held, among_others: bool) -> String {
     let state = &held.state;
     let whose = match &state.session_id {
         _ if state.status.is_finished() => String::new(),
+        _ if held.has_runner() => {
+            format!(", in a run (process {})", state.own.process.as_ref().map_or(0, |it| it.pid))
+        }
+        _ if state.own.run.is_some() => ", with no runner".to_owned(),
         _ if caller.owns(state) => ", in this session".to_owned(),
         Some(session) if held.has_session() => format!(", in session {}", words::one_line(session, 40)),
         _ => ", in no session".to_owned(),
@@ -176,8 +194,9 @@ fn card(caller: &Caller, held: &Held, among_others: bool) -> String {
         ));
     }
     if state.status.is_finished() && held.slot.summary().exists() {
-        rows.push(("Summary", held.place.show(&held.slot.summary())));
+        rows.push(("Summary", held.show_own(&held.slot.summary())));
     }
+    rows.extend(state.own.run.as_ref().map(|_| ("Logs", held.logs())));
     rows.push(("Next", next(caller, held, among_others)));
     table(&format!("Ralph: loop {}, {}, {}{whose}", state.id, state.status.label(), state.position()), &rows)
 }

@@ -2,6 +2,7 @@
 
 use super::completion::{self, Completion};
 
+use super::run::STOPPED;
 use super::struggle::Streaks;
 use super::{
     Awaited, Facts, Loop, PENDING_APPROVAL, Phase, Request, Standing, Status, promise, waits, words,
@@ -67,6 +68,10 @@ pub fn decide(state: &Loop, facts: &Facts) -> Verdict {
                 .to_owned(),
         ),
     };
+    let (reason, feedback) = match &facts.breakdown {
+        Some(breakdown) => (format!("{breakdown} {reason}"), format!("{breakdown} {feedback}")),
+        None => (reason, feedback),
+    };
     let (course, reason) = course(state, facts, &reason);
     Verdict { challenges, ..Verdict::new(course, reason, &feedback) }
 }
@@ -75,6 +80,9 @@ pub fn decide(state: &Loop, facts: &Facts) -> Verdict {
 fn course(state: &Loop, facts: &Facts, reason: &str) -> (Course, String) {
     let help = |reason: String| (Course::Wait(Awaited::Help), reason);
     let wait = waits(state, facts);
+    if facts.stop_asked {
+        return (Course::End(Status::Cancelled), format!("{STOPPED} {reason}").trim_end().to_owned());
+    }
     if state.status == Status::Paused {
         return (Course::Wait(state.own.awaited.clone().unwrap_or(Awaited::Resume)), state.reason.clone());
     }
@@ -88,11 +96,17 @@ fn course(state: &Loop, facts: &Facts, reason: &str) -> (Course, String) {
     if let Some(budget) = state.spent_budget(facts) {
         return (Course::End(Status::LimitReached), format!("{budget} {reason}").trim_end().to_owned());
     }
+    if let Some(ending) = state.gives_up(facts) {
+        return ending;
+    }
     if state.is_out_of_turns() {
         return (Course::End(Status::LimitReached), reason.to_owned() + &still_pending(facts));
     }
     if let Some((awaited, reason)) = wait {
         return (Course::Wait(awaited), reason);
+    }
+    if let Some(wait) = state.holds_back(facts, reason) {
+        return wait;
     }
     if let Some(stall) = stall(state, facts) {
         return help(format!("Stalled: {stall}."));
@@ -131,9 +145,11 @@ impl Loop {
     pub fn spent_budget(&self, facts: &Facts) -> Option<String> {
         let spent = |budget: Option<u64>, used: u64| budget.filter(|&budget| used >= budget);
         let time = spent(self.time_budget(), self.worked(facts.now));
-        let tokens = spent(self.token_budget(), self.own.tokens.saturating_add(facts.tokens));
+        let tokens = spent(self.token_budget(), self.own.tokens.saturating_add(facts.usage.tokens));
+        let cost = self.cost_budget().filter(|&budget| self.own.cost + facts.usage.cost >= budget);
         time.map(|time| format!("Its {} of working time are used up.", words::span(time)))
             .or_else(|| tokens.map(|tokens| format!("Its {} tokens are used up.", words::count(tokens))))
+            .or_else(|| cost.map(|cost| format!("Its budget of {} is used up.", words::dollars(cost))))
     }
 }
 

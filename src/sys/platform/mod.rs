@@ -6,8 +6,8 @@
 mod native;
 
 pub use native::{
-    ENDING_SIGNALS, ask_to_end, birth, detach, file_id, is_built_in, kill, parent, prepare, shell,
-    spawn_group, strays,
+    ENDING_SIGNALS, ask_one_to_end, ask_to_end, birth, daemonise, detach, file_id, ignores, is_being_written,
+    is_built_in, kill, marked, parent, prepare, shell, shell_with, spawn_group, strays, tie,
 };
 
 /// When a live process started.

@@ -1,5 +1,6 @@
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
@@ -13,6 +14,13 @@ pub const ENDING_SIGNALS: &[libc::c_int] = &[libc::SIGTERM, libc::SIGINT, libc::
 pub fn shell(line: &str) -> Command {
     let mut command = Command::new(which::which("bash").unwrap_or_else(|_| "/bin/sh".into()));
     command.args(["-c", line]);
+    command
+}
+
+/// The same, with arguments added to the end of the line.
+pub fn shell_with(line: &str, arguments: &[String]) -> Command {
+    let mut command = shell(&if arguments.is_empty() { line.to_owned() } else { format!("{line} \"$@\"") });
+    command.arg("ralph").args(arguments);
     command
 }
 
@@ -35,14 +43,12 @@ pub fn ask_to_end(group: &dyn ChildWrapper) -> bool {
 /// The processes that `leader` led to, and that have left its group, as `timeout` and test browsers do.
 /// Only Linux tells.
 pub fn strays(leader: u32) -> Vec<u32> {
-    let describe = |entry: std::fs::DirEntry| {
-        let pid: u32 = entry.file_name().to_str()?.parse().ok()?;
+    let describe = |pid: u32| {
         let fields = stat(pid)?;
         let number = |at: usize| fields.get(at)?.parse::<u32>().ok();
         Some((pid, number(1)?, number(2)?, number(3)?))
     };
-    let all: Vec<_> =
-        std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(describe).collect();
+    let all: Vec<_> = processes().filter_map(describe).collect();
     let mut family = vec![leader];
     while let Some((pid, ..)) = all.iter().find(|(pid, parent, _, session)| {
         !family.contains(pid) && (family.contains(parent) || family.contains(session))
@@ -55,10 +61,82 @@ pub fn strays(leader: u32) -> Vec<u32> {
         .collect()
 }
 
+/// The other processes that have this variable in the environment that they started with. Only Linux tells.
+pub fn marked(name: &str, value: &str) -> Vec<u32> {
+    let wanted = format!("{name}={value}");
+    let has_it = |pid: &u32| {
+        let variables = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        variables.split(|&byte| byte == 0).any(|variable| variable == wanted.as_bytes())
+    };
+    processes().filter(|&pid| pid != std::process::id()).filter(has_it).collect()
+}
+
+/// Whether a process has the file open for writing. Only Linux tells.
+pub fn is_being_written(path: &Path) -> bool {
+    let path = crate::sys::file::resolve(path);
+    let writes = |open: std::fs::DirEntry| {
+        // The link's own mode shows how the file was opened.
+        std::fs::read_link(open.path()).is_ok_and(|target| target == path)
+            && open.metadata().is_ok_and(|link| link.mode() & 0o200 != 0)
+    };
+    processes()
+        .any(|pid| std::fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten().any(writes))
+}
+
+fn processes() -> impl Iterator<Item = u32> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+}
+
+pub fn ask_one_to_end(pid: u32) {
+    send(pid, libc::SIGTERM);
+}
+
 pub fn kill(pid: u32) {
+    send(pid, libc::SIGKILL);
+}
+
+fn send(pid: u32, signal: libc::c_int) {
     if let Ok(pid @ 2..) = libc::pid_t::try_from(pid) {
         // SAFETY: the call takes plain integers, and a positive id names one process.
-        unsafe { libc::kill(pid, libc::SIGKILL) };
+        unsafe { libc::kill(pid, signal) };
+    }
+}
+
+/// Whether this process was started to ignore hang-ups, as by `nohup`.
+pub fn ignores(signal: libc::c_int) -> bool {
+    // SAFETY: the struct is plain data, and with no new action the call only fills it in.
+    signal == libc::SIGHUP
+        && unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &raw mut action) == 0
+                && action.sa_sigaction == libc::SIG_IGN
+        }
+}
+
+/// Has a program asked to end when the calling thread dies, however that happens. Only Linux can.
+#[cfg(target_os = "linux")]
+pub fn tie(command: &mut Command) {
+    // SAFETY: prctl is a bare system call, which is safe between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
+            Ok(())
+        });
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn tie(_: &mut Command) {}
+
+/// Lets a program outlive this process and its terminal.
+pub fn daemonise(command: &mut Command) {
+    // SAFETY: setsid is a bare system call, which is safe between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            libc::setsid();
+            Ok(())
+        });
     }
 }
 

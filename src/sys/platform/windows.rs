@@ -7,7 +7,7 @@ use process_wrap::std::{ChildWrapper, CommandWrap, JobObject};
 
 use windows_sys::Win32::Foundation::{CloseHandle, FILETIME, STILL_ACTIVE};
 use windows_sys::Win32::System::Threading::{
-    CREATE_NEW_PROCESS_GROUP, GetExitCodeProcess, GetProcessTimes, OpenProcess,
+    CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, GetExitCodeProcess, GetProcessTimes, OpenProcess,
     PROCESS_QUERY_LIMITED_INFORMATION,
 };
 
@@ -21,6 +21,11 @@ pub fn shell(line: &str) -> Command {
     let mut command = Command::new("cmd.exe");
     command.args(["/d", "/s", "/c"]).raw_arg(format!("\"{line}\""));
     command
+}
+
+pub fn shell_with(line: &str, arguments: &[String]) -> Command {
+    let quoted = arguments.iter().map(|word| format!(" \"{}\"", word.replace('"', "\"\"")));
+    shell(&(line.to_owned() + &quoted.collect::<String>()))
 }
 
 pub fn is_built_in(word: &str) -> bool {
@@ -43,7 +48,32 @@ pub fn strays(_: u32) -> Vec<u32> {
     Vec::new()
 }
 
+pub fn marked(_: &str, _: &str) -> Vec<u32> {
+    Vec::new()
+}
+
+pub fn ask_one_to_end(_: u32) {}
+
 pub fn kill(_: u32) {}
+
+pub fn ignores(_: std::ffi::c_int) -> bool {
+    false
+}
+
+pub fn tie(_: &mut Command) {}
+
+/// Opening a file with no share in writing it fails while another process has that share.
+pub fn is_being_written(path: &std::path::Path) -> bool {
+    use std::os::windows::fs::OpenOptionsExt;
+    const SHARE_READ_AND_DELETE: u32 = 1 | 4;
+    const SHARING_VIOLATION: i32 = 32;
+    let opened = std::fs::OpenOptions::new().read(true).share_mode(SHARE_READ_AND_DELETE).open(path);
+    opened.is_err_and(|error| error.raw_os_error() == Some(SHARING_VIOLATION))
+}
+
+pub fn daemonise(command: &mut Command) {
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
+}
 
 pub fn detach(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP);

@@ -1,0 +1,188 @@
+//! Starting a run, or taking a loop into one.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::drive::Drive;
+use super::worktree::{self, Site, WorktreeArg};
+use crate::control::describe::prompt_from;
+use crate::control::held::Held;
+use crate::control::settings::filled;
+use crate::control::{
+    AgentArgs, Author, Caller, CheckArgs, FolderArg, LimitArgs, LoopArgs, Outcome, RUN_VARIABLE, ResumeArgs,
+    Target, resume, start,
+};
+use crate::engine::lenient::parse_count;
+use crate::engine::{Agent, Mode, Playbook, Run, Strategy, playbook};
+use crate::error::{Error, Result};
+use crate::store::{config, sessions};
+use crate::sys::job;
+
+/// Refuses an agent that cannot be started in that folder.
+pub type Vet<'a> = &'a dyn Fn(&Agent, &std::path::Path) -> Result<()>;
+
+#[derive(Args, Debug, Default)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub task: LoopArgs,
+    /// Work on this story of the PRD, and no other
+    #[arg(long, value_name = "ID", value_parser = filled, conflicts_with_all = ["plan", "task_file", "completion_strategy"])]
+    pub story: Option<String>,
+    /// Go on with a loop that is paused, failed, at a limit or left by `ralph start`
+    #[arg(long, value_name = "ID", num_args = 0..=1, default_missing_value = "", conflicts_with_all = [
+        "prompt", "prompt_file", "completion_promise", "completion_strategy", "task_file", "prd", "plan", "story", "commit", "worktree",
+    ])]
+    pub resume: Option<String>,
+    #[command(flatten)]
+    pub worktree: WorktreeArg,
+    #[command(flatten)]
+    pub agent: AgentArgs,
+}
+
+#[derive(Args, Debug, Default)]
+pub struct PlaybookArgs {
+    /// The most iterations; 0 means no limit [default: 10 to plan, 20 to build]
+    #[arg(value_name = "N", value_parser = parse_count, allow_negative_numbers = true, conflicts_with = "max_iterations")]
+    pub iterations: Option<u32>,
+    /// What to plan or build
+    #[arg(long, value_name = "TEXT", value_parser = filled, allow_hyphen_values = true)]
+    pub goal: Option<String>,
+    /// Read the goal from a file
+    #[arg(long, value_name = "FILE", conflicts_with = "goal")]
+    pub goal_file: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", help = "The plan [default: IMPLEMENTATION_PLAN.md]")]
+    pub plan: Option<PathBuf>,
+    /// The phrase with which the agent claims to be done
+    #[arg(long, value_name = "TEXT", value_parser = crate::engine::phrase)]
+    pub completion_promise: Option<String>,
+    /// Commit each finished task
+    #[arg(long)]
+    pub commit: bool,
+    #[command(flatten)]
+    pub worktree: WorktreeArg,
+    #[command(flatten)]
+    pub checks: CheckArgs,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+    #[command(flatten)]
+    pub folder: FolderArg,
+    #[command(flatten)]
+    pub agent: AgentArgs,
+}
+
+impl Drive {
+    /// `ralph run`.
+    pub fn run(caller: &Caller, args: &RunArgs, vet: Vet) -> Result<(Self, Outcome)> {
+        let caller = caller.as_runner()?;
+        if let Some(id) = &args.resume {
+            return take_over(caller, id, args, vet);
+        }
+        let mut task = args.task.clone();
+        task.completion_strategy = task.completion_strategy.or(args.story.as_ref().map(|_| Strategy::Prd));
+        let mut held = start::draft(&caller, &task)?;
+        held.state.story.clone_from(&args.story);
+        let agent = held.equip(&args.agent, &task.limits, vet)?;
+        let site = args.worktree.open(&mut held)?;
+        launch(caller, &task, held, agent, site)
+    }
+
+    /// `ralph plan` and `ralph build`.
+    pub fn playbook(caller: &Caller, mode: Mode, args: &PlaybookArgs, vet: Vet) -> Result<(Self, Outcome)> {
+        let caller = caller.as_runner()?;
+        let from_file = args
+            .goal_file
+            .as_ref()
+            .map(|path| prompt_from(&caller.path(path), Author::Person))
+            .transpose()?;
+        let goal = args.goal.clone().or(from_file).unwrap_or_default();
+        let max_iterations = args.iterations.or(args.limits.max_iterations).or(Some(mode.iterations()));
+        let task = LoopArgs {
+            prompt: vec![goal.clone()],
+            completion_promise: args.completion_promise.clone(),
+            completion_strategy: Some(Strategy::Checklist),
+            plan: args.plan.clone(),
+            commit: args.commit,
+            checks: args.checks.clone(),
+            limits: LimitArgs { max_iterations, ..args.limits.clone() },
+            folder: args.folder.clone(),
+            ..LoopArgs::default()
+        };
+        let mut held = start::draft(&caller, &task)?;
+        held.state.playbook = Some(Playbook::new(mode, &goal));
+        let agent = held.equip(&args.agent, &task.limits, vet)?;
+        let site = args.worktree.open(&mut held)?;
+        if args.plan.is_none() && held.place.plan().exists() {
+            held.state.checklist_file = Some(held.place.show(&held.place.plan()));
+        }
+        let own = held.place.prompt(mode).or_else(|| held.place.working_in(None).prompt(mode));
+        if mode == Mode::Build
+            && goal.is_empty()
+            && own.is_none()
+            && !held.work_file().is_some_and(|it| it.exists())
+        {
+            let message = format!("there is no {} to build from", held.names().work);
+            return Err(Error::usage(message, "Run ralph plan first, or say what to build with --goal."));
+        }
+        let prompt = own.map(|path| prompt_from(&path, Author::Person)).transpose()?;
+        held.state.prompt = playbook::task(&goal, prompt.as_deref().unwrap_or(mode.built_in_prompt()));
+        launch(caller, &task, held, agent, site)
+    }
+}
+
+pub(super) fn launch(
+    caller: Caller,
+    task: &LoopArgs,
+    mut held: Held,
+    agent: Agent,
+    site: Option<Site>,
+) -> Result<(Drive, Outcome)> {
+    held.disregard_stops();
+    let (held, mut outcome) = start::launch(&caller, task, held, Some(agent))?;
+    outcome.notice.extend(site.and_then(Site::keep).map(|note| format!("\nNote: {note}")));
+    Ok((Drive::new(caller, held)?, outcome))
+}
+
+fn take_over(caller: Caller, id: &str, args: &RunArgs, vet: Vet) -> Result<(Drive, Outcome)> {
+    let LoopArgs { checks, limits, folder, .. } = args.task.clone();
+    let target = Target { id: Some(id.to_owned()).filter(|id| !id.is_empty()), folder };
+    let terms = ResumeArgs { target, checks, limits };
+    let found = resume::find(&caller, &terms)?;
+    found.state.worktree().map_or(Ok(()), worktree::ensure_present)?;
+    let mut drafted = found.clone();
+    let agent = drafted.equip(&args.agent, &terms.limits, vet)?;
+    drafted.state.own.run.iter_mut().for_each(|run| run.watched = false);
+    drafted.disregard_stops();
+    found.clear_up_after_runner();
+    let (held, outcome) = resume::take_up(&caller, &terms, &found, drafted, Some(agent))?;
+    Ok((Drive::new(caller, held)?, outcome))
+}
+
+impl Held {
+    /// Makes the loop a run's, and gives the agent that the flags, its contract and the settings ask for.
+    pub(super) fn equip(&mut self, args: &AgentArgs, limits: &LimitArgs, vet: Vet) -> Result<Agent> {
+        let config = config::load(&self.place)?;
+        let agent = args.resolve(self.contract().ok().and_then(|contract| contract.agent), &config)?;
+        vet(&agent, &self.place.project)?;
+        let is_new = self.state.own.run.is_none();
+        self.state.own.run.get_or_insert_with(Run::default);
+        self.state.max_cost = args.max_cost.or(self.state.max_cost).or(config.max_cost.filter(|_| is_new));
+        if agent.command.is_some() {
+            if limits.max_tokens.is_some_and(|it| it > 0) || args.max_cost.is_some_and(|it| it > 0.0) {
+                let hint = "Use --max-time or --max-iterations, or the agent's own limit.";
+                return Err(Error::usage("an --agent-command reports neither tokens nor cost", hint));
+            }
+            (self.state.max_tokens, self.state.max_cost) = (None, None);
+        }
+        Ok(agent)
+    }
+
+    /// Ends what a runner that was killed left running, so that two agents are never at work on one loop.
+    pub(super) fn clear_up_after_runner(&self) {
+        let dead = self.state.own.run.as_ref().map(|run| &run.last_runner).filter(|it| !it.is_empty());
+        if let Some(runner) = dead.filter(|_| !self.has_runner()) {
+            job::end_marked(RUN_VARIABLE, runner);
+            let _ = sessions::forget(runner);
+        }
+    }
+}

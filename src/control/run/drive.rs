@@ -1,0 +1,288 @@
+//! A runner's hold on its loop.
+
+use std::path::PathBuf;
+
+use crate::control::held::Held;
+use crate::control::survey::Survey;
+use crate::control::wait::{self, Watched};
+use crate::control::{Account, Caller, Outcome, Session, Target, Turn, engage, now, report, steer, step};
+use crate::engine::run::STOPPED;
+use crate::engine::{Agent, Awaited, Facts, Loop, Status, VAULT_FOLDERS, stories};
+use crate::error::{Error, Result};
+use crate::store::runs::RunFolder;
+
+/// Dropping it lets go of the loop, which then waits to be resumed.
+pub struct Drive {
+    pub(super) caller: Caller,
+    session: Session,
+    pub(super) held: Held,
+    agent: Agent,
+    /// Since when a request has been missing.
+    missing: Option<std::time::Instant>,
+}
+
+/// What the runner is to do now.
+pub enum Next {
+    /// Start an agent with this prompt.
+    Turn(String),
+    /// Look again once something has changed.
+    Rest,
+    /// The loop has ended, needs a person, or is no longer this runner's.
+    Leave,
+}
+
+/// What an agent is started with.
+#[derive(Default)]
+pub struct Setting {
+    pub agent: Agent,
+    pub folder: PathBuf,
+    /// Folders outside `folder` that the work is in too.
+    pub further: Vec<PathBuf>,
+    pub checks: Vec<String>,
+    /// The value of `RUN_VARIABLE`.
+    pub run: String,
+    /// In US dollars.
+    pub budget_left: Option<f64>,
+}
+
+/// How far a loop's stories or boxes are.
+#[derive(Clone, Copy)]
+pub struct Progress {
+    pub done: usize,
+    pub total: usize,
+    pub noun: &'static str,
+}
+
+impl std::fmt::Display for Progress {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{} of {} {}", self.done, self.total, self.noun)
+    }
+}
+
+impl Drive {
+    pub(super) fn new(caller: Caller, held: Held) -> Result<Self> {
+        let lost = || Error::refused(format!("loop {} has no contract", held.state.id), "Resume it.");
+        let agent = held.contract().ok().and_then(|contract| contract.agent).ok_or_else(lost)?;
+        let session = caller.session.clone().ok_or_else(lost)?;
+        Ok(Self { caller, session, held, agent, missing: None })
+    }
+
+    /// As it stood at the last look.
+    pub fn state(&self) -> &Loop {
+        &self.held.state
+    }
+
+    pub fn logs(&self) -> RunFolder {
+        RunFolder::of(&self.held.place, &self.held.state.id)
+    }
+
+    pub fn progress(&self) -> Option<Progress> {
+        self.held.how_far()
+    }
+
+    pub fn setting(&self) -> Setting {
+        let Held { place, state, .. } = &self.held;
+        let (vault, folders) = (place.vault(), self.held.folders());
+        let mut further: Vec<PathBuf> =
+            VAULT_FOLDERS.iter().filter(|_| place.has_vault()).map(|it| vault.join(it)).collect();
+        let files = [self.held.work_file(), Some(self.held.progress())].into_iter().flatten();
+        further.extend(files.filter_map(|file| Some(file.parent()?.to_owned())));
+        further.extend(
+            state.original_location.iter().flat_map(|_| [folders.source.clone(), folders.target.clone()]),
+        );
+        further.retain(|folder| !folder.starts_with(&place.project) && folder.is_dir());
+        further.sort();
+        further.dedup();
+        Setting {
+            agent: self.agent.clone(),
+            folder: place.project.clone(),
+            further,
+            checks: self.held.checks(),
+            run: self.session.id.clone(),
+            budget_left: state.cost_budget().map(|budget| (budget - state.own.cost).max(0.0)),
+        }
+    }
+
+    /// False once the loop is cancelled or deleted.
+    pub fn is_wanted(&self) -> bool {
+        self.held.is_still_wanted()
+    }
+
+    pub fn is_asked_to_stop(&self) -> bool {
+        self.held.is_asked_to_stop()
+    }
+
+    /// Judges the turn that has ended. `meanwhile` is called now and then while a check runs.
+    pub fn end_turn(&mut self, account: &Account, meanwhile: &dyn Fn()) -> Result<(String, Next)> {
+        if !self.refresh()? {
+            return Ok((String::new(), Next::Leave));
+        }
+        let outcome = if let Some(failure) = &account.failure {
+            let changed = self.held.fail(failure, account.usage)?;
+            Outcome::notice(
+                changed.map(|it| report::line(&self.caller, &it.held) + &it.warning).unwrap_or_default(),
+            )
+        } else {
+            let turn = Turn {
+                last_block: Some(&account.message),
+                chained: false,
+                host_patience: None,
+                background: Vec::new(),
+                meanwhile,
+                account: Some(account),
+            };
+            step::advance(&self.caller, &self.session, &self.held, Some(&turn))?
+        };
+        self.follow(outcome)
+    }
+
+    /// Looks whether a loop that is between turns can go on.
+    pub fn look(&mut self) -> Result<(String, Next)> {
+        let before = self.held.state.status;
+        if !self.refresh()? {
+            return Ok((String::new(), Next::Leave));
+        }
+        if !self.held.state.is_watched() && self.is_asked_to_stop() {
+            self.cancel(STOPPED)?;
+            return Ok((String::new(), Next::Leave));
+        }
+        let is_ready = match wait::readiness(&self.held)? {
+            Some(wait::Ready { vanished: true }) => {
+                self.missing.get_or_insert_with(std::time::Instant::now).elapsed() >= wait::SETTLING
+            }
+            other => {
+                self.missing = None;
+                other.is_some()
+            }
+        };
+        let outcome = if is_ready {
+            step::advance(&self.caller, &self.session, &self.held, None)?
+        } else if before == self.held.state.status {
+            Outcome::default()
+        } else {
+            Outcome::notice(report::line(&self.caller, &self.held))
+        };
+        self.follow(outcome)
+    }
+
+    /// Sleeps until a file that matters has changed, or for a moment.
+    pub fn rest(&self) {
+        Watched::of(&self.held).until_changed(wait::LOOK_EVERY);
+    }
+
+    pub fn cancel(&mut self, reason: &str) -> Result<()> {
+        if self.refresh()? {
+            self.held =
+                steer::end(&self.held, reason)?.map_or_else(|| self.held.clone(), |changed| changed.held);
+        }
+        Ok(())
+    }
+
+    /// Lets go of the loop, and gives the closing words.
+    pub fn leave(mut self) -> (Loop, String) {
+        let left = engage::leave(&self.session);
+        let read = self.refresh();
+        self.held.tidy_stops();
+        let trouble = left.and(read).err().map(|error| format!("\nRalph: {}", error.render()));
+        (self.held.state.clone(), self.summary() + &trouble.unwrap_or_default())
+    }
+
+    fn follow(&mut self, Outcome { notice, prompt }: Outcome) -> Result<(String, Next)> {
+        let next = match (self.refresh()?, prompt) {
+            (false, _) => Next::Leave,
+            (true, Some(prompt)) => Next::Turn(prompt),
+            (true, None) if self.held.state.own.awaited == Some(Awaited::Help) => Next::Leave,
+            (true, None) => Next::Rest,
+        };
+        Ok((notice, next))
+    }
+
+    /// Reads the loop again, and tells whether it is unfinished and still this runner's.
+    fn refresh(&mut self) -> Result<bool> {
+        // An editor may be in the middle of saving it.
+        let mut read = self.held.reread();
+        if read.is_err() {
+            std::thread::sleep(wait::SETTLING);
+            read = self.held.reread();
+        }
+        match read? {
+            Some(held) => self.held = held,
+            None if self.held.state.status.is_finished() => {}
+            None => {
+                self.held.state = self.held.archived().unwrap_or_else(|| {
+                    let mut state = self.held.state.clone();
+                    state.end(Status::Cancelled, "Its state.json was deleted or replaced.", now());
+                    state
+                });
+            }
+        }
+        Ok(!self.held.state.status.is_finished() && self.held.state.belongs_to(&self.session.id))
+    }
+}
+
+impl Drop for Drive {
+    fn drop(&mut self) {
+        // Where this fails, the next reader finds that the runner has died.
+        let _ = engage::leave(&self.session);
+    }
+}
+
+/// A view of a run from another process.
+pub struct Onlooker(Held);
+
+impl Onlooker {
+    pub fn find(caller: &Caller, target: &Target) -> Result<Self> {
+        let place = caller.place(target.folder.ralph_dir.as_deref());
+        let is_run = |held: &Held| held.state.own.run.is_some();
+        let archived = || Held::find_archived(&place, target.id.as_deref()?);
+        let found = Survey::of(&place)
+            .choose(caller, target.id.as_deref(), is_run)
+            .or_else(|error| archived().map(Some).ok_or(error))?;
+        let hint = "ralph run starts one, and ralph status shows the loops in Claude Code.";
+        found.filter(is_run).map(Self).ok_or_else(|| Error::refused("there is no run to follow", hint))
+    }
+
+    pub fn logs(&self) -> RunFolder {
+        RunFolder::of(&self.0.place, &self.0.state.id)
+    }
+
+    /// The loop as it now stands, while a runner has it.
+    pub fn look(&self) -> Option<(Loop, Option<Progress>)> {
+        let held = self.0.reread().unwrap_or_else(|_| Some(self.0.clone())).filter(Held::has_runner)?;
+        Some((held.state.clone(), held.how_far()))
+    }
+}
+
+impl Held {
+    /// The commands that Ralph will run on the turn in progress.
+    pub fn checks(&self) -> Vec<String> {
+        let contract = self.contract().unwrap_or_default();
+        let current = self.state.own.stories.current.as_ref().map(|(key, _)| key.as_str());
+        let story = contract.stories.into_iter().find(|story| Some(story.key()) == current);
+        contract.verify.into_iter().chain(story.into_iter().flat_map(|story| story.verify)).collect()
+    }
+
+    fn how_far(&self) -> Option<Progress> {
+        self.work_file()?;
+        let mut facts = Facts::default();
+        self.read_source(&mut facts);
+        if let Some(review) = stories::review_at_rest(&self.state, &facts) {
+            return Some(Progress {
+                done: review.keys(stories::Entry::passes).len(),
+                total: review.entries.len(),
+                noun: "stories",
+            });
+        }
+        let boxes = facts.boxes?.ok().filter(|boxes| !boxes.is_empty())?;
+        Some(Progress { done: boxes.iter().filter(|it| it.done).count(), total: boxes.len(), noun: "boxes" })
+    }
+
+    /// Another loop's start moves one that has just ended.
+    fn archived(&self) -> Option<Loop> {
+        Self::find_archived(&self.place, &self.state.id).map(|held| held.state)
+    }
+
+    fn find_archived(place: &crate::store::Place, id: &str) -> Option<Self> {
+        Self::read(place, &place.archived(id)?).ok().flatten()
+    }
+}

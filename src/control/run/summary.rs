@@ -1,0 +1,67 @@
+//! What a person reads when a run is over.
+
+use super::drive::Drive;
+use crate::control::held::Held;
+use crate::control::{now, report};
+use crate::engine::{Mode, Status, Worktree, shell, summary, words};
+use crate::evidence::git;
+use crate::store::runs::RunFolder;
+
+impl Drive {
+    pub(super) fn summary(&self) -> String {
+        let (held, state) = (&self.held, &self.held.state);
+        let progress = self.progress().map(|it| it.to_string());
+        let mut rows = vec![
+            ("Task", state.title()),
+            ("Why", words::one_line(&state.reason, 600)),
+            ("Done", progress.unwrap_or_default()),
+            ("Spent", summary::spent(state, now())),
+            ("Logs", held.logs()),
+        ];
+        rows.extend(state.worktree().into_iter().flat_map(merging));
+        let next = match (state.mode(), state.status) {
+            (Some(Mode::Plan), Status::Completed) => {
+                let worktree = state.worktree().map(|it| format!(" --worktree={}", it.name));
+                format!(
+                    "Read {}. Then: ralph build{}",
+                    held.work_file().map(|it| held.show_own(&it)).unwrap_or_default(),
+                    worktree.unwrap_or_default()
+                )
+            }
+            _ => report::next(&self.caller, held, true),
+        };
+        rows.push(("Next", next));
+        report::table(
+            &format!("Ralph: loop {} {}, at {}.", state.id, state.status.label(), state.position()),
+            &rows,
+        )
+    }
+}
+
+impl Held {
+    pub fn logs(&self) -> String {
+        self.show_own(RunFolder::of(&self.place, &self.state.id).path()) + "/"
+    }
+}
+
+/// Where the work is, and how to bring it into the main checkout.
+fn merging(Worktree { root, branch, base, .. }: &Worktree) -> Vec<(&'static str, String)> {
+    let Some(status) = git::status(root) else { return Vec::new() };
+    let (folder, branch) = (shell::quote(&root.to_string_lossy()), status.branch.as_ref().unwrap_or(branch));
+    let branch = shell::quote(branch);
+    let commits = git::commits_since(root, base);
+    let mut work = format!("{} on {branch}", words::counted(commits, "commit"));
+    let mut rows = vec![("Worktree", root.display().to_string())];
+    if !status.dirty.is_empty() {
+        work = format!("{work}; not committed: {}", words::list(&status.dirty));
+    }
+    rows.push(("Work", work));
+    if !status.dirty.is_empty() {
+        rows.push(("Commit", format!("git -C {folder} add --all && git -C {folder} commit")));
+    }
+    if commits > 0 || !status.dirty.is_empty() {
+        rows.push(("Merge", format!("git merge {branch}")));
+    }
+    rows.push(("Remove", format!("git worktree remove {folder} && git branch --delete {branch}")));
+    rows
+}

@@ -1,0 +1,304 @@
+//! `ralph watch`: which task or loop is due next.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::{Duration, Instant, SystemTime};
+
+use clap::Args;
+
+use super::begin::{self, Vet};
+use super::drive::Drive;
+use super::stop;
+use crate::control::held::Held;
+use crate::control::survey::Survey;
+use crate::control::wait::{self, Watched};
+use crate::control::{AgentArgs, Caller, CheckArgs, FolderArg, LimitArgs, LoopArgs, Outcome, now, start};
+use crate::engine::{Agent, Awaited, Kind, Loop, Setback, Status, Strategy, Time, words};
+use crate::error::{Error, Result};
+use crate::evidence::vault::Folders;
+use crate::store::Place;
+use crate::store::watched::WatchLock;
+use crate::sys::{file, platform};
+
+/// How long a task must have stayed the same to count as written. Many programs first make an empty file.
+const SETTLED: Duration = Duration::from_millis(1500);
+const SETTLED_EMPTY: Duration = Duration::from_secs(10);
+
+#[derive(Args, Debug, Default)]
+pub struct WatchArgs {
+    /// What the agent is told for each task [default: to read it and do what it asks]
+    pub prompt: Vec<String>,
+    /// Read that from a file
+    #[arg(long, value_name = "FILE")]
+    pub prompt_file: Option<PathBuf>,
+    /// Do what is due, and exit: for cron and Task Scheduler
+    #[arg(long)]
+    pub once: bool,
+    /// Commit each finished task
+    #[arg(long)]
+    pub commit: bool,
+    #[command(flatten)]
+    pub checks: CheckArgs,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+    #[command(flatten)]
+    pub folder: FolderArg,
+    #[command(flatten)]
+    pub agent: AgentArgs,
+}
+
+pub struct Watch<'a> {
+    caller: &'a Caller,
+    args: &'a WatchArgs,
+    place: Place,
+    /// Settled once, so that no agent can widen what the next may do.
+    agent: Agent,
+    max_cost: Option<f64>,
+    lock: WatchLock,
+    setbacks: Vec<Setback>,
+    old_stops: Vec<String>,
+    /// Each task's stamp, and since when it has been seen with that.
+    seen: HashMap<String, (String, Instant)>,
+    /// The stamps of the tasks that no loop could be started for.
+    refused: Vec<String>,
+    /// Since when each loop's request has been missing.
+    missing: HashMap<String, Instant>,
+}
+
+pub enum Due {
+    Loop(Box<Drive>, Outcome),
+    /// A task could not be given a loop, for this reason.
+    Trouble(String),
+    /// Something will be due in a moment, such as a task that is still being written.
+    Soon,
+    Nothing,
+}
+
+impl<'a> Watch<'a> {
+    pub fn open(caller: &'a Caller, args: &'a WatchArgs, vet: Vet) -> Result<Self> {
+        caller.ensure_person("watch")?;
+        let place = caller.find_place(args.folder.ralph_dir.as_deref());
+        place.ensure_unambiguous()?;
+        if !place.has_vault() {
+            let message = format!("there is no Needs_Action in {}", place.vault().display());
+            return Err(Error::usage(message, "ralph init --vault makes a vault."));
+        }
+        let mut sample = Held { slot: place.main_slot(), place: place.clone(), state: Loop::default() };
+        sample.state.is_unnamed = true;
+        let agent = sample.equip(&args.agent, &args.limits, vet)?;
+
+        let lock = WatchLock::take(&place)?.ok_or_else(|| {
+            Error::refused("another ralph watch has this vault", "ralph status shows what it is doing.")
+        })?;
+        let (setbacks, old_stops) = (lock.read()?, stop::stamps(&place));
+        let (seen, refused, missing) = Default::default();
+        Ok(Self {
+            caller,
+            args,
+            place,
+            agent,
+            max_cost: sample.state.max_cost,
+            lock,
+            setbacks,
+            old_stops,
+            seen,
+            refused,
+            missing,
+        })
+    }
+
+    fn folders(&self) -> Folders {
+        Folders::of(&Loop::default(), &self.place.vault(), &self.place.project)
+    }
+
+    /// The folder that is watched.
+    pub fn inbox(&self) -> PathBuf {
+        self.folders().source
+    }
+
+    pub fn is_asked_to_stop(&self) -> bool {
+        stop::stamps(&self.place).iter().any(|stamp| !self.old_stops.contains(stamp))
+    }
+
+    /// A loop whose wait is over comes before a new task, and the oldest task before the others.
+    pub fn next(&mut self) -> Result<Due> {
+        let (loops, inbox) = (Survey::of(&self.place).loops, self.folders().inbox()?);
+        self.note_setbacks(&loops, &inbox)?;
+        self.seen.retain(|task, _| inbox.contains(task));
+        let unfinished: Vec<Held> =
+            loops.into_iter().filter(|held| !held.state.status.is_finished()).collect();
+        let mut due = Due::Nothing;
+        let left = || unfinished.iter().filter(|held| is_left(held));
+        for held in left() {
+            match wait::readiness(held)? {
+                Some(wait::Ready { vanished: true })
+                    if self.missing.entry(held.state.id.clone()).or_insert_with(Instant::now).elapsed()
+                        < wait::SETTLING =>
+                {
+                    due = Due::Soon;
+                }
+                Some(_) => return self.take_up(held),
+                None => drop(self.missing.remove(&held.state.id)),
+            }
+        }
+        // A usage limit holds for every task alike.
+        if left().any(|held| matches!(held.state.own.awaited, Some(Awaited::Api { .. }))) {
+            return Ok(due);
+        }
+        let folder = self.inbox();
+        let is_free =
+            |task: &String| !unfinished.iter().any(|held| held.holds_any(std::slice::from_ref(task)));
+        let dated = |task: String| Some((folder.join(&task).metadata().ok()?, task));
+        let mut tasks: Vec<_> = inbox.into_iter().filter(is_free).filter_map(dated).collect();
+        tasks.sort_by_key(|(metadata, _)| metadata.modified().ok());
+        for (metadata, task) in tasks {
+            let modified: Time = chrono::DateTime::<chrono::Utc>::from(metadata.modified()?).into();
+            let is_set_back = self.setbacks.iter().any(|it| it.task == task && !it.is_over(modified, now()));
+            if is_set_back || self.refused.contains(&file::stamp(&metadata)) {
+                continue;
+            }
+            if self.is_written(&task, &metadata) {
+                return self.start(&task, &metadata);
+            }
+            due = Due::Soon;
+        }
+        Ok(due)
+    }
+
+    /// Whether the loop that has just failed met an API that would refuse any other too.
+    pub fn is_shut_out(&mut self) -> Result<bool> {
+        self.note_setbacks(&Survey::of(&self.place).loops, &self.folders().inbox()?)?;
+        let latest = self.setbacks.iter().max_by_key(|setback| setback.ended);
+        Ok(latest.is_some_and(|it| it.status == Status::Error && it.failures == 0))
+    }
+
+    /// Sleeps until a file that matters has changed, or for a moment.
+    pub fn rest(&self) {
+        let sample = Held { slot: self.place.main_slot(), place: self.place.clone(), state: Loop::default() };
+        Watched::of(&sample).until_changed(wait::LOOK_EVERY);
+    }
+
+    /// The loops that wait or are paused, and a line for each task that is being left alone.
+    pub fn backlog(&self) -> (Vec<Loop>, Vec<String>) {
+        let loops = Survey::of(&self.place).loops.into_iter().map(|held| held.state);
+        let loops: Vec<Loop> = loops.filter(|it| it.is_watched() && !it.status.is_finished()).collect();
+        let describe = |it: &Setback| {
+            let again = match it.retry_at() {
+                Some(at) => format!("It is tried again from {}.", words::moment(at, now())),
+                None => "Edit or touch the file to have it tried again.".to_owned(),
+            };
+            format!(
+                "{} is left alone: loop {} ended as {}. {again}",
+                words::one_line(&it.task, 120),
+                it.loop_id,
+                it.status.label()
+            )
+        };
+        let is_idle = |it: &&Setback| loops.iter().all(|state| state.task_file.as_ref() != Some(&it.task));
+        let lines = self.setbacks.iter().filter(is_idle).map(describe).collect();
+        (loops, lines)
+    }
+
+    fn note_setbacks(&mut self, loops: &[Held], inbox: &[String]) -> Result<()> {
+        let mut setbacks = self.setbacks.clone();
+        for state in loops.iter().map(|held| &held.state).filter(|state| state.is_watched()) {
+            let at = setbacks.iter().position(|it| Some(&it.task) == state.task_file.as_ref());
+            let earlier = at.map(|at| &setbacks[at]);
+            if let Some(new) =
+                Setback::of(state, earlier).filter(|new| earlier.is_none_or(|it| it.ended < new.ended))
+            {
+                at.map(|at| setbacks.remove(at));
+                setbacks.push(new);
+            }
+        }
+        setbacks.retain(|setback| inbox.contains(&setback.task));
+        if setbacks != self.setbacks {
+            self.lock.write(&setbacks)?;
+            self.setbacks = setbacks;
+        }
+        Ok(())
+    }
+
+    fn is_written(&mut self, task: &str, metadata: &std::fs::Metadata) -> bool {
+        let stamp = file::stamp(metadata);
+        let (seen, since) =
+            self.seen.entry(task.to_owned()).or_insert_with(|| (stamp.clone(), Instant::now()));
+        if *seen != stamp {
+            (*seen, *since) = (stamp, Instant::now());
+        }
+        let age = metadata.modified().ok().and_then(|at| SystemTime::now().duration_since(at).ok());
+        let needed = if metadata.len() == 0 { SETTLED_EMPTY } else { SETTLED };
+        since.elapsed().max(age.unwrap_or_default()) >= needed
+            && !platform::is_being_written(&self.inbox().join(task))
+    }
+
+    fn start(&mut self, task: &str, metadata: &std::fs::Metadata) -> Result<Due> {
+        let WatchArgs { prompt, prompt_file, commit, checks, limits, folder, .. } = self.args;
+        let args = LoopArgs {
+            prompt: prompt.clone(),
+            prompt_file: prompt_file.clone(),
+            completion_strategy: Some(Strategy::FileMovement),
+            task_file: Some(self.inbox().join(task)),
+            commit: *commit,
+            checks: checks.clone(),
+            limits: limits.clone(),
+            folder: folder.clone(),
+            ..LoopArgs::default()
+        };
+        let caller = self.caller.as_runner()?;
+        let started = start::draft(&caller, &args).and_then(|mut held| {
+            held.state.own.run = Some(crate::engine::Run { watched: true, ..Default::default() });
+            held.state.max_cost = self.max_cost;
+            begin::launch(caller, &args, held, self.agent.clone(), None)
+        });
+        match started {
+            Ok((drive, outcome)) => Ok(Due::Loop(Box::new(drive), outcome)),
+            // The flags are wrong, and would be for every task.
+            Err(error @ Error::Usage { .. }) if self.inbox().join(task).exists() && !task.contains('\\') => {
+                Err(error)
+            }
+            Err(error) => {
+                self.refused.push(file::stamp(metadata));
+                Ok(Due::Trouble(format!("{} got no loop: {}", words::one_line(task, 120), error.render())))
+            }
+        }
+    }
+
+    fn take_up(&mut self, found: &Held) -> Result<Due> {
+        self.missing.remove(&found.state.id);
+        found.clear_up_after_runner();
+        let caller = self.caller.as_runner()?;
+        let changed = found.change(Kind::Claimed, |held, _| {
+            let Some(session) = caller.session.as_ref().filter(|_| is_left(held)) else { return Ok(false) };
+            match held.contract() {
+                Ok(contract) => {
+                    held.sign(&crate::engine::Contract { agent: Some(self.agent.clone()), ..contract })?;
+                }
+                Err(cause) => {
+                    held.state.pause(Awaited::Help, &cause);
+                    return Ok(true);
+                }
+            }
+            held.move_into(session);
+            held.bind(session, None).map(|()| true)
+        })?;
+        Ok(match changed.map(|it| it.held).filter(|held| held.state.status != Status::Paused) {
+            Some(held) => {
+                let notice = format!("Ralph: back to loop {}: {}", held.state.id, held.state.title());
+                Due::Loop(Box::new(Drive::new(caller, held)?), Outcome::notice(notice))
+            }
+            None => Due::Soon,
+        })
+    }
+}
+
+impl Drop for Watch<'_> {
+    fn drop(&mut self) {
+        stop::tidy(&self.place, "");
+    }
+}
+
+/// A loop that a watcher has let go of, and that needs no person.
+fn is_left(held: &Held) -> bool {
+    held.state.is_watched() && held.state.status.is_going() && held.state.session_id.is_none()
+}

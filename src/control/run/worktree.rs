@@ -1,0 +1,217 @@
+//! `--worktree`: a checkout and a branch of the run's own. Ralph removes none that has had a loop.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use crate::control::commit;
+use crate::control::held::Held;
+use crate::engine::{Mode, Worktree, words};
+use crate::error::{Error, Result};
+use crate::evidence::{git, work};
+use crate::prd::document::slug;
+use crate::store::{home, runs};
+use crate::sys::file;
+use crate::sys::lock::Lock;
+
+/// Checking a large repository out can take long.
+const PATIENCE: u64 = 1800;
+
+#[derive(Args, Clone, Debug, Default)]
+pub struct WorktreeArg {
+    /// Work in a git worktree and a branch of the run's own; the same NAME gives the same one again
+    #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, default_missing_value = "", value_parser = name)]
+    pub worktree: Option<String>,
+}
+
+fn name(text: &str) -> std::result::Result<String, &'static str> {
+    let is_plain = text.len() <= 64
+        && !text.starts_with('-')
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    is_plain.then(|| text.to_owned()).ok_or("expected up to 64 letters, digits and dashes")
+}
+
+/// A worktree whose loop has not started yet. One that was made for it is taken back if it never does.
+pub struct Site {
+    repository: PathBuf,
+    worktree: Worktree,
+    is_new: bool,
+    has_new_branch: bool,
+    note: Option<String>,
+    /// Keeps two starts from making, or taking back, the same one.
+    _lock: Lock,
+}
+
+impl Site {
+    /// Gives what the user should know about it.
+    pub fn keep(mut self) -> Option<String> {
+        self.is_new = false;
+        self.note.take()
+    }
+}
+
+impl Drop for Site {
+    fn drop(&mut self) {
+        let git = |arguments: &[&str]| commit::run(&self.repository, arguments, PATIENCE).is_ok();
+        if self.is_new
+            && git(&["worktree", "remove", "--force", &self.worktree.root.to_string_lossy()])
+            && self.has_new_branch
+        {
+            git(&["branch", "--delete", "--force", &self.worktree.branch]);
+        }
+    }
+}
+
+impl WorktreeArg {
+    /// Makes or finds the worktree, if one is asked for, and moves the drafted loop into it.
+    pub(super) fn open(&self, held: &mut Held) -> Result<Option<Site>> {
+        let Some(given) = &self.worktree else { return Ok(None) };
+        let main = held.place.clone();
+        let repository = git::root(&main.project)
+            .ok_or_else(|| refuse("this is no git repository", "Run git init, and commit."))?;
+        let status =
+            git::status(repository).ok_or_else(|| refuse("git status fails here", "Run it to see why."))?;
+        let commit =
+            status.head.ok_or_else(|| refuse("the repository has no commit", "Commit something first."))?;
+        let name = if given.is_empty() { held.worktree_name() } else { given.clone() };
+        let folder = folder_for(repository)?;
+        let lock = Lock::take_eventually(&folder.join(".lock"))?;
+        let (root, branch) = (folder.join(&name), format!("ralph/{name}"));
+        let path =
+            root.iter().chain(main.project.strip_prefix(repository).unwrap_or(Path::new(""))).collect();
+        let is_new = !root.join(".git").exists();
+        let has_new_branch = is_new && add(repository, &root, &branch)?;
+        let base = git::fork_point(&root, &commit).unwrap_or(commit);
+        let worktree = Worktree { name, path, root, branch, base };
+        held.place = main.working_in(Some(&worktree.path));
+        held.state.own.run.iter_mut().for_each(|run| run.worktree = Some(worktree.clone()));
+        let mut site = Site {
+            repository: repository.to_owned(),
+            worktree,
+            is_new,
+            has_new_branch,
+            note: None,
+            _lock: lock,
+        };
+        held.furnish()?;
+        let is_copied = |path: &Path| {
+            path.starts_with(&main.dir)
+                || path.starts_with(main.playbook())
+                || held.work_file() == Some(held.place.mirror(path))
+        };
+        let behind: Vec<&String> =
+            status.dirty.iter().filter(|name| !is_copied(&repository.join(name))).collect();
+        site.note = if has_new_branch {
+            (!behind.is_empty()).then(|| {
+                format!(
+                    "the worktree starts from the last commit, without your changes to {}.",
+                    words::list(&behind)
+                )
+            })
+        } else {
+            Some(format!(
+                "the branch {} was there already, and the run goes on from it.",
+                site.worktree.branch
+            ))
+        };
+        Ok(Some(site))
+    }
+}
+
+fn refuse(cause: &str, hint: &str) -> Error {
+    Error::refused(format!("--worktree cannot work: {cause}"), hint)
+}
+
+pub(super) fn ensure_present(worktree: &Worktree) -> Result<()> {
+    let hint = format!(
+        "Cancel the loop, and start another with --worktree={}; its branch is used again.",
+        worktree.name
+    );
+    let message = format!("the worktree {} is gone", worktree.root.display());
+    if worktree.path.is_dir() { Ok(()) } else { Err(Error::refused(message, hint)) }
+}
+
+/// Where a repository's worktrees go: outside it, so that no tool that walks the checkout finds them.
+fn folder_for(repository: &Path) -> Result<PathBuf> {
+    let name = slug(&repository.file_name().unwrap_or_default().to_string_lossy());
+    let digest = words::digest(repository.as_os_str().as_encoded_bytes());
+    let folder =
+        std::path::absolute(home::data()?)?.join("worktrees").join(format!("{name}-{}", &digest[10..]));
+    fs_err::create_dir_all(&folder)?;
+    Ok(file::resolve(&folder))
+}
+
+/// Tells whether the branch is new.
+fn add(repository: &Path, root: &Path, branch: &str) -> Result<bool> {
+    let git = |arguments: &[&str]| commit::run(repository, arguments, PATIENCE);
+    let root = root.to_string_lossy();
+    let exists = git(&["show-ref", "--verify", "--quiet", &format!("refs/heads/{branch}")]).is_ok();
+    // Git still lists one whose folder was deleted by hand.
+    if !Path::new(&*root).exists() {
+        let _ = git(&["worktree", "remove", &root]);
+    }
+    let how: &[&str] = if exists { &[&root, branch] } else { &["-b", branch, &root, "HEAD"] };
+    git(&[&["worktree", "add", "--quiet"], how].concat())
+        .map_err(|said| refuse(said.trim_end_matches('.'), "--worktree=NAME chooses another name."))?;
+    Ok(!exists)
+}
+
+impl Held {
+    /// The same work gets the same name, so that `ralph build` finds what `ralph plan` left.
+    fn worktree_name(&self) -> String {
+        let state = &self.state;
+        let short = |text: &str| {
+            let ascii: String = slug(text).chars().filter(char::is_ascii).take(32).collect();
+            ascii.trim_matches('-').to_owned()
+        };
+        let unique = |text: &str| format!("{}-{}", short(text), &words::digest(text.as_bytes())[12..]);
+        let prd =
+            self.work_file().filter(|_| state.prd_file.is_some()).and_then(|path| work::stories(&path).ok());
+        let parts = match (&state.playbook, prd) {
+            (Some(_), _) if state.prompt.trim().is_empty() => vec!["playbook".to_owned()],
+            (_, Some(prd)) => {
+                let feature = prd.branch.unwrap_or(prd.project);
+                let feature = Some(short(feature.trim_start_matches("ralph/"))).filter(|it| !it.is_empty());
+                let story =
+                    state.story.as_ref().map(|key| if key.is_ascii() { short(key) } else { unique(key) });
+                feature.or(Some("prd".to_owned())).into_iter().chain(story).collect()
+            }
+            _ => vec![unique(state.task().trim())],
+        };
+        parts.join("-").trim_matches('-').to_owned()
+    }
+
+    /// Copies in what the run needs and the branch lacks. The copies stay out of its commits where they can.
+    fn furnish(&self) -> Result<()> {
+        let (place, main) = (&self.place, self.place.working_in(None));
+        runs::make_unlisted(&place.mirror(&main.dir))?;
+        if main.playbook().is_dir() {
+            if !place.playbook().exists() {
+                runs::make_unlisted(&place.playbook())?;
+            }
+            copy_missing(&main.playbook(), &place.playbook(), &main.stop_file())?;
+        }
+        let original = Self { place: main.clone(), ..self.clone() };
+        let work = original.work_file().filter(|_| self.state.mode() != Some(Mode::Plan));
+        for path in work.into_iter().chain([original.progress()]).filter(|path| path.is_file()) {
+            // Beside a PRD, an untracked progress.txt would be committed, and then block the merge.
+            if path.starts_with(&main.dir) || path != original.progress() {
+                copy_missing(&path, &place.mirror(&path), &main.stop_file())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn copy_missing(from: &Path, to: &Path, except: &Path) -> Result<()> {
+    if from.is_dir() && !from.is_symlink() {
+        for entry in fs_err::read_dir(from)? {
+            let entry = entry?;
+            copy_missing(&entry.path(), &to.join(entry.file_name()), except)?;
+        }
+    } else if from != except && from.is_file() && to.symlink_metadata().is_err() {
+        fs_err::create_dir_all(to.parent().unwrap_or(to))?;
+        fs_err::copy(from, to)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,169 @@
+//! What an agent prints, turned into the live view and the account of its turn.
+
+use std::process::ExitStatus;
+
+use serde_json::{Value, json};
+
+use super::command::Reply;
+use super::lines::{Lines, Tail};
+use crate::control::Account;
+use crate::engine::{Breakdown, Denial, Failure, run, words};
+use crate::runner::process::Output;
+use crate::runner::view::View;
+use crate::sys::text;
+
+/// A longer line is no event that matters: it holds an image, or a tool's whole output.
+const LONGEST_EVENT: usize = 4 << 20;
+const LONGEST_SHOWN: usize = 2000;
+const MOST_ERRORS: usize = 20;
+
+/// What is known of the turn so far.
+#[derive(Default)]
+pub struct Heard {
+    pub account: Account,
+    /// The agent has given its result.
+    pub is_over: bool,
+    /// It still has tasks in the background, after which it will go on.
+    pub background: bool,
+}
+
+/// Reads one agent's events. One that it does not know is passed over.
+pub trait Adapter {
+    fn read(&mut self, event: &Value, heard: &mut Heard, view: &View);
+}
+
+enum Speech {
+    Events(Box<dyn Adapter>),
+    Text(Reply),
+}
+
+pub struct Listener {
+    speech: Speech,
+    heard: Heard,
+    out: Lines,
+    err: Lines,
+    /// The end of stderr, and of what on stdout was no event.
+    complaint: Tail,
+}
+
+impl Listener {
+    pub fn of_events(adapter: Box<dyn Adapter>) -> Self {
+        Self::new(Speech::Events(adapter), LONGEST_EVENT)
+    }
+
+    pub fn of_text(reply: Reply) -> Self {
+        Self::new(Speech::Text(reply), LONGEST_SHOWN)
+    }
+
+    fn new(speech: Speech, longest: usize) -> Self {
+        let (out, err) = (Lines::new(longest), Lines::new(LONGEST_SHOWN));
+        Self { speech, heard: Heard::default(), out, err, complaint: Tail::new(LONGEST_SHOWN) }
+    }
+
+    pub fn heard(&mut self) -> &Heard {
+        if let Speech::Text(reply) = &self.speech {
+            self.heard.is_over = reply.has_signed_off();
+        }
+        &self.heard
+    }
+
+    pub fn hear(&mut self, output: &Output, view: &View) {
+        let Self { speech, heard, out, err, complaint } = self;
+        match (output, speech) {
+            (Output::Err(chunk), _) => {
+                complaint.feed(chunk);
+                show(err, chunk, "stderr", view);
+            }
+            (Output::Out(chunk), Speech::Text(reply)) => {
+                reply.feed(chunk);
+                show(out, chunk, "text", view);
+            }
+            (Output::Out(chunk), Speech::Events(adapter)) => out.feed(chunk, |line| {
+                let is_object = line.trim_ascii_start().starts_with(b"{");
+                match is_object.then(|| text::parse_js_json::<Value>(line).ok()).flatten() {
+                    Some(event) => adapter.read(&event, heard, view),
+                    None if is_object => {}
+                    None => [line, b"\n"].iter().for_each(|part| complaint.feed(part)),
+                }
+            }),
+        }
+    }
+
+    /// `status` is `None` for an agent that the runner ended.
+    pub fn conclude(mut self, status: Option<ExitStatus>, view: &View) -> Account {
+        for (rest, wrap) in [(self.out.rest(), Output::Out as fn(_) -> _), (self.err.rest(), Output::Err)] {
+            match (&self.speech, wrap(rest)) {
+                (_, Output::Out(rest) | Output::Err(rest)) if rest.is_empty() => {}
+                (Speech::Events(_), Output::Out(rest)) => {
+                    self.hear(&Output::Out([&rest[..], b"\n"].concat()), view);
+                }
+                (_, Output::Out(rest)) => view.relay("text", &String::from_utf8_lossy(&rest), Value::Null),
+                (_, Output::Err(rest)) => view.relay("stderr", &String::from_utf8_lossy(&rest), Value::Null),
+            }
+        }
+        let Heard { mut account, mut is_over, .. } = self.heard;
+        let mut said = self.complaint.text(LONGEST_SHOWN);
+        if let Speech::Text(reply) = &self.speech {
+            (account.message, is_over) = (reply.message(), false);
+            if said.trim().is_empty() {
+                words::tail(&account.message, LONGEST_SHOWN).clone_into(&mut said);
+            }
+        }
+        let is_explained = is_over || account.failure.is_some() || account.breakdown.is_some();
+        if let Some(status) = status.filter(|status| !status.success() && !is_explained) {
+            failed(&mut account, status, said.trim());
+        }
+        account
+    }
+}
+
+fn show(lines: &mut Lines, chunk: &[u8], kind: &str, view: &View) {
+    if view.has_room() {
+        lines.feed(chunk, |line| view.relay(kind, &String::from_utf8_lossy(line), Value::Null));
+    }
+}
+
+/// An agent that exits with an error has claimed nothing. Its last line is its own word on why.
+fn failed(account: &mut Account, status: ExitStatus, said: &str) {
+    let last = said.lines().last().unwrap_or_default();
+    account.message.clear();
+    if let Some(kind) = Failure::kind_of(last) {
+        account.failure = Some(Failure { kind: kind.to_owned(), text: last.to_owned(), resets_at: None });
+        return;
+    }
+    let how = status.code().map_or_else(|| status.to_string(), |code| format!("exit {code}"));
+    let said = words::one_line(words::tail(said, 400), 400);
+    account.breakdown =
+        Some(Breakdown::Failed(if said.is_empty() { how } else { format!("{said} ({how})") }));
+}
+
+impl Heard {
+    pub fn tool_failed(&mut self, error: &str, view: &View) {
+        let errors = &mut self.account.errors;
+        errors.push(words::tail(error, LONGEST_SHOWN).to_owned());
+        errors.drain(..errors.len().saturating_sub(MOST_ERRORS));
+        view.relay("tool_error", &words::one_line(words::tail(error, 300), 300), Value::Null);
+    }
+
+    pub fn deny(&mut self, denial: Denial, view: &View) {
+        let denied = &mut self.account.denied;
+        if denied.len() < MOST_ERRORS && !denied.contains(&denial) {
+            let text = format!("Denied: {}. {}", denial.call, run::remedies(std::slice::from_ref(&denial)));
+            view.emit("denied", &text, json!({"call": denial.call, "flag": denial.flags.join(" ")}));
+            denied.push(denial);
+        }
+    }
+
+    /// The agent's CLI has reported an error. `kind` is its own word for that, or one from the HTTP status.
+    pub fn fail(&mut self, kind: Option<&str>, text: &str, resets_at: Option<crate::engine::Time>) {
+        let kind =
+            kind.filter(|kind| *kind != "unknown").or_else(|| Failure::kind_of(text)).unwrap_or_default();
+        let failure = Failure { kind: kind.to_owned(), text: text.to_owned(), resets_at };
+        self.account.message.clear();
+        if failure.is_of_the_api() {
+            self.account.failure = Some(failure);
+        } else {
+            self.account.breakdown = Some(Breakdown::Failed(words::one_line(text, 400)));
+        }
+    }
+}

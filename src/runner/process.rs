@@ -1,0 +1,181 @@
+//! One agent process: fed its prompt, heard, kept to its time, and ended with all that it started.
+
+use std::io::{self, Read, Write};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::time::{Duration, Instant};
+
+use super::agent::{Heard, Launcher, Listener};
+use super::view::View;
+use crate::control::run::{Drive, Setting};
+use crate::control::{Account, RUN_VARIABLE};
+use crate::engine::{Breakdown, words};
+use crate::error::Result;
+use crate::sys::job::{self, Job};
+use crate::sys::{platform, signal};
+
+const TICK: Duration = Duration::from_millis(100);
+/// How long an agent may stay, in silence, after it has given its result.
+const GRACE: Duration = Duration::from_secs(5);
+/// How long its pipes may stay open after it is gone.
+const DRAIN: Duration = Duration::from_millis(500);
+/// These tell of a session that the runner itself was started in, which is not the agent's.
+const OUTER_SESSION: [&str; 9] = [
+    "CLAUDECODE",
+    "CLAUDE_PID",
+    "CLAUDE_PROJECT_DIR",
+    "CLAUDE_PLUGIN_ROOT",
+    "CLAUDE_PLUGIN_DATA",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SESSION_ATTENDED",
+    "CLAUDE_CODE_ENTRYPOINT",
+    super::detach::VARIABLE,
+];
+
+pub enum Output {
+    Out(Vec<u8>),
+    Err(Vec<u8>),
+}
+
+enum Ending {
+    Exited(ExitStatus),
+    /// It gave its result, and stayed.
+    Lingered,
+    CutOff(String),
+    Abandoned,
+}
+
+/// Runs the turn in progress. Gives `None` where its outcome is no longer wanted.
+pub fn take_turn(
+    drive: &Drive,
+    launcher: &mut Launcher,
+    prompt: String,
+    view: &View,
+) -> Result<Option<Account>> {
+    let (setting, state) = (drive.setting(), drive.state());
+    let mut log = drive.logs().append_log(state.iteration())?;
+    let (mut command, mut listener) = launcher.prepare(&setting)?;
+    for name in OUTER_SESSION {
+        command.env_remove(name);
+    }
+    command.current_dir(&setting.folder).env("PWD", &setting.folder).env(RUN_VARIABLE, &setting.run);
+    command.env("RALPH_LOOP_ID", &state.id).env("RALPH_ITERATION", state.iteration().to_string());
+    let (mut job, output) = match spawn(command, prompt) {
+        Ok(started) => started,
+        Err(cause) => {
+            let breakdown = Breakdown::Failed(format!(
+                "it could not be started in {}: {cause}",
+                setting.folder.display()
+            ));
+            return Ok(Some(Account { breakdown: Some(breakdown), ..Account::default() }));
+        }
+    };
+    let mut hear = |output: Output, listener: &mut Listener| {
+        let (Output::Out(bytes) | Output::Err(bytes)) = &output;
+        listener.hear(&output, view);
+        log.write_all(bytes)
+    };
+    let ending = attend(&mut job, &output, &mut listener, &mut hear, (drive, &setting, view));
+    drop(job);
+    job::end_marked(RUN_VARIABLE, &setting.run);
+    let draining = Instant::now();
+    while let Some(more) =
+        DRAIN.checked_sub(draining.elapsed()).and_then(|left| output.recv_timeout(left).ok())
+    {
+        hear(more, &mut listener)?;
+    }
+    Ok(match ending? {
+        Ending::Exited(status) => Some(listener.conclude(Some(status), view)),
+        Ending::Lingered => {
+            view.tell(
+                "note",
+                "The agent gave its result and did not exit, so it was ended. The result stands.",
+            );
+            Some(listener.conclude(None, view))
+        }
+        Ending::CutOff(why) => Some(Account {
+            breakdown: Some(Breakdown::CutOff(why)),
+            message: String::new(),
+            ..listener.conclude(None, view)
+        }),
+        Ending::Abandoned => None,
+    })
+}
+
+fn spawn(mut command: Command, prompt: String) -> io::Result<(Job, Receiver<Output>)> {
+    let ((stdin, mut feed), (out, stdout), (err, stderr)) = (io::pipe()?, io::pipe()?, io::pipe()?);
+    command.stdin(Stdio::from(stdin)).stdout(stdout).stderr(stderr);
+    platform::tie(&mut command);
+    let job = Job::spawn(command)?;
+    // The channel is short, so an agent that prints faster than the log is written waits for it.
+    let (sender, receiver) = sync_channel(16);
+    pump(out, sender.clone(), Output::Out)?;
+    pump(err, sender, Output::Err)?;
+    // An agent may exit without reading it all; its status tells the story.
+    std::thread::Builder::new().spawn(move || feed.write_all(format!("{prompt}\n").as_bytes()))?;
+    Ok((job, receiver))
+}
+
+fn pump(mut pipe: io::PipeReader, sender: SyncSender<Output>, wrap: fn(Vec<u8>) -> Output) -> io::Result<()> {
+    let work = move || {
+        let mut chunk = vec![0; 1 << 16];
+        loop {
+            match pipe.read(&mut chunk) {
+                Ok(length @ 1..) if sender.send(wrap(chunk[..length].to_vec())).is_ok() => {}
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                _ => return,
+            }
+        }
+    };
+    std::thread::Builder::new().spawn(work).map(drop)
+}
+
+fn attend(
+    job: &mut Job,
+    output: &Receiver<Output>,
+    listener: &mut Listener,
+    hear: &mut dyn FnMut(Output, &mut Listener) -> io::Result<()>,
+    (drive, setting, view): (&Drive, &Setting, &View),
+) -> io::Result<Ending> {
+    let began = Instant::now();
+    let (mut last_output, mut last_look) = (began, began);
+    loop {
+        match output.recv_timeout(TICK) {
+            Ok(more) => {
+                hear(more, listener)?;
+                last_output = Instant::now();
+            }
+            Err(RecvTimeoutError::Disconnected) => {
+                _ = job::within(TICK, || !matches!(job.status(), Ok(None)));
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+        if signal::asked_to_end() {
+            return Ok(Ending::Abandoned);
+        }
+        if let Some(status) = job.status()? {
+            return Ok(Ending::Exited(status));
+        }
+        if last_look.elapsed() < TICK {
+            continue;
+        }
+        last_look = Instant::now();
+        let Heard { account, is_over, background, .. } = listener.heard();
+        view.tick_with(account.usage);
+        let waits = *background && !drive.state().is_claimed_by(&account.message);
+        let patience =
+            GRACE.max(Duration::from_secs(if waits { drive.state().background_wait() } else { 0 }));
+        let overdue = setting.agent.timeout.filter(|&limit| began.elapsed().as_secs() >= limit);
+        match overdue {
+            _ if !drive.is_wanted() => return Ok(Ending::Abandoned),
+            _ if *is_over && (overdue.is_some() || last_output.elapsed() >= patience) => {
+                return Ok(Ending::Lingered);
+            }
+            Some(limit) => return Ok(Ending::CutOff(format!("it took longer than {}", words::span(limit)))),
+            None if !is_over && setting.budget_left.is_some_and(|left| account.usage.cost >= left) => {
+                return Ok(Ending::CutOff("it reached the budget".to_owned()));
+            }
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! What runs keep beside their loops: under `runs/` in the Ralph folder, and in the project's `.ralph/`.
+
+use std::path::{Path, PathBuf};
+
+use super::Place;
+use crate::engine::Mode;
+use crate::error::Result;
+use crate::sys::file::{self, Survives};
+
+pub(super) const FOLDER: &str = "runs";
+
+/// Makes a folder whose files, but for those that are already tracked, stay out of git.
+pub fn make_unlisted(folder: &Path) -> Result<()> {
+    fs_err::create_dir_all(folder)?;
+    let ignore = folder.join(".gitignore");
+    if !ignore.exists() {
+        file::write(&ignore, b"*\n", Survives::Crash)?;
+    }
+    Ok(())
+}
+
+/// The output of one loop's agents.
+#[derive(Clone)]
+pub struct RunFolder(PathBuf);
+
+impl RunFolder {
+    pub fn of(place: &Place, loop_id: &str) -> Self {
+        Self(place.dir.join(FOLDER).join(loop_id))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn events(&self) -> PathBuf {
+        self.0.join("events.jsonl")
+    }
+
+    pub fn append_events(&self) -> Result<fs_err::File> {
+        let mut file = self.append(&self.events())?;
+        // A runner that was killed may have left half a line.
+        let length = file.metadata()?.len();
+        if length > 0 && file::read_at(&mut file, length - 1, 1)? != b"\n" {
+            std::io::Write::write_all(&mut file, b"\n")?;
+        }
+        Ok(file)
+    }
+
+    /// An iteration that is tried again adds to its log.
+    pub fn append_log(&self, iteration: u32) -> Result<fs_err::File> {
+        self.append(&self.0.join(format!("iteration-{iteration:03}.log")))
+    }
+
+    fn append(&self, path: &Path) -> Result<fs_err::File> {
+        if !self.0.is_dir() {
+            make_unlisted(self.0.parent().unwrap_or(&self.0))?;
+            fs_err::create_dir_all(&self.0)?;
+        }
+        Ok(fs_err::OpenOptions::new().read(true).append(true).create(true).open(path)?)
+    }
+}
+
+impl Place {
+    /// Other tools use this folder too.
+    pub fn playbook(&self) -> PathBuf {
+        self.project.join(".ralph")
+    }
+
+    /// The project's own prompt for planning or building.
+    pub fn prompt(&self, mode: Mode) -> Option<PathBuf> {
+        let folders = [self.playbook(), self.project.clone()];
+        folders.into_iter().map(|folder| folder.join(mode.prompt_file())).find(|path| path.exists())
+    }
+
+    pub fn stop_file(&self) -> PathBuf {
+        self.playbook().join("STOP")
+    }
+}
