@@ -65,14 +65,18 @@ pub(super) fn advance(
         return gone();
     };
     let old = held.state.clone();
-    let (mut warning, mut subjects) = (String::new(), Vec::new());
+    let mut subjects = Vec::new();
+    let mut warning;
     if old.status.is_finished() && old.own.ended.is_none() {
         held.state.end(old.status, &old.reason, now());
         warning = aside(
             "This was not logged",
             ledger.save(&held.slot, &held.state).and_then(|()| held.write_up(&ledger, Some(Kind::Ended))),
         );
-    } else if !old.status.is_finished() {
+    } else if old.status.is_finished() {
+        // The step that ended it may have been killed before its record was written.
+        warning = aside("This was not logged", held.write_up(&ledger, None));
+    } else {
         if rests(&held)
             || (old.iteration(), old.own.turn) != (before.state.iteration(), before.state.own.turn)
         {
@@ -140,6 +144,10 @@ fn record(
         }
         said = held.open_turn(evidence);
         held.state.own.woken = evidence.facts.message.is_none() && session.attended;
+    }
+    if held.state.status != Status::Running {
+        // A saved wait needs its links. Those of a new turn say that it was told, so they follow the state.
+        let _ = evidence.requests.keep(ledger, held);
     }
     ledger.save(&held.slot, &held.state)?;
     held.slot.keep_snapshot(evidence.snapshot.as_ref());

@@ -2,7 +2,7 @@
 //! them, such as who holds a task, is checked and acted on in one step. Nothing slow happens under it.
 
 use super::links::{self, Link};
-use super::{Place, Slot, audit, context, contract, history, progress, slot};
+use super::{Place, Slot, audit, context, contract, first_place, history, progress, slot};
 use crate::engine::{Event, Loop, Time, summary};
 use crate::error::Result;
 use crate::sys::file::{self, Survives};
@@ -95,10 +95,16 @@ impl<'a> Ledger<'a> {
 
     /// Moves an ended loop's files to archive/.
     pub fn archive(&self, slot: &Slot, state: &Loop, today: chrono::NaiveDate) -> Result<()> {
-        self.record(slot, state)?;
         let day = state.own.ended.map_or(today, |ended| ended.date_naive());
-        let target = file::unused(&self.place.dir.join("archive").join(format!("loop-{day}-{}", state.id)));
-        fs_err::create_dir_all(&target)?;
+        let name = |number| self.place.dir.join("archive").join(format!("loop-{day}-{}{number}", state.id));
+        // The state moves last, so a folder without one is from a move that was cut short.
+        let target =
+            first_place(name, |folder| folder.is_dir() && !Slot::new(folder.into()).state().exists());
+        if !target.exists() {
+            self.record(slot, state)?;
+            fs_err::create_dir_all(&target)?;
+        }
+        slot.sweep();
         contract::remove(self.place, &state.id);
         file::if_present(fs_err::remove_file(slot.snapshot()))?;
         for name in slot::FILES {

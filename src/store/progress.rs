@@ -7,14 +7,11 @@ use crate::engine::{Event, Status};
 use crate::error::Result;
 use crate::sys::{file, text};
 
-/// How far back to look for an entry that was written just before a crash.
-const RECENT: u64 = 32 * 1024;
-
 /// The section that agents keep for what holds everywhere. It is at the top, so only that is read.
 pub fn patterns(path: &Path) -> String {
     const LONGEST: usize = 4000;
     let mut head =
-        open(path).and_then(|mut it| file::read_at(&mut it, 0, 2 * RECENT).ok()).unwrap_or_default();
+        open(path).and_then(|mut it| file::read_at(&mut it, 0, 64 * 1024).ok()).unwrap_or_default();
     // A cut can fall inside a character.
     let text =
         (0..4).find_map(|_| text::decode(&head).ok().or_else(|| head.pop().and(None))).unwrap_or_default();
@@ -60,10 +57,11 @@ pub(super) fn append(path: &Path, event: &Event) -> Result<()> {
     let length = file.metadata()?.len();
     let head = file::read_at(&mut file, 0, 4)?;
     let entry = text::encode_like(&head, &entry(event));
-    let tail = file::read_at(&mut file, length.saturating_sub(RECENT), RECENT)?;
-    if memchr::memmem::find(&tail, &entry).is_some() {
+    let mark = text::encode_like(&head, &format!("(loop {})\n", event.loop_id));
+    if super::repeat::is_in(&mut file, length, &entry, &mark)? {
         return Ok(());
     }
+    let tail = file::read_at(&mut file, length.saturating_sub(2), 2)?;
     let lead = match length {
         0 => "## Codebase Patterns Discovered\n\n---\n\n",
         _ if tail.ends_with(&text::encode_like(&head, "\n")) => "\n---\n\n",

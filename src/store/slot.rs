@@ -82,6 +82,13 @@ impl Slot {
         Ok(file::write_json(&self.state(), state, Survives::PowerLoss)?)
     }
 
+    /// Removes what killed writers left, once the loop has ended. One that stays does no harm.
+    pub(super) fn sweep(&self) {
+        for entry in std::fs::read_dir(&self.0).into_iter().flatten().flatten().filter(super::is_temporary) {
+            let _ = std::fs::remove_file(entry.path());
+        }
+    }
+
     /// Keeps a task that is too long to hand over in a message, and gives its path.
     pub fn keep_prompt(&self, task: &str) -> Result<PathBuf> {
         let path = self.0.join(PROMPT);

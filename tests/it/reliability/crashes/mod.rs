@@ -1,6 +1,7 @@
 //! `kill -9` at random moments.
 
 mod converting;
+mod hook;
 
 use std::collections::HashMap;
 use std::io::Write;
