@@ -15,4 +15,5 @@ mod interruptions;
 mod loops;
 mod pitfalls;
 mod prd;
+mod runner;
 mod steering;

@@ -22,8 +22,11 @@ mod launcher;
 mod notify;
 mod ownership;
 mod promise;
+mod portable;
 mod record;
 mod reliability;
+#[cfg(unix)]
+mod runner;
 mod status;
 mod steering;
 #[cfg(unix)]

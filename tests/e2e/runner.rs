@@ -1,0 +1,1 @@
+//! The runner, with the real agents.

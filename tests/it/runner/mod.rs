@@ -1,0 +1,1 @@
+//! `ralph run`, `plan`, `build` and `watch`, with shell scripts for agents.
