@@ -105,8 +105,12 @@ impl Loop {
             return Some((Course::Wait(Awaited::Help), reason));
         }
         let until = after(facts.now, streaks.breakdowns.into());
-        matches!(facts.breakdown, Some(Breakdown::Failed(_)))
-            .then(|| (Course::Wait(Awaited::Api { until }), reason.to_owned()))
+        matches!(facts.breakdown, Some(Breakdown::Failed(_))).then(|| {
+            (
+                Course::Wait(Awaited::Api { until }),
+                format!("{reason} The next starts in {} s.", streaks.breakdowns),
+            )
+        })
     }
 }
 

@@ -53,6 +53,8 @@ impl Footer {
             }
             bar.set_message(text);
             bar.tick();
+            // At the end of the line, the terminal's own "^C" would start another, and this one would stay.
+            let _ = write!(std::io::stdout(), "\r").and_then(|()| std::io::stdout().flush());
         }
     }
 

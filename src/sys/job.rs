@@ -11,6 +11,8 @@ use super::{platform, signal};
 
 /// How long a job gets to end by itself once asked. The host gives a hook about 1.5 s.
 const GRACE: Duration = Duration::from_millis(500);
+/// Names a job in the environment of all that it starts.
+const MARK: &str = "RALPH_JOB";
 const ASK_EVERY: Duration = Duration::from_millis(100);
 
 /// A process and all that it starts. Dropping it ends them.
@@ -82,6 +84,8 @@ pub fn run(
     signal::catch();
     let (mut reader, writer) = io::pipe()?;
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    let mark = format!("{}-{:x}", std::process::id(), super::file::nanos(std::time::SystemTime::now()));
+    command.env(MARK, &mark);
     let mut job = Job::spawn(command)?;
     let tail = Arc::new(Mutex::new(Vec::new()));
     let shared = Arc::clone(&tail);
@@ -105,6 +109,10 @@ pub fn run(
         }
     };
     drop(job);
+    // One that ran to its end may have meant to leave a daemon, as build tools do.
+    if !matches!(ending, Ending::Exited(_)) {
+        end_marked(MARK, &mark);
+    }
     // A daemon that it started can hold the pipe open for ever.
     within(GRACE, || reading.is_finished());
     let tail = tail.lock().unwrap_or_else(PoisonError::into_inner).clone();

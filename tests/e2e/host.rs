@@ -15,8 +15,12 @@ pub const CLAIM: &str = "<promise>TASK_COMPLETE</promise>";
 pub const PLUGIN: [&str; 4] = ["--plugin-dir", REPOSITORY, "--allowedTools", "Bash,Write"];
 
 pub fn claude() -> PathBuf {
-    let path = std::env::vars_os().find(|(name, _)| name == "RALPH_TEST_CLAUDE");
-    path.expect("run this suite with scripts/e2e, which installs the pinned Claude Code").1.into()
+    pinned("RALPH_TEST_CLAUDE")
+}
+
+pub fn pinned(variable: &str) -> PathBuf {
+    let path = std::env::vars_os().find(|(name, _)| name == variable);
+    path.expect("run this suite with scripts/e2e, which installs the pinned agents").1.into()
 }
 
 impl Project {

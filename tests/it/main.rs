@@ -21,8 +21,8 @@ mod launcher;
 #[cfg(unix)]
 mod notify;
 mod ownership;
-mod promise;
 mod portable;
+mod promise;
 mod record;
 mod reliability;
 #[cfg(unix)]

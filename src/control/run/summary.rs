@@ -18,7 +18,9 @@ impl Drive {
             ("Spent", summary::spent(state, now())),
             ("Logs", held.logs()),
         ];
-        rows.extend(state.worktree().into_iter().flat_map(merging));
+        // A plan alone is not yet worth merging.
+        let most = if state.mode() == Some(Mode::Plan) { 1 } else { usize::MAX };
+        rows.extend(state.worktree().into_iter().flat_map(merging).take(most));
         let next = match (state.mode(), state.status) {
             (Some(Mode::Plan), Status::Completed) => {
                 let worktree = state.worktree().map(|it| format!(" --worktree={}", it.name));

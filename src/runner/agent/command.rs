@@ -19,7 +19,10 @@ impl Reply {
     }
 
     pub fn message(&self) -> String {
-        self.0.text(KEPT)
+        let text = self.0.text(KEPT);
+        // The cut may fall inside a code block, whose end would then seem to open one.
+        let fences = text.lines().filter(|line| line.trim_start().starts_with("```")).count();
+        if self.0.is_cut() && fences % 2 == 1 { format!("```\n{text}") } else { text }
     }
 
     /// Plain text has no result event. A last line that is one of Ralph's tags stands for it.

@@ -55,6 +55,10 @@ impl Tail {
         self.bytes.extend_from_slice(chunk);
     }
 
+    pub fn is_cut(&self) -> bool {
+        self.bytes.len() >= self.kept
+    }
+
     /// At most its last `length` bytes, as a person would read them.
     pub fn text(&self, length: usize) -> String {
         let start = self.bytes.len().saturating_sub(length.min(self.kept));

@@ -1,0 +1,84 @@
+//! Output that the real agents cannot be made to give. The end-to-end suite has the rest.
+
+use serde_json::json;
+
+use super::*;
+
+fn prints(event: &Value) -> String {
+    format!("cat <<'END'\n{event}\nEND\n")
+}
+
+fn result(text: &str, is_error: bool) -> String {
+    prints(
+        &json!({"type": "result", "subtype": "success", "is_error": is_error, "result": text, "total_cost_usd": 0.4}),
+    )
+}
+
+#[test]
+fn what_is_no_known_event_is_logged_and_passed_over() {
+    let project = Project::new();
+    let noise = r#"echo 'Update available'; printf '\377\376\n{"type": "novel"}\n{"type": "assistant", "message": 7}\n{"cut\n[1]\n'
+head -c 6000000 /dev/zero | tr '\0' '{'; echo"#;
+    project.program("claude", &format!("{noise}\n{}", result(CLAIM, false)));
+    assert!(!project.runs(&["run", "work"], 0).contains("novel"));
+    let log = std::fs::read(files_under(&project.path("Ralph/runs")).pop().unwrap()).unwrap();
+    assert!(log.starts_with(b"Update available\n\xff\xfe\n{\"type\": \"novel\"}"));
+}
+
+#[test]
+fn each_limit_message_leads_to_a_wait_or_a_stop() {
+    let waits = [
+        "Claude AI usage limit reached|1749924000",
+        "Claude usage limit reached. Your limit will reset at 7pm (Asia/Tokyo).",
+        "5-hour limit reached ∙ resets 2am",
+        "You've hit your session limit · resets 2:30pm (Pacific/Auckland)",
+        "You've hit your limit · resets Apr 10 at 7am (America/Chicago)",
+        "You're out of extra usage · resets Feb 4, 8pm (Europe/Budapest)",
+        "API Error: Server is temporarily limiting requests (not your usage limit)",
+    ];
+    for text in waits {
+        let project = Project::new();
+        let _runner = project.program("claude", &(result(text, true) + "exit 1")).begins(&["run", "work"]);
+        project.reaches("waiting 1");
+        assert_eq!(project.logged("Ralph/Logs"), [0; 0], "{text}");
+    }
+    for text in ["You've hit your monthly spend limit.", "Credit balance is too low", "Invalid API key"] {
+        let project = Project::new();
+        assert_has(
+            &project.program("claude", &(result(text, true) + "exit 1")).runs(&["run", "work"], 4),
+            "waiting would not help",
+        );
+        assert_eq!(project.calls(), 1);
+    }
+}
+
+#[test]
+fn cost_adds_up_to_the_budget_and_the_agent_is_told_what_is_left() {
+    let project = Project::new();
+    project.write("Ralph/config.toml", "max_cost = 1\nallow = [\"mcp__mail__send\"]\nmodel = \"haiku\"\n");
+    project.program("claude", &format!("echo $n > work\n{}", result("More to do.", false)));
+    assert_has(&project.runs(&["run", "work"], 1), "Its budget of $1.00 is used up.");
+    assert_eq!((project.calls(), &project.loops()[0]["cost_usd"]), (3, &json!(1.2)));
+    for argument in ["--max-budget-usd=0.200000\n", "mcp__mail__send\n", "--model=haiku\n"] {
+        assert_has(&project.noted("arguments"), argument);
+    }
+    assert!(!project.noted("arguments").contains("dangerously"));
+    project.runs(&["run", "--resume", "--max-cost", "$1.50", "--yolo"], 1);
+    assert_eq!(project.calls(), 4);
+    assert_has(&project.noted("arguments"), "--dangerously-skip-permissions\n");
+}
+
+#[test]
+fn a_result_stands_though_its_agent_never_exits() {
+    let project = Project::new();
+    project
+        .program("claude", &(result(CLAIM, false) + "gate never"))
+        .runs(&["run", "work", "--iteration-timeout", "2"], 0);
+}
+
+#[test]
+fn an_agents_command_never_comes_from_the_project() {
+    let project = Project::new();
+    project.write("Ralph/config.toml", "agent_command = \"touch x\"\n");
+    assert_has(&project.runs(&["run", "work"], 2), "a person gives --agent-command to each loop");
+}

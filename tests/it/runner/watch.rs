@@ -1,0 +1,126 @@
+use std::io::Write;
+use std::time::{Duration, SystemTime};
+
+use super::*;
+
+/// Finishes the task that its prompt names. One that says "ask" first needs an approval, and "never" is never done.
+const WORKS: &str = r#"task=$(sed -n 's/^Read \(.*\) and do what it asks.$/\1/p' "$OUT/prompt-$n"); cp "Needs_Action/$task" "$OUT/read-$task"
+if grep -q ask "Needs_Action/$task" && [ ! -e Approved/PAY.md ]; then echo "For $task" > Pending_Approval/PAY.md
+elif ! grep -q never "Needs_Action/$task"; then mv "Needs_Action/$task" Done/; fi"#;
+
+fn vault(tasks: &[(&str, &str)]) -> Project {
+    let project = Project::vault(&[]);
+    for (age, (name, text)) in (1..).zip(tasks.iter().rev()) {
+        let file = std::fs::File::create(project.path(&format!("Needs_Action/{name}"))).unwrap();
+        (&file).write_all(text.as_bytes()).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(60 * age)).unwrap();
+    }
+    project.agent(WORKS);
+    project
+}
+
+#[test]
+fn a_task_that_waits_for_approval_holds_up_no_other() {
+    let project = vault(&[("z pay.md", "ask"), ("b.md", "do")]);
+    let watcher = project.begins(&["watch"]);
+    eventually("the second task is done", || project.exists("Done/b.md"));
+    assert_has(&project.runs(&["watch", "--once"], 2), "another ralph watch has this vault");
+    project.write("Needs_Action/.hidden", "do").write("Needs_Action/c.md", "do");
+    eventually("the new task is done", || project.exists("Done/c.md"));
+    project.ok(&["approve"]);
+    eventually("the first task is done", || project.exists("Done/z pay.md"));
+    assert_has(&project.prompt(4), "iteration 2 of 10");
+    watcher.signal("INT");
+    watcher.exits(130);
+    assert_eq!(project.calls(), 4);
+}
+
+#[test]
+fn a_task_is_not_started_until_it_is_fully_written() {
+    let project = vault(&[]);
+    let _watcher = project.begins(&["watch"]);
+    let mut file = std::fs::File::create(project.path("Needs_Action/a.md")).unwrap();
+    // Only Linux shows a writer that keeps the file open through a long silence.
+    for pause in [300, 300, if cfg!(target_os = "linux") { 2600 } else { 300 }, 0] {
+        file.write_all(b"part ").unwrap();
+        std::thread::sleep(Duration::from_millis(pause));
+    }
+    drop(file);
+    eventually("the task is done", || project.exists("Done/a.md"));
+    assert_eq!(project.noted("read-a.md"), "part ".repeat(4));
+}
+
+#[test]
+fn once_leaves_a_waiting_loop_for_the_next_run_and_starts_no_agent_meanwhile() {
+    let project = vault(&[]);
+    assert_has(&project.runs(&["watch", "--once"], 0), "there is nothing to do");
+    project.write("Needs_Action/a.md", "ask").runs(&["watch", "--once"], 3);
+    assert_has(
+        &project.runs(&["watch", "--once"], 3),
+        "PAY.md in Pending_Approval needs a person's decision",
+    );
+    project.session("a").stops("hello").is_silent();
+    assert_eq!((project.calls(), project.standing()), (1, "waiting 1".into()));
+    assert_has(&project.ok(&["approve"]), "ralph watch takes it up.");
+    project.runs(&["watch", "--once"], 0);
+    assert_eq!((project.calls(), project.standing()), (2, "completed 2".into()));
+}
+
+#[test]
+fn a_task_that_failed_is_left_alone_until_it_is_edited() {
+    let project = vault(&[("a.md", "never"), ("b.md", "do")]);
+    let once = ["watch", "--once", "--max-iterations", "2"];
+    project.runs(&once, 1);
+    assert_has(&project.runs(&once, 0), "a.md is left alone");
+    assert_eq!((project.calls(), project.exists("Done/b.md")), (3, true));
+    project.write("Needs_Action/a.md", "do").runs(&once, 0);
+    assert!(project.exists("Done/a.md"));
+}
+
+#[test]
+fn a_bad_key_ends_the_watch_and_counts_against_no_task() {
+    let project = vault(&[("a.md", "do"), ("b.md", "do")]);
+    assert_has(
+        &project.agent("echo 'Invalid API key' >&2; exit 1").runs(&["watch"], 4),
+        "no other task is tried",
+    );
+    project.agent(WORKS).runs(&["watch", "--once"], 0);
+    assert_eq!((project.calls(), files_under(&project.path("Done")).len()), (3, 2));
+}
+
+#[test]
+fn the_next_watcher_takes_up_an_interrupted_task_unless_it_may_have_acted_on_an_approval() {
+    for (text, hangs, code) in [("do", 1, 0), ("ask", 2, 3)] {
+        let project = vault(&[("a.md", text)]);
+        let mut watcher =
+            project.agent(&format!("[ $n != {hangs} ] || gate never; {WORKS}")).begins(&["watch"]);
+        if hangs == 2 {
+            project.reaches("waiting 1");
+            project.ok(&["approve"]);
+        }
+        project.is_called(hangs);
+        watcher.signal("KILL");
+        watcher.ends();
+        let shown = project.runs(&["watch", "--once"], code);
+        if code == 3 {
+            assert_has(&shown, "the approved action may already have happened");
+            project.ok(&["resume"]);
+            project.runs(&["watch", "--once"], 0);
+        }
+        assert_eq!(project.standing(), format!("completed {hangs}"));
+        project.open("never");
+    }
+}
+
+#[test]
+fn stop_ends_the_watcher_after_the_iteration() {
+    let project = vault(&[("a.md", "never"), ("b.md", "do")]);
+    project.agent("mkdir .ralph; touch .ralph/STOP").runs(&["watch"], 130);
+    assert_eq!((project.calls(), project.standing()), (1, "running 2".into()));
+}
+
+#[test]
+fn with_no_vault_or_a_check_that_cannot_run_it_says_so() {
+    assert_has(&Project::new().agent("true").runs(&["watch"], 2), "ralph init --vault");
+    assert_has(&vault(&[("a.md", "do")]).runs(&["watch", "--verify", "no-such-program"], 2), "cannot run");
+}
