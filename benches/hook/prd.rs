@@ -4,10 +4,11 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use super::{Case, RALPH};
+use crate::case::{Case, RALPH, table};
+use crate::figures::Target::AtMost;
 
 fn with_prd(scratch: &Path, name: &str, stories: usize) -> Case {
-    let case = Case::new(scratch, name, RALPH);
+    let case = Case::new(scratch, name);
     let mut text = "# PRD: Shop\n\n## User Stories\n".to_owned();
     for n in 1..=stories {
         let needs = if n > 1 { format!("**Depends on:** US-{:03}\n", n - 1) } else { String::new() };
@@ -24,26 +25,22 @@ fn with_prd(scratch: &Path, name: &str, stories: usize) -> Case {
     case
 }
 
-pub fn converting(scratch: &Path) -> [Case; 2] {
-    let case = |name, stories| Case {
-        arguments: &["prd", "convert", "prd.md"],
+pub fn run(scratch: &Path) {
+    let converting = |name, stories| Case {
         prepare: |dir| drop(fs::remove_file(dir.join("project/Ralph/prd.json"))),
         prints: "stories, 0 passed",
-        ..with_prd(scratch, name, stories)
+        ..with_prd(scratch, name, stories).running(RALPH, &["prd", "convert", "prd.md"])
     };
-    [
-        Case { limit: Some(50.0), ..case("1,000 stories", 1000) },
-        Case { target: Some(12.0), ..case("10,000 stories", 10_000) },
-    ]
-}
-
-pub fn looping(scratch: &Path) -> [Case; 2] {
-    [("10 stories", 10), ("1,000 stories", 1000)].map(|(name, stories)| {
+    let cases = [
+        Case { time: Some(AtMost(50.0)), ..converting("1,000 stories", 1000) },
+        Case { ratio: Some(AtMost(12.0)), ..converting("10,000 stories", 10_000) },
+    ];
+    table("ralph prd convert", &cases, 20);
+    let cases = [("10 stories", 10), ("1,000 stories", 1000)].map(|(name, stories)| {
         let case = with_prd(scratch, name, stories);
-        case.command(&["prd", "convert", "prd.md"]).output().unwrap();
-        case.command(&["start", "--max-iterations=0", "--story-attempts=0", "--stall-limit=0"])
-            .output()
-            .unwrap();
+        case.run(RALPH, &["prd", "convert", "prd.md"]);
+        case.run(RALPH, &["start", "--max-iterations=0", "--story-attempts=0", "--stall-limit=0"]);
         Case { prints: "US-001", ..case }
-    })
+    });
+    table("A Stop of a PRD loop", &cases, 20);
 }

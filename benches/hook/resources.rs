@@ -5,52 +5,53 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use super::{Case, RALPH};
+use crate::case::{Case, RALPH};
+use crate::figures::Target::AtMost;
+use crate::figures::{peak, show};
 
-/// The peak memory in a process's status, in MB.
-fn peak(status: &str) -> f64 {
-    let kilobytes = status
-        .rsplit("VmHWM:")
-        .next()
-        .unwrap()
-        .split(|c: char| !c.is_ascii_digit())
-        .find(|it| !it.is_empty());
-    kilobytes.unwrap().parse::<f64>().unwrap() / 1024.0
+pub fn run(scratch: &Path) {
+    flood(scratch);
+    waiting(scratch);
 }
 
-fn show(name: &str, figure: f64, unit: &str, target: Option<f64>) -> bool {
-    let met = target.is_none_or(|target| figure < target);
-    let verdict =
-        target.map_or(String::new(), |it| format!("target {it}: {}", if met { "met" } else { "MISSED" }));
-    println!("  {name:<34} {figure:>7.2} {unit:<10}  {verdict}");
-    met
+/// The case's peak memory in MB. Its output goes into a pipe that is full, which holds it at its end.
+pub fn peak_of(case: &Case) -> f64 {
+    let (mut reader, mut writer) = std::io::pipe().unwrap();
+    std::io::Write::write_all(&mut writer, &vec![0; 1 << 16]).unwrap();
+    (case.prepare)(&case.dir);
+    let mut child = case.command(&case.program).args(&case.arguments).stdout(writer).spawn().unwrap();
+    std::thread::sleep(Duration::from_secs(1));
+    let figure = peak(&fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap());
+    std::io::copy(&mut reader, &mut std::io::sink()).unwrap();
+    child.wait().unwrap();
+    figure
 }
 
-pub fn flood(scratch: &Path) -> bool {
-    let case = Case::new(scratch, "", RALPH);
+fn flood(scratch: &Path) {
+    let case = Case::new(scratch, "");
     let check = "yes | head -c 1000000000; grep VmHWM /proc/$PPID/status; false";
-    case.command(&["start", "work", "--completion-strategy", "verify", "--verify", check]).output().unwrap();
-    let reply = case.command(&["hook", "stop"]).output().unwrap().stdout;
+    case.run(RALPH, &["start", "work", "--completion-strategy", "verify", "--verify", check]);
+    let reply = case.run(RALPH, &["hook", "stop"]);
     println!("\nA check that prints 1 GB");
-    show("the hook's peak memory", peak(&String::from_utf8_lossy(&reply)), "MB", Some(20.0))
+    show("the hook's peak memory", peak(&reply), "MB", Some(AtMost(20.0)));
 }
 
-pub fn waiting(scratch: &Path) -> bool {
+fn waiting(scratch: &Path) {
     const ROUNDS: u32 = 20;
     const IDLE: Duration = Duration::from_secs(10);
-    let case = Case::new(scratch, "", RALPH);
-    let path = |name: &str| case.dir.join("project").join(name);
-    case.command(&["init", "--vault"]).output().unwrap();
+    let case = Case::new(scratch, "");
+    let path = |name: &str| case.path(name);
+    case.run(RALPH, &["init", "--vault"]);
     fs::write(path("Needs_Action/task.md"), "").unwrap();
-    case.command(&["start", "do task.md", "--max-iterations", "0"]).output().unwrap();
+    case.run(RALPH, &["start", "do task.md", "--max-iterations", "0"]);
     println!("\nWaiting for an approval");
     let mut slowest: f64 = 0.0;
     for round in 0..ROUNDS {
         std::thread::sleep(Duration::from_millis(20));
         let request = path(&format!("Pending_Approval/{round}.md"));
         fs::write(&request, "For task.md").unwrap();
-        case.command(&["hook", "stop"]).output().unwrap();
-        let mut waiter = case.command(&["hook", "wait"]).stderr(Stdio::null()).spawn().unwrap();
+        case.run(RALPH, &["hook", "stop"]);
+        let mut waiter = case.command(RALPH).args(["hook", "wait"]).stderr(Stdio::null()).spawn().unwrap();
         // The moves fall at different points between the waiter's looks.
         std::thread::sleep(Duration::from_millis(200 + u64::from(round) * 7));
         if round == 0 {
@@ -71,5 +72,5 @@ pub fn waiting(scratch: &Path) -> bool {
         assert_eq!(waiter.wait().unwrap().code(), Some(2));
         slowest = slowest.max(moved.elapsed().as_secs_f64() * 1000.0);
     }
-    show(&format!("move to wake-up, slowest of {ROUNDS}"), slowest, "ms", Some(1000.0))
+    show(&format!("move to wake-up, slowest of {ROUNDS}"), slowest, "ms", Some(AtMost(1000.0)));
 }
