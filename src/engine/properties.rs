@@ -1,1 +1,0 @@
-//! What must hold for every loop, tried on seeded random ones.

@@ -1,0 +1,204 @@
+//! What holds for any loop, whatever happens to it and in whatever order.
+
+mod world;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use proptest::prelude::{prop, prop_assert, prop_assert_eq, proptest};
+use proptest::test_runner::TestRunner;
+
+use self::world::{Happening, World, happenings, loops, worlds};
+use super::{
+    Awaited, Checked, Course, Failure, Loop, Origin, Phase, Status, Strategy, Time, decide, decide_failure,
+    stories, wants_checks,
+};
+
+/// Takes a loop through the engine in the order in which `control` does.
+struct Life {
+    state: Loop,
+    now: Time,
+}
+
+impl Life {
+    fn new(mut state: Loop) -> Self {
+        state.own.origin = Origin::Session;
+        state.own.turn_began = state.own.began;
+        Self { state, now: Time::default() }
+    }
+
+    fn undergo(&mut self, happening: &Happening) {
+        let (state, now) = (&mut self.state, self.now);
+        match happening {
+            Happening::Stop(world) => self.step(world, true),
+            Happening::Look(world) if state.status == Status::Waiting || state.own.turn != Phase::Open => {
+                self.step(world, false);
+            }
+            Happening::ApiError(kind) if state.status.is_going() => {
+                let failure = Failure { kind: (*kind).into(), text: String::new(), resets_at: None };
+                state.fail(&decide_failure(state, &failure, now), now);
+            }
+            Happening::Escape if state.status.is_going() => state.interrupt(now),
+            Happening::SessionEnds => state.lose_session("Its session ended", Some(now)),
+            Happening::Pause if state.status.is_going() => state.pause_for_person(now),
+            Happening::Resume(session)
+                if state.status.can_resume() && state.limit() > Some(state.turns_ended()) =>
+            {
+                if state.status == Status::Waiting {
+                    state.cut_short(now);
+                }
+                state.resume();
+                if let Some(world) = session {
+                    state.open_turn(&world.facts(state, now, false), now);
+                }
+            }
+            Happening::Cancel if !state.status.is_finished() => state.cancel("Cancelled.", now),
+            _ => {}
+        }
+    }
+
+    fn step(&mut self, world: &World, stopped: bool) {
+        self.now += chrono::TimeDelta::seconds(world.seconds_later.into());
+        let state = &mut self.state;
+        if state.status.is_finished() || (state.status == Status::Paused && state.own.turn != Phase::Open) {
+            return;
+        }
+        let mut facts = world.facts(state, self.now, stopped);
+        while let Some(due) = stories::review(state, &facts).and_then(|mut review| review.due.pop()) {
+            facts.story_checks.insert(due, world.check.clone());
+        }
+        facts.checked = wants_checks(state, &facts).then(|| world.check.clone());
+        let verdict = decide(state, &facts);
+        state.apply(&facts, &verdict);
+        if verdict.course == Course::Continue {
+            state.open_turn(&facts, self.now);
+        }
+    }
+}
+
+/// Holds every change in every life to `rule`. Gives the names that it gave to the cases that it judged.
+fn always(rule: impl Fn(&Loop, &Happening, &Loop) -> Option<String>) -> Vec<String> {
+    let seen = RefCell::new(BTreeSet::new());
+    let outcome = TestRunner::new(crate::seeded()).run(&(loops(), happenings()), |(state, happenings)| {
+        let mut life = Life::new(state);
+        for happening in &happenings {
+            let before = life.state.clone();
+            life.undergo(happening);
+            seen.borrow_mut().extend(rule(&before, happening, &life.state));
+        }
+        Ok(())
+    });
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+    seen.take().into_iter().collect()
+}
+
+fn recorded(state: &Loop) -> u32 {
+    state.own.last_record.as_ref().map_or(0, |record| record.iteration)
+}
+
+#[test]
+fn iterations_count_up_by_one_to_the_limit_and_each_gets_one_record() {
+    let seen = always(|before, _, after| {
+        assert!((before.iteration()..=before.iteration() + 1).contains(&after.iteration()));
+        assert!(Some(after.iteration()) <= after.limit());
+        assert_eq!(recorded(after), after.turns_ended());
+        assert!(after.own.last_record == before.own.last_record || recorded(after) == recorded(before) + 1);
+        Some(after.status.label().into())
+    });
+    assert_eq!(seen, ["cancelled", "completed", "failed", "limit reached", "paused", "running", "waiting"]);
+}
+
+#[test]
+fn nothing_completes_past_a_check_that_did_not_pass_or_before_its_minimum() {
+    let seen = always(|before, happening, after| {
+        if before.status == Status::Completed || after.status != Status::Completed {
+            return None;
+        }
+        let (Happening::Stop(world) | Happening::Look(world)) = happening else {
+            panic!("it had no verdict")
+        };
+        let has_check = !after.verify.is_empty() || after.strategy() == Strategy::Prd;
+        assert!(!has_check || matches!(world.check, Checked::Passed { .. }));
+        assert!(!world.planning && Some(after.turns_used()) >= after.min_iterations);
+        has_check.then(|| format!("{:?}", after.strategy()))
+    });
+    assert_eq!(seen, ["Checklist", "FileMovement", "Prd", "Promise", "Verify"]);
+}
+
+#[test]
+fn waiting_uses_no_iteration_time_or_tokens() {
+    let seen = always(|before, _, after| {
+        let awaited = before.own.awaited.as_ref()?;
+        let goes_on = after.status == Status::Running && after.own.turn == Phase::Open;
+        // Only a prompt uses an iteration, and a retry keeps the number of the turn that failed.
+        let next = u32::from(goes_on && before.own.turn != Phase::CutShort);
+        assert!(after.iteration() <= before.iteration() + next);
+        if before.own.turn != Phase::Open {
+            let spent = |state: &Loop| (recorded(state), state.own.worked_ms, state.own.tokens);
+            assert_eq!(spent(after), spent(before));
+        } else if matches!(after.own.awaited, Some(Awaited::Background { .. })) {
+            assert_eq!(recorded(after), recorded(before));
+        }
+        Some(awaited.name().into())
+    });
+    assert_eq!(seen, ["api", "approval", "background", "help", "resume"]);
+}
+
+#[test]
+fn nothing_revives_a_loop_that_was_cancelled_or_completed() {
+    let seen = always(|before, happening, after| {
+        if matches!(happening, Happening::Cancel) && !before.status.is_finished() {
+            assert_eq!(after.status, Status::Cancelled);
+        }
+        (!before.status.can_resume()).then(|| {
+            assert_eq!((after.status, after.iteration()), (before.status, before.iteration()));
+            assert_eq!(decide(after, &super::Facts::default()).course, Course::End(before.status));
+            before.status.label().into()
+        })
+    });
+    assert_eq!(seen, ["cancelled", "completed"]);
+}
+
+#[test]
+fn a_state_reads_back_as_it_was_saved() {
+    always(|_, _, after| {
+        let mut read: Loop = serde_json::from_str(&serde_json::to_string(after).unwrap()).unwrap();
+        read.settle();
+        assert_eq!(read, *after);
+        None
+    });
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+    /// Whatever went before, and whatever the agent does from now on, so long as each wait comes to its end.
+    #[test]
+    fn a_loop_with_a_limit_always_ends(
+        state in loops(),
+        past in happenings(),
+        future in prop::collection::vec(worlds(), 13),
+    ) {
+        let mut life = Life::new(state);
+        for happening in &past {
+            life.undergo(happening);
+        }
+        let limit = life.state.limit().unwrap();
+        // One round for each turn, and one to leave the wait that it may be in.
+        for world in future.into_iter().take((limit - life.state.turns_ended()) as usize + 1) {
+            let later = World { seconds_later: 700, request: None, background: None, ..world.clone() };
+            life.undergo(&Happening::Stop(world));
+            if life.state.status == Status::Waiting {
+                life.undergo(&Happening::Look(later.clone()));
+            }
+            if life.state.status == Status::Paused {
+                life.undergo(&Happening::Resume(Some(later)));
+            }
+        }
+        // A pause comes before the limit, and only a higher limit resumes it.
+        if life.state.status == Status::Paused {
+            prop_assert_eq!(life.state.turns_ended(), limit);
+        } else {
+            prop_assert!(life.state.status.is_finished(), "{:#?}", life.state);
+        }
+    }
+}

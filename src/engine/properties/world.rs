@@ -1,0 +1,168 @@
+//! Random loops, and random things that happen to them.
+
+use proptest::prelude::{Just, Strategy as Draw, any, prop, prop_oneof};
+use proptest::sample::select;
+
+use crate::engine::{
+    BackgroundTask, Changes, Checked, Contract, Facts, Fault, Loop, Request, Standing, Strategy, TaskFacts,
+    Time, Usage, Whereabouts,
+};
+use crate::prd::Story;
+use crate::prd::checklist::Checkbox;
+
+#[derive(Clone, Debug)]
+pub enum Happening {
+    Stop(World),
+    /// A waiter looks whether the wait is over.
+    Look(World),
+    ApiError(&'static str),
+    Escape,
+    SessionEnds,
+    Pause,
+    /// From a terminal, or in the session.
+    Resume(Option<World>),
+    Cancel,
+}
+
+/// How things stand outside the loop.
+#[derive(Clone, Debug)]
+pub struct World {
+    pub seconds_later: u32,
+    pub message: &'static str,
+    /// What any check would give, if it were run.
+    pub check: Checked,
+    pub tasks: [Whereabouts; 2],
+    /// Of two stories, or two boxes.
+    pub marks: [bool; 2],
+    pub request: Option<Standing>,
+    pub background: Option<u8>,
+    pub changed: bool,
+    pub planning: bool,
+}
+
+fn stories(marks: [bool; 2]) -> Vec<Story> {
+    let story = |(id, passes): (&str, bool)| Story {
+        id: id.into(),
+        passes,
+        verify: vec![format!("test {id}")],
+        ..Story::default()
+    };
+    ["a", "b"].into_iter().zip(marks).map(story).collect()
+}
+
+impl World {
+    /// The facts before any check has run. `stopped` is false in a look between turns.
+    pub fn facts(&self, state: &Loop, now: Time, stopped: bool) -> Facts {
+        let under = |strategy| state.strategy() == strategy;
+        let tasks = ["a", "b"].map(String::from).into_iter().zip(self.tasks).collect();
+        let boxes = self.marks.map(|done| Checkbox { line: 1, text: "box".into(), done });
+        let request = |standing| Request {
+            name: "r".into(),
+            path: "r".into(),
+            tasks: Vec::new(),
+            standing,
+            told: false,
+        };
+        let task = |id: u8| BackgroundTask { id: id.to_string(), label: "build".into() };
+        Facts {
+            now,
+            message: stopped.then(|| self.message.into()),
+            tasks: under(Strategy::FileMovement).then_some(Ok(TaskFacts(tasks))),
+            stories: under(Strategy::Prd).then(|| Ok(stories(self.marks))),
+            boxes: under(Strategy::Checklist).then(|| Ok(boxes.into())),
+            requests: self.request.map(request).into_iter().collect(),
+            background: self.background.filter(|_| stopped).map(task).into_iter().collect(),
+            changes: Some(Changes { committed: self.changed, ..Changes::default() }),
+            planning: self.planning,
+            usage: Usage { tokens: 100, ..Usage::default() },
+            contract: Contract {
+                verify: state.verify.clone(),
+                stories: if under(Strategy::Prd) { stories([false; 2]) } else { Vec::new() },
+                ..Contract::default()
+            },
+            ..Facts::default()
+        }
+    }
+}
+
+pub fn loops() -> impl Draw<Value = Loop> {
+    use Strategy::{Checklist, FileMovement, Prd, Promise, Verify};
+    let strategy = select(vec![Promise, FileMovement, Verify, Prd, Checklist]);
+    let limits = (1..12_u32, prop::option::of(1..4_u32), 0..5_u32, prop::option::weighted(0.2, 1..1500_u64));
+    (strategy, limits, any::<[bool; 2]>()).prop_map(
+        |(strategy, (most, least, stall, budget), [checked, named])| {
+            let mut state = Loop {
+                prompt: "work".into(),
+                completion_strategy: Some(strategy),
+                task_file: (named && strategy == FileMovement).then(|| "a".into()),
+                verify: (checked || strategy == Verify).then(|| "make".into()).into_iter().collect(),
+                max_iterations: Some(most),
+                min_iterations: least,
+                stall_limit: Some(stall),
+                max_tokens: budget.filter(|_| named),
+                max_time: budget.filter(|_| !named),
+                ..Loop::default()
+            };
+            state.settle();
+            state.is_unnamed = false;
+            state.begin(Time::default());
+            state
+        },
+    )
+}
+
+pub fn worlds() -> impl Draw<Value = World> {
+    use Standing::{Approved, Expired, Pending, Rejected, Vanished};
+    let failed = |fault| Checked::Failed { command: "make".into(), fault, output: "boom".into() };
+    let check = prop_oneof![
+        Just(Checked::Passed { added: Vec::new() }),
+        select(vec![
+            failed(Fault::Ended("exit 1".into())),
+            failed(Fault::TimedOut(1)),
+            failed(Fault::CannotRun("it is gone".into())),
+            Checked::Tampered(vec!["t".into()]),
+            Checked::Abandoned,
+        ]),
+    ];
+    let message = prop_oneof![
+        6 => select(vec!["", "Working.", "error: no", "I will say <promise>COMPLETE</promise> later."]),
+        3 => Just("<promise>COMPLETE</promise>"),
+        1 => Just("<blocked>I need a key</blocked>"),
+    ];
+    let place = prop_oneof![
+        2 => select(vec![Whereabouts::Source, Whereabouts::Done]),
+        1 => select(vec![Whereabouts::Rejected, Whereabouts::PendingApproval, Whereabouts::Approved, Whereabouts::Missing]),
+    ];
+    let request = prop_oneof![
+        3 => Just(None),
+        2 => Just(Some(Pending)),
+        1 => select(vec![Approved, Rejected, Expired, Vanished]).prop_map(Some),
+    ];
+    let turn = (select(vec![0, 1, 30, 700]), message, any::<bool>(), prop::bool::weighted(0.05));
+    let files = (check, [place.clone(), place], any::<[bool; 2]>());
+    (turn, files, request, prop::option::weighted(0.2, 0..3_u8)).prop_map(
+        |((seconds_later, message, changed, planning), (check, tasks, marks), request, background)| World {
+            seconds_later,
+            message,
+            check,
+            tasks,
+            marks,
+            request,
+            background,
+            changed,
+            planning,
+        },
+    )
+}
+
+pub fn happenings() -> impl Draw<Value = Vec<Happening>> {
+    let one = prop_oneof![
+        30 => worlds().prop_map(Happening::Stop),
+        15 => worlds().prop_map(Happening::Look),
+        10 => prop::option::of(worlds()).prop_map(Happening::Resume),
+        4 => select(vec!["rate_limit", "server_error", "invalid_request", "billing_error"]).prop_map(Happening::ApiError),
+        4 => select(vec![Happening::Escape, Happening::SessionEnds, Happening::Pause]),
+        1 => Just(Happening::Cancel),
+    ];
+    prop::collection::vec(one, 0..40)
+}
