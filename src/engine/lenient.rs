@@ -27,6 +27,8 @@ pub fn parse_amount(text: &str) -> Result<u64, &'static str> {
         (_, Some(number)) => (number, 6),
         _ => (plain.as_str(), 0),
     };
+    // Programs that keep numbers as floats write `500000.0`.
+    let number = number.strip_suffix(".0").unwrap_or(number);
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     let sound = !whole.is_empty()
         && whole.split(',').skip(1).all(|group| group.len() == 3)
@@ -114,16 +116,21 @@ mod tests {
         {
             assert_eq!(parse_seconds(text), Ok(seconds), "{text}");
         }
-        for (text, amount) in
-            [("7", 7), ("50,000", 50_000), ("1_000", 1000), ("500k", 500_000), ("1.5M", 1_500_000)]
-        {
+        for (text, amount) in [
+            ("7", 7),
+            ("50,000", 50_000),
+            ("1_000", 1000),
+            ("500k", 500_000),
+            ("1.5M", 1_500_000),
+            ("900.0", 900),
+        ] {
             assert_eq!(parse_amount(text), Ok(amount), "{text}");
         }
     }
 
     #[test]
     fn a_mistake_is_never_read_as_zero() {
-        for text in ["", "soon", "-1", "k", "1,5k", "0.5", "1e99"] {
+        for text in ["", "soon", "-1", "k", "1,5k", "0.5", "1e99", "500.000"] {
             assert!(parse_amount(text).is_err(), "{text}");
             assert_ne!(parse_seconds(text), Ok(0), "{text}");
         }

@@ -1,6 +1,6 @@
 //! Approval requests. People and agents write them freehand, so nothing about their form is required.
 
-use chrono::{NaiveDate, NaiveDateTime};
+use chrono::{Datelike, NaiveDate, NaiveDateTime};
 use serde::{Deserialize, Serialize};
 
 use super::Time;
@@ -90,9 +90,10 @@ pub enum Expiry {
 /// The first expiry that the text gives, in frontmatter or as a label. The frontmatter need not be valid YAML.
 pub fn expiry(text: &str) -> Option<Expiry> {
     const LABELS: [&str; 5] = ["expires", "expire", "expiry", "expiration", "validuntil"];
-    let markup = |c: char| c.is_whitespace() || "*_`\"'{},|".contains(c);
+    let markup = |c: char| c.is_whitespace() || "*_`\"'“”‘’{},|".contains(c);
     text.lines().find_map(|line| {
-        let (label, value) = line.split_once(':')?;
+        // A table's row and TOML have no colon.
+        let (label, value) = line.trim_start_matches(markup).split_once([':', '：', '=', '|'])?;
         let label: String =
             label.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect();
         let is_label = |known: &&str| {
@@ -101,12 +102,15 @@ pub fn expiry(text: &str) -> Option<Expiry> {
                 .is_some_and(|rest| ["", "at", "on", "in", "date", "time"].contains(&rest))
         };
         let value = value.split(['(', '#']).next()?.trim_matches(markup);
-        LABELS.iter().any(is_label).then(|| moment(value))?
+        LABELS.iter().any(is_label).then(|| moment(&value.replace(char::is_whitespace, " ")))?
     })
 }
 
 fn moment(value: &str) -> Option<Expiry> {
-    let Ok((day, rest)) = NaiveDate::parse_and_remainder(value, "%Y-%m-%d") else {
+    // Not 02/03/2026, which is one day or another.
+    let days = ["%Y-%m-%d", "%Y/%m/%d", "%B %d, %Y", "%B %d %Y", "%d %B %Y", "%A, %B %d, %Y", "%A, %d %B %Y"];
+    let mut found = days.iter().filter_map(|format| NaiveDate::parse_and_remainder(value, format).ok());
+    let Some((day, rest)) = found.find(|(day, _)| day.year() >= 1000) else {
         return humantime::parse_duration(value.trim_start_matches("in ")).ok().map(Expiry::After);
     };
     let rest = rest.trim_start_matches(['T', ' ', ',']).trim_start_matches("at ");
@@ -119,12 +123,19 @@ fn moment(value: &str) -> Option<Expiry> {
         "" => chrono::FixedOffset::east_opt(0),
         // Names such as PST and IST mean different things in different places.
         name if name.len() <= 5 && name.bytes().all(|c| c.is_ascii_uppercase()) => return None,
-        offset => offset.parse().ok(),
+        offset => offset.parse().ok().or_else(|| short_offset(offset)),
     };
     let local = day.and_time(time);
     offset.map_or(Some(Expiry::Local(local)), |offset| {
         local.and_local_timezone(offset).single().map(Expiry::At)
     })
+}
+
+/// The `+5` or `+5:30` of `UTC+5`.
+fn short_offset(offset: &str) -> Option<chrono::FixedOffset> {
+    let (sign, rest) = offset.split_at_checked(1)?;
+    let (hours, minutes) = rest.split_once(':').unwrap_or((rest, "00"));
+    format!("{sign}{hours:0>2}:{minutes}").parse().ok()
 }
 
 #[cfg(test)]
@@ -162,6 +173,15 @@ mod tests {
             ("**Valid until**: 2026-02-27 at 3:30 PM", local("2026-02-27T15:30:00")),
             ("Expiry date: 2026-02-27", local("2026-02-27T23:59:59")),
             ("expires: 24 hours", Some(Expiry::After(std::time::Duration::from_secs(86_400)))),
+            ("| **Expires** | 2026-02-27 10:00 |", local("2026-02-27T10:00:00")),
+            ("expires = “2026/02/27 10:00 UTC+5:30”", at("2026-02-27T04:30:00Z")),
+            ("Expires：2026-02-27\u{a0}10:00 GMT-5", at("2026-02-27T15:00:00Z")),
+            ("Expires: Feb 27, 2026, 3:30\u{202f}PM", local("2026-02-27T15:30:00")),
+            ("Expires: Fri, 27 Feb 2026 10:00:00 GMT", at("2026-02-27T10:00:00Z")),
+            ("Valid until: 27 February 2026", local("2026-02-27T23:59:59")),
+            ("Expires: February 27 10:00", None),
+            ("expires: 02/03/2026", None),
+            ("expires: 02-03-2026", None),
             ("expires: 2026-02-27 10:00 PST", None),
             ("expires: never", None),
             ("expires: 12/27", None),

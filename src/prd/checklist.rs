@@ -2,6 +2,8 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
+use super::fence;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkbox {
     pub line: usize,
@@ -12,7 +14,7 @@ pub struct Checkbox {
 /// Every box at any depth, outside code fences and comments. Lines are read by themselves, because a box
 /// that is indented too far to be Markdown is still work to do.
 pub fn read(plan: &str) -> Vec<Checkbox> {
-    let plan = super::markdown::unfenced(plan);
+    let plan = fence::removed(plan, &fence::MARKDOWN);
     let is_hidden = |(event, range): &(Event, std::ops::Range<usize>)| match event {
         // One that is never closed would hide all the rest of the plan.
         Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => plan[range.clone()]

@@ -2,6 +2,7 @@
 
 pub mod checklist;
 pub mod document;
+mod fence;
 pub mod json;
 mod lint;
 pub mod markdown;

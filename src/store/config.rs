@@ -91,7 +91,9 @@ pub fn ignored_notify(place: &Place) -> Option<String> {
 
 fn read(path: &Path) -> Result<Config> {
     let text = file::read_text(path, MIB)?.unwrap_or_default();
-    toml::from_str(&text).map_err(|error| {
+    // Text that was copied from a page or typed in a word processor has these in place of spaces and quotes.
+    let retyped = || text.replace('\u{a0}', " ").replace(['“', '”'], "\"").replace(['‘', '’'], "'");
+    toml::from_str(&text).or_else(|error| toml::from_str(&retyped()).or(Err(error))).map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or("");
         Error::unreadable(
             path,

@@ -17,7 +17,7 @@ mod strays;
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::{Prd, Problem, Story};
+use super::{Prd, Problem, Story, fence};
 
 pub const FORM: &str = "\
 ### US-001: A short title
@@ -27,7 +27,7 @@ pub const FORM: &str = "\
 **Verify:** `npm test`";
 
 pub fn read(text: &str) -> Result<Prd, Problem> {
-    let text = unfenced(text);
+    let text = fence::removed(text, &fence::MARKDOWN);
     let (matter, body) = front_matter(&text);
     let nodes = outline::of(lines::read(&body));
     let starts = find::starts(&nodes);
@@ -61,21 +61,16 @@ pub fn read(text: &str) -> Result<Prd, Problem> {
     Prd { stories, doubts, ..feature::read(head, &nodes, matter) }.sized("it has no stories")
 }
 
-/// A whole document that was pasted in a code fence, without that fence. Lines keep their numbers.
-pub(super) fn unfenced(text: &str) -> Cow<'_, str> {
-    let inside =
-        ["```markdown\n", "```md\n", "````markdown\n"].iter().find_map(|fence| text.strip_prefix(fence));
-    let body = inside.map(str::trim_end).filter(|body| body.ends_with("\n```") || body.ends_with("\n````"));
-    body.map_or(text.into(), |body| format!("\n{}", body.trim_end_matches('`')).into())
-}
-
 /// The front matter, and the document with blank lines in its place.
 fn front_matter(text: &str) -> (&str, Cow<'_, str>) {
-    let split = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---"));
-    match split.filter(|(matter, _)| {
+    let opened = text.trim_start().split_once('\n').filter(|(first, _)| first.trim_end() == "---");
+    match opened.and_then(|(_, rest)| rest.split_once("\n---")).filter(|(matter, _)| {
         matter.lines().next().is_some_and(|it| it.contains(':') && !it.starts_with(['#', '*']))
     }) {
-        Some((matter, body)) => (matter, ("\n".repeat(matter.lines().count() + 1) + body).into()),
+        Some((matter, body)) => {
+            let lines = text[..text.len() - body.len()].matches('\n').count();
+            (matter, ("\n".repeat(lines) + body).into())
+        }
         None => ("", text.into()),
     }
 }
