@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
-use super::fence;
+use super::{bounds, fence};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkbox {
@@ -26,8 +26,9 @@ pub fn read(plan: &str) -> Vec<Checkbox> {
         }
         _ => false,
     };
+    let flat = bounds::flattened(&plan);
     let mut hidden =
-        Parser::new(&plan).into_offset_iter().filter(is_hidden).map(|(_, range)| range).peekable();
+        Parser::new(&flat).into_offset_iter().filter(is_hidden).map(|(_, range)| range).peekable();
     let (mut boxes, mut end) = (Vec::new(), 0);
     for (index, line) in plan.split_inclusive('\n').enumerate() {
         let start = end + line.len() - line.trim_start().len();

@@ -1,5 +1,6 @@
 //! Stories and checklists: reading them as people write them, and judging them. Nothing here does I/O.
 
+mod bounds;
 pub mod checklist;
 pub mod document;
 mod fence;

@@ -22,6 +22,8 @@ pub mod watched;
 
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
+
 pub use ledger::Ledger;
 pub use place::{Place, Start};
 pub use slot::Slot;
@@ -30,21 +32,34 @@ use crate::engine::FORMAT_VERSION;
 use crate::error::{Error, Result};
 use crate::sys::file::{self, DOCUMENT_LIMIT};
 
-/// Reads a JSON object that has a `version`, and refuses one from a newer Ralph.
-fn read_versioned<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+/// Reads a file that only Ralph writes. It can be far larger than a document: a contract holds a whole PRD.
+fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    file::read_text(path, 32 * DOCUMENT_LIMIT)?.map(|text| parse_versioned(path, &text)).transpose()
+}
+
+/// Parses a JSON object that has a `version`, and refuses one from a newer Ralph.
+fn parse_versioned<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     #[derive(serde::Deserialize)]
     struct Versioned {
         version: u64,
     }
-    let Some(text) = file::read_text(path, DOCUMENT_LIMIT)? else { return Ok(None) };
     // First, because a newer format may also fail to parse.
-    if let Ok(Versioned { version }) = serde_json::from_str(&text)
+    if let Ok(Versioned { version }) = serde_json::from_str(text)
         && version > FORMAT_VERSION.into()
     {
         let cause = format!("it has format {version}, from a newer Ralph; this one reads {FORMAT_VERSION}");
         return Err(Error::unreadable(path, cause));
     }
-    serde_json::from_str(&text).map(Some).map_err(|cause| Error::unreadable(path, cause))
+    serde_json::from_str(text).map_err(|cause| Error::unreadable(path, cause))
+}
+
+/// Refuses to write a document that Ralph would then refuse to read.
+fn ensure_fits(path: &Path, document: &[u8]) -> Result<()> {
+    if document.len() as u64 <= DOCUMENT_LIMIT {
+        return Ok(());
+    }
+    let message = format!("{} would be larger than {} MiB", path.display(), DOCUMENT_LIMIT / file::MIB);
+    Err(Error::refused(message, "It was not written."))
 }
 
 /// The first path that fits, of those with the suffixes "", "-2", "-3" and so on. One that an attempt began

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Ledger, Place, first_place, is_temporary};
+use super::{Ledger, Place, ensure_fits, first_place, is_temporary};
 use crate::error::{Error, Result};
 use crate::prd::json;
 use crate::sys::file::{self, Survives};
@@ -44,6 +44,7 @@ impl Ledger<'_> {
 
     /// Replaces a PRD with another version of itself. With `keep`, the old one stays beside it, as the result says.
     pub fn revise_prd(&self, path: &Path, text: &str, keep: bool) -> Result<Option<PathBuf>> {
+        ensure_fits(path, text.as_bytes())?;
         let copy = || {
             let old = fs_err::read(path)?;
             let name = |number| path.with_file_name(format!("{PREVIOUS}{number}.json"));
@@ -57,6 +58,7 @@ impl Ledger<'_> {
 
     /// Puts another feature's PRD in place of this one, which goes to `archive/NAME/` with its progress.txt.
     pub fn replace_prd(&self, path: &Path, text: &str, progress: &Path, name: &str) -> Result<PathBuf> {
+        ensure_fits(path, text.as_bytes())?;
         let (old, progress_name) = (fs_err::read(path)?, progress.file_name().unwrap_or_default());
         let fits = |folder: &Path| {
             let has_room = !(progress.exists() && folder.join(progress_name).exists());

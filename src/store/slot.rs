@@ -6,8 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::Loop;
 use crate::error::{Error, Result};
-use crate::sys::file::{self, Survives};
+use crate::sys::file::{self, DOCUMENT_LIMIT, Survives};
+use crate::sys::text;
 
+/// A step holds several copies of the state, and a value takes many times its size in the file.
+const MOST_VALUES: usize = 1_000_000;
 const STATE: &str = "state.json";
 const HISTORY: &str = "history.json";
 const PROMPT: &str = "long-prompt.md";
@@ -66,7 +69,11 @@ impl Slot {
 
     pub fn read(&self) -> Result<Option<Loop>> {
         let path = self.state();
-        let Some(mut state) = super::read_versioned::<Loop>(&path)? else { return Ok(None) };
+        let Some(text) = file::read_text(&path, DOCUMENT_LIMIT)? else { return Ok(None) };
+        if text.len() > MOST_VALUES && text::count_json_values(&text) > MOST_VALUES {
+            return Err(Error::unreadable(&path, "it has more than 1,000,000 values"));
+        }
+        let mut state: Loop = super::parse_versioned(&path, &text)?;
         let files = [&state.task_file, &state.prd_file, &state.checklist_file];
         if state.prompt.trim().is_empty()
             && files.iter().all(|it| it.is_none())
@@ -79,7 +86,10 @@ impl Slot {
     }
 
     pub(super) fn write(&self, state: &Loop) -> Result<()> {
-        Ok(file::write_json(&self.state(), state, Survives::PowerLoss)?)
+        let mut bytes = serde_json::to_vec_pretty(state).map_err(std::io::Error::from)?;
+        bytes.push(b'\n');
+        super::ensure_fits(&self.state(), &bytes)?;
+        Ok(file::write(&self.state(), &bytes, Survives::PowerLoss)?)
     }
 
     /// Removes what killed writers left, once the loop has ended. One that stays does no harm.

@@ -36,7 +36,8 @@ pub fn decode(bytes: &[u8]) -> Result<String, String> {
     Ok(if text.contains('\r') { text.replace(ending, "\n") } else { text.into_owned() })
 }
 
-/// Replaces the stretches that `find` gives, in order, with ASCII. Every other byte stays as it is.
+/// Replaces the stretches that `find` gives, in order, with ASCII. Every other byte stays as it is. `find` gets
+/// the text that `decode` gives.
 pub fn edit(
     bytes: &[u8],
     find: impl FnOnce(&str) -> Result<Vec<(Range<usize>, String)>, String>,
@@ -45,8 +46,13 @@ pub fn edit(
     let width = |part: &str| {
         if encoding == WINDOWS_1252 { part.chars().count() } else { encode_like(bytes, part).len() }
     };
+    // Where the decoded text has lost a CR.
+    let shortened: Vec<usize> =
+        text.match_indices("\r\n").enumerate().map(|(lost, (at, _))| at - lost).collect();
+    let as_saved = |offset: usize| offset + shortened.partition_point(|&at| at < offset);
     let (mut edited, mut read, mut at) = (bytes[..mark].to_vec(), 0, mark);
-    for (range, replacement) in find(&text)? {
+    for (range, replacement) in find(&decode(bytes)?)? {
+        let range = as_saved(range.start)..as_saved(range.end);
         let kept = width(&text[read..range.start]);
         edited.extend_from_slice(&bytes[at..at + kept]);
         edited.extend(encode_like(bytes, &replacement));
@@ -93,6 +99,20 @@ pub fn parse_js_json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> serde_json
     })
 }
 
+/// About how many values a JSON text has, found without keeping any.
+pub fn count_json_values(json: &str) -> usize {
+    let (mut count, mut in_string, mut bytes) = (1, false, json.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' => _ = bytes.next(),
+            b',' | b'[' | b'{' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -118,6 +138,23 @@ mod tests {
         for file in files {
             assert_eq!(decode(&file).unwrap(), "café\n“two”");
         }
+    }
+
+    #[test]
+    fn an_edit_sees_the_decoded_text_and_keeps_the_line_endings() {
+        for ending in ["\n", "\r\n", "\r"] {
+            let saved = |word: &str| ["é", "", word, "end"].join(ending).into_bytes();
+            let edited = edit(&saved("true"), |text| {
+                assert_eq!(text, "é\n\ntrue\nend");
+                Ok(vec![(4..8, "false".into())])
+            });
+            assert_eq!(edited.unwrap(), saved("false"));
+        }
+    }
+
+    #[test]
+    fn punctuation_in_a_string_is_no_json_value() {
+        assert_eq!(count_json_values(r#"{"a,": [1, "\",[", 3]}"#), 5);
     }
 
     #[test]

@@ -10,6 +10,9 @@ use self::scan::{Scanner, Token, unquote};
 use crate::engine::words;
 use crate::error::{Error, Result};
 
+/// Twice what any command takes, which leaves room for flags and escapes. More is refused before it is split.
+const LONGEST: usize = 2 << 20;
+
 pub enum Parsed<T> {
     Args(T),
     Help(String),
@@ -17,6 +20,9 @@ pub enum Parsed<T> {
 
 /// Parses what followed the slash command `name` with the parser that the terminal uses.
 pub fn parse<T: Args + FromArgMatches>(name: &'static str, typed: &str) -> Result<Parsed<T>> {
+    if typed.len() > LONGEST {
+        return Err(Error::usage("the text is larger than 1 MiB", "Put it in a file, and name that file."));
+    }
     let mut command = T::augment_args(clap::Command::new(name)).no_binary_name(true).bin_name(name);
     let hint = format!("{name} --help lists its flags.");
     let arguments = if matches!(typed.trim(), "--help" | "-h") {

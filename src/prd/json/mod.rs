@@ -11,7 +11,7 @@ use jsonc_parser::{CollectOptions, ParseOptions};
 
 use self::story::{FLAGS, Found, field, text_of};
 use super::position::Lines;
-use super::{LONGEST_ID, MOST_ALIKE, Prd, Problem, Story, fence};
+use super::{LONGEST_ID, MOST_ALIKE, MOST_STORIES, Prd, Problem, Story, fence};
 
 const DEEPEST: usize = 128;
 /// Keys that hold stories, the surest first, and keys that hold groups of them.
@@ -205,6 +205,8 @@ impl Search {
         for (key, child) in children(value) {
             let line = self.lines.at(child.start());
             match child {
+                // That is enough to refuse the file.
+                _ if self.found.len() > MOST_STORIES => break,
                 Value::Object(object) if entries.is_group(object) => self.within(object, false)?,
                 Value::Object(object) if story::is_story(object) => {
                     self.found.push(story::read(object, key, &self.lines));

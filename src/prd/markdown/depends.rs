@@ -35,6 +35,26 @@ pub struct Known {
     families: HashSet<String>,
 }
 
+/// Each id once, in order. A range that is written many times takes no more room than one.
+#[derive(Default)]
+struct Found {
+    ids: Vec<String>,
+    seen: HashSet<String>,
+    mentions: usize,
+}
+
+impl Found {
+    fn add<'a>(&mut self, ids: impl IntoIterator<Item = &'a String>) {
+        for id in ids {
+            self.mentions += 1;
+            if !self.seen.contains(id) {
+                self.seen.insert(id.clone());
+                self.ids.push(id.clone());
+            }
+        }
+    }
+}
+
 impl Known {
     pub fn new(ids: Vec<String>) -> Self {
         let places = ids.iter().enumerate().map(|(at, id)| (marker::normal(id), at)).collect();
@@ -45,19 +65,19 @@ impl Known {
     /// An id of the same series that no story has is kept, for the check to report.
     pub fn named_in(&self, text: &str, own: &str) -> Vec<String> {
         let series = own.trim_end_matches(|c: char| c.is_numeric() || c == '.');
-        let mut found = Vec::new();
+        let mut found = Found::default();
         for line in text.lines().map(label::plain) {
             let line = line
                 .replace("n/a", "none")
                 .replace("N/A", "none")
                 .replace(['–', '~'], " - ")
                 .replace("..", " - ");
-            let earlier = found.len();
+            let earlier = found.mentions;
             for phrase in line.split([',', ';', '(', ')', '[', ']', '、', '/', '&', '+']) {
                 let words: Vec<&str> =
                     phrase.split_whitespace().map(|it| it.trim_matches(['.', ':', '`', '#'])).collect();
                 let first_id = words.iter().position(|word| word.contains(char::is_numeric));
-                let is_named = |at| found.len() > earlier || first_id.is_some_and(|first| first < at);
+                let is_named = |at| found.mentions > earlier || first_id.is_some_and(|first| first < at);
                 let turn = (0..words.len()).find(|&at| turns(&words[..=at], is_named(at)));
                 self.read(&words[..turn.unwrap_or(words.len())], series, &mut found);
                 if turn.is_some() {
@@ -65,12 +85,10 @@ impl Known {
                 }
             }
         }
-        let mut seen = HashSet::new();
-        found.retain(|id| seen.insert(id.clone()));
-        found
+        found.ids
     }
 
-    fn read(&self, words: &[&str], series: &str, found: &mut Vec<String>) {
+    fn read(&self, words: &[&str], series: &str, found: &mut Found) {
         // The last word of the story named before, and that story's place.
         let mut last: Option<(usize, usize)> = None;
         for end in (0..words.len()).filter(|&end| words[end].contains(char::is_numeric)) {
@@ -81,7 +99,7 @@ impl Known {
                 |name: &&String| *name != words[end] || bare.is_some() || name.contains(char::is_alphabetic);
             let mut ways = names.iter().filter(is_alone).chain(&bare);
             let Some(&place) = ways.find_map(|name| self.places.get(&marker::normal(name))) else {
-                found.extend(names.into_iter().find(|name| self.is_kin(name)));
+                found.add(names.iter().find(|name| self.is_kin(name)));
                 continue;
             };
             let range = last.filter(|&(word, from)| {
@@ -90,7 +108,7 @@ impl Known {
                     && from < place
                     && place - from <= LONGEST_RANGE
             });
-            found.extend_from_slice(&self.ids[range.map_or(place, |(_, from)| from)..=place]);
+            found.add(&self.ids[range.map_or(place, |(_, from)| from)..=place]);
             last = Some((end, place));
         }
     }

@@ -6,6 +6,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use super::label::{self, Field};
 use super::{marker, sentence};
+use crate::prd::bounds::MOST_LINES;
 use crate::prd::checklist;
 use crate::prd::position::Lines;
 
@@ -54,6 +55,7 @@ struct Reader<'a> {
     cells: Vec<String>,
 }
 
+/// It stops once there are more than `MOST_LINES`.
 pub fn read(source: &str) -> Vec<Line> {
     let mut reader = Reader {
         source,
@@ -68,6 +70,9 @@ pub fn read(source: &str) -> Vec<Line> {
     };
     let mut code: Option<String> = None;
     for (event, range) in Parser::new_ext(source, Options::ENABLE_TABLES).into_offset_iter() {
+        if reader.lines.len() > MOST_LINES {
+            break;
+        }
         match (event, &mut code) {
             (Event::Text(text), Some(code)) => code.push_str(&text),
             (Event::Start(Tag::CodeBlock(kind)), _) => {

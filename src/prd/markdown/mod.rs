@@ -17,7 +17,7 @@ mod strays;
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::{Prd, Problem, Story, fence};
+use super::{MOST_STORIES, Prd, Problem, Story, bounds, fence};
 
 pub const FORM: &str = "\
 ### US-001: A short title
@@ -27,12 +27,17 @@ pub const FORM: &str = "\
 **Verify:** `npm test`";
 
 pub fn read(text: &str) -> Result<Prd, Problem> {
+    bounds::ensure_readable(text)?;
     let text = fence::removed(text, &fence::MARKDOWN);
     let (matter, body) = front_matter(&text);
-    let nodes = outline::of(lines::read(&body));
+    let lines = lines::read(&bounds::flattened(&body));
+    if lines.len() > bounds::MOST_LINES {
+        return Err(bounds::too_long());
+    }
+    let nodes = outline::of(lines);
     let starts = find::starts(&nodes);
     let (mut drafts, mut is_read) = (Vec::new(), vec![false; nodes.len()]);
-    for (index, &at) in starts.iter().enumerate() {
+    for (index, &at) in starts.iter().enumerate().take(MOST_STORIES + 1) {
         let until_next = &nodes[at..starts.get(index + 1).copied().unwrap_or(nodes.len())];
         let length = story::length(until_next, nodes[at].end - at);
         is_read[at..at + length].fill(true);

@@ -5,4 +5,7 @@ mod chance;
 #[cfg(unix)]
 mod crashes;
 mod formats;
+#[cfg(target_os = "linux")]
+mod limits;
 mod races;
+mod saved;

@@ -1,0 +1,70 @@
+//! Keeps the time and memory that the Markdown parser takes in proportion, whatever a file holds.
+
+use std::borrow::Cow;
+
+use super::Problem;
+
+/// The parser goes through every open list and quote for each line, so none may open beyond this column.
+const WIDEST_NESTING: usize = 256;
+/// Prose of 32 MiB stays below both. Each line and each mark costs many times its own size.
+pub const MOST_LINES: usize = 1_000_000;
+const MOST_MARKS: usize = 8_000_000;
+
+/// The text with spaces in place of the bullets and quote marks that are too deep. Every offset stays.
+pub fn flattened(text: &str) -> Cow<'_, str> {
+    let (mut flat, mut start) = (Cow::from(text), 0);
+    for line in text.split_inclusive(['\n', '\r']) {
+        let (mut column, mut deep) = (0, start..start);
+        let opening = line.bytes().take_while(|c| c.is_ascii_digit() || b" \t>-*+.)".contains(c));
+        for (at, c) in (start..).zip(opening) {
+            column += if c == b'\t' { 4 } else { 1 };
+            if column <= WIDEST_NESTING {
+                deep.start = at + 1;
+            } else if c == b'>'
+                || (c.is_ascii_whitespace() && text[..at].ends_with(['-', '*', '+', '.', ')']))
+            {
+                deep.end = at + 1;
+            }
+        }
+        if !deep.is_empty() {
+            flat.to_mut().replace_range(deep.clone(), &" ".repeat(deep.len()));
+        }
+        start += line.len();
+    }
+    flat
+}
+
+pub fn ensure_readable(text: &str) -> Result<(), Problem> {
+    if text.lines().filter(|line| !line.is_empty()).count() > MOST_LINES {
+        Err(too_long())
+    } else if text.bytes().filter(|c| c.is_ascii_punctuation() || *c == b'\n').count() > MOST_MARKS {
+        Err(Problem::error(
+            1,
+            "it has more than 8,000,000 marks of punctuation, which is too much markup to read",
+        ))
+    } else {
+        Ok(())
+    }
+}
+
+pub fn too_long() -> Problem {
+    Problem::error(1, "it has more than 1,000,000 lines and table cells, which is too many to read")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_nesting_beyond_any_writers_is_flattened() {
+        for opener in ["- ", "> ", ">>", "1) \t"] {
+            let text = format!("a\n{}2026 deep\n", opener.repeat(5000));
+            let flat = flattened(&text);
+            assert_eq!(flat.len(), text.len());
+            assert_eq!((&flat[..100], flat[2 + WIDEST_NESTING..].trim()), (&text[..100], "2026 deep"));
+        }
+        for text in ["  - a\n    > - b".to_owned(), "-".repeat(1000), "1".repeat(1000)] {
+            assert_eq!(flattened(&text), text);
+        }
+    }
+}
