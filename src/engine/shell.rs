@@ -25,14 +25,41 @@ const LEADS: [&str; 17] = [
 impl Simple {
     /// The program and its arguments.
     pub fn call(&self) -> &[String] {
-        let leads = |word: &&String| LEADS.contains(&word.as_str()) || assignment(word).is_some();
-        &self.words[self.words.iter().take_while(leads).count()..]
+        let (mut lead, mut rest) = (None, &self.words[..]);
+        while let [word, after @ ..] = rest {
+            let word = word.as_str();
+            rest = match (lead, word) {
+                // This only looks a program up.
+                (Some("command"), "-v" | "-V") => &[],
+                (Some(lead), _) if takes_a_value(lead, word) => after.get(1..).unwrap_or_default(),
+                (Some(_), _) if word.starts_with('-') => after,
+                _ if LEADS.contains(&word) => {
+                    lead = Some(word);
+                    after
+                }
+                _ if assignment(word).is_some() => after,
+                _ => break,
+            };
+        }
+        rest
     }
 
     /// The variables that it sets.
     pub fn assignments(&self) -> impl Iterator<Item = (&str, &str)> {
         self.words[..self.words.len() - self.call().len()].iter().filter_map(|word| assignment(word))
     }
+}
+
+/// Whether the word after this option of a lead is the option's own.
+fn takes_a_value(lead: &str, option: &str) -> bool {
+    matches!(
+        (lead, option),
+        ("nice", "-n" | "--adjustment")
+            | ("env", "-u" | "--unset" | "-C" | "--chdir")
+            | ("sudo", "-u" | "--user" | "-g" | "--group" | "-D" | "--chdir" | "-p" | "--prompt")
+            | ("time", "-f" | "--format" | "-o" | "--output")
+            | ("exec", "-a")
+    )
 }
 
 fn assignment(word: &str) -> Option<(&str, &str)> {
@@ -201,6 +228,14 @@ mod tests {
             ["npm|a b|c;d", "tail", "x", "y", "fi"]
         );
         assert_eq!(calls("echo \"$(ls (a))\" `pwd`"), ["echo|$|$", "pwd", "ls", "a"]);
+    }
+
+    #[test]
+    fn the_options_of_what_leads_up_to_a_program_are_not_the_program() {
+        for lead in ["nice -n 10", "env -i -u CI A=1", "sudo -E -u ci --", "time -p nice -5", "command -p"] {
+            assert_eq!(calls(&format!("{lead} make -j 2")), ["make|-j|2"], "{lead}");
+        }
+        assert_eq!(calls("command -v make; nice -n"), ["", ""]);
     }
 
     #[test]
