@@ -73,13 +73,26 @@ impl Held {
 
     /// All the facts. `turn` is `None` in a look between turns.
     pub fn gather(&self, session: &Session, turn: Option<&Turn>) -> Result<Evidence> {
-        let mut evidence = self.glance(true)?;
-        if let Some(turn) = turn {
-            self.hear(session, turn, &mut evidence.facts);
-        }
-        if self.state.own.turn == Phase::Open {
-            self.account(session, turn, &mut evidence);
-        }
+        let mut evidence = std::thread::scope(|scope| -> Result<Evidence> {
+            // Looking through the project takes longest, so the rest is read meanwhile.
+            let look = || self.look(|| self.slot.read_snapshot());
+            let looking = (self.state.own.turn == Phase::Open)
+                .then(|| std::thread::Builder::new().spawn_scoped(scope, look));
+            let mut evidence = self.glance(true)?;
+            if let Some(turn) = turn {
+                self.hear(session, turn, &mut evidence.facts);
+            }
+            if let Some(looking) = looking {
+                self.account(session, turn, &mut evidence.facts);
+                let seen = looking.map_or_else(
+                    |_| look(),
+                    |it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                );
+                (evidence.snapshot, evidence.facts.changes) =
+                    seen.map_or((None, None), |(new, changes)| (Some(new), changes));
+            }
+            Ok(evidence)
+        })?;
         let mut wanted = || {
             turn.inspect(|turn| (turn.meanwhile)());
             self.is_still_wanted()
@@ -96,7 +109,7 @@ impl Held {
             added.retain(|name| !is_own(&facts.contract.folder.join(name)));
         } else if evidence.snapshot.is_some() {
             // What a check writes is not the next turn's progress.
-            evidence.snapshot = self.look(evidence.snapshot.as_ref()).map(|(snapshot, _)| snapshot);
+            evidence.snapshot = self.look(|| evidence.snapshot.take()).map(|(snapshot, _)| snapshot);
         }
         // A task may have come, or a request been decided, while the checks ran.
         let Evidence { facts: Facts { now, tasks, requests, .. }, requests: links, .. } =
@@ -121,8 +134,16 @@ impl Held {
             return;
         }
         loop {
-            facts.tampered = protected::changed(&facts.contract);
-            let due = stories::review(&self.state, facts).map(|review| review.due).unwrap_or_default();
+            let Some(review) = stories::review(&self.state, facts) else { return };
+            // Only a mark that is about to stand needs the protected files read.
+            if review.has_new_marks() {
+                facts.tampered = protected::changed(&facts.contract);
+            }
+            let due = if facts.tampered.is_empty() {
+                review.due
+            } else {
+                stories::review(&self.state, facts).map(|it| it.due).unwrap_or_default()
+            };
             if due.is_empty() {
                 return;
             }
@@ -148,12 +169,7 @@ impl Held {
     }
 
     /// Adds what the open turn has done.
-    fn account(
-        &self,
-        session: &Session,
-        turn: Option<&Turn>,
-        Evidence { facts, snapshot, .. }: &mut Evidence,
-    ) {
+    fn account(&self, session: &Session, turn: Option<&Turn>, facts: &mut Facts) {
         let own = &self.state.own;
         let activity = turn::activity(session.transcript().as_ref(), own.transcript.as_ref(), own.began);
         let chained = turn.is_some_and(|turn| turn.chained);
@@ -165,9 +181,6 @@ impl Held {
         if let Some(Account { errors, usage, denied, breakdown, .. }) = turn.and_then(|turn| turn.account) {
             (facts.errors, facts.usage) = (errors.clone(), *usage);
             (facts.denied, facts.breakdown) = (denied.clone(), breakdown.clone());
-        }
-        if let Some((new, changes)) = self.look(self.slot.read_snapshot().as_ref()) {
-            (*snapshot, facts.changes) = (Some(new), changes);
         }
     }
 
@@ -182,10 +195,10 @@ impl Held {
     }
 
     pub fn snapshot(&self) -> Option<Snapshot> {
-        self.look(None).map(|(snapshot, _)| snapshot)
+        self.look(|| None).map(|(snapshot, _)| snapshot)
     }
 
-    fn look(&self, old: Option<&Snapshot>) -> Option<(Snapshot, Option<Changes>)> {
+    fn look(&self, old: impl FnOnce() -> Option<Snapshot>) -> Option<(Snapshot, Option<Changes>)> {
         let vault = if self.place.has_vault() { self.place.vault() } else { self.place.project.clone() };
         Scope { project: &self.place.project, vault: &vault, is_own: &self.own_files() }.look(old)
     }

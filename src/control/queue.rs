@@ -7,10 +7,18 @@ use crate::store::sessions::{self, Note};
 
 /// Takes what has been queued since the last look. A session with no loop has nothing to take.
 pub fn take(session: &Session) -> Result<Vec<String>> {
-    if sessions::read(&session.id).open_binding().is_none() {
+    /// How much of the transcript may be searched again, in place of a write to note that it was.
+    const SLACK: u64 = 64 * 1024;
+    let note = sessions::read(&session.id);
+    let Some(transcript) = note.open_binding().and_then(|_| session.transcript()) else {
         return Ok(Vec::new());
+    };
+    if let Some(old) = note.queue.as_ref().filter(|_| note.answered.is_empty()) {
+        let (typed, new) = queue::waiting(&transcript, Some(old));
+        if typed.is_empty() && new.offset.checked_sub(old.offset).is_some_and(|read| read < SLACK) {
+            return Ok(Vec::new());
+        }
     }
-    let Some(transcript) = session.transcript() else { return Ok(Vec::new()) };
     sessions::update(&session.id, |note| {
         forget_taken_back(session, note);
         let (typed, cursor) = queue::waiting(&transcript, note.queue.as_ref());

@@ -41,7 +41,7 @@ pub struct Scope<'a> {
 
 impl Scope<'_> {
     /// Takes a new snapshot, and compares it with the old one if there is one.
-    pub fn look(&self, old: Option<&Snapshot>) -> Option<(Snapshot, Option<Changes>)> {
+    pub fn look(&self, old: impl FnOnce() -> Option<Snapshot>) -> Option<(Snapshot, Option<Changes>)> {
         let repository = git::root(self.project).and_then(|root| Some((root, git::status(root)?)));
         let mut new = Snapshot::default();
         for path in self.places(repository.as_ref()) {
@@ -55,9 +55,9 @@ impl Scope<'_> {
         }
         let root = repository.as_ref().map(|(root, _)| *root);
         new.head = repository.and_then(|(_, status)| status.head);
-        let changes = old.map(|old| match old.since {
+        let changes = old().map(|old| match old.since {
             Some(since) => self.newer_than(since, &new, root),
-            None => self.compare(old, &mut new, root),
+            None => self.compare(&old, &mut new, root),
         });
         Some((new, changes))
     }

@@ -8,7 +8,8 @@ use crate::sys::process;
 /// The fields of git's answer, which `arguments` must ask to be ended by NUL.
 fn ask(folder: &Path, arguments: &[&str]) -> Option<Vec<String>> {
     let mut git = Command::new("git");
-    git.current_dir(folder).arg("--no-optional-locks").args(arguments);
+    // With no folder to change to, the process is spawned and not forked, which is quicker.
+    git.arg("-C").arg(folder).arg("--no-optional-locks").args(arguments);
     let output = process::capture(&mut git, b"").ok().filter(|output| output.status.success())?;
     let fields = output.stdout.split(|&byte| byte == 0).filter(|field| !field.is_empty());
     Some(fields.map(|field| String::from_utf8_lossy(field).into_owned()).collect())

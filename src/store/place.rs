@@ -31,7 +31,7 @@ impl Start {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Place {
     pub project: PathBuf,
     /// The Ralph folder, which need not exist yet.
@@ -42,6 +42,15 @@ pub struct Place {
     /// The vaults that had as good a claim as the one chosen, itself included.
     #[serde(skip)]
     rivals: Vec<PathBuf>,
+    /// The vault, and whether it is one, as found when a loop was read. Finding it lists the project.
+    #[serde(skip)]
+    known_vault: Option<(PathBuf, bool)>,
+}
+
+impl PartialEq for Place {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.project, &self.dir, &self.checkout) == (&other.project, &other.dir, &other.checkout)
+    }
 }
 
 impl Place {
@@ -68,7 +77,7 @@ impl Place {
             Some(dir) => (file::resolve(&origin.join(dir)), Vec::new()),
             None => (homes.first().map_or(project, PathBuf::as_path).join(RALPH), homes),
         };
-        Self { project: project.to_owned(), dir, checkout: None, rivals }
+        Self { project: project.to_owned(), dir, checkout: None, rivals, known_vault: None }
     }
 
     /// The project's folder in the main checkout.
@@ -81,6 +90,7 @@ impl Place {
         Self {
             project: worktree.unwrap_or(self.checkout()).to_owned(),
             checkout: worktree.map(|_| self.checkout().to_owned()),
+            known_vault: Some(self.find_vault()),
             ..self.clone()
         }
     }
@@ -105,17 +115,19 @@ impl Place {
 
     /// The folder that holds, or would hold, `Needs_Action` and Done.
     pub fn vault(&self) -> PathBuf {
+        self.known_vault.clone().unwrap_or_else(|| self.find_vault()).0
+    }
+
+    fn find_vault(&self) -> (PathBuf, bool) {
         let parent = self.dir.parent().unwrap_or(&self.dir);
         let beside =
             [parent, self.checkout()].into_iter().find(|folder| is_vault(folder)).map(Path::to_owned);
-        beside
-            .or_else(|| vaults_in(self.checkout()).into_iter().find(|folder| is_vault(folder)))
-            .unwrap_or_else(|| parent.to_owned())
+        let found = beside.or_else(|| vaults_in(self.checkout()).into_iter().find(|folder| is_vault(folder)));
+        found.map_or_else(|| (parent.to_owned(), false), |vault| (vault, true))
     }
 
     pub fn logs(&self) -> PathBuf {
-        let vault = self.vault();
-        if is_vault(&vault) { vault.join("Logs") } else { self.dir.join("Logs") }
+        if self.has_vault() { self.vault() } else { self.dir.clone() }.join("Logs")
     }
 
     /// Other tools keep progress.txt beside their PRD, and then so does Ralph.
@@ -170,7 +182,7 @@ impl Place {
     }
 
     pub fn has_vault(&self) -> bool {
-        is_vault(&self.vault())
+        self.known_vault.as_ref().map_or_else(|| self.find_vault().1, |(_, is_there)| *is_there)
     }
 }
 

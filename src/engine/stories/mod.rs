@@ -194,6 +194,10 @@ impl Review {
         self.entries.iter().filter(|entry| fit(entry)).map(|entry| entry.story.key()).collect()
     }
 
+    pub fn has_new_marks(&self) -> bool {
+        self.entries.iter().any(|entry| !matches!(entry.standing, Mark::Open | Mark::Passed))
+    }
+
     pub fn refused(&self) -> Vec<&str> {
         self.keys(|entry| matches!(entry.standing, Mark::Refused(..)))
     }
