@@ -1,7 +1,7 @@
 //! history.json: a loop's latest iterations.
 
 use super::Slot;
-use crate::engine::Event;
+use crate::engine::{Event, Loop};
 use crate::error::{Error, Result};
 use crate::sys::file::{self, Survives};
 
@@ -10,6 +10,14 @@ const KEPT: usize = 50;
 pub fn read(slot: &Slot, loop_id: &str) -> Result<Vec<Event>> {
     let mut events: Vec<Event> = file::read_json(&slot.history())?.unwrap_or_default();
     events.retain(|event| event.loop_id == loop_id);
+    Ok(events)
+}
+
+/// The same, with the state's own last record where a crash kept that from the file.
+pub fn up_to_date(slot: &Slot, state: &Loop) -> Result<Vec<Event>> {
+    let mut events = read(slot, &state.id)?;
+    let newest = events.last().map(|event| event.iteration);
+    events.extend(state.own.last_record.clone().filter(|last| Some(last.iteration) > newest));
     Ok(events)
 }
 

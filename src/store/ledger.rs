@@ -101,7 +101,9 @@ impl<'a> Ledger<'a> {
         let target =
             first_place(name, |folder| folder.is_dir() && !Slot::new(folder.into()).state().exists());
         if !target.exists() {
+            // No step follows a runner that was killed as it ended the loop.
             self.record(slot, state)?;
+            state.own.ended.map_or(Ok(()), |ended| self.summarise(slot, state, ended))?;
             fs_err::create_dir_all(&target)?;
         }
         slot.sweep();

@@ -27,7 +27,8 @@ impl WatchLock {
     pub fn take(place: &Place) -> Result<Option<Self>> {
         let folder = place.dir.join(runs::FOLDER);
         runs::make_unlisted(&folder)?;
-        let lock = Lock::try_take(&folder.join("watch.lock"), Duration::ZERO)?;
+        // A watcher that was killed as it started an agent leaves the lock with that child for a moment.
+        let lock = Lock::try_take(&folder.join("watch.lock"), Duration::from_secs(2))?;
         Ok(lock.map(|lock| Self { path: folder.join("watch.json"), _lock: lock }))
     }
 

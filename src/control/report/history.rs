@@ -18,7 +18,7 @@ impl History {
             let heading = format!("Ralph: there is no loop here. {} starts one.", caller.command("start"));
             return Ok(Self { heading, events: Vec::new() });
         };
-        let (state, events) = (&held.state, history::read(&held.slot, &held.state.id)?);
+        let (state, events) = (&held.state, history::up_to_date(&held.slot, &held.state)?);
         let none = if events.is_empty() { "\nNo iteration has ended yet." } else { "" };
         Ok(Self {
             heading: format!("Ralph: loop {}, {}: {}{none}", state.id, state.status.label(), state.title()),

@@ -1,5 +1,7 @@
 //! What must hold through crashes, races, outsized input and upgrades. docs/reliability.md gives the method.
 
+#[cfg(unix)]
+mod agent;
 mod books;
 mod chance;
 #[cfg(unix)]

@@ -2,6 +2,7 @@
 
 mod converting;
 mod hook;
+mod runner;
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -46,8 +47,8 @@ impl Killer {
         input: &[u8],
     ) -> Option<i32> {
         let span = self.spans.entry(kind).or_insert(Duration::from_millis(15));
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let errors = std::fs::File::create(project.outside("errors")).unwrap();
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(errors).spawn().unwrap();
         let moment = Instant::now() + *span * self.chance.below(10_000) / 10_000;
         child.stdin.take().unwrap().write_all(input).unwrap();
         while let Some(left) = moment.checked_duration_since(Instant::now())
@@ -58,7 +59,11 @@ impl Killer {
         child.kill().unwrap();
         let status = child.wait().unwrap();
         let killed = status.signal() == Some(libc::SIGKILL);
-        assert!(killed || status.code().is_some(), "{kind}: {status}");
+        assert!(
+            killed || matches!(status.code(), Some(0 | 1)),
+            "{kind}: {status}: {}",
+            project.read("../errors")
+        );
         self.kills += u32::from(killed);
         // The span settles where three in four are killed, so it covers a whole run on any machine.
         *span = span.mul_f64(if killed { 1.05 } else { 0.86 });
