@@ -61,7 +61,9 @@ impl Held {
     }
 
     pub fn holds_any(&self, tasks: &[String]) -> bool {
-        self.held_tasks().is_some_and(|held| tasks.iter().any(|task| held.is_empty() || held.contains(task)))
+        self.held_tasks().is_some_and(|held| {
+            tasks.iter().any(|task| held.is_empty() || held.iter().any(|it| *it == words::composed(task)))
+        })
     }
 
     fn shared_work(&self, other: &Self) -> Option<String> {
@@ -97,8 +99,12 @@ impl Held {
         if settled.state.own.began.is_none() {
             settled.choose_strategy().ok()?;
         }
-        let named: Vec<String> =
-            settled.state.named_tasks().into_iter().map(|task| task_name(task).to_owned()).collect();
+        let named: Vec<String> = settled
+            .state
+            .named_tasks()
+            .into_iter()
+            .map(|task| words::composed(task_name(task)).into_owned())
+            .collect();
         (!named.is_empty() || settled.state.strategy() == Strategy::FileMovement).then_some(named)
     }
 }

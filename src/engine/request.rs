@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Time;
 use super::strategy::{mentions, named_in};
+use super::words::composed;
 
 /// One of the loop's requests, as it stands now.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,8 +49,8 @@ impl Request {
 
 /// The tasks that a request names. The surest sign that is there decides.
 pub fn tasks_named(file_name: &str, text: &str, tasks: &[String]) -> Vec<String> {
-    let stem = |name: &str| name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_lowercase();
-    let (own_stem, lowered) = (stem(file_name), text.to_lowercase());
+    let stem = |name: &str| composed(name.rsplit_once('.').map_or(name, |(stem, _)| stem)).to_lowercase();
+    let (own_stem, lowered) = (stem(file_name), composed(text).to_lowercase());
     // "invoice" is too easily a plain word, and "EMAIL_0412" is not.
     let distinctive =
         |stem: &str| stem.len() >= 5 && stem.contains(|c: char| c.is_ascii_digit() || "_-".contains(c));
@@ -70,7 +71,7 @@ pub fn tasks_named(file_name: &str, text: &str, tasks: &[String]) -> Vec<String>
             .collect()
     };
     let signs: [&dyn Fn() -> Vec<String>; 4] = [
-        &|| tasks.iter().filter(|task| *task == file_name).cloned().collect(),
+        &|| tasks.iter().filter(|task| composed(task) == composed(file_name)).cloned().collect(),
         &|| named_in(text, tasks),
         &|| by_stem(&in_own_name).into_iter().max_by_key(String::len).into_iter().collect(),
         &|| by_stem(&|stem| mentions(&lowered, stem)),

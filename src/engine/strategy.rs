@@ -104,14 +104,17 @@ impl Loop {
 
 /// The tasks that the prompt names. "a b.md" does not also name "b.md".
 pub(super) fn named_in(prompt: &str, tasks: &[String]) -> Vec<String> {
+    let mut rest = words::composed(prompt).into_owned();
     // A name with no extension, such as "report", is too easily a plain word.
     let mut found: Vec<&String> =
-        tasks.iter().filter(|name| name.contains('.') && mentions(prompt, name)).collect();
+        tasks.iter().filter(|name| name.contains('.') && mentions(&rest, &words::composed(name))).collect();
     found.sort_by_key(|name| std::cmp::Reverse(name.len()));
-    let mut rest = prompt.to_owned();
-    found.retain(|name| {
-        let named = mentions(&rest, name);
-        rest = rest.replace(name.as_str(), " ");
+    let mut taken = Vec::new();
+    found.retain(|&name| {
+        let name = words::composed(name);
+        let named = taken.contains(&name) || mentions(&rest, &name);
+        rest = rest.replace(&*name, " ");
+        taken.extend(named.then_some(name));
         named
     });
     found.sort();

@@ -1,6 +1,9 @@
 //! Small pieces of Ralph's sentences.
 
+use std::borrow::Cow;
 use std::hash::Hasher;
+
+use unicode_normalization::UnicodeNormalization;
 
 /// Someone else's text on one line of at most `limit` characters, with nothing that a terminal obeys.
 pub fn one_line(text: &str, limit: usize) -> String {
@@ -86,6 +89,12 @@ pub fn digest(bytes: &[u8]) -> String {
     let mut hasher = fnv::FnvHasher::default();
     hasher.write(bytes);
     format!("{:016x}", hasher.finish())
+}
+
+/// Text with each accent in one piece with its letter. macOS and synced folders can keep a file's name in the
+/// other form than that in which it is typed.
+pub fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.nfc().collect() }
 }
 
 /// The candidate that `word` is most likely a misspelling of.

@@ -1,11 +1,12 @@
 //! Where a vault's tasks are.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::Metadata;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use crate::engine::words::composed;
 use crate::engine::{APPROVED, DONE, Loop, NEEDS_ACTION, PENDING_APPROVAL, REJECTED, TaskFacts, Whereabouts};
 use crate::sys::file;
 
@@ -56,7 +57,11 @@ impl Folders {
         }
         for name in state.named_tasks().into_iter().map(task_name) {
             names.insert(name.to_owned());
-            if file::if_present(fs_err::metadata(self.source.join(name)))?.is_some() {
+            let is_respelt = || {
+                !name.is_ascii()
+                    && self.inbox().is_ok_and(|all| all.iter().any(|it| composed(it) == composed(name)))
+            };
+            if file::if_present(fs_err::metadata(self.source.join(name)))?.is_some() || is_respelt() {
                 waiting.insert(name.to_owned());
             }
         }
@@ -135,8 +140,12 @@ pub(super) fn is_task(name: &str) -> bool {
 
 /// The files called one of `names` in a folder and its subfolders.
 fn copies(folder: &Path, names: &HashSet<&str>) -> io::Result<Vec<(String, Metadata)>> {
-    let name = |path: PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    Ok(files(folder, &|name| names.contains(name))?.into_iter().map(|(path, it)| (name(path), it)).collect())
+    let given: HashMap<_, &str> = names.iter().map(|name| (composed(name), *name)).collect();
+    let as_given = |name: &str| given.get(&*composed(name)).copied();
+    let describe = |(path, metadata): (PathBuf, Metadata)| {
+        Some((as_given(&path.file_name()?.to_string_lossy())?.to_owned(), metadata))
+    };
+    Ok(files(folder, &|name| as_given(name).is_some())?.into_iter().filter_map(describe).collect())
 }
 
 /// The files with a `wanted` name in a folder and its subfolders. A folder that is not there has none.

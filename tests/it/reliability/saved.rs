@@ -46,3 +46,24 @@ fn settings_that_were_copied_from_a_page_apply() {
         ["max_iterations", "completion_promise", "max_tokens"].map(|key| project.state()[key].clone());
     assert_eq!(settings, [json!(7), json!("SHIPPED"), json!(900)]);
 }
+
+#[test]
+fn a_task_is_known_however_the_accents_in_its_name_are_encoded() {
+    let (whole, split) = ("EMAIL_caf\u{e9}.md", "EMAIL_cafe\u{301}.md");
+    for (on_disk, typed) in [(whole, split), (split, whole)] {
+        for by_orchestrator in [true, false] {
+            let project = Project::vault(&[on_disk, "other.md"]);
+            project.write("Pending_Approval/ASK.md", format!("source_task: {typed}"));
+            if by_orchestrator {
+                project.write("Ralph/state.json", json!({"task_file": typed}).to_string());
+            } else {
+                project.looping(&format!("do {typed}"));
+            }
+            let session = project.session("a");
+            session.stops("").stops_with("ASK.md in Pending_Approval needs");
+            assert_has(&project.ralph(&["start", &format!("do {on_disk}")]).err, "already holds");
+            project.rename(&format!("Needs_Action/{on_disk}"), &format!("Done/{on_disk}"));
+            session.stops("").stops_with("completed");
+        }
+    }
+}
