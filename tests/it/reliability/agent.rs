@@ -8,14 +8,20 @@ use crate::driver::*;
 pub const AGENT: &str =
     r#"echo "$RALPH_LOOP_ID $RALPH_ITERATION" >>turns.txt; echo "Turn $RALPH_ITERATION.""#;
 
-/// `ralph`, with nothing on its PATH but a shell, so that it cannot start a real agent.
-pub fn ralph_alone(project: &Project, arguments: &[&str]) -> Command {
+/// A program with nothing on its PATH but a shell, so that it cannot start a real agent.
+pub fn alone(project: &Project, program: &str) -> Command {
     let programs = project.outside("bin");
     if !programs.exists() {
         std::fs::create_dir(&programs).unwrap();
         std::os::unix::fs::symlink("/bin/sh", programs.join("sh")).unwrap();
     }
-    let mut command = project.command(RALPH);
-    command.env("PATH", programs).args(arguments);
+    let mut command = project.command(program);
+    command.env("PATH", programs);
+    command
+}
+
+pub fn ralph_alone(project: &Project, arguments: &[&str]) -> Command {
+    let mut command = alone(project, RALPH);
+    command.args(arguments);
     command
 }

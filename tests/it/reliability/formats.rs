@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+#[cfg(unix)]
+use super::agent::{AGENT, ralph_alone};
 use super::books::{assert_recorded, assert_whole};
 use crate::driver::*;
 
@@ -154,6 +156,38 @@ fn a_loop_that_failed_ran_out_or_had_no_owner_can_go_on() {
     scene("error").session("a").types("ralph-resume", "").prompts("iteration 2 of 10");
     scene("limit_reached").session("b").types("ralph-resume", "--max-iterations 3").prompts("Plant");
     scene("unclaimed").session("b").stops("").tells("claimed loop").prompts("of 4");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_run_is_resumed_with_its_agent_its_check_and_its_logs() {
+    let project = scene("run");
+    let logs = format!("Ralph/runs/{}", project.state()["loop_id"].as_str().unwrap());
+    let events = project.read(&format!("{logs}/events.jsonl"));
+    assert_has(&run(&mut ralph_alone(&project, &["follow"]), b"").out, "`test -f notes.txt` failed");
+    project.write("notes.txt", "");
+    let resumed = run(&mut ralph_alone(&project, &["run", "--resume", "--max-iterations", "3"]), b"");
+    assert_has(&resumed.out, "Ralph ran `test -f notes.txt`: passed");
+    assert_eq!((resumed.code, project.standing().as_str()), (0, "completed 3"));
+    assert!(project.read(&format!("{logs}/events.jsonl")).starts_with(&events));
+    assert_has(&project.read(&format!("{logs}/iteration-003.log")), "COMPLETE");
+    assert_recorded(&project, &project.state());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_watcher_still_leaves_alone_what_an_earlier_one_gave_up_and_refuses_a_newer_ones_list() {
+    let project = scene("watch");
+    // The loop is gone, so only the list can tell.
+    project.remove("Ralph/state.json");
+    let task = std::fs::File::open(project.path("Needs_Action/invoice.md")).unwrap();
+    task.set_modified(std::time::UNIX_EPOCH).unwrap();
+    let watch = || run(&mut ralph_alone(&project, &["watch", "--once", "--agent-command", AGENT]), b"");
+    assert_has(&watch().out, "invoice.md is left alone");
+    from_the_future(&project, Path::new("Ralph/runs/watch.json"));
+    let before = contents(&project);
+    assert_has(&watch().err, "from a newer Ralph");
+    assert_eq!(contents(&project), before);
 }
 
 fn from_the_future(project: &Project, path: &Path) {

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 
+use super::agent::alone;
 use super::chance::setting;
 use crate::driver::*;
 
@@ -20,11 +21,11 @@ fn filled(start: &str, part: &str, end: &str) -> String {
     format!("{start}{}{end}", part.repeat(size().saturating_sub(start.len()) / part.len()))
 }
 
-/// Runs `ralph` in `megabytes` of address space. It must end by itself, and not for want of memory or time.
+/// Runs `ralph` in `megabytes` of memory. It must end by itself, and not for want of memory or time.
 #[track_caller]
 fn capped(project: &Project, megabytes: usize, arguments: &[&str], input: &[u8]) -> Run {
-    let script = format!("ulimit -v {} && ulimit -t 60 && \"$0\" \"$@\"", megabytes * 1024);
-    let run = run(project.command("sh").args(["-c", &script, RALPH]).args(arguments), input);
+    let script = format!("ulimit -d {} && ulimit -t 60 && \"$0\" \"$@\"", megabytes * 1024);
+    let run = run(alone(project, "sh").args(["-c", &script, RALPH]).args(arguments), input);
     assert!(run.code <= 1, "{arguments:?} ended with {}: {}", run.code, run.err);
     run
 }
@@ -147,10 +148,19 @@ fn no_shape_of_prd_takes_more_than_its_size_warrants() {
 #[test]
 fn a_transcript_and_a_checks_output_are_streamed() {
     let project = Project::new();
-    let session = project.looping("work --verify 'head -c 200000000 /dev/zero; echo the end; false'");
+    let session =
+        project.looping("work --verify '/usr/bin/head -c 200000000 /dev/zero; echo the end; false'");
     // One line of 200 MB, which takes no room on disk.
     std::fs::File::create(&session.transcript).unwrap().set_len(200_000_000).unwrap();
     session.transcribe(&json!({}));
     session.transcribe_reply(CLAIM);
-    hook(&project, 128, "stop", json!({})).prompts("the end");
+    hook(&project, 32, "stop", json!({})).prompts("the end");
+}
+
+#[test]
+fn an_agents_output_is_streamed() {
+    let agent = format!("/usr/bin/head -c 48000000 /dev/zero; echo; echo; echo '{CLAIM}'");
+    let project = Project::new();
+    assert_eq!(capped(&project, 32, &["run", "work", "--agent-command", &agent], b"").code, 0);
+    assert_eq!(project.standing(), "completed 1");
 }

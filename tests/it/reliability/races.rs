@@ -163,3 +163,40 @@ fn fifty_loops_that_stop_at_once_lose_no_pause_context_cancel_or_record() {
         }
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn of_many_runs_on_one_task_one_goes_and_a_cancel_ends_it_whatever_else_is_typed() {
+    use super::agent::{AGENT, ralph_alone};
+    let mut chance = Chance::new();
+    for _ in rounds() {
+        let project = &Project::vault(&["a.md"]);
+        let terms =
+            ["run", "do a.md", "--max-iterations", "0", "--stall-limit", "0", "--agent-command", AGENT];
+        let mut runs: Vec<_> = (0..10).map(|_| ralph_alone(project, &terms)).collect();
+        let refused = &std::sync::atomic::AtomicUsize::new(0);
+        let codes: Vec<i32> = std::thread::scope(|scope| {
+            let go = |command| {
+                scope.spawn(move || {
+                    let code = run(command, b"").code;
+                    refused.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+                    code
+                })
+            };
+            let threads: Vec<_> = runs.iter_mut().map(go).collect();
+            let waited = std::panic::catch_unwind(|| {
+                eventually("all but one are refused", || {
+                    refused.load(std::sync::atomic::Ordering::Relaxed) == 9 && project.exists("turns.txt")
+                });
+            });
+            let typed =
+                [&["pause"][..], &["resume"], &["context", "A hint."], &["resume"], &["cancel", "--all"]];
+            race(&mut chance, typed.map(|it| terminal(project, it)).into());
+            waited.unwrap();
+            threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+        });
+        assert_eq!([2, 130].map(|code| codes.iter().filter(|&&it| it == code).count()), [9, 1]);
+        assert_eq!((states(project).len(), &project.state()["status"]), (1, &"cancelled".into()));
+        assert_recorded(project, &project.state());
+    }
+}
