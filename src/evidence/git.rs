@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::sys::process;
 
 /// The fields of git's answer, which `arguments` must ask to be ended by NUL.
-fn ask(folder: &Path, arguments: &[&str]) -> Option<Vec<String>> {
+pub(super) fn ask(folder: &Path, arguments: &[&str]) -> Option<Vec<String>> {
     let mut git = Command::new("git");
     // With no folder to change to, the process is spawned and not forked, which is quicker.
     git.arg("-C").arg(folder).arg("--no-optional-locks").args(arguments);
@@ -70,7 +70,7 @@ pub fn status(root: &Path) -> Option<Status> {
 }
 
 /// The old id comes from a file that anyone can edit, and must not be taken for an option.
-fn is_id(text: &str) -> bool {
+pub(super) fn is_id(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 

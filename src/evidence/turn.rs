@@ -15,7 +15,7 @@ const INTERRUPTED: &str = "[Request interrupted by user";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Entry {
+pub struct Entry {
     #[serde(rename = "type")]
     kind: Option<String>,
     #[serde(rename = "isSidechain")]
@@ -23,7 +23,7 @@ struct Entry {
     role: Option<String>,
     content: Value,
     message: Message,
-    timestamp: Value,
+    pub timestamp: Value,
     error: Value,
     #[serde(rename = "isApiErrorMessage")]
     is_api_error: Option<bool>,
@@ -44,7 +44,7 @@ struct Message {
 
 impl Entry {
     /// Whether this is the main conversation's `speaker`. Other kinds of entry quote messages too.
-    fn is_from(&self, speaker: &str) -> bool {
+    pub fn is_from(&self, speaker: &str) -> bool {
         let found = self.kind.as_ref().or(self.role.as_ref()).or(self.message.role.as_ref());
         !self.is_sidechain && found.is_some_and(|found| found == speaker)
     }
@@ -53,11 +53,11 @@ impl Entry {
         if self.message.content.is_null() { &self.content } else { &self.message.content }
     }
 
-    fn blocks<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+    pub fn blocks<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
         self.content().as_array().into_iter().flatten().filter(move |block| block["type"] == kind)
     }
 
-    fn texts(&self) -> Vec<String> {
+    pub fn texts(&self) -> Vec<String> {
         let blocks = self.blocks("text").filter_map(|block| block["text"].as_str());
         self.content().as_str().into_iter().chain(blocks).map(str::to_owned).collect()
     }

@@ -5,6 +5,8 @@ mod overview;
 
 pub use history::History;
 pub use overview::Overview;
+#[cfg(feature = "board")]
+pub(super) use overview::describe;
 
 use super::held::Held;
 use super::{Caller, now};

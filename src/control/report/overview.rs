@@ -14,7 +14,7 @@ use crate::store::runs::RunFolder;
 pub struct Overview<'a> {
     caller: &'a Caller,
     dir: std::path::PathBuf,
-    survey: Survey,
+    pub(in crate::control) survey: Survey,
 }
 
 impl<'a> Overview<'a> {
@@ -92,7 +92,7 @@ impl<'a> Overview<'a> {
     }
 }
 
-fn describe(held: &Held) -> Value {
+pub(in crate::control) fn describe(held: &Held) -> Value {
     let (state, mut facts) = (&held.state, Facts::default());
     held.read_source(&mut facts);
     let stories = stories::review_at_rest(state, &facts).map(|review| {
