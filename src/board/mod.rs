@@ -1,18 +1,80 @@
 //! The board: one local page for a project's tasks, loops and approvals.
 
-use std::process::ExitCode;
+mod api;
+mod assets;
+mod feed;
+mod gate;
+mod reply;
+mod terminal;
+mod watch;
 
+use std::io;
+use std::net::{Ipv4Addr, TcpListener};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use crate::control::board::Board;
 use crate::control::{AgentArgs, Caller, FolderArg};
+use crate::engine::words;
 use crate::error::{Error, Result};
+use crate::sys::console;
+
+const USUAL_PORT: u16 = 7257;
 
 #[derive(clap::Args)]
 pub struct ServeArgs {
+    /// The port on 127.0.0.1; 0 picks a free one [default: 7257, or a free one if that is taken]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
     #[command(flatten)]
-    pub folder: FolderArg,
+    folder: FolderArg,
     #[command(flatten)]
-    pub agent: AgentArgs,
+    agent: AgentArgs,
 }
 
-pub fn serve(_: &Caller, _: &ServeArgs) -> Result<ExitCode> {
-    Err(Error::refused("this build has no board", "Use ralph status."))
+/// What every request shares.
+#[derive(Clone)]
+struct App {
+    board: Arc<Board>,
+    watcher: watch::Watcher,
+}
+
+pub fn serve(caller: &Caller, args: &ServeArgs) -> Result<ExitCode> {
+    let board = Arc::new(Board::open(caller, &args.folder, &args.agent)?);
+    let (listener, token) = (listen(args.port)?, gate::Token::new()?);
+    listener.set_nonblocking(true)?;
+    let app = App { watcher: watch::Watcher::start(Arc::clone(&board))?, board };
+    console::out(&format!("http://{}/?token={token}", listener.local_addr()?));
+    log(&format!(
+        "The board of {} is at that address. Ctrl-C closes it, and runs go on.",
+        app.board.project().display()
+    ));
+    let routes = assets::routes()
+        .nest("/api", api::routes(app).layer(axum::middleware::from_fn_with_state(token, gate::authorise)))
+        .layer(axum::middleware::from_fn(gate::admit));
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        // An event is a small write that must not wait for the next.
+        let listener =
+            axum::serve::ListenerExt::tap_io(tokio::net::TcpListener::from_std(listener)?, |stream| {
+                let _ = stream.set_nodelay(true);
+            });
+        axum::serve(listener, routes).await
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn listen(port: Option<u16>) -> Result<TcpListener> {
+    let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+    let refuse = |port: u16, cause: io::Error| {
+        Error::refused(format!("cannot listen on port {port}: {cause}"), "--port 0 picks a free one.")
+    };
+    match port {
+        Some(port) => bind(port).map_err(|cause| refuse(port, cause)),
+        None => Ok(bind(USUAL_PORT).or_else(|_| bind(0))?),
+    }
+}
+
+/// One line, whatever people's text is in it.
+fn log(message: &str) {
+    console::err(&format!("[Ralph] {}", words::one_line(message, 1000)));
 }

@@ -1,0 +1,72 @@
+// The board as the server last told it.
+
+/** @type {[Column, string][]} */
+export const COLUMNS = [
+  ['todo', 'Todo'],
+  ['in_progress', 'In Progress'],
+  ['done', 'Done'],
+];
+
+/** @type {Parts & {tasks: Map<string, Task>, filter: string}} */
+export const state = {
+  project: { name: '', board: '' },
+  tasks: new Map(),
+  loops: [],
+  archived: 0,
+  approvals: [],
+  problems: [],
+  settings: { open_terminal: true },
+  filter: '',
+};
+
+/** @type {(() => void)[]} */
+const listeners = [];
+
+/** @param {() => void} listener */
+export function onChange(listener) {
+  listeners.push(listener);
+}
+
+export function changed() {
+  for (const listener of listeners) listener();
+}
+
+/**
+ * @param {News} news
+ * @param {boolean} isWhole
+ */
+export function apply({ tasks, removed, ...parts }, isWhole) {
+  if (isWhole) state.tasks.clear();
+  for (const task of tasks) state.tasks.set(task.id, task);
+  for (const id of removed) state.tasks.delete(id);
+  Object.assign(state, parts);
+  changed();
+}
+
+/**
+ * A column's tasks from the top, whatever the filter.
+ * @param {Column} status
+ */
+export function column(status) {
+  const tasks = [...state.tasks.values()].filter((task) => task.status === status);
+  return tasks.sort((a, b) => a.position - b.position || (a.id < b.id ? -1 : 1));
+}
+
+/** @param {Task} task */
+export function matches(task) {
+  if (!state.filter) return true;
+  const text = `${task.title} ${task.description} ${task.id}`.toLowerCase();
+  return state.filter
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.includes(word));
+}
+
+/** @param {Loop} loop */
+export const taskOf = (loop) => [...state.tasks.values()].find((task) => task.loop?.id === loop.id);
+
+/** @param {Loop} loop */
+export const titleOf = (loop) => taskOf(loop)?.title ?? loop.title;
+
+/** @param {Loop | null | undefined} loop */
+export const isUnfinished = (loop) => ['running', 'waiting', 'paused'].includes(loop?.status ?? '');

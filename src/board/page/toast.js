@@ -1,0 +1,62 @@
+// Short messages in the corner.
+
+import { h, icon, part } from './dom.js';
+
+const MOST = 3;
+const tray = part('toasts');
+
+/**
+ * Tells a screen reader alone.
+ * @param {string} text
+ */
+export function announce(text) {
+  part('spoken').textContent = text;
+}
+
+/**
+ * A command to paste, with a button that copies it.
+ * @param {string} command
+ */
+export function pasteable(command) {
+  /** @param {MouseEvent} event */
+  const copy = ({ currentTarget: button }) => {
+    if (!(button instanceof HTMLElement)) return;
+    getSelection()?.selectAllChildren(button.previousSibling ?? button);
+    navigator.clipboard.writeText(command).then(
+      () => (button.textContent = 'Copied'),
+      () => announce('The command is selected, ready to copy.'),
+    );
+  };
+  return h('div.command', {}, h('code', {}, command), h('button.small', { type: 'button', onclick: copy }, 'Copy'));
+}
+
+/**
+ * An outcome's first line, without the command that the page shows in its own way.
+ * @param {Outcome} outcome
+ */
+export const gist = ({ message, command }) => message.split('\n')[0].replace(`: ${command}`, ':');
+
+/**
+ * The command to paste, where the outcome offers one.
+ * @param {Outcome} outcome
+ */
+export const offered = ({ message, command }) => (command && message.includes(command) ? command : null);
+
+/** @param {Outcome} outcome */
+export function toast(outcome) {
+  const command = offered(outcome);
+  const element = h(
+    outcome.success ? 'div.toast' : 'div.toast.bad',
+    {},
+    h('div', {}, h('p', {}, gist(outcome)), command && pasteable(command)),
+    h('button.quiet.square', { 'aria-label': 'Dismiss', onclick: () => element.remove() }, icon('close')),
+  );
+  const fade = () => (element.matches(':hover, :focus-within') ? setTimeout(fade, 1000) : element.remove());
+  setTimeout(fade, outcome.success && !command ? 5000 : 12000);
+  tray.append(element);
+  if (tray.children.length > MOST) tray.firstChild?.remove();
+  // Showing it again puts it above a dialog that has opened since.
+  tray.togglePopover(false);
+  tray.togglePopover(true);
+  announce(gist(outcome));
+}

@@ -1,0 +1,53 @@
+//! What a loop has changed so far.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::loops::Seen;
+use super::{Answer, Board, Fault};
+use crate::control::held::Held;
+use crate::control::now;
+use crate::evidence::diff::{ChangedFile, Comparison};
+use crate::store::history;
+
+const MOST_LISTED: usize = 1000;
+
+/// A worktree is compared with the commit that its branch started from, and the checkout with the one that
+/// was its newest when the loop began.
+fn compare<'a>(seen: &'a Seen, held: &'a Held) -> Option<(Comparison<'a>, Vec<ChangedFile>)> {
+    let comparison = match &seen.worktree {
+        Some(worktree) if worktree.path.is_dir() => Comparison::with(&worktree.path, &worktree.base)?,
+        Some(_) => return None,
+        None => Comparison::since(&held.place.project, held.state.own.began.unwrap_or_else(now))?,
+    };
+    let (is_own, board) = (held.own_files(), held.place.board());
+    let files = comparison.files(|path| !is_own(path) && !path.starts_with(&board))?;
+    Some((comparison, files))
+}
+
+impl Board {
+    /// Where git cannot tell, the files are those of the loop's record, and there is no `base`.
+    pub fn changes(&self, id: &str) -> Answer<Value> {
+        let (seen, held) = self.held(id)?;
+        let Some((comparison, files)) = compare(&seen, &held) else {
+            let names: BTreeSet<String> =
+                history::read(&held.slot, id)?.into_iter().flat_map(|it| it.files).collect();
+            let describe = |path| json!({"path": path, "change": "modified", "added": null, "removed": null});
+            return Ok(
+                json!({"base": null, "total": names.len(), "files": names.iter().map(describe).collect::<Value>()}),
+            );
+        };
+        Ok(
+            json!({"base": comparison.base, "total": files.len(), "files": files[..files.len().min(MOST_LISTED)]}),
+        )
+    }
+
+    /// Only a file that has changed can be asked for.
+    pub fn patch(&self, id: &str, path: &str) -> Answer<Value> {
+        let (seen, held) = self.held(id)?;
+        let unknown = || Fault::unknown("changed file", path);
+        let (comparison, files) = compare(&seen, &held).ok_or_else(unknown)?;
+        Ok(json!(comparison.patch(files.iter().find(|file| file.path == path).ok_or_else(unknown)?)?))
+    }
+}

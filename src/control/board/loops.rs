@@ -1,0 +1,172 @@
+//! The project's loops, those in the archive too, and which task each belongs to.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::tasks::worktree_of;
+use super::{Answer, Board, Fault, locked, work};
+use crate::control::Target;
+use crate::control::held::Held;
+use crate::control::report::{self, Overview};
+use crate::engine::{Status, Time, Worktree, words};
+use crate::store::runs::RunFolder;
+use crate::store::{Slot, history};
+use crate::sys::file;
+
+/// What a card or a list shows of a loop. The panel gets the rest.
+const SUMMARY: [&str; 15] = [
+    "id",
+    "status",
+    "reason",
+    "current_iteration",
+    "max_iterations",
+    "playbook",
+    "run",
+    "stories",
+    "struggle",
+    "waiting_for",
+    "requests",
+    "cost_usd",
+    "started_at",
+    "ended_at",
+    "session_id",
+];
+
+/// A loop at a glance. It holds no prompt, so that a long archive takes little memory.
+pub struct Seen {
+    pub id: String,
+    pub status: Status,
+    /// The runner drives it, and not a session.
+    pub is_run: bool,
+    pub worktree: Option<Worktree>,
+    pub summary: Arc<Value>,
+    /// The file that its live output comes from.
+    pub output: Option<PathBuf>,
+    /// Its PRD or plan.
+    pub work: Option<PathBuf>,
+    pub is_archived: bool,
+    began: Option<Time>,
+    slot: Slot,
+}
+
+impl Seen {
+    fn of(held: &Held, is_archived: bool) -> Self {
+        let (state, mut whole) = (&held.state, report::describe(held));
+        let events = state.own.run.as_ref().map(|_| RunFolder::of(&held.place, &state.id).events());
+        let output = events.clone().or_else(|| state.own.transcript_path.clone());
+        let work = held.work_file();
+        let mut summary: Value = SUMMARY.into_iter().map(|key| (key, whole[key].take())).collect();
+        summary["title"] = state.title().into();
+        summary["archived"] = is_archived.into();
+        summary["stopping"] = (held.has_runner() && held.is_asked_to_stop()).into();
+        if !is_archived {
+            let files = [Some(held.slot.state()), Some(held.slot.context()), output.clone(), work.clone()];
+            let stamps: String = files.iter().flatten().map(|path| file::stamp_of(path)).collect();
+            summary["revision"] = words::digest(stamps.as_bytes()).into();
+        }
+        Self {
+            id: state.id.clone(),
+            status: state.status,
+            is_run: events.is_some(),
+            worktree: state.worktree().cloned(),
+            summary: Arc::new(summary),
+            output,
+            work,
+            is_archived,
+            began: state.own.began,
+            slot: held.slot.clone(),
+        }
+    }
+}
+
+/// The archived loops by state file. They no longer change, so each is read once.
+#[derive(Default)]
+pub struct Archive(HashMap<PathBuf, Arc<Seen>>);
+
+#[derive(Default)]
+pub struct Loops {
+    /// The unfinished ones first, and then the newest.
+    pub all: Vec<Arc<Seen>>,
+    pub problems: Vec<String>,
+    /// The first of them in each worktree.
+    latest: HashMap<String, usize>,
+}
+
+impl Loops {
+    pub fn latest_of(&self, task: &str) -> Option<&Seen> {
+        self.latest.get(&worktree_of(task)).map(|&at| &*self.all[at])
+    }
+
+    /// Those that `ralph status` shows.
+    pub fn current(&self) -> impl Iterator<Item = &Seen> {
+        self.all.iter().map(|seen| &**seen).filter(|seen| !seen.is_archived)
+    }
+
+    pub fn find(&self, id: &str) -> Answer<Arc<Seen>> {
+        self.all.iter().find(|seen| seen.id == id).cloned().ok_or_else(|| Fault::unknown("loop", id))
+    }
+}
+
+impl Board {
+    pub(super) fn loops(&self) -> Answer<Loops> {
+        let survey = Overview::read(&self.caller, &Target { id: None, folder: self.folder() })?.survey;
+        let mut all: Vec<_> = survey.loops.iter().map(|held| Arc::new(Seen::of(held, false))).collect();
+        // Read second, so that a loop which is being moved there is not missed.
+        all.extend(self.archived());
+        all.sort_by_key(|seen| (seen.status.is_finished(), std::cmp::Reverse(seen.began), seen.is_archived));
+        all.dedup_by(|later, first| later.id == first.id);
+        let in_worktrees = all.iter().enumerate().rev();
+        let latest =
+            in_worktrees.filter_map(|(at, seen)| Some((seen.worktree.as_ref()?.name.clone(), at))).collect();
+        Ok(Loops { all, latest, problems: survey.problems.iter().map(crate::error::Error::render).collect() })
+    }
+
+    fn archived(&self) -> Vec<Arc<Seen>> {
+        let Archive(known) = &mut *locked(&self.archive);
+        let mut old = std::mem::take(known);
+        for slot in self.place.archived_slots() {
+            let read = || Some(Arc::new(Seen::of(&Held::read(&self.place, &slot).ok()??, true)));
+            known.extend(old.remove(&slot.state()).or_else(read).map(|seen| (slot.state(), seen)));
+        }
+        known.values().cloned().collect()
+    }
+
+    /// A loop with its whole state.
+    pub(super) fn held(&self, id: &str) -> Answer<(Arc<Seen>, Held)> {
+        // A second look finds one that was archived during the first.
+        for _ in 0..2 {
+            let seen = self.loops()?.find(id)?;
+            if let Some(held) = Held::read(&self.place, &seen.slot)?.filter(|held| held.state.id == id) {
+                return Ok((seen, held));
+            }
+        }
+        Err(Fault::unknown("loop", id))
+    }
+
+    pub fn summaries(&self, archived: bool) -> Answer<Vec<Value>> {
+        let loops = self.loops()?.all.into_iter().filter(|seen| seen.is_archived == archived);
+        Ok(loops.map(|seen| Value::clone(&seen.summary)).collect())
+    }
+
+    /// All that the panel shows of a loop, but for its output and its changes.
+    pub fn detail(&self, id: &str) -> Answer<Value> {
+        let (seen, held) = self.held(id)?;
+        let mut detail = report::describe(&held);
+        for (key, value) in seen.summary.as_object().into_iter().flatten() {
+            detail[key] = value.clone();
+        }
+        let (events, problem) = match history::read(&held.slot, id) {
+            Ok(events) => (events, None),
+            Err(problem) => (Vec::new(), Some(problem.render())),
+        };
+        detail["history"] = json!(events);
+        detail["history_problem"] = problem.into();
+        detail["struggle_sign"] = held.state.struggle_sign().into();
+        detail["work"] = work::describe(&held, seen.work.as_deref());
+        detail["command"] = seen.is_run.then(|| self.follow(id).line()).into();
+        Ok(detail)
+    }
+}

@@ -1,0 +1,72 @@
+//! The whole board at one moment, and the places in which it can change.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::{Answer, Board, Card, opens_terminal};
+use crate::engine::PENDING_APPROVAL;
+use crate::store::board::settings;
+
+#[derive(Default)]
+pub struct View {
+    pub cards: Vec<Card>,
+    /// Everything else, by name.
+    pub parts: serde_json::Map<String, Value>,
+    /// Files, and folders without their subfolders. They need not exist.
+    pub sources: BTreeSet<PathBuf>,
+    /// A loop is unfinished, so a process may die or a request expire, which touches no file.
+    pub is_busy: bool,
+}
+
+impl Board {
+    /// What cannot be read is listed among the problems, and hides nothing else.
+    pub fn view(&self) -> View {
+        fn or_note<T: Default>(answer: Answer<T>, problems: &mut Vec<String>) -> T {
+            answer.map_err(|fault| problems.push(fault.to_string())).unwrap_or_default()
+        }
+        let (place, mut problems) = (&self.place, Vec::new());
+        let listing = or_note(self.listing(), &mut problems);
+        let loops = or_note(self.loops(), &mut problems);
+        let approvals = or_note(self.approvals(), &mut problems);
+        let open_terminal = or_note(opens_terminal(), &mut problems);
+        problems.extend(listing.unreadable.iter().map(|(_, problem)| problem.render()));
+        problems.extend(loops.problems.iter().cloned());
+
+        let pending = place.vault().join(PENDING_APPROVAL);
+        let subfolders =
+            std::fs::read_dir(&pending).into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut sources: BTreeSet<PathBuf> = subfolders.filter(|path| path.is_dir()).collect();
+        sources.extend([place.project.clone(), place.vault(), place.board(), pending]);
+        sources.extend(place.dir.parent().map(Path::to_owned).into_iter().chain(place.loop_folders()));
+        sources.extend(settings::path().ok());
+        for seen in loops.current() {
+            // A file that is not there yet shows up in its folder.
+            let files = seen.output.iter().chain(&seen.work);
+            sources.extend(files.filter_map(|file| {
+                if file.exists() { Some(file.clone()) } else { file.parent().map(Path::to_owned) }
+            }));
+        }
+        let parts = [
+            (
+                "project",
+                json!({
+                    "name": place.project.file_name().unwrap_or(place.project.as_os_str()).to_string_lossy(),
+                    "board": place.show(&place.board()),
+                }),
+            ),
+            ("loops", loops.current().map(|seen| Value::clone(&seen.summary)).collect()),
+            ("archived", loops.all.iter().filter(|seen| seen.is_archived).count().into()),
+            ("approvals", approvals.into()),
+            ("problems", problems.iter().map(|problem| super::sentence(problem)).collect()),
+            ("settings", json!({"open_terminal": open_terminal})),
+        ];
+        View {
+            cards: listing.tasks.into_iter().map(|task| loops.card(task)).collect(),
+            parts: parts.into_iter().map(|(name, part)| (name.to_owned(), part)).collect(),
+            sources,
+            is_busy: loops.current().any(|seen| !seen.status.is_finished()),
+        }
+    }
+}
