@@ -16,9 +16,10 @@ use crate::sys::platform;
 const SETTLING: Duration = Duration::from_millis(10);
 /// The least time between two looks, however fast an agent writes.
 const PACE: Duration = Duration::from_millis(80);
-/// The system tells nothing of a network folder, or of a process that has died.
-const POLL_BUSY: Duration = Duration::from_secs(2);
-const POLL_IDLE: Duration = Duration::from_secs(10);
+/// How often to ask whether the loops' processes still live.
+const PULSE: Duration = Duration::from_secs(1);
+/// The system tells nothing of a network folder, or of a request that expires.
+const POLL: Duration = Duration::from_secs(10);
 /// Where it refuses to watch at all.
 const POLL_BLIND: Duration = Duration::from_millis(250);
 
@@ -61,11 +62,14 @@ impl Watcher {
                 if watches.cover(&view.sources) {
                     self.nudge();
                 }
-                let poll = if view.is_busy { POLL_BUSY } else { POLL_IDLE };
-                if nudged.recv_timeout(if watches.is_blind { POLL_BLIND } else { poll }).is_ok() {
-                    std::thread::sleep(PACE.saturating_sub(began.elapsed()).max(SETTLING));
-                    let _ = nudged.try_recv();
+                let poll = if watches.is_blind { POLL_BLIND } else { POLL };
+                while nudged.recv_timeout(poll.min(PULSE)).is_err() {
+                    if began.elapsed() >= poll || view.has_lost_a_driver() {
+                        break;
+                    }
                 }
+                std::thread::sleep(PACE.saturating_sub(began.elapsed()).max(SETTLING));
+                let _ = nudged.try_recv();
             }
         }
     }

@@ -57,6 +57,16 @@ fn every_loop_is_listed_and_one_in_the_archive_can_still_be_read() {
 }
 
 #[test]
+fn a_loop_that_nothing_drives_says_how_to_go_on() {
+    let project = Project::new();
+    let board = project.board();
+    project.ok(&["start", "work"]);
+    assert_has(board.get(&board.the_loop())["hint"].as_str().unwrap(), "/ralph-resume");
+    project.session("a").stops("more").goes_on();
+    assert!(board.get(&board.the_loop())["hint"].is_null());
+}
+
+#[test]
 fn an_unreadable_state_hides_no_other_loop() {
     let project = Project::new();
     project.looping("work");

@@ -48,35 +48,21 @@ function request(approval) {
     deciding.delete(name);
     drawApprovals();
   };
+  const from = loop && [' · ', h('a', { href: `#loop=${loop.id}` }, titleOf(loop))];
+  const unreadable = `Open ${approval.file} to read it: ${approval.problem}.`;
+  /** @param {string} verb */
+  const button = (verb) => ({ disabled, 'aria-label': `${verb} ${name}`, onclick: () => decide(verb.toLowerCase()) });
   return h(
     'article.request',
     { 'data-key': name },
+    h('h3', {}, name, approval.expired && h('span.tag.bad', {}, 'Expired')),
+    h('p.facts', {}, moment(approval.modified_at), from),
+    h('div.text', {}, text === null ? unreadable : body(text)),
     h(
-      'header',
+      'footer',
       {},
-      h(
-        'div',
-        {},
-        h('h3', {}, name, approval.expired && h('span.tag.bad', {}, 'Expired')),
-        h(
-          'p.facts',
-          {},
-          moment(approval.modified_at),
-          loop && [' · ', h('a', { href: `#loop=${loop.id}` }, titleOf(loop))],
-        ),
-      ),
-      h('button.reject', { disabled, 'aria-label': `Reject ${name}`, onclick: () => decide('reject') }, 'Reject'),
-      h(
-        'button.approve.primary',
-        { disabled, 'aria-label': `Approve ${name}`, onclick: () => decide('approve') },
-        icon('check'),
-        'Approve',
-      ),
-    ),
-    h(
-      'div.text',
-      { tabindex: 0 },
-      text === null ? `Open ${approval.file} to read it: ${approval.problem}.` : body(text),
+      h('button', button('Reject'), 'Reject'),
+      h('button.primary', button('Approve'), icon('check'), 'Approve'),
     ),
   );
 }

@@ -38,7 +38,8 @@ export const loadChanges = coalesced(async () => {
   for (const path of [...of.patches.keys()]) await loadPatch(of, path);
 }, 1000);
 
-export function changes() {
+/** @param {Detail} loop */
+export function changes({ run }) {
   const { list } = shown;
   if (!list) return null;
   if (list instanceof Error) return h('p.notice.bad', {}, list.message);
@@ -52,6 +53,7 @@ export function changes() {
     {},
     h('h3', {}, `${counted(total, 'file')} changed ${basis}`, base && lines(sum('added'), sum('removed'))),
     files.map((file) => row(file, Boolean(base))),
+    run?.worktree && h('p.facts', { 'data-key': 'where' }, 'They are in ', h('code', {}, run.worktree.path)),
     total > files.length && h('p.facts', {}, `${total - files.length} more are not listed.`),
   );
 }

@@ -32,7 +32,6 @@ function showLink(link) {
   document.body.dataset.link = link;
   draw(part('link'), { live: 'Live', lost: 'Reconnecting to ralph serve…', refused: '' }[link]);
   part('locked').hidden = link !== 'refused';
-  if (link === 'live') performance.mark('board');
 }
 
 /** @param {KeyboardEvent} event */

@@ -3,13 +3,15 @@
 import { act, route } from './api.js';
 import { focusCard } from './columns.js';
 import { h, part } from './dom.js';
-import { COLUMNS, changed, column, matches, onChange, state } from './state.js';
+import { COLUMNS, column, matches, onChange, pin, state } from './state.js';
 import { announce } from './toast.js';
 
 /** A press that strays less than this many pixels is a click. */
 const SLACK = 6;
 /** A drag this near a column's top or bottom scrolls it. */
 const EDGE = 48;
+/** For this long after a move, the server may still tell of the one before. */
+const ECHO_MS = 1000;
 const board = part('columns');
 
 /** Moves go to the server one by one, in the order in which they were made. */
@@ -35,15 +37,11 @@ function move(task, status, next) {
   const index = found < 0 ? others.length : found;
   if (column(status)[index]?.id === task.id) return;
   const below = others[index]?.position ?? (others.at(-1)?.position ?? 0) + 2;
-  const guess = { ...task, status, position: ((others[index - 1]?.position ?? below - 2) + below) / 2 };
-  state.tasks.set(task.id, guess);
-  changed();
+  const release = pin(task.id, { status, position: ((others[index - 1]?.position ?? below - 2) + below) / 2 });
   announce(`${task.title} is number ${index + 1} in ${new Map(COLUMNS).get(status)}.`);
   queue = queue.then(async () => {
     const { success } = await act('PATCH', route`/tasks/${task.id}`, { status, index }, { quiet: true });
-    if (success || state.tasks.get(task.id) !== guess) return;
-    state.tasks.set(task.id, task);
-    changed();
+    setTimeout(release, success ? ECHO_MS : 0);
   });
 }
 

@@ -4,7 +4,7 @@ import { coalesced, get, route } from './api.js';
 import { changes, loadChanges, resetChanges } from './changes.js';
 import { draw, empty, h, part } from './dom.js';
 import { loadOutput, resetOutput } from './output.js';
-import { changed, onChange, state, titleOf } from './state.js';
+import { changed, isUnfinished, onChange, state, titleOf } from './state.js';
 import { drawSteering, resetSteering } from './steering.js';
 import { timeline } from './timeline.js';
 import { work } from './work.js';
@@ -101,9 +101,9 @@ export function enablePanel() {
     choose(TABS[(TABS.indexOf(tab) + step) % TABS.length]);
     part(`tab-${tab}`).focus();
   });
-  // Time passes in a turn that writes nothing.
+  // Time passes, and files change, in a turn that says nothing.
   setInterval(() => {
-    if (detail?.status !== 'running' || document.hidden) return;
+    if (!isUnfinished(detail) || document.hidden) return;
     loadDetail();
     if (tab === 'changes') loadChanges();
   }, 3000);

@@ -59,10 +59,7 @@ function refresh() {
   find('open-terminal', HTMLButtonElement).disabled = isBusy || !loop;
   const command = last && offered(last);
   say(part('ralph-error'), last && !last.success ? gist(last) : null);
-  draw(
-    part('ralph-command'),
-    command && [last?.success && h('p', {}, 'To watch in a terminal, run:'), pasteable(command)],
-  );
+  draw(part('ralph-command'), command && pasteable(command));
 }
 
 /**

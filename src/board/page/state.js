@@ -9,7 +9,7 @@ export const COLUMNS = [
 
 /** @type {Parts & {tasks: Map<string, Task>, filter: string}} */
 export const state = {
-  project: { name: '', board: '' },
+  project: { name: '' },
   tasks: new Map(),
   loops: [],
   archived: 0,
@@ -18,6 +18,11 @@ export const state = {
   settings: { open_terminal: true },
   filter: '',
 };
+
+/** @type {Map<string, Task>} */
+const told = new Map();
+/** @type {Map<string, Pick<Task, 'status' | 'position'>>} */
+const pins = new Map();
 
 /** @type {(() => void)[]} */
 const listeners = [];
@@ -36,11 +41,36 @@ export function changed() {
  * @param {boolean} isWhole
  */
 export function apply({ tasks, removed, ...parts }, isWhole) {
-  if (isWhole) state.tasks.clear();
-  for (const task of tasks) state.tasks.set(task.id, task);
-  for (const id of removed) state.tasks.delete(id);
+  const gone = isWhole ? [...told.keys()] : removed;
+  for (const id of gone) told.delete(id);
+  for (const task of tasks) told.set(task.id, task);
+  for (const id of [...gone, ...tasks.map((task) => task.id)]) settle(id);
   Object.assign(state, parts);
   changed();
+}
+
+/** @param {string} id */
+function settle(id) {
+  const task = told.get(id);
+  if (task) state.tasks.set(id, { ...task, ...pins.get(id) });
+  else state.tasks.delete(id);
+}
+
+/**
+ * Shows a task in a place whatever the server says, until the function that this returns is called.
+ * @param {string} id
+ * @param {Pick<Task, 'status' | 'position'>} place
+ */
+export function pin(id, place) {
+  pins.set(id, place);
+  settle(id);
+  changed();
+  return () => {
+    if (pins.get(id) !== place) return;
+    pins.delete(id);
+    settle(id);
+    changed();
+  };
 }
 
 /**

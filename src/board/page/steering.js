@@ -97,6 +97,7 @@ export function drawSteering(detail) {
       isUnfinished(detail) &&
         detail.struggle_sign &&
         h('p.notice.held', { 'data-key': 'struggle' }, `Struggling: ${detail.struggle_sign}.`),
+      detail.hint && h('p.notice', { 'data-key': 'hint' }, detail.hint),
       figures(detail),
       h('div.actions', { 'data-key': 'actions' }, buttons(detail)),
     ],

@@ -27,14 +27,15 @@ export function pasteable(command) {
       () => announce('The command is selected, ready to copy.'),
     );
   };
-  return h('div.command', {}, h('code', {}, command), h('button.small', { type: 'button', onclick: copy }, 'Copy'));
+  const button = h('button.small', { type: 'button', onclick: copy }, 'Copy');
+  return h('div.command', {}, h('p.facts', {}, 'To watch in a terminal, run'), h('code', {}, command), button);
 }
 
 /**
  * An outcome's first line, without the command that the page shows in its own way.
  * @param {Outcome} outcome
  */
-export const gist = ({ message, command }) => message.split('\n')[0].replace(`: ${command}`, ':');
+export const gist = ({ message, command }) => message.split('\n')[0].replace(` To watch, run: ${command}`, '');
 
 /**
  * The command to paste, where the outcome offers one.

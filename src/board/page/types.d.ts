@@ -46,7 +46,7 @@ interface Detail extends Loop {
   history: Iteration[];
   history_problem: string | null;
   work: Work | null;
-  command: string | null;
+  hint: string | null;
 }
 
 interface Iteration {
@@ -137,7 +137,7 @@ interface Outcome {
 }
 
 interface Parts {
-  project: { name: string; board: string };
+  project: { name: string };
   loops: Loop[];
   archived: number;
   approvals: Approval[];

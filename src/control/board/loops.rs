@@ -48,6 +48,8 @@ pub struct Seen {
     /// Its PRD or plan.
     pub work: Option<PathBuf>,
     pub is_archived: bool,
+    /// The id of the process that drives it.
+    pub driver: Option<u32>,
     began: Option<Time>,
     slot: Slot,
 }
@@ -76,6 +78,7 @@ impl Seen {
             output,
             work,
             is_archived,
+            driver: state.own.process.as_ref().filter(|_| !state.status.is_finished()).map(|it| it.pid),
             began: state.own.began,
             slot: held.slot.clone(),
         }
@@ -166,7 +169,9 @@ impl Board {
         detail["history_problem"] = problem.into();
         detail["struggle_sign"] = held.state.struggle_sign().into();
         detail["work"] = work::describe(&held, seen.work.as_deref());
-        detail["command"] = seen.is_run.then(|| self.follow(id).line()).into();
+        let is_adrift =
+            !seen.is_run && !seen.status.is_finished() && (!held.has_session() || held.is_unwatched());
+        detail["hint"] = is_adrift.then(|| report::revive(&self.caller, &held)).into();
         Ok(detail)
     }
 }

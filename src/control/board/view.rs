@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{Answer, Board, Card, opens_terminal};
 use crate::engine::PENDING_APPROVAL;
 use crate::store::board::settings;
+use crate::sys::platform;
 
 #[derive(Default)]
 pub struct View {
@@ -16,8 +17,15 @@ pub struct View {
     pub parts: serde_json::Map<String, Value>,
     /// Files, and folders without their subfolders. They need not exist.
     pub sources: BTreeSet<PathBuf>,
-    /// A loop is unfinished, so a process may die or a request expire, which touches no file.
-    pub is_busy: bool,
+    /// The processes that drive its loops.
+    drivers: Vec<u32>,
+}
+
+impl View {
+    /// A process that is killed touches no file.
+    pub fn has_lost_a_driver(&self) -> bool {
+        self.drivers.iter().any(|&pid| platform::birth(pid).is_none())
+    }
 }
 
 impl Board {
@@ -41,19 +49,17 @@ impl Board {
         sources.extend([place.project.clone(), place.vault(), place.board(), pending]);
         sources.extend(place.dir.parent().map(Path::to_owned).into_iter().chain(place.loop_folders()));
         sources.extend(settings::path().ok());
-        for seen in loops.current() {
-            // A file that is not there yet shows up in its folder.
-            let files = seen.output.iter().chain(&seen.work);
-            sources.extend(files.filter_map(|file| {
-                if file.exists() { Some(file.clone()) } else { file.parent().map(Path::to_owned) }
-            }));
-        }
+        // A session goes on with its transcript after its loop, and a run's last event follows its end.
+        let live = loops.current().filter(|seen| seen.is_run || !seen.status.is_finished());
+        let files = live.flat_map(|seen| seen.output.iter().chain(&seen.work));
+        // One that is not there yet shows up in its folder.
+        sources.extend(files.filter_map(|file| file.ancestors().find(|it| it.exists())).map(Path::to_owned));
         let parts = [
             (
                 "project",
                 json!({
                     "name": place.project.file_name().unwrap_or(place.project.as_os_str()).to_string_lossy(),
-                    "board": place.show(&place.board()),
+
                 }),
             ),
             ("loops", loops.current().map(|seen| Value::clone(&seen.summary)).collect()),
@@ -66,7 +72,7 @@ impl Board {
             cards: listing.tasks.into_iter().map(|task| loops.card(task)).collect(),
             parts: parts.into_iter().map(|(name, part)| (name.to_owned(), part)).collect(),
             sources,
-            is_busy: loops.current().any(|seen| !seen.status.is_finished()),
+            drivers: loops.current().filter_map(|seen| seen.driver).collect(),
         }
     }
 }
