@@ -31,10 +31,10 @@ pub struct Watcher {
 
 impl Watcher {
     pub fn start(board: Arc<Board>) -> std::io::Result<Self> {
-        let (nudges, nudged) = mpsc::sync_channel(1);
+        let (nudges, inbox) = mpsc::sync_channel(1);
         let watcher = Self { views: watch::Sender::default(), nudges };
         let own = watcher.clone();
-        std::thread::Builder::new().spawn(move || own.run(&board, &nudged))?;
+        std::thread::Builder::new().spawn(move || own.run(&board, &inbox))?;
         Ok(watcher)
     }
 
@@ -50,10 +50,10 @@ impl Watcher {
         views
     }
 
-    fn run(&self, board: &Board, nudged: &Receiver<()>) {
+    fn run(&self, board: &Board, inbox: &Receiver<()>) {
         // Reads every file once, ahead of the first page.
         board.view();
-        while nudged.recv().is_ok() {
+        while inbox.recv().is_ok() {
             let mut watches = Watches::new(self.clone());
             while self.views.receiver_count() > 0 {
                 let (began, view) = (Instant::now(), Arc::new(board.view()));
@@ -63,13 +63,13 @@ impl Watcher {
                     self.nudge();
                 }
                 let poll = if watches.is_blind { POLL_BLIND } else { POLL };
-                while nudged.recv_timeout(poll.min(PULSE)).is_err() {
+                while inbox.recv_timeout(poll.min(PULSE)).is_err() {
                     if began.elapsed() >= poll || view.has_lost_a_driver() {
                         break;
                     }
                 }
                 std::thread::sleep(PACE.saturating_sub(began.elapsed()).max(SETTLING));
-                let _ = nudged.try_recv();
+                let _ = inbox.try_recv();
             }
         }
     }

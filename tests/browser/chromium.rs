@@ -1,4 +1,4 @@
-//! Headless Chromium, driven over WebDriver with real mouse and key input. The benchmark uses this too.
+//! Headless Chromium, driven through chromedriver with real mouse and key input. The benchmark uses this too.
 #![allow(dead_code, reason = "the benchmark uses a part of this")]
 
 use std::io::{BufRead, BufReader};
