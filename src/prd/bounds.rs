@@ -1,4 +1,4 @@
-//! Keeps the time and memory that the Markdown parser takes in proportion, whatever a file holds.
+//! Keeps the time and memory that the parsers take in proportion, whatever a file holds.
 
 use std::borrow::Cow;
 
@@ -34,17 +34,19 @@ pub fn flattened(text: &str) -> Cow<'_, str> {
     flat
 }
 
-pub fn ensure_readable(text: &str) -> Result<(), Problem> {
-    if text.lines().filter(|line| !line.is_empty()).count() > MOST_LINES {
-        Err(too_long())
-    } else if text.bytes().filter(|c| c.is_ascii_punctuation() || *c == b'\n').count() > MOST_MARKS {
-        Err(Problem::error(
+pub fn ensure_few_lines(text: &str) -> Result<(), Problem> {
+    if text.lines().filter(|line| !line.is_empty()).count() > MOST_LINES { Err(too_long()) } else { Ok(()) }
+}
+
+pub fn ensure_few_marks(text: &str) -> Result<(), Problem> {
+    let marks = || text.bytes().filter(|c| c.is_ascii_punctuation() || *c == b'\n').count();
+    if text.len() > MOST_MARKS && marks() > MOST_MARKS {
+        return Err(Problem::error(
             1,
-            "it has more than 8,000,000 marks of punctuation, which is too much markup to read",
-        ))
-    } else {
-        Ok(())
+            "it has more than 8,000,000 marks of punctuation, which is too many to read",
+        ));
     }
+    Ok(())
 }
 
 pub fn too_long() -> Problem {

@@ -11,7 +11,7 @@ use jsonc_parser::{CollectOptions, ParseOptions};
 
 use self::story::{FLAGS, Found, field, text_of};
 use super::position::Lines;
-use super::{LONGEST_ID, MOST_ALIKE, MOST_STORIES, Prd, Problem, Story, fence};
+use super::{LONGEST_ID, MOST_ALIKE, MOST_STORIES, Prd, Problem, Story, bounds, fence};
 
 const DEEPEST: usize = 128;
 /// Keys that hold stories, the surest first, and keys that hold groups of them.
@@ -34,6 +34,7 @@ pub fn read(text: &str) -> Result<Prd, Problem> {
 
 /// The document as plain JSON.
 pub fn value(text: &str) -> Option<serde_json::Value> {
+    bounds::ensure_few_marks(text).ok()?;
     let text = fence::removed(text, &fence::JSON);
     jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &options()).ok()?.value.map(Into::into)
 }
@@ -51,6 +52,7 @@ pub fn reopen(text: &str, keys: &[&str]) -> Result<Vec<(Range<usize>, String)>, 
 type Unmark = Option<(Range<usize>, String)>;
 
 fn parse(text: &str) -> Result<(Prd, Vec<Unmark>), Problem> {
+    bounds::ensure_few_marks(text)?;
     let text = &*fence::removed(text, &fence::JSON);
     let parsed =
         jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options()).map_err(|error| {

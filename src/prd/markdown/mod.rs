@@ -27,7 +27,8 @@ pub const FORM: &str = "\
 **Verify:** `npm test`";
 
 pub fn read(text: &str) -> Result<Prd, Problem> {
-    bounds::ensure_readable(text)?;
+    bounds::ensure_few_lines(text)?;
+    bounds::ensure_few_marks(text)?;
     let text = fence::removed(text, &fence::MARKDOWN);
     let (matter, body) = front_matter(&text);
     let lines = lines::read(&bounds::flattened(&body));

@@ -115,11 +115,11 @@ fn a_conversion_is_never_saved_larger_than_it_may_be_read() {
 }
 
 #[test]
-fn no_shape_of_prd_takes_more_than_its_size_warrants() {
+fn no_shape_of_markdown_takes_more_than_its_size_warrants() {
     let lazy = |opener: &str| {
         format!(
             "{STORY}{}x\n{}",
-            opener.repeat(size() / 4 / opener.len()),
+            opener.repeat(size() / 8 / opener.len()),
             "y\n".repeat((size() / 4).min(900_000))
         )
     };
@@ -127,6 +127,8 @@ fn no_shape_of_prd_takes_more_than_its_size_warrants() {
         assert_has(&check("a.md", &text), "1 story");
         start(Project::new().write("plan.md", text), 2048, "--plan plan.md").prompts("It is saved");
     }
+    // At full size, this has nearly as many lines and marks as may be read.
+    assert_has(&check("a.md", &filled(STORY, "- [a] [b] [c] and then some more words\n", "")), "1 story");
     for part in ["x\n", "- x\n", "[", "*a ", "|x|y|\n", "|x|y|z|w|v|u|t|s|r|q|p|\n", "\n"] {
         let said = check(
             "a.md",
@@ -137,12 +139,18 @@ fn no_shape_of_prd_takes_more_than_its_size_warrants() {
     let ranges = (1..=100).map(|number| format!("### US-{number}: A\n")).collect::<Vec<_>>().concat();
     assert_has(&check("a.md", &filled(&(ranges + "**Depends on:** "), "US-1 to US-99, ", "")), "100 stories");
     assert_has(&check("a.md", &"x\n".repeat(1_000_001)), "more than 1,000,000 lines");
-    assert_has(
-        &check("a.json", &filled(&format!("[{}", r#"{"id":1},"#.repeat(10_001)), r#"{"id":1},"#, "]")),
-        "more than 10,000 stories",
-    );
-    assert_has(&check("a.json", &filled(r#"{"stories":[{"id":1}],"x":["#, "1,", "]}")), "1 story");
-    assert_has(&check("a.json", &filled("", "[", "")), "nesting depth");
+}
+
+#[test]
+fn no_shape_of_json_takes_more_than_its_size_warrants() {
+    // At full size, each has nearly as many marks as may be read.
+    let list = |part: &str, marks: usize| part.repeat((size() / part.len()).min(7_900_000 / marks));
+    for (part, marks) in [("1,", 1), ("[1],", 3), (r#"{"a":1},"#, 6)] {
+        let text = format!(r#"{{"stories": [{{"id": 1}}], "more": [{}]}}"#, list(part, marks));
+        assert_has(&check("a.json", &text), "1 story");
+    }
+    assert_has(&check("a.json", &list("[", 1)), "nesting depth");
+    assert_has(&check("a.json", &"[".repeat(8_000_001)), "more than 8,000,000 marks");
 }
 
 #[test]
