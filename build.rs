@@ -24,7 +24,7 @@ fn main() -> std::io::Result<()> {
     let customised = ["RALPH_DYNAMIC", "CARGO_ENCODED_RUSTFLAGS", "RUSTC_LINKER"].map(variable).concat();
     if !usual
         || !customised.is_empty()
-        || !["libc.a", "libm.a", "libgcc_eh.a", "rcrt1.o"].into_iter().all(linker_has)
+        || !["libc.a", "libm.a", "libgcc_eh.a", "crtbeginT.o"].into_iter().all(linker_has)
     {
         return Ok(());
     }
@@ -36,6 +36,8 @@ fn main() -> std::io::Result<()> {
         std::fs::write(format!("{scripts}/lib{library}.so"), script)?;
     }
     println!("cargo::rustc-link-arg-bins=-L{scripts}");
-    println!("cargo::rustc-link-arg-bins=-static-pie");
+    // Relocating a position-independent binary is a further sixth of that time.
+    println!("cargo::rustc-link-arg-bins=-static");
+    println!("cargo::rustc-link-arg-bins=-no-pie");
     Ok(())
 }

@@ -3,6 +3,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -132,8 +133,13 @@ impl Case {
 /// Prints the table, and gives its medians.
 pub fn table(title: &str, cases: &[Case], rounds: usize) -> Vec<f64> {
     let mut samples = vec![Vec::new(); cases.len()];
-    for _ in 0..rounds {
-        cases.iter().zip(&mut samples).for_each(|(case, samples)| samples.push(case.sample().0));
+    for round in 0..rounds {
+        // A case runs slower after a heavy one, so the order changes, the same way in every run.
+        let mut order: Vec<usize> = (0..cases.len()).collect();
+        order.sort_by_key(|at| BuildHasherDefault::<DefaultHasher>::default().hash_one((round, at)));
+        for at in order {
+            samples[at].push(cases[at].sample().0);
+        }
     }
     let medians: Vec<f64> = samples.into_iter().map(crate::figures::median).collect();
     println!("\n{title} ({rounds} runs each)");

@@ -169,7 +169,9 @@ impl Walk {
             path = format!("{before}{last}{after}");
         }
         let rooted = path.starts_with(['/', '~', '$']) || path.get(1..3) == Some(":/");
-        if rooted { path } else { format!("{}{path}", self.folder) }
+        // No real folder has a longer path, and a line of nothing but `cd a;` would fill the memory.
+        let folder = if self.folder.len() > 4096 { "$/" } else { &self.folder };
+        if rooted { path } else { format!("{folder}{path}") }
     }
 
     /// Fills in the variables that the line itself has set.

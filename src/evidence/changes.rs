@@ -1,6 +1,6 @@
 //! Which files a turn changed. In a repository git says where to look; elsewhere the folder is walked.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,7 @@ pub struct Snapshot {
     since: Option<u128>,
     head: Option<String>,
     /// Each path's stamp, and its digest where it has been seen to change.
-    files: BTreeMap<String, (String, Option<String>)>,
+    files: fnv::FnvHashMap<String, (String, Option<String>)>,
 }
 
 impl Snapshot {
@@ -36,7 +36,7 @@ pub struct Scope<'a> {
     pub project: &'a Path,
     pub vault: &'a Path,
     /// Whether a file is Ralph's own.
-    pub is_own: &'a dyn Fn(&Path) -> bool,
+    pub is_own: &'a (dyn Fn(&Path) -> bool + Sync),
 }
 
 impl Scope<'_> {
@@ -44,13 +44,13 @@ impl Scope<'_> {
     pub fn look(&self, old: impl FnOnce() -> Option<Snapshot>) -> Option<(Snapshot, Option<Changes>)> {
         let repository = git::root(self.project).and_then(|root| Some((root, git::status(root)?)));
         let mut new = Snapshot::default();
+        let describe = |path: &Path| Some((self.name(path)?, (file::stamp_of(path), None)));
         for path in self.places(repository.as_ref()) {
+            let room = MOST_FILES.checked_sub(new.files.len())?;
             if path.is_dir() && !path.is_symlink() {
-                for entry in walk::files(&path) {
-                    self.note(&mut new, entry.path())?;
-                }
+                new.files.extend(walk::describe(&path, room, &describe)?);
             } else {
-                self.note(&mut new, &path)?;
+                new.files.extend(describe(&path));
             }
         }
         let root = repository.as_ref().map(|(root, _)| *root);
@@ -78,11 +78,6 @@ impl Scope<'_> {
 
     fn name(&self, path: &Path) -> Option<String> {
         (!(self.is_own)(path)).then(|| file::shown(path, self.project))
-    }
-
-    fn note(&self, snapshot: &mut Snapshot, path: &Path) -> Option<()> {
-        snapshot.files.extend(self.name(path).map(|name| (name, (file::stamp_of(path), None))));
-        (snapshot.files.len() <= MOST_FILES).then_some(())
     }
 
     fn compare(&self, old: &Snapshot, new: &mut Snapshot, root: Option<&Path>) -> Changes {

@@ -32,6 +32,7 @@ pub fn supervise(mut drive: Drive, begun: Outcome, view: &View, stay: Stay) -> E
         Ok(())
     };
     if let Err(error) = went.and(cancelled) {
+        drive.hold(&error);
         view.tell("error", &format!("Ralph: {}", error.render()));
     }
     let (state, summary) = drive.leave();

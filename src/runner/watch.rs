@@ -7,8 +7,8 @@ use super::view::View;
 use super::{Exit, agent, refuse};
 use crate::control::Caller;
 use crate::control::run::{Due, Watch, WatchArgs};
-use crate::engine::words;
-use crate::error::Result;
+use crate::engine::{Loop, words};
+use crate::error::{Error, Result};
 use crate::sys::signal;
 
 /// How long `--once` stays for a task that is still being written.
@@ -29,7 +29,24 @@ fn work(watch: &mut Watch, view: &View, once: bool) -> Result<Exit> {
     let (mut worst, mut told, mut idle_since) = (Exit::Complete, Vec::new(), Instant::now());
     let mut has_worked = false;
     while !signal::asked_to_end() && !watch.is_asked_to_stop() {
-        match watch.next()? {
+        let due = match watch.next() {
+            Ok(due) => due,
+            Err(error @ Error::Usage { .. }) => return Err(error),
+            Err(error) => {
+                // A synced or network folder may be back in a moment.
+                let line = error.render();
+                if !told.contains(&line) {
+                    view.tell("error", &format!("Ralph: {line}"));
+                }
+                if once {
+                    return Ok(worst.max(Exit::NeedsPerson));
+                }
+                told = vec![line];
+                watch.rest();
+                continue;
+            }
+        };
+        match due {
             Due::Loop(drive, begun) => {
                 let exit = supervise(*drive, begun, view, if once { Stay::Briefly } else { Stay::ForApi });
                 (has_worked, idle_since) = (true, Instant::now());
@@ -48,24 +65,15 @@ fn work(watch: &mut Watch, view: &View, once: bool) -> Result<Exit> {
             }
             Due::Soon if !once || idle_since.elapsed() < FOR_WRITER => watch.rest(),
             due => {
-                let (waiting, left_alone) = watch.backlog();
-                let describe = |it: &crate::engine::Loop| {
-                    format!("loop {} is {}: {}", it.id, it.status.label(), words::one_line(&it.reason, 300))
-                };
-                let mut lines: Vec<String> = waiting.iter().map(describe).chain(left_alone).collect();
-                lines.extend(
-                    matches!(due, Due::Soon)
-                        .then(|| "a task is still being written, and is left for the next run.".to_owned()),
-                );
-                lines
-                    .iter()
-                    .filter(|line| !told.contains(*line))
-                    .for_each(|line| view.tell("note", &format!("Ralph: {line}")));
+                let (is_anything_waiting, lines) = backlog(watch, matches!(due, Due::Soon));
+                for line in lines.iter().filter(|line| !told.contains(*line)) {
+                    view.tell("note", &format!("Ralph: {line}"));
+                }
                 if once {
                     if lines.is_empty() && !has_worked {
                         view.tell("idle", "Ralph: there is nothing to do.");
                     }
-                    return Ok(if waiting.is_empty() { worst } else { worst.max(Exit::NeedsPerson) });
+                    return Ok(if is_anything_waiting { worst.max(Exit::NeedsPerson) } else { worst });
                 }
                 told = lines;
                 watch.rest();
@@ -74,4 +82,14 @@ fn work(watch: &mut Watch, view: &View, once: bool) -> Result<Exit> {
     }
     view.tell("note", "Ralph: no longer watching. The next ralph watch takes up what is unfinished.");
     Ok(Exit::Cancelled)
+}
+
+/// Whether a loop is left waiting, and a line for each thing that is not being worked on.
+fn backlog(watch: &Watch, is_being_written: bool) -> (bool, Vec<String>) {
+    let (waiting, left_alone) = watch.backlog();
+    let describe =
+        |it: &Loop| format!("loop {} is {}: {}", it.id, it.status.label(), words::one_line(&it.reason, 300));
+    let unwritten =
+        is_being_written.then(|| "a task is still being written, and is left for the next run.".to_owned());
+    (!waiting.is_empty(), waiting.iter().map(describe).chain(left_alone).chain(unwritten).collect())
 }

@@ -169,15 +169,19 @@ impl Place {
 
     /// Tells Ralph's own files, which never count as progress. Nor do the logs that a vault's watchers write.
     pub fn own_files(&self) -> impl Fn(&Path) -> bool {
-        let logs = self.logs();
+        let (logs, name_of) =
+            (self.logs(), |path: &Path| path.file_name().unwrap_or_default().as_encoded_bytes().to_vec());
+        let signs = [name_of(&logs), name_of(&self.dir), file::TEMPORARY_PREFIX.into()];
+        let signs = signs.map(|sign| memchr::memmem::Finder::new(&sign).into_owned());
         move |path| {
             let starts =
                 |name: &std::ffi::OsStr, start: &str| name.as_encoded_bytes().starts_with(start.as_bytes());
-            let name = path.file_name().unwrap_or_default();
             let top = || path.strip_prefix(&self.dir).ok()?.iter().next();
-            starts(name, file::TEMPORARY_PREFIX)
-                || path.starts_with(&logs)
-                || top().is_some_and(|top| OWN.iter().chain(&slot::FILES).any(|own| starts(top, own)))
+            // Most paths have none of these names in them, and need not be taken apart.
+            signs.iter().any(|sign| sign.find(path.as_os_str().as_encoded_bytes()).is_some())
+                && (starts(path.file_name().unwrap_or_default(), file::TEMPORARY_PREFIX)
+                    || path.starts_with(&logs)
+                    || top().is_some_and(|top| OWN.iter().chain(&slot::FILES).any(|own| starts(top, own))))
         }
     }
 

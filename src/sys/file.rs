@@ -74,7 +74,11 @@ pub fn write(path: &Path, bytes: &[u8], survives: Survives) -> io::Result<()> {
         if survives == Survives::PowerLoss {
             file.as_file().sync_data()?;
         }
-        file.persist(&target).map(drop).map_err(|failure| failure.error)
+        // Freeing the old file can wait on the disk, so it is held open here, and let go of on the side.
+        let old = (cfg!(unix) && target.is_file()).then(|| std::fs::File::open(&target).ok()).flatten();
+        file.persist(&target).map_err(|failure| failure.error)?;
+        let _ = old.map(|old| std::thread::Builder::new().spawn(|| drop(old)));
+        Ok(())
     };
     replace()
         .map_err(|cause| io::Error::new(cause.kind(), format!("cannot write {}: {cause}", path.display())))
@@ -141,6 +145,14 @@ pub fn nanos(moment: std::time::SystemTime) -> u128 {
 
 /// A path as someone in `base` would write it.
 pub fn shown(path: &Path, base: &Path) -> String {
+    // The usual case, without the cost of taking both paths apart.
+    let plain =
+        path.to_str().zip(base.to_str()).and_then(|(path, base)| path.strip_prefix(base)?.strip_prefix('/'));
+    if let Some(inside) = plain
+        .filter(|it| cfg!(unix) && !it.is_empty() && !it.starts_with(['/', '.']) && !it.ends_with(['/', '.']))
+    {
+        return inside.to_owned();
+    }
     match path.strip_prefix(base) {
         Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
         Ok(inside) if cfg!(windows) => inside.to_string_lossy().replace('\\', "/"),

@@ -175,3 +175,13 @@ fn a_broken_state_lets_the_session_stop_and_says_where() {
     assert_has(&project.run(&model, "/ralph-loop work"), "state.json: expected value at line 2");
     assert_eq!(model.calls(), 2);
 }
+
+/// The official plugin adds 4,552 characters for the same prompt.
+#[test]
+fn an_iteration_adds_little_to_the_context_beyond_its_prompt() {
+    let (project, model) = (Project::new(), Model::new([say("Not yet."), say(CLAIM)]));
+    project.run(&model, &format!("/ralph-loop {}.", "word ".repeat(400).trim_end()));
+    let added = model.heard(1).chars().count();
+    println!("added: {added} characters");
+    assert!((2000..=4552 * 6 / 10).contains(&added), "{}", model.heard(1));
+}

@@ -168,6 +168,13 @@ fn with_the_plugin_installed_and_with_yolo_the_guard_holds_and_no_second_loop_st
 }
 
 #[test]
+fn the_agents_own_retries_are_shown() {
+    let (project, model) = (Project::new(), Model::new([error(529, "overloaded_error", &[]), say(CLAIM)]));
+    let shown = exits(project.runner(&model, &["run", "work"]).env("CLAUDE_CODE_MAX_RETRIES", "2"), 0);
+    assert_has(&shown, "and Claude Code tries again.");
+}
+
+#[test]
 fn it_says_so_where_hooks_are_off() {
     let project = Project::new();
     project.write(".claude/settings.json", r#"{"disableAllHooks": true}"#);

@@ -133,3 +133,11 @@ fn ralph_itself_refuses_the_loops_shell_and_the_queue_approves_nothing() {
     session.queues("/ralph-approve x.md");
     session.stops("").stops_with("waiting");
 }
+
+#[test]
+fn a_line_of_endless_cds_is_read_in_little_memory_and_still_guarded() {
+    let project = Project::vault(&["a.md"]);
+    let line = "cd a;".repeat(100_000) + "mv x Approved/";
+    let reply = project.looping("do a.md").uses("Bash", &serde_json::json!({"command": line}));
+    assert_eq!(reply.0["hookSpecificOutput"]["permissionDecision"], "deny");
+}

@@ -82,8 +82,7 @@ impl Drive {
         task.completion_strategy = task.completion_strategy.or(args.story.as_ref().map(|_| Strategy::Prd));
         let mut held = start::draft(&caller, &task)?;
         held.state.story.clone_from(&args.story);
-        let agent = held.equip(&args.agent, &task.limits, vet)?;
-        let site = args.worktree.open(&mut held)?;
+        let (agent, site) = held.set_up(&args.agent, &task.limits, &args.worktree, vet)?;
         launch(caller, &task, held, agent, site)
     }
 
@@ -110,8 +109,7 @@ impl Drive {
         };
         let mut held = start::draft(&caller, &task)?;
         held.state.playbook = Some(Playbook::new(mode, &goal));
-        let agent = held.equip(&args.agent, &task.limits, vet)?;
-        let site = args.worktree.open(&mut held)?;
+        let (agent, site) = held.set_up(&args.agent, &task.limits, &args.worktree, vet)?;
         if args.plan.is_none() && held.place.plan().exists() {
             held.state.checklist_file = Some(held.place.show(&held.place.plan()));
         }
@@ -159,6 +157,20 @@ fn take_over(caller: Caller, id: &str, args: &RunArgs, vet: Vet) -> Result<(Driv
 }
 
 impl Held {
+    fn set_up(
+        &mut self,
+        args: &AgentArgs,
+        limits: &LimitArgs,
+        worktree: &WorktreeArg,
+        vet: Vet,
+    ) -> Result<(Agent, Option<Site>)> {
+        let agent = self.equip(args, limits, vet)?;
+        let site = worktree.open(self)?;
+        // An agent's script may be in the main checkout alone.
+        site.iter().try_for_each(|_| vet(&agent, &self.place.project))?;
+        Ok((agent, site))
+    }
+
     /// Makes the loop a run's, and gives the agent that the flags, its contract and the settings ask for.
     pub(super) fn equip(&mut self, args: &AgentArgs, limits: &LimitArgs, vet: Vet) -> Result<Agent> {
         let config = config::load(&self.place)?;

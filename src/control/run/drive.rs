@@ -7,7 +7,7 @@ use crate::control::survey::Survey;
 use crate::control::wait::{self, Watched};
 use crate::control::{Account, Caller, Outcome, Session, Target, Turn, engage, now, report, steer, step};
 use crate::engine::run::STOPPED;
-use crate::engine::{Agent, Awaited, Facts, Loop, Status, VAULT_FOLDERS, stories};
+use crate::engine::{Agent, Awaited, Facts, Kind, Loop, Status, VAULT_FOLDERS, stories};
 use crate::error::{Error, Result};
 use crate::store::runs::RunFolder;
 
@@ -176,6 +176,16 @@ impl Drive {
                 steer::end(&self.held, reason)?.map_or_else(|| self.held.clone(), |changed| changed.held);
         }
         Ok(())
+    }
+
+    /// Pauses the loop for a fault of the runner's own, which another turn would only meet again.
+    pub fn hold(&self, error: &Error) {
+        // Where this fails too, letting go pauses it with no reason given.
+        let _ = self.held.change(Kind::Paused, |Held { state, .. }, _| {
+            let is_own = state.status.is_going() && state.belongs_to(&self.session.id);
+            state.hold_back(&format!("The runner could not go on: {}", error.render()));
+            Ok(is_own)
+        });
     }
 
     /// Lets go of the loop, and gives the closing words.

@@ -88,6 +88,14 @@ impl Adapter for Events {
             ("system", "background_tasks_changed") => {
                 heard.background = event["tasks"].as_array().is_some_and(|tasks| !tasks.is_empty());
             }
+            ("system", "api_retry") => {
+                let cause = words::one_line(event["error"].as_str().unwrap_or("an error"), 80);
+                view.relay(
+                    "note",
+                    &format!("The API failed ({cause}), and Claude Code tries again."),
+                    Value::Null,
+                );
+            }
             ("system", "permission_denied") => self.denied(event, heard, view),
             ("rate_limit_event", _) => {
                 let info = &event["rate_limit_info"];

@@ -33,9 +33,9 @@ fn no_child_is_left_after_ctrl_c_sigterm_a_hang_up_or_a_cancel() {
         let runner = project.agent(&format!("{BREEDS}; gate never")).begins(&["run", "work"]);
         has_bred(&project);
         if how == "cancel" {
-            drop(project.ok(&[how]))
+            project.ok(&[how]);
         } else {
-            runner.signal(how)
+            runner.signal(how);
         }
         runner.exits(130);
         none_is_left(&project);

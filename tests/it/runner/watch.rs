@@ -124,3 +124,22 @@ fn with_no_vault_or_a_check_that_cannot_run_it_says_so() {
     assert_has(&Project::new().agent("true").runs(&["watch"], 2), "ralph init --vault");
     assert_has(&vault(&[("a.md", "do")]).runs(&["watch", "--verify", "no-such-program"], 2), "cannot run");
 }
+
+#[test]
+fn a_folder_that_is_gone_for_a_while_does_not_end_the_watcher() {
+    let project = vault(&[]);
+    let watcher = project.begins(&["watch"]);
+    watcher.shows("watching");
+    project.rename("Needs_Action", "Away");
+    watcher.shows("No such file");
+    project.write("Away/a.md", "do").rename("Away", "Needs_Action");
+    eventually("the task is done", || project.exists("Done/a.md"));
+}
+
+#[test]
+fn a_loop_whose_log_cannot_be_written_is_paused_with_the_cause_and_not_tried_again() {
+    let project = vault(&[("a.md", "never")]);
+    project.agent("mkdir Ralph/runs/$RALPH_LOOP_ID/iteration-002.log").runs(&["watch", "--once"], 3);
+    assert_has(project.state()["reason"].as_str().unwrap(), "The runner could not go on: failed to open");
+    assert_eq!((project.calls(), project.standing()), (1, "paused 2".into()));
+}

@@ -100,6 +100,11 @@ fn a_start_that_is_refused_leaves_no_worktree() {
         "letters, digits and dashes",
     );
     assert_has(&project.runs(&["run", "work", "--worktree", "--protect", "nothing"], 2), "matches no file");
+    project.rename("../bin/agent", "untracked-agent");
+    assert_has(
+        &project.runs(&["run", "work", "--worktree", "--agent-command", "./untracked-agent"], 2),
+        "cannot run ./untracked-agent",
+    );
     assert_eq!(
         (project.git(&["worktree", "list"]).lines().count(), project.git(&["branch"]).lines().count()),
         (1, 1)
