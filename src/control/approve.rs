@@ -41,7 +41,7 @@ fn decide(caller: &Caller, args: &RequestArgs, verb: &str, folder: &str) -> Resu
     let expired = if request.has_expired(now()) { " It had expired." } else { "" };
     fs_err::create_dir_all(vault.join(folder))?;
     let target = file::unused(&vault.join(folder).join(request.path.file_name().unwrap_or_default()));
-    fs_err::rename(&request.path, &target)?;
+    file::rename(&request.path, &target)?;
     let owner = Survey::of(&place).loops.into_iter().find(|held| is_for(held, request));
     let sequel = owner.map(|held| report::sequel(caller, &held)).unwrap_or_default();
     let moved = format!("Ralph: moved to {}.{expired} {sequel}", words::one_line(&place.show(&target), 300));

@@ -110,7 +110,7 @@ impl<'a> Ledger<'a> {
         contract::remove(self.place, &state.id);
         file::if_present(fs_err::remove_file(slot.snapshot()))?;
         for name in slot::FILES {
-            file::if_present(fs_err::rename(slot.dir().join(name), target.join(name)))?;
+            file::if_present(file::rename(&slot.dir().join(name), &target.join(name)))?;
         }
         if *slot != self.place.main_slot() {
             // This fails where someone left a file of their own there, which then stays.

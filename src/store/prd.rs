@@ -69,7 +69,7 @@ impl Ledger<'_> {
         fs_err::create_dir_all(&folder)?;
         // A copy, so that there is a PRD in place at every moment.
         file::write(&folder.join(PRD), &old, Survives::PowerLoss)?;
-        file::if_present(fs_err::rename(progress, folder.join(progress_name)))?;
+        file::if_present(file::rename(progress, &folder.join(progress_name)))?;
         file::write(path, text.as_bytes(), Survives::PowerLoss)?;
         Ok(folder)
     }

@@ -2,11 +2,12 @@
 
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{platform, text};
+use super::{job, platform, text};
 use crate::error::{Error, Result};
 
 pub const MIB: u64 = 1 << 20;
@@ -14,6 +15,33 @@ pub const MIB: u64 = 1 << 20;
 pub const DOCUMENT_LIMIT: u64 = 32 * MIB;
 /// Starts the name of a file that is still being written.
 pub const TEMPORARY_PREFIX: &str = ".ralph-tmp";
+/// How long a file may stay busy. Readers and virus scanners hold one for moments.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// Tries again while the file is busy, as it is on Windows when another process has it open.
+fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    let mut result = attempt();
+    if result.as_ref().is_err_and(platform::is_busy) {
+        job::within(PATIENCE, || {
+            result = attempt();
+            !result.as_ref().is_err_and(platform::is_busy)
+        });
+    }
+    result
+}
+
+/// Moves a file, over any that is there.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    patiently(|| std::fs::rename(from, to)).map_err(cannot(format_args!(
+        "move {} to {}",
+        from.display(),
+        to.display()
+    )))
+}
+
+fn cannot(deed: std::fmt::Arguments) -> impl FnOnce(io::Error) -> io::Error {
+    move |cause| io::Error::new(cause.kind(), format!("cannot {deed}: {cause}"))
+}
 
 /// Turns "there is no such file" into `None`.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -33,7 +61,8 @@ pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
     if metadata.len() > limit {
         return Err(Error::unreadable(path, format!("it is larger than {} MiB", limit / MIB)));
     }
-    let Some(bytes) = if_present(fs_err::read(path))? else { return Ok(None) };
+    let read = patiently(|| std::fs::read(path)).map_err(cannot(format_args!("read {}", path.display())));
+    let Some(bytes) = if_present(read)? else { return Ok(None) };
     text::decode(&bytes).map(Some).map_err(|cause| Error::unreadable(path, cause))
 }
 
@@ -76,12 +105,14 @@ pub fn write(path: &Path, bytes: &[u8], survives: Survives) -> io::Result<()> {
         }
         // Freeing the old file can wait on the disk, so it is held open here, and let go of on the side.
         let old = (cfg!(unix) && target.is_file()).then(|| std::fs::File::open(&target).ok()).flatten();
-        file.persist(&target).map_err(|failure| failure.error)?;
+        // Unlike `persist`, this replaces a file that is open on Windows, where the file system can.
+        let mut written = file.into_temp_path();
+        patiently(|| std::fs::rename(&written, &target))?;
+        written.disable_cleanup(true);
         let _ = old.map(|old| std::thread::Builder::new().spawn(|| drop(old)));
         Ok(())
     };
-    replace()
-        .map_err(|cause| io::Error::new(cause.kind(), format!("cannot write {}: {cause}", path.display())))
+    replace().map_err(cannot(format_args!("write {}", path.display())))
 }
 
 pub fn write_json(path: &Path, value: &(impl Serialize + ?Sized), survives: Survives) -> io::Result<()> {
@@ -108,16 +139,14 @@ pub fn unused(path: &Path) -> PathBuf {
 pub fn ensure_writable(folder: &Path) -> io::Result<()> {
     let nearest = folder.ancestors().find(|it| it.exists()).unwrap_or(folder);
     let tried = tempfile::tempfile_in(nearest).and_then(|mut file| file.write_all(b"x"));
-    tried.map_err(|cause| {
-        io::Error::new(cause.kind(), format!("cannot write in {}: {cause}", nearest.display()))
-    })
+    tried.map_err(cannot(format_args!("write in {}", nearest.display())))
 }
 
 /// Moves a file that Ralph cannot carry on from out of the way, and keeps it.
 pub fn set_aside(path: &Path) -> io::Result<()> {
     let mut name = path.as_os_str().to_owned();
     name.push(".damaged");
-    fs_err::rename(path, unused(Path::new(&name)))
+    rename(path, &unused(Path::new(&name)))
 }
 
 /// An absolute path with links resolved, as far as it exists.

@@ -7,7 +7,7 @@ mod native;
 
 pub use native::{
     ENDING_SIGNALS, ask_one_to_end, ask_to_end, birth, daemonise, detach, file_id, ignores, is_being_written,
-    is_built_in, kill, marked, parent, prepare, shell, shell_with, spawn_group, strays, tie,
+    is_built_in, is_busy, kill, marked, parent, prepare, shell, shell_with, spawn_group, strays, tie,
 };
 
 /// When a live process started.

@@ -83,6 +83,11 @@ pub fn is_being_written(path: &Path) -> bool {
         .any(|pid| std::fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten().any(writes))
 }
 
+/// No process keeps another from reading, moving or replacing a file.
+pub fn is_busy(_: &std::io::Error) -> bool {
+    false
+}
+
 fn processes() -> impl Iterator<Item = u32> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())

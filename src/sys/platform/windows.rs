@@ -15,6 +15,10 @@ use super::Birth;
 
 pub const ENDING_SIGNALS: &[std::ffi::c_int] = signal_hook::consts::TERM_SIGNALS;
 
+const ACCESS_DENIED: i32 = 5;
+const SHARING_VIOLATION: i32 = 32;
+const LOCK_VIOLATION: i32 = 33;
+
 pub fn prepare() {}
 
 pub fn shell(line: &str) -> Command {
@@ -66,9 +70,13 @@ pub fn tie(_: &mut Command) {}
 pub fn is_being_written(path: &std::path::Path) -> bool {
     use std::os::windows::fs::OpenOptionsExt;
     const SHARE_READ_AND_DELETE: u32 = 1 | 4;
-    const SHARING_VIOLATION: i32 = 32;
     let opened = std::fs::OpenOptions::new().read(true).share_mode(SHARE_READ_AND_DELETE).open(path);
     opened.is_err_and(|error| error.raw_os_error() == Some(SHARING_VIOLATION))
+}
+
+/// Whether the cause may be another process that has the file open, has locked it, or is replacing it.
+pub fn is_busy(error: &std::io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION | LOCK_VIOLATION))
 }
 
 pub fn daemonise(command: &mut Command) {
