@@ -100,6 +100,11 @@ fn ensure_runnable(command: &str, contract: &Contract) -> Result<()> {
     let Some(program) = checks::missing_program(command, &contract.folder) else { return Ok(()) };
     let shown = words::one_line(&program, 120);
     let (cause, hint) = match (program.contains('/'), contract.folder.join(&program).is_file()) {
+        _ if cfg!(windows) => (
+            format!("cmd finds no program {shown}"),
+            "Checks run in cmd: write a path with backslashes, and a variable as \"set NAME=VALUE&& \"."
+                .to_owned(),
+        ),
         (true, true) => {
             (format!("{shown} is not executable"), format!("Run chmod +x on it, or use \"sh {shown}\"."))
         }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::protected;
+use super::{cmd, protected};
 use crate::engine::{Checked, Contract, Fault, shell, words};
 use crate::sys::job::{self, Ending};
 use crate::sys::{platform, text};
@@ -39,9 +39,8 @@ pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> b
                 Ending::Abandoned => return Some(Checked::Abandoned),
                 Ending::TimedOut => Fault::TimedOut(timeout),
                 Ending::Exited(status) => match status.code() {
-                    Some(code) => {
-                        unrunnable(command, code, &output).unwrap_or(Fault::Ended(format!("exit {code}")))
-                    }
+                    Some(code) => unrunnable(command, &contract.folder, code, &output)
+                        .unwrap_or(Fault::Ended(format!("exit {code}"))),
                     None => Fault::Ended(status.to_string()),
                 },
             };
@@ -53,7 +52,13 @@ pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> b
 
 /// The check's own program is missing. One that it calls in turn, such as an uninstalled test runner, is
 /// the agent's to mend.
-fn unrunnable(command: &str, code: i32, output: &str) -> Option<Fault> {
+fn unrunnable(command: &str, folder: &Path, code: i32, output: &str) -> Option<Fault> {
+    if cfg!(windows) {
+        // There it has no exit code of its own, and the message is in the user's language.
+        let program =
+            cmd::missing_program(command, folder).filter(|_| !command.contains(['&', '|', '\n']))?;
+        return Some(Fault::CannotRun(format!("cmd finds no {}", words::one_line(&program, 120))));
+    }
     let last = output.trim_end().lines().last().filter(|_| UNRUNNABLE.contains(&code))?;
     let about = |program: &String| last.contains(&format!(": {program}: "));
     let own = shell::read(command).iter().filter_map(|it| it.call().first()).any(about);
@@ -66,6 +71,9 @@ pub fn missing_program(command: &str, folder: &Path) -> Option<String> {
         "PATH", "||", "(", "source ", ". ./", "eval ", "activate", "nvm", "install", "if ", "case ",
         "command ",
     ];
+    if cfg!(windows) {
+        return cmd::missing_program(command, folder);
+    }
     // Past the first, a program may be one that the line itself builds, finds or does without.
     let is_plain = !UNCERTAIN.iter().any(|sign| command.contains(sign));
     let commands = shell::read(command);

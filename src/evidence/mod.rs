@@ -2,6 +2,7 @@
 
 pub mod changes;
 pub mod checks;
+mod cmd;
 #[cfg(feature = "board")]
 pub mod diff;
 pub mod git;

@@ -33,8 +33,9 @@ pub fn shell_with(line: &str, arguments: &[String]) -> Command {
 }
 
 pub fn is_built_in(word: &str) -> bool {
-    const BUILT_IN: &str = "call cd chdir copy del dir echo exit for md mkdir move pushd rd rem ren rmdir set start type \
-                            not exist defined errorlevel";
+    const BUILT_IN: &str = "assoc break call cd chdir cls color copy date del dir echo endlocal erase exit for ftype \
+                            goto if md mkdir mklink move path pause popd prompt pushd rd rem ren rename rmdir set \
+                            setlocal shift start time title type ver verify vol";
     BUILT_IN.split(' ').any(|known| word.eq_ignore_ascii_case(known))
 }
 
