@@ -8,7 +8,7 @@ use super::{Caller, Session, engage};
 use crate::engine::guard::{self, Deed};
 use crate::engine::{APPROVED, PENDING_APPROVAL};
 use crate::store::config;
-use crate::sys::file;
+use crate::sys::{file, platform};
 
 /// What to tell the agent, if the call is refused. `folder` is where the tool runs.
 pub fn refusal(
@@ -30,16 +30,16 @@ pub fn refusal(
         |path: &Path| std::path::PathBuf::from(file::resolve(path).to_string_lossy().to_lowercase());
     let (approved, folder) =
         (caseless(&vault.join(APPROVED)), folder.map_or_else(|| caller.folder(), Path::to_owned));
+    let target = |path: &str| caseless(&folder.join(platform::path_from_bash(path)));
     let is_refused = |deed: &&Deed| match deed {
         Deed::Steers(_) => true,
         Deed::Writes(path) => {
-            has_approvals
-                && (guard::may_be_approved(path) || caseless(&folder.join(path)).starts_with(&approved))
+            has_approvals && (guard::may_be_approved(path) || target(path).starts_with(&approved))
         }
     };
     // The next run would take its permissions from there.
     let settings = caseless(&held.place.dir.join(config::FILE));
-    let widens = |deed: &Deed| matches!(deed, Deed::Writes(path) if caseless(&folder.join(path)) == settings);
+    let widens = |deed: &Deed| matches!(deed, Deed::Writes(path) if target(path) == settings);
     if session.is_runner && deeds.iter().any(widens) {
         return Some(format!("{} change {}.", guard::REFUSAL, config::FILE));
     }

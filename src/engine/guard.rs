@@ -144,6 +144,12 @@ impl Walk {
                 script.into_iter().chain([&command.input]).for_each(|line| self.line(line, level + 1));
                 self.folder = folder;
             }
+            "cmd" => {
+                let line = arguments.iter().skip_while(|word| word.starts_with('/')).map(String::as_str);
+                let folder = self.folder.clone();
+                self.line(&line.collect::<Vec<_>>().join(" ").replace('\\', "/"), level + 1);
+                self.folder = folder;
+            }
             name if is_interpreter(name) => {
                 let inline =
                     arguments.windows(2).filter(|pair| ["-c", "-e", "-r"].contains(&pair[0].as_str()));

@@ -1,6 +1,6 @@
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
@@ -28,6 +28,10 @@ pub fn shell_with(line: &str, arguments: &[String]) -> Command {
 pub fn is_built_in(word: &str) -> bool {
     let asked = crate::sys::process::capture(shell("command -v -- \"$0\"").arg(word), b"");
     !word.contains('/') && asked.is_ok_and(|output| output.status.success())
+}
+
+pub fn path_from_bash(path: &str) -> PathBuf {
+    path.into()
 }
 
 /// A session of its own has no terminal, so nothing in it can wait for a password there.

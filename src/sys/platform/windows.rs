@@ -39,6 +39,16 @@ pub fn is_built_in(word: &str) -> bool {
     BUILT_IN.split(' ').any(|known| word.eq_ignore_ascii_case(known))
 }
 
+/// Claude Code's shell is Git Bash, where `C:\work` is `/c/work`.
+pub fn path_from_bash(path: &str) -> std::path::PathBuf {
+    match path.as_bytes() {
+        [b'/', drive, b'/', ..] if drive.is_ascii_alphabetic() => {
+            format!("{}:{}", &path[1..2], &path[2..]).into()
+        }
+        _ => path.into(),
+    }
+}
+
 pub fn spawn_group(command: Command) -> std::io::Result<Box<dyn ChildWrapper>> {
     CommandWrap::from(command).wrap(JobObject).spawn()
 }
