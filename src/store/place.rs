@@ -12,8 +12,17 @@ use crate::sys::{env, file};
 const RALPH: &str = "Ralph";
 const PROGRESS: &str = "progress.txt";
 /// What Ralph keeps in its folder, beside each loop's files.
-const OWN: [&str; 8] =
-    [".gitignore", ".lock", "loops", super::runs::FOLDER, "archive", PROGRESS, links::FILE, config::FILE];
+const OWN: [&str; 9] = [
+    ".gitignore",
+    ".lock",
+    "loops",
+    "board",
+    super::runs::FOLDER,
+    "archive",
+    PROGRESS,
+    links::FILE,
+    config::FILE,
+];
 
 /// Where the search begins.
 #[derive(Clone, Debug)]

@@ -9,12 +9,13 @@ use super::worktree::{self, Site, WorktreeArg};
 use crate::control::describe::prompt_from;
 use crate::control::held::Held;
 use crate::control::settings::filled;
+use crate::control::survey::Survey;
 use crate::control::{
     AgentArgs, Author, Caller, CheckArgs, FolderArg, LimitArgs, LoopArgs, Outcome, RUN_VARIABLE, ResumeArgs,
     Target, resume, start,
 };
 use crate::engine::lenient::parse_count;
-use crate::engine::{Agent, Mode, Playbook, Run, Strategy, playbook};
+use crate::engine::{Agent, Loop, Mode, Playbook, Run, Strategy, playbook, words};
 use crate::error::{Error, Result};
 use crate::store::{config, sessions};
 use crate::sys::job;
@@ -29,15 +30,27 @@ pub struct RunArgs {
     /// Work on this story of the PRD, and no other
     #[arg(long, value_name = "ID", value_parser = filled, conflicts_with_all = ["plan", "task_file", "completion_strategy"])]
     pub story: Option<String>,
-    /// Go on with a loop that is paused, failed, at a limit or left by `ralph start`
-    #[arg(long, value_name = "ID", num_args = 0..=1, default_missing_value = "", conflicts_with_all = [
-        "prompt", "prompt_file", "completion_promise", "completion_strategy", "task_file", "prd", "plan", "story", "commit", "worktree",
-    ])]
+    /// Go on with a loop that is paused, failed or at a limit; with a task too, start its loop if it has none
+    #[arg(long, value_name = "ID", num_args = 0..=1, default_missing_value = "")]
     pub resume: Option<String>,
     #[command(flatten)]
     pub worktree: WorktreeArg,
     #[command(flatten)]
     pub agent: AgentArgs,
+}
+
+impl RunArgs {
+    /// Whether the flags say more than a resumed loop can take.
+    fn names_work(&self) -> bool {
+        let task = &self.task;
+        let files = [&task.prompt_file, &task.task_file, &task.prd, &task.plan];
+        let words = [&task.completion_promise, &self.story, &self.worktree.worktree];
+        !task.prompt.is_empty()
+            || files.iter().any(|it| it.is_some())
+            || words.iter().any(|it| it.is_some())
+            || task.completion_strategy.is_some()
+            || task.commit
+    }
 }
 
 #[derive(Args, Debug, Default)]
@@ -75,13 +88,27 @@ impl Drive {
     /// `ralph run`.
     pub fn run(caller: &Caller, args: &RunArgs, vet: Vet) -> Result<(Self, Outcome)> {
         let caller = caller.as_runner()?;
-        if let Some(id) = &args.resume {
-            return take_over(caller, id, args, vet);
+        match args.resume.as_deref() {
+            Some(id) if !args.names_work() => return take_over(caller, id, args, vet),
+            None | Some("") => {}
+            Some(id) => {
+                let message = format!(
+                    "--resume takes \"{}\" for a loop's id, and the loop has its task",
+                    words::one_line(id, 40)
+                );
+                return Err(Error::usage(
+                    message,
+                    "Give the id or the task, and put a prompt before --resume.",
+                ));
+            }
         }
         let mut task = args.task.clone();
         task.completion_strategy = task.completion_strategy.or(args.story.as_ref().map(|_| Strategy::Prd));
         let mut held = start::draft(&caller, &task)?;
         held.state.story.clone_from(&args.story);
+        if let Some(id) = args.resume.as_ref().and_then(|_| held.earlier_attempt(&args.worktree)) {
+            return take_over(caller, &id, args, vet);
+        }
         let (agent, site) = held.set_up(&args.agent, &task.limits, &args.worktree, vet)?;
         launch(caller, &task, held, agent, site)
     }
@@ -169,6 +196,24 @@ impl Held {
         // An agent's script may be in the main checkout alone.
         site.iter().try_for_each(|_| vet(&agent, &self.place.project))?;
         Ok((agent, site))
+    }
+
+    /// The id of a loop on this drafted one's work that could go on.
+    fn earlier_attempt(&self, worktree: &WorktreeArg) -> Option<String> {
+        let work = |state: &Loop| {
+            let story = state.story.as_ref().map(|key| key.to_lowercase());
+            (state.prompt.clone(), state.prd_file.clone(), state.checklist_file.clone(), story)
+        };
+        let fits = |other: &Loop| {
+            let is_same_place = match (&worktree.worktree, other.worktree()) {
+                (Some(name), Some(its)) => name.is_empty() || *name == its.name,
+                (wanted, its) => wanted.is_none() && its.is_none(),
+            };
+            // A task that the prompt names is found only while it is in Needs_Action.
+            let is_same_task = self.state.task_file.is_none() || self.state.task_file == other.task_file;
+            other.status.can_resume() && is_same_place && is_same_task && work(other) == work(&self.state)
+        };
+        Survey::of(&self.place).loops.into_iter().map(|held| held.state).find(fits).map(|state| state.id)
     }
 
     /// Makes the loop a run's, and gives the agent that the flags, its contract and the settings ask for.

@@ -43,6 +43,18 @@ fn a_limit_gives_exactly_that_many_turns_and_can_be_raised() {
 }
 
 #[test]
+fn the_same_line_with_resume_starts_a_loop_or_goes_on_with_it() {
+    let project = Project::new();
+    project.agent(&format!("[ $n -lt 3 ] && echo '<blocked>help</blocked>' || {CLAIMS}"));
+    let line = |task| ["run", task, "--agent-command", "agent", "--resume"];
+    project.runs(&line("work"), 3);
+    project.runs(&line("other work"), 3);
+    project.runs(&line("work"), 0);
+    assert_has(&project.prompt(3), "iteration 2 of 10");
+    assert_has(&project.runs(&["run", "--resume", "some", "work"], 2), "put a prompt before --resume");
+}
+
+#[test]
 fn a_claim_is_held_to_the_checks() {
     let project = Project::new();
     project
