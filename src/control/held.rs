@@ -39,6 +39,11 @@ impl Held {
         Self::read(place, slot).ok()?.filter(|held| held.state.belongs_to(session))
     }
 
+    /// A loop that has been moved to the archive.
+    pub fn archived(place: &Place, id: &str) -> Option<Self> {
+        Self::read(place, &place.archived(id)?).ok().flatten()
+    }
+
     /// Reads the same loop again, unless it has been deleted or replaced.
     pub fn reread(&self) -> Result<Option<Self>> {
         Ok(Self::read(&self.place, &self.slot)?.filter(|held| held.state.id == self.state.id))

@@ -1,5 +1,6 @@
 //! Facts about the world, gathered for the engine.
 
+pub mod arrivals;
 pub mod changes;
 pub mod checks;
 mod cmd;

@@ -1,20 +1,14 @@
 //! Starting a run, or taking a loop into one.
 
-use std::path::PathBuf;
-
-use clap::Args;
-
 use super::drive::Drive;
+use super::flags::{PlaybookArgs, RunArgs};
 use super::worktree::{self, Site, WorktreeArg};
 use crate::control::describe::prompt_from;
 use crate::control::held::Held;
-use crate::control::settings::filled;
 use crate::control::survey::Survey;
 use crate::control::{
-    AgentArgs, Author, Caller, CheckArgs, FolderArg, LimitArgs, LoopArgs, Outcome, RUN_VARIABLE, ResumeArgs,
-    Target, resume, start,
+    AgentArgs, Author, Caller, LimitArgs, LoopArgs, Outcome, RUN_VARIABLE, ResumeArgs, Target, resume, start,
 };
-use crate::engine::lenient::parse_count;
 use crate::engine::{Agent, Loop, Mode, Playbook, Run, Strategy, playbook, words};
 use crate::error::{Error, Result};
 use crate::store::{config, sessions};
@@ -22,67 +16,6 @@ use crate::sys::job;
 
 /// Refuses an agent that cannot be started in that folder.
 pub type Vet<'a> = &'a dyn Fn(&Agent, &std::path::Path) -> Result<()>;
-
-#[derive(Args, Debug, Default)]
-pub struct RunArgs {
-    #[command(flatten)]
-    pub task: LoopArgs,
-    /// Work on this story of the PRD, and no other
-    #[arg(long, value_name = "ID", value_parser = filled, conflicts_with_all = ["plan", "task_file", "completion_strategy"])]
-    pub story: Option<String>,
-    /// Go on with a loop that is paused, failed or at a limit; with a task too, start its loop if it has none
-    #[arg(long, value_name = "ID", num_args = 0..=1, default_missing_value = "")]
-    pub resume: Option<String>,
-    #[command(flatten)]
-    pub worktree: WorktreeArg,
-    #[command(flatten)]
-    pub agent: AgentArgs,
-}
-
-impl RunArgs {
-    /// Whether the flags say more than a resumed loop can take.
-    fn names_work(&self) -> bool {
-        let task = &self.task;
-        let files = [&task.prompt_file, &task.task_file, &task.prd, &task.plan];
-        let words = [&task.completion_promise, &self.story, &self.worktree.worktree];
-        !task.prompt.is_empty()
-            || files.iter().any(|it| it.is_some())
-            || words.iter().any(|it| it.is_some())
-            || task.completion_strategy.is_some()
-            || task.commit
-    }
-}
-
-#[derive(Args, Debug, Default)]
-pub struct PlaybookArgs {
-    /// The most iterations; 0 means no limit [default: 10 to plan, 20 to build]
-    #[arg(value_name = "N", value_parser = parse_count, allow_negative_numbers = true, conflicts_with = "max_iterations")]
-    pub iterations: Option<u32>,
-    /// What to plan or build
-    #[arg(long, value_name = "TEXT", value_parser = filled, allow_hyphen_values = true)]
-    pub goal: Option<String>,
-    /// Read the goal from a file
-    #[arg(long, value_name = "FILE", conflicts_with = "goal")]
-    pub goal_file: Option<PathBuf>,
-    #[arg(long, value_name = "FILE", help = "The plan [default: IMPLEMENTATION_PLAN.md]")]
-    pub plan: Option<PathBuf>,
-    /// The phrase with which the agent claims to be done
-    #[arg(long, value_name = "TEXT", value_parser = crate::engine::phrase)]
-    pub completion_promise: Option<String>,
-    /// Commit each finished task
-    #[arg(long)]
-    pub commit: bool,
-    #[command(flatten)]
-    pub worktree: WorktreeArg,
-    #[command(flatten)]
-    pub checks: CheckArgs,
-    #[command(flatten)]
-    pub limits: LimitArgs,
-    #[command(flatten)]
-    pub folder: FolderArg,
-    #[command(flatten)]
-    pub agent: AgentArgs,
-}
 
 impl Drive {
     /// `ralph run`.

@@ -1,22 +1,20 @@
 //! A runner's hold on its loop.
 
-use std::path::PathBuf;
-
+use super::Progress;
 use crate::control::held::Held;
-use crate::control::survey::Survey;
 use crate::control::wait::{self, Watched};
-use crate::control::{Account, Caller, Outcome, Session, Target, Turn, engage, now, report, steer, step};
+use crate::control::{Account, Caller, Outcome, Session, Turn, engage, now, report, steer, step};
 use crate::engine::run::STOPPED;
-use crate::engine::{Agent, Awaited, Facts, Kind, Loop, Status, VAULT_FOLDERS, stories};
+use crate::engine::{Agent, Awaited, Kind, Loop, Status};
 use crate::error::{Error, Result};
 use crate::store::runs::RunFolder;
 
 /// Dropping it lets go of the loop, which then waits to be resumed.
 pub struct Drive {
     pub(super) caller: Caller,
-    session: Session,
+    pub(super) session: Session,
     pub(super) held: Held,
-    agent: Agent,
+    pub(super) agent: Agent,
     /// Since when a request has been missing.
     missing: Option<std::time::Instant>,
 }
@@ -29,34 +27,6 @@ pub enum Next {
     Rest,
     /// The loop has ended, needs a person, or is no longer this runner's.
     Leave,
-}
-
-/// What an agent is started with.
-#[derive(Default)]
-pub struct Setting {
-    pub agent: Agent,
-    pub folder: PathBuf,
-    /// Folders outside `folder` that the work is in too.
-    pub further: Vec<PathBuf>,
-    pub checks: Vec<String>,
-    /// The value of `RUN_VARIABLE`.
-    pub run: String,
-    /// In US dollars.
-    pub budget_left: Option<f64>,
-}
-
-/// How far a loop's stories or boxes are.
-#[derive(Clone, Copy)]
-pub struct Progress {
-    pub done: usize,
-    pub total: usize,
-    pub noun: &'static str,
-}
-
-impl std::fmt::Display for Progress {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{} of {} {}", self.done, self.total, self.noun)
-    }
 }
 
 impl Drive {
@@ -78,29 +48,6 @@ impl Drive {
 
     pub fn progress(&self) -> Option<Progress> {
         self.held.how_far()
-    }
-
-    pub fn setting(&self) -> Setting {
-        let Held { place, state, .. } = &self.held;
-        let (vault, folders) = (place.vault(), self.held.folders());
-        let mut further: Vec<PathBuf> =
-            VAULT_FOLDERS.iter().filter(|_| place.has_vault()).map(|it| vault.join(it)).collect();
-        let files = [self.held.work_file(), Some(self.held.progress())].into_iter().flatten();
-        further.extend(files.filter_map(|file| Some(file.parent()?.to_owned())));
-        further.extend(
-            state.original_location.iter().flat_map(|_| [folders.source.clone(), folders.target.clone()]),
-        );
-        further.retain(|folder| !folder.starts_with(&place.project) && folder.is_dir());
-        further.sort();
-        further.dedup();
-        Setting {
-            agent: self.agent.clone(),
-            folder: place.project.clone(),
-            further,
-            checks: self.held.checks(),
-            run: self.session.id.clone(),
-            budget_left: state.cost_budget().map(|budget| (budget - state.own.cost).max(0.0)),
-        }
     }
 
     /// False once the loop is cancelled or deleted.
@@ -219,11 +166,16 @@ impl Drive {
             Some(held) => self.held = held,
             None if self.held.state.status.is_finished() => {}
             None => {
-                self.held.state = self.held.archived().unwrap_or_else(|| {
-                    let mut state = self.held.state.clone();
-                    state.end(Status::Cancelled, "Its state.json was deleted or replaced.", now());
-                    state
-                });
+                // Another loop's start moves one that has just ended.
+                let archived = Held::archived(&self.held.place, &self.held.state.id);
+                self.held.state = archived.map_or_else(
+                    || {
+                        let mut state = self.held.state.clone();
+                        state.end(Status::Cancelled, "Its state.json was deleted or replaced.", now());
+                        state
+                    },
+                    |held| held.state,
+                );
             }
         }
         Ok(!self.held.state.status.is_finished() && self.held.state.belongs_to(&self.session.id))
@@ -234,65 +186,5 @@ impl Drop for Drive {
     fn drop(&mut self) {
         // Where this fails, the next reader finds that the runner has died.
         let _ = engage::leave(&self.session);
-    }
-}
-
-/// A view of a run from another process.
-pub struct Onlooker(Held);
-
-impl Onlooker {
-    pub fn find(caller: &Caller, target: &Target) -> Result<Self> {
-        let place = caller.place(target.folder.ralph_dir.as_deref());
-        let is_run = |held: &Held| held.state.own.run.is_some();
-        let archived = || Held::find_archived(&place, target.id.as_deref()?);
-        let found = Survey::of(&place)
-            .choose(caller, target.id.as_deref(), is_run)
-            .or_else(|error| archived().map(Some).ok_or(error))?;
-        let hint = "ralph run starts one, and ralph status shows the loops in Claude Code.";
-        found.filter(is_run).map(Self).ok_or_else(|| Error::refused("there is no run to follow", hint))
-    }
-
-    pub fn logs(&self) -> RunFolder {
-        RunFolder::of(&self.0.place, &self.0.state.id)
-    }
-
-    /// The loop as it now stands, while a runner has it.
-    pub fn look(&self) -> Option<(Loop, Option<Progress>)> {
-        let held = self.0.reread().unwrap_or_else(|_| Some(self.0.clone())).filter(Held::has_runner)?;
-        Some((held.state.clone(), held.how_far()))
-    }
-}
-
-impl Held {
-    /// The commands that Ralph will run on the turn in progress.
-    pub fn checks(&self) -> Vec<String> {
-        let contract = self.contract().unwrap_or_default();
-        let current = self.state.own.stories.current.as_ref().map(|(key, _)| key.as_str());
-        let story = contract.stories.into_iter().find(|story| Some(story.key()) == current);
-        contract.verify.into_iter().chain(story.into_iter().flat_map(|story| story.verify)).collect()
-    }
-
-    fn how_far(&self) -> Option<Progress> {
-        self.work_file()?;
-        let mut facts = Facts::default();
-        self.read_source(&mut facts);
-        if let Some(review) = stories::review_at_rest(&self.state, &facts) {
-            return Some(Progress {
-                done: review.keys(stories::Entry::passes).len(),
-                total: review.entries.len(),
-                noun: "stories",
-            });
-        }
-        let boxes = facts.boxes?.ok().filter(|boxes| !boxes.is_empty())?;
-        Some(Progress { done: boxes.iter().filter(|it| it.done).count(), total: boxes.len(), noun: "boxes" })
-    }
-
-    /// Another loop's start moves one that has just ended.
-    fn archived(&self) -> Option<Loop> {
-        Self::find_archived(&self.place, &self.state.id).map(|held| held.state)
-    }
-
-    fn find_archived(place: &crate::store::Place, id: &str) -> Option<Self> {
-        Self::read(place, &place.archived(id)?).ok().flatten()
     }
 }

@@ -2,11 +2,19 @@
 
 mod begin;
 mod drive;
+mod flags;
+mod onlooker;
+mod progress;
+mod setting;
 mod stop;
 mod summary;
 mod watch;
 mod worktree;
 
-pub use begin::{PlaybookArgs, RunArgs, Vet};
-pub use drive::{Drive, Next, Onlooker, Progress, Setting};
-pub use watch::{Due, Watch, WatchArgs};
+pub use begin::Vet;
+pub use drive::{Drive, Next};
+pub use flags::{PlaybookArgs, RunArgs, WatchArgs};
+pub use onlooker::Onlooker;
+pub use progress::Progress;
+pub use setting::Setting;
+pub use watch::{Due, Watch};

@@ -2,50 +2,23 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::{Duration, Instant, SystemTime};
-
-use clap::Args;
+use std::time::Instant;
 
 use super::begin::{self, Vet};
 use super::drive::Drive;
+use super::flags::WatchArgs;
 use super::stop;
 use crate::control::held::Held;
 use crate::control::survey::Survey;
 use crate::control::wait::{self, Watched};
-use crate::control::{AgentArgs, Caller, CheckArgs, FolderArg, LimitArgs, LoopArgs, Outcome, now, start};
-use crate::engine::{Agent, Awaited, Kind, Loop, Setback, Status, Strategy, Time, words};
+use crate::control::{Caller, LoopArgs, Outcome, now, start};
+use crate::engine::{Agent, Awaited, Contract, Kind, Loop, Run, Setback, Status, Strategy, Time, words};
 use crate::error::{Error, Result};
+use crate::evidence::arrivals::Arrivals;
 use crate::evidence::vault::Folders;
 use crate::store::Place;
 use crate::store::watched::WatchLock;
-use crate::sys::{file, platform};
-
-/// How long a task must have stayed the same to count as written. Many programs first make an empty file.
-const SETTLED: Duration = Duration::from_millis(1500);
-const SETTLED_EMPTY: Duration = Duration::from_secs(10);
-
-#[derive(Args, Debug, Default)]
-pub struct WatchArgs {
-    /// What the agent is told for each task [default: to read it and do what it asks]
-    pub prompt: Vec<String>,
-    /// Read that from a file
-    #[arg(long, value_name = "FILE")]
-    pub prompt_file: Option<PathBuf>,
-    /// Do what is due, and exit: for cron and Task Scheduler
-    #[arg(long)]
-    pub once: bool,
-    /// Commit each finished task
-    #[arg(long)]
-    pub commit: bool,
-    #[command(flatten)]
-    pub checks: CheckArgs,
-    #[command(flatten)]
-    pub limits: LimitArgs,
-    #[command(flatten)]
-    pub folder: FolderArg,
-    #[command(flatten)]
-    pub agent: AgentArgs,
-}
+use crate::sys::file;
 
 pub struct Watch<'a> {
     caller: &'a Caller,
@@ -57,8 +30,7 @@ pub struct Watch<'a> {
     lock: WatchLock,
     setbacks: Vec<Setback>,
     old_stops: Vec<String>,
-    /// Each task's stamp, and since when it has been seen with that.
-    seen: HashMap<String, (String, Instant)>,
+    arrivals: Arrivals,
     /// The stamps of the tasks that no loop could be started for.
     refused: Vec<String>,
     /// Since when each loop's request has been missing.
@@ -91,7 +63,7 @@ impl<'a> Watch<'a> {
             Error::refused("another ralph watch has this vault", "ralph status shows what it is doing.")
         })?;
         let (setbacks, old_stops) = (lock.read()?, stop::stamps(&place));
-        let (seen, refused, missing) = Default::default();
+        let (arrivals, refused, missing) = Default::default();
         Ok(Self {
             caller,
             args,
@@ -101,7 +73,7 @@ impl<'a> Watch<'a> {
             lock,
             setbacks,
             old_stops,
-            seen,
+            arrivals,
             refused,
             missing,
         })
@@ -124,7 +96,7 @@ impl<'a> Watch<'a> {
     pub fn next(&mut self) -> Result<Due> {
         let (loops, inbox) = (Survey::of(&self.place).loops, self.folders().inbox()?);
         self.note_setbacks(&loops, &inbox)?;
-        self.seen.retain(|task, _| inbox.contains(task));
+        self.arrivals.keep_only(&inbox);
         let unfinished: Vec<Held> =
             loops.into_iter().filter(|held| !held.state.status.is_finished()).collect();
         let mut due = Due::Nothing;
@@ -157,7 +129,7 @@ impl<'a> Watch<'a> {
             if is_set_back || self.refused.contains(&file::stamp(&metadata)) {
                 continue;
             }
-            if self.is_written(&task, &metadata) {
+            if self.arrivals.is_written(&folder, &task, &metadata) {
                 return self.start(&task, &metadata);
             }
             due = Due::Soon;
@@ -219,19 +191,6 @@ impl<'a> Watch<'a> {
         Ok(())
     }
 
-    fn is_written(&mut self, task: &str, metadata: &std::fs::Metadata) -> bool {
-        let stamp = file::stamp(metadata);
-        let (seen, since) =
-            self.seen.entry(task.to_owned()).or_insert_with(|| (stamp.clone(), Instant::now()));
-        if *seen != stamp {
-            (*seen, *since) = (stamp, Instant::now());
-        }
-        let age = metadata.modified().ok().and_then(|at| SystemTime::now().duration_since(at).ok());
-        let needed = if metadata.len() == 0 { SETTLED_EMPTY } else { SETTLED };
-        since.elapsed().max(age.unwrap_or_default()) >= needed
-            && !platform::is_being_written(&self.inbox().join(task))
-    }
-
     fn start(&mut self, task: &str, metadata: &std::fs::Metadata) -> Result<Due> {
         let WatchArgs { prompt, prompt_file, commit, checks, limits, folder, .. } = self.args;
         let args = LoopArgs {
@@ -247,7 +206,7 @@ impl<'a> Watch<'a> {
         };
         let caller = self.caller.as_runner()?;
         let started = start::draft(&caller, &args).and_then(|mut held| {
-            held.state.own.run = Some(crate::engine::Run { watched: true, ..Default::default() });
+            held.state.own.run = Some(Run { watched: true, ..Default::default() });
             held.state.max_cost = self.max_cost;
             begin::launch(caller, &args, held, self.agent.clone(), None)
         });
@@ -272,7 +231,7 @@ impl<'a> Watch<'a> {
             let Some(session) = caller.session.as_ref().filter(|_| is_left(held)) else { return Ok(false) };
             match held.contract() {
                 Ok(contract) => {
-                    held.sign(&crate::engine::Contract { agent: Some(self.agent.clone()), ..contract })?;
+                    held.sign(&Contract { agent: Some(self.agent.clone()), ..contract })?;
                 }
                 Err(cause) => {
                     held.state.pause(Awaited::Help, &cause);

@@ -1,0 +1,104 @@
+//! What to type next.
+
+use crate::control::held::Held;
+use crate::control::{Caller, now};
+use crate::engine::{Awaited, Loop, Phase, Status};
+use crate::store::baton;
+
+pub fn next(caller: &Caller, held: &Held, among_others: bool) -> String {
+    let state = &held.state;
+    let foreign = caller.session.is_some() && !caller.owns(state);
+    let id = if among_others || foreign { format!(" {}", state.id) } else { String::new() };
+    let [cancel, resume, pause] = ["cancel", "resume", "pause"].map(|name| caller.command(name) + &id);
+    // From a terminal, resuming needs a waiter in the session to take it up.
+    let resume = if state.own.run.is_some() {
+        resume_command(caller, held) + &id
+    } else if caller.session.is_none() && held.is_unwatched() {
+        format!("In Claude Code, /ralph-resume{id}")
+    } else {
+        resume
+    };
+    match (state.status, &state.own.awaited) {
+        (Status::Completed | Status::Cancelled, _) => String::new(),
+        (Status::LimitReached, _) => format!("{} goes on.", raise_limit(caller, held, &id)),
+        (Status::Error, _) => format!("{resume} tries again."),
+        (Status::Paused, _) => format!("{resume}{} goes on; {cancel} ends it.", higher_limits(state)),
+        (Status::Waiting, Some(Awaited::Approval { .. } | Awaited::Api { .. }))
+            if held.has_session() && held.is_unwatched() =>
+        {
+            format!("Nothing is left to wake it. {resume} goes on.")
+        }
+        (_, Some(Awaited::Approval { .. })) if held.has_session() || state.is_watched() => decide(caller),
+        _ if !held.has_session() && state.own.run.is_some() => revive(caller, held),
+        _ if !held.has_session() => {
+            format!(
+                "The next Claude Code session started here claims it; in an open one, type /ralph-resume{id}."
+            )
+        }
+        (Status::Running, _) if held.is_unwatched() => {
+            format!("It goes on when its session next stops, or at /ralph-resume{id} there.")
+        }
+        _ => format!("{pause} holds it; {cancel} stops it."),
+    }
+}
+
+pub fn decide(caller: &Caller) -> String {
+    format!("{} or {}, or move the file.", caller.command("approve"), caller.command("reject"))
+}
+
+/// The command that lets the loop go on. `id` is empty, or starts with a space.
+pub fn raise_limit(caller: &Caller, held: &Held, id: &str) -> String {
+    resume_command(caller, held) + id + &higher_limits(&held.state)
+}
+
+/// A runner stays through a person's pause. After any other, a new one is needed.
+pub fn resume_command(caller: &Caller, held: &Held) -> String {
+    let state = &held.state;
+    let stays = held.has_runner() && state.own.awaited != Some(Awaited::Help);
+    match &state.own.run {
+        None if !caller.is_runner() => caller.command("resume"),
+        _ if stays || (state.is_watched() && !state.status.is_finished()) => "ralph resume".to_owned(),
+        _ => "ralph run --resume".to_owned(),
+    }
+}
+
+/// The flags that double each limit that the loop has reached.
+fn higher_limits(state: &Loop) -> String {
+    let doubled =
+        |budget: Option<u64>, used: u64| budget.filter(|&it| used >= it).map(|_| used.saturating_mul(2));
+    let flags = [
+        doubled(state.limit().map(u64::from), state.turns_ended().into())
+            .map(|it| format!(" --max-iterations {it}")),
+        doubled(state.time_budget(), state.worked(now()))
+            .map(|it| format!(" --max-time {}m", it.div_ceil(60))),
+        doubled(state.token_budget(), state.own.tokens)
+            .map(|it| format!(" --max-tokens {}k", it.div_ceil(1000))),
+        state
+            .cost_budget()
+            .filter(|&it| state.own.cost >= it)
+            .map(|_| format!(" --max-cost {:.2}", (state.own.cost * 2.0).max(0.01))),
+    ];
+    flags.into_iter().flatten().collect()
+}
+
+/// How to get a loop going that nothing drives.
+pub fn revive(caller: &Caller, held: &Held) -> String {
+    let id = &held.state.id;
+    if held.state.is_watched() && held.state.status.is_going() {
+        return "ralph watch takes it up.".to_owned();
+    }
+    let resume = match held.state.own.run {
+        Some(_) => resume_command(caller, held),
+        None => "In Claude Code, /ralph-resume".to_owned(),
+    };
+    format!("{resume} {id} goes on with it; {} {id} ends it.", caller.command("cancel"))
+}
+
+impl Held {
+    /// The loop is between turns, and its session has no waiter that could start the next.
+    pub fn is_unwatched(&self) -> bool {
+        (self.state.own.turn != Phase::Open || self.state.status == Status::Waiting)
+            && !self.has_runner()
+            && !self.state.session_id.as_deref().is_some_and(baton::has_waiter)
+    }
+}

@@ -1,0 +1,34 @@
+//! How far a loop's stories or boxes are.
+
+use crate::control::held::Held;
+use crate::engine::{Facts, stories};
+
+#[derive(Clone, Copy)]
+pub struct Progress {
+    pub done: usize,
+    pub total: usize,
+    pub noun: &'static str,
+}
+
+impl std::fmt::Display for Progress {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{} of {} {}", self.done, self.total, self.noun)
+    }
+}
+
+impl Held {
+    pub(super) fn how_far(&self) -> Option<Progress> {
+        self.work_file()?;
+        let mut facts = Facts::default();
+        self.read_source(&mut facts);
+        if let Some(review) = stories::review_at_rest(&self.state, &facts) {
+            return Some(Progress {
+                done: review.keys(stories::Entry::passes).len(),
+                total: review.entries.len(),
+                noun: "stories",
+            });
+        }
+        let boxes = facts.boxes?.ok().filter(|boxes| !boxes.is_empty())?;
+        Some(Progress { done: boxes.iter().filter(|it| it.done).count(), total: boxes.len(), noun: "boxes" })
+    }
+}
