@@ -1,6 +1,7 @@
 //! The command line.
 
 mod claude;
+mod completions;
 mod demo;
 mod doctor;
 mod install;
@@ -122,6 +123,9 @@ enum Command {
     Doctor(FolderArg),
     /// Watch a loop run, with a scripted stand-in for the agent
     Demo,
+    /// Print a script that completes Ralph's commands and flags in a shell
+    #[command(after_help = completions::SETUP)]
+    Completions { shell: clap_complete::Shell },
     /// Answer a Claude Code hook, with its JSON on stdin
     Hook {
         /// The event, such as stop
@@ -207,6 +211,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Install => install::install()?,
         Command::Uninstall => install::uninstall()?,
         Command::Demo => demo::run()?,
+        Command::Completions { shell } => completions::script(shell, Cli::command()),
         Command::Hook { event } => return Ok(hook::run(&[event]).into()),
     };
     if !text.is_empty() {
