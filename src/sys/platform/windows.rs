@@ -1,35 +1,70 @@
-use std::os::windows::fs::MetadataExt;
+use std::io;
+use std::os::windows::fs::{MetadataExt, OpenOptionsExt};
+use std::os::windows::io::AsRawHandle;
 use std::os::windows::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
-use process_wrap::std::{ChildWrapper, CommandWrap, JobObject};
-
-use windows_sys::Win32::Foundation::{CloseHandle, FILETIME, STILL_ACTIVE};
+use process_wrap::std::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
+use signal_hook::consts::{SIGBREAK, SIGINT, SIGTERM};
+use windows_sys::Win32::Foundation::{
+    CloseHandle, FILETIME, HANDLE_FLAG_INHERIT, INVALID_HANDLE_VALUE, STILL_ACTIVE, SetHandleInformation,
+};
+use windows_sys::Win32::System::Diagnostics::ToolHelp::{
+    CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
+};
+use windows_sys::Win32::System::JobObjects::{
+    JOB_OBJECT_LIMIT_BREAKAWAY_OK, JOBOBJECT_BASIC_LIMIT_INFORMATION, JobObjectBasicLimitInformation,
+    QueryInformationJobObject,
+};
 use windows_sys::Win32::System::Threading::{
-    CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, GetExitCodeProcess, GetProcessTimes, OpenProcess,
+    CREATE_BREAKAWAY_FROM_JOB, CREATE_NO_WINDOW, GetExitCodeProcess, GetProcessTimes, OpenProcess,
     PROCESS_QUERY_LIMITED_INFORMATION,
 };
 
 use super::Birth;
 
-pub const ENDING_SIGNALS: &[std::ffi::c_int] = signal_hook::consts::TERM_SIGNALS;
+pub const ENDING_SIGNALS: &[std::ffi::c_int] = &[SIGTERM, SIGINT, SIGBREAK];
 
+const SHELL: &str = "cmd.exe";
 const ACCESS_DENIED: i32 = 5;
 const SHARING_VIOLATION: i32 = 32;
 const LOCK_VIOLATION: i32 = 33;
 
-pub fn prepare() {}
+/// Keeps this process's streams from its children. Every child would get them beside its own, and one that
+/// lives on would keep whoever reads them waiting for their end.
+pub fn prepare() {
+    for stream in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
+        // SAFETY: the call only changes a flag, and fails on a stream that is not there.
+        unsafe { SetHandleInformation(stream, HANDLE_FLAG_INHERIT, 0) };
+    }
+}
 
+/// Runs a person's command line. `cmd` would drop all after a line break, so lines run until one fails.
 pub fn shell(line: &str) -> Command {
-    let mut command = Command::new("cmd.exe");
-    command.args(["/d", "/s", "/c"]).raw_arg(format!("\"{line}\""));
+    let lines: Vec<&str> = line.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let mut command = Command::new(SHELL);
+    command.args(["/d", "/e:on", "/v:off", "/s", "/c"]).raw_arg(format!("\"{}\"", lines.join("&& ")));
     command
 }
 
+/// The same, with arguments added to the end of the line. They come from a variable, because `cmd` expands a
+/// percent sign in the line even between quotes, but not one in a variable's value.
 pub fn shell_with(line: &str, arguments: &[String]) -> Command {
-    let quoted = arguments.iter().map(|word| format!(" \"{}\"", word.replace('"', "\"\"")));
-    shell(&(line.to_owned() + &quoted.collect::<String>()))
+    if arguments.is_empty() {
+        return shell(line);
+    }
+    let mut command = shell(&format!("{} %RALPH_ARGUMENTS%", line.trim_end()));
+    command.env("RALPH_ARGUMENTS", arguments.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "));
+    command
+}
+
+/// One argument for both `cmd` and the program's own parser. No line break can pass through `cmd`.
+fn quote(word: &str) -> String {
+    // Backslashes are doubled before a quote, and so is the quote, which keeps `cmd` inside the string.
+    let closed = |part: &str| format!("{part}{}\"", &part[part.trim_end_matches('\\').len()..]);
+    word.replace(['\r', '\n'], " ").split('"').map(closed).fold(String::new(), |all, part| all + "\"" + &part)
 }
 
 pub fn is_built_in(word: &str) -> bool {
@@ -40,7 +75,7 @@ pub fn is_built_in(word: &str) -> bool {
 }
 
 /// Claude Code's shell is Git Bash, where `C:\work` is `/c/work`.
-pub fn path_from_bash(path: &str) -> std::path::PathBuf {
+pub fn path_from_bash(path: &str) -> PathBuf {
     match path.as_bytes() {
         [b'/', drive, b'/', ..] if drive.is_ascii_alphabetic() => {
             format!("{}:{}", &path[1..2], &path[2..]).into()
@@ -49,8 +84,15 @@ pub fn path_from_bash(path: &str) -> std::path::PathBuf {
     }
 }
 
-pub fn spawn_group(command: Command) -> std::io::Result<Box<dyn ChildWrapper>> {
-    CommandWrap::from(command).wrap(JobObject).spawn()
+/// The system ends the job when this process dies, however that happens. It has a hidden console of its own, so
+/// nothing in it can wait for a password, or take the Ctrl-C that is meant for Ralph.
+pub fn spawn_group(command: Command) -> io::Result<Box<dyn ChildWrapper>> {
+    let is_remote = |folder: &Path| folder.as_os_str().as_encoded_bytes().starts_with(br"\\");
+    if command.get_program() == SHELL && command.get_current_dir().is_some_and(is_remote) {
+        // It would go on in the Windows folder instead.
+        return Err(io::Error::other("cmd cannot work in a network folder, or in one with so long a path"));
+    }
+    CommandWrap::from(command).wrap(CreationFlags(CREATE_NO_WINDOW)).wrap(KillOnDrop).wrap(JobObject).spawn()
 }
 
 /// A job object can only be ended outright.
@@ -63,6 +105,7 @@ pub fn strays(_: u32) -> Vec<u32> {
     Vec::new()
 }
 
+/// Nor does anything in one outlive it.
 pub fn marked(_: &str, _: &str) -> Vec<u32> {
     Vec::new()
 }
@@ -75,31 +118,58 @@ pub fn ignores(_: std::ffi::c_int) -> bool {
     false
 }
 
+/// `spawn_group` sees to that.
 pub fn tie(_: &mut Command) {}
 
 /// Opening a file with no share in writing it fails while another process has that share.
-pub fn is_being_written(path: &std::path::Path) -> bool {
-    use std::os::windows::fs::OpenOptionsExt;
+pub fn is_being_written(path: &Path) -> bool {
     const SHARE_READ_AND_DELETE: u32 = 1 | 4;
     let opened = std::fs::OpenOptions::new().read(true).share_mode(SHARE_READ_AND_DELETE).open(path);
     opened.is_err_and(|error| error.raw_os_error() == Some(SHARING_VIOLATION))
 }
 
 /// Whether the cause may be another process that has the file open, has locked it, or is replacing it.
-pub fn is_busy(error: &std::io::Error) -> bool {
+pub fn is_busy(error: &io::Error) -> bool {
     matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION | LOCK_VIOLATION))
 }
 
+/// Lets a program outlive this process, its console, and a job that it may leave, such as an SSH session's.
 pub fn daemonise(command: &mut Command) {
-    command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
+    let mut limits = JOBOBJECT_BASIC_LIMIT_INFORMATION::default();
+    let (own_job, unwanted) = (std::ptr::null_mut(), std::ptr::null_mut());
+    // SAFETY: the call writes at most the given size. Outside a job it fails, and writes nothing.
+    unsafe {
+        let (into, size) = ((&raw mut limits).cast(), size(&limits));
+        QueryInformationJobObject(own_job, JobObjectBasicLimitInformation, into, size, unwanted);
+    }
+    let may_leave = limits.LimitFlags & JOB_OBJECT_LIMIT_BREAKAWAY_OK != 0;
+    command.creation_flags(CREATE_NO_WINDOW | if may_leave { CREATE_BREAKAWAY_FROM_JOB } else { 0 });
+}
+
+fn size<T>(_: &T) -> u32 {
+    u32::try_from(size_of::<T>()).expect("the system's structs are small")
 }
 
 pub fn detach(command: &mut Command) {
-    command.creation_flags(CREATE_NEW_PROCESS_GROUP);
+    daemonise(command);
 }
 
 pub fn parent() -> Option<u32> {
-    None
+    let mut entry = PROCESSENTRY32W::default();
+    entry.dwSize = size(&entry);
+    // SAFETY: the handle is checked and closed once, and the entry states its own size.
+    unsafe {
+        let processes = CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0);
+        if processes == INVALID_HANDLE_VALUE {
+            return None;
+        }
+        let mut found = Process32FirstW(processes, &raw mut entry) != 0;
+        while found && entry.th32ProcessID != std::process::id() {
+            found = Process32NextW(processes, &raw mut entry) != 0;
+        }
+        CloseHandle(processes);
+        found.then_some(entry.th32ParentProcessID)
+    }
 }
 
 pub fn file_id(metadata: &std::fs::Metadata) -> u64 {
