@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::store::home;
 use crate::sys::file::{self, Survives};
 
+const BINARY: &str = if cfg!(windows) { "bin/ralph.exe" } else { "bin/ralph" };
 const MARKETPLACE: &str = "ralph";
 pub const PLUGIN: &str = "ralph@ralph";
 
@@ -59,7 +60,9 @@ pub fn uninstall() -> Result<String> {
         // This uninstalls the marketplace's plugin too.
         claude.plugin(&["marketplace", "remove", MARKETPLACE])?;
     }
-    let removed = file::if_present(fs_err::remove_dir_all(folder()?))?.is_some();
+    let folder = folder()?;
+    retire_binary(&folder)?;
+    let removed = file::if_present(fs_err::remove_dir_all(folder))?.is_some();
     Ok(if registered || removed {
         "Ralph is removed from Claude Code. Your projects' Ralph folders and your settings stay.".to_owned()
     } else {
@@ -74,11 +77,25 @@ fn write_plugin(folder: &Path) -> Result<()> {
         file::write(&path, bytes, Survives::PowerLoss)?;
         Ok(path)
     };
-    let binary = format!("bin/ralph{}", std::env::consts::EXE_SUFFIX);
     let this = std::env::current_exe()?;
-    fs_err::set_permissions(write(&binary, &fs_err::read(&this)?)?, fs_err::metadata(&this)?.permissions())?;
-    write("hooks/hooks.json", format!("{:#}\n", direct_hooks(&binary)).as_bytes())?;
+    let (program, permissions) = (fs_err::read(&this)?, fs_err::metadata(&this)?.permissions());
+    retire_binary(folder)?;
+    fs_err::set_permissions(write(BINARY, &program)?, permissions)?;
+    write("hooks/hooks.json", format!("{:#}\n", direct_hooks(BINARY)).as_bytes())?;
     FILES.iter().try_for_each(|(name, text)| write(name, text.as_bytes()).map(drop))
+}
+
+/// Windows can neither replace nor delete a program that is running, as a session's waiter is, but can move it.
+fn retire_binary(folder: &Path) -> Result<()> {
+    let (binary, retired) = (folder.join(BINARY), folder.with_file_name("retired"));
+    if cfg!(windows) && binary.exists() {
+        fs_err::create_dir_all(&retired)?;
+        file::rename(&binary, &file::unused(&retired.join("ralph.exe")))?;
+        // Any that still runs is left for the next time.
+        fs_err::read_dir(&retired)?.flatten().for_each(|old| drop(std::fs::remove_file(old.path())));
+        let _ = std::fs::remove_dir(retired);
+    }
+    Ok(())
 }
 
 /// The repository's hooks, each starting the binary itself where it had a shell start the launcher.
