@@ -13,8 +13,7 @@ const TASK: &str = "EMAIL_invoice_request.md";
 const SESSION: &str = "demo";
 const INVOICE: &str = "Plans/INVOICE.md";
 const REQUEST: &str = "SEND_invoice.md";
-const CHECK: &str =
-    if cfg!(windows) { r"findstr sent Plans\INVOICE.md" } else { "grep sent Plans/INVOICE.md" };
+const CHECK: &str = if cfg!(windows) { r"type Plans\INVOICE.md" } else { "grep sent Plans/INVOICE.md" };
 /// How long the demo leaves the request pending.
 const PAUSE: Duration = Duration::from_millis(1500);
 

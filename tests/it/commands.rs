@@ -168,7 +168,10 @@ fn init_makes_what_is_missing_and_changes_nothing_else() {
 #[test]
 fn the_demo_works_a_task_and_leaves_nothing_behind() {
     let project = Project::new();
-    let demo = run(project.command(RALPH).arg("demo").env("TMPDIR", &project.home), b"");
+    let demo = run(
+        project.command(RALPH).arg("demo").envs(["TMPDIR", "TMP"].map(|name| (name, &project.home))),
+        b"",
+    );
     assert_eq!(demo.code, 0, "{}", demo.err);
     for part in [
         "scripted stand-in",

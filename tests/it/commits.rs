@@ -9,8 +9,11 @@ fn log(project: &Project) -> Vec<String> {
 }
 
 fn with_stories(project: &Project) -> &Project {
-    project.stories(&json!([{"id": "A", "title": "$(touch ran)", "verify": "test -e a"}, {"id": "B", "title": "b"}, {"id": "C", "title": "c"}]))
+    project.stories(&json!([{"id": "A", "title": "$(touch ran)", "verify": finds("a")}, {"id": "B", "title": "b"}, {"id": "C", "title": "c"}]))
 }
+
+/// A name that git would read as a pattern. Windows allows no star in one.
+const WILD: &str = if cfg!(windows) { "0[a-z]" } else { "*" };
 
 #[test]
 fn each_passed_story_is_a_commit_on_its_branch_with_none_of_the_users_changes() {
@@ -18,15 +21,15 @@ fn each_passed_story_is_a_commit_on_its_branch_with_none_of_the_users_changes() 
     with_stories(&project).write("edited", "1").write("old", "1").commit_all();
     project.git(&["init", "--bare", "../remote"]);
     project.git(&["remote", "add", "origin", "../remote"]);
-    project.write("edited", "2").write("staged", "").write("un*", "").git(&["add", "staged"]);
+    project.write("edited", "2").write("staged", "").write(&format!("un{WILD}"), "").git(&["add", "staged"]);
     let session = project.session("a");
     session
         .types("ralph-loop", "--commit")
         .tells("now on the branch ralph/shop")
-        .tells("stay out of its commits: edited, staged and un*");
+        .tells(&format!("stay out of its commits: edited, staged and un{WILD}"));
     project.mark("A");
     session.stops("").tells("sent back").omits("Committed");
-    project.write("a", "").write("*", "").write("edited", "3").git(&["mv", "old", "new"]);
+    project.write("a", "").write(WILD, "").write("edited", "3").git(&["mv", "old", "new"]);
     project.mark("A");
     session.stops("").tells("Committed").tells("Left out, for changes from before the loop: edited.");
     project.mark("B");
@@ -36,14 +39,14 @@ fn each_passed_story_is_a_commit_on_its_branch_with_none_of_the_users_changes() 
     assert_eq!(
         log(&project),
         [
-            format!("feat: A - $(touch ran) * {both} a new old"),
+            format!("feat: A - $(touch ran) {WILD} {both} a new old"),
             format!("feat: B - b {both}"),
             "feat: C - c".into()
         ]
     );
     assert_eq!(
         project.git(&["status", "--porcelain", "--branch"]),
-        "## ralph/shop\n M edited\nA  staged\n?? un*\n"
+        format!("## ralph/shop\n M edited\nA  staged\n?? un{WILD}\n")
     );
     assert_eq!(project.git(&["ls-remote", "origin"]), "");
     assert!(!project.exists("ran"));
@@ -100,6 +103,7 @@ fn so_is_each_finished_task_ticked_box_or_kept_promise() {
     assert_eq!(log(&project), expected.map(|commit| format!("feat: {commit}")));
 }
 
+#[cfg(unix)]
 fn with_hook(script: &str) -> Project {
     use std::os::unix::fs::PermissionsExt;
     let (project, hook) = (Project::new(), ".git/hooks/pre-commit");
@@ -108,6 +112,7 @@ fn with_hook(script: &str) -> Project {
     project
 }
 
+#[cfg(unix)]
 #[test]
 fn a_cancel_during_a_commit_prompts_no_further_turn() {
     let project = with_hook(&format!("'{RALPH}' cancel"));
@@ -116,6 +121,7 @@ fn a_cancel_during_a_commit_prompts_no_further_turn() {
     session.stops("").stops_with("cancelled");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_commit_that_cannot_be_made_is_reported_and_the_loop_goes_on() {
     let project = with_hook("echo lint failed; exit 1");

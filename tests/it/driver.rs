@@ -12,6 +12,11 @@ pub const CLAIM: &str = "<promise>TASK_COMPLETE</promise>";
 
 pub const PRD: &str = "Ralph/prd.json";
 
+/// A check that passes once the file is there, in this platform's shell.
+pub fn finds(name: &str) -> String {
+    if cfg!(windows) { format!("if not exist {name} exit 1") } else { format!("test -e {name}") }
+}
+
 pub struct Run {
     pub code: i32,
     pub out: String,
@@ -39,9 +44,10 @@ impl Project {
     /// A command that sees nothing of the machine's own Ralph or Claude Code.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| {
-            name.eq_ignore_ascii_case("PATH") || name.eq_ignore_ascii_case("SYSTEMROOT")
-        }));
+        let is_needed = |name: &std::ffi::OsStr| {
+            ["PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "TMP"].iter().any(|it| name.eq_ignore_ascii_case(it))
+        };
+        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| is_needed(name)));
         command.current_dir(&self.root).env("HOME", &self.home).env("RALPH_HOME", &self.home);
         command
     }
@@ -69,7 +75,6 @@ impl Project {
         self.write(PRD, format!("{prd:#}"));
     }
 
-    #[cfg(unix)]
     pub fn mark(&self, id: &str) {
         self.edit_stories(|stories| {
             stories.iter_mut().find(|it| it["id"] == id).unwrap()["passes"] = true.into();
@@ -168,7 +173,7 @@ impl Session<'_> {
     }
 
     pub fn start(&self, event: &str, fields: &Value) -> Started {
-        Started(Some(spawn(&mut self.command(event), &self.input(fields.clone()))))
+        Started::new(&mut self.command(event), &self.input(fields.clone()))
     }
 
     pub fn uses(&self, tool: &str, input: &Value) -> Reply {
@@ -252,10 +257,14 @@ impl Reply {
     }
 }
 
-/// A hook that is still running. Dropping it kills it.
+/// A hook or a command that is still running. Dropping it kills it.
 pub struct Started(Option<Child>);
 
 impl Started {
+    pub fn new(command: &mut Command, input: &[u8]) -> Self {
+        Self(Some(spawn(command, input)))
+    }
+
     #[cfg(unix)]
     pub fn id(&self) -> u32 {
         self.0.as_ref().unwrap().id()
@@ -272,7 +281,7 @@ impl Started {
     }
 
     #[track_caller]
-    fn finish(mut self) -> Run {
+    pub fn finish(mut self) -> Run {
         eventually("the hook ends", || self.0.as_mut().unwrap().try_wait().unwrap().is_some());
         collect(self.0.take().unwrap())
     }

@@ -7,10 +7,8 @@ mod driver;
 mod approvals;
 mod bad_input;
 mod checklist;
-#[cfg(unix)]
 mod checks;
 mod commands;
-#[cfg(unix)]
 mod commits;
 mod converting;
 mod folders;
@@ -27,9 +25,10 @@ mod record;
 mod reliability;
 #[cfg(unix)]
 mod runner;
+#[cfg(unix)]
+mod shell;
 mod status;
 mod steering;
-#[cfg(unix)]
 mod stories;
 mod struggle;
 mod vault;

@@ -2,9 +2,17 @@ use serde_json::{Value, json};
 
 use crate::driver::*;
 
+fn check(id: &str) -> String {
+    if cfg!(windows) {
+        format!("if not exist {id} (echo no {id}& exit 1)")
+    } else {
+        format!("test -e {id} || {{ echo no {id}; false; }}")
+    }
+}
+
 /// A story that passes once a file with its name exists.
 fn story(id: &str) -> Value {
-    json!({"id": id, "title": format!("Make {id}"), "passes": false, "verify": format!("test -e {id} || {{ echo no {id}; false; }}")})
+    json!({"id": id, "title": format!("Make {id}"), "passes": false, "verify": check(id)})
 }
 
 fn with(mut story: Value, field: &str, value: Value) -> Value {
@@ -25,7 +33,7 @@ fn each_turn_gets_the_first_story_by_priority_whose_dependencies_pass() {
     project.write("Ralph/progress.txt", "## Codebase Patterns\n- Use tabs\n\n---\n## Old entry\nnoise");
     let session = project.session("a");
     let start =
-        session.types("ralph-loop", "--max-iterations 15").tells("0 of 4 stories pass").tells("test -e D ||");
+        session.types("ralph-loop", "--max-iterations 15").tells("0 of 4 stories pass").tells(&check("D"));
     start.prompts("no other: B: Make B").prompts("patterns:\n- Use tabs\n\n").omits("noise");
     finish(&project, "B");
     session
@@ -51,7 +59,7 @@ fn each_turn_gets_the_first_story_by_priority_whose_dependencies_pass() {
 fn a_false_mark_is_taken_off_and_no_other_byte_changes() {
     let file = |flag: &str| {
         let text = format!(
-            "\u{feff}// é\r\n[ {{\"id\":\"A\", \"done\" : {flag}, /* true */ \"verify\": \"echo broken; false\",}},\r\n]"
+            "\u{feff}// é\r\n[ {{\"id\":\"A\", \"done\" : {flag}, /* true */ \"verify\": \"echo broken&& exit 1\",}},\r\n]"
         );
         text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>()
     };
@@ -70,7 +78,8 @@ fn a_false_mark_is_taken_off_and_no_other_byte_changes() {
 #[test]
 fn before_completing_every_check_runs_once_more() {
     let project = Project::new();
-    let session = project.stories(&json!([story("A"), story("B")])).looping("--verify 'test -e all'");
+    let session =
+        project.stories(&json!([story("A"), story("B")])).looping(&format!("--verify '{}'", finds("all")));
     finish(&project, "A");
     session.stops("").goes_on();
     project.remove("A");
@@ -78,7 +87,10 @@ fn before_completing_every_check_runs_once_more() {
     session.stops("").tells("A was sent back. It passed earlier.").prompts("no other: A").prompts("no A");
     assert_eq!(project.json(PRD)["userStories"][0]["passes"], false);
     finish(&project, "A");
-    session.stops("").prompts("The check `test -e all` failed").prompts("Every story in Ralph/prd.json");
+    session
+        .stops("")
+        .prompts(&format!("The check `{}` failed", finds("all")))
+        .prompts("Every story in Ralph/prd.json");
     project.write("all", "");
     session.stops("").stops_with("completed");
 }
@@ -86,14 +98,16 @@ fn before_completing_every_check_runs_once_more() {
 #[test]
 fn a_check_that_stories_share_runs_once_a_stop_and_sends_back_only_the_new_one() {
     let project = Project::new();
-    let shared = |id| with(story(id), "verify", json!(["echo >> runs", "test ! -e broken"]));
-    let session = project.stories(&json!([shared("A"), shared("B"), shared("C")])).looping("");
+    let shared = |id| with(story(id), "verify", json!(["echo ran>> runs", finds("sound")]));
+    let session =
+        project.write("sound", "").stories(&json!([shared("A"), shared("B"), shared("C")])).looping("");
     project.mark("A");
     project.mark("B");
     session.stops("").tells("2 of 3");
-    project.write("broken", "").mark("C");
+    project.remove("sound");
+    project.mark("C");
     session.stops("").tells("C was sent back").tells("2 of 3");
-    assert_eq!(project.read("runs"), "\n\n");
+    assert_eq!(project.read("runs").lines().count(), 2);
 }
 
 #[test]
@@ -128,7 +142,7 @@ fn a_story_that_is_deleted_or_whose_check_is_changed_keeps_its_contract() {
     let project = Project::new();
     let session = project.stories(&json!([story("A"), story("B")])).looping("");
     project.edit_stories(|stories| {
-        (stories[0]["verify"], stories[0]["passes"]) = (json!("touch ran"), json!(true));
+        (stories[0]["verify"], stories[0]["passes"]) = (json!("echo > ran"), json!(true));
         stories.pop();
     });
     session.stops("").tells("A was sent back").tells("B is gone from the file or renamed, but still counts.");
@@ -146,14 +160,14 @@ fn a_story_that_is_deleted_or_whose_check_is_changed_keeps_its_contract() {
 fn a_new_story_joins_and_its_command_runs_only_after_a_person_resumes() {
     let project = Project::new();
     let session = project.stories(&json!([story("A")])).looping("");
-    let new = |id: &str| with(story(id), "verify", json!(format!("touch ran-{id}")));
+    let new = |id: &str| with(story(id), "verify", json!(format!("echo > ran-{id}")));
     project.edit_stories(|stories| stories.extend([new("N"), new("M")]));
     finish(&project, "A");
-    session.stops("").prompts("no other: N").omits("touch");
+    session.stops("").prompts("no other: N").omits("echo");
     project.mark("N");
     session.stops("").tells("N passed (the agent's word alone).");
     assert!(!project.exists("ran-N"));
-    session.types("ralph-resume", "").tells("Check      touch ran-M").prompts("no other: M");
+    session.types("ralph-resume", "").tells("Check      echo > ran-M").prompts("no other: M");
     project.mark("M");
     session.stops("").stops_with("completed");
     assert!(project.exists("ran-M"));
@@ -195,7 +209,7 @@ fn a_mark_is_not_sent_back_while_its_build_runs_and_is_never_taken_on_trust() {
 #[test]
 fn a_loop_that_no_person_started_runs_no_storys_command_and_reads_nothing_outside() {
     let project = Project::new();
-    let stories = json!([with(story("A"), "verify", json!("touch ran"))]);
+    let stories = json!([with(story("A"), "verify", json!("echo > ran"))]);
     let session = project.stories(&stories).session("a");
     std::fs::write(project.outside("secret.json"), stories.to_string()).unwrap();
     session.invokes("--prd ../secret.json").tells("outside the project");
