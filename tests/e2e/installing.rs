@@ -69,11 +69,14 @@ fn the_repository_works_as_a_marketplace() {
     assert_has(&try_loop(&project, &[]).1, "completed at iteration 2");
 }
 
+/// scripts/package runs this on binaries that Cargo installed, and whose sources are gone.
 #[test]
 fn ralph_install_outlives_its_binary_and_uninstall_undoes_it() {
     let (project, model) = (Project::new(), Model::new([say("unused")]));
     let copy = project.outside("ralph");
-    succeed(std::process::Command::new("cp").arg(RALPH).arg(&copy));
+    let installed = std::env::vars_os().find(|(name, _)| name == "RALPH_TEST_INSTALLED");
+    let binary = installed.map_or(RALPH.into(), |(_, path)| path);
+    succeed(std::process::Command::new("cp").arg(binary).arg(&copy));
     for _ in 0..2 {
         assert_has(&succeed(project.isolated(&copy, &model).arg("install")), "is installed");
     }
