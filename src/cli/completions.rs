@@ -14,5 +14,7 @@ To load it in every new shell, add its line to that shell's start-up file:
 pub fn script(shell: Shell, mut command: Command) -> String {
     let (name, mut script) = (command.get_name().to_owned(), Vec::new());
     clap_complete::generate(shell, &mut command, name, &mut script);
-    String::from_utf8_lossy(&script).trim_end().to_owned()
+    let script = String::from_utf8_lossy(&script).trim_end().to_owned();
+    // With two colons on a list of words, zsh completes no flag after the prompt, which is where most are typed.
+    if shell == Shell::Zsh { script.replace("\n'*::", "\n'*:") } else { script }
 }

@@ -12,6 +12,11 @@ fn each_shells_script_has_the_commands_and_their_flags() {
 }
 
 #[test]
+fn zsh_is_told_that_flags_may_follow_the_prompt() {
+    assert_has(&Project::new().ok(&["completions", "zsh"]), "\n'*:prompt ");
+}
+
+#[test]
 fn an_unknown_shell_is_refused_with_the_known_ones() {
     let refusal = Project::new().ralph(&["completions", "csh"]);
     assert_eq!((refusal.code, refusal.out.as_str()), (2, ""));
@@ -27,7 +32,7 @@ fn bash_completes_with_it() {
         echo "${COMPREPLY[@]}""#;
     let project = Project::new();
     for (typed, offered) in
-        [("unin", "uninstall"), ("prd conv", "convert"), ("run --max-it", "--max-iterations")]
+        [("unin", "uninstall"), ("prd conv", "convert"), ("run work --max-it", "--max-iterations")]
     {
         let answer = run(project.command("bash").args(["-c", ask, RALPH]).args(typed.split(' ')), b"");
         assert_eq!(answer.out.trim(), offered, "{}", answer.err);
