@@ -3,9 +3,9 @@
 use std::fs::TryLockError;
 use std::io;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-/// Holders only write a few small files, so a longer wait means that one is stuck.
+/// Holders only write a few small files, so one that takes longer is stuck.
 const PATIENCE: Duration = Duration::from_secs(15);
 
 pub struct Lock(pub fs_err::File);
@@ -37,9 +37,19 @@ fn open(path: &Path) -> io::Result<fs_err::File> {
 
 /// Locks an open file until it is closed.
 pub fn wait_for(file: &fs_err::File) -> io::Result<()> {
-    try_for(file, PATIENCE)?
-        .then_some(())
-        .ok_or_else(|| failure(file, &"another process has held it too long"))
+    if try_for(file, Duration::ZERO)? {
+        return Ok(());
+    }
+    // Each process that had to wait touches the file, so a long queue that moves is told from a stuck holder.
+    let last_turn = || file.metadata().and_then(|it| it.modified()).ok();
+    let mut seen = last_turn();
+    while !try_for(file, PATIENCE)? {
+        if std::mem::replace(&mut seen, last_turn()) == seen {
+            return Err(failure(file, &"another process has held it too long"));
+        }
+    }
+    let _ = file.file().set_modified(SystemTime::now());
+    Ok(())
 }
 
 fn try_for(file: &fs_err::File, patience: Duration) -> io::Result<bool> {
