@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::engine::{Denial, shell, words};
+use crate::sys::platform;
 
 /// What it takes to move files within the project, and to commit. Each agent checks their paths itself.
 pub const GRANTED: [&str; 7] =
@@ -73,7 +74,7 @@ pub fn denial(tool: &str, input: &Value, is_outside: bool) -> Denial {
             };
             let folder = Path::new(path).parent().filter(|it| it.is_absolute());
             Vec::from_iter(
-                folder.map(|it| format!("{verb}(/{}/**)", it.to_string_lossy().trim_end_matches('/'))),
+                folder.map(|it| format!("{verb}(/{}/**)", platform::path_in_bash(it).trim_end_matches('/'))),
             )
         }
         _ => vec![tool.to_owned()],
@@ -109,6 +110,13 @@ mod tests {
             ["--allow 'Bash(git push:*)'", "--allow 'Bash(./deploy.sh:*)'"]
         );
         assert_eq!(denial("mcp__mail__send", &json!({"to": "a"}), false).flags, ["--allow mcp__mail__send"]);
+    }
+
+    #[test]
+    fn a_folder_outside_is_spelt_as_rules_take_it() {
+        let path = if cfg!(windows) { r"C:\my notes\a.md" } else { "/c/my notes/a.md" };
+        let flags = denial("Write", &json!({"file_path": path}), true).flags;
+        assert_eq!(flags, ["--allow 'Edit(//c/my notes/**)'"]);
     }
 
     #[test]

@@ -7,8 +7,8 @@ mod native;
 
 pub use native::{
     ENDING_SIGNALS, ask_one_to_end, ask_to_end, birth, daemonise, detach, file_id, ignores, is_being_written,
-    is_built_in, is_busy, kill, marked, parent, path_from_bash, prepare, shell, shell_with, spawn_group,
-    strays, tie,
+    is_built_in, is_busy, kill, marked, parent, path_from_bash, path_in_bash, prepare, shell, shell_with,
+    spawn_group, strays, tie,
 };
 
 /// When a live process started.

@@ -34,6 +34,10 @@ pub fn path_from_bash(path: &str) -> PathBuf {
     path.into()
 }
 
+pub fn path_in_bash(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
 /// A session of its own has no terminal, so nothing in it can wait for a password there.
 pub fn spawn_group(command: Command) -> std::io::Result<Box<dyn ChildWrapper>> {
     CommandWrap::from(command).wrap(ProcessSession).spawn()

@@ -172,6 +172,15 @@ pub fn parent() -> Option<u32> {
     }
 }
 
+/// The reverse of `path_from_bash`. Claude Code's permission rules take this form too.
+pub fn path_in_bash(path: &std::path::Path) -> String {
+    let path = path.to_string_lossy().replace('\\', "/");
+    match path.split_once(':') {
+        Some((drive, rest)) if drive.len() == 1 => format!("/{}{rest}", drive.to_lowercase()),
+        _ => path,
+    }
+}
+
 pub fn file_id(metadata: &std::fs::Metadata) -> u64 {
     metadata.creation_time()
 }
