@@ -21,6 +21,14 @@ pub fn up_to_date(slot: &Slot, state: &Loop) -> Result<Vec<Event>> {
     Ok(events)
 }
 
+/// Whether the file ends with this event as `write` left it. That is so at almost every step, and is quicker
+/// to see than to parse it all.
+pub(super) fn ends_with(slot: &Slot, event: &Event) -> bool {
+    let Ok(alone) = serde_json::to_string_pretty(&[event]) else { return false };
+    let text = file::read_text(&slot.history(), file::DOCUMENT_LIMIT).ok().flatten();
+    text.is_some_and(|text| text.trim_end().ends_with(&alone[1..]))
+}
+
 /// Reads under the folder's lock. A damaged file is set aside: the audit log has the same events.
 pub(super) fn recover(slot: &Slot, loop_id: &str) -> Result<Vec<Event>> {
     match read(slot, loop_id) {

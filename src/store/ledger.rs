@@ -83,7 +83,10 @@ impl<'a> Ledger<'a> {
     /// Copies the last iteration's record from the saved state to progress.txt, the audit log and the
     /// history. Calling it again after a crash or a full disk finishes the job and repeats nothing.
     pub fn record(&self, slot: &Slot, state: &Loop) -> Result<()> {
-        let Some(event) = &state.own.last_record else { return Ok(()) };
+        let Some(event) = state.own.last_record.as_ref().filter(|event| !history::ends_with(slot, event))
+        else {
+            return Ok(());
+        };
         let past = history::recover(slot, &state.id)?;
         if past.last() == Some(event) {
             return Ok(());
