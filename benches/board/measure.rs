@@ -75,7 +75,7 @@ pub fn all() -> bool {
 }
 
 fn loading(board: &Server, page: &Page) -> bool {
-    println!("From navigation to the drawn board of {TASKS} tasks, {ROUNDS} times");
+    println!("From navigation to the drawn board of {TASKS} tasks, {ROUNDS} times, with nothing cached");
     let load = |_| {
         page.open(&board.url);
         let time = page.value("shown")["sinceStart"].as_f64().unwrap();
@@ -86,9 +86,15 @@ fn loading(board: &Server, page: &Page) -> bool {
     };
     // A browser that has just started is still busy with itself.
     std::thread::sleep(Duration::from_secs(3));
-    let times: Vec<f64> = (0..ROUNDS).map(load).collect();
-    show("the first, in a new browser", times[0], "ms", None);
-    show("median", spread(times).0, "ms", Some(200.0))
+    let blank = |_| {
+        page.open(&format!("{}/icon.svg", board.origin));
+        page.value(
+            "new Promise((drawn) => requestAnimationFrame(() => setTimeout(() => drawn(performance.now()))))",
+        )
+    };
+    let floor = spread((0..ROUNDS).map(blank).map(|time| time.as_f64().unwrap()).collect()).0;
+    show("for comparison, the icon alone, median", floor, "ms", None);
+    show("the board, median", spread((0..ROUNDS).map(load).collect()).0, "ms", Some(200.0))
 }
 
 fn changing(project: &Project, page: &Page) -> bool {

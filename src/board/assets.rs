@@ -3,6 +3,7 @@
 use axum::Router;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
+use regex::Regex;
 
 macro_rules! files {
     ($($name:literal),* $(,)?) => { [$(($name, include_str!(concat!("page/", $name)))),*] };
@@ -35,17 +36,74 @@ const MODULES: [(&str, &str); 22] = files![
 ];
 
 pub fn routes() -> Router {
-    // Named up front, the modules load side by side and not import by import.
-    let preloads = MODULES.map(|(name, _)| format!(r#"<link rel="modulepreload" href="{name}">"#));
-    let page = include_str!("page/index.html").replace("<!-- modules -->", &preloads.join("\n"));
-    let others = [
-        ("", "text/html", page),
-        ("style.css", "text/css", STYLES.map(|(_, text)| text).join("\n")),
-        ("icon.svg", "image/svg+xml", include_str!("page/icon.svg").to_owned()),
+    let files = [
+        ("/", "text/html", include_str!("page/index.html").to_owned()),
+        ("/style.css", "text/css", STYLES.map(|(_, text)| text).join("\n")),
+        ("/main.js", "text/javascript", join(&MODULES, "main.js")),
+        ("/icon.svg", "image/svg+xml", include_str!("page/icon.svg").to_owned()),
     ];
-    let modules = MODULES.map(|(name, text)| (name, "text/javascript", text.to_owned()));
-    others.into_iter().chain(modules).fold(Router::new(), |router, (name, kind, text)| {
-        let response = ([(CONTENT_TYPE, format!("{kind}; charset=utf-8"))], axum::body::Bytes::from(text));
-        router.route(&format!("/{name}"), get(response))
+    files.into_iter().fold(Router::new(), |router, (path, kind, text)| {
+        router.route(path, get(([(CONTENT_TYPE, format!("{kind}; charset=utf-8"))], text)))
     })
+}
+
+/// Serves a module and all that it imports as one, since a request for each would be most of the page's loading
+/// time. Each keeps its own scope. They use named imports and exported declarations only, and form no cycle.
+fn join(modules: &[(&str, &str)], entry: &str) -> String {
+    let [import, export] =
+        [r"^import (\{[\w\s,]+\}) from '\./([\w.-]+)';", r"^export ((?:async )?(?:function|const) (\w+))"]
+            .map(|pattern| Regex::new(&format!("(?m-u){pattern}")).expect("the pattern is valid"));
+    let mut script = "const modules = {};\n".to_owned();
+    let (mut waiting, mut joined) = (vec![entry], Vec::new());
+    while let Some(&name) = waiting.last() {
+        let (_, text) = modules.iter().find(|(known, _)| *known == name).expect("every module is listed");
+        let mut needed = import.captures_iter(text).filter_map(|found| Some(found.get(2)?.as_str()));
+        if let Some(first) = needed.find(|other| !joined.contains(other)) {
+            assert!(!waiting.contains(&first), "{name} and {first} import each other");
+            waiting.push(first);
+            continue;
+        }
+        let names: Vec<String> = export.captures_iter(text).map(|found| found[2].to_owned()).collect();
+        let body = import.replace_all(text, "const $1 = modules['$2'];");
+        let body = export.replace_all(&body, "$1");
+        script.extend([
+            "modules['",
+            name,
+            "'] = (() => {\n",
+            &body,
+            "return { ",
+            &names.join(", "),
+            " };\n})();\n",
+        ]);
+        joined.extend(waiting.pop());
+    }
+    script
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_module_comes_once_and_before_those_that_import_it() {
+        let modules = [
+            ("a.js", "import { b } from './b.js';\nimport {\n  c,\n} from './c.js';\n"),
+            ("b.js", "import { c } from './c.js';\nexport async function b() {}\n"),
+            ("c.js", "export const c = 1;\n"),
+        ];
+        let expected = "const modules = {};
+modules['c.js'] = (() => {\nconst c = 1;\nreturn { c };\n})();
+modules['b.js'] = (() => {\nconst { c } = modules['c.js'];\nasync function b() {}\nreturn { b };\n})();
+modules['a.js'] = (() => {\nconst { b } = modules['b.js'];\nconst {\n  c,\n} = modules['c.js'];\nreturn {  };\n})();\n";
+        assert_eq!(join(&modules, "a.js"), expected);
+    }
+
+    #[test]
+    fn the_page_uses_no_other_form_of_import_or_export() {
+        let script = join(&MODULES, "main.js");
+        assert_eq!(
+            script.lines().find(|line| line.starts_with("import") || line.starts_with("export")),
+            None
+        );
+    }
 }

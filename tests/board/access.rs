@@ -72,18 +72,11 @@ fn the_page_may_load_only_its_own_files_and_every_one_is_served() {
     assert_has(&policy, "frame-ancestors 'none'");
     let html = page.body_mut().read_to_string().unwrap();
     assert!(!html.contains("://"));
-    let style = board.raw("GET", "/style.css", &[], b"").body_mut().read_to_string().unwrap();
-    for path in files_under(&std::path::Path::new(REPOSITORY).join("src/board/page")) {
-        let (name, text) =
-            (path.file_name().unwrap().to_str().unwrap(), std::fs::read_to_string(&path).unwrap());
-        match path.extension().unwrap().to_str().unwrap() {
-            "js" => assert_eq!(
-                board.raw("GET", &format!("/{name}"), &[], b"").body_mut().read_to_string().unwrap(),
-                text
-            ),
-            "css" => assert_has(&style, &text),
-            _ => {}
-        }
+    for (path, kind) in
+        [("/main.js", "text/javascript"), ("/style.css", "text/css"), ("/icon.svg", "image/svg")]
+    {
+        assert_has(&html, &format!("=\"{}\"", &path[1..]));
+        assert_has(board.raw("GET", path, &[], b"").headers()["content-type"].to_str().unwrap(), kind);
     }
 }
 

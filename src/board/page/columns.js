@@ -8,7 +8,7 @@ import { COLUMNS, column, isUnfinished, matches, state } from './state.js';
 import { openTask } from './task-form.js';
 
 /** A column draws this many cards, and as many again when its end comes into view. */
-const PAGE = 30;
+const PAGE = 15;
 const shown = { todo: PAGE, in_progress: PAGE, done: PAGE };
 /** @type {Set<string>} */
 const starting = new Set();

@@ -21,8 +21,8 @@ fn compare<'a>(seen: &'a Seen, held: &'a Held) -> Option<(Comparison<'a>, Vec<Ch
         Some(_) => return None,
         None => Comparison::since(&held.place.project, held.state.own.began.unwrap_or_else(now))?,
     };
-    let (is_own, board) = (held.own_files(), held.place.board());
-    let files = comparison.files(|path| !is_own(path) && !path.starts_with(&board))?;
+    let is_own = held.own_files();
+    let files = comparison.files(|path| !is_own(path))?;
     Some((comparison, files))
 }
 
