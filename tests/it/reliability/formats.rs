@@ -190,6 +190,26 @@ fn a_watcher_still_leaves_alone_what_an_earlier_one_gave_up_and_refuses_a_newer_
     assert_eq!(contents(&project), before);
 }
 
+#[cfg(all(unix, feature = "board"))]
+#[test]
+fn the_board_still_has_its_tasks_and_its_settings() {
+    let project = scene("board");
+    let board = super::server::Server::start(ralph_alone(&project, &[]), &["--agent-command", AGENT]);
+    assert_eq!(board.get("/settings")["open_terminal"], false);
+    let tasks = board.get("/tasks");
+    let expected = [
+        json!({"title": "Tidy the café: now", "description": "", "status": "done", "ralph_enabled": false}),
+        json!({
+            "title": "Export orders", "description": "As CSV.\n\n- With a header", "status": "in_progress",
+            "ralph_enabled": true, "plan_iterations": 3, "build_iterations": 0,
+        }),
+    ];
+    for task in expected {
+        let found = tasks.as_array().unwrap().iter().find(|it| it["title"] == task["title"]).unwrap();
+        assert_eq!(lost(&task, found), None);
+    }
+}
+
 fn from_the_future(project: &Project, path: &Path) {
     let path = path.to_str().unwrap();
     let mut file = project.json(path);

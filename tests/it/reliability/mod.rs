@@ -11,3 +11,6 @@ mod formats;
 mod limits;
 mod races;
 mod saved;
+#[cfg(all(unix, feature = "board"))]
+#[path = "../../board/server.rs"]
+mod server;
