@@ -17,6 +17,10 @@ pub fn cancel(caller: &Caller, args: &CancelArgs) -> Result<Outcome> {
     };
     let mut lines = Vec::new();
     for held in &chosen {
+        // A runner that lives sees to its own agent, and one that was killed cannot.
+        if !held.state.status.is_finished() {
+            held.clear_up_after_runner();
+        }
         let Some(Changed { held, warning }) = end(held, "A person cancelled it.")? else { continue };
         if let Some(session) = caller.session.as_ref().filter(|session| held.state.belongs_to(&session.id)) {
             engage::close(session);

@@ -168,7 +168,7 @@ impl Held {
     }
 
     /// Ends what a runner that was killed left running, so that two agents are never at work on one loop.
-    pub(super) fn clear_up_after_runner(&self) {
+    pub fn clear_up_after_runner(&self) {
         let dead = self.state.own.run.as_ref().map(|run| &run.last_runner).filter(|it| !it.is_empty());
         if let Some(runner) = dead.filter(|_| !self.has_runner()) {
             job::end_marked(RUN_VARIABLE, runner);

@@ -108,6 +108,18 @@ fn after_kill_9_resume_ends_the_old_agent_and_takes_the_same_iteration_again() {
     assert_eq!(project.logged("Ralph/Logs"), [1, 2]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn cancelling_a_killed_run_ends_what_it_left_behind() {
+    let project = Project::new();
+    let mut runner = project.agent(&format!("{BREEDS}; gate never")).begins(&["run", "work"]);
+    has_bred(&project);
+    runner.signal("KILL");
+    runner.ends();
+    project.ok(&["cancel"]);
+    none_is_left(&project);
+}
+
 #[test]
 fn work_that_was_finished_just_before_a_kill_needs_no_further_agent() {
     let project = Project::vault(&["a.md"]);
