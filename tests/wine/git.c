@@ -20,7 +20,12 @@ static FARPROC from(const char *library, const char *name) {
 }
 
 static char *linux_path(const WCHAR *path) {
-    return ((char *(*)(const WCHAR *))from("kernel32", "wine_get_unix_file_name"))(path);
+    char *found = ((char *(*)(const WCHAR *))from("kernel32", "wine_get_unix_file_name"))(path);
+    if (!found) {
+        fprintf(stderr, "fatal: %ls is in no folder that exists\n", path);
+        exit(128);
+    }
+    return found;
 }
 
 /* In UTF-8. A full Windows path, alone or as an option's value, becomes a Linux one. */
