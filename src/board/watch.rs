@@ -16,8 +16,11 @@ use crate::sys::platform;
 const SETTLING: Duration = Duration::from_millis(10);
 /// The least time between two looks, however fast an agent writes.
 const PACE: Duration = Duration::from_millis(80);
-/// How often to ask whether the loops' processes still live.
-const PULSE: Duration = Duration::from_secs(1);
+/// On Windows a watch keeps its folder from being removed, so there the roots are watched with all that they hold,
+/// and files elsewhere are left to the pulse.
+const BY_ROOTS: bool = cfg!(windows);
+/// How often to ask the view whether it is outdated.
+const PULSE: Duration = Duration::from_millis(if BY_ROOTS { 200 } else { 1000 });
 /// The system tells nothing of a network folder, or of a request that expires.
 const POLL: Duration = Duration::from_secs(10);
 /// Where it refuses to watch at all.
@@ -50,6 +53,13 @@ impl Watcher {
         views
     }
 
+    /// Whether these files are no part of the board, as those of a build are.
+    fn ignores(&self, paths: &[PathBuf]) -> bool {
+        let view = self.views.borrow();
+        let is_source = |path: &PathBuf| path.ancestors().take(2).any(|it| view.sources.contains(it));
+        !paths.is_empty() && !paths.iter().any(is_source)
+    }
+
     fn run(&self, board: &Board, inbox: &Receiver<()>) {
         // Reads every file once, ahead of the first page.
         board.view();
@@ -59,12 +69,12 @@ impl Watcher {
                 let (began, view) = (Instant::now(), Arc::new(board.view()));
                 self.views.send_replace(Arc::clone(&view));
                 // What changed before its watch began would go unseen.
-                if watches.cover(&view.sources) {
+                if watches.cover(if BY_ROOTS { &view.roots } else { &view.sources }) {
                     self.nudge();
                 }
                 let poll = if watches.is_blind { POLL_BLIND } else { POLL };
                 while inbox.recv_timeout(poll.min(PULSE)).is_err() {
-                    if began.elapsed() >= poll || view.has_lost_a_driver() {
+                    if began.elapsed() >= poll || view.is_outdated() {
                         break;
                     }
                 }
@@ -86,7 +96,8 @@ impl Watches {
     fn new(watcher: Watcher) -> Self {
         let system = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             // A look at the files is itself an access.
-            if !event.is_ok_and(|event| event.kind.is_access()) {
+            if !event.is_ok_and(|event| event.kind.is_access() || (BY_ROOTS && watcher.ignores(&event.paths)))
+            {
                 watcher.nudge();
             }
         });
@@ -104,9 +115,10 @@ impl Watches {
         for (path, _) in old.iter().filter(|(path, was)| self.watched.get(*path) != Some(was)) {
             let _ = system.unwatch(path);
         }
+        let depth = if BY_ROOTS { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
         let mut any = false;
         for (path, _) in self.watched.iter().filter(|(path, is)| old.get(*path) != Some(is)) {
-            self.is_blind |= system.watch(path, RecursiveMode::NonRecursive).is_err() && path.exists();
+            self.is_blind |= system.watch(path, depth).is_err() && path.exists();
             any = true;
         }
         any

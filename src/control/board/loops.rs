@@ -47,6 +47,8 @@ pub struct Seen {
     pub output: Option<PathBuf>,
     /// Its PRD or plan.
     pub work: Option<PathBuf>,
+    /// Those two files, each with its stamp.
+    pub stamps: Vec<(PathBuf, String)>,
     pub is_archived: bool,
     /// The id of the process that drives it.
     pub driver: Option<u32>,
@@ -64,10 +66,11 @@ impl Seen {
         summary["title"] = state.title().into();
         summary["archived"] = is_archived.into();
         summary["stopping"] = (held.has_runner() && held.is_asked_to_stop()).into();
+        let followed = output.iter().chain(&work).filter(|_| !is_archived);
+        let stamps: Vec<_> = followed.map(|path| (path.clone(), file::stamp_of(path))).collect();
         if !is_archived {
-            let files = [Some(held.slot.state()), Some(held.slot.context()), output.clone(), work.clone()];
-            let stamps: String = files.iter().flatten().map(|path| file::stamp_of(path)).collect();
-            summary["revision"] = words::digest(stamps.as_bytes()).into();
+            let own = [held.slot.state(), held.slot.context()].map(|path| file::stamp_of(&path));
+            summary["revision"] = words::digest(format!("{own:?} {stamps:?}").as_bytes()).into();
         }
         Self {
             id: state.id.clone(),
@@ -77,6 +80,7 @@ impl Seen {
             summary: Arc::new(summary),
             output,
             work,
+            stamps,
             is_archived,
             driver: state.own.process.as_ref().filter(|_| !state.status.is_finished()).map(|it| it.pid),
             began: state.own.began,

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Answer, Board, Card, opens_terminal};
 use crate::engine::PENDING_APPROVAL;
 use crate::store::board::settings;
-use crate::sys::platform;
+use crate::sys::{file, platform};
 
 #[derive(Default)]
 pub struct View {
@@ -17,14 +17,19 @@ pub struct View {
     pub parts: serde_json::Map<String, Value>,
     /// Files, and folders without their subfolders. They need not exist.
     pub sources: BTreeSet<PathBuf>,
+    /// Folders that, with their subfolders, hold the board's own files, the loops' states and the requests.
+    pub roots: BTreeSet<PathBuf>,
     /// The processes that drive its loops.
     drivers: Vec<u32>,
+    /// The loops' output and plans, each with its stamp.
+    stamps: Vec<(PathBuf, String)>,
 }
 
 impl View {
-    /// A process that is killed touches no file.
-    pub fn has_lost_a_driver(&self) -> bool {
+    /// A quick test for what a watch can miss: a process that was killed, or a file that its writer holds open.
+    pub fn is_outdated(&self) -> bool {
         self.drivers.iter().any(|&pid| platform::birth(pid).is_none())
+            || self.stamps.iter().any(|(path, stamp)| file::stamp_of(path) != *stamp)
     }
 }
 
@@ -51,9 +56,12 @@ impl Board {
         sources.extend(settings::path().ok());
         // A session goes on with its transcript after its loop, and a run's last event follows its end.
         let live = loops.current().filter(|seen| seen.is_run || !seen.status.is_finished());
-        let files = live.flat_map(|seen| seen.output.iter().chain(&seen.work));
+        let stamps: Vec<_> = live.flat_map(|seen| seen.stamps.clone()).collect();
         // One that is not there yet shows up in its folder.
-        sources.extend(files.filter_map(|file| file.ancestors().find(|it| it.exists())).map(Path::to_owned));
+        let files = stamps.iter().filter_map(|(file, _)| file.ancestors().find(|it| it.exists()));
+        sources.extend(files.map(Path::to_owned));
+        let outside =
+            [place.vault(), place.dir.clone()].into_iter().filter(|it| !it.starts_with(&place.project));
         let parts = [
             (
                 "project",
@@ -72,6 +80,8 @@ impl Board {
             cards: listing.tasks.into_iter().map(|task| loops.card(task)).collect(),
             parts: parts.into_iter().map(|(name, part)| (name.to_owned(), part)).collect(),
             sources,
+            roots: outside.chain([place.project.clone()]).collect(),
+            stamps,
             drivers: loops.current().filter_map(|seen| seen.driver).collect(),
         }
     }
