@@ -94,12 +94,13 @@ fn the_timeline_has_each_verdicts_reason_and_the_struggle() {
     assert_has(detail["struggle_sign"].as_str().unwrap(), "3 iterations");
 }
 
+#[cfg(unix)]
 #[test]
 fn stories_show_with_their_checks_and_why_one_was_sent_back() {
     let project = Project::new();
     project.stories(&json!([
-        {"id": "A", "title": "a", "acceptanceCriteria": ["It adds"], "verify": ["exit 0"], "passes": false},
-        {"id": "B", "title": "b", "verify": ["echo broken && exit 1"], "passes": false},
+        {"id": "A", "title": "a", "acceptanceCriteria": ["It adds"], "verify": ["true"], "passes": false},
+        {"id": "B", "title": "b", "verify": ["echo broken; false"], "passes": false},
         {"id": "C", "title": "c", "passes": false},
     ]));
     let (board, session) = (project.board(), project.looping(""));
@@ -109,7 +110,7 @@ fn stories_show_with_their_checks_and_why_one_was_sent_back() {
     }
     let stories = &board.get(&board.the_loop())["work"]["stories"];
     assert_eq!(each(stories, "standing"), ["passed", "current", "open"]);
-    assert_eq!((&stories[0]["criteria"], &stories[0]["verify"]), (&json!(["It adds"]), &json!(["exit 0"])));
+    assert_eq!((&stories[0]["criteria"], &stories[0]["verify"]), (&json!(["It adds"]), &json!(["true"])));
     assert_has(stories[1]["refusal"].as_str().unwrap(), "broken");
     project.write(PRD, "{");
     assert_has(board.get(&board.the_loop())["work"]["problem"].as_str().unwrap(), "cannot be read");
