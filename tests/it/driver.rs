@@ -24,8 +24,14 @@ pub struct Run {
 }
 
 fn spawn(command: &mut Command, input: &[u8]) -> Child {
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    /// With this, Wine now and then fails to create a process.
+    const INTERNAL_ERROR: Option<i32> = Some(1359);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let again = |error: std::io::Error, command: &mut Command| match error.raw_os_error() {
+        INTERNAL_ERROR => command.spawn(),
+        _ => Err(error),
+    };
+    let mut child = command.spawn().or_else(|error| again(error, command)).unwrap();
     let _ = child.stdin.take().unwrap().write_all(input);
     child
 }
