@@ -1,7 +1,7 @@
 //! A loop together with where it is kept.
 
 use super::{Session, aside, notify, now};
-use crate::engine::{Cursor, Event, Kind, Loop, Names, PENDING_APPROVAL, Phase, Status};
+use crate::engine::{Awaited, Cursor, Event, Kind, Loop, Names, PENDING_APPROVAL, Phase, Status};
 use crate::error::Result;
 use crate::evidence::transcript::Transcript;
 use crate::evidence::turn;
@@ -114,6 +114,14 @@ impl Held {
     pub fn has_runner(&self) -> bool {
         let own = &self.state.own;
         own.run.is_some() && own.process.is_some() && !self.state.status.is_finished()
+    }
+
+    /// A runner stays through a person's pause, and a watcher comes back. After any other halt, a run needs another.
+    pub fn needs_new_runner(&self) -> bool {
+        let state = &self.state;
+        let stays = self.has_runner() && state.own.awaited != Some(Awaited::Help);
+        let comes_back = state.is_watched() && !state.status.is_finished();
+        state.own.run.is_some() && !stays && !comes_back
     }
 
     /// One of Ralph's own files, as people in the main checkout would write it.

@@ -70,7 +70,7 @@ fn obstacle(held: &Held, caller: &Caller) -> Option<Error> {
     let foreign = caller.session.as_ref().is_some_and(|session| !state.belongs_to(&session.id));
     let another = || format!("{} starts another.", caller.command("start"));
     let by_runner = || format!("In a terminal, ralph run --resume {id} goes on with it.");
-    let is_run = state.own.run.is_some();
+
     let (why, hint) = match state.status {
         Status::Completed => ("is complete", another()),
         Status::Cancelled => ("was cancelled", another()),
@@ -81,13 +81,7 @@ fn obstacle(held: &Held, caller: &Caller) -> Option<Error> {
         Status::Running | Status::Waiting if foreign && held.has_session() => {
             ("is running in another session", another())
         }
-        _ if is_run
-            && caller.session.is_none()
-            && !held.has_runner()
-            && (!state.is_watched() || state.status.is_finished()) =>
-        {
-            ("has no runner", by_runner())
-        }
+        _ if caller.session.is_none() && held.needs_new_runner() => ("has no runner", by_runner()),
         _ if foreign && !caller.is_runner() && state.worktree().is_some() => {
             ("works in a worktree", by_runner())
         }

@@ -66,10 +66,21 @@ fn assignment(word: &str) -> Option<(&str, &str)> {
     word.split_once('=').filter(|(name, _)| !name.is_empty() && name.chars().all(is_name))
 }
 
-/// A word that a shell takes as it is.
+/// A word that a POSIX shell, or fish, takes as it is.
 pub fn quote(word: &str) -> String {
+    // Inside quotes, fish would take a backslash as an escape.
+    quoted(word, |c| if matches!(c, '\'' | '\\') { format!("'\\{c}'") } else { c.to_string() })
+}
+
+/// The same for PowerShell.
+#[cfg(feature = "board")]
+pub fn quote_for_powershell(word: &str) -> String {
+    quoted(word, |c| c.to_string().repeat(1 + usize::from(matches!(c, '\'' | '\u{2018}'..='\u{201b}'))))
+}
+
+fn quoted(word: &str, escape: fn(char) -> String) -> String {
     let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    if is_plain { word.to_owned() } else { format!("'{}'", word.chars().map(escape).collect::<String>()) }
 }
 
 pub fn is_name(c: char) -> bool {
@@ -255,5 +266,19 @@ mod tests {
             let _ = read(&text);
             prop_assert_eq!(calls(&format!("echo '{text}'")), [format!("echo|{text}")]);
         }
+    }
+
+    #[cfg(feature = "board")]
+    #[test]
+    fn powershell_has_every_kind_of_single_quote_doubled() {
+        assert_eq!(quote_for_powershell("C:\\Bo’s $x'"), "'C:\\Bo’’s $x'''");
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_shell_reads_a_quoted_word_back_as_it_was() {
+        let awkward = "it's \"$(echo x)\" `echo y` \\' \\\\ ; é\n*";
+        let output = crate::sys::platform::shell(&format!("printf %s {}", quote(awkward))).output().unwrap();
+        assert_eq!(String::from_utf8(output.stdout).unwrap(), awkward);
     }
 }

@@ -45,6 +45,14 @@ pub fn commands<S: AsRef<str>>(commands: &[S]) -> String {
     commands.iter().map(|it| format!("`{}`", one_line(it.as_ref(), 200))).collect::<Vec<_>>().join(" and ")
 }
 
+/// A tool call in a line, such as `Bash: npm test`.
+pub fn tool_call(tool: &str, input: &serde_json::Value) -> String {
+    const TELLING: [&str; 9] =
+        ["command", "file_path", "filePath", "path", "pattern", "url", "query", "skill", "description"];
+    let subject = TELLING.iter().find_map(|field| input[field].as_str());
+    one_line(&subject.map_or_else(|| tool.to_owned(), |subject| format!("{tool}: {subject}")), 200)
+}
+
 /// A code block that nothing in `text` can close.
 pub fn fenced(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);

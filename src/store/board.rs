@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub use task::{Column, Fields, Task};
 
-use super::{Ledger, Place, Slot};
+use super::{Ledger, Place};
 use crate::error::{Error, Result};
 use crate::sys::file::{self, MIB, Survives};
 
@@ -24,13 +24,6 @@ impl Place {
 
     pub fn task_file(&self, id: &str) -> PathBuf {
         self.board().join(format!("{id}.md"))
-    }
-
-    /// The folders of the loops that have been moved out of the way.
-    pub fn archived_slots(&self) -> Vec<Slot> {
-        let entries = std::fs::read_dir(self.dir.join("archive")).into_iter().flatten().flatten();
-        let loops = entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"loop-"));
-        loops.map(|entry| Slot::new(entry.path())).collect()
     }
 
     /// The folders in which a loop's files appear and change.

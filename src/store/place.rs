@@ -165,10 +165,18 @@ impl Place {
         std::iter::once(self.main_slot()).chain(further).collect()
     }
 
-    /// Where an ended loop has been moved to.
+    /// The folders of the loops that have ended and been moved out of the way.
+    pub fn archived_slots(&self) -> Vec<Slot> {
+        let is_loops = |folder: &PathBuf| {
+            folder.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"loop-"))
+        };
+        subfolders(&self.dir.join("archive")).into_iter().filter(is_loops).map(Slot::new).collect()
+    }
+
     pub fn archived(&self, id: &str) -> Option<Slot> {
-        let is_its = |folder: &PathBuf| folder.to_string_lossy().ends_with(&format!("-{id}"));
-        subfolders(&self.dir.join("archive")).into_iter().rfind(is_its).map(Slot::new)
+        self.archived_slots()
+            .into_iter()
+            .rfind(|slot| slot.dir().to_string_lossy().ends_with(&format!("-{id}")))
     }
 
     /// A path as the project's people would write it.

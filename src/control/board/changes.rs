@@ -32,7 +32,7 @@ impl Board {
         let (seen, held) = self.held(id)?;
         let Some((comparison, files)) = compare(&seen, &held) else {
             let names: BTreeSet<String> =
-                history::read(&held.slot, id)?.into_iter().flat_map(|it| it.files).collect();
+                history::up_to_date(&held.slot, &held.state)?.into_iter().flat_map(|it| it.files).collect();
             let describe = |path| json!({"path": path, "change": "modified", "added": null, "removed": null});
             return Ok(
                 json!({"base": null, "total": names.len(), "files": names.iter().map(describe).collect::<Value>()}),

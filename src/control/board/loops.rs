@@ -165,7 +165,7 @@ impl Board {
         for (key, value) in seen.summary.as_object().into_iter().flatten() {
             detail[key] = value.clone();
         }
-        let (events, problem) = match history::read(&held.slot, id) {
+        let (events, problem) = match history::up_to_date(&held.slot, &held.state) {
             Ok(events) => (events, None),
             Err(problem) => (Vec::new(), Some(problem.render())),
         };

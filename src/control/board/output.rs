@@ -85,16 +85,10 @@ fn from_transcript(line: &[u8], state: &Loop) -> Vec<Value> {
     }
     let texts = entry.texts().into_iter().filter(|text| !text.trim().is_empty()).map(|it| event("text", it));
     let tools = entry.blocks("tool_use").map(|call| {
-        let mut event = event("tool", gist(call));
+        let mut event =
+            event("tool", words::tool_call(call["name"].as_str().unwrap_or_default(), &call["input"]));
         event["name"] = call["name"].clone();
         event
     });
     texts.chain(tools).filter(|_| entry.is_from("assistant")).collect()
-}
-
-/// In the form of a run's event, as in `Bash: npm test`.
-fn gist(call: &Value) -> String {
-    let telling = ["command", "file_path", "path", "pattern", "url", "query", "skill", "description"];
-    let subject = telling.iter().find_map(|key| call["input"][key].as_str()).map(|it| format!(": {it}"));
-    words::one_line(&[call["name"].as_str().unwrap_or_default(), &subject.unwrap_or_default()].concat(), 200)
 }

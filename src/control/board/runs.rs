@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::tasks::{Edit, worktree_of};
 use super::{Answer, Board, locked};
-use crate::engine::{Mode, Status, words};
+use crate::engine::{Mode, Status, shell, words};
 use crate::error::Error;
 use crate::store::board::{Column, Fields};
 use crate::store::runs;
@@ -61,23 +61,10 @@ pub struct Follow {
 impl Follow {
     /// The command as it is typed into this platform's shell, which on Windows is PowerShell.
     pub fn line(&self) -> String {
-        let words: Vec<String> =
-            self.words.iter().map(|word| quoted(&word.to_string_lossy(), cfg!(windows))).collect();
+        let quote = if cfg!(windows) { shell::quote_for_powershell } else { shell::quote };
+        let words: Vec<String> = self.words.iter().map(|word| quote(&word.to_string_lossy())).collect();
         format!("{}{}", if cfg!(windows) { "& " } else { "" }, words.join(" "))
     }
-}
-
-fn quoted(word: &str, for_powershell: bool) -> String {
-    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
-        return word.to_owned();
-    }
-    let escaped = word.chars().map(|c| match c {
-        '\'' | '\u{2018}'..='\u{201b}' if for_powershell => format!("{c}{c}"),
-        // Inside quotes, fish would take a backslash as an escape.
-        '\'' | '\\' if !for_powershell => format!("'\\{c}'"),
-        _ => c.to_string(),
-    });
-    format!("'{}'", escaped.collect::<String>())
 }
 
 /// The sole right to start or delete a task, until it is dropped.
@@ -196,29 +183,7 @@ pub(super) fn detach(command: &mut Command) -> Answer<Value> {
     let said = text::plain(&String::from_utf8_lossy(&output.stderr));
     let cause = match words::one_line(said.trim().trim_start_matches("ralph: "), 2000) {
         cause if cause.is_empty() => format!("The runner gave no reason ({}).", output.status),
-        cause => super::sentence(&cause.replace("--worktree cannot work:", "a task needs a worktree, but")),
+        cause => super::sentence(&cause),
     };
     Err(Error::refused("nothing was started", cause).into())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const AWKWARD: &str = "it's \"$(touch x)\" `y` \\' \\\\ ; é\n*";
-
-    #[cfg(unix)]
-    #[test]
-    fn a_shell_reads_a_word_back_as_it_was() {
-        let line = format!("printf %s {}", quoted(AWKWARD, false));
-        let folder = tempfile::tempdir().unwrap();
-        let output = crate::sys::platform::shell(&line).current_dir(&folder).output().unwrap();
-        assert_eq!(String::from_utf8(output.stdout).unwrap(), AWKWARD);
-    }
-
-    #[test]
-    fn powershell_has_every_kind_of_single_quote_doubled() {
-        assert_eq!(quoted("C:\\Bo’s $x", true), "'C:\\Bo’’s $x'");
-        assert_eq!(quoted(AWKWARD, true).matches('\'').count(), 6);
-    }
 }

@@ -38,7 +38,7 @@ impl Board {
     /// what it was denied.
     pub fn resume(&self, id: &str, limit: Option<u32>) -> Answer<String> {
         let held = self.steerable(id, Status::can_resume, "resume")?;
-        if resume_command(&self.caller, &held).starts_with("ralph run") {
+        if held.needs_new_runner() {
             let mut command = self.runner("run");
             command.arg(format!("--resume={id}")).args(limit.map(|it| format!("--max-iterations={it}")));
             let name = held.state.worktree().map(|worktree| &worktree.name);

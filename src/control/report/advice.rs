@@ -51,13 +51,10 @@ pub fn raise_limit(caller: &Caller, held: &Held, id: &str) -> String {
     resume_command(caller, held) + id + &higher_limits(&held.state)
 }
 
-/// A runner stays through a person's pause. After any other, a new one is needed.
 pub fn resume_command(caller: &Caller, held: &Held) -> String {
-    let state = &held.state;
-    let stays = held.has_runner() && state.own.awaited != Some(Awaited::Help);
-    match &state.own.run {
+    match held.state.own.run {
         None if !caller.is_runner() => caller.command("resume"),
-        _ if stays || (state.is_watched() && !state.status.is_finished()) => "ralph resume".to_owned(),
+        Some(_) if !held.needs_new_runner() => "ralph resume".to_owned(),
         _ => "ralph run --resume".to_owned(),
     }
 }

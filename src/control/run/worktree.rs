@@ -119,7 +119,7 @@ impl WorktreeArg {
 }
 
 fn refuse(cause: &str, hint: &str) -> Error {
-    Error::refused(format!("--worktree cannot work: {cause}"), hint)
+    Error::refused(format!("it needs a worktree, but {cause}"), hint)
 }
 
 pub(super) fn ensure_present(worktree: &Worktree) -> Result<()> {
@@ -151,8 +151,9 @@ fn add(repository: &Path, root: &Path, branch: &str) -> Result<bool> {
         let _ = git(&["worktree", "remove", &root]);
     }
     let how: &[&str] = if exists { &[&root, branch] } else { &["-b", branch, &root, "HEAD"] };
-    git(&[&["worktree", "add", "--quiet"], how].concat())
-        .map_err(|said| refuse(said.trim_end_matches('.'), "--worktree=NAME chooses another name."))?;
+    git(&[&["worktree", "add", "--quiet"], how].concat()).map_err(|said| {
+        refuse(&format!("git says: {}", said.trim_end_matches('.')), "--worktree=NAME chooses another name.")
+    })?;
     Ok(!exists)
 }
 

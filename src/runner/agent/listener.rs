@@ -14,6 +14,8 @@ use crate::sys::text;
 
 /// A longer line is no event that matters: it holds an image, or a tool's whole output.
 const LONGEST_EVENT: usize = 4 << 20;
+/// Each value takes far more memory than its text.
+const MOST_VALUES: usize = 50_000;
 const LONGEST_SHOWN: usize = 2000;
 const MOST_ERRORS: usize = 20;
 
@@ -80,7 +82,11 @@ impl Listener {
             }
             (Output::Out(chunk), Speech::Events(adapter)) => out.feed(chunk, |line| {
                 let is_object = line.trim_ascii_start().starts_with(b"{");
-                match is_object.then(|| text::parse_js_json::<Value>(line).ok()).flatten() {
+                let is_modest = || {
+                    line.len() <= MOST_VALUES
+                        || text::count_json_values(&String::from_utf8_lossy(line)) <= MOST_VALUES
+                };
+                match (is_object && is_modest()).then(|| text::parse_js_json::<Value>(line).ok()).flatten() {
                     Some(event) => adapter.read(&event, heard, view),
                     None if is_object => {}
                     None => [line, b"\n"].iter().for_each(|part| complaint.feed(part)),

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::listener::{Adapter, Heard};
 use super::rules;
 use crate::control::run::Setting;
-use crate::engine::Failure;
+use crate::engine::{Failure, words};
 use crate::runner::view::View;
 use crate::sys::{job, text};
 
@@ -142,7 +142,7 @@ impl Adapter for Events {
 
 fn tool(name: &str, state: &Value, heard: &mut Heard, view: &View) {
     const REFUSALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule"];
-    view.relay("tool", &rules::call(name, &state["input"]), json!({"name": name}));
+    view.relay("tool", &words::tool_call(name, &state["input"]), json!({"name": name}));
     let has_failed = state["metadata"]["exit"].as_i64().is_some_and(|code| code != 0);
     let error = state["error"].as_str().or(state["metadata"]["output"].as_str().filter(|_| has_failed));
     match error.map(str::trim).filter(|error| !error.is_empty() && *error != "(no output)") {

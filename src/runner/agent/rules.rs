@@ -47,14 +47,6 @@ pub fn spellings(check: &str) -> Vec<&str> {
     all
 }
 
-/// A tool call in a line, such as `Bash: npm test`.
-pub fn call(tool: &str, input: &Value) -> String {
-    const TELLING: [&str; 9] =
-        ["command", "file_path", "filePath", "path", "pattern", "url", "query", "skill", "description"];
-    let subject = TELLING.iter().find_map(|field| input[field].as_str());
-    words::one_line(&subject.map_or_else(|| tool.to_owned(), |subject| format!("{tool}: {subject}")), 200)
-}
-
 /// A refused call, with the flags that would allow it. `is_outside` where its path was at fault.
 pub fn denial(tool: &str, input: &Value, is_outside: bool) -> Denial {
     let path =
@@ -81,7 +73,7 @@ pub fn denial(tool: &str, input: &Value, is_outside: bool) -> Denial {
     };
     let flags =
         rules.iter().take(5).map(|rule| format!("--allow {}", shell::quote(&words::one_line(rule, 200))));
-    Denial { call: call(tool, input), flags: flags.collect() }
+    Denial { call: words::tool_call(tool, input), flags: flags.collect() }
 }
 
 /// The rule for one command, unless it needs none.
