@@ -46,6 +46,9 @@ impl Input {
         }
         // PowerShell adds a byte-order mark to what it pipes.
         let bytes = text::decode(&bytes).map_or(bytes, String::into_bytes);
+        if text::has_more_values(&bytes, text::MOST_VALUES) {
+            return Err(refuse("it has more than 1,000,000 values".to_owned()));
+        }
         // Going through a value puts the limit on nesting on every field, not only on those that are used.
         let parsed = text::parse_js_json::<Value>(&bytes).and_then(serde_json::from_value::<Self>);
         match parsed.map_err(|cause| refuse(cause.to_string()))? {

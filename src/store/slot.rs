@@ -9,8 +9,6 @@ use crate::error::{Error, Result};
 use crate::sys::file::{self, DOCUMENT_LIMIT, Survives};
 use crate::sys::text;
 
-/// A step holds several copies of the state, and a value takes many times its size in the file.
-const MOST_VALUES: usize = 1_000_000;
 const STATE: &str = "state.json";
 const HISTORY: &str = "history.json";
 const PROMPT: &str = "long-prompt.md";
@@ -70,7 +68,7 @@ impl Slot {
     pub fn read(&self) -> Result<Option<Loop>> {
         let path = self.state();
         let Some(text) = file::read_text(&path, DOCUMENT_LIMIT)? else { return Ok(None) };
-        if text.len() > MOST_VALUES && text::count_json_values(&text) > MOST_VALUES {
+        if text::has_more_values(text.as_bytes(), text::MOST_VALUES) {
             return Err(Error::unreadable(&path, "it has more than 1,000,000 values"));
         }
         let mut state: Loop = super::parse_versioned(&path, &text)?;

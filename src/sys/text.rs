@@ -99,9 +99,16 @@ pub fn parse_js_json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> serde_json
     })
 }
 
-/// About how many values a JSON text has, found without keeping any.
-pub fn count_json_values(json: &str) -> usize {
-    let (mut count, mut in_string, mut bytes) = (1, false, json.bytes());
+/// A parsed value takes far more memory than its text, so a document with more is refused.
+pub const MOST_VALUES: usize = 1_000_000;
+
+/// Whether a JSON text has more than about `most` values, found without keeping any.
+pub fn has_more_values(json: &[u8], most: usize) -> bool {
+    json.len() > most && count_values(json) > most
+}
+
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut in_string, mut bytes) = (1, false, json.iter());
     while let Some(byte) = bytes.next() {
         match byte {
             b'"' => in_string = !in_string,
@@ -154,7 +161,7 @@ mod tests {
 
     #[test]
     fn punctuation_in_a_string_is_no_json_value() {
-        assert_eq!(count_json_values(r#"{"a,": [1, "\",[", 3]}"#), 5);
+        assert_eq!(count_values(br#"{"a,": [1, "\",[", 3]}"#), 5);
     }
 
     #[test]

@@ -82,11 +82,10 @@ impl Listener {
             }
             (Output::Out(chunk), Speech::Events(adapter)) => out.feed(chunk, |line| {
                 let is_object = line.trim_ascii_start().starts_with(b"{");
-                let is_modest = || {
-                    line.len() <= MOST_VALUES
-                        || text::count_json_values(&String::from_utf8_lossy(line)) <= MOST_VALUES
-                };
-                match (is_object && is_modest()).then(|| text::parse_js_json::<Value>(line).ok()).flatten() {
+                match (is_object && !text::has_more_values(line, MOST_VALUES))
+                    .then(|| text::parse_js_json::<Value>(line).ok())
+                    .flatten()
+                {
                     Some(event) => adapter.read(&event, heard, view),
                     None if is_object => {}
                     None => [line, b"\n"].iter().for_each(|part| complaint.feed(part)),

@@ -172,3 +172,10 @@ fn an_agents_output_is_streamed() {
     assert_eq!(capped(&project, 32, &["run", "work", "--agent-command", &agent], b"").code, 0);
     assert_eq!(project.standing(), "completed 1");
 }
+
+#[test]
+fn hook_input_of_endless_small_values_is_refused_in_little_memory() {
+    let input = format!(r#"{{"session_id": "a", "tool_input": [{}1]}}"#, "1,".repeat(3_000_000));
+    Reply::of(&capped(&Project::new(), 64, &["hook", "stop"], input.as_bytes()))
+        .stops_with("more than 1,000,000 values");
+}
