@@ -3,6 +3,9 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod driver;
+#[cfg(feature = "board")]
+#[path = "../board/server.rs"]
+mod server;
 
 mod approvals;
 mod bad_input;

@@ -1,5 +1,7 @@
 //! What must hold on every platform, with no Unix shell: runs, checks, locks and completions.
 
+#[cfg(feature = "board")]
+mod board;
 mod checks;
 mod completions;
 mod files;

@@ -194,7 +194,7 @@ fn a_watcher_still_leaves_alone_what_an_earlier_one_gave_up_and_refuses_a_newer_
 #[test]
 fn the_board_still_has_its_tasks_and_its_settings() {
     let project = scene("board");
-    let board = super::server::Server::start(ralph_alone(&project, &[]), &["--agent-command", AGENT]);
+    let board = crate::server::Server::start(ralph_alone(&project, &[]), &["--agent-command", AGENT]);
     assert_eq!(board.get("/settings")["open_terminal"], false);
     let tasks = board.get("/tasks");
     let expected = [

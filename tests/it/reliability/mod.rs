@@ -11,6 +11,3 @@ mod formats;
 mod limits;
 mod races;
 mod saved;
-#[cfg(all(unix, feature = "board"))]
-#[path = "../../board/server.rs"]
-mod server;
