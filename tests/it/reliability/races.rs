@@ -94,7 +94,9 @@ fn a_cancel_wins_against_a_claim_a_pause_and_a_resume() {
         acts.extend(["pause", "resume", "pause", "resume", "cancel"].map(|it| terminal(&project, &[it])));
         let said = race(&mut chance, acts);
         assert_has(said.last().unwrap(), "cancelled in iteration");
-        assert!(said[..SESSIONS].iter().filter(|prompt| !prompt.is_empty()).count() <= 1);
+        // One session claims it, and each resume from a terminal can leave it for one more.
+        let prompted = said[..SESSIONS].iter().filter(|prompt| !prompt.is_empty()).count();
+        assert!(prompted <= 1 + count(&project, "Ralph/Logs", "resumed"), "{said:#?}");
         let later = race(&mut chance, (0..SESSIONS).map(|it| stop(&project, it, CLAIM)).collect());
         assert_eq!((later.concat(), &project.state()["status"]), (String::new(), &"cancelled".into()));
         assert_eq!(project.events("Ralph/Logs").last().unwrap()["event"], "cancelled");
