@@ -10,6 +10,7 @@ use crate::engine::{
 use crate::error::Result;
 use crate::evidence::changes::{Scope, Snapshot};
 use crate::evidence::{checks, protected, transcript, turn};
+use crate::sys::job;
 
 /// What the host says about the turn that just ended.
 pub struct Turn<'a> {
@@ -22,6 +23,19 @@ pub struct Turn<'a> {
     pub meanwhile: &'a dyn Fn(),
     /// A runner's, which takes the place of a transcript.
     pub account: Option<&'a Account>,
+}
+
+impl Turn<'_> {
+    /// Adds what the host or the runner tells.
+    fn tell(&self, session: &Session, facts: &mut Facts) {
+        facts.planning = session.is_planning();
+        facts.background.clone_from(&self.background);
+        facts.host_patience = self.host_patience;
+        if let Some(Account { errors, usage, denied, breakdown, .. }) = self.account {
+            (facts.errors, facts.usage) = (errors.clone(), *usage);
+            (facts.denied, facts.breakdown) = (denied.clone(), breakdown.clone());
+        }
+    }
 }
 
 /// What a runner saw of a turn.
@@ -73,26 +87,28 @@ impl Held {
 
     /// All the facts. `turn` is `None` in a look between turns.
     pub fn gather(&self, session: &Session, turn: Option<&Turn>) -> Result<Evidence> {
-        let mut evidence = std::thread::scope(|scope| -> Result<Evidence> {
-            // Looking through the project takes longest, so the rest is read meanwhile.
-            let look = || self.look(|| self.slot.read_snapshot());
-            let looking = (self.state.own.turn == Phase::Open)
-                .then(|| std::thread::Builder::new().spawn_scoped(scope, look));
+        let heard = turn.map(|turn| (turn.last_block, turn.chained));
+        let read = || -> Result<Evidence> {
             let mut evidence = self.glance(true)?;
-            if let Some(turn) = turn {
-                self.hear(session, turn, &mut evidence.facts);
+            if let Some((last_block, _)) = heard {
+                let since = self.state.own.transcript.as_ref();
+                evidence.facts.message =
+                    Some(turn::final_message(session.transcript().as_ref(), since, last_block));
             }
-            if let Some(looking) = looking {
-                self.account(session, turn, &mut evidence.facts);
-                let seen = looking.map_or_else(
-                    |_| look(),
-                    |it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                );
-                (evidence.snapshot, evidence.facts.changes) =
-                    seen.map_or((None, None), |(new, changes)| (Some(new), changes));
+            if self.state.own.turn == Phase::Open {
+                self.account(session, heard.is_some_and(|(_, chained)| chained), &mut evidence.facts);
             }
             Ok(evidence)
-        })?;
+        };
+        // Looking through the project takes longest, so the rest is read meanwhile.
+        let look = || {
+            (self.state.own.turn == Phase::Open).then(|| self.look(|| self.slot.read_snapshot())).flatten()
+        };
+        let (seen, evidence) = job::side_by_side(look, read);
+        let mut evidence = evidence?;
+        (evidence.snapshot, evidence.facts.changes) =
+            seen.map_or((None, None), |(new, changes)| (Some(new), changes));
+        turn.inspect(|turn| turn.tell(session, &mut evidence.facts));
         let mut wanted = || {
             turn.inspect(|turn| (turn.meanwhile)());
             self.is_still_wanted()
@@ -159,29 +175,16 @@ impl Held {
         }
     }
 
-    /// Adds what a Stop tells. That is all that counts of a turn of the user's own.
-    fn hear(&self, session: &Session, turn: &Turn, facts: &mut Facts) {
-        let since = self.state.own.transcript.as_ref();
-        facts.message = Some(turn::final_message(session.transcript().as_ref(), since, turn.last_block));
-        facts.planning = session.is_planning();
-        facts.background.clone_from(&turn.background);
-        facts.host_patience = turn.host_patience;
-    }
-
     /// Adds what the open turn has done.
-    fn account(&self, session: &Session, turn: Option<&Turn>, facts: &mut Facts) {
+    fn account(&self, session: &Session, chained: bool, facts: &mut Facts) {
         let own = &self.state.own;
         let activity = turn::activity(session.transcript().as_ref(), own.transcript.as_ref(), own.began);
-        let chained = turn.is_some_and(|turn| turn.chained);
+
         facts.idle_stops = if chained && activity.only_talked { own.streaks.idle_stops + 1 } else { 1 };
         facts.interrupted =
             activity.interrupted.or(own.turn_began.filter(|_| !chained && self.was_taken_back(session)));
         (facts.errors, facts.usage.tokens, facts.transcript) =
             (activity.errors, activity.tokens, activity.cursor);
-        if let Some(Account { errors, usage, denied, breakdown, .. }) = turn.and_then(|turn| turn.account) {
-            (facts.errors, facts.usage) = (errors.clone(), *usage);
-            (facts.denied, facts.breakdown) = (denied.clone(), breakdown.clone());
-        }
     }
 
     /// Esc before the first word of the reply leaves no note. It shows only in that another prompt stops first.

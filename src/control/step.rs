@@ -10,7 +10,7 @@ use crate::engine::{Course, Facts, Kind, Loop, Phase, Status, Verdict, decide, p
 use crate::error::Result;
 use crate::evidence::{queue, transcript};
 use crate::store::Ledger;
-use crate::sys::signal;
+use crate::sys::{job, signal};
 
 /// A session has stopped.
 pub fn step(caller: &Caller, session: &Session, engagement: &Engagement, turn: &Turn) -> Result<Outcome> {
@@ -150,10 +150,11 @@ fn record(
         let _ = evidence.requests.keep(ledger, held);
     }
     ledger.save(&held.slot, &held.state)?;
-    held.slot.keep_snapshot(evidence.snapshot.as_ref());
+    let keep_snapshot = || held.slot.keep_snapshot(evidence.snapshot.as_ref());
     let kind = match held.state.status {
         _ if judged => None,
         Status::Waiting if old.status == Status::Waiting => {
+            keep_snapshot();
             return evidence.requests.keep(ledger, held).map(|()| None);
         }
         Status::Waiting => Some(Kind::Waiting),
@@ -161,7 +162,8 @@ fn record(
         Status::Paused => Some(Kind::Paused),
         _ => Some(Kind::Ended),
     };
-    let Err(error) = evidence.requests.keep(ledger, held).and_then(|()| held.write_up(ledger, kind)) else {
+    let write_up = || evidence.requests.keep(ledger, held).and_then(|()| held.write_up(ledger, kind));
+    let (Err(error), ()) = job::side_by_side(write_up, keep_snapshot) else {
         return Ok(Some(said));
     };
     let problem = format!("The last iteration could not be recorded: {}", error.render());

@@ -103,8 +103,9 @@ pub fn write(path: &Path, bytes: &[u8], survives: Survives) -> io::Result<()> {
         if survives == Survives::PowerLoss {
             file.as_file().sync_data()?;
         }
-        // Freeing the old file can wait on the disk, so it is held open here, and let go of on the side.
-        let old = (cfg!(unix) && target.is_file()).then(|| std::fs::File::open(&target).ok()).flatten();
+        // Freeing a flushed file waits on the disk, so the old one is held open here, and let go of on the side.
+        let is_slow = cfg!(unix) && survives == Survives::PowerLoss && target.is_file();
+        let old = is_slow.then(|| std::fs::File::open(&target).ok()).flatten();
         // Unlike `persist`, this replaces a file that is open on Windows, where the file system can.
         let mut written = file.into_temp_path();
         patiently(|| std::fs::rename(&written, &target))?;

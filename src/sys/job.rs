@@ -53,6 +53,21 @@ pub fn end_marked(name: &str, value: &str) {
     }
 }
 
+/// Does `main` here and `side` on another thread, or after it where the system has no thread to spare.
+pub fn side_by_side<A, B: Send>(main: impl FnOnce() -> A, side: impl Fn() -> B + Sync) -> (A, B) {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().spawn_scoped(scope, &side);
+        let first = main();
+        (
+            first,
+            thread.map_or_else(
+                |_| side(),
+                |it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            ),
+        )
+    })
+}
+
 /// Waits until `done`, or for `limit`. It looks often at first, as most waits are short.
 pub fn within(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
