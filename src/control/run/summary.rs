@@ -22,6 +22,9 @@ impl Drive {
         let most = if state.mode() == Some(Mode::Plan) { 1 } else { usize::MAX };
         rows.extend(state.worktree().into_iter().flat_map(merging).take(most));
         let next = match (state.mode(), state.status) {
+            (Some(Mode::Plan), Status::Completed) if !held.work_file().is_some_and(|it| it.exists()) => {
+                format!("The agent wrote no {}. Its log may say why.", held.names().work)
+            }
             (Some(Mode::Plan), Status::Completed) => {
                 let worktree = state.worktree().map(|it| format!(" --worktree={}", it.name));
                 format!(

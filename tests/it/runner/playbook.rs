@@ -24,6 +24,14 @@ fn a_plan_is_ready_when_a_turn_leaves_it_alone_and_a_build_ticks_it_off() {
 }
 
 #[test]
+fn a_claim_ends_the_planning_but_the_summary_points_to_no_plan_that_is_not_there() {
+    assert_has(
+        &Project::new().agent(CLAIMS).runs(&["plan"], 0),
+        "The agent wrote no IMPLEMENTATION_PLAN.md.",
+    );
+}
+
+#[test]
 fn a_turn_that_failed_does_not_vouch_for_the_plan() {
     let project = Project::new();
     project.write("IMPLEMENTATION_PLAN.md", "- [ ] one\n").agent("[ $n = 2 ]").runs(&["plan"], 0);
