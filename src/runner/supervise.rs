@@ -55,7 +55,7 @@ pub fn supervise(mut drive: Drive, begun: Outcome, view: &View, stay: Stay) -> E
 fn introduce(drive: &Drive, notice: &str, view: &View) -> Result<()> {
     view.set(Gauge::of(drive.state(), drive.progress()));
     view.record_in(drive.logs().append_events()?);
-    let notes = agent::notes(&drive.setting().agent).into_iter().map(|note| format!("\nNote: {note}"));
+    let notes = agent::notes(drive.agent()).into_iter().map(|note| format!("\nNote: {note}"));
     let text = notice.to_owned() + &notes.collect::<String>();
     view.emit(
         "started",

@@ -179,7 +179,7 @@ impl View {
     }
 
     pub fn tick(&self) {
-        self.draw(Usage::default(), "working");
+        self.tick_with(Usage::default());
     }
 
     pub fn tick_with(&self, usage: Usage) {

@@ -42,6 +42,10 @@ impl Drive {
         &self.held.state
     }
 
+    pub fn agent(&self) -> &Agent {
+        &self.agent
+    }
+
     pub fn logs(&self) -> RunFolder {
         RunFolder::of(&self.held.place, &self.held.state.id)
     }

@@ -16,6 +16,11 @@ pub(super) fn stamps(place: &Place) -> Vec<String> {
     files(place).iter().map(|path| file::stamp_of(path)).filter(|stamp| !stamp.is_empty()).collect()
 }
 
+/// Whether there is a STOP that is not among the `old` stamps.
+pub(super) fn is_asked(place: &Place, old: &[String]) -> bool {
+    stamps(place).iter().any(|stamp| !old.contains(stamp))
+}
+
 /// Removes the files that no other runner is still to see.
 pub(super) fn tidy(place: &Place, except: &str) {
     for path in files(place).iter().filter(|path| path.exists()) {
@@ -31,8 +36,7 @@ pub(super) fn tidy(place: &Place, except: &str) {
 
 impl Held {
     pub fn is_asked_to_stop(&self) -> bool {
-        let run = self.state.own.run.as_ref();
-        run.is_some_and(|run| stamps(&self.place).iter().any(|stamp| !run.old_stops.contains(stamp)))
+        self.state.own.run.as_ref().is_some_and(|run| is_asked(&self.place, &run.old_stops))
     }
 
     /// A STOP from before the run is not meant for it.

@@ -89,7 +89,7 @@ impl<'a> Watch<'a> {
     }
 
     pub fn is_asked_to_stop(&self) -> bool {
-        stop::stamps(&self.place).iter().any(|stamp| !self.old_stops.contains(stamp))
+        stop::is_asked(&self.place, &self.old_stops)
     }
 
     /// A loop whose wait is over comes before a new task, and the oldest task before the others.
