@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 makes a draft release with a binary for each platform. Started by hand, it only builds them.
+# A tag such as v0.2.0 makes a draft release with a binary for each platform. Started by hand, it only builds them.
 name: Release
 
 on:

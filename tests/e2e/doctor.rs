@@ -13,7 +13,10 @@ fn doctor_follows_the_installation_and_finds_a_rival() {
     };
     assert_has(&doctor(true), "It is not installed.\n                  -> ralph install");
     project.ralph(&["install"]);
-    assert_has(&doctor(false), "ok   Claude Code  2.1.358\nok   Plugin       0.1.0");
+    assert_has(
+        &doctor(false),
+        concat!("ok   Claude Code  2.1.358\nok   Plugin       ", env!("CARGO_PKG_VERSION")),
+    );
 
     let market = json!({"name": "other", "owner": {"name": "test"}, "plugins": [{"name": "ralph-loop", "source": "./"}]});
     project.write("rival/.claude-plugin/marketplace.json", market.to_string());

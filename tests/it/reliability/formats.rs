@@ -4,6 +4,7 @@ use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 #[cfg(unix)]
 use super::agent::{AGENT, ralph_alone};
@@ -30,6 +31,14 @@ fn scene(name: &str) -> Project {
         );
     }
     project
+}
+
+#[test]
+fn the_fixtures_of_a_release_never_change() {
+    let files = files_under(&Path::new(REPOSITORY).join("tests/fixtures/0.1.0"));
+    let bytes: Vec<u8> = files.iter().flat_map(|path| std::fs::read(path).unwrap()).collect();
+    let digest = Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat();
+    assert_eq!(digest, "fe84ee6f66adbc1a1124fcb941299e4d82a837cd8f178eb87167fe66456c6b37");
 }
 
 fn contents(project: &Project) -> Vec<(PathBuf, Vec<u8>)> {
