@@ -4,8 +4,8 @@ use super::held::Held;
 use super::requests::Requests;
 use super::{Session, now};
 use crate::engine::{
-    BackgroundTask, Breakdown, Changes, Checked, Denial, Facts, Failure, Phase, Strategy, Usage, stories,
-    wants_checks,
+    BackgroundTask, Breakdown, Changes, Checked, Denial, Facts, Failure, Pass, Phase, Strategy, Usage,
+    stories, wants_checks,
 };
 use crate::error::Result;
 use crate::evidence::changes::{Scope, Snapshot};
@@ -49,6 +49,8 @@ pub struct Account {
     pub breakdown: Option<Breakdown>,
     /// The API's error, where one cut the turn short.
     pub failure: Option<Failure>,
+    /// How long the agent could not work, because the machine slept or the run was suspended.
+    pub suspended: std::time::Duration,
 }
 
 pub struct Evidence {
@@ -120,7 +122,7 @@ impl Held {
         } else if facts.story_checks.is_empty() {
             return Ok(evidence);
         }
-        if let Some(Checked::Passed { added }) = &mut facts.checked {
+        if let Some(Checked::Passed(Pass { added, .. })) = &mut facts.checked {
             let is_own = self.own_files();
             added.retain(|name| !is_own(&facts.contract.folder.join(name)));
         } else if evidence.snapshot.is_some() {
@@ -164,10 +166,7 @@ impl Held {
                 return;
             }
             for command in due {
-                let run = || {
-                    checks::run_one(&facts.contract, &command, wanted)
-                        .unwrap_or(Checked::Passed { added: Vec::new() })
-                };
+                let run = || checks::run_one(&facts.contract, &command, wanted);
                 if *facts.story_checks.entry(command.clone()).or_insert_with(run) == Checked::Abandoned {
                     return;
                 }

@@ -31,7 +31,7 @@ impl Held {
         if self.state.strategy() == Strategy::FileMovement {
             let folders = self.folders();
             let waiting = folders.survey(&self.state)?.at(Whereabouts::Source);
-            self.state.own.old_copies = folders.old_copies(&waiting, since)?;
+            self.state.own.tasks.old_copies = folders.old_copies(&waiting, since)?;
             if self.state.task_file.is_none() {
                 self.state.own.tasks_left = waiting;
             }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stories::StoryNotes;
 use super::struggle::Streaks;
+use super::tasks::TaskNotes;
 use super::{Awaited, Event, Run, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -71,10 +72,8 @@ pub struct Bookkeeping {
     pub requests_since: Option<Time>,
     /// The tasks or boxes that were still to do at the last look.
     pub tasks_left: Vec<String>,
-    /// Tasks that went missing on the way.
-    pub tasks_vanished: Vec<String>,
-    /// Stamps of files that had a task's name, in Done or Rejected, before the loop began.
-    pub old_copies: Vec<String>,
+    #[serde(flatten)]
+    pub tasks: TaskNotes,
     /// The last iteration's record. It is saved with the state first, so a crash cannot lose it.
     pub last_record: Option<Event>,
 }

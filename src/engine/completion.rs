@@ -3,11 +3,9 @@
 use super::life::INTERRUPTED;
 use super::promise::{self, Reading};
 use super::stories::{self, Review};
+use super::tasks::by_files;
 use super::words::{self, list, list_is};
-use super::{
-    APPROVED, Checked, Facts, Fault, Loop, Mode, Names, PENDING_APPROVAL, REJECTED, Strategy, TaskFacts,
-    Whereabouts, finished,
-};
+use super::{Checked, Facts, Fault, Loop, Mode, Pass, Strategy, finished};
 
 use crate::prd::checklist::Checkbox;
 
@@ -28,7 +26,7 @@ pub enum Completion {
     AsBefore,
 }
 
-fn open(reason: impl Into<String>, advice: impl Into<String>) -> Completion {
+pub(super) fn open(reason: impl Into<String>, advice: impl Into<String>) -> Completion {
     Completion::Open { reason: reason.into(), advice: advice.into() }
 }
 
@@ -166,46 +164,6 @@ fn by_boxes(boxes: &[Checkbox], facts: &Facts) -> Completion {
     }
 }
 
-fn by_files(state: &Loop, tasks: &TaskFacts, names: &Names) -> Completion {
-    let Names { source, target, .. } = names;
-    let by_name = state.task_file.is_some();
-    let mut missing = tasks.at(Whereabouts::Missing);
-    let mut notes = Vec::new();
-    for (place, folder) in [
-        (Whereabouts::Source, format!("still in {source}")),
-        (Whereabouts::PendingApproval, format!("in {PENDING_APPROVAL}")),
-        (Whereabouts::Approved, format!("in {APPROVED}, not yet in {target}")),
-    ] {
-        let there = tasks.at(place);
-        if !there.is_empty() {
-            notes.push(format!("{} {folder}.", list_is(&there)));
-        }
-    }
-    let finished = notes.is_empty() && (!by_name || missing.is_empty());
-    if finished && !by_name {
-        notes.push(format!("No task is left in {source}."));
-        missing.extend(state.own.tasks_vanished.iter().cloned());
-    }
-    if !missing.is_empty() {
-        notes.push(format!("{} left {source} but did not arrive in {target}.", list(&missing)));
-    }
-    if !finished {
-        return open(notes.join(" "), "");
-    }
-    let (done, rejected) = (tasks.at(Whereabouts::Done), tasks.at(Whereabouts::Rejected));
-    if by_name && !done.is_empty() {
-        notes.push(format!("{} in {target}.", list_is(&done)));
-    }
-    if !rejected.is_empty() {
-        notes.push(format!("{} in {REJECTED}.", list_is(&rejected)));
-    }
-    if by_name && done.is_empty() {
-        Completion::Rejected(notes.join(" "))
-    } else {
-        Completion::Done(notes.join(" "))
-    }
-}
-
 /// Holds a claim to the contract. Without a result that says "passed", it does not stand.
 fn by_contract(state: &Loop, facts: &Facts, claim: &str) -> Completion {
     let contract = &facts.contract;
@@ -216,9 +174,12 @@ fn by_contract(state: &Loop, facts: &Facts, claim: &str) -> Completion {
         Some(Checked::Failed { command, fault: fault @ Fault::CannotRun(_), .. }) => {
             return Completion::NeedsPerson(fault.describe(command));
         }
-        Some(Checked::Passed { added }) => {
+        Some(Checked::Passed(Pass { added, without_tests })) => {
             if !contract.verify.is_empty() {
                 grounds.push(format!("Ralph ran {}: passed.", words::commands(&contract.verify)));
+            }
+            if !without_tests.is_empty() {
+                grounds.push(format!("But {} ran no test.", words::commands(without_tests)));
             }
             if !contract.protect.is_empty() {
                 grounds.push("The protected files are unchanged.".into());

@@ -83,10 +83,7 @@ impl Contract {
 /// What came of holding the work to the contract.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Checked {
-    /// With the new files that match a protected pattern.
-    Passed {
-        added: Vec<String>,
-    },
+    Passed(Pass),
     /// These protected files were changed or removed.
     Tampered(Vec<String>),
     Failed {
@@ -96,6 +93,15 @@ pub enum Checked {
     },
     /// The checks were ended before they had an answer.
     Abandoned,
+}
+
+/// What a person should know about checks that passed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pass {
+    /// The new files that match a protected pattern.
+    pub added: Vec<String>,
+    /// The commands whose output shows that they ran no test.
+    pub without_tests: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

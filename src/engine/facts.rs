@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Breakdown, Checked, Contract, Cursor, Denial, Request, Time, Usage};
+use super::{Breakdown, Checked, Contract, Cursor, Denial, Request, TaskFacts, Time, Usage};
 use crate::prd::Story;
 use crate::prd::checklist::Checkbox;
 
@@ -81,31 +81,4 @@ pub struct Names {
     pub work: String,
     /// Where requests go, if there is such a folder.
     pub pending: Option<String>,
-}
-
-/// Where each task is that the loop named, or saw at its last look, or sees now.
-#[derive(Clone, Debug, Default)]
-pub struct TaskFacts(pub Vec<(String, Whereabouts)>);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Whereabouts {
-    Source,
-    Done,
-    Rejected,
-    PendingApproval,
-    Approved,
-    Missing,
-}
-
-impl TaskFacts {
-    pub fn at(&self, place: Whereabouts) -> Vec<String> {
-        self.0.iter().filter(|(_, found)| *found == place).map(|(name, _)| name.clone()).collect()
-    }
-
-    /// The tasks that are neither done, rejected nor missing.
-    pub fn open(&self) -> Vec<String> {
-        [Whereabouts::Source, Whereabouts::PendingApproval, Whereabouts::Approved]
-            .map(|place| self.at(place))
-            .concat()
-    }
 }

@@ -27,6 +27,7 @@ pub mod stories;
 mod strategy;
 mod struggle;
 pub mod summary;
+pub mod tasks;
 mod turn;
 mod waiting;
 pub mod words;
@@ -34,10 +35,10 @@ pub mod words;
 pub use agent::{Agent, AgentKind};
 pub use bookkeeping::{Cursor, Origin, Phase, Process};
 pub use completion::wants_checks;
-pub use contract::{Checked, Commits, Contract, Fault};
+pub use contract::{Checked, Commits, Contract, Fault, Pass};
 pub use decide::{Course, Verdict, decide};
 pub use event::{Event, Kind};
-pub use facts::{BackgroundTask, Changes, Facts, Names, TaskFacts, Whereabouts};
+pub use facts::{BackgroundTask, Changes, Facts, Names};
 pub use failure::{Failure, decide_failure};
 pub use playbook::{Mode, Playbook};
 pub use request::{Request, Standing};
@@ -48,6 +49,7 @@ pub use status::Status;
 pub use strategy::{
     APPROVED, DONE, NEEDS_ACTION, PENDING_APPROVAL, REJECTED, Strategy, VAULT_FOLDERS, phrase,
 };
+pub use tasks::{TaskFacts, Whereabouts};
 pub use waiting::{Awaited, waits};
 
 pub type Time = chrono::DateTime<chrono::FixedOffset>;

@@ -2,7 +2,7 @@
 
 use super::stories::Review;
 use super::words::{self, list, list_is};
-use super::{Contract, Facts, Loop, Mode, Names, Request, Standing, Strategy};
+use super::{Contract, Facts, Loop, Mode, Names, Request, Standing, Strategy, tasks};
 
 /// How many requests a prompt describes one by one.
 const MOST_REQUESTS: usize = 10;
@@ -60,7 +60,7 @@ pub fn standing_orders(state: &Loop) -> Loop {
 }
 
 fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
-    let Names { source, target, progress, pending, work } = names;
+    let Names { progress, pending, work, .. } = names;
     let tag = format!("end your reply with <promise>{}</promise> on a line of its own.", state.promises()[0]);
     if state.own.planning {
         return format!(
@@ -68,24 +68,19 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
              Only when the plan is ready, {tag}"
         );
     }
-    let mut rules = vec![match (state.strategy(), state.named_tasks().as_slice()) {
+    let mut rules = vec![match state.strategy() {
         _ if state.mode() == Some(Mode::Plan) => {
             format!("The plan is {work}. The loop ends after a turn that leaves it unchanged.")
         }
         _ if state.playbook.is_some() => format!(
             "The plan is {work}. The loop ends when all its boxes are ticked. If it has none, then only when all of it is done, {tag}"
         ),
-        (Strategy::Promise, _) => format!("Only when all of it is done, {tag}"),
-        (Strategy::Verify, _) => "The loop ends when its checks pass.".to_owned(),
-        (Strategy::Prd | Strategy::Checklist, _) => {
+        Strategy::Promise => format!("Only when all of it is done, {tag}"),
+        Strategy::Verify => "The loop ends when its checks pass.".to_owned(),
+        Strategy::Prd | Strategy::Checklist => {
             format!("Add what holds for the whole codebase under \"Codebase Patterns\" in {progress}.")
         }
-        (Strategy::FileMovement, []) => {
-            format!("Move each task from {source} to {target} once it is really done.")
-        }
-        (Strategy::FileMovement, tasks) => {
-            format!("Move {} from {source} to {target} once really done.", list(tasks))
-        }
+        Strategy::FileMovement => tasks::rule(state, names),
     }];
     if !contract.verify.is_empty() {
         rules.push(format!("Ralph checks with {}.", words::commands(&contract.verify)));

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{
-    Awaited, Course, Event, Facts, Kind, Loop, Phase, Standing, Status, Time, Verdict, Whereabouts, finished,
-    prompt, stories, words,
+    Awaited, Course, Event, Facts, Kind, Loop, Phase, Standing, Status, Time, Verdict, finished, prompt,
+    stories, words,
 };
 
 /// How many files and errors an iteration's record names.
@@ -62,11 +62,8 @@ impl Loop {
         }
         self.own.planning = facts.planning;
         self.own.prompt_id = None;
-        if let Some(Ok(tasks)) = &facts.tasks
-            && self.task_file.is_none()
-        {
-            self.own.tasks_left = tasks.open();
-            self.own.tasks_vanished.extend(tasks.at(Whereabouts::Missing));
+        if let Some(Ok(tasks)) = &facts.tasks {
+            self.note_whereabouts(tasks);
         }
         if let Some(review) = review {
             self.own.stories = review.notes;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{cmd, protected};
-use crate::engine::{Checked, Contract, Fault, shell, words};
+use crate::engine::{Checked, Contract, Fault, Pass, shell, words};
 use crate::sys::job::{self, Ending};
 use crate::sys::{platform, text};
 
@@ -17,15 +17,27 @@ const UNRUNNABLE: [i32; 2] = [126, 127];
 pub fn run(contract: &Contract, wanted: &mut dyn FnMut() -> bool) -> Checked {
     let tampered =
         || Some(protected::changed(contract)).filter(|files| !files.is_empty()).map(Checked::Tampered);
-    tampered()
-        .or_else(|| contract.verify.iter().find_map(|command| run_one(contract, command, wanted)))
-        // A check that updates its own snapshots passes by changing them.
-        .or_else(|| tampered().filter(|_| !contract.verify.is_empty()))
-        .unwrap_or_else(|| Checked::Passed { added: protected::added(contract) })
+    if let Some(tampered) = tampered() {
+        return tampered;
+    }
+    let mut without_tests = Vec::new();
+    for command in &contract.verify {
+        match run_one(contract, command, wanted) {
+            Checked::Passed(pass) => without_tests.extend(pass.without_tests),
+            failure => return failure,
+        }
+    }
+    // A check that updates its own snapshots passes by changing them.
+    if !contract.verify.is_empty()
+        && let Some(tampered) = tampered()
+    {
+        return tampered;
+    }
+    Checked::Passed(Pass { added: protected::added(contract), without_tests })
 }
 
-/// Runs one command. `None` means that it passed.
-pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> bool) -> Option<Checked> {
+/// Runs one command.
+pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> bool) -> Checked {
     let mut shell = platform::shell(command);
     shell.current_dir(&contract.folder);
     let timeout = contract.timeout();
@@ -35,8 +47,8 @@ pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> b
         Ok((ending, tail)) => {
             let output = readable(&tail);
             let fault = match ending {
-                Ending::Exited(status) if status.success() => return None,
-                Ending::Abandoned => return Some(Checked::Abandoned),
+                Ending::Exited(status) if status.success() => return Checked::Passed(Pass::default()),
+                Ending::Abandoned => return Checked::Abandoned,
                 Ending::TimedOut => Fault::TimedOut(timeout),
                 Ending::Exited(status) => match status.code() {
                     Some(code) => unrunnable(command, &contract.folder, code, &output)
@@ -47,7 +59,7 @@ pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> b
             (fault, output)
         }
     };
-    Some(Checked::Failed { command: command.to_owned(), fault, output })
+    Checked::Failed { command: command.to_owned(), fault, output }
 }
 
 /// The check's own program is missing. One that it calls in turn, such as an uninstalled test runner, is

@@ -74,7 +74,8 @@ impl Folders {
                 break;
             }
             for (name, metadata) in copies(&folder, &lost)? {
-                if !state.own.old_copies.contains(&file::stamp(&metadata)) && lost.remove(name.as_str()) {
+                if !state.own.tasks.old_copies.contains(&file::stamp(&metadata)) && lost.remove(name.as_str())
+                {
                     found.push((name, place));
                 }
             }

@@ -2,7 +2,9 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::engine::Whereabouts::{self, Done, Missing, PendingApproval, Rejected, Source};
-use crate::engine::{BackgroundTask, Changes, Checked, Contract, Fault, Names, Strategy, TaskFacts, Time};
+use crate::engine::{
+    BackgroundTask, Changes, Checked, Contract, Fault, Names, Pass, Strategy, TaskFacts, Time,
+};
 
 const CLAIM: &str = "<promise>COMPLETE</promise>";
 
@@ -176,7 +178,7 @@ fn a_bare_promise_in_a_struggle_is_challenged_once_and_evidence_stands() {
     assert_eq!([(); 2].map(|()| step(&mut state, &idle(CLAIM))), [Status::Running, Status::Completed]);
     assert_eq!(outcome(&struggling(5), &idle(CLAIM)).0, Status::Completed);
     assert_eq!(
-        outcome(&struggling(3), &checked(Some(Checked::Passed { added: vec![] }))).0,
+        outcome(&struggling(3), &checked(Some(Checked::Passed(Pass::default())))).0,
         Status::Completed
     );
 }

@@ -118,7 +118,7 @@ fn nothing_completes_past_a_check_that_did_not_pass_or_before_its_minimum() {
             panic!("it had no verdict")
         };
         let has_check = !after.verify.is_empty() || after.strategy() == Strategy::Prd;
-        assert!(!has_check || matches!(world.check, Checked::Passed { .. }));
+        assert!(!has_check || matches!(world.check, Checked::Passed(_)));
         assert!(!world.planning && Some(after.turns_used()) >= after.min_iterations);
         has_check.then(|| format!("{:?}", after.strategy()))
     });

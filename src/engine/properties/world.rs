@@ -4,8 +4,8 @@ use proptest::prelude::{Just, Strategy as Draw, any, prop, prop_oneof};
 use proptest::sample::select;
 
 use crate::engine::{
-    BackgroundTask, Changes, Checked, Contract, Facts, Fault, Loop, Request, Standing, Strategy, TaskFacts,
-    Time, Usage, Whereabouts,
+    BackgroundTask, Changes, Checked, Contract, Facts, Fault, Loop, Pass, Request, Standing, Strategy,
+    TaskFacts, Time, Usage, Whereabouts,
 };
 use crate::prd::Story;
 use crate::prd::checklist::Checkbox;
@@ -115,7 +115,7 @@ pub fn worlds() -> impl Draw<Value = World> {
     use Standing::{Approved, Expired, Pending, Rejected, Vanished};
     let failed = |fault| Checked::Failed { command: "make".into(), fault, output: "boom".into() };
     let check = prop_oneof![
-        Just(Checked::Passed { added: Vec::new() }),
+        Just(Checked::Passed(Pass::default())),
         select(vec![
             failed(Fault::Ended("exit 1".into())),
             failed(Fault::TimedOut(1)),

@@ -36,6 +36,8 @@ pub struct Entry {
     pub is_deleted: bool,
     /// The file gives it a check that is not the contract's.
     pub has_other_check: bool,
+    /// Its check passed in this step, and ran no test.
+    pub ran_no_test: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -86,7 +88,7 @@ fn roster(state: &Loop, contract: &[Story], file: &[Story]) -> Vec<Entry> {
                 (now.priority, now.line, now.notes.clone(), now.mark.clone());
         }
         let has_other_check = found.is_some_and(|(now, _)| now.verify != story.verify);
-        Entry { story, standing, is_deleted: found.is_none(), has_other_check }
+        Entry { story, standing, is_deleted: found.is_none(), has_other_check, ran_no_test: false }
     };
     all.map(entry).collect()
 }
@@ -94,7 +96,7 @@ fn roster(state: &Loop, contract: &[Story], file: &[Story]) -> Vec<Entry> {
 /// A story's first command that has not passed, and its result if it has one.
 fn hitch<'a>(story: &'a Story, facts: &'a Facts) -> Option<(&'a String, Option<&'a Checked>)> {
     let results = story.verify.iter().map(|command| (command, facts.story_checks.get(command)));
-    results.into_iter().find(|(_, result)| !matches!(result, Some(Checked::Passed { .. })))
+    results.into_iter().find(|(_, result)| !matches!(result, Some(Checked::Passed(_))))
 }
 
 /// `None` unless this is a loop on stories, and they could be read.
@@ -131,6 +133,11 @@ pub fn review(state: &Loop, facts: &Facts) -> Option<Review> {
                 _ => {}
             }
         }
+    }
+    for entry in &mut entries {
+        let mut results = entry.story.verify.iter().filter_map(|command| facts.story_checks.get(command));
+        entry.ran_no_test =
+            results.any(|it| matches!(it, Checked::Passed(pass) if !pass.without_tests.is_empty()));
     }
     let limit = state.story_attempts.unwrap_or(DEFAULT_ATTEMPTS);
     Some(Review { notes: noted(state, facts, &entries), entries, due, limit })

@@ -20,6 +20,7 @@ impl Review {
                 Mark::Won if entry.story.verify.is_empty() => {
                     format!("{key} passed (the agent's word alone).")
                 }
+                Mark::Won if entry.ran_no_test => format!("{key} passed its check, which ran no test."),
                 Mark::Won => format!("{key} passed its check."),
                 Mark::Refused(why, _) => format!("{key} was sent back. {why}"),
                 Mark::Claimed => format!("{key} is marked, but not checked yet."),
@@ -70,6 +71,10 @@ impl Review {
                 list(&bare)
             ),
         };
+        let untested = self.keys(|entry| entry.ran_no_test);
+        if !untested.is_empty() {
+            grounds = format!("{grounds} The check for {} ran no test.", list(&untested));
+        }
         let other = self.keys(|entry| entry.has_other_check);
         if !other.is_empty() {
             grounds = format!(
