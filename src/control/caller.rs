@@ -7,12 +7,15 @@ use super::held::Held;
 use crate::engine::{Loop, Process};
 use crate::error::{Error, Result};
 use crate::evidence::transcript::Transcript;
+use crate::evidence::{git, processes, trees};
 use crate::store::{Place, Start, sessions};
-use crate::sys::{env, file, platform};
+use crate::sys::{env, file};
 
 #[derive(Clone)]
 pub struct Caller {
     start: Start,
+    /// The folder that the session's agent has moved to, where the host tells it.
+    cwd: Option<PathBuf>,
     /// `None` in a terminal.
     pub session: Option<Session>,
     pub author: Author,
@@ -54,8 +57,7 @@ pub fn enclosing_run() -> Option<String> {
 
 impl Session {
     pub(super) fn process(&self) -> Option<Process> {
-        let pid = self.pid?;
-        Some(Process { pid, birth: platform::birth(pid)?.token })
+        processes::describe(self.pid?)
     }
 
     pub(super) fn is_planning(&self) -> bool {
@@ -70,7 +72,7 @@ impl Session {
 impl Caller {
     /// `cwd` is the host's word for it, where there is one.
     pub fn new(session: Option<Session>, cwd: Option<PathBuf>) -> Result<Self> {
-        let start = match (env::path("CLAUDE_PROJECT_DIR"), cwd) {
+        let start = match (env::path("CLAUDE_PROJECT_DIR"), &cwd) {
             (Some(project), _) => Start::Project(std::path::absolute(project)?),
             (None, Some(cwd)) => Start::Within(std::path::absolute(cwd)?),
             (None, None) => Start::Within(std::path::absolute(".")?),
@@ -80,6 +82,7 @@ impl Caller {
         let shell_of = run.or_else(|| env::parsed("CLAUDE_CODE_SESSION_ID").filter(|_| in_shell));
         Ok(Self {
             start,
+            cwd,
             session,
             author: if shell_of.is_some() { Author::Model } else { Author::Person },
             shell_of,
@@ -100,7 +103,13 @@ impl Caller {
             prompt_id: None,
             room: usize::MAX,
         };
-        Ok(Self { start: self.start.clone(), session: Some(session), author: Author::Person, shell_of: None })
+        Ok(Self {
+            start: self.start.clone(),
+            cwd: None,
+            session: Some(session),
+            author: Author::Person,
+            shell_of: None,
+        })
     }
 
     pub(super) fn is_runner(&self) -> bool {
@@ -148,6 +157,24 @@ impl Caller {
         file::resolve(self.start.path())
     }
 
+    /// The top of the work tree that the session is in, if that tree is of the project's repository. Where the
+    /// session is in the project's own folder, that is looked up only if the loop `is_away`.
+    pub(super) fn work_tree(&self, project: &Path, is_away: bool) -> Option<PathBuf> {
+        let cwd = self.cwd.as_ref().filter(|cwd| is_away || *cwd != project)?;
+        // A project that is itself a linked worktree is never followed into the user's main checkout.
+        trees::tree_around(project, cwd)
+            .filter(|top| top.join(".git").is_file() || git::root(project) == Some(top))
+    }
+
+    /// The same session's view of a Ralph folder: from the linked worktree that it is in, if it is in one.
+    pub(super) fn seen_from_its_tree(&self, place: Place) -> Place {
+        let top = self.work_tree(&place.project, false);
+        match top.map(|top| trees::project_in(&top, &place.project)) {
+            Some(folder) if folder != place.project => place.working_in(Some(&folder)),
+            _ => place,
+        }
+    }
+
     /// The Ralph folder for a new loop.
     pub(super) fn find_place(&self, given: Option<&Path>) -> Place {
         Place::find(&self.start, given.map(|given| self.path(given)).as_deref())
@@ -162,7 +189,10 @@ impl Caller {
 
     /// Resolves a path that was typed. In Claude Code no shell expands `~`, and `@` completes file names.
     pub(super) fn path(&self, typed: &Path) -> PathBuf {
-        let exact = self.start.path().join(typed);
+        let project = self.start.path();
+        let in_its_tree =
+            self.work_tree(project, false).map(|top| trees::project_in(&top, project).join(typed));
+        let exact = in_its_tree.filter(|path| path.exists()).unwrap_or_else(|| project.join(typed));
         match (
             typed.strip_prefix("~"),
             std::env::home_dir(),

@@ -55,7 +55,7 @@ impl Held {
         let prd = contract
             .source
             .as_ref()
-            .filter(|_| !contract.stories.is_empty() && self.state.worktree().is_none());
+            .filter(|_| !contract.stories.is_empty() && self.place.project == self.place.checkout());
         let mut notes = Vec::new();
         if let Some(branch) = prd.map(|path| work::stories(path)).transpose()?.and_then(|prd| prd.branch)
             && status()?.branch.as_ref() != Some(&branch)
@@ -93,14 +93,18 @@ impl Held {
                 words::list(&theirs)
             ));
         }
-        // A stamp finds a file again after a move. Moving a task is the loop's own work.
-        let inbox = self.folders().source;
-        let stamp = |path: PathBuf| {
-            if path.starts_with(&inbox) || is_own(&path) { String::new() } else { file::stamp_of(&path) }
-        };
-        let untouchable =
-            dirty.into_iter().chain(ignored).map(|name| (name.clone(), stamp(root.join(name)))).collect();
+        let stamped = |name: String| (name.clone(), self.stamp_for_commits(&root.join(name)));
+        let untouchable = dirty.into_iter().chain(ignored).map(stamped).collect();
         Ok((Commits { root: root.to_owned(), branch, untouchable }, notes))
+    }
+
+    /// A stamp by which a file that is not the loop's is found again after a move. Moving a task is the loop's own
+    /// work, so a task gets none.
+    pub(super) fn stamp_for_commits(&self, path: &Path) -> String {
+        if path.starts_with(self.folders().source) || self.own_files()(path) {
+            return String::new();
+        }
+        file::stamp_of(path)
     }
 }
 

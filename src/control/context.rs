@@ -1,14 +1,14 @@
 //! Words from a person for the agent's next turn.
 
 use super::survey::Survey;
-use super::{Caller, ContextArgs, Outcome};
+use super::{Caller, ContextArgs, Outcome, clone};
 use crate::engine::{Status, words};
 use crate::error::{Error, Result};
-use crate::store::{Ledger, context};
+use crate::store::context;
 
 pub fn context(caller: &Caller, args: &ContextArgs) -> Result<Outcome> {
     caller.ensure_person("context")?;
-    let survey = Survey::of(&caller.place(args.folder.ralph_dir.as_deref()));
+    let survey = Survey::for_id(&caller.place(args.folder.ralph_dir.as_deref()), args.id.as_deref());
     let nothing = || {
         Error::refused(
             "there is no loop to give context to",
@@ -20,7 +20,7 @@ pub fn context(caller: &Caller, args: &ContextArgs) -> Result<Outcome> {
         held.state.status.can_resume() && held.is_within_reach(caller)
     })?;
     let found = found.ok_or_else(nothing)?;
-    let ledger = Ledger::create(&found.place)?;
+    let ledger = clone::lock(&found.place)?;
     let held = found.reread()?.filter(|held| held.state.status.can_resume()).ok_or_else(nothing)?;
     let (id, text) = (&held.state.id, args.text.join(" "));
     Ok(Outcome::notice(if args.clear {

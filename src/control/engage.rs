@@ -5,13 +5,12 @@ use std::time::SystemTime;
 use super::held::Held;
 use super::settings::CheckArgs;
 use super::survey::Survey;
-use super::{Author, Caller, Session, now};
+use super::{Author, Caller, Outcome, Session, now, tree};
 use crate::engine::{Kind, Origin, Status, Usage, words};
 use crate::error::Result;
 use crate::evidence::changes::Snapshot;
-use crate::evidence::{git, requests};
-
-use crate::store::sessions;
+use crate::evidence::{git, host, requests};
+use crate::store::{Ledger, sessions};
 use crate::sys::platform;
 
 /// What a session that has just stopped is involved in.
@@ -32,13 +31,81 @@ impl Engagement {
     }
 }
 
+/// Finds or claims the session's loop, and brings the loop to where the session is.
 pub fn engage(caller: &Caller, session: &Session) -> Result<Engagement> {
+    let mut engagement = find_or_claim(caller, session)?;
+    if let Some(held) = &mut engagement.held {
+        take_over_from_earlier_process(held, session)?;
+        if let Some(moved) = tree::follow_session(caller, held)? {
+            format!("{}\n{moved}", engagement.notice).trim_start().clone_into(&mut engagement.notice);
+        }
+    }
+    Ok(engagement)
+}
+
+/// The agent has entered or left a worktree. The prompt has the loop's files as they are named from there.
+pub fn changed_tree(caller: &Caller, session: &Session) -> Result<Outcome> {
+    let Some(mut held) = own_loop(caller) else { return Ok(Outcome::default()) };
+    let Some(notice) = tree::follow_session(caller, &mut held)? else { return Ok(Outcome::default()) };
+    let orders = super::remind(caller, session)?;
+    Ok(Outcome { prompt: orders.map(|orders| format!("{notice}\n\n{orders}")), notice })
+}
+
+/// A conversation has gone on under this session's id, as after `/bg`.
+pub fn arrive(caller: &Caller, session: &Session) -> Result<()> {
+    let is_continued_here = |held: &Held| {
+        held.transcript()
+            .and_then(|it| host::continued_in(&it))
+            .is_some_and(|successor| successor == session.id)
+    };
+    // The earlier session may not have ended yet.
+    for held in Survey::of(&caller.place(None)).loops.iter().filter(|held| is_continued_here(held)) {
+        pass_on(held, &session.id)?;
+    }
+    own_loop(caller).map_or(Ok(()), |mut held| take_over_from_earlier_process(&mut held, session))
+}
+
+/// Gives an unfinished loop to the session in which its conversation goes on.
+fn pass_on(held: &Held, successor: &str) -> Result<()> {
+    let changed = held.change(None, |Held { state, .. }, _| {
+        let is_due =
+            !state.status.is_finished() && state.session_id.is_some() && !state.belongs_to(successor);
+        state.pass_to(successor);
+        Ok(is_due)
+    })?;
+    changed.map_or(Ok(()), |changed| changed.held.bind_id(successor, None))
+}
+
+/// Notes the process and the transcript of a session that a loop was passed on to.
+fn take_over_from_earlier_process(held: &mut Held, session: &Session) -> Result<()> {
+    if !held.state.own.is_passed_on {
+        return Ok(());
+    }
+    let changed = held.change(None, |held, _| {
+        held.hand_to(session);
+        Ok(true)
+    })?;
+    if let Some(changed) = changed {
+        *held = changed.held;
+    }
+    Ok(())
+}
+
+fn find_or_claim(caller: &Caller, session: &Session) -> Result<Engagement> {
     let note = sessions::read(&session.id);
     let mut parting = String::new();
     if let Some(binding) = note.open_binding() {
         parting = match Held::read(&binding.place, &binding.slot)?
             .filter(|held| held.state.id == binding.loop_id)
         {
+            // Something has rewritten the state without Ralph's own notes.
+            Some(held)
+                if held.state.belongs_to(&session.id)
+                    && held.state.own.began.is_none()
+                    && held.state.status.is_going() =>
+            {
+                return claim(&held, caller, session);
+            }
             Some(held) if held.state.belongs_to(&session.id) => {
                 return Ok(Engagement { held: Some(held), notice: String::new() });
             }
@@ -117,6 +184,10 @@ pub fn leave(session: &Session) -> Result<()> {
         && let Some(held) = Held::read(&binding.place, &binding.slot)?
         && held.state.belongs_to(&session.id)
     {
+        if let Some(successor) = session.transcript().and_then(|transcript| host::continued_in(&transcript)) {
+            pass_on(&held, &successor)?;
+            return sessions::forget(&session.id);
+        }
         // A headless session that the API has failed exits without waiting for that hook.
         let failed =
             held.noted_failure().map(|failure| held.fail(&failure, Usage::default())).transpose()?.flatten();
@@ -185,18 +256,21 @@ fn reason_to_ask(held: &Held, session: &Session) -> Option<&'static str> {
 }
 
 fn claim(found: &Held, caller: &Caller, session: &Session) -> Result<Engagement> {
-    let changed = found.change(Kind::Claimed, |held, _| {
-        if !is_unclaimed(held) && !held.state.belongs_to(&session.id) {
+    // Reading the protected files can be slow, so it comes before the lock.
+    let mut drafted = found.clone();
+    let is_new = found.state.own.began.is_none();
+    let contract =
+        is_new.then(|| drafted.draw_up(caller, Author::Model, &CheckArgs::default())).transpose()?;
+    let mut kept = Vec::new();
+    let changed = found.change(Kind::Claimed, |held, ledger| {
+        let is_free = is_unclaimed(held) || held.state.belongs_to(&session.id);
+        if !is_free || (is_new && held.state != found.state) {
             return Ok(false);
         }
-        let contract = held
-            .state
-            .own
-            .began
-            .is_none()
-            .then(|| held.draw_up(caller, Author::Model, &CheckArgs::default()))
-            .transpose()?;
-        held.take_on(caller)?;
+        if is_new {
+            held.state = drafted.state;
+        }
+        kept = held.take_on(caller, ledger)?;
         contract.map_or(Ok(()), |contract| held.sign(&contract))?;
         held.hand_to(session);
         Ok(true)
@@ -207,6 +281,7 @@ fn claim(found: &Held, caller: &Caller, session: &Session) -> Result<Engagement>
     let state = held.place.show(&held.slot.state());
     let mut notice =
         format!("Ralph: this session claimed loop {} from {state}; /cancel-ralph stops it.", held.state.id);
+    notice.extend(kept.iter().map(|line| format!(" {line}")));
     let unconfirmed = held.contract().unwrap_or_default().unconfirmed(&held.state.verify);
     if !unconfirmed.is_empty() {
         let commands = words::commands(&unconfirmed);
@@ -219,8 +294,10 @@ fn claim(found: &Held, caller: &Caller, session: &Session) -> Result<Engagement>
 
 impl Held {
     /// Readies a loop to run, under the lock. One that another program wrote is completed first.
-    pub(super) fn take_on(&mut self, caller: &Caller) -> Result<()> {
-        if self.state.own.began.is_none() {
+    /// Returns what the user should know.
+    pub(super) fn take_on(&mut self, caller: &Caller, ledger: &Ledger) -> Result<Vec<String>> {
+        let is_new = self.state.own.began.is_none();
+        if is_new {
             self.choose_strategy()?;
             // A folder that cannot be read is reported by the verdict, which also ends the loop.
             let since = written(self);
@@ -235,6 +312,7 @@ impl Held {
             self.state.begin(now());
         }
         let others = Survey::of(&self.place).loops;
-        self.ensure_free(caller, others.iter().filter(|other| other.state.own.began.is_some()))
+        self.ensure_free(caller, others.iter().filter(|other| other.state.own.began.is_some()))?;
+        if is_new { ledger.keep_earlier_files(&self.slot) } else { Ok(Vec::new()) }
     }
 }

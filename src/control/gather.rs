@@ -177,7 +177,11 @@ impl Held {
     /// Adds what the open turn has done.
     fn account(&self, session: &Session, chained: bool, facts: &mut Facts) {
         let own = &self.state.own;
-        let activity = turn::activity(session.transcript().as_ref(), own.transcript.as_ref(), own.began);
+        let activity = turn::activity(
+            session.transcript().as_ref(),
+            own.transcript.as_ref(),
+            own.turn_began.or(own.began),
+        );
 
         facts.idle_stops = if chained && activity.only_talked { own.streaks.idle_stops + 1 } else { 1 };
         facts.interrupted =

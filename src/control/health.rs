@@ -1,7 +1,7 @@
 //! What is wrong with a project's folders, settings and loops.
 
 use super::survey::Survey;
-use super::{Caller, FolderArg, report};
+use super::{Caller, FolderArg, clone, report};
 use crate::engine::{Phase, Status, VAULT_FOLDERS, words};
 use crate::error::{Error, Result};
 use crate::evidence::checks;
@@ -46,6 +46,7 @@ pub fn examine(caller: &Caller, folder: &FolderArg) -> (std::path::PathBuf, Vec<
 
 fn folders(place: &Place) -> Result<Finding> {
     place.ensure_unambiguous()?;
+    clone::ensure_no_link_leads_out(place)?;
     file::ensure_writable(&place.dir)?;
     file::ensure_writable(&home::data()?)?;
     let (vault, dir) = (place.vault(), place.dir.display());

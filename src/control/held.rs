@@ -1,14 +1,14 @@
 //! A loop together with where it is kept.
 
-use super::{Session, aside, notify, now};
-use crate::engine::{Awaited, Cursor, Event, Kind, Loop, Names, PENDING_APPROVAL, Phase, Status};
-use crate::error::Result;
+use super::{Session, aside, clone, notify, now};
+use crate::engine::{Awaited, Cursor, Event, Kind, Loop, Names, PENDING_APPROVAL, Phase, Status, Worktree};
+use crate::error::{Error, Result};
 use crate::evidence::transcript::Transcript;
-use crate::evidence::turn;
 use crate::evidence::vault::Folders;
+use crate::evidence::{processes, trees, turn};
 use crate::store::sessions::{self, Binding, Note};
-use crate::store::{Ledger, Place, Slot};
-use crate::sys::{file, platform};
+use crate::store::{Ledger, Place, Slot, contract, home};
+use crate::sys::file;
 
 #[derive(Clone)]
 pub struct Held {
@@ -21,15 +21,20 @@ impl Held {
     /// Reads a loop as it truly stands: a session that was killed could not say so itself.
     pub fn read(place: &Place, slot: &Slot) -> Result<Option<Self>> {
         let Some(mut state) = slot.read()? else { return Ok(None) };
-        if let Some(process) = &state.own.process
-            && platform::birth(process.pid).is_none_or(|birth| birth.token != process.birth)
-        {
-            state.lose_session(
-                if state.own.run.is_some() { "Its runner died" } else { "Its session died" },
-                None,
-            );
+        if state.status == Status::Completed && contract::is_unmet(place, &state) {
+            state.refuse_completion();
         }
-        let place = place.working_in(state.worktree().map(|worktree| worktree.path.as_path()));
+        if state.own.process.as_ref().is_some_and(processes::has_died) {
+            let how = if state.own.run.is_some() { "Its runner died" } else { "Its session died" };
+            state.lose_session(how, None);
+        }
+        // Anyone can write the state, so it may name no folder but a worktree of this repository.
+        let is_genuine = |worktree: &Worktree| trees::is_worktree_of(place.checkout(), &worktree.path);
+        if state.worktree().is_some_and(|it| it.path.exists() && !is_genuine(it) && !is_made_by_ralph(it)) {
+            return Err(Error::unreadable(&slot.state(), "its worktree is not one of this repository's"));
+        }
+        let entered = state.own.entered.as_ref().filter(|worktree| is_genuine(worktree));
+        let place = place.working_in(state.worktree().or(entered).map(|worktree| worktree.path.as_path()));
         Ok(Some(Self { place, slot: slot.clone(), state }))
     }
 
@@ -41,7 +46,8 @@ impl Held {
 
     /// A loop that has been moved to the archive.
     pub fn archived(place: &Place, id: &str) -> Option<Self> {
-        Self::read(place, &place.archived(id)?).ok().flatten()
+        let slots = place.archived(id);
+        slots.iter().rev().filter_map(|slot| Self::read(place, slot).ok()?).find(|held| held.state.id == id)
     }
 
     /// Reads the same loop again, unless it has been deleted or replaced.
@@ -60,7 +66,7 @@ impl Held {
             && let Some(at) = turn::activity(
                 self.transcript().as_ref(),
                 self.state.own.transcript.as_ref(),
-                self.state.own.began,
+                self.state.own.turn_began.or(self.state.own.began),
             )
             .interrupted
         {
@@ -68,17 +74,18 @@ impl Held {
         }
     }
 
-    /// Changes the loop under the lock, as it then stands, and logs that. `change` returns false to leave it.
+    /// Changes the loop under the lock, as it then stands, and logs an event of that `kind`, if one is given.
+    /// `change` returns false to leave the loop as it is.
     pub fn change(
         &self,
-        kind: Kind,
+        kind: impl Into<Option<Kind>>,
         change: impl FnOnce(&mut Self, &Ledger) -> Result<bool>,
     ) -> Result<Option<Changed>> {
         // Checked first so that a deleted folder is not made again.
         if !self.slot.state().exists() {
             return Ok(None);
         }
-        let ledger = Ledger::create(&self.place)?;
+        let ledger = clone::lock(&self.place)?;
         let Some(mut held) = self.reread()? else { return Ok(None) };
         // A record that was cut short gets its chance before another can take its place.
         let _ = ledger.record(&held.slot, &held.state);
@@ -87,7 +94,7 @@ impl Held {
             return Ok(None);
         }
         ledger.save(&held.slot, &held.state)?;
-        let logged = held.write_up(&ledger, Some(kind));
+        let logged = held.write_up(&ledger, kind.into());
         drop(ledger);
         let warning = aside("This was not logged", logged) + &notify::on_change(&before, &held);
         Ok(Some(Changed { held, warning }))
@@ -149,12 +156,20 @@ impl Held {
 
     /// Lets the session find this loop again from anywhere.
     pub fn bind(&self, session: &Session, queue: Option<Cursor>) -> Result<()> {
+        self.bind_id(&session.id, queue)
+    }
+
+    pub fn bind_id(&self, session: &str, queue: Option<Cursor>) -> Result<()> {
         let Self { place, slot, state } = self.clone();
         let binding = Some(Binding { place, slot, loop_id: state.id, closed: false });
-        sessions::update(&session.id, |note| {
+        sessions::update(session, |note| {
             (note.binding, note.queue, note.drafting) = (binding, queue, false);
         })
     }
+}
+
+fn is_made_by_ralph(worktree: &Worktree) -> bool {
+    home::worktrees().is_ok_and(|folder| file::resolve(&worktree.path).starts_with(file::resolve(&folder)))
 }
 
 pub struct Changed {

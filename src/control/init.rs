@@ -1,6 +1,6 @@
 //! Setting a project up.
 
-use super::{Caller, FolderArg, Outcome};
+use super::{Caller, FolderArg, Outcome, clone};
 use crate::engine::{Mode, NEEDS_ACTION, VAULT_FOLDERS};
 use crate::error::Result;
 use crate::store::{Ledger, config};
@@ -32,6 +32,7 @@ const CONFIG: &str = "\
 pub fn init(caller: &Caller, folder: &FolderArg, vault: bool, playbook: bool) -> Result<Outcome> {
     let place = caller.find_place(folder.ralph_dir.as_deref());
     place.ensure_unambiguous()?;
+    clone::ensure_no_link_leads_out(&place)?;
     let mut folders = vec![place.dir.clone()];
     if vault {
         let root = place.vault();

@@ -5,6 +5,7 @@ use super::{Caller, Session, aside, engage, now};
 use crate::engine::{Awaited, Event, Kind, Loop, Status, words};
 use crate::error::Result;
 use crate::store::config;
+use crate::store::sessions::{self, PermissionPrompt};
 use crate::sys::{platform, process};
 
 /// Tells of a loop that has just ended or come to need a person. Returns a sentence to add, or nothing.
@@ -29,6 +30,9 @@ pub fn on_permission_prompt(caller: &Caller, session: &Session, tool: &str) -> R
         .filter(|held| session.attended && held.state.status == Status::Running);
     held.map_or(Ok(()), |held| {
         let reason = format!("Claude Code asks for permission to use {}.", words::one_line(tool, 80));
+        let cursor = session.transcript().map(|transcript| transcript.end()).unwrap_or_default();
+        let prompt = PermissionPrompt { reason: reason.clone(), shown_at: now(), cursor };
+        sessions::update(&session.id, |note| note.permission_prompt = Some(prompt))?;
         send(&held, Event { reason, ..Event::new(Kind::Permission, &held.state, now()) })
     })
 }

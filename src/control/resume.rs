@@ -2,14 +2,19 @@
 
 use super::held::{Changed, Held};
 use super::survey::Survey;
-use super::{Caller, Outcome, ResumeArgs, engage, now, report};
+use super::{Caller, Outcome, ResumeArgs, engage, now, report, tree};
 use crate::engine::{Agent, Course, Facts, Kind, Origin, Phase, Status, Verdict, waits};
 use crate::error::{Error, Result};
 use crate::store::{Ledger, baton};
 
 pub fn resume(caller: &Caller, args: &ResumeArgs) -> Result<Outcome> {
     let found = find(caller, args)?;
-    take_up(caller, args, &found, found.clone(), None).map(|(_, outcome)| outcome)
+    let (mut held, mut outcome) = take_up(caller, args, &found, found.clone(), None)?;
+    if let (Some(session), Some(moved)) = (&caller.session, tree::follow_session(caller, &mut held)?) {
+        outcome.notice = format!("{}\n{moved}", outcome.notice);
+        outcome.prompt = outcome.prompt.map(|_| held.prompt(session)).transpose()?;
+    }
+    Ok(outcome)
 }
 
 fn nothing(caller: &Caller) -> Error {
@@ -19,7 +24,8 @@ fn nothing(caller: &Caller) -> Error {
 /// The loop that is meant.
 pub(super) fn find(caller: &Caller, args: &ResumeArgs) -> Result<Held> {
     caller.ensure_person("resume")?;
-    let survey = Survey::of(&caller.place(args.target.folder.ralph_dir.as_deref()));
+    let survey =
+        Survey::for_id(&caller.place(args.target.folder.ralph_dir.as_deref()), args.target.id.as_deref());
     let fits = |held: &Held| {
         held.state.status.can_resume() && (held.state.own.run.is_some() || obstacle(held, caller).is_none())
     };
@@ -49,10 +55,11 @@ pub(super) fn take_up(
     let changed = found.change(Kind::Resumed, |held, ledger| {
         (held.state.verify, held.state.protect) = (drafted.state.verify, drafted.state.protect);
         held.state.max_cost = drafted.state.max_cost;
-        ready(held, caller, args)?;
+        ready(held, caller, args, ledger)?;
         held.state.own.run = drafted.state.own.run;
         held.ensure_endable(caller, &contract)?;
         held.sign(&contract)?;
+        held.slot = ledger.unarchive(&held.slot, &held.state.id)?;
         said = go_on(held, caller, ledger)?;
         held.slot.keep_snapshot(snapshot.as_ref());
         Ok(true)
@@ -91,11 +98,11 @@ fn obstacle(held: &Held, caller: &Caller) -> Option<Error> {
 }
 
 /// Applies the new limits, and refuses a loop that has no turn left under them.
-fn ready(held: &mut Held, caller: &Caller, args: &ResumeArgs) -> Result<()> {
+fn ready(held: &mut Held, caller: &Caller, args: &ResumeArgs, ledger: &Ledger) -> Result<()> {
     held.notice_interruption();
     let id = held.state.id.clone();
     obstacle(held, caller).map_or(Ok(()), Err)?;
-    held.take_on(caller)?;
+    held.take_on(caller, ledger)?;
     let state = &mut held.state;
     args.limits.apply(state);
     let used = state.turns_ended();

@@ -3,7 +3,7 @@
 use super::describe::{check_tasks, describe};
 use super::held::Held;
 use super::survey::Survey;
-use super::{Author, Caller, LoopArgs, Outcome, Session, now, report};
+use super::{Author, Caller, LoopArgs, Outcome, Session, clone, now, report, tree};
 use crate::engine::{Agent, Contract, Event, Kind};
 use crate::error::{Error, Result};
 use crate::evidence::requests;
@@ -19,7 +19,11 @@ pub(super) fn draft(caller: &Caller, args: &LoopArgs) -> Result<Held> {
     let place = caller.find_place(args.folder.ralph_dir.as_deref());
     place.ensure_unambiguous()?;
     caller.ensure_may_use(&place, &args.folder)?;
-    describe(caller, args, &config::load(&place)?, place)
+    clone::ensure_no_link_leads_out(&place)?;
+    let config = config::load(&place)?;
+    let mut held = describe(caller, args, &config, caller.seen_from_its_tree(place))?;
+    tree::start_in_sessions_tree(&mut held)?;
+    Ok(held)
 }
 
 /// Starts a drafted loop. A run brings its `agent`.
@@ -108,6 +112,7 @@ fn place_loop(held: &mut Held, caller: &Caller, contract: &Contract) -> Result<V
     held.slot = ledger.free_slot(&held.state.id)?;
     held.sign(contract)?;
     let mut notes: Vec<String> = problems.iter().map(Error::render).collect();
+    notes.extend(ledger.keep_earlier_files(&held.slot)?);
     if let Some(session) = &caller.session {
         held.move_into(session);
         let evidence = held.glance(true)?;

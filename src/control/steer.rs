@@ -8,7 +8,8 @@ use crate::error::Result;
 
 pub fn cancel(caller: &Caller, args: &CancelArgs) -> Result<Outcome> {
     caller.ensure_person("cancel")?;
-    let survey = Survey::of(&caller.place(args.target.folder.ralph_dir.as_deref()));
+    let survey =
+        Survey::for_id(&caller.place(args.target.folder.ralph_dir.as_deref()), args.target.id.as_deref());
     let idle = survey.nothing_to(caller, "cancel");
     let chosen = if args.all {
         survey.loops

@@ -9,7 +9,7 @@ use crate::engine::stories::{self, Review};
 use crate::engine::{Course, Facts, Kind, Loop, Phase, Status, Verdict, decide, prompt};
 use crate::error::Result;
 use crate::evidence::{queue, transcript};
-use crate::store::Ledger;
+use crate::store::{Ledger, contract};
 use crate::sys::{job, signal};
 
 /// A session has stopped.
@@ -93,6 +93,10 @@ pub(super) fn advance(
         }
     }
     drop(ledger);
+    if old.own.turn == Phase::Closed && held.state.own.turn == Phase::Open {
+        // What was changed during the wait is not the new turn's doing. Looking runs git, so no lock is held.
+        held.slot.keep_snapshot(held.snapshot().as_ref());
+    }
     let committed = commit::make(&mut held, &evidence.facts.contract, &subjects);
     warning = committed + &warning + &notify::on_change(&old, &held);
     if signal::asked_to_end() {
@@ -138,9 +142,8 @@ fn record(
     let mut said = String::new();
     if verdict.course == Course::Continue {
         if old.own.turn == Phase::Closed {
-            // What was said and changed during the wait is not the next turn's doing.
+            // What was said during the wait is not the next turn's doing.
             held.skip_transcript();
-            evidence.snapshot = held.snapshot();
         }
         said = held.open_turn(evidence);
         held.state.own.woken = evidence.facts.message.is_none() && session.attended;
@@ -148,6 +151,9 @@ fn record(
     if held.state.status != Status::Running {
         // A saved wait needs its links. Those of a new turn say that it was told, so they follow the state.
         let _ = evidence.requests.keep(ledger, held);
+    }
+    if held.state.status == Status::Completed {
+        contract::mark_met(&held.place, &held.state.id)?;
     }
     ledger.save(&held.slot, &held.state)?;
     let keep_snapshot = || held.slot.keep_snapshot(evidence.snapshot.as_ref());

@@ -4,12 +4,24 @@ use super::Caller;
 use super::held::Held;
 use crate::engine::words;
 use crate::error::{Error, Result};
-use crate::store::Place;
+use crate::store::{Place, Slot};
 
 /// Every loop of a Ralph folder, and what could not be read.
 pub struct Survey {
     pub loops: Vec<Held>,
     pub problems: Vec<Error>,
+}
+
+/// The loops in these slots that can be read.
+fn readable(place: &Place, slots: &[Slot]) -> Vec<Held> {
+    slots.iter().filter_map(|slot| Held::read(place, slot).ok()?).collect()
+}
+
+/// Every loop that the Ralph folder has had, archived or not, the one that was active last first.
+pub fn latest_first(place: &Place) -> Vec<Held> {
+    let mut loops = readable(place, &[place.slots(), place.archived_slots()].concat());
+    loops.sort_by_key(|Held { state, .. }| std::cmp::Reverse((!state.status.is_finished(), state.own.ended)));
+    loops
 }
 
 impl Survey {
@@ -20,6 +32,20 @@ impl Survey {
                 Ok(held) => survey.loops.extend(held),
                 Err(problem) => survey.problems.push(problem),
             }
+        }
+        survey
+    }
+
+    /// The same, but an `id` that none of those loops has is looked for in the archive.
+    pub fn for_id(place: &Place, id: Option<&str>) -> Self {
+        let mut survey = Self::of(place);
+        if let Some(id) = id
+            && !survey.loops.iter().any(|held| held.state.id.starts_with(id))
+        {
+            survey.loops = readable(place, &place.archived(id));
+            // An orchestrator may give several loops one id. The latest is meant.
+            survey.loops.reverse();
+            survey.loops.dedup_by_key(|held| held.state.id.clone());
         }
         survey
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::stories::StoryNotes;
 use super::struggle::Streaks;
 use super::tasks::TaskNotes;
-use super::{Awaited, Event, Run, Time};
+use super::{Awaited, Event, Run, Time, Worktree};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -16,6 +16,9 @@ pub struct Bookkeeping {
     pub origin: Origin,
     /// The process of the session that owns the loop.
     pub process: Option<Process>,
+    /// The conversation goes on in a new session, whose process and transcript are not known yet.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_passed_on: bool,
     /// When Ralph took the loop on. `None` until it has, as in a file fresh from an orchestrator.
     pub began: Option<Time>,
     pub ended: Option<Time>,
@@ -26,6 +29,9 @@ pub struct Bookkeeping {
     /// Present where fresh agents take the turns, and no Claude Code session.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<Run>,
+    /// The linked worktree that the session has entered, and that the loop has followed it into.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub entered: Option<Worktree>,
 
     pub turn: Phase,
     /// `None` while no agent is at work on the turn.
@@ -105,6 +111,9 @@ pub enum Origin {
 pub struct Process {
     pub pid: u32,
     pub birth: String,
+    /// The set of processes in which `pid` has its meaning, where the system has several, as for sandboxes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
 }
 
 /// How far a transcript has been read. The default is the start of one that is not there yet.

@@ -29,6 +29,9 @@ pub struct Contract {
     /// The plan's open boxes.
     pub boxes: Vec<String>,
     pub commits: Option<Commits>,
+    /// The terms of `--commit` in the work trees that the session has left, for when it comes back.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commits_elsewhere: Vec<Commits>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<Agent>,
 }

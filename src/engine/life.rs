@@ -2,7 +2,8 @@
 
 use super::bookkeeping::Bookkeeping;
 use super::{
-    Awaited, DEFAULT_MAX_ITERATIONS, FORMAT_VERSION, Facts, Loop, Origin, Phase, Process, Status, Time, words,
+    Awaited, Cursor, DEFAULT_MAX_ITERATIONS, FORMAT_VERSION, Facts, Loop, Origin, Phase, Process, Status,
+    Time, words,
 };
 
 pub const INTERRUPTED: &str = "A person interrupted the turn.";
@@ -10,7 +11,7 @@ pub const INTERRUPTED: &str = "A person interrupted the turn.";
 impl Loop {
     /// Makes sense of a state as it was read, which another program may have written or reused.
     pub fn settle(&mut self) {
-        if self.own.ended.is_some() && (!self.status.is_finished() || self.own.ended_as != self.subject()) {
+        if self.own.ended.is_some() && (!self.status.is_finished() || !self.has_subject(&self.own.ended_as)) {
             *self = Self {
                 id: String::new(),
                 status: Status::Running,
@@ -25,24 +26,38 @@ impl Loop {
             };
         }
         let flag = |name: &str| self.unknown.get(name).and_then(serde_json::Value::as_bool);
-        if self.status == Status::Running && self.own.began.is_none() {
-            if flag("completed") == Some(true) {
-                self.status = Status::Completed;
-            } else if flag("active") == Some(false) {
-                self.status = Status::Cancelled;
-            }
+        let (is_inactive, is_completed) = (flag("active") == Some(false), flag("completed") == Some(true));
+        let was_going = self.status.is_going();
+        if was_going && is_completed && !(is_inactive && self.own.has_contract) {
+            self.status = Status::Completed;
+        } else if was_going && is_inactive {
+            self.status = Status::Cancelled;
         }
         if self.status == Status::Completed && self.own.has_contract && self.own.ended.is_none() {
-            // Only its checks can complete such a loop.
-            self.status = Status::Running;
+            self.refuse_completion();
         } else if self.status.is_finished() && self.own.began.is_some() && self.own.ended.is_none() {
-            self.reason =
-                "Something other than Ralph wrote that into state.json, so nothing was checked.".into();
+            self.reason = if was_going && is_inactive {
+                "state.json says \"active\": false, so nothing was checked.".into()
+            } else {
+                "Something other than Ralph wrote that into state.json, so nothing was checked.".into()
+            };
         }
         // The id becomes a folder's name.
         let safe = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
         if !(1..=64).contains(&self.id.len()) || !self.id.chars().all(safe) {
             (self.id, self.is_unnamed) = (Self::id_from(&self.subject()), true);
+        }
+    }
+
+    /// Takes back a `completed` that Ralph did not write. Only its checks can complete a loop with a contract.
+    pub fn refuse_completion(&mut self) {
+        self.own.ended = None;
+        if self.own.turn == Phase::Open {
+            self.status = Status::Running;
+        } else {
+            self.status = self.own.awaited.get_or_insert(Awaited::Help).status();
+            self.reason =
+                "state.json was marked completed, but only Ralph's checks can complete this loop.".into();
         }
     }
 
@@ -69,7 +84,18 @@ impl Loop {
         self.session_id = Some(session.to_owned());
         self.own.process = process;
         self.own.woken = false;
+        self.own.is_passed_on = false;
         self.own.streaks.idle_stops = 0;
+    }
+
+    /// The conversation goes on under another session's id, and the turn in progress with it.
+    pub fn pass_to(&mut self, successor: &str) {
+        self.session_id = Some(successor.to_owned());
+        self.own.process = None;
+        self.own.is_passed_on = true;
+        self.own.prompt_id = None;
+        // The new transcript starts with a copy of the old one.
+        self.own.transcript = Some(Cursor::default());
     }
 
     /// The owner is gone. A loop from a file is left for the next session, and any other waits for a person.
@@ -134,6 +160,10 @@ impl Loop {
         self.own.awaited = None;
         self.own.on_approval = false;
         self.own.ended = None;
+        // An orchestrator's flag would end the loop again at the next reading.
+        if let Some(active) = self.unknown.get_mut("active").filter(|active| **active == false) {
+            *active = true.into();
+        }
     }
 
     pub fn end(&mut self, status: Status, reason: &str, now: Time) {

@@ -21,6 +21,7 @@ pub mod request;
 pub mod run;
 mod setback;
 pub mod shell;
+pub mod stable;
 mod state;
 mod status;
 pub mod stories;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::bookkeeping::Bookkeeping;
+use super::stable::Spelling;
 use super::{Phase, Playbook, Status, Strategy, lenient, words};
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -154,17 +155,19 @@ impl Loop {
 
     /// A digest of what the loop is about.
     pub fn subject(&self) -> String {
-        words::digest(
-            format!(
-                "{:?}",
-                (
-                    &self.prompt,
-                    [&self.task_file, &self.prd_file, &self.checklist_file],
-                    self.started_at.to_string()
-                )
-            )
-            .as_bytes(),
-        )
+        self.subject_in(Spelling::Stable)
+    }
+
+    /// Whether a stored digest is that of this loop's subject.
+    pub fn has_subject(&self, stored: &str) -> bool {
+        Spelling::ALL.into_iter().any(|spelling| self.subject_in(spelling) == stored)
+    }
+
+    fn subject_in(&self, spelling: Spelling) -> String {
+        let files = [&self.task_file, &self.prd_file, &self.checklist_file];
+        let files = files.map(|file| spelling.optional(file.as_deref())).join(", ");
+        let (prompt, started) = (spelling.text(&self.prompt), spelling.text(&self.started_at.to_string()));
+        words::digest(format!("({prompt}, [{files}], {started})").as_bytes())
     }
 
     /// The task in one line.

@@ -5,10 +5,13 @@ use std::collections::BTreeSet;
 use super::words::{count, dollars, one_line, span};
 use super::{Event, Loop, Time};
 
+/// How every summary begins.
+pub const HEADING: &str = "# Ralph loop";
+
 pub fn markdown(state: &Loop, history: &[Event], now: Time) -> String {
     let files: BTreeSet<&String> = history.iter().flat_map(|event| &event.files).collect();
     let mut lines = vec![
-        format!("# Ralph loop {}: {}", state.id, state.status.label()),
+        format!("{HEADING} {}: {}", state.id, state.status.label()),
         String::new(),
         format!("- **Task:** {}", literal(&one_line(&state.task(), 400))),
         format!("- **Outcome:** {}", literal(&state.reason)),

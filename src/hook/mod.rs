@@ -84,10 +84,16 @@ fn answer(event: Event, input: &Input) -> Result<Reply> {
         _ if session.is_runner && event != Event::PostToolUse => Ok(Reply::default()),
         Event::Stop => stop::answer(&caller, session, input),
         Event::StopFailure => stop::failed(&caller, session, input),
-        Event::Wait => control::wait(&caller, session, &input.digest())
-            .map(|Outcome { notice, prompt }| prompt.map_or(Reply::notice(notice), Reply::wake)),
+        Event::Wait => wait(&caller, session, input),
         Event::UserPromptExpansion => command::typed(&caller, session, input),
         Event::PreToolUse => Ok(before_tool(&caller, session, tool, input)),
+        Event::PostToolUse if tool.ends_with("Worktree") && input.agent_id.is_none() => {
+            let Outcome { notice, prompt } = control::changed_tree(&caller, session)?;
+            Ok(match prompt {
+                Some(prompt) => Reply::context(notice, "PostToolUse", prompt),
+                None => Reply::notice(notice),
+            })
+        }
         Event::PostToolUse => Ok(command::invoked(&caller, session, input)),
         Event::PermissionRequest => {
             control::notify::on_permission_prompt(&caller, session, tool).map(|()| Reply::default())
@@ -95,6 +101,16 @@ fn answer(event: Event, input: &Input) -> Result<Reply> {
         Event::SessionStart => session_start(&caller, session, input),
         Event::SessionEnd => control::leave(session).map(|()| Reply::default()),
     }
+}
+
+fn wait(caller: &Caller, session: &Session, input: &Input) -> Result<Reply> {
+    if input.source == "fork" {
+        // No Stop comes with this waiter, so it takes the Stop's part itself.
+        control::arrive(caller, session)?;
+        drop(control::hold_waiter(caller, session, &input.digest()));
+    }
+    let Outcome { notice, prompt } = control::wait(caller, session, &input.digest())?;
+    Ok(prompt.map_or(Reply::notice(notice), Reply::wake))
 }
 
 fn before_tool(caller: &Caller, session: &Session, tool: &str, input: &Input) -> Reply {
@@ -130,6 +146,7 @@ fn session_start(caller: &Caller, session: &Session, input: &Input) -> Result<Re
         Some("compact") => control::remind(caller, session)?
             .map(|prompt| Reply::context(String::new(), "SessionStart", prompt))
             .unwrap_or_default(),
+        Some("fork") => control::arrive(caller, session).map(|()| Reply::default())?,
         Some("clear" | "resume") => Reply::notice(control::greet(caller)),
         _ => Reply::default(),
     })

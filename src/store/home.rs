@@ -19,6 +19,11 @@ pub fn data() -> Result<PathBuf> {
     folder(ProjectDirs::data_local_dir)
 }
 
+/// Where the worktrees of runs go.
+pub fn worktrees() -> Result<PathBuf> {
+    Ok(std::path::absolute(data()?)?.join("worktrees"))
+}
+
 pub fn config() -> Result<PathBuf> {
     folder(ProjectDirs::config_dir)
 }

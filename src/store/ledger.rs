@@ -1,9 +1,11 @@
 //! The only way to change a Ralph folder. One lock covers all of its loops, so a rule about several of
 //! them, such as who holds a task, is checked and acted on in one step. Nothing slow happens under it.
 
+use std::path::PathBuf;
+
 use super::links::{self, Link};
 use super::{Place, Slot, audit, context, contract, first_place, history, progress, slot};
-use crate::engine::{Event, Loop, Time, summary};
+use crate::engine::{Event, Loop, Status, Time, summary};
 use crate::error::Result;
 use crate::sys::file::{self, Survives};
 use crate::sys::lock::Lock;
@@ -38,15 +40,24 @@ impl<'a> Ledger<'a> {
         Ok(ledger)
     }
 
-    /// A place for a new loop: the main one if it is free.
+    /// A place for a new loop: the main one if it holds neither a loop nor someone else's files.
     pub fn free_slot(&self, id: &str) -> Result<Slot> {
         let main = self.place.main_slot();
-        if main.state().symlink_metadata().is_err() {
+        if main.state().symlink_metadata().is_err() && main.foreign_files().is_empty() {
             return Ok(main);
         }
         let dir = file::unused(&self.place.further_loops().join(id));
         fs_err::create_dir_all(&dir)?;
         Ok(Slot::new(dir))
+    }
+
+    /// Keeps the files that a new loop in this slot would overwrite or use up, and says where.
+    pub fn keep_earlier_files(&self, slot: &Slot) -> Result<Vec<String>> {
+        let describe = |(path, copy): (PathBuf, PathBuf)| {
+            let [path, copy] = [path, copy].map(|it| file::shown(&it, self.place.checkout()));
+            format!("{path} was there before the loop, and is kept as {copy}.")
+        };
+        Ok(slot.keep_earlier_files()?.into_iter().map(describe).collect())
     }
 
     pub fn save(&self, slot: &Slot, state: &Loop) -> Result<()> {
@@ -110,7 +121,10 @@ impl<'a> Ledger<'a> {
             fs_err::create_dir_all(&target)?;
         }
         slot.sweep();
-        contract::remove(self.place, &state.id);
+        // An unfinished job's contract serves a resume, and shows the next loop which protected files were changed.
+        if state.status == Status::Completed {
+            contract::remove(self.place, &state.id);
+        }
         file::if_present(fs_err::remove_file(slot.snapshot()))?;
         for name in slot::FILES {
             file::if_present(file::rename(&slot.dir().join(name), &target.join(name)))?;
@@ -120,5 +134,16 @@ impl<'a> Ledger<'a> {
             let _ = std::fs::remove_dir(slot.dir());
         }
         Ok(())
+    }
+
+    /// Brings a loop back from archive/, in one step, and gives its slot. Any other loop stays where it is.
+    pub fn unarchive(&self, slot: &Slot, id: &str) -> Result<Slot> {
+        if !slot.dir().starts_with(self.place.dir.join("archive")) {
+            return Ok(slot.clone());
+        }
+        fs_err::create_dir_all(self.place.further_loops())?;
+        let dir = file::unused(&self.place.further_loops().join(id));
+        file::rename(slot.dir(), &dir)?;
+        Ok(Slot::new(dir))
     }
 }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::sys::{env, file};
 
 const RALPH: &str = "Ralph";
-const PROGRESS: &str = "progress.txt";
+pub(super) const PROGRESS: &str = "progress.txt";
 /// What Ralph keeps in its folder, beside each loop's files.
 const OWN: [&str; 9] = [
     ".gitignore",
@@ -107,6 +107,8 @@ impl Place {
     /// Where a path of the main checkout is in the worktree.
     pub fn mirror(&self, path: &Path) -> PathBuf {
         match path.strip_prefix(self.checkout()) {
+            // Claude Code's worktrees are inside the main checkout.
+            Ok(_) if path.starts_with(&self.project) => path.to_owned(),
             Ok(inside) if self.checkout.is_some() => self.project.iter().chain(inside).collect(),
             _ => path.to_owned(),
         }
@@ -143,7 +145,7 @@ impl Place {
     pub fn progress(&self, prd: Option<&Path>) -> PathBuf {
         let beside = prd.map(|prd| file::resolve(&self.project.join(prd)).with_file_name(PROGRESS));
         beside
-            .filter(|path| path.starts_with(&self.project) && path.is_file())
+            .filter(|path| path.is_file() && file::resolve(path).starts_with(&self.project))
             .unwrap_or_else(|| self.mirror(&self.dir).join(PROGRESS))
     }
 
@@ -173,10 +175,15 @@ impl Place {
         subfolders(&self.dir.join("archive")).into_iter().filter(is_loops).map(Slot::new).collect()
     }
 
-    pub fn archived(&self, id: &str) -> Option<Slot> {
-        self.archived_slots()
-            .into_iter()
-            .rfind(|slot| slot.dir().to_string_lossy().ends_with(&format!("-{id}")))
+    /// The archived loops whose ids start with these characters, the latest last.
+    pub fn archived(&self, id: &str) -> Vec<Slot> {
+        /// A folder's name is `loop-YYYY-MM-DD-ID`.
+        const BEFORE_ID: usize = "loop-YYYY-MM-DD-".len();
+        let fits = |slot: &Slot| {
+            let name = slot.dir().file_name().unwrap_or_default().to_string_lossy();
+            name.get(BEFORE_ID..).is_some_and(|rest| rest.starts_with(id))
+        };
+        self.archived_slots().into_iter().filter(fits).collect()
     }
 
     /// A path as the project's people would write it.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Ledger, Place, ensure_fits, first_place, is_temporary};
+use crate::engine::Mode;
 use crate::error::{Error, Result};
 use crate::prd::json;
 use crate::sys::file::{self, Survives};
@@ -15,9 +16,29 @@ const PLANS: [&str; 2] = ["IMPLEMENTATION_PLAN.md", "fix_plan.md"];
 impl Place {
     /// The project's prd.json: Ralph's own, or one where other tools keep it. It need not exist.
     pub fn prd(&self) -> PathBuf {
-        let places =
-            [self.dir.join(PRD), self.project.join(PRD), self.project.join("scripts/ralph").join(PRD)];
-        places.into_iter().find(|path| path.exists()).unwrap_or_else(|| self.dir.join(PRD))
+        self.prd_places().into_iter().find(|path| path.exists()).unwrap_or_else(|| self.dir.join(PRD))
+    }
+
+    fn prd_places(&self) -> [PathBuf; 4] {
+        let folders = [
+            self.mirror(&self.dir),
+            self.dir.clone(),
+            self.project.clone(),
+            self.project.join("scripts/ralph"),
+        ];
+        folders.map(|folder| folder.join(PRD))
+    }
+
+    /// The files outside its own folders that Ralph reads or writes with no flag that names them.
+    pub fn files_found_by_name(&self) -> Vec<PathBuf> {
+        let beside_prd =
+            self.prd_places().into_iter().filter(|prd| prd.exists()).flat_map(|prd| {
+                [prd.with_file_name(super::place::PROGRESS), prd.with_file_name("archive"), prd]
+            });
+        beside_prd
+            .chain([self.plan()])
+            .chain(Mode::ALL.into_iter().filter_map(|mode| self.prompt(mode)))
+            .collect()
     }
 
     pub fn plan(&self) -> PathBuf {

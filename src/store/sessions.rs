@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Place, Slot, baton, home};
-use crate::engine::{Cursor, words};
+use crate::engine::{Cursor, Time, words};
 use crate::error::Result;
 use crate::sys::file::{self, Survives};
 use crate::sys::lock::Lock;
@@ -22,6 +22,18 @@ pub struct Note {
     pub answered: Vec<(String, String)>,
     /// It has been asked to write or convert a PRD.
     pub drafting: bool,
+    /// The latest permission prompt that it showed while its loop ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub permission_prompt: Option<PermissionPrompt>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PermissionPrompt {
+    /// What the prompt asks, as a sentence.
+    pub reason: String,
+    pub shown_at: Time,
+    /// The end of the transcript at that time.
+    pub cursor: Cursor,
 }
 
 /// The session's loop. It leads to the state wherever the agent has moved to since.

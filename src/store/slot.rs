@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::Loop;
+use crate::engine::{Event, Loop, summary};
 use crate::error::{Error, Result};
 use crate::sys::file::{self, DOCUMENT_LIMIT, Survives};
 use crate::sys::text;
@@ -88,6 +88,42 @@ impl Slot {
         bytes.push(b'\n');
         super::ensure_fits(&self.state(), &bytes)?;
         Ok(file::write(&self.state(), &bytes, Survives::PowerLoss)?)
+    }
+
+    /// Someone else's files that have the name of a summary or a history, and that a loop here would overwrite.
+    pub(super) fn foreign_files(&self) -> Vec<PathBuf> {
+        let is_summary = |text: String| text.starts_with(summary::HEADING);
+        let is_history = |events: Vec<Event>| events.iter().all(|event| !event.loop_id.is_empty());
+        let files = [
+            (
+                self.summary(),
+                file::read_text(&self.summary(), DOCUMENT_LIMIT).map(|it| it.is_none_or(is_summary)),
+            ),
+            (self.history(), file::read_json(&self.history()).map(|it| it.is_none_or(is_history))),
+        ];
+        files.into_iter().filter(|(_, is_own)| !matches!(is_own, Ok(true))).map(|(path, _)| path).collect()
+    }
+
+    /// Keeps the files that were here before the loop, and that it would overwrite or use up. Gives the old and
+    /// the new path of each.
+    pub(super) fn keep_earlier_files(&self) -> Result<Vec<(PathBuf, PathBuf)>> {
+        let mut kept = Vec::new();
+        for path in self.foreign_files().into_iter().chain([self.0.join(PROMPT), self.context()]) {
+            if !path.is_file() {
+                continue;
+            }
+            let mut name = path.clone().into_os_string();
+            name.push(".kept");
+            let copy = file::unused(Path::new(&name));
+            // A context that was written ahead of the loop still goes into its first prompt.
+            if path == self.context() {
+                fs_err::copy(&path, &copy)?;
+            } else {
+                file::rename(&path, &copy)?;
+            }
+            kept.push((path, copy));
+        }
+        Ok(kept)
     }
 
     /// Removes what killed writers left, once the loop has ended. One that stays does no harm.

@@ -11,14 +11,19 @@ mod approvals;
 mod bad_input;
 mod checklist;
 mod checks;
+#[cfg(unix)]
+mod clones;
 mod commands;
 mod commits;
 mod converting;
+#[cfg(unix)]
+mod entered;
 mod folders;
 mod guard;
 mod interruptions;
 #[cfg(unix)]
 mod launcher;
+mod lost;
 #[cfg(unix)]
 mod notify;
 mod ownership;

@@ -70,6 +70,7 @@ impl Board {
         })?;
         let place = caller.find_place(folder.ralph_dir.as_deref());
         place.ensure_unambiguous()?;
+        super::clone::ensure_no_link_leads_out(&place)?;
         Ok(Self {
             caller: caller.clone(),
             place,

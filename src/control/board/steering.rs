@@ -16,10 +16,10 @@ impl Board {
     /// The commands take a loop that has ended as nothing to do. To a program that is a refusal.
     fn steerable(&self, id: &str, can: fn(Status) -> bool, verb: &str) -> Answer<Held> {
         let (seen, held) = self.held(id)?;
-        if !seen.is_archived && can(seen.status) {
+        if can(seen.status) {
             return Ok(held);
         }
-        let standing = if seen.is_archived { "archived" } else { seen.status.label() };
+        let standing = seen.status.label();
         Err(Error::refused(format!("cannot {verb} loop {id}"), format!("Its status is: {standing}.")).into())
     }
 

@@ -13,7 +13,7 @@ pub struct History {
 
 impl History {
     pub fn read(caller: &Caller, target: &Target) -> Result<Self> {
-        let survey = Survey::of(&caller.place(target.folder.ralph_dir.as_deref()));
+        let survey = Survey::for_id(&caller.place(target.folder.ralph_dir.as_deref()), target.id.as_deref());
         let Some(held) = survey.choose(caller, target.id.as_deref(), |_| true)? else {
             let heading = format!("Ralph: there is no loop here. {} starts one.", caller.command("start"));
             return Ok(Self { heading, events: Vec::new() });

@@ -9,7 +9,9 @@ use crate::control::{Caller, Target, now};
 use crate::engine::stories::{self, Entry};
 use crate::engine::{Awaited, Facts, Status, summary, words};
 use crate::error::{Error, Result};
+use crate::evidence::{host, processes};
 use crate::store::runs::RunFolder;
+use crate::store::sessions;
 
 pub struct Overview<'a> {
     caller: &'a Caller,
@@ -20,7 +22,7 @@ pub struct Overview<'a> {
 impl<'a> Overview<'a> {
     pub fn read(caller: &'a Caller, target: &Target) -> Result<Self> {
         let place = caller.place(target.folder.ralph_dir.as_deref());
-        let mut survey = Survey::of(&place);
+        let mut survey = Survey::for_id(&place, target.id.as_deref());
         if let Some(id) = &target.id {
             survey = Survey {
                 loops: Vec::from_iter(survey.choose(caller, Some(id), |_| true)?),
@@ -28,6 +30,7 @@ impl<'a> Overview<'a> {
             };
         }
         for held in &mut survey.loops {
+            assume_alive_if_out_of_sight(held);
             held.notice_interruption();
             if held.state.own.began.is_none() {
                 held.choose_strategy()?;
@@ -60,10 +63,11 @@ impl<'a> Overview<'a> {
     pub fn line(&self) -> String {
         let shown = |held: &&Held| self.caller.owns(&held.state) || !held.state.status.is_finished();
         let mut loops = self.survey.loops.iter().filter(shown);
-        let Some(Held { state, .. }) = loops.next() else {
+        let Some(held @ Held { state, .. }) = loops.next() else {
             return if self.has_problems() { "Ralph: unreadable state".to_owned() } else { String::new() };
         };
         let standing = match &state.own.awaited {
+            _ if permission_prompt(held).is_some() => "awaits a permission".to_owned(),
             Some(Awaited::Approval { requests, .. }) => {
                 format!("awaits approval of {}", words::one_line(&words::list(requests), 40))
             }
@@ -92,7 +96,32 @@ impl<'a> Overview<'a> {
     }
 }
 
+/// From another container or sandbox a live process looks like a dead one, so the state is shown as it is saved.
+fn assume_alive_if_out_of_sight(held: &mut Held) {
+    if held.state.own.process.is_none()
+        && let Ok(Some(mut saved)) = held.slot.read()
+        && !saved.status.is_finished()
+        && saved.own.process.as_ref().is_some_and(processes::is_out_of_sight)
+    {
+        saved.reason.push_str(" Its process cannot be seen from here, and may have ended.");
+        held.state = saved;
+    }
+}
+
+/// What the session asks, if a permission prompt is holding the turn up.
+fn permission_prompt(Held { state, .. }: &Held) -> Option<String> {
+    if state.status != Status::Running {
+        return None;
+    }
+    let prompt = sessions::read(state.session_id.as_ref()?).permission_prompt?;
+    let pid = state.own.process.as_ref().map(|process| process.pid);
+    let is_open = prompt.shown_at >= state.own.turn_began?
+        && host::still_asks(state.own.transcript_path.as_ref()?, &prompt.cursor, pid);
+    is_open.then_some(prompt.reason)
+}
+
 pub(in crate::control) fn describe(held: &Held) -> Value {
+    let asked = permission_prompt(held);
     let (state, mut facts) = (&held.state, Facts::default());
     held.read_source(&mut facts);
     let stories = stories::review_at_rest(state, &facts).map(|review| {
@@ -122,8 +151,8 @@ pub(in crate::control) fn describe(held: &Held) -> Value {
     };
     json!({
         "id": state.id,
-        "status": state.status,
-        "reason": state.reason,
+        "status": if asked.is_some() { Status::Waiting } else { state.status },
+        "reason": asked.as_ref().unwrap_or(&state.reason),
         "current_iteration": state.iteration(),
         "max_iterations": state.limit().unwrap_or(0),
         "prompt": state.prompt,
@@ -133,8 +162,8 @@ pub(in crate::control) fn describe(held: &Held) -> Value {
         "verify": contract.verify,
         "protect": contract.protect,
         "stories": stories,
-    "struggle": state.struggle,
-        "waiting_for": state.own.awaited.as_ref().map(Awaited::name),
+        "struggle": state.struggle,
+        "waiting_for": if asked.is_some() { Some("permission") } else { state.own.awaited.as_ref().map(Awaited::name) },
         "waiting_until": until,
         "requests": requests,
         "pending_context": pending_context(held),
@@ -163,7 +192,11 @@ fn card(caller: &Caller, held: &Held, among_others: bool) -> String {
         Some(session) if held.has_session() => format!(", in session {}", words::one_line(session, 40)),
         _ => ", in no session".to_owned(),
     };
-    let label = match state.status {
+    let (status, reason, next) = match permission_prompt(held) {
+        Some(asked) => (Status::Waiting, asked, "Answer the prompt in Claude Code.".to_owned()),
+        None => (state.status, state.reason.clone(), next(caller, held, among_others)),
+    };
+    let label = match status {
         Status::Running => "Last",
         Status::Waiting => "Waits",
         _ => "Why",
@@ -183,7 +216,7 @@ fn card(caller: &Caller, held: &Held, among_others: bool) -> String {
                 words::list(&state.own.tasks_left)
             },
         ),
-        (label, words::one_line(&state.reason, 600)),
+        (label, words::one_line(&reason, 600)),
         ("Struggle", state.struggle_sign().filter(|_| state.status != Status::Completed).unwrap_or_default()),
         ("Context", pending_context(held).map(pending).unwrap_or_default()),
     ]);
@@ -197,6 +230,6 @@ fn card(caller: &Caller, held: &Held, among_others: bool) -> String {
         rows.push(("Summary", held.show_own(&held.slot.summary())));
     }
     rows.extend(state.own.run.as_ref().map(|_| ("Logs", held.logs())));
-    rows.push(("Next", next(caller, held, among_others)));
-    table(&format!("Ralph: loop {}, {}, {}{whose}", state.id, state.status.label(), state.position()), &rows)
+    rows.push(("Next", next));
+    table(&format!("Ralph: loop {}, {}, {}{whose}", state.id, status.label(), state.position()), &rows)
 }

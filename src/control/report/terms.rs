@@ -54,7 +54,8 @@ pub fn about(held: &Held, most: usize) -> Vec<(&'static str, String)> {
         ));
     }
     rows.extend(contract.agent.iter().filter(|_| state.own.run.is_some()).flat_map(agent_rows));
-    rows.extend(state.worktree().map(|it| ("Worktree", format!("{}, on {}", it.path.display(), it.branch))));
+    let worktree = state.worktree().or(state.own.entered.as_ref());
+    rows.extend(worktree.map(|it| ("Worktree", format!("{}, on {}", it.path.display(), it.branch))));
     if !contract.protect.is_empty() {
         let files = contract.files.len();
         rows.push((

@@ -5,7 +5,7 @@ use super::flags::{PlaybookArgs, RunArgs};
 use super::worktree::{self, Site, WorktreeArg};
 use crate::control::describe::prompt_from;
 use crate::control::held::Held;
-use crate::control::survey::Survey;
+use crate::control::survey;
 use crate::control::{
     AgentArgs, Author, Caller, LimitArgs, LoopArgs, Outcome, RUN_VARIABLE, ResumeArgs, Target, resume, start,
 };
@@ -131,7 +131,7 @@ impl Held {
         Ok((agent, site))
     }
 
-    /// The id of a loop on this drafted one's work that could go on.
+    /// The id of the latest loop on this drafted one's work, if that loop could go on.
     fn earlier_attempt(&self, worktree: &WorktreeArg) -> Option<String> {
         let work = |state: &Loop| {
             let story = state.story.as_ref().map(|key| key.to_lowercase());
@@ -144,9 +144,10 @@ impl Held {
             };
             // A task that the prompt names is found only while it is in Needs_Action.
             let is_same_task = self.state.task_file.is_none() || self.state.task_file == other.task_file;
-            other.status.can_resume() && is_same_place && is_same_task && work(other) == work(&self.state)
+            is_same_place && is_same_task && work(other) == work(&self.state)
         };
-        Survey::of(&self.place).loops.into_iter().map(|held| held.state).find(fits).map(|state| state.id)
+        let latest = survey::latest_first(&self.place).into_iter().map(|held| held.state).find(fits)?;
+        latest.status.can_resume().then_some(latest.id)
     }
 
     /// Makes the loop a run's, and gives the agent that the flags, its contract and the settings ask for.

@@ -14,10 +14,8 @@ impl Onlooker {
     pub fn find(caller: &Caller, target: &Target) -> Result<Self> {
         let place = caller.place(target.folder.ralph_dir.as_deref());
         let is_run = |held: &Held| held.state.own.run.is_some();
-        let archived = || Held::archived(&place, target.id.as_deref()?);
-        let found = Survey::of(&place)
-            .choose(caller, target.id.as_deref(), is_run)
-            .or_else(|error| archived().map(Some).ok_or(error))?;
+        let id = target.id.as_deref();
+        let found = Survey::for_id(&place, id).choose(caller, id, is_run)?;
         let hint = "ralph run starts one, and ralph status shows the loops in Claude Code.";
         found.filter(is_run).map(Self).ok_or_else(|| Error::refused("there is no run to follow", hint))
     }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use crate::control::commit;
 use crate::control::held::Held;
+use crate::control::{commit, tree};
 use crate::engine::{Mode, Worktree, words};
 use crate::error::{Error, Result};
 use crate::evidence::{git, work};
@@ -94,6 +94,7 @@ impl WorktreeArg {
             _lock: lock,
         };
         held.furnish()?;
+        let stale = held.refresh_work_file(repository, &site.worktree)?;
         let is_copied = |path: &Path| {
             path.starts_with(&main.dir)
                 || path.starts_with(main.playbook())
@@ -114,6 +115,8 @@ impl WorktreeArg {
                 site.worktree.branch
             ))
         };
+        site.note =
+            [site.note.take(), stale].into_iter().flatten().reduce(|all, more| format!("{all} {more}"));
         Ok(Some(site))
     }
 }
@@ -135,8 +138,7 @@ pub(super) fn ensure_present(worktree: &Worktree) -> Result<()> {
 fn folder_for(repository: &Path) -> Result<PathBuf> {
     let name = slug(&repository.file_name().unwrap_or_default().to_string_lossy());
     let digest = words::digest(repository.as_os_str().as_encoded_bytes());
-    let folder =
-        std::path::absolute(home::data()?)?.join("worktrees").join(format!("{name}-{}", &digest[10..]));
+    let folder = home::worktrees()?.join(format!("{name}-{}", &digest[10..]));
     fs_err::create_dir_all(&folder)?;
     Ok(file::resolve(&folder))
 }
@@ -201,6 +203,39 @@ impl Held {
             }
         }
         Ok(())
+    }
+
+    /// Gives the worktree the PRD or plan as it is in the main checkout, committed or not. Returns a sentence to
+    /// add where the worktree keeps other stories.
+    fn refresh_work_file(&self, repository: &Path, worktree: &Worktree) -> Result<Option<String>> {
+        let original = Self { place: self.place.working_in(None), ..self.clone() };
+        let (Some(ours), Some(theirs)) = (original.work_file(), self.work_file()) else { return Ok(None) };
+        if ours == theirs || !ours.is_file() {
+            return Ok(None);
+        }
+        tree::bring_along(std::slice::from_ref(&ours), repository, worktree)?;
+        if self.state.prd_file.is_none() {
+            return Ok(None);
+        }
+        // The version that the worktree last got tells a person's edits from the run's marks.
+        let name = file::shown(&ours, repository);
+        let given = self.place.mirror(&self.place.dir).join("given").join(words::digest(name.as_bytes()));
+        runs::make_unlisted(given.parent().unwrap_or(&given))?;
+        if given.is_file() && fs_err::read(&given)? != fs_err::read(&ours)? {
+            let paths = [&theirs, &given, &ours].map(|path| path.to_string_lossy());
+            commit::run(repository, &["merge-file", "--theirs", &paths[0], &paths[1], &paths[2]], PATIENCE)
+                .map_err(|said| {
+                refuse(&format!("{name} cannot be brought up to date: {said}"), "Copy it yourself.")
+            })?;
+        }
+        fs_err::copy(&ours, &given)?;
+        let terms = |path: &Path| {
+            let stories = work::stories(path).map(|prd| prd.stories).unwrap_or_default();
+            stories.into_iter().map(|story| (story.heading(), story.verify)).collect::<Vec<_>>()
+        };
+        let differs = terms(&ours) != terms(&theirs);
+        Ok(differs
+            .then(|| format!("Its {name} has other stories or checks than yours, and the run uses those.")))
     }
 }
 

@@ -5,7 +5,7 @@ use super::completion::{self, Completion};
 use super::run::STOPPED;
 use super::struggle::Streaks;
 use super::{
-    Awaited, Facts, Loop, PENDING_APPROVAL, Phase, Request, Standing, Status, promise, waits, words,
+    Awaited, Facts, Loop, PENDING_APPROVAL, Phase, Request, Standing, Status, Worktree, promise, waits, words,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,7 +53,9 @@ pub fn decide(state: &Loop, facts: &Facts) -> Verdict {
     let completion = completion::judge(state, facts);
     let challenges = matches!(completion, Completion::Doubted);
     let (reason, feedback) = match completion {
-        Completion::Done(reason) => return end(Status::Completed, reason + &still_pending(facts)),
+        Completion::Done(reason) => {
+            return end(Status::Completed, reason + &whereabouts(state) + &still_pending(facts));
+        }
         Completion::Rejected(reason) => return end(Status::Cancelled, reason),
         Completion::Unknowable(reason) => return end(Status::Error, reason),
         Completion::NeedsPerson(reason) => return Verdict::new(Course::Wait(Awaited::Help), reason, ""),
@@ -114,6 +116,14 @@ fn course(state: &Loop, facts: &Facts, reason: &str) -> (Course, String) {
     let news: Vec<String> =
         facts.requests.iter().filter(|it| it.is_news()).take(3).map(Request::headline).collect();
     (Course::Continue, if news.is_empty() { reason.to_owned() } else { news.join(" ") })
+}
+
+/// A sentence to add where the finished work is in a worktree that the session entered, or nothing.
+fn whereabouts(state: &Loop) -> String {
+    let describe = |worktree: &Worktree| {
+        format!(" The work is in the worktree {}.", words::one_line(&worktree.name, 120))
+    };
+    state.own.entered.as_ref().map(describe).unwrap_or_default()
 }
 
 /// A sentence to add about the requests that the loop leaves undecided, or nothing.
