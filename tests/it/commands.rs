@@ -29,6 +29,16 @@ fn a_wrong_flag_starts_nothing() {
 }
 
 #[test]
+fn a_task_that_expects_a_shell_starts_nothing_and_the_advised_line_works() {
+    let project = Project::new();
+    let session = project.write("TASK.md", "Paint the fence").session("a");
+    let advised = "--prompt-file TASK.md --completion-promise \"ALL DONE\"";
+    session.types("ralph-loop", "\"$(cat TASK.md)\" --completion-promise 'ALL DONE'").stops_with(advised);
+    assert!(!project.exists("Ralph"));
+    session.types("ralph-loop", advised).prompts("Task:\nPaint the fence");
+}
+
+#[test]
 fn help_calls_no_model() {
     let project = Project::new();
     project.session("a").types("ralph-loop", "--help").stops_with("--completion-promise <TEXT>");

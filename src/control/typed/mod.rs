@@ -2,6 +2,7 @@
 //! all the rest is text that arrives unchanged.
 
 mod scan;
+mod substitution;
 
 use clap::error::ErrorKind;
 use clap::{Args, FromArgMatches};
@@ -29,8 +30,12 @@ pub fn parse<T: Args + FromArgMatches>(name: &'static str, typed: &str) -> Resul
         vec!["--help".to_owned()]
     } else {
         let flags: Vec<Flag> = command.get_arguments().filter_map(Flag::of).collect();
-        split(typed, &flags)
-            .map_err(|message| Error::usage(message, "Text that is no flag can go in quotes."))?
+        let arguments = split(typed, &flags)
+            .map_err(|message| Error::usage(message, "Text that is no flag can go in quotes."))?;
+        if flags.iter().any(|flag| flag.name == "--prompt-file") {
+            substitution::ensure_none(name, &arguments)?;
+        }
+        arguments
     };
     match command.try_get_matches_from_mut(arguments).and_then(|matches| T::from_arg_matches(&matches)) {
         Ok(args) => Ok(Parsed::Args(args)),
@@ -193,6 +198,12 @@ mod tests {
             "run $(touch x); echo `id` > $HOME && ls *",
             "first\n---\n  second\n\n- third",
             "--- a rule first",
+            "replace $(cat VERSION) in the Makefile",
+            "$(cat a) differs from $(cat b)",
+            "`cat a.txt` prints nothing",
+            "`cat is slow on large files`",
+            "$(catalog list)",
+            "$(cat <<EOF\nFix it\nEOF\n)",
             r#"fix the "foo" bug"#,
             r#""a" and "b""#,
             r#"an " odd quote"#,
@@ -206,6 +217,31 @@ mod tests {
             let limited = args(&format!("{text} --max-iterations 7")).unwrap();
             assert_eq!((limited.prompt.concat().as_str(), limited.limits.max_iterations), (text, Some(7)));
         }
+    }
+
+    #[test]
+    fn a_task_that_only_a_shell_could_read_is_refused_with_the_line_to_type() {
+        let line = |typed: &str| args(typed).unwrap_err().render().split_once("Type: ").unwrap().1.to_owned();
+        for task in [
+            r#""$(cat TASK.md)""#,
+            "$(cat TASK.md)",
+            "'$( cat  TASK.md )'",
+            "“$(cat 'TASK.md')”",
+            "`cat TASK.md`",
+            r#""`cat TASK.md`""#,
+            "$(< TASK.md)",
+            r#""$(<TASK.md)""#,
+            "$(/bin/cat -- TASK.md)",
+            "$(Get-Content TASK.md)",
+        ] {
+            assert_eq!(line(task), "/ralph-loop --prompt-file TASK.md", "{task}");
+        }
+        let advised = line(r#"--commit "$(cat "my task.md")" --verify 'grep "a b" c' --max-iterations=4"#);
+        let again = args(advised.strip_prefix("/ralph-loop ").unwrap()).unwrap();
+        assert_eq!(again.prompt_file.unwrap().to_str(), Some("my task.md"));
+        assert_eq!(again.checks.verify, [r#"grep "a b" c"#]);
+        assert!(again.commit && again.prompt.is_empty() && again.limits.max_iterations == Some(4));
+        assert_eq!(line("$(cat a.md b.md)"), "/ralph-loop --prompt-file FILE");
     }
 
     #[test]
