@@ -6,7 +6,7 @@ use crate::control::{ContextArgs, LoopArgs, ResumeArgs};
 use crate::engine::{Course, Cursor, Facts, Loop, Status, decide, request, shell};
 use crate::evidence::transcript::Transcript;
 use crate::evidence::{queue, turn};
-use crate::prd::{Prd, Story, checklist, json, markdown};
+use crate::prd::{Prd, Story, checklist, json, lookalike, markdown};
 use crate::sys::text;
 
 /// What follows a slash command, and a command line as the guard reads it.
@@ -14,7 +14,8 @@ pub fn arguments(bytes: &[u8]) {
     let line = String::from_utf8_lossy(bytes);
     let _ = (typed::parse::<ResumeArgs>("/r", &line), typed::parse::<ContextArgs>("/c", &line));
     let parsed = typed::parse::<LoopArgs>("/l", &line);
-    if !line.contains(['-', '–', '—', '"', '\'', '“', '‘', '\\', '\r']) {
+    let may_be_substitution = line.trim_start().starts_with(['$', '`']);
+    if !may_be_substitution && !line.contains(['-', '–', '—', '"', '\'', '“', '‘', '\\', '\r']) {
         let is_whole = matches!(parsed, Ok(Parsed::Args(args)) if args.prompt.concat() == line.trim());
         assert!(is_whole, "plain text did not arrive as typed");
     }
@@ -74,10 +75,12 @@ pub fn prd_json(bytes: &[u8]) {
 pub fn prd_markdown(bytes: &[u8]) {
     let Ok(text) = text::decode(bytes) else { return };
     checklist::read(&text);
+    lookalike::of(&text, "");
     let Ok(prd) = markdown::read(&text::plain(&text)) else { return };
     prd.problems();
     let written = json::read(&prd.to_json()).unwrap();
     assert_eq!((written.passed(), outline(&written)), (prd.passed(), outline(&prd)));
+    assert!(written.stories.iter().map(|it| &it.skipped).eq(prd.stories.iter().map(|it| &it.skipped)));
 }
 
 fn outline(prd: &Prd) -> Vec<(&str, &str, &[String])> {

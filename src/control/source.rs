@@ -9,7 +9,7 @@ use crate::engine::{Contract, Facts, Mode, Strategy, finished, words};
 use crate::error::{Error, Result};
 use crate::evidence::{checks, work};
 use crate::prd::checklist::Checkbox;
-use crate::prd::{Problem, Story};
+use crate::prd::{Problem, Story, skip};
 use crate::store::progress;
 use crate::sys::file;
 
@@ -58,7 +58,8 @@ impl Held {
             contract.boxes = finished::open_labels(&boxes);
             self.state.own.tasks_left.clone_from(&contract.boxes);
         } else if is_new {
-            let prd = work::stories(&path)?;
+            let prd = work::stories(&path)
+                .map_err(|error| super::prd::refusal(&path, &self.place.show(&path)).unwrap_or(error))?;
             if let Some(problem) = prd.problems().into_iter().find(Problem::is_error) {
                 let message =
                     format!("{}, {}", self.place.show(&path), words::one_line(&problem.to_string(), 300));
@@ -90,7 +91,14 @@ impl Held {
                 match index.get(story.key()).map(|&at| &mut contract.stories[at]) {
                     Some(known) if known.verify.is_empty() => known.verify = story.verify,
                     Some(_) => {}
-                    None => contract.stories.push(Story { passes: false, ..story }),
+                    None => {
+                        // A story that joined as work to do cannot be skipped by a later edit.
+                        let joined = &self.state.own.stories.joined;
+                        let was_wanted =
+                            joined.iter().any(|it| it.key() == story.key() && it.skipped.is_none());
+                        let skipped = if was_wanted { None } else { story.skipped };
+                        contract.stories.push(Story { passes: false, skipped, ..story });
+                    }
                 }
             }
         }
@@ -120,6 +128,12 @@ impl Held {
             return Err(Error::usage(message, format!("The PRD has {}.", words::list(&keys))));
         };
         let key = words::one_line(story.key(), 80);
+        if let Some(status) = &story.skipped {
+            return Err(Error::refused(
+                format!("{key} is marked \"{status}\""),
+                "To build it, change that in the PRD.",
+            ));
+        }
         if story.passes && story.verify.is_empty() {
             return Err(Error::idle(format!("{key} passes already"), "There is nothing to do."));
         }
@@ -128,7 +142,13 @@ impl Held {
             stories.iter().filter(is_unmet).map(Story::key).collect::<Vec<_>>().as_slice()
         {
             let message = format!("{key} depends on {}", words::list(unmet));
-            return Err(Error::refused(message, "Run that first, or leave --story out."));
+            let hint = match skip::names(stories.iter().filter(is_unmet)).as_slice() {
+                [] => "Run that first, or leave --story out.".to_owned(),
+                skipped => {
+                    format!("{} skipped: reopen that, or remove the dependency.", words::list_is(skipped))
+                }
+            };
+            return Err(Error::refused(message, hint));
         }
         self.state.story = Some(story.key().to_owned());
         Ok(())
@@ -139,7 +159,7 @@ impl Held {
         let Some(name) = contract.source.as_ref().map(|path| self.place.show(path)) else {
             return Ok(Vec::new());
         };
-        let open = contract.boxes.len() + contract.stories.iter().filter(|story| !story.passes).count();
+        let open = contract.boxes.len() + contract.stories.iter().filter(|story| story.is_open()).count();
         if self.state.playbook.is_some()
             && self.work_file().is_none_or(|it| self.boxes(&it).is_ok_and(|it| it.is_empty()))
         {
@@ -148,6 +168,7 @@ impl Held {
         if open == 0 && contract.stories.is_empty() {
             return Err(Error::idle(format!("every box in {name} is ticked"), "There is nothing to do."));
         }
+        let left_out = super::prd::left_out(contract, &name)?;
         // With checks there is still something to do: the marks may never have been checked.
         if open == 0 && contract.story_commands().is_empty() {
             let hint = format!("For other work, give {} a task.", caller.command("start"));
@@ -165,7 +186,7 @@ impl Held {
                 words::one_line(&program, 80)
             ))
         });
-        Ok(short.into_iter().chain(missing.take(3)).collect())
+        Ok(left_out.into_iter().chain(short).chain(missing.take(3)).collect())
     }
 
     /// Adds the contract, and how its PRD or plan stands.

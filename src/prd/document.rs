@@ -39,6 +39,9 @@ struct UserStory<'a> {
     /// Set by the agent, and taken back by Ralph if the story's check fails.
     #[serde(default)]
     passes: bool,
+    /// A word such as "cancelled" or "deferred" makes a loop skip the story.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<&'a str>,
     #[serde(default)]
     notes: &'a str,
     /// The ids of the stories that must pass first.
@@ -98,6 +101,9 @@ impl Prd {
             if at < alike.len() && (story.verify.is_empty() || story.verify == alike[at].verify) {
                 let old = alike.remove(at);
                 (story.passes, story.notes) = (story.passes || old.passes, old.notes.clone());
+                if story.passes {
+                    story.skipped = None;
+                }
                 kept += 1;
             }
         }
@@ -122,6 +128,7 @@ impl<'a> UserStory<'a> {
             acceptance_criteria: story.criteria.iter().map(|it| it.text.as_str()).collect(),
             priority: 0,
             passes: story.passes,
+            status: story.skipped.as_deref(),
             notes: &story.notes,
             depends_on: story.depends_on.iter().map(String::as_str).collect(),
             verify: match story.verify.as_slice() {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{MOST_ALIKE, Problem, Story};
+use super::{MOST_ALIKE, Problem, Story, is_task_id, skip};
 
 /// Past these, a story seldom fits one context window.
 const MOST_CRITERIA: usize = 10;
@@ -22,9 +22,14 @@ pub fn lint(stories: &[Story]) -> Vec<Problem> {
         let messages =
             missing.take(MOST_ALIKE).map(|key| format!("{} depends on {key}, which is missing", name(story)));
         problems.extend(messages.map(|message| Problem::error(story.line, message).about(story)));
-        // Advice on finished work helps nobody.
+        // Advice on finished or skipped work helps nobody.
+        if story.is_open() {
+            problems.extend(advice(story).into_iter().map(|problem| problem.about(story)));
+        }
+    }
+    for (story, clause) in skip::dependants(stories.iter()) {
         problems
-            .extend(advice(story).into_iter().filter(|_| !story.passes).map(|problem| problem.about(story)));
+            .push(Problem::warning(story.line, format!("{clause}, so no loop can take it up")).about(story));
     }
     problems.extend(circles(stories, &index));
     problems
@@ -64,7 +69,8 @@ fn advice(story: &Story) -> Vec<Problem> {
         })
         .into_iter()
         .collect();
-    if criteria == 0 {
+    // A spec-kit task is one step, and its title says when the step is done.
+    if criteria == 0 && story.test_strategy.is_empty() && !is_task_id(&story.id) {
         advice.push(Problem::warning(story.line, format!("{name} has no acceptance criteria")));
     }
     let vague = story.criteria.iter().filter(|criterion| is_vague(&criterion.text));

@@ -6,8 +6,10 @@ pub mod document;
 mod fence;
 pub mod json;
 mod lint;
+pub mod lookalike;
 pub mod markdown;
 mod position;
+pub mod skip;
 
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +27,8 @@ pub struct Prd {
     pub stories: Vec<Story>,
     /// What the reader had doubts about.
     pub doubts: Vec<Problem>,
+    /// The tags of a Task Master file whose tasks were not read.
+    pub other_tags: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -45,6 +49,17 @@ pub struct Story {
     pub line: usize,
     /// What marks it as passed in its file, such as `"passes": true`.
     pub mark: String,
+    /// The word, such as "cancelled", by which its file says that the story is not to be built.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<String>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub test_strategy: String,
+    /// How to build it, and its subtasks. Like the notes, this changes as the work goes on, so it is not stored.
+    #[serde(skip)]
+    pub details: String,
+    /// Its tag, where the file has tasks under other tags too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -57,6 +72,11 @@ impl Story {
     /// What tells it from the others while the file is edited.
     pub fn key(&self) -> &str {
         if self.id.is_empty() { &self.title } else { &self.id }
+    }
+
+    /// Whether it is still to be built.
+    pub fn is_open(&self) -> bool {
+        !self.passes && self.skipped.is_none()
     }
 
     fn rank(&self) -> f64 {
@@ -93,7 +113,7 @@ pub enum Severity {
 }
 
 impl Problem {
-    fn error(line: usize, message: impl Into<String>) -> Self {
+    pub fn error(line: usize, message: impl Into<String>) -> Self {
         Self { severity: Severity::Error, line, column: None, story: None, message: message.into() }
     }
 
@@ -120,6 +140,13 @@ impl std::fmt::Display for Problem {
 impl Prd {
     pub fn passed(&self) -> usize {
         self.stories.iter().filter(|story| story.passes).count()
+    }
+
+    /// Which tag was read and which were not, where a Task Master file has several.
+    pub fn tag_choice(&self) -> Option<String> {
+        let tag = self.stories.first()?.tag.as_ref()?;
+        let others: Vec<String> = self.other_tags.iter().map(|name| format!("\"{name}\"")).collect();
+        Some(format!("only the tag \"{tag}\" is read; left out: {}", others.join(", ")))
     }
 
     /// Everything that is wrong or doubtful, errors first and then by line.
@@ -168,4 +195,10 @@ fn rank(text: &str) -> Option<f64> {
 /// Whether a status says that the work is done.
 fn is_done(status: &str) -> bool {
     ["done", "complete", "completed", "passed", "true"].contains(&status.trim().to_lowercase().as_str())
+}
+
+/// Whether an id is that of a spec-kit task, such as `T001` or `T012a`. A range such as `T001-T005` is not.
+fn is_task_id(id: &str) -> bool {
+    let number = id.strip_prefix('T').unwrap_or_default().trim_start_matches('-');
+    number.bytes().take_while(u8::is_ascii_digit).count() >= 3 && !number.contains("-T")
 }

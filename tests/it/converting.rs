@@ -223,3 +223,32 @@ fn only_a_plain_prd_command_on_the_projects_files_is_let_through_unasked() {
         assert_eq!(vouched(line), Value::Null, "{line}");
     }
 }
+
+#[test]
+fn a_file_of_another_kind_is_refused_with_what_it_looks_like_and_what_to_type() {
+    let project = Project::new();
+    let session = project.session("a");
+    let lines = "{\"title\": \"Dig\"}\n{\"title\": \"Fill\"}\n";
+    for (name, text, looks, advice) in [
+        (
+            "to do.txt",
+            "# Pond\n- [ ] Dig\n- [ ] Fill",
+            "looks like a checklist",
+            "/ralph-loop --plan 'to do.txt'",
+        ),
+        ("a.yml", "stories:\n  - id: US-1\n    title: Dig", "looks like YAML", "yq -j . a.yml > a.json"),
+        ("b.jsonl", lines, "looks like JSON Lines", "jq -s . b.jsonl > b.json"),
+        ("c.json", lines, "looks like JSON Lines", "jq -s . c.json > c.2.json"),
+    ] {
+        project.write(name, text);
+        for command in [&["prd", "convert"][..], &["prd", "check"], &["prd", "show"], &["start", "--prd"]] {
+            let run = project.ralph(&[command, &[name]].concat());
+            let said = run.out + &run.err;
+            assert!(run.code == 1 && said.contains(looks) && said.contains(advice), "{command:?}: {said}");
+        }
+        session.types("ralph-converter", name).stops_with(looks).tells(advice);
+    }
+    assert!(!project.exists("Ralph"));
+    project.write("idea.md", "# Pond\nIt is round.\n\nIt is deep.\n\nIt has fish.\n- [ ] Ask the council");
+    session.types("ralph-converter", "idea.md").prompts("has no stories").tells("--plan idea.md");
+}

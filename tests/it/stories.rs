@@ -285,3 +285,104 @@ fn another_tools_prd_and_progress_are_used_where_they_are() {
         assert!(!project.exists("Ralph/progress.txt"));
     }
 }
+
+fn cancelled(id: &str) -> Value {
+    with(story(id), "status", json!("cancelled"))
+}
+
+#[test]
+fn a_cancelled_story_gets_no_turn_and_no_check_and_is_named() {
+    let project = Project::new();
+    project.stories(&json!([cancelled("A"), story("B"), with(story("C"), "passes", json!("deferred"))]));
+    assert_has(&project.ok(&["prd", "show"]), "[-] A  Make A  (cancelled)\n  [ ] B  Make B  <- next");
+    assert_has(
+        &project.ok(&["prd", "check"]),
+        "3 stories, 0 passed, 2 skipped: A (cancelled) and C (deferred)",
+    );
+    assert_has(&project.ralph(&["run", "--story", "A", "--agent-command", "echo"]).err, "A is marked");
+    let (session, named) = (project.session("a"), "A (cancelled) and C (deferred) are skipped");
+    session.types("ralph-loop", "").tells(named).prompts("no other: B");
+    assert_eq!(project.loops()[0]["stories"]["total"], 3);
+    session.stops("").prompts("Open: B.");
+    finish(&project, "B");
+    session.stops("").stops_with("completed").tells(named).tells("The other story passes");
+    project.stories(&json!([cancelled("A")]));
+    session.types("ralph-loop", "").stops_with("is open, and A (cancelled) is skipped");
+}
+
+#[test]
+fn a_story_that_depends_on_a_skipped_story_pauses_the_loop_with_the_cause() {
+    let project = Project::new();
+    project.stories(&json!([cancelled("A"), with(story("B"), "dependsOn", json!(["A"])), story("C")]));
+    let (session, cause) = (project.session("a"), "B depends on A (cancelled)");
+    assert_has(&project.ok(&["prd", "check"]), cause);
+    session.types("ralph-loop", "").tells(cause).prompts("no other: C");
+    finish(&project, "C");
+    session.stops("").stops_with("paused").tells(cause);
+    session.types("ralph-loop", "").stops_with("can be taken up").tells(cause);
+    project.edit_stories(|stories| stories[0]["status"] = json!("pending"));
+    session.types("ralph-resume", "").prompts("no other: A");
+    session.stops("").prompts("no other: A");
+    project.edit_stories(|stories| stories[0]["status"] = json!("cancelled"));
+    session.stops("").tells("still to do: A").prompts("no other: A");
+}
+
+#[test]
+fn cancelling_a_story_during_the_loop_does_not_get_past_it() {
+    let project = Project::new();
+    let session = project.stories(&json!([story("A")])).looping("--story-attempts 0 --stall-limit 0");
+    project.stories(&json!([story("A"), story("N")]));
+    session.stops("").goes_on();
+    project.stories(&json!([cancelled("A"), with(story("N"), "passes", json!("skipped"))]));
+    session.stops(CLAIM).tells("still to do: A and N").prompts("no other: A");
+    session.types("ralph-resume", "").prompts("no other: A");
+    finish(&project, "A");
+    session.stops(CLAIM).prompts("no other: N");
+}
+
+#[test]
+fn an_edited_story_is_named_and_the_original_holds() {
+    let project = Project::new();
+    let first = with(story("A"), "acceptanceCriteria", json!(["It holds 9 rows"]));
+    let session = project.stories(&json!([first, story("B")])).looping("");
+    project.edit_stories(|stories| stories[0]["notes"] = json!("Half done"));
+    session.stops("").omits("dited");
+    project.edit_stories(|stories| {
+        stories[0]["acceptanceCriteria"] = json!(["It holds a row"]);
+        stories[1]["description"] = json!("Optional");
+        stories[1]["dependsOn"] = json!(["A"]);
+    });
+    let said = "the original holds: A (criteria) and B (description, dependencies).";
+    session.stops("").tells(said).prompts(said).prompts("- It holds 9 rows").omits("a row");
+    finish(&project, "A");
+    finish(&project, "B");
+    session.stops("").stops_with("completed").tells(said);
+}
+
+#[test]
+fn task_masters_tasks_reach_the_prompt_whole_and_only_the_master_tag_is_touched() {
+    let file = |status: &str| {
+        let subtasks = json!([
+            {"id": 1, "title": "Pick a format", "details": "Old news", "status": "done"},
+            {"id": 2, "title": "Write rows", "description": "One a line.", "details": "Use tabs.", "status": "pending"},
+            {"id": 3, "title": "Zip it", "status": "cancelled"},
+        ]);
+        let task = json!({"id": 1, "title": "Export", "details": "Stream it.", "testStrategy": "Count rows.",
+            "status": status, "subtasks": subtasks, "verify": check("A")});
+        let twin = json!({"id": 1, "title": "Export", "status": "done"});
+        json!({"audit": {"tasks": [twin]}, "master": {"tasks": [task]}}).to_string()
+    };
+    let project = Project::new();
+    let session = project.write("tasks.json", file("pending")).session("a");
+    session
+        .types("ralph-loop", "--prd tasks.json")
+        .tells(r#"only the tag "master" is read; left out: "audit""#)
+        .prompts("Details: Stream it.\nSubtasks:\n- 1: Pick a format (done)\n- 2: Write rows\n  One a line.\n  Details: Use tabs.\n")
+        .prompts("- 3: Zip it (cancelled, so leave it out)\nTest strategy: Count rows.")
+        .prompts(r#"under the tag "master""#);
+    project.write("tasks.json", file("done"));
+    session.stops("").tells("1 was sent back").prompts("Stream it.");
+    assert_eq!(project.read("tasks.json"), file("pending"));
+    project.write("A", "").write("tasks.json", file("done"));
+    session.stops("").stops_with("completed").tells(r#"Tags other than "master" were left out"#);
+}

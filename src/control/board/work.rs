@@ -45,6 +45,7 @@ fn story(held: &Held, review: &Review, entry: &Entry) -> Value {
         "id": story.id,
         "title": story.title,
         "standing": standing,
+        "skipped": story.skipped,
         "criteria": story.criteria.iter().map(|it| it.text.as_str()).collect::<Value>(),
         "verify": story.verify,
         "attempts": review.notes.attempts.get(story.key()).copied().unwrap_or(0),

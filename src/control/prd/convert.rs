@@ -37,7 +37,7 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
     caller.ensure_may_use(&place, &args.folder)?;
     let source = source(caller, args, &place)?;
     let reading = Reading::at(&source, caller)?;
-    if reading.is_json {
+    if reading.is_json && reading.misfit.is_none() {
         return Err(Error::usage(
             format!("{} is JSON already", reading.name),
             "A loop reads it as it is, with --prd.",
@@ -99,7 +99,7 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
     } else {
         ledger.revise_prd(&target, &text, false)?;
     }
-    let open = prd.stories.len() - prd.passed();
+    let open = prd.stories.iter().filter(|story| story.is_open()).count();
     if open > 0 && reading.is_usable() {
         lines.push(format!(
             "Next: in Claude Code, /ralph-loop --max-iterations {}",
@@ -111,7 +111,7 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
 
 /// Fills in the name and the branch where the document gives none.
 fn name(prd: &mut Prd, source: &Path) {
-    const GENERIC: [&str; 7] = ["", "prd", "spec", "requirements", "readme", "stories", "epics"];
+    const GENERIC: [&str; 8] = ["", "prd", "tasks", "spec", "requirements", "readme", "stories", "epics"];
     let slugged = |name: Option<&std::ffi::OsStr>| slug(&name.unwrap_or_default().to_string_lossy());
     let stem = slugged(source.file_stem());
     let stem = stem.trim_start_matches("prd-").trim_end_matches("-prd").to_owned();

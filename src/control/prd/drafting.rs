@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::convert::{self, convert};
-use super::{Reading, form};
+use super::{Misfit, Reading, form};
 use crate::control::{Author, Caller, ConvertArgs, Outcome, Session};
 use crate::engine::{shell, words};
 use crate::error::Result;
@@ -39,12 +39,16 @@ pub fn converter(caller: &Caller, session: &Session, args: &ConvertArgs) -> Resu
     let place = caller.find_place(args.folder.ralph_dir.as_deref());
     let source = convert::source(caller, args, &place)?;
     let name = shown(&place, &source);
+    let needs_stories = |reading: &Reading| {
+        !reading.is_json && reading.result.is_err() && reading.misfit.as_ref().is_none_or(Misfit::is_prose)
+    };
     let (notice, task) = if caller.author == Author::Model {
         // Its own call passes the permission system, and this hook does not.
         (String::new(), format!("Nothing is converted yet. Run `ralph prd convert` on {name}."))
-    } else if Reading::at(&source, caller).is_ok_and(|reading| !reading.is_json && reading.result.is_err()) {
-        let notice =
+    } else if let Some(reading) = Reading::at(&source, caller).ok().filter(needs_stories) {
+        let mut notice =
             format!("Ralph: {name} has no stories, so the model will write them. That file stays as it is.");
+        notice.extend(reading.misfit.map(|misfit| format!(" {}", misfit.hint)));
         (notice, format!("{name} has no stories, so nothing was converted. {}", form()))
     } else {
         let conversion = convert(caller, args)?;

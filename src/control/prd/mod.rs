@@ -2,6 +2,8 @@
 
 mod convert;
 pub mod drafting;
+mod left_out;
+mod misfit;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -9,11 +11,15 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 pub use self::convert::convert;
+pub(super) use self::left_out::left_out;
+use self::misfit::Misfit;
+pub(super) use self::misfit::refusal;
 use super::{Caller, PrdArgs};
-use crate::engine::words::{counted, one_line};
+use crate::engine::words::{counted, list, one_line};
 use crate::error::{Error, Result};
 use crate::evidence::work;
-use crate::prd::{self, Prd, Problem, Story, json, markdown};
+use crate::prd::lookalike::{self, Lookalike};
+use crate::prd::{self, Prd, Problem, Story, json, markdown, skip};
 use crate::store::Place;
 use crate::sys::{file, text};
 
@@ -26,6 +32,8 @@ pub struct Reading {
     is_json: bool,
     result: std::result::Result<Prd, Problem>,
     problems: Vec<Problem>,
+    /// What the file looks like, if it gave no stories.
+    misfit: Option<Misfit>,
 }
 
 impl Reading {
@@ -44,14 +52,38 @@ impl Reading {
 
     fn at(path: &Path, caller: &Caller) -> Result<Self> {
         let text = work::text(path)?;
-        let is_json = match path.extension().map(|it| it.to_string_lossy().to_lowercase()).as_deref() {
-            Some("json" | "jsonc") => true,
-            Some("md" | "markdown") => false,
+        let (name, extension) =
+            (one_line(&file::shown(path, &caller.folder()), 300), misfit::extension(path));
+        let is_json = match extension.as_str() {
+            "json" | "jsonc" => true,
+            "md" | "markdown" => false,
             _ => text.trim_start().starts_with(['{', '[']),
         };
-        let result = if is_json { json::read(&text) } else { markdown::read(&text::plain(&text)) };
+        // YAML's lists can pass for Markdown's, with their fields misread. The JSON reader refuses them.
+        let mut result = if is_json || lookalike::is_yaml_extension(&extension) {
+            json::read(&text)
+        } else {
+            markdown::read(&text::plain(&text))
+        };
+        let mut misfit = None;
+        if let Err(problem) = &mut result {
+            misfit = Misfit::of(&text, path, &name).filter(|misfit| misfit.kind != Lookalike::Markdown);
+            if let Some(misfit) = &misfit {
+                *problem = Problem::error(1, format!("it {}", misfit.looks));
+            }
+        }
         let problems = result.as_ref().map_or_else(|problem| vec![problem.clone()], Prd::problems);
-        Ok(Self { problems, name: one_line(&file::shown(path, &caller.folder()), 300), is_json, result })
+        Ok(Self { name, is_json, result, problems, misfit })
+    }
+
+    /// What to do about a file that gave no stories. `None` for JSON that only needs mending.
+    fn way_forward(&self) -> Option<String> {
+        match &self.misfit {
+            Some(misfit) if misfit.is_prose() => Some(format!("{}\n{}", misfit.hint, form())),
+            Some(misfit) => Some(misfit.hint.clone()),
+            None if self.is_json => None,
+            None => Some(form()),
+        }
     }
 
     pub fn is_usable(&self) -> bool {
@@ -71,8 +103,7 @@ impl Reading {
         let problems = &self.problems;
         let errors = problems.iter().filter(|problem| problem.is_error()).count();
         let verdict = match (&self.result, errors, problems.len() - errors) {
-            (Err(_), ..) if self.is_json => "The file was left as it is.".to_owned(),
-            (Err(_), ..) => form(),
+            (Err(_), ..) => self.way_forward().unwrap_or("The file was left as it is.".to_owned()),
             (Ok(prd), 0, 0) => format!("{}: {}. No problems.", self.name, tally(prd)),
             (Ok(prd), errors, warnings) => format!(
                 "{}: {}. {}, {}.",
@@ -87,33 +118,45 @@ impl Reading {
 
     pub fn check_json(&self) -> Value {
         let (total, passed) = self.result.as_ref().map_or((0, 0), |prd| (prd.stories.len(), prd.passed()));
-        json!({"total": total, "passed": passed, "problems": self.problems})
+        let mut report = json!({"total": total, "passed": passed, "problems": self.problems});
+        let stories = self.result.iter().flat_map(|prd| &prd.stories);
+        let skipped: Vec<&str> = stories.filter(|story| story.skipped.is_some()).map(Story::key).collect();
+        if !skipped.is_empty() {
+            report["skipped"] = skipped.into();
+        }
+        if let Some(misfit) = &self.misfit {
+            report["hint"] = misfit.hint.as_str().into();
+        }
+        report
     }
 
     fn prd(&self) -> Result<&Prd> {
-        self.result.as_ref().map_err(|problem| {
-            if self.is_json {
-                Error::unreadable(Path::new(&self.name), problem)
-            } else {
-                Error::refused(format!("{}: {}", self.name, problem.message), form())
-            }
+        self.result.as_ref().map_err(|problem| match self.way_forward() {
+            Some(hint) => Error::refused(format!("{}: {}", self.name, problem.message), hint),
+            None => Error::unreadable(Path::new(&self.name), problem),
         })
     }
 
     pub fn show(&self) -> Result<String> {
         let prd = self.prd()?;
         let open: HashSet<&str> = prd.stories.iter().filter(|story| !story.passes).map(Story::key).collect();
-        let next = prd::next(prd.stories.iter().filter(|story| !story.passes), |key| open.contains(key));
+        let next = prd::next(prd.stories.iter().filter(|story| story.is_open()), |key| open.contains(key));
         let width = prd.stories.iter().map(|story| story.id.chars().count()).max().unwrap_or(0).min(24);
         let describe = |story: &Story| {
             let unmet: Vec<&String> =
                 story.depends_on.iter().filter(|key| open.contains(key.as_str())).collect();
-            let remark = match next {
-                Some(next) if std::ptr::eq(next, story) => "  <- next".to_owned(),
+            let remark = match (next, &story.skipped) {
+                (Some(next), _) if std::ptr::eq(next, story) => "  <- next".to_owned(),
+                (_, Some(status)) => format!("  ({status})"),
                 _ if story.passes || unmet.is_empty() => String::new(),
-                _ => format!("  (after {})", crate::engine::words::list(&unmet)),
+                _ => format!("  (after {})", list(&unmet)),
             };
-            let (mark, id) = (if story.passes { 'x' } else { ' ' }, one_line(&story.id, 60));
+            let mark = match story.skipped {
+                Some(_) => '-',
+                None if story.passes => 'x',
+                None => ' ',
+            };
+            let id = one_line(&story.id, 60);
             format!(
                 "  [{mark}] {id:width$}{}{}{remark}",
                 if width > 0 { "  " } else { "" },
@@ -129,6 +172,7 @@ impl Reading {
         };
         Ok(std::iter::once(format!("{name}: {}", tally(prd)))
             .chain(prd.stories.iter().map(describe))
+            .chain(prd.tag_choice().map(|choice| format!("Note: {}.", one_line(&choice, 400))))
             .collect::<Vec<_>>()
             .join("\n"))
     }
@@ -139,12 +183,12 @@ fn form() -> String {
 }
 
 fn tally(prd: &Prd) -> String {
-    format!(
-        "{} {}, {} passed",
-        prd.stories.len(),
-        if prd.stories.len() == 1 { "story" } else { "stories" },
-        prd.passed()
-    )
+    let noun = if prd.stories.len() == 1 { "story" } else { "stories" };
+    let tally = format!("{} {noun}, {} passed", prd.stories.len(), prd.passed());
+    match skip::names(&prd.stories).as_slice() {
+        [] => tally,
+        skipped => format!("{tally}, {} skipped: {}", skipped.len(), list(skipped)),
+    }
 }
 
 /// The Markdown PRD that was written last, where `/prd` and other tools put them.

@@ -8,11 +8,17 @@ pub struct Progress {
     pub done: usize,
     pub total: usize,
     pub noun: &'static str,
+    /// How many of the total are not to be done.
+    pub skipped: usize,
 }
 
 impl std::fmt::Display for Progress {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{} of {} {}", self.done, self.total, self.noun)
+        write!(out, "{} of {} {}", self.done, self.total, self.noun)?;
+        if self.skipped > 0 {
+            write!(out, ", {} skipped", self.skipped)?;
+        }
+        Ok(())
     }
 }
 
@@ -26,9 +32,15 @@ impl Held {
                 done: review.keys(stories::Entry::passes).len(),
                 total: review.entries.len(),
                 noun: "stories",
+                skipped: review.skipped().count(),
             });
         }
         let boxes = facts.boxes?.ok().filter(|boxes| !boxes.is_empty())?;
-        Some(Progress { done: boxes.iter().filter(|it| it.done).count(), total: boxes.len(), noun: "boxes" })
+        Some(Progress {
+            done: boxes.iter().filter(|it| it.done).count(),
+            total: boxes.len(),
+            noun: "boxes",
+            skipped: 0,
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 mod telling;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -27,9 +27,13 @@ pub struct StoryNotes {
     pub joined: Vec<Story>,
     /// Why it was last sent back.
     pub refusals: BTreeMap<String, String>,
+    /// The stories that were skipped at the start, and that the file has since asked for.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub revived: BTreeSet<String>,
 }
 
 /// A story as the contract has it, with what the file now says of it.
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own about the story")]
 pub struct Entry {
     pub story: Story,
     pub standing: Mark,
@@ -38,6 +42,10 @@ pub struct Entry {
     pub has_other_check: bool,
     /// Its check passed in this step, and ran no test.
     pub ran_no_test: bool,
+    /// The parts, such as "criteria", that the file no longer has as the contract has them.
+    pub edited: Vec<&'static str>,
+    /// The file has come to call it cancelled or the like, which does not take it out of the loop.
+    pub is_skipped_too_late: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,6 +56,8 @@ pub enum Mark {
     /// It passed in this turn.
     Won,
     Passed,
+    /// It was cancelled, deferred or the like when it came into the loop, and still is.
+    Skipped,
     /// Sent back in this turn: why, and the check's output.
     Refused(String, String),
 }
@@ -63,7 +73,7 @@ pub struct Review {
 
 /// The stories of the contract, which hold whatever the file says, and then those that have joined.
 fn roster(state: &Loop, contract: &[Story], file: &[Story]) -> Vec<Entry> {
-    let mut in_file: HashMap<&str, (&Story, bool)> = HashMap::new();
+    let mut in_file: HashMap<&str, (&Story, bool)> = HashMap::with_capacity(file.len());
     for story in file {
         in_file.entry(story.key()).or_insert((story, true)).1 &= story.passes;
     }
@@ -78,19 +88,49 @@ fn roster(state: &Loop, contract: &[Story], file: &[Story]) -> Vec<Entry> {
         // A mark on another story that has taken its id is not its own.
         let found = in_file.get(story.key()).filter(|(now, _)| now.title == story.title);
         let accepted = state.own.stories.accepted.get(story.key()).copied().unwrap_or(story.passes);
+        // Only the contract can skip a story. The file can only bring a skipped story back.
+        let is_skipped_in_file = found.is_some_and(|(now, _)| now.skipped.is_some());
+        if (found.is_some() && !is_skipped_in_file) || state.own.stories.revived.contains(story.key()) {
+            story.skipped = None;
+        }
         let standing = match found {
             Some((_, true)) if accepted => Mark::Passed,
             Some((_, true)) => Mark::Claimed,
+            _ if story.skipped.is_some() => Mark::Skipped,
             _ => Mark::Open,
         };
         if let Some((now, _)) = found {
             (story.priority, story.line, story.notes, story.mark) =
                 (now.priority, now.line, now.notes.clone(), now.mark.clone());
+            story.details.clone_from(&now.details);
+            if story.test_strategy.is_empty() {
+                story.test_strategy.clone_from(&now.test_strategy);
+            }
         }
         let has_other_check = found.is_some_and(|(now, _)| now.verify != story.verify);
-        Entry { story, standing, is_deleted: found.is_none(), has_other_check, ran_no_test: false }
+        Entry {
+            edited: found.map(|(now, _)| edited_parts(&story, now)).unwrap_or_default(),
+            is_skipped_too_late: is_skipped_in_file && story.skipped.is_none(),
+            story,
+            standing,
+            is_deleted: found.is_none(),
+            has_other_check,
+            ran_no_test: false,
+        }
     };
     all.map(entry).collect()
+}
+
+fn edited_parts(agreed: &Story, now: &Story) -> Vec<&'static str> {
+    let has_same_criteria =
+        agreed.criteria.iter().map(|it| &it.text).eq(now.criteria.iter().map(|it| &it.text));
+    let parts = [
+        ("description", agreed.description == now.description),
+        ("criteria", has_same_criteria),
+        ("test strategy", agreed.test_strategy == now.test_strategy),
+        ("dependencies", agreed.depends_on == now.depends_on),
+    ];
+    parts.into_iter().filter(|(_, is_same)| !is_same).map(|(part, _)| part).collect()
 }
 
 /// A story's first command that has not passed, and its result if it has one.
@@ -121,9 +161,9 @@ pub fn review(state: &Loop, facts: &Facts) -> Option<Review> {
         }
     }
     // A later story can break an earlier one. Where several share the check that fails, one goes back.
-    if entries.iter().all(Entry::passes) && !facts.planning && facts.interrupted.is_none() {
+    if entries.iter().all(Entry::is_settled) && !facts.planning && facts.interrupted.is_none() {
         let mut blamed = HashSet::new();
-        for entry in &mut entries {
+        for entry in entries.iter_mut().filter(|entry| entry.passes()) {
             match hitch(&entry.story, facts) {
                 Some((command, None)) => due.push(command.clone()),
                 Some((command, Some(result))) if blamed.insert(command.clone()) => {
@@ -154,6 +194,11 @@ pub fn review_at_rest(state: &Loop, facts: &Facts) -> Option<Review> {
 fn noted(state: &Loop, facts: &Facts, entries: &[Entry]) -> StoryNotes {
     let mut notes = state.own.stories.clone();
     notes.joined = entries[facts.contract.stories.len()..].iter().map(|entry| entry.story.clone()).collect();
+    for (agreed, entry) in facts.contract.stories.iter().zip(entries) {
+        if agreed.skipped.is_some() && entry.standing != Mark::Skipped {
+            notes.revived.insert(agreed.key().to_owned());
+        }
+    }
     // A turn that ends in a wait has not had its chance yet.
     let counts = state.own.turn == Phase::Open
         && !facts.planning
@@ -162,7 +207,7 @@ fn noted(state: &Loop, facts: &Facts, entries: &[Entry]) -> StoryNotes {
     for Entry { story, standing, .. } in entries {
         let key = story.key();
         match standing {
-            Mark::Passed | Mark::Claimed => continue,
+            Mark::Passed | Mark::Claimed | Mark::Skipped => continue,
             Mark::Won => drop((notes.attempts.remove(key), notes.refusals.remove(key))),
             Mark::Refused(why, output) => {
                 drop(notes.refusals.insert(key.to_owned(), format!("{why} {output}")));
@@ -190,19 +235,29 @@ impl Entry {
         matches!(self.standing, Mark::Won | Mark::Passed)
     }
 
+    /// Whether the loop has nothing more to do for it.
+    fn is_settled(&self) -> bool {
+        self.passes() || self.standing == Mark::Skipped
+    }
+
     fn is_open(&self) -> bool {
         matches!(self.standing, Mark::Open | Mark::Refused(..))
     }
 }
 
 impl Review {
-    /// The keys of the stories that `fit`.
+    /// The keys of the stories that `fit`. A skipped story is never among them.
     pub fn keys(&self, fit: impl Fn(&Entry) -> bool) -> Vec<&str> {
-        self.entries.iter().filter(|entry| fit(entry)).map(|entry| entry.story.key()).collect()
+        let wanted = self.entries.iter().filter(|entry| !matches!(entry.standing, Mark::Skipped));
+        wanted.filter(|entry| fit(entry)).map(|entry| entry.story.key()).collect()
+    }
+
+    pub fn skipped(&self) -> impl Iterator<Item = &Story> {
+        self.entries.iter().filter(|entry| matches!(entry.standing, Mark::Skipped)).map(|entry| &entry.story)
     }
 
     pub fn has_new_marks(&self) -> bool {
-        self.entries.iter().any(|entry| !matches!(entry.standing, Mark::Open | Mark::Passed))
+        self.entries.iter().any(|entry| !matches!(entry.standing, Mark::Open | Mark::Passed | Mark::Skipped))
     }
 
     pub fn refused(&self) -> Vec<&str> {
@@ -219,7 +274,8 @@ impl Review {
     }
 
     pub fn next(&self) -> Option<&Entry> {
-        let unmet: HashSet<&str> = self.keys(Entry::is_open).into_iter().collect();
+        let mut unmet: HashSet<&str> = self.keys(Entry::is_open).into_iter().collect();
+        unmet.extend(self.skipped().map(Story::key));
         let ready = self.entries.iter().filter(|entry| entry.is_open() && !self.is_set_aside(entry));
         let story = prd::next(ready.map(|entry| &entry.story), |key| unmet.contains(key))?;
         self.entries.iter().find(|entry| std::ptr::eq(&raw const entry.story, story))

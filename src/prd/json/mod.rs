@@ -1,6 +1,7 @@
 //! prd.json, in the shapes that people and other tools give it.
 
 mod story;
+mod task_master;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -62,23 +63,38 @@ fn parse(text: &str) -> Result<(Prd, Vec<Unmark>), Problem> {
     let root = parsed.value.ok_or_else(|| Problem::error(1, "the file is empty"))?;
     let mut search = Search { lines: Lines::of(text), found: Vec::new(), doubts: Vec::new() };
     search.check_depth(&root, 1)?;
-    match &root {
-        Value::Object(object) => search.within(object, true)?,
-        other => search.list(other, Entries::Either)?,
+    let tags = root.as_object().and_then(task_master::Tags::of);
+    match (&root, &tags) {
+        (_, Some(tags)) => search.list(tags.tasks, Entries::Stories)?,
+        (Value::Object(object), None) => search.within(object, true)?,
+        (other, None) => search.list(other, Entries::Either)?,
     }
     let head = |keys: &[&str]| root.as_object().and_then(|object| text_of(field(object, keys)?));
-    let Search { mut found, mut doubts, .. } = search;
+    let Search { mut found, mut doubts, lines } = search;
+    if let Some(tags) = &tags {
+        for task in &mut found {
+            tags.adopt(task);
+        }
+    }
     name_apart(&mut found);
     doubts.extend(resolve_dependencies(&mut found));
     doubts.extend(found.iter_mut().flat_map(|it| std::mem::take(&mut it.doubts)));
     let (stories, unmarks) = found.into_iter().map(|it| (it.story, it.unmark)).unzip();
-    let prd = Prd {
+    let mut prd = Prd {
         project: head(&["project", "projectname", "name", "title", "feature"]).unwrap_or_default(),
         branch: head(&["branchname", "branch"]).filter(|branch| !branch.is_empty()),
         description: head(&["description", "projectdescription", "taskdescription"]).unwrap_or_default(),
         stories,
         doubts,
+        other_tags: tags
+            .iter()
+            .flat_map(|tags| &tags.others)
+            .map(|tag| tag.name.as_str().to_owned())
+            .collect(),
     };
+    if let Some((tags, choice)) = tags.zip(prd.tag_choice()) {
+        prd.doubts.push(Problem::warning(lines.at(tags.others[0].range.start), choice));
+    }
     Ok((prd.sized("it has no stories; they go in a list called \"userStories\"")?, unmarks))
 }
 
@@ -202,6 +218,18 @@ impl Search {
         Ok(())
     }
 
+    /// Takes the stories of a phase or an epic. Where the group is skipped, so is its open work.
+    fn group(&mut self, group: &Object) -> Result<(), Problem> {
+        let first = self.found.len();
+        self.within(group, false)?;
+        if let Some(status) = story::skipped(group) {
+            for found in self.found[first..].iter_mut().filter(|found| found.story.is_open()) {
+                found.story.skipped = Some(status.clone());
+            }
+        }
+        Ok(())
+    }
+
     /// Takes a list or a map of stories, or of groups of them.
     fn list(&mut self, value: &Value, entries: Entries) -> Result<(), Problem> {
         for (key, child) in children(value) {
@@ -209,7 +237,7 @@ impl Search {
             match child {
                 // That is enough to refuse the file.
                 _ if self.found.len() > MOST_STORIES => break,
-                Value::Object(object) if entries.is_group(object) => self.within(object, false)?,
+                Value::Object(object) if entries.is_group(object) => self.group(object)?,
                 Value::Object(object) if story::is_story(object) => {
                     self.found.push(story::read(object, key, &self.lines));
                 }

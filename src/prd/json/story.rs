@@ -3,9 +3,9 @@
 use jsonc_parser::ast::{Object, ObjectProp, Value};
 use jsonc_parser::common::Ranged;
 
-use super::Unmark;
+use super::{Unmark, task_master};
 use crate::prd::position::Lines;
-use crate::prd::{Criterion, Problem, Story, is_done, rank};
+use crate::prd::{Criterion, Problem, Story, is_done, rank, skip};
 
 const ID: [&str; 4] = ["id", "storyid", "taskid", "key"];
 const TITLE: [&str; 3] = ["title", "name", "summary"];
@@ -15,6 +15,7 @@ const CRITERIA: [&str; 6] =
     ["acceptancecriteria", "acceptance", "criteria", "steps", "stepstoverify", "verification"];
 /// The first that a story has decides.
 pub const FLAGS: [&str; 6] = ["passes", "done", "complete", "completed", "passed", "status"];
+const SKIP_FLAGS: [&str; 5] = ["cancelled", "canceled", "deferred", "skipped", "skip"];
 
 pub struct Found {
     pub story: Story,
@@ -26,7 +27,15 @@ pub struct Found {
 
 /// Whether a property has this name, however it is capitalised and spaced.
 pub fn is_named(property: &ObjectProp, key: &str) -> bool {
-    let letters = property.name.as_str().bytes().filter(|c| !b"_- ".contains(c));
+    let name = property.name.as_str();
+    // Every field of every story is looked up at each Stop, and most names differ in their first letter.
+    if let (Some(first), Some(wanted)) = (name.as_bytes().first(), key.as_bytes().first())
+        && first.is_ascii_lowercase()
+        && first != wanted
+    {
+        return false;
+    }
+    let letters = name.bytes().filter(|c| !b"_- ".contains(c));
     letters.map(|c| c.to_ascii_lowercase()).eq(key.bytes())
 }
 
@@ -51,7 +60,7 @@ pub fn text_of(value: &Value) -> Option<String> {
 }
 
 /// The texts in a list, or a lone one, each with where it starts.
-fn texts(value: Option<&Value>) -> Vec<(String, usize)> {
+pub fn texts(value: Option<&Value>) -> Vec<(String, usize)> {
     let of = |value: &Value| {
         let text = match value {
             Value::Object(object) => {
@@ -76,10 +85,20 @@ fn texts(value: Option<&Value>) -> Vec<(String, usize)> {
 }
 
 pub fn is_story(object: &Object) -> bool {
-    [&ID[..], &TITLE, &DESCRIPTION]
-        .concat()
-        .iter()
-        .any(|key| field(object, &[key]).and_then(text_of).is_some())
+    ID.iter().chain(&TITLE).chain(&DESCRIPTION).any(|key| field(object, &[key]).and_then(text_of).is_some())
+}
+
+/// Why this is not to be built: a status such as "cancelled", or a flag such as `"deferred": true`.
+pub fn skipped(object: &Object) -> Option<String> {
+    object.properties.iter().find_map(|property| match &property.value {
+        Value::StringLit(word) if FLAGS.iter().any(|flag| is_named(property, flag)) => {
+            skip::status(&word.value)
+        }
+        Value::BooleanLit(flag) if flag.value => {
+            SKIP_FLAGS.iter().find(|name| is_named(property, name)).map(|name| (*name).to_owned())
+        }
+        _ => None,
+    })
 }
 
 /// `key` is the story's key where it stands in a map.
@@ -107,6 +126,10 @@ pub fn read(object: &Object, key: Option<&str>, lines: &Lines) -> Found {
         line: lines.at(object.range.start),
         mark: "\"passes\": true".to_owned(),
         passes: false,
+        skipped: None,
+        test_strategy: list(&["teststrategy"]).join("\n"),
+        details: task_master::details(object),
+        tag: None,
     };
     let mut doubts = Vec::new();
     if let Some(verify) = field(object, &["verify"]) {
@@ -119,7 +142,12 @@ pub fn read(object: &Object, key: Option<&str>, lines: &Lines) -> Found {
             doubts.push(Problem::error(lines.at(verify.start()), message));
         }
     }
-    let unmark = property(object, &FLAGS).map(|flag| read_flag(flag, &mut story));
+    let mut unmark = property(object, &FLAGS).map(|flag| read_flag(flag, &mut story));
+    if !story.passes {
+        story.skipped = skipped(object);
+    } else if field(object, &["teststrategy", "subtasks"]).is_some() {
+        task_master::reopen_as_pending(&mut unmark);
+    }
     let status = text(&["status"]).filter(|status| story.passes && !is_done(status));
     doubts.extend(status.map(|status| {
         Problem::warning(

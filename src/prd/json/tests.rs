@@ -75,6 +75,35 @@ fn nothing_that_looks_like_a_story_is_passed_over_in_silence() {
     assert!(prd.doubts[0].message.starts_with("\"backlog\" has entries"));
 }
 
+#[test]
+fn one_tag_is_read_and_the_others_are_named() {
+    let tag =
+        |name: &str, id: &str| format!(r#""{name}": {{"tasks": [{{"id": "{id}", "status": "done"}}]}}"#);
+    let empty = r#""master": {"tasks": []}"#.to_owned();
+    for (tags, stories, choice) in [
+        ([tag("backlog", "b"), tag("master", "a")], "a+", Some(r#""master" is read; left out: "backlog""#)),
+        ([tag("web", "a"), tag("app", "a")], "a+", Some(r#""web" is read; left out: "app""#)),
+        ([empty, tag("web", "a")], "a+", None),
+        ([tag("frontend", "a"), tag("backend", "b")], "a+ b+", None),
+    ] {
+        let text = format!("{{{}}}", tags.join(","));
+        assert_eq!(summary(&text), stories, "{text}");
+        let doubts: Vec<String> = read(&text).unwrap().doubts.into_iter().map(|it| it.message).collect();
+        assert_eq!(doubts, Vec::from_iter(choice.map(|choice| format!("only the tag {choice}"))));
+    }
+}
+
+#[test]
+fn a_story_is_skipped_by_its_status_its_flag_or_its_group_unless_it_has_passed() {
+    let text = r#"{"phases": [
+        {"tasks": [{"id": "a", "passes": false, "status": "Won't do"}, {"id": "b", "passes": "cancelled"},
+            {"id": "c", "deferred": true}, {"id": "d", "passes": true, "status": "cancelled"},
+            {"id": "e", "title": "Cancelled orders", "status": "blocked", "skipped": false}]},
+        {"status": "postponed", "tasks": [{"id": "f"}, {"id": "g", "status": "done"}]}]}"#;
+    let skipped = crate::prd::skip::names(&read(text).unwrap().stories);
+    assert_eq!(skipped, ["a (won't do)", "b (cancelled)", "c (deferred)", "f (postponed)"]);
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]

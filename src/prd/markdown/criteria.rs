@@ -4,7 +4,7 @@ use super::label::{self, Field};
 use super::lines::Kind;
 use super::outline::Node;
 use super::{command, marker, scenario};
-use crate::prd::Criterion;
+use crate::prd::{Criterion, checklist};
 
 #[derive(Default)]
 pub struct Criteria {
@@ -122,9 +122,14 @@ impl Criteria {
     pub fn add(&mut self, node: &Node, text: &str) {
         let text = label::plain(text);
         let text = if node.line.kind == Kind::Item { &text } else { marker::unbulleted(&text) };
+        // A box is still there if it followed a label, or a bullet that Markdown does not know.
+        let (ticked, text) = match checklist::ticked(text) {
+            Some((done, rest)) if node.line.ticked.is_none() => (Some(done), rest),
+            _ => (node.line.ticked, text),
+        };
         self.has_outcome = scenario::has_outcome(text);
         self.list.push(Criterion { text: text.to_owned(), line: node.line.number });
-        self.ticks.push(node.line.ticked);
+        self.ticks.push(ticked);
     }
 
     /// Adds a line to the last criterion, if there is one.

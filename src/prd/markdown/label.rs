@@ -124,6 +124,10 @@ pub fn field(name: &str) -> Option<Field> {
     if name.len() > 90 {
         return None;
     }
+    // Plain "Consequences" are those of a decision, and no criteria.
+    if is_testable_consequences(name) {
+        return Some(Field::Criteria);
+    }
     let name = name.split(['(', '（']).next()?.trim_matches(|c: char| !c.is_alphabetic());
     if name.bytes().filter(|&c| c == b' ').count() >= 5 {
         return None;
@@ -133,6 +137,11 @@ pub fn field(name: &str) -> Option<Field> {
         .iter()
         .find(|pattern| pattern.fits(&name))
         .map(|pattern| pattern.field)
+}
+
+fn is_testable_consequences(name: &str) -> bool {
+    let name = name.trim_matches(|c: char| !c.is_alphabetic());
+    ["consequences (testable", "testable consequences"].iter().any(|it| it.eq_ignore_ascii_case(name))
 }
 
 /// A line that names what follows it.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use super::label::{self, Field};
-use super::{marker, sentence};
+use super::{marker, sentence, spaces};
 use crate::prd::bounds::MOST_LINES;
 use crate::prd::checklist;
 use crate::prd::position::Lines;
@@ -37,6 +37,8 @@ pub struct Line {
     pub text: String,
     pub number: usize,
     pub ticked: Option<bool>,
+    /// Its box is `[-]`.
+    pub has_dash_box: bool,
     pub in_table: bool,
     /// What a code block says that it is written in.
     pub language: String,
@@ -144,7 +146,8 @@ impl Reader<'_> {
     }
 
     fn push(&mut self, kind: Kind, deeper: usize, text: &str, offset: usize) {
-        let text = if kind == Kind::Code { text.to_owned() } else { text.replace('\u{a0}', " ") };
+        let text = if kind == Kind::Code { text.to_owned() } else { spaces::plain(text) };
+        let has_dash_box = text.starts_with("[-]");
         let (ticked, text) = match checklist::ticked(&text).filter(|_| kind != Kind::Code) {
             Some((done, rest)) => (Some(done), rest.to_owned()),
             None => (None, text),
@@ -156,6 +159,7 @@ impl Reader<'_> {
             text,
             number,
             ticked,
+            has_dash_box,
             in_table: deeper > 0,
             language: std::mem::take(&mut self.language),
         });
@@ -211,7 +215,8 @@ impl Reader<'_> {
     }
 
     fn cell(&mut self, kind: Kind, deeper: usize, name: &str, value: &str, offset: usize) {
-        let value = value.replace("<br/>", "<br>").replace("<br />", "<br>").replace("<li>", "<br>");
+        let value =
+            spaces::plain(value).replace("<br/>", "<br>").replace("<br />", "<br>").replace("<li>", "<br>");
         let tidy = |part: &str| {
             marker::unbulleted(&part.replace("</li>", "").replace("<ul>", "").replace("</ul>", "")).to_owned()
         };

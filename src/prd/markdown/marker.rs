@@ -48,6 +48,11 @@ fn class_of(family: &str) -> Class {
     CLASSES.get(family).copied().unwrap_or(Class::Unknown)
 }
 
+/// Whether a family is that of functional requirements, as in "FR-1" and "FR-AUTH-1".
+pub fn is_requirement(family: &str) -> bool {
+    family == "functional requirement" || matches!(family.split(['-', '_']).next(), Some("fr" | "rf"))
+}
+
 /// Text without the bullet or number that it starts with.
 pub fn unbulleted(text: &str) -> &str {
     let text = text.trim();
@@ -114,7 +119,7 @@ fn split(text: &str) -> Option<Marker> {
         lead.split(' ').count() <= 3 && lead.chars().all(|c| c.is_alphabetic() || " -_.".contains(c));
     let sound = match class {
         Class::Number => id.chars().all(|c| c.is_numeric() || c == '.') && !gap.is_empty(),
-        Class::Unknown => is_name && (is_set_apart || (is_code && id.contains('-'))),
+        Class::Unknown => is_name && (is_set_apart || (is_code && id.contains('-')) || is_requirement(&lead)),
         _ => true,
     };
     id = id.trim();

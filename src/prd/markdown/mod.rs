@@ -11,8 +11,10 @@ mod marker;
 mod outline;
 mod scenario;
 mod sentence;
+mod spaces;
 mod story;
 mod strays;
+mod tasks;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -31,12 +33,16 @@ pub fn read(text: &str) -> Result<Prd, Problem> {
     bounds::ensure_few_marks(text)?;
     let text = fence::removed(text, &fence::MARKDOWN);
     let (matter, body) = front_matter(&text);
+    let body = spaces::mended(&body);
     let lines = lines::read(&bounds::flattened(&body));
     if lines.len() > bounds::MOST_LINES {
         return Err(bounds::too_long());
     }
     let nodes = outline::of(lines);
     let starts = find::starts(&nodes);
+    if let Some(prd) = tasks::read(&nodes, &starts, matter) {
+        return prd.sized("it has no stories");
+    }
     let (mut drafts, mut is_read) = (Vec::new(), vec![false; nodes.len()]);
     for (index, &at) in starts.iter().enumerate().take(MOST_STORIES + 1) {
         let until_next = &nodes[at..starts.get(index + 1).copied().unwrap_or(nodes.len())];

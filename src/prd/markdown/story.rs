@@ -6,7 +6,7 @@ use super::lines::Kind;
 use super::outline::Node;
 use super::sentence;
 use super::{command, depends};
-use crate::prd::{Problem, Story, is_done, rank};
+use crate::prd::{Problem, Story, is_done, is_task_id, rank, skip};
 
 #[derive(Default)]
 pub struct Draft {
@@ -64,13 +64,14 @@ pub fn read(nodes: &[Node]) -> Draft {
     let title = first.marker.as_ref().map(|it| it.title.clone());
     let value = first.label.as_ref().filter(|it| it.field.is_some()).map(|it| it.value.clone());
     let mut title = title.or(value).unwrap_or_else(|| label::plain(&first.line.text));
-    // A title that is a sentence can run over several lines.
+    // A title that is a sentence or a task can run over several lines.
     let is_rest = |node: &&Node| {
         node.label.is_none()
-            && (node.line.kind == Kind::More || sentence::is_clause(&node.line.text))
+            && (node.line.kind == Kind::More || (first.is_sentence && sentence::is_clause(&node.line.text)))
             && !node.is_shared_role
     };
-    let runs_on = first.level().is_none() && first.is_sentence;
+    let is_task = first.marker.as_ref().is_some_and(|marker| is_task_id(&marker.id));
+    let runs_on = first.level().is_none() && (first.is_sentence || is_task);
     let rest: Vec<&Node> = nodes[1..].iter().take_while(|node| runs_on && is_rest(node)).collect();
     title.extend(rest.iter().flat_map(|node| [" ".to_owned(), label::plain(&node.line.text)]));
     let story = &mut reader.draft.story;
@@ -89,7 +90,20 @@ pub fn read(nodes: &[Node]) -> Draft {
     }
     story.passes |= first.line.ticked.unwrap_or(criteria.are_all_ticked());
     story.criteria = criteria.list;
+    if story.passes {
+        story.skipped = None;
+    } else if is_struck_out(first) {
+        story.skipped.get_or_insert_with(|| "cancelled".to_owned());
+        story.title.replace("~~", "").trim().clone_into(&mut story.title);
+    }
     draft
+}
+
+/// Whether a story's id, or all of its title, is struck through.
+fn is_struck_out(first: &Node) -> bool {
+    let title = first.marker.as_ref().map_or("", |marker| &marker.title);
+    first.line.text.trim_start_matches('*').starts_with("~~")
+        || (title.starts_with("~~") && title.ends_with("~~"))
 }
 
 fn set_title(story: &mut Story, written: &str) {
@@ -176,6 +190,7 @@ impl Reader {
             }
             Some(Field::Status) => {
                 draft.story.passes = is_done(value.trim_matches(|c: char| !c.is_alphabetic()));
+                draft.story.skipped = skip::status(value);
             }
             Some(Field::Verify) if node.line.text.to_lowercase().contains("verify") => {
                 let message = "this is not a command in backticks, so it was kept as text";

@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::prd::skip;
 
 /// Each story as "id|title|criteria".
 fn summary(text: &str) -> Vec<String> {
@@ -295,11 +296,117 @@ fn criteria_end_where_their_writer_ends_them() {
     }
 }
 
+const TASKS: &str = "\
+# Tasks: Ferry times
+
+**Input**: The documents in specs/004-ferry/
+
+## Phase 1: Groundwork
+- [X] T001 Create the crate
+- [ ] T002 [P] [Ops] Add a job that
+  builds the crate
+- [ ] ~~T003~~ Add a cache
+
+## Phase 2: User Story 1 - See departures (Priority: P1)
+**Goal**: A traveller sees the next ferry.
+
+### Tests for User Story 1
+- [ ] **T004** [P] [US1] Test the list (depends on T001-T002, T005, T099)
+  - [ ] An empty day shows a note
+- [-] T005 [US1] Test the map
+- [ ] Tidy up
+
+## Future work
+- [ ] T006 Sell tickets
+
+## User Story Dependencies
+- **User Story 1 (P1)**: after the groundwork
+- T004 needs T002
+- [x] T001 Create the crate
+";
+
+#[test]
+fn spec_kits_tasks_are_the_stories_with_their_phase_as_context() {
+    for text in [TASKS, &TASKS.replace("Tasks: ", "")] {
+        let expected = [
+            "T001|Create the crate|0",
+            "T002|[Ops] Add a job that builds the crate|0",
+            "T003|Add a cache|0",
+            "T004|Test the list (depends on T001-T002, T005, T099)|1",
+            "T005|Test the map|0",
+            "T006|Sell tickets|0",
+        ];
+        assert_eq!(summary(text), expected);
+        let prd = read(text).unwrap();
+        assert_eq!((prd.project.as_str(), prd.passed()), ("Ferry times", 1));
+        assert_eq!(skip::names(&prd.stories), ["T003 (cancelled)", "T005 (skipped)", "T006 (deferred)"]);
+        assert_eq!(prd.stories[3].depends_on, ["T001", "T002"]);
+        assert_eq!(
+            prd.stories[3].description,
+            "User story: US1\n\nPart of: Phase 2: User Story 1 - See departures (Priority: P1)\n\
+             Goal: A traveller sees the next ferry.\n\nPart of: Tests for User Story 1\n\n\
+             Input: The documents in specs/004-ferry/"
+        );
+        assert_eq!(prd.problems().iter().map(|problem| problem.line).collect::<Vec<_>>(), [18]);
+    }
+}
+
+#[test]
+fn tasks_can_be_headings_and_do_not_displace_stories_that_are_told_in_full() {
+    let prd = read("## Phase 1\n### T001 [P]: A\nText.\n### T002 B\n## Progress\n- [x] T001 done").unwrap();
+    let found: Vec<_> = prd.stories.iter().map(|story| (story.heading(), story.passes)).collect();
+    assert_eq!(found, [("T001: A".to_owned(), true), ("T002: B".to_owned(), false)]);
+    assert_eq!(
+        summary("## T9: A\n## Task 2: Group\n- [ ] T99 B\n- [ ] T100 C"),
+        ["T9|A|0", "T99|B|0", "T100|C|0"]
+    );
+    let phase = "## Phase 3\n### Goal\nAs a cook, I want a.\n### Work\n- [ ] T001 [US1] A";
+    assert_eq!(summary(phase), ["T001|A|0"]);
+    assert!(read(phase).unwrap().stories[0].description.contains("Goal\nAs a cook, I want a."));
+    for text in [
+        "### US-1: A\nAcceptance criteria:\n- x\n## Work\n- [ ] T001 [US1] a\n- [ ] T002 [US1] b",
+        "### US-1: A\nAcceptance criteria:\n- x\n\nTasks:\n- [ ] T001 a\n- [ ] T002 b",
+    ] {
+        assert_eq!(summary(text), ["US-1|A|1"], "{text}");
+    }
+}
+
+#[test]
+fn requirement_headings_are_stories_where_there_are_no_others() {
+    let text = "### 4.1 Till\n#### FR-1: A\nIt adds.\n**Consequences (testable):**\n- x\n- y\n\n\
+                **Out of Scope:**\n- no\n#### FR-2: B\n### 4.2 Stock\n#### FR-3: C\n### NFR-1: Speed";
+    assert_eq!(summary(text), ["FR-1|A|2", "FR-2|B|0", "FR-3|C|0"]);
+    assert_eq!(summary("## FR1 A\nText.\n## FR-PAY-2 — B\nText."), ["FR1|A|0", "FR-PAY-2|B|0"]);
+    assert_eq!(summary("## US-1: A\n## Requirements\n### FR-1: B\n### FR-2: C"), ["US-1|A|0"]);
+    assert_eq!(summary("## Choice 1: A\nConsequences:\n- x\n## Choice 2: B\nConsequences:\n- y"), [""; 0]);
+}
+
+#[test]
+fn a_status_or_a_stroke_skips_a_story_and_the_json_keeps_that() {
+    let prd = read("## US-1: A\n**Status:** Deferred to May\n## ~~US-2: B~~\n## US-3: ~~C~~ D").unwrap();
+    let written = crate::prd::json::read(&prd.to_json()).unwrap();
+    assert_eq!(skip::names(&written.stories), ["US-1 (deferred)", "US-2 (cancelled)"]);
+}
+
+#[test]
+fn a_no_break_space_leaves_no_box_in_a_criterion() {
+    for space in ["\u{a0}", "\u{202f}", "&nbsp;"] {
+        for list in ["-_[ ] a\n-_[x] b", "- [_] a\n- [x]_b", "1._[_]_a\n2._[x]_b", "__-_[ ] a\n__-_[x] b"] {
+            let text = format!("###_US-1: A\n**Acceptance Criteria:**\n{list}").replace('_', space);
+            let criteria = read(&text).unwrap().stories.remove(0).criteria;
+            let found: Vec<_> = criteria.iter().map(|it| (it.text.as_str(), it.line)).collect();
+            assert_eq!(found, [("a", 3), ("b", 4)], "{text}");
+        }
+    }
+    let prd = read("### US-1: A\nAcceptance criteria:\n•\u{a0}[x] a").unwrap();
+    assert_eq!((prd.stories[0].criteria[0].text.as_str(), prd.passed()), ("a", 1));
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]
     fn no_input_panics_the_readers(
-        text in "(\n|\n\n|# |### |- |  |1\\. |\\[ \\] |\\*\\*|`|```|\\||\\|-\\|\n|---\n|> |<br>|:|US-1|Story İ2|要件３|User Stories|ID|Acceptance Criteria|Verify|Depends on|As a |I want |Given | to |P1|Epic 1|PRD|é|\\(P1\\)){0,60}",
+        text in "(\n|\n\n|# |### |- |  |1\\. |\\[ \\] |\\*\\*|`|```|\\||\\|-\\|\n|---\n|> |<br>|:|US-1|Story İ2|要件３|User Stories|ID|Acceptance Criteria|Verify|Depends on|As a |I want |Given | to |P1|Epic 1|T001 |FR-1|\\[P\\]|~~|\u{a0}|PRD|é|\\(P1\\)){0,60}",
     ) {
         let _ = crate::prd::checklist::read(&text);
         if let Ok(prd) = read(&text) {

@@ -8,20 +8,29 @@ use std::collections::{HashMap, HashSet};
 
 use super::label::Field;
 use super::lines::Kind;
-use super::marker::Class;
+use super::marker::{self, Class};
 use super::outline::Node;
 
 pub fn starts(nodes: &[Node]) -> Vec<usize> {
-    let signs = [id::starts, section::starts, by_series, by_criteria, by_sentence, by_work_id];
+    let signs = [
+        id::starts,
+        section::starts,
+        by_series,
+        by_testable_requirement,
+        by_criteria,
+        by_sentence,
+        by_work_id,
+        by_requirement,
+    ];
     signs.iter().map(|sign| sign(nodes)).find(|starts| !starts.is_empty()).unwrap_or_default()
 }
 
-fn ancestors(nodes: &[Node], at: usize) -> impl Iterator<Item = usize> {
+pub fn ancestors(nodes: &[Node], at: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(nodes[at].parent, |&parent| nodes[parent].parent)
 }
 
 /// The lines that `fit`, but for those that stand under another that does.
-fn outermost(nodes: &[Node], fits: impl Fn(usize, &Node) -> bool) -> Vec<usize> {
+pub fn outermost(nodes: &[Node], fits: impl Fn(usize, &Node) -> bool) -> Vec<usize> {
     let mut covered = 0;
     let mut is_start = |&at: &usize| {
         let starts = at >= covered && fits(at, &nodes[at]);
@@ -118,4 +127,27 @@ fn by_work_id(nodes: &[Node]) -> Vec<usize> {
             && node.section.is_none()
             && (node.level().is_some() || node.line.ticked.is_some())
     })
+}
+
+/// "FR-1" headings. A heading over several requirements with criteria is only their group.
+fn by_requirement(nodes: &[Node]) -> Vec<usize> {
+    let is_requirement = |node: &Node| {
+        node.marker.as_ref().is_some_and(|it| marker::is_requirement(&it.family))
+            && is_free_title(node)
+            && node.line.kind != Kind::Item
+    };
+    outermost(nodes, |at, node| {
+        is_requirement(node)
+            && (node.holds.criteria < 2 || !nodes[at + 1..node.end].iter().any(is_requirement))
+    })
+}
+
+/// Where some requirements have criteria, those without are stories too.
+fn by_testable_requirement(nodes: &[Node]) -> Vec<usize> {
+    let starts = by_requirement(nodes);
+    if starts.iter().any(|&at| nodes[at].holds.criteria > 0) {
+        with_their_like(nodes, starts)
+    } else {
+        Vec::new()
+    }
 }
