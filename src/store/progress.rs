@@ -10,11 +10,8 @@ use crate::sys::{file, text};
 /// The section that agents keep for what holds everywhere. It is at the top, so only that is read.
 pub fn patterns(path: &Path) -> String {
     const LONGEST: usize = 4000;
-    let mut head =
-        open(path).and_then(|mut it| file::read_at(&mut it, 0, 64 * 1024).ok()).unwrap_or_default();
-    // A cut can fall inside a character.
-    let text =
-        (0..4).find_map(|_| text::decode(&head).ok().or_else(|| head.pop().and(None))).unwrap_or_default();
+    let head = open(path).and_then(|mut it| file::read_at(&mut it, 0, 64 * 1024).ok()).unwrap_or_default();
+    let text = text::decode_appended(&head);
     let section = text
         .lines()
         .skip_while(|line| !(line.starts_with('#') && line.to_lowercase().contains("patterns")))
@@ -40,7 +37,7 @@ pub fn latest(path: &Path) -> Vec<String> {
         let tail = file::read_at(&mut file, start, 2 * REACH).ok()?;
         let newline = text::encode_like(&head, "\n");
         let whole = if start == 0 { 0 } else { memchr::memmem::find(&tail, &newline)? };
-        text::decode(&tail[whole..]).ok()
+        Some(text::decode_appended(&tail[whole..]))
     };
     let text = format!("\n{}", open(path).and_then(read).unwrap_or_default());
     let is_entry =
@@ -56,10 +53,18 @@ pub(super) fn append(path: &Path, event: &Event) -> Result<()> {
     let mut file = fs_err::OpenOptions::new().read(true).append(true).create(true).open(path)?;
     let length = file.metadata()?.len();
     let head = file::read_at(&mut file, 0, 4)?;
-    let entry = text::encode_like(&head, &entry(event));
+    let written = entry(event);
+    let mut entry = text::encode_like(&head, &written);
     let mark = text::encode_like(&head, &format!("(loop {})\n", event.loop_id));
     if super::repeat::is_in(&mut file, length, &entry, &mark)? {
         return Ok(());
+    }
+    // The entry was first looked for in UTF-8, because release 0.1.0 wrote that into any such file.
+    if let Some(encoded) = as_windows_1252(&mut file, length, &written)? {
+        if super::repeat::is_in(&mut file, length, &encoded, &mark)? {
+            return Ok(());
+        }
+        entry = encoded;
     }
     let tail = file::read_at(&mut file, length.saturating_sub(2), 2)?;
     let lead = match length {
@@ -68,6 +73,21 @@ pub(super) fn append(path: &Path, event: &Event) -> Result<()> {
         _ => "\n\n---\n\n",
     };
     Ok(file.write_all(&[text::encode_like(&head, lead), entry].concat())?)
+}
+
+/// The entry in Windows-1252, if the file is in that encoding and it makes a difference.
+fn as_windows_1252(file: &mut fs_err::File, length: u64, entry: &str) -> Result<Option<Vec<u8>>> {
+    /// How much of the start of the file is read to tell its encoding.
+    const REACH: u64 = 256 * 1024;
+    if entry.is_ascii() {
+        return Ok(None);
+    }
+    let mut start = file::read_at(file, 0, length.min(REACH))?;
+    if length > REACH {
+        // Half a character of UTF-8 would look like Windows-1252.
+        start.truncate(start.iter().rposition(u8::is_ascii).unwrap_or(0));
+    }
+    Ok(text::encode_if_windows_1252(&start, entry))
 }
 
 fn entry(event: &Event) -> String {

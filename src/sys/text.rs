@@ -32,8 +32,34 @@ fn verbatim(bytes: &[u8]) -> Result<(Cow<'_, str>, &'static Encoding, usize), St
 /// Decodes UTF-8, UTF-16 or Windows-1252, and turns each kind of line ending into LF.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {
     let (text, ..) = verbatim(bytes)?;
+    Ok(with_line_feeds(text))
+}
+
+fn with_line_feeds(text: Cow<str>) -> String {
     let ending = if text.contains('\n') { "\r\n" } else { "\r" };
-    Ok(if text.contains('\r') { text.replace(ending, "\n") } else { text.into_owned() })
+    if text.contains('\r') { text.replace(ending, "\n") } else { text.into_owned() }
+}
+
+/// Decodes a part of a file that several programs append to, each in its own encoding. Where `decode` refuses the
+/// whole, each line is decoded by itself, and only a character that is damaged or cut is lost.
+pub fn decode_appended(bytes: &[u8]) -> String {
+    decode(bytes).unwrap_or_else(|_| {
+        let (encoding, mark) = sniff(bytes);
+        if encoding != UTF_8 {
+            return with_line_feeds(encoding.decode_without_bom_handling(&bytes[mark..]).0);
+        }
+        let lines = bytes[mark..].split_inclusive(|byte| b"\r\n".contains(byte));
+        let decode_line =
+            |line| verbatim(line).map_or_else(|_| String::from_utf8_lossy(line), |(text, ..)| text);
+        with_line_feeds(lines.map(decode_line).collect::<String>().into())
+    })
+}
+
+/// Encodes `text` as Windows-1252, if that is the encoding of the `file`. A character that the encoding lacks is
+/// written as in HTML: `&#10003;`.
+pub fn encode_if_windows_1252(file: &[u8], text: &str) -> Option<Vec<u8>> {
+    let (_, encoding, _) = verbatim(file).ok()?;
+    (encoding == WINDOWS_1252).then(|| WINDOWS_1252.encode(text).0.into_owned())
 }
 
 /// Replaces the stretches that `find` gives, in order, with ASCII. Every other byte stays as it is. `find` gets

@@ -40,6 +40,25 @@ fn a_utf16_progress_file_stays_utf16() {
 }
 
 #[test]
+fn a_windows_1252_progress_file_stays_in_that_encoding() {
+    let project = Project::new();
+    let session = project.write("Ralph/progress.txt", b"## Patterns\r\n- caf\xe9\r\n").looping("work");
+    session.stops("Ça va — ✓");
+    session.stops("Encore.");
+    let bytes = std::fs::read(project.path("Ralph/progress.txt")).unwrap();
+    let text = encoding_rs::WINDOWS_1252.decode(&bytes).0;
+    assert_eq!(text.matches("**Action:** Ça va — &#10003;").count(), 1, "{text}");
+}
+
+#[test]
+fn a_progress_file_in_two_encodings_gives_its_patterns() {
+    let project = Project::new();
+    let mixed = [b"## Patterns\r\n- caf\xe9\r\n", "- thé\n\n---\n\n## Monday\nÇa va.\n".as_bytes()].concat();
+    project.write("Ralph/progress.txt", mixed).stories(&serde_json::json!([{"id": "A", "title": "Cart"}]));
+    project.looping("").stops("").prompts("- café\n- thé");
+}
+
+#[test]
 fn a_record_cut_short_by_a_crash_is_finished_once() {
     for lost in [&["history.json"][..], &["history.json", "progress.txt"]] {
         let project = Project::new();
