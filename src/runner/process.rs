@@ -11,6 +11,7 @@ use crate::control::run::{Drive, Setting};
 use crate::control::{Account, RUN_VARIABLE};
 use crate::engine::{Breakdown, words};
 use crate::error::Result;
+use crate::sys::clock::Stopwatch;
 use crate::sys::job::{self, Job};
 use crate::sys::{platform, signal};
 
@@ -58,9 +59,10 @@ pub fn take_turn(
     for name in OUTER_SESSION {
         command.env_remove(name);
     }
-    command.current_dir(&setting.folder).env("PWD", &setting.folder).env(RUN_VARIABLE, &setting.run);
+    command.current_dir(&setting.folder).env("PWD", &setting.folder);
     command.env("RALPH_LOOP_ID", &state.id).env("RALPH_ITERATION", state.iteration().to_string());
-    let (mut job, output) = match spawn(command, prompt) {
+    let turn = Stopwatch::start();
+    let (mut job, output) = match spawn(command, &setting.run, prompt) {
         Ok(started) => started,
         Err(cause) => {
             let breakdown = Breakdown::Failed(format!(
@@ -78,13 +80,13 @@ pub fn take_turn(
     let ending = attend(&mut job, &output, &mut listener, &mut hear, (drive, &setting, view));
     drop(job);
     job::end_marked(RUN_VARIABLE, &setting.run);
-    let draining = Instant::now();
+    let draining = Stopwatch::start();
     while let Some(more) =
         DRAIN.checked_sub(draining.elapsed()).and_then(|left| output.recv_timeout(left).ok())
     {
         hear(more, &mut listener)?;
     }
-    Ok(match ending? {
+    let account = match ending? {
         Ending::Exited(status) => Some(listener.conclude(Some(status), view)),
         Ending::Lingered => {
             view.tell(
@@ -99,14 +101,15 @@ pub fn take_turn(
             ..listener.conclude(None, view)
         }),
         Ending::Abandoned => None,
-    })
+    };
+    Ok(account.map(|account| Account { suspended: turn.suspended(), ..account }))
 }
 
-fn spawn(mut command: Command, prompt: String) -> io::Result<(Job, Receiver<Output>)> {
+fn spawn(mut command: Command, run: &str, prompt: String) -> io::Result<(Job, Receiver<Output>)> {
     let ((stdin, mut feed), (out, stdout), (err, stderr)) = (io::pipe()?, io::pipe()?, io::pipe()?);
     command.stdin(Stdio::from(stdin)).stdout(stdout).stderr(stderr);
     platform::tie(&mut command);
-    let job = Job::spawn(command)?;
+    let job = Job::spawn(command, (RUN_VARIABLE, run))?;
     // The channel is short, so an agent that prints faster than the log is written waits for it.
     let (sender, receiver) = sync_channel(16);
     pump(out, sender.clone(), Output::Out)?;
@@ -137,13 +140,14 @@ fn attend(
     hear: &mut dyn FnMut(Output, &mut Listener) -> io::Result<()>,
     (drive, setting, view): (&Drive, &Setting, &View),
 ) -> io::Result<Ending> {
-    let began = Instant::now();
-    let (mut last_output, mut last_look) = (began, began);
+    let began = Stopwatch::start();
+    let mut last_output = Stopwatch::start();
+    let mut last_look = Instant::now();
     loop {
         match output.recv_timeout(TICK) {
             Ok(more) => {
                 hear(more, listener)?;
-                last_output = Instant::now();
+                last_output = Stopwatch::start();
             }
             Err(RecvTimeoutError::Disconnected) => {
                 _ = job::within(TICK, || !matches!(job.status(), Ok(None)));

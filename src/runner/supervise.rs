@@ -9,7 +9,7 @@ use crate::control::run::{Drive, Next};
 use crate::control::{Outcome, now};
 use crate::engine::{Awaited, Event, Loop, Status, words};
 use crate::error::Result;
-use crate::sys::signal;
+use crate::sys::{job, signal};
 
 /// A `--once` sits out an API wait of up to this many seconds.
 const SHORT_WAIT: i64 = 60;
@@ -24,6 +24,7 @@ pub enum Stay {
 }
 
 pub fn supervise(mut drive: Drive, begun: Outcome, view: &View, stay: Stay) -> Exit {
+    job::hold_on_ctrl_z();
     let went = introduce(&drive, &begun.notice, view).and_then(|()| go(&mut drive, begun.prompt, view, stay));
     let is_watched = drive.state().is_watched();
     let cancelled = if signal::was_interrupted() && !is_watched {

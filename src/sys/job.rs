@@ -2,11 +2,12 @@
 
 use std::io::{self, Read};
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
 use process_wrap::std::ChildWrapper;
 
+use super::clock::Stopwatch;
 use super::{platform, signal};
 
 /// How long a job gets to end by itself once asked. The host gives a hook about 1.5 s.
@@ -15,12 +16,50 @@ const GRACE: Duration = Duration::from_millis(500);
 const MARK: &str = "RALPH_JOB";
 const ASK_EVERY: Duration = Duration::from_millis(100);
 
+/// The jobs that this process is running.
+static RUNNING: Mutex<Vec<Running>> = Mutex::new(Vec::new());
+
+struct Running {
+    leader: u32,
+    /// The name and value of a variable that all of the job's processes carry.
+    mark: (&'static str, String),
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// From now on, Ctrl-Z holds the jobs together with this process. The terminal does not reach them itself.
+pub fn hold_on_ctrl_z() {
+    static LISTENING: Once = Once::new();
+    LISTENING.call_once(|| {
+        platform::on_ctrl_z(|stop_self| {
+            // The lock keeps a new job from starting meanwhile.
+            let running = lock(&RUNNING);
+            let hold = |Running { leader, mark: (name, value) }: &Running| {
+                let others = || [platform::strays(*leader), platform::marked(name, value)].concat();
+                (*leader, platform::hold(*leader, &others))
+            };
+            let held: Vec<_> = running.iter().map(hold).collect();
+            stop_self();
+            for (leader, others) in held {
+                platform::release(leader, &others);
+            }
+        });
+    });
+}
+
 /// A process and all that it starts. Dropping it ends them.
 pub struct Job(Box<dyn ChildWrapper>);
 
 impl Job {
-    pub fn spawn(command: Command) -> io::Result<Self> {
-        platform::spawn_group(command).map(Self)
+    /// Gives the job a variable, by which its processes are found after they have left its group.
+    pub fn spawn(mut command: Command, (name, value): (&'static str, &str)) -> io::Result<Self> {
+        command.env(name, value);
+        let mut running = lock(&RUNNING);
+        let child = platform::spawn_group(command)?;
+        running.push(Running { leader: child.id(), mark: (name, value.to_owned()) });
+        Ok(Self(child))
     }
 
     /// How the first process ended, if it has. Others may outlive it.
@@ -38,6 +77,7 @@ impl Drop for Job {
         }
         let _ = self.0.start_kill();
         strays.into_iter().for_each(platform::kill);
+        lock(&RUNNING).retain(|job| job.leader != self.0.id());
         within(GRACE, || !matches!(self.status(), Ok(None)));
     }
 }
@@ -91,29 +131,40 @@ pub enum Ending {
 /// Runs a job with no stdin while it is `wanted`, and gives the last `kept` bytes of all that it printed.
 /// A signal to end this process abandons the job, so that nothing of it is left behind.
 pub fn run(
-    mut command: Command,
+    command: Command,
     timeout: Duration,
     kept: usize,
     wanted: &mut dyn FnMut() -> bool,
 ) -> io::Result<(Ending, Vec<u8>)> {
+    run_and_hear(command, timeout, kept, wanted, |(), _| ()).map(|(ending, tail, ())| (ending, tail))
+}
+
+/// The same, and shows all of the output to `hear`, piece by piece. Also gives the notes that `hear` took.
+pub fn run_and_hear<Notes: Default + Send + 'static>(
+    mut command: Command,
+    timeout: Duration,
+    kept: usize,
+    wanted: &mut dyn FnMut() -> bool,
+    hear: fn(&mut Notes, &[u8]),
+) -> io::Result<(Ending, Vec<u8>, Notes)> {
     signal::catch();
     let (mut reader, writer) = io::pipe()?;
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
     let mark = format!("{}-{:x}", std::process::id(), super::file::nanos(std::time::SystemTime::now()));
-    command.env(MARK, &mark);
-    let mut job = Job::spawn(command)?;
-    let tail = Arc::new(Mutex::new(Vec::new()));
-    let shared = Arc::clone(&tail);
+    let mut job = Job::spawn(command, (MARK, &mark))?;
+    let heard = Arc::new(Mutex::new((Vec::new(), Notes::default())));
+    let shared = Arc::clone(&heard);
     let reading = std::thread::Builder::new().spawn(move || {
         let mut chunk = vec![0; 1 << 16];
         while let Ok(length @ 1..) = reader.read(&mut chunk) {
-            let mut tail = shared.lock().unwrap_or_else(PoisonError::into_inner);
+            let (tail, notes) = &mut *lock(&shared);
+            hear(notes, &chunk[..length]);
             tail.extend_from_slice(&chunk[length.saturating_sub(kept)..length]);
             let excess = tail.len().saturating_sub(kept);
             tail.drain(..excess);
         }
     })?;
-    let start = Instant::now();
+    let start = Stopwatch::start();
     let ending = loop {
         within(ASK_EVERY, || !matches!(job.status(), Ok(None)));
         match job.status()? {
@@ -130,6 +181,6 @@ pub fn run(
     }
     // A daemon that it started can hold the pipe open for ever.
     within(GRACE, || reading.is_finished());
-    let tail = tail.lock().unwrap_or_else(PoisonError::into_inner).clone();
-    Ok((ending, tail))
+    let (tail, notes) = std::mem::take(&mut *lock(&heard));
+    Ok((ending, tail, notes))
 }

@@ -1,5 +1,6 @@
 //! The operating system: files, locks, processes, and the differences between platforms.
 
+pub mod clock;
 pub mod console;
 pub mod env;
 pub mod file;

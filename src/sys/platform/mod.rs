@@ -6,9 +6,9 @@
 mod native;
 
 pub use native::{
-    ENDING_SIGNALS, ask_one_to_end, ask_to_end, birth, daemonise, detach, file_id, ignores, is_being_written,
-    is_built_in, is_busy, kill, marked, parent, path_from_bash, path_in_bash, prepare, shell, shell_with,
-    spawn_group, strays, tie,
+    ENDING_SIGNALS, ask_one_to_end, ask_to_end, birth, daemonise, detach, file_id, has_bash, hold, ignores,
+    is_being_written, is_built_in, is_busy, kill, marked, on_ctrl_z, parent, path_from_bash, path_in_bash,
+    prepare, release, shell, shell_with, spawn_group, strays, tie, time_asleep,
 };
 
 /// When a live process started.

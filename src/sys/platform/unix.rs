@@ -17,7 +17,12 @@ pub fn shell(line: &str) -> Command {
     command
 }
 
-/// The same, with arguments added to the end of the line.
+/// Whether `shell` gives bash.
+pub fn has_bash() -> bool {
+    which::which("bash").is_ok()
+}
+
+/// The same as `shell`, with arguments added to the end of the line.
 pub fn shell_with(line: &str, arguments: &[String]) -> Command {
     let mut command = shell(&if arguments.is_empty() { line.to_owned() } else { format!("{line} \"$@\"") });
     command.arg("ralph").args(arguments);
@@ -116,10 +121,94 @@ fn send(pid: u32, signal: libc::c_int) {
     }
 }
 
-/// Whether this process was started to ignore hang-ups, as by `nohup`.
+/// Stops a job's group, and the processes outside it that `others` finds. Gives those, for `release`.
+pub fn hold(leader: u32, others: &dyn Fn() -> Vec<u32>) -> Vec<u32> {
+    /// A process can start another before it stops, so the search is repeated.
+    const MOST_SEARCHES: usize = 10;
+    // A session with no terminal would discard SIGTSTP.
+    send_to_group(leader, libc::SIGSTOP);
+    let mut held = Vec::new();
+    for _ in 0..MOST_SEARCHES {
+        let found: Vec<u32> = others().into_iter().filter(|pid| !held.contains(pid)).collect();
+        if found.is_empty() {
+            break;
+        }
+        for pid in found {
+            send(pid, libc::SIGSTOP);
+            held.push(pid);
+        }
+    }
+    held
+}
+
+pub fn release(leader: u32, others: &[u32]) {
+    for &pid in others {
+        send(pid, libc::SIGCONT);
+    }
+    send_to_group(leader, libc::SIGCONT);
+}
+
+fn send_to_group(leader: u32, signal: libc::c_int) {
+    if let Ok(group @ 2..) = libc::pid_t::try_from(leader) {
+        // SAFETY: the call takes plain integers.
+        unsafe { libc::killpg(group, signal) };
+    }
+}
+
+/// From now on, Ctrl-Z calls `handle` on a thread of its own. `handle` gets the function that stops this process,
+/// which returns when the process goes on.
+pub fn on_ctrl_z(handle: fn(fn())) {
+    let listen = move |ready: std::sync::mpsc::Sender<()>| {
+        let Ok(mut signals) = signal_hook::iterator::Signals::new([libc::SIGTSTP]) else { return };
+        drop(ready);
+        for _ in &mut signals {
+            handle(stop_self);
+        }
+    };
+    if !ignores(libc::SIGTSTP) {
+        // Where there is no thread to spare, no handler is set, and Ctrl-Z stops this process alone.
+        let (ready, is_ready) = std::sync::mpsc::channel();
+        let _ = std::thread::Builder::new().spawn(move || listen(ready));
+        let _ = is_ready.recv();
+    }
+}
+
+/// Unlike SIGSTOP, SIGTSTP stops nothing where there is no shell that could let it go on.
+fn stop_self() {
+    // SAFETY: the structs are plain data, all zeros are the default action, and the handler is put back as it was.
+    unsafe {
+        let (default, mut handler): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
+        libc::sigaction(libc::SIGTSTP, &raw const default, &raw mut handler);
+        libc::raise(libc::SIGTSTP);
+        libc::sigaction(libc::SIGTSTP, &raw const handler, std::ptr::null_mut());
+    }
+}
+
+/// How long the machine has slept since it started. Two readings can differ by a moment without any sleep.
+pub fn time_asleep() -> Duration {
+    #[cfg(target_os = "linux")]
+    let (awake, all) = (libc::CLOCK_MONOTONIC, libc::CLOCK_BOOTTIME);
+    #[cfg(target_os = "macos")]
+    let (awake, all) = (libc::CLOCK_UPTIME_RAW, libc::CLOCK_MONOTONIC_RAW);
+    #[cfg(not(any(target_os = "linux", target_os = "macos")))]
+    let (awake, all) = (libc::CLOCK_MONOTONIC, libc::CLOCK_MONOTONIC);
+    let read = |clock| {
+        // SAFETY: the struct is plain integers, and the call only fills it in.
+        let (failed, time) = unsafe {
+            let mut time: libc::timespec = std::mem::zeroed();
+            (libc::clock_gettime(clock, &raw mut time) != 0, time)
+        };
+        let time = Duration::new(time.tv_sec.try_into().ok()?, time.tv_nsec.try_into().ok()?);
+        (!failed).then_some(time)
+    };
+    // In this order, a machine that has never slept gives exactly zero.
+    read(all).zip(read(awake)).map(|(all, awake)| all.saturating_sub(awake)).unwrap_or_default()
+}
+
+/// Whether this process was started to ignore hang-ups, as by `nohup`, or Ctrl-Z.
 pub fn ignores(signal: libc::c_int) -> bool {
     // SAFETY: the struct is plain data, and with no new action the call only fills it in.
-    signal == libc::SIGHUP
+    [libc::SIGHUP, libc::SIGTSTP].contains(&signal)
         && unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
             libc::sigaction(signal, std::ptr::null(), &raw mut action) == 0

@@ -18,10 +18,12 @@ use windows_sys::Win32::System::JobObjects::{
     JOB_OBJECT_LIMIT_BREAKAWAY_OK, JOBOBJECT_BASIC_LIMIT_INFORMATION, JobObjectBasicLimitInformation,
     QueryInformationJobObject,
 };
+use windows_sys::Win32::System::SystemInformation::GetTickCount64;
 use windows_sys::Win32::System::Threading::{
     CREATE_BREAKAWAY_FROM_JOB, CREATE_NO_WINDOW, GetExitCodeProcess, GetProcessTimes, OpenProcess,
     PROCESS_QUERY_LIMITED_INFORMATION,
 };
+use windows_sys::Win32::System::WindowsProgramming::QueryUnbiasedInterruptTime;
 
 use super::Birth;
 
@@ -49,7 +51,12 @@ pub fn shell(line: &str) -> Command {
     command
 }
 
-/// The same, with arguments added to the end of the line. They come from a variable, because `cmd` expands a
+/// `shell` always gives `cmd`.
+pub fn has_bash() -> bool {
+    false
+}
+
+/// The same as `shell`, with arguments added to the end of the line. They come from a variable, because `cmd` expands a
 /// percent sign in the line even between quotes, but not one in a variable's value.
 pub fn shell_with(line: &str, arguments: &[String]) -> Command {
     if arguments.is_empty() {
@@ -113,6 +120,24 @@ pub fn marked(_: &str, _: &str) -> Vec<u32> {
 pub fn ask_one_to_end(_: u32) {}
 
 pub fn kill(_: u32) {}
+
+/// No key stops a process here.
+pub fn on_ctrl_z(_: fn(fn())) {}
+
+pub fn hold(_: u32, _: &dyn Fn() -> Vec<u32>) -> Vec<u32> {
+    Vec::new()
+}
+
+pub fn release(_: u32, _: &[u32]) {}
+
+/// How long the machine has slept since it started. Two readings can differ by a moment without any sleep.
+pub fn time_asleep() -> Duration {
+    // In tenths of a microsecond.
+    let mut awake = 0;
+    // SAFETY: the one pointer is to a live local.
+    let (all, known) = unsafe { (GetTickCount64(), QueryUnbiasedInterruptTime(&raw mut awake) != 0) };
+    Duration::from_millis(if known { all.saturating_sub(awake / 10_000) } else { 0 })
+}
 
 pub fn ignores(_: std::ffi::c_int) -> bool {
     false
