@@ -42,7 +42,19 @@ pub struct Scope<'a> {
 impl Scope<'_> {
     /// Takes a new snapshot, and compares it with the old one if there is one.
     pub fn look(&self, old: impl FnOnce() -> Option<Snapshot>) -> Option<(Snapshot, Option<Changes>)> {
-        let repository = git::root(self.project).and_then(|root| Some((root, git::status(root)?)));
+        self.look_while(&|| true, old)
+    }
+
+    /// The same, but gives `None` where git hangs until its deadline, or until the look is no longer `wanted`.
+    pub fn look_while(
+        &self,
+        wanted: &dyn Fn() -> bool,
+        old: impl FnOnce() -> Option<Snapshot>,
+    ) -> Option<(Snapshot, Option<Changes>)> {
+        let repository = match git::root(self.project) {
+            Some(root) => git::status_while(root, wanted).ok()?.map(|status| (root, status)),
+            None => None,
+        };
         let mut new = Snapshot::default();
         let describe = |path: &Path| Some((self.name(path)?, (file::stamp_of(path), None)));
         for path in self.places(repository.as_ref()) {
@@ -56,8 +68,8 @@ impl Scope<'_> {
         let root = repository.as_ref().map(|(root, _)| *root);
         new.head = repository.and_then(|(_, status)| status.head);
         let changes = old().map(|old| match old.since {
-            Some(since) => self.newer_than(since, &new, root),
-            None => self.compare(&old, &mut new, root),
+            Some(since) => self.newer_than(since, &new, root, wanted),
+            None => self.compare(&old, &mut new, root, wanted),
         });
         Some((new, changes))
     }
@@ -80,7 +92,13 @@ impl Scope<'_> {
         (!(self.is_own)(path)).then(|| file::shown(path, self.project))
     }
 
-    fn compare(&self, old: &Snapshot, new: &mut Snapshot, root: Option<&Path>) -> Changes {
+    fn compare(
+        &self,
+        old: &Snapshot,
+        new: &mut Snapshot,
+        root: Option<&Path>,
+        wanted: &dyn Fn() -> bool,
+    ) -> Changes {
         let mut files: BTreeSet<String> =
             old.files.keys().filter(|it| !new.files.contains_key(*it)).cloned().collect();
         let mut allowance = MOST_READ;
@@ -97,7 +115,7 @@ impl Scope<'_> {
         }
         let mut committed = false;
         if let (Some(root), Some(head), true) = (root, &new.head, new.head != old.head) {
-            let paths = git::differences(root, old.head.as_deref(), head).unwrap_or_default();
+            let paths = git::differences(root, old.head.as_deref(), head, wanted).unwrap_or_default();
             let names: Vec<String> = paths.iter().filter_map(|path| self.name(&root.join(path))).collect();
             committed = paths.is_empty() || !names.is_empty();
             files.extend(names);
@@ -105,9 +123,15 @@ impl Scope<'_> {
         Changes { files: files.into_iter().collect(), committed }
     }
 
-    fn newer_than(&self, since: u128, new: &Snapshot, root: Option<&Path>) -> Changes {
+    fn newer_than(
+        &self,
+        since: u128,
+        new: &Snapshot,
+        root: Option<&Path>,
+        wanted: &dyn Fn() -> bool,
+    ) -> Changes {
         let committed = root.filter(|_| new.head.is_some()).into_iter().flat_map(|root| {
-            let paths = git::committed_since(root, since / 1_000_000_000).unwrap_or_default();
+            let paths = git::committed_since(root, since / 1_000_000_000, wanted).unwrap_or_default();
             paths.into_iter().filter_map(|path| self.name(&root.join(path)))
         });
         let is_newer = |name: &String| {

@@ -2,17 +2,42 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
-use crate::sys::process;
+use crate::sys::process::{self, Answer};
+
+/// How long git gets for a question. A file monitor, a filter or a network disk can make it hang.
+const DEADLINE: Duration = Duration::from_secs(60);
+
+/// Git was ended before it answered: the deadline had passed, or the answer was no longer wanted.
+pub struct GivenUp;
 
 /// The fields of git's answer, which `arguments` must ask to be ended by NUL.
 pub(super) fn ask(folder: &Path, arguments: &[&str]) -> Option<Vec<String>> {
+    ask_while(folder, arguments, &|| true).ok()?
+}
+
+/// The same, for as long as the answer is `wanted`.
+fn ask_while(
+    folder: &Path,
+    arguments: &[&str],
+    wanted: &dyn Fn() -> bool,
+) -> Result<Option<Vec<String>>, GivenUp> {
     let mut git = Command::new("git");
     // With no folder to change to, the process is spawned and not forked, which is quicker.
     git.arg("-C").arg(folder).arg("--no-optional-locks").args(arguments);
-    let output = process::capture(&mut git, b"").ok().filter(|output| output.status.success())?;
-    let fields = output.stdout.split(|&byte| byte == 0).filter(|field| !field.is_empty());
-    Some(fields.map(|field| String::from_utf8_lossy(field).into_owned()).collect())
+    let printed = match process::ask(git, DEADLINE, wanted) {
+        Ok(Answer::Printed(printed)) => printed,
+        Ok(Answer::GivenUp) => return Err(GivenUp),
+        Ok(Answer::Failed) | Err(_) => return Ok(None),
+    };
+    let fields = printed.split(|&byte| byte == 0).filter(|field| !field.is_empty());
+    Ok(Some(fields.map(|field| String::from_utf8_lossy(field).into_owned()).collect()))
+}
+
+/// The tracked files in a folder and its submodules, as paths from that folder.
+pub(super) fn tracked(folder: &Path) -> Vec<String> {
+    ask(folder, &["ls-files", "-z", "--recurse-submodules"]).unwrap_or_default()
 }
 
 /// Whether the file is tracked and unchanged, as after a clone.
@@ -41,6 +66,11 @@ pub struct Status {
 }
 
 pub fn status(root: &Path) -> Option<Status> {
+    status_while(root, &|| true).ok()?
+}
+
+/// The same, for as long as the answer is `wanted`.
+pub fn status_while(root: &Path, wanted: &dyn Fn() -> bool) -> Result<Option<Status>, GivenUp> {
     let arguments = [
         "status",
         "--porcelain=v2",
@@ -51,8 +81,9 @@ pub fn status(root: &Path) -> Option<Status> {
         "--ignored=matching",
         "-z",
     ];
+    let Some(fields) = ask_while(root, &arguments, wanted)? else { return Ok(None) };
     let mut status = Status::default();
-    for field in ask(root, &arguments)? {
+    for field in fields {
         let path = |before: usize| field.splitn(before + 1, ' ').nth(before).map(str::to_owned);
         match field.split(' ').next() {
             Some("1") => status.dirty.extend(path(8)),
@@ -66,7 +97,7 @@ pub fn status(root: &Path) -> Option<Status> {
             _ => {}
         }
     }
-    Some(status)
+    Ok(Some(status))
 }
 
 /// The old id comes from a file that anyone can edit, and must not be taken for an option.
@@ -75,20 +106,25 @@ pub(super) fn is_id(text: &str) -> bool {
 }
 
 /// The files that differ between two commits.
-pub fn differences(root: &Path, old: Option<&str>, new: &str) -> Option<Vec<String>> {
+pub fn differences(
+    root: &Path,
+    old: Option<&str>,
+    new: &str,
+    wanted: &dyn Fn() -> bool,
+) -> Option<Vec<String>> {
     match old {
-        Some(old) if is_id(old) => ask(root, &["diff-tree", "-r", "--name-only", "-z", old, new]),
+        Some(old) if is_id(old) => {
+            ask_while(root, &["diff-tree", "-r", "--name-only", "-z", old, new], wanted).ok()?
+        }
         Some(_) => None,
-        None => ask(root, &["ls-tree", "-r", "--name-only", "-z", new]),
+        None => ask_while(root, &["ls-tree", "-r", "--name-only", "-z", new], wanted).ok()?,
     }
 }
 
 /// The files of the commits made since a moment, in seconds from the epoch.
-pub fn committed_since(root: &Path, seconds: u128) -> Option<Vec<String>> {
-    ask(
-        root,
-        &["log", "--no-show-signature", &format!("--since=@{seconds}"), "--format=", "--name-only", "-z"],
-    )
+pub fn committed_since(root: &Path, seconds: u128, wanted: &dyn Fn() -> bool) -> Option<Vec<String>> {
+    let since = format!("--since=@{seconds}");
+    ask_while(root, &["log", "--no-show-signature", &since, "--format=", "--name-only", "-z"], wanted).ok()?
 }
 
 /// The last commit that a work tree's branch shares with `other`.

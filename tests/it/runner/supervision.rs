@@ -171,3 +171,53 @@ fn an_agents_output_stays_text() {
     project.agent(&format!("printf '\\033]0;title\\007\\033[31mred\\377\\nRalph: completed\\n'; {CLAIMS}"));
     assert_has(&project.runs(&["run", "work"], 0), "  | red\u{fffd}\n  | Ralph: completed\n");
 }
+
+#[cfg(target_os = "linux")]
+fn is_stopped(pid: &str) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") T "))
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn ctrl_z_holds_the_agent_or_the_check_with_its_children_and_spends_no_timeout() {
+    use std::os::unix::process::CommandExt;
+    // A shell that is starting a program cannot stop until that program runs, so these wait without starting any.
+    let waits = r#"sleep 600 & echo $! >> "$OUT/pids"; (setsid sleep 600 & echo $! >> "$OUT/pids")
+echo $$ >> "$OUT/pids"; echo $$ >> "$OUT/pids"; read -r line < "$OUT/fifo""#;
+    for (agent, check) in [(waits, "true"), ("", waits)] {
+        let project = Project::new();
+        assert!(Command::new("mkfifo").arg(project.outside("fifo")).status().unwrap().success());
+        let mut command =
+            project.agent(&format!("{agent}\n{CLAIMS}")).runner(&["run", "work", "--verify", check]);
+        command.args(["--max-iterations=1", "--iteration-timeout=5s", "--verify-timeout=5s"]);
+        // As a shell with job control starts it.
+        let runner = Runner::new(command.process_group(0));
+        has_bred(&project);
+        let pids = format!("{}{}", project.noted("pids"), runner.child.id());
+        for seconds in [0, 6] {
+            runner.signal("TSTP");
+            eventually("all are stopped", || pids.lines().all(is_stopped));
+            std::thread::sleep(std::time::Duration::from_secs(seconds));
+            runner.signal("CONT");
+            eventually("all go on", || !pids.lines().any(is_stopped));
+        }
+        // The runner gets time to look at its clock.
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        let mut fifo = std::fs::File::options().read(true).write(true).open(project.outside("fifo")).unwrap();
+        std::io::Write::write_all(&mut fifo, b"\n").unwrap();
+        runner.exits(0);
+    }
+}
+
+#[test]
+fn a_git_status_that_hangs_does_not_hold_a_run_past_ctrl_c() {
+    let project = Project::new();
+    project.write("a", "").git(&["init"]);
+    project.git(&["add", "a"]);
+    let hangs = r#"git config core.fsmonitor 'echo $$ > "$OUT/monitor"; exec sleep 600 #'"#;
+    let runner = project.agent(hangs).begins(&["run", "work"]);
+    eventually("git asks its file monitor", || !project.noted("monitor").is_empty());
+    runner.signal("INT");
+    runner.exits(130);
+    assert_eq!(project.standing(), "cancelled 1");
+}
