@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use sha2::{Digest, Sha256};
 
-use super::walk;
+use super::{git, walk};
 use crate::engine::{Contract, words};
 use crate::error::{Error, Result};
 use crate::sys::file;
@@ -30,10 +30,13 @@ pub fn seal(folder: &Path, patterns: &[String]) -> Result<BTreeMap<String, Strin
 
 /// The protected files that differ, or cannot be read.
 pub fn changed(contract: &Contract) -> Vec<String> {
-    let differs = |(name, digest): &(&String, &String)| {
-        !sha256(&contract.folder.join(name)).is_ok_and(|it| it == **digest)
-    };
-    contract.files.iter().filter(differs).map(|(name, _)| name.clone()).collect()
+    let digest_now = |name: &String| Some((name.clone(), sha256(&contract.folder.join(name)).ok()?));
+    differences(&contract.files, &contract.files.keys().filter_map(digest_now).collect())
+}
+
+/// The files of an old seal that have changed in a new seal, or are gone from it.
+pub fn differences(old: &BTreeMap<String, String>, new: &BTreeMap<String, String>) -> Vec<String> {
+    old.iter().filter(|(name, digest)| new.get(*name) != Some(digest)).map(|(name, _)| name.clone()).collect()
 }
 
 /// The files that match a pattern now, but were not there at the start.
@@ -79,11 +82,26 @@ fn matching(folder: &Path, patterns: &[String]) -> std::result::Result<Vec<PathB
     let mut found: Vec<PathBuf> = roots
         .flat_map(|root| walk::files(&root))
         .map(ignore::DirEntry::into_path)
+        .chain(tracked(folder))
         .filter(|path| covers(&matcher, path) && path.is_file())
         .collect();
     found.sort();
     found.dedup();
     Ok(found)
+}
+
+/// What git tracks is protected even where an ignore file lists it. Git tracks a linked folder as one file.
+fn tracked(folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for name in git::tracked(folder).iter().filter(|name| !walk::is_cached(Path::new(name))) {
+        let path = folder.join(name);
+        if !path.is_dir() {
+            files.push(path);
+        } else if path.is_symlink() && !walk::leads_up(&path) {
+            files.extend(walk::files(&path).map(ignore::DirEntry::into_path));
+        }
+    }
+    files
 }
 
 fn sha256(path: &Path) -> io::Result<String> {

@@ -1,9 +1,12 @@
 //! Going through a project's files.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use ignore::WalkState;
+
+use crate::sys::file;
 
 /// Folders that tools fill by themselves, and that not every project lists in a .gitignore.
 const GENERATED: [&str; 12] = [
@@ -21,12 +24,42 @@ const GENERATED: [&str; 12] = [
     ".DS_Store",
 ];
 
-/// The files under `root`, but for those that are generated or that an ignore file in it lists.
+/// Folders that link to each other can be reached in countless ways, so each link is followed only this often.
+const MOST_VISITS: usize = 16;
+
+/// The files under `root` and in the folders that it links to, but for those that are generated or that an ignore
+/// file in it lists.
 pub fn files(root: &Path) -> impl Iterator<Item = ignore::DirEntry> + use<> {
-    walker(root).build().flatten().filter(|entry| !is_dir(entry))
+    let visits = Mutex::new(HashMap::<PathBuf, usize>::new());
+    let is_worth_following = move |link: &Path| {
+        let folder = file::resolve(link.parent().unwrap_or(link));
+        let mut visits = visits.lock().unwrap_or_else(PoisonError::into_inner);
+        let count = visits.entry(folder.join(link.file_name().unwrap_or_default())).or_default();
+        *count += 1;
+        // A link that is reached through no other link is always followed.
+        let is_direct = link.parent() == Some(&folder);
+        !leads_up(link) && (is_direct || *count <= MOST_VISITS)
+    };
+    let mut walk = walker(root);
+    walk.follow_links(true).sort_by_file_name(Ord::cmp).filter_entry(move |entry| {
+        let is_linked_folder = entry.path_is_symlink() && is_dir(entry);
+        !is_generated(entry) && (!is_linked_folder || is_worth_following(entry.path()))
+    });
+    walk.build().flatten().filter(|entry| !is_dir(entry))
 }
 
-/// Describes the same files on several threads, in no order. Gives `None` if there are more than `most`.
+/// Whether a link leads to a folder that holds the link.
+pub fn leads_up(link: &Path) -> bool {
+    let target = file::resolve(link);
+    link.ancestors().skip(1).any(|folder| file::resolve(folder).starts_with(&target))
+}
+
+/// Whether a file is one that tools rewrite by themselves, even where someone has committed it.
+pub fn is_cached(path: &Path) -> bool {
+    path.iter().any(|name| name != "node_modules" && GENERATED.iter().any(|generated| name == *generated))
+}
+
+/// Describes the files under `root` on several threads, in no order, and follows no link. Gives `None` if there are more than `most`.
 pub fn describe<T: Send>(
     root: &Path,
     most: usize,
@@ -48,11 +81,16 @@ pub fn describe<T: Send>(
 
 fn walker(root: &Path) -> ignore::WalkBuilder {
     let mut walk = ignore::WalkBuilder::new(root);
-    walk.standard_filters(false).git_ignore(true).require_git(false).filter_entry(|entry| {
-        let is_cache = || is_dir(entry) && entry.path().join("CACHEDIR.TAG").exists();
-        !entry.file_name().to_str().is_some_and(|name| GENERATED.contains(&name)) && !is_cache()
-    });
+    walk.standard_filters(false)
+        .git_ignore(true)
+        .require_git(false)
+        .filter_entry(|entry| !is_generated(entry));
     walk
+}
+
+fn is_generated(entry: &ignore::DirEntry) -> bool {
+    entry.file_name().to_str().is_some_and(|name| GENERATED.contains(&name))
+        || (is_dir(entry) && entry.path().join("CACHEDIR.TAG").exists())
 }
 
 fn is_dir(entry: &ignore::DirEntry) -> bool {

@@ -47,6 +47,18 @@ fn a_changed_protected_file_refuses_the_claim_until_it_is_put_back() {
 }
 
 #[test]
+fn a_tracked_file_is_protected_even_where_git_would_ignore_it() {
+    let project = Project::new();
+    project.write("lib/a.test", "").write("lib/__pycache__/a.test", "").git(&["init"]);
+    project.git(&["add", "--all"]);
+    project.write(".gitignore", "lib/").write("lib/built.test", "");
+    let session = project.session("a");
+    session.types("ralph-loop", "work --protect *.test").tells("(1 file)");
+    project.write("lib/a.test", "gutted");
+    session.stops(CLAIM).prompts("lib/a.test is protected");
+}
+
+#[test]
 fn ralphs_own_files_are_never_protected() {
     let project = Project::new();
     let session = project.write("a.txt", "").write("Ralph/progress.txt", "").looping("work --protect *.txt");
