@@ -28,6 +28,7 @@ pub mod stories;
 mod strategy;
 mod struggle;
 pub mod summary;
+pub mod tally;
 pub mod tasks;
 mod turn;
 mod waiting;

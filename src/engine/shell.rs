@@ -1,8 +1,13 @@
 //! Reads a shell line into its simple commands, well enough to see what they run and where they write.
 //! Nothing is expanded or run.
 
+mod outline;
+mod strict;
+
 use std::iter::Peekable;
 use std::str::Chars;
+
+pub use strict::{Dialect, may_have_cut_output, script};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Simple {

@@ -1,9 +1,11 @@
-//! Holding the work to its contract. A command is run just as a person gave it: nothing is put into it.
+//! Holding the work to its contract. A command is run as a person gave it: no file name or output is put into it.
 
 use std::path::Path;
 use std::time::Duration;
 
 use super::{cmd, protected};
+use crate::engine::shell::Dialect;
+use crate::engine::tally::Tally;
 use crate::engine::{Checked, Contract, Fault, Pass, shell, words};
 use crate::sys::job::{self, Ending};
 use crate::sys::{platform, text};
@@ -38,16 +40,22 @@ pub fn run(contract: &Contract, wanted: &mut dyn FnMut() -> bool) -> Checked {
 
 /// Runs one command.
 pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> bool) -> Checked {
-    let mut shell = platform::shell(command);
+    let mut shell = platform::shell(&shell::script(command, dialect()));
     shell.current_dir(&contract.folder);
     let timeout = contract.timeout();
-    let ran = job::run(shell, Duration::from_secs(timeout), KEPT, wanted);
+    let ran = job::run_and_hear(shell, Duration::from_secs(timeout), KEPT, wanted, Tally::hear);
     let (fault, output) = match ran {
         Err(cause) => (Fault::CannotRun(cause.to_string()), String::new()),
-        Ok((ending, tail)) => {
+        Ok((ending, tail, tally)) => {
             let output = readable(&tail);
             let fault = match ending {
-                Ending::Exited(status) if status.success() => return Checked::Passed(Pass::default()),
+                Ending::Exited(status) if status.success() => {
+                    let mut pass = Pass::default();
+                    if tally.ran_no_test(command) {
+                        pass.without_tests.push(command.to_owned());
+                    }
+                    return Checked::Passed(pass);
+                }
                 Ending::Abandoned => return Checked::Abandoned,
                 Ending::TimedOut => Fault::TimedOut(timeout),
                 Ending::Exited(status) => match status.code() {
@@ -60,6 +68,16 @@ pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> b
         }
     };
     Checked::Failed { command: command.to_owned(), fault, output }
+}
+
+fn dialect() -> Dialect {
+    if cfg!(windows) {
+        Dialect::Cmd
+    } else if platform::has_bash() {
+        Dialect::Bash
+    } else {
+        Dialect::Posix
+    }
 }
 
 /// The check's own program is missing. One that it calls in turn, such as an uninstalled test runner, is

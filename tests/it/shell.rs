@@ -1,5 +1,7 @@
 //! Checks that lean on a Unix shell, its signals and its process groups.
 
+use std::os::unix::fs::symlink;
+
 use serde_json::json;
 
 use crate::driver::*;
@@ -166,4 +168,72 @@ fn a_file_name_or_a_checks_output_never_becomes_a_command() {
     session.stops("").stops_with("limit reached");
     eventually("notify runs", || project.outside("event").exists());
     assert!(!project.exists("ran") && !project.exists("ran.md"));
+}
+
+#[test]
+fn a_failure_is_hidden_neither_by_a_later_line_nor_by_a_pipe_into_tail() {
+    for check in ["test -e fixed && true\ntrue", "set -e\n! test ! -e fixed\ntrue", "ls fixed 2>&1 | tail -5"]
+    {
+        for has_bash in [true, false] {
+            let project = Project::new();
+            project.ok(&["start", "work", "--verify", check]);
+            let mut session = project.session("a");
+            if !has_bash {
+                let tools = project.outside("tools");
+                std::fs::create_dir(&tools).unwrap();
+                for name in ["ls", "tail"] {
+                    symlink(which::which(name).unwrap(), tools.join(name)).unwrap();
+                }
+                session = session.with_env("PATH", tools.to_str().unwrap());
+            }
+            session.stops(CLAIM).prompts("failed (exit").omits("ralph_");
+            project.write("fixed", "");
+            session.stops(CLAIM).stops_with("passed");
+        }
+    }
+}
+
+#[test]
+fn a_check_that_ran_no_test_is_named_unless_a_test_ran_long_before_its_end() {
+    let project = Project::new();
+    let none = "yes filler | head -n 20000; echo '  0 passing (1ms)'";
+    project.write("none.sh", none).write("some.sh", format!("echo '  2 passing (1ms)'; {none}"));
+    project
+        .looping("work --verify 'sh some.sh' --verify 'sh none.sh'")
+        .stops(CLAIM)
+        .stops_with("passed. But `sh none.sh` ran no test.");
+}
+
+#[test]
+fn linked_folders_are_protected_and_links_in_a_circle_are_not_followed() {
+    let project = Project::new();
+    project.write("tests/a", "").write("shared/b", "").write("more/c", "").write("src/work", "");
+    for (link, target) in [
+        ("tests/unit", "../shared"),
+        ("shared/more", "../more"),
+        ("more/back", "../shared"),
+        ("tests/up", ".."),
+        ("tests/itself", "itself"),
+    ] {
+        symlink(target, project.path(link)).unwrap();
+    }
+    let session = project.session("a");
+    session.types("ralph-loop", "work --protect /tests/").tells("(3 files)");
+    project.write("src/work", "new").write("more/c", "gutted");
+    session.stops(CLAIM).prompts("tests/unit/more/c is protected");
+    project.write("more/c", "");
+    session.stops(CLAIM).stops_with("unchanged");
+}
+
+#[test]
+fn folders_that_all_link_to_each_other_can_be_protected() {
+    let project = Project::new();
+    for from in 0..12 {
+        project.write(&format!("tests/{from}/a"), "");
+        for to in 0..12 {
+            symlink(format!("../{to}"), project.path(&format!("tests/{from}/to-{to}"))).unwrap();
+        }
+    }
+    let session = project.looping("work --protect tests/");
+    session.stops(CLAIM).stops_with("unchanged").omits("new beside");
 }
