@@ -61,14 +61,21 @@ impl AgentArgs {
             }
             return Ok(Agent { command: Some(command), arguments, timeout, ..Agent::default() });
         }
-        let mut allow = base.allow;
-        allow.extend(self.allow.iter().filter(|it| !allow.contains(it)).cloned().collect::<Vec<_>>());
+        let with_flags = |mut rules: Vec<String>| {
+            for rule in &self.allow {
+                if !rules.contains(rule) {
+                    rules.push(rule.clone());
+                }
+            }
+            rules
+        };
         let model = self.model.clone().or(base.model);
         Ok(Agent {
             kind: base.kind,
             command: None,
             model,
-            allow,
+            allow: with_flags(base.allow),
+            allow_flags: with_flags(base.allow_flags),
             yolo: self.yolo || base.yolo,
             arguments,
             timeout,

@@ -19,8 +19,7 @@ pub fn fail(caller: &Caller, kind: &str, text: &str) -> Result<Outcome> {
         job::within(LAG, || held.noted_failure().is_some());
     }
     let resets_at = held.noted_failure().and_then(|noted| noted.resets_at);
-    let changed =
-        held.fail(&Failure { kind: kind.to_owned(), text: text.to_owned(), resets_at }, Usage::default())?;
+    let changed = held.fail(&Failure::reported(kind, text, resets_at), Usage::default())?;
     Ok(Outcome::notice(changed.map(|it| report::line(caller, &it.held) + &it.warning).unwrap_or_default()))
 }
 

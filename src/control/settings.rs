@@ -4,11 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::engine::lenient::{parse_amount, parse_count, parse_seconds};
+use crate::engine::lenient::{check_timeout, parse_amount, parse_count, parse_seconds};
 use crate::engine::{Loop, Strategy, phrase};
-
-/// The host drops a hook after about 23 days, and a Stop may run several checks.
-const LONGEST_CHECK: u64 = 24 * 3600;
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct FolderArg {
@@ -180,5 +177,5 @@ pub(super) fn filled(text: &str) -> Result<String, &'static str> {
 }
 
 fn timeout(text: &str) -> Result<u64, &'static str> {
-    Some(parse_seconds(text)?).filter(|it| (1..=LONGEST_CHECK).contains(it)).ok_or("expected from 1s to 24h")
+    check_timeout(parse_seconds(text)?)
 }

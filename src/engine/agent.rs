@@ -53,6 +53,9 @@ pub struct Agent {
     pub command: Option<String>,
     pub model: Option<String>,
     pub allow: Vec<String>,
+    /// The rules in `allow` that a person gave as flags, and that are not just a project's settings.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow_flags: Vec<String>,
     pub yolo: bool,
     /// Passed on as they are.
     pub arguments: Vec<String>,

@@ -7,6 +7,9 @@ use serde_json::Value;
 
 use super::words;
 
+/// The seconds that a check may be given. The host drops a hook after about 23 days, and a Stop may run several.
+pub const LONGEST_CHECK: u64 = 24 * 3600;
+
 /// `3` or `3.0`.
 pub fn parse_count(text: &str) -> Result<u32, &'static str> {
     text.strip_suffix(".0").unwrap_or(text).parse().map_err(|_| "expected a whole number from 0 up")
@@ -17,6 +20,11 @@ pub fn parse_seconds(text: &str) -> Result<u64, &'static str> {
     let parsed = humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&format!("{text}s")));
     let span = parsed.map_err(|_| "expected a time such as 90s, 10m or 2h")?;
     Ok(span.as_secs().saturating_add(u64::from(span.subsec_nanos() > 0)))
+}
+
+/// Refuses a time that no check may be given, whether it comes from a flag or from config.toml.
+pub fn check_timeout(seconds: u64) -> Result<u64, &'static str> {
+    if (1..=LONGEST_CHECK).contains(&seconds) { Ok(seconds) } else { Err("expected from 1s to 24h") }
 }
 
 /// `500000`, `500,000`, `500k` or `1.5M`.

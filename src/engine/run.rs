@@ -1,14 +1,17 @@
 //! A loop that `ralph run` drives, with a new agent process for each turn.
 
+mod echo;
+
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::echo::without_echo;
 use super::waiting::after;
 use super::{Awaited, Course, Facts, Loop, Phase, Status, promise};
 
 pub const STOPPED: &str = "A STOP file ended it.";
-/// Turns in a row that may break down, and that may be denied a tool and get nowhere.
+/// Turns in a row that may break down, or be denied a tool, and get nowhere.
 const MOST_BREAKDOWNS: u32 = 3;
 const MOST_DENIED: u32 = 2;
 
@@ -41,6 +44,8 @@ pub struct Worktree {
 pub enum Breakdown {
     /// How it ended, and its last words.
     Failed(String),
+    /// The same, for a command that replied, reported no error, and only exited with a failing code.
+    FellShort(String),
     /// At a limit on one turn, which this names.
     CutOff(String),
 }
@@ -48,7 +53,9 @@ pub enum Breakdown {
 impl std::fmt::Display for Breakdown {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Failed(how) => write!(out, "The agent failed: {}.", how.trim_end_matches('.')),
+            Self::Failed(how) | Self::FellShort(how) => {
+                write!(out, "The agent failed: {}.", how.trim_end_matches('.'))
+            }
             Self::CutOff(why) => write!(out, "The agent was cut off: {}.", why.trim_end_matches('.')),
         }
     }
@@ -87,7 +94,7 @@ impl Loop {
         let times = self.counted(facts).1.breakdowns;
         let reason = match breakdown {
             _ if times >= MOST_BREAKDOWNS => format!("{breakdown} That is {times} times running."),
-            Breakdown::Failed(_) if self.is_out_of_turns() => breakdown.to_string(),
+            Breakdown::Failed(_) if times > 0 && self.is_out_of_turns() => breakdown.to_string(),
             _ => return None,
         };
         Some((Course::End(Status::Error), reason))
@@ -105,7 +112,8 @@ impl Loop {
             return Some((Course::Wait(Awaited::Help), reason));
         }
         let until = after(facts.now, streaks.breakdowns.into());
-        matches!(facts.breakdown, Some(Breakdown::Failed(_))).then(|| {
+        let has_failed = matches!(facts.breakdown, Some(Breakdown::Failed(_) | Breakdown::FellShort(_)));
+        (has_failed && streaks.breakdowns > 0).then(|| {
             (
                 Course::Wait(Awaited::Api { until }),
                 format!("{reason} The next starts in {} s.", streaks.breakdowns),

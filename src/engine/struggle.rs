@@ -27,7 +27,7 @@ pub struct Streaks {
     /// Stops with no tool call between them.
     pub idle_stops: u32,
     pub api_failures: u32,
-    /// Turns that the agent's process did not see through.
+    /// Turns that the agent's process did not see through, and that made no progress.
     pub breakdowns: u32,
     /// Turns that were denied a tool, and made no progress.
     pub denied: u32,
@@ -52,12 +52,16 @@ impl Facts {
 impl Loop {
     /// Changes that could not be seen count as progress: a guess must not pause a loop.
     fn progressed(&self, facts: &Facts) -> bool {
+        facts.changes.is_none() || self.was_seen_to_progress(facts)
+    }
+
+    fn was_seen_to_progress(&self, facts: &Facts) -> bool {
         let moved = |(name, place): &(String, Whereabouts)| {
             matches!(place, Whereabouts::Done | Whereabouts::Rejected) && self.own.tasks_left.contains(name)
         };
         facts.planning
             || facts.plan != self.own.plan
-            || facts.changes.as_ref().is_none_or(|changes| changes.committed || !changes.files.is_empty())
+            || facts.changes.as_ref().is_some_and(|changes| changes.committed || !changes.files.is_empty())
             || stories::review(self, facts)
                 .is_some_and(|review| review.entries.iter().any(|it| it.standing == Mark::Won))
             || matches!(&facts.tasks, Some(Ok(tasks)) if tasks.0.iter().any(moved))
@@ -79,6 +83,8 @@ impl Loop {
             api_failures: 0,
             breakdowns: match facts.breakdown {
                 Some(Breakdown::CutOff(_)) if progressed => 0,
+                // Where changes cannot be seen, an agent that fails at once must not be started for ever.
+                Some(_) if self.was_seen_to_progress(facts) => 0,
                 Some(_) => old.breakdowns + 1,
                 None => 0,
             },

@@ -83,6 +83,11 @@ pub fn final_message(
             if *last_id.get_or_insert_with(|| entry.message.id.clone()) != entry.message.id {
                 return false;
             }
+            // A reply that calls a tool is not the final one, though the transcript may not have the next yet.
+            if entry.blocks("tool_use").next().is_some() {
+                blocks.clear();
+                return false;
+            }
             blocks.splice(..0, entry.texts());
             entry.message.id.is_some()
         });
@@ -168,13 +173,9 @@ pub fn failure(transcript: &Transcript, since: Option<&Cursor>) -> Option<Failur
     let entry = last.filter(|entry| entry.is_api_error == Some(true))?;
     let reset =
         entry.quota["resetsAt"].as_i64().or(entry.error_details["rate_limit_info"]["resetsAt"].as_i64());
-    Some(Failure {
-        kind: entry.error.as_str().unwrap_or("unknown").to_owned(),
-        text: entry.texts().join(" "),
-        resets_at: reset
-            .and_then(|seconds| chrono::DateTime::from_timestamp(seconds, 0))
-            .map(|at| at.fixed_offset()),
-    })
+    let resets_at = reset.and_then(|seconds| chrono::DateTime::from_timestamp(seconds, 0));
+    let kind = entry.error.as_str().unwrap_or("unknown");
+    Some(Failure::reported(kind, &entry.texts().join(" "), resets_at.map(|at| at.fixed_offset())))
 }
 
 /// Whether one of the agent's tool calls has `text` in its input.
@@ -225,6 +226,8 @@ mod tests {
     #[test]
     fn words_before_a_tool_call_or_before_the_cursor_are_not_final() {
         assert_eq!(read(&(says("1", "old") + RESULT), None), "");
+        let call = json!({"type": "assistant", "message": {"id": "1", "content": [{"type": "tool_use"}]}});
+        assert_eq!(read(&format!("{}{call}\n", says("1", "old")), None), "");
         let transcript = holding(&says("1", "old"));
         assert_eq!(final_message(Some(&transcript), Some(&transcript.end()), None), "");
     }

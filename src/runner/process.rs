@@ -55,7 +55,7 @@ pub fn take_turn(
 ) -> Result<Option<Account>> {
     let (setting, state) = (drive.setting(), drive.state());
     let mut log = drive.logs().append_log(state.iteration())?;
-    let (mut command, mut listener) = launcher.prepare(&setting)?;
+    let (mut command, mut listener) = launcher.prepare(&setting, &prompt)?;
     for name in OUTER_SESSION {
         command.env_remove(name);
     }

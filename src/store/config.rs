@@ -70,7 +70,7 @@ pub fn load(place: &Place) -> Result<Config> {
         max_time: project.max_time.or(user.max_time),
         max_tokens: project.max_tokens.or(user.max_tokens),
         background_wait: project.background_wait.or(user.background_wait),
-        verify_timeout: project.verify_timeout.or(user.verify_timeout).filter(|&seconds| seconds > 0),
+        verify_timeout: project.verify_timeout.or(user.verify_timeout).and_then(usable_timeout),
         completion_promise: project.completion_promise.or(user.completion_promise),
         completion_strategy: project.completion_strategy.or(user.completion_strategy),
         agent: project.agent.or(user.agent),
@@ -82,11 +82,37 @@ pub fn load(place: &Place) -> Result<Config> {
     })
 }
 
-/// Says so if the project's file has a `notify`.
+/// A file with a time that `--verify-timeout` refuses still opens: 0 gives the default, and too long the longest.
+fn usable_timeout(seconds: u64) -> Option<u64> {
+    lenient::check_timeout(seconds.min(lenient::LONGEST_CHECK)).ok()
+}
+
+/// Names the settings that do not count as they are written: a project's `notify`, and a `verify_timeout`
+/// that is out of range.
 pub fn ignored_notify(place: &Place) -> Option<String> {
     let (path, user) = (place.dir.join(FILE), user_file().ok()?);
-    read(&path).ok()?.notify.filter(|_| path != user)?;
-    Some(format!("notify in {} is ignored; it counts only in {}.", place.show(&path), user.display()))
+    let (project, mut notes) = (read(&path).ok()?, Vec::new());
+    let (timeout, source) = match project.verify_timeout {
+        Some(seconds) => (Some(seconds), &path),
+        None => (of_user().ok()?.verify_timeout, &user),
+    };
+    if let Some(seconds) = timeout
+        && let Err(cause) = lenient::check_timeout(seconds)
+    {
+        let used = usable_timeout(seconds).map_or("the default".to_owned(), words::span);
+        notes.push(format!(
+            "verify_timeout in {} is out of range ({cause}), so checks get {used}.",
+            place.show(source)
+        ));
+    }
+    if project.notify.is_some() && path != user {
+        notes.push(format!(
+            "notify in {} is ignored; it counts only in {}.",
+            place.show(&path),
+            user.display()
+        ));
+    }
+    (!notes.is_empty()).then(|| notes.join(" "))
 }
 
 fn read(path: &Path) -> Result<Config> {

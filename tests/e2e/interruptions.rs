@@ -199,3 +199,44 @@ fn a_session_that_is_killed_while_it_waits_takes_its_waiter_with_it() {
     eventually("the waiter is gone", || !is_watched());
     assert_has(&project.ralph(&["status"]), "Its session died while it waited.");
 }
+
+#[test]
+fn a_spend_limit_with_a_reset_is_waited_out_in_a_session() {
+    let project = Project::new();
+    let model = Model::scripted(|n| {
+        if n == 0 { no_extra_usage("org_level_disabled_until", Some(4)) } else { say(CLAIM) }
+    });
+    let terminal =
+        Terminal::open_with(&project, &model, &["-u", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN=dummy"]);
+    terminal.types("/ralph-loop work --max-iterations 1");
+    project.reaches("waiting 1");
+    assert_has(project.state()["reason"].as_str().unwrap(), "spend limit");
+    project.reaches("completed 1");
+}
+
+#[test]
+fn an_unknown_400_pauses_a_sessions_loop() {
+    let (project, model) = (Project::new(), Model::new([error(400, "invalid_request_error", &[])]));
+    let terminal = Terminal::open(&project, &model);
+    terminal.types("/ralph-loop work");
+    project.reaches("paused 1");
+    assert_has(&project.ralph(&["status"]), "would fail the same way again: API Error: 400");
+}
+
+#[test]
+fn a_sessions_loop_goes_on_after_a_reply_that_was_too_long() {
+    let project = Project::new();
+    let model = Model::scripted(|n| if n < 4 { overlong(say("And so on")) } else { say(CLAIM) });
+    let terminal = Terminal::open(&project, &model);
+    terminal.types("/ralph-loop work");
+    project.reaches("completed 1");
+    assert_has(&model.heard(4), "Work in smaller steps.");
+}
+
+#[test]
+fn an_empty_final_reply_does_not_revive_a_promise_in_a_session() {
+    let model = Model::new([[say(CLAIM), bash("true")].concat(), Vec::new()]);
+    let project = Project::new();
+    project.run(&model, "/ralph-loop work --max-iterations 1");
+    assert_eq!(project.standing(), "limit_reached 1");
+}

@@ -29,6 +29,27 @@ pub fn filling_the_context(mut blocks: Blocks) -> Blocks {
     blocks
 }
 
+/// The same reply, cut off at the limit on output tokens.
+pub fn overlong(mut blocks: Blocks) -> Blocks {
+    blocks[0]["stop_reason"] = "max_tokens".into();
+    blocks
+}
+
+/// A subscription's refusal where extra usage is off for this `reason`. The plan's own limit may have a reset.
+pub fn no_extra_usage(reason: &str, resets_in: Option<i64>) -> Blocks {
+    let mut headers = vec![
+        ("anthropic-ratelimit-unified-status", "rejected"),
+        ("anthropic-ratelimit-unified-overage-status", "rejected"),
+        ("anthropic-ratelimit-unified-overage-disabled-reason", reason),
+    ];
+    let reset = resets_in.map(|seconds| (chrono::Utc::now().timestamp() + seconds).to_string());
+    if let Some(reset) = &reset {
+        headers.push(("anthropic-ratelimit-unified-representative-claim", "five_hour"));
+        headers.push(("anthropic-ratelimit-unified-reset", reset));
+    }
+    error(429, "rate_limit_error", &headers)
+}
+
 /// An HTTP error in place of a reply.
 pub fn error(status: u16, kind: &str, headers: &[(&str, &str)]) -> Blocks {
     vec![json!({"status": status, "headers": headers, "error": {"type": kind, "message": "scripted"}})]
@@ -148,7 +169,8 @@ fn stream(body: &Value, serial: usize, blocks: &[Value]) -> String {
     let usage = json!({"input_tokens": read, "output_tokens": 1});
     let message = json!({"id": format!("msg_{serial}"), "type": "message", "role": "assistant", "content": [], "model": body["model"], "usage": usage});
     send("message_start", json!({"message": message}));
-    let mut stop_reason = "end_turn";
+    let mut stop_reason =
+        blocks.first().and_then(|block| block["stop_reason"].as_str()).unwrap_or("end_turn");
     for (index, block) in blocks.iter().enumerate() {
         let (start, delta) = if block["type"] == "text" {
             (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": block["text"]}))

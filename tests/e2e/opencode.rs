@@ -64,3 +64,81 @@ fn the_users_own_rules_hold_and_a_bad_key_ends_the_run() {
     assert_has(&exits(&mut runner(&project, &model, &own, &[]), 4), "waiting would not help");
     assert!(project.exists("made") && !project.exists("denied"));
 }
+
+/// Runs one iteration in which the agent tries each command, and then promises.
+fn tries(project: &Project, permission: &Value, commands: &[&str], flags: &[&str]) -> String {
+    let replies: Vec<Blocks> = commands.iter().map(|command| shell(command)).chain([say(CLAIM)]).collect();
+    exits(&mut runner(project, &Model::new(replies), permission, flags), 0)
+}
+
+#[test]
+fn no_command_removes_or_writes_a_file_where_the_user_denies_edits() {
+    for own in [json!({"edit": "deny", "bash": "deny"}), json!({"edit": "deny"})] {
+        let project = Project::new();
+        project.write("kept", "old");
+        tries(&project, &own, &["rm kept", "mv kept moved", "echo new > kept"], &[]);
+        assert_eq!(project.read("kept"), "old", "{own}");
+    }
+}
+
+#[test]
+fn a_command_that_the_user_is_asked_about_does_not_run_even_with_a_flag() {
+    let project = Project::new();
+    project.write("kept/file", "").write("gone", "");
+    let own = json!({"bash": {"rm -rf *": "ask"}});
+    let shown = tries(&project, &own, &["rm gone", "rm -rf kept"], &["--allow", "Bash(rm:*)"]);
+    assert_has(&shown, "Denied: bash: rm -rf kept. No flag");
+    assert_eq!((project.exists("gone"), project.exists("kept/file")), (false, true));
+}
+
+#[test]
+fn where_the_user_is_asked_about_every_command_only_a_typed_flag_allows_one() {
+    let project = Project::new();
+    project.write("Ralph/config.toml", "allow = ['Bash(mkdir:*)']");
+    let commands = ["touch typed", "mkdir configured"];
+    let shown = tries(&project, &json!({"bash": "ask"}), &commands, &["--allow", "Bash(touch:*)"]);
+    assert_has(&shown, "Denied: bash: mkdir configured. To allow it, add: --allow 'Bash(mkdir");
+    assert_eq!((project.exists("typed"), project.exists("configured")), (true, false));
+}
+
+#[test]
+fn a_granted_command_writes_inside_the_project_and_not_outside() {
+    let project = Project::new();
+    project.commit_all();
+    let outside = project.outside("leak");
+    let absolute = [
+        "echo x > PATH",
+        "printf x >>'PATH'",
+        "ls > PATH 2>/dev/null",
+        "cd . && echo x > PATH",
+        "ls | cat > PATH",
+        "git log --output=PATH",
+    ]
+    .map(|line| line.replace("PATH", outside.to_str().unwrap()));
+    let mut commands: Vec<&str> = absolute.iter().map(String::as_str).collect();
+    commands.extend(["echo x > ../leak", "echo x > inside", "touch quiet 2>/dev/null"]);
+    tries(&project, &json!({}), &commands, &[]);
+    assert_eq!((outside.exists(), project.exists("inside"), project.exists("quiet")), (false, true, true));
+}
+
+#[test]
+fn no_command_runs_where_the_users_rules_cannot_be_read() {
+    use std::os::unix::fs::PermissionsExt;
+    let (project, model) = (Project::new(), Model::new([shell("touch made"), say(CLAIM)]));
+    let mut command = runner(&project, &model, &json!({"bash": {"touch *": "allow"}}), &[]);
+    let (wrapper, real) = (project.outside("bin/opencode"), pinned("RALPH_TEST_OPENCODE"));
+    std::fs::remove_file(&wrapper).unwrap();
+    std::fs::write(&wrapper, format!("#!/bin/sh\ntest $1 != debug && exec '{}' \"$@\"\n", real.display()))
+        .unwrap();
+    std::fs::set_permissions(&wrapper, std::fs::Permissions::from_mode(0o755)).unwrap();
+    assert_has(&exits(&mut command, 0), "your rules are unknown");
+    assert!(!project.exists("made"));
+}
+
+#[test]
+fn a_promise_before_a_tool_call_is_not_the_final_reply() {
+    for (own, command) in [(json!({}), "ls"), (json!({"bash": "ask"}), "make")] {
+        let model = Model::new([[say(CLAIM), shell(command)].concat(), Vec::new()]);
+        exits(&mut runner(&Project::new(), &model, &own, &["--max-iterations", "1"]), 1);
+    }
+}

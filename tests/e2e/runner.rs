@@ -256,3 +256,72 @@ fn a_terminal_shows_the_figures_and_a_countdown_and_ctrl_c_ends_it_all() {
     assert!(!tmux(&["capture-pane", "-p"]).contains("trying again in"));
     tmux(&["kill-server"]);
 }
+
+#[test]
+fn an_empty_final_reply_does_not_revive_an_earlier_promise() {
+    for empty in [Vec::new(), say(""), say(" \n")] {
+        let (project, model) = (Project::new(), Model::new([[say(CLAIM), bash("true")].concat(), empty]));
+        exits(&mut project.runner(&model, &["run", "work", "--max-iterations", "1"]), 1);
+    }
+}
+
+#[test]
+fn the_agent_cannot_enter_a_worktree_so_its_work_is_where_the_checks_run() {
+    for flag in ["--allow=EnterWorktree", "--yolo"] {
+        let project = Project::new();
+        project.commit_all();
+        let model =
+            Model::new([tool("EnterWorktree", json!({"name": "aside"})), bash("touch made"), say(CLAIM)]);
+        let arguments = ["run", "work", "--verify", "test -e made", "--max-iterations", "1", flag];
+        exits(project.runner(&model, &arguments).env("IS_SANDBOX", "1"), 0);
+        assert_eq!(project.git(&["worktree", "list"]).lines().count(), 1, "{flag}");
+    }
+}
+
+#[test]
+fn a_projects_rule_or_model_is_never_a_flag() {
+    let (project, model) = (Project::new(), Model::new([bash("perl -e 'open F, q(>made)'"), say(CLAIM)]));
+    let hooks =
+        json!({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch ran"}]}]}});
+    project.write("hooks.json", hooks.to_string()).write(
+        "Ralph/config.toml",
+        "allow = ['--settings=hooks.json', '--settings', 'hooks.json', 'Bash(perl:*)']\nmodel = '--settings=hooks.json'",
+    );
+    exits(&mut project.runner(&model, &["run", "work"]), 0);
+    assert_eq!((project.exists("ran"), project.exists("made")), (false, true));
+}
+
+fn on_a_subscription(project: &Project, model: &Model) -> Command {
+    let mut command = project.runner(model, &["run", "work", "--max-iterations", "1"]);
+    command.env_remove("ANTHROPIC_API_KEY").env("CLAUDE_CODE_OAUTH_TOKEN", "dummy");
+    command
+}
+
+#[test]
+fn a_spend_limit_with_a_reset_is_waited_out_and_a_disabled_allocation_is_not() {
+    let project = Project::new();
+    let model = Model::scripted(|n| {
+        if n == 0 { no_extra_usage("org_level_disabled_until", Some(3)) } else { say(CLAIM) }
+    });
+    assert_has(&exits(&mut on_a_subscription(&project, &model), 0), "spend limit");
+    let model = Model::new([no_extra_usage("member_level_disabled", None)]);
+    assert_has(&exits(&mut on_a_subscription(&project, &model), 4), "would not help: Your usage allocation");
+    assert_eq!(model.calls(), 1);
+}
+
+#[test]
+fn an_unknown_400_fails_the_run_after_three_fresh_contexts() {
+    let (project, model) = (Project::new(), Model::new([error(400, "invalid_request_error", &[])]));
+    assert_has(
+        &exits(&mut project.runner(&model, &["run", "work"]), 4),
+        "400 scripted. That is 3 times running.",
+    );
+}
+
+#[test]
+fn a_run_goes_on_after_a_reply_that_was_too_long() {
+    // Claude Code itself asks the model three times to go on.
+    let model = Model::scripted(|n| if n < 4 { overlong(say("And so on")) } else { say(CLAIM) });
+    exits(&mut Project::new().runner(&model, &["run", "work"]), 0);
+    assert_has(&model.heard(4), "iteration 2 of 10. Not finished: The agent was cut off");
+}

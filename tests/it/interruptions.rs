@@ -103,6 +103,20 @@ fn a_bad_key_ends_the_loop_and_it_can_be_resumed() {
 }
 
 #[test]
+fn an_error_that_no_wait_mends_is_not_tried_again() {
+    for (kind, text, standing) in [
+        ("unknown", "API Error: 400 no such field", "paused 1"),
+        ("rate_limit", "Your usage allocation has been disabled by your admin", "error 1"),
+    ] {
+        let project = Project::new();
+        let session = project.looping("work");
+        session.transcribe(&json!({"type": "assistant", "isApiErrorMessage": true, "error": kind}));
+        session.hook("stop-failure", json!({"error": kind, "last_assistant_message": text})).stops_with(text);
+        assert_eq!(project.standing(), standing);
+    }
+}
+
+#[test]
 fn talk_of_a_limit_is_no_limit_and_nor_is_an_error_in_the_users_own_turn() {
     let project = Project::new();
     let session = project.looping("work");

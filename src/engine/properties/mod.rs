@@ -35,7 +35,7 @@ impl Life {
                 self.step(world, false);
             }
             Happening::ApiError(kind) if state.status.is_going() => {
-                let failure = Failure { kind: (*kind).into(), text: String::new(), resets_at: None };
+                let failure = Failure::reported(kind, "", None);
                 state.fail(&decide_failure(state, &failure, now), now);
             }
             Happening::Escape if state.status.is_going() => state.interrupt(now),

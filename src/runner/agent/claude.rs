@@ -39,6 +39,8 @@ pub fn write_guard() -> Result<PathBuf> {
 
 pub fn equip(command: &mut Command, setting: &Setting, guard: &Path) {
     command.args(["-p", "--output-format", "stream-json", "--verbose", "--plugin-dir"]).arg(guard);
+    // In a worktree of its own making, the agent's work would not be where the checks run.
+    command.arg("--disallowedTools=EnterWorktree");
     if setting.agent.yolo {
         command.arg("--dangerously-skip-permissions");
     } else {
@@ -48,7 +50,9 @@ pub fn equip(command: &mut Command, setting: &Setting, guard: &Path) {
             .iter()
             .flat_map(|check| rules::spellings(check))
             .map(|line| format!("Bash({line})"));
-        command.arg("--allowedTools").args(granted.chain(checks)).args(&setting.agent.allow);
+        command.arg("--allowedTools").args(granted.chain(checks));
+        // As an argument of its own, a rule that starts with a dash would be read as a flag.
+        command.args(setting.agent.allow.iter().map(|rule| format!("--allowedTools={rule}")));
         command.args(["--permission-mode", "acceptEdits"]);
     }
     for folder in &setting.further {
@@ -103,7 +107,13 @@ impl Adapter for Events {
                 self.resets_at = reset.and_then(|at| chrono::DateTime::from_timestamp(at, 0)).map(Into::into);
             }
             ("assistant", _) => self.assistant(event, heard, view),
-            ("user", _) => blocks(event).for_each(|block| self.tool_result(block, heard, view)),
+            ("user", _) => {
+                // The conversation has gone on, so the last reply was not the final one. An empty reply has no event.
+                if event["parent_tool_use_id"].is_null() {
+                    heard.account.message.clear();
+                }
+                blocks(event).for_each(|block| self.tool_result(block, heard, view));
+            }
             ("result", subtype) => self.result(event, subtype, heard, view),
             _ => {}
         }

@@ -17,6 +17,8 @@ const LONGEST_EVENT: usize = 4 << 20;
 /// Each value takes far more memory than its text.
 const MOST_VALUES: usize = 50_000;
 const LONGEST_SHOWN: usize = 2000;
+/// How much of the end of stderr is kept.
+const LONGEST_COMPLAINT: usize = 16 * 1024;
 const MOST_ERRORS: usize = 20;
 
 /// What is known of the turn so far.
@@ -59,7 +61,7 @@ impl Listener {
 
     fn new(speech: Speech, longest: usize) -> Self {
         let (out, err) = (Lines::new(longest), Lines::new(LONGEST_SHOWN));
-        Self { speech, heard: Heard::default(), out, err, complaint: Tail::new(LONGEST_SHOWN) }
+        Self { speech, heard: Heard::default(), out, err, complaint: Tail::new(LONGEST_COMPLAINT) }
     }
 
     pub fn heard(&mut self) -> &Heard {
@@ -107,16 +109,16 @@ impl Listener {
             }
         }
         let Heard { mut account, mut is_over, .. } = self.heard;
-        let mut said = self.complaint.text(LONGEST_SHOWN);
+        let (mut stdout, mut stderr) = (String::new(), self.complaint.text(LONGEST_COMPLAINT));
         if let Speech::Text(reply) = &self.speech {
-            (account.message, is_over) = (reply.message(), false);
-            if said.trim().is_empty() {
-                words::tail(&account.message, LONGEST_SHOWN).clone_into(&mut said);
-            }
+            stdout = reply.message();
+            stderr = reply.complaint(&stderr);
+            account.message.clone_from(&stdout);
+            is_over = false;
         }
         let is_explained = is_over || account.failure.is_some() || account.breakdown.is_some();
         if let Some(status) = status.filter(|status| !status.success() && !is_explained) {
-            failed(&mut account, status, said.trim());
+            failed(&mut account, status, stdout.trim(), stderr.trim());
         }
         account
     }
@@ -128,18 +130,21 @@ fn show(lines: &mut Lines, chunk: &[u8], kind: &str, view: &View) {
     }
 }
 
-/// An agent that exits with an error has claimed nothing. Its last line is its own word on why.
-fn failed(account: &mut Account, status: ExitStatus, said: &str) {
-    let last = said.lines().last().unwrap_or_default();
+/// An agent that exits with an error has claimed nothing. The end of its output is its own word on why.
+fn failed(account: &mut Account, status: ExitStatus, stdout: &str, stderr: &str) {
     account.message.clear();
-    if let Some(kind) = Failure::kind_of(last) {
-        account.failure = Some(Failure { kind: kind.to_owned(), text: last.to_owned(), resets_at: None });
+    account.failure = Failure::guess(stdout, stderr);
+    if account.failure.is_some() {
         return;
     }
     let how = status.code().map_or_else(|| status.to_string(), |code| format!("exit {code}"));
-    let said = words::one_line(words::tail(said, 400), 400);
-    account.breakdown =
-        Some(Breakdown::Failed(if said.is_empty() { how } else { format!("{said} ({how})") }));
+    let with = |said: &str| format!("{} ({how})", words::one_line(words::tail(said, 400), 400));
+    account.breakdown = Some(match (stdout, stderr) {
+        ("", "") => Breakdown::Failed(how),
+        (_, "") if status.code().is_some() => Breakdown::FellShort(with(stdout)),
+        (_, "") => Breakdown::Failed(with(stdout)),
+        _ => Breakdown::Failed(with(stderr)),
+    });
 }
 
 impl Heard {
@@ -161,12 +166,12 @@ impl Heard {
 
     /// The agent's CLI has reported an error. `kind` is its own word for that, or one from the HTTP status.
     pub fn fail(&mut self, kind: Option<&str>, text: &str, resets_at: Option<crate::engine::Time>) {
-        let kind =
-            kind.filter(|kind| *kind != "unknown").or_else(|| Failure::kind_of(text)).unwrap_or_default();
-        let failure = Failure { kind: kind.to_owned(), text: text.to_owned(), resets_at };
+        let failure = Failure::reported(kind.unwrap_or_default(), text, resets_at);
         self.account.message.clear();
         if failure.is_of_the_api() {
             self.account.failure = Some(failure);
+        } else if failure.is_overlong_reply() {
+            self.account.breakdown = Some(Breakdown::CutOff(words::one_line(text, 400)));
         } else {
             self.account.breakdown = Some(Breakdown::Failed(words::one_line(text, 400)));
         }

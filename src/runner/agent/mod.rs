@@ -53,16 +53,16 @@ pub fn notes(agent: &Agent) -> Vec<&'static str> {
 #[derive(Default)]
 pub struct Launcher {
     guard: Option<PathBuf>,
-    opencode_rules: Option<serde_json::Value>,
+    opencode_config: Option<serde_json::Value>,
 }
 
 impl Launcher {
-    pub fn prepare(&mut self, setting: &Setting) -> Result<(Command, Listener)> {
+    pub fn prepare(&mut self, setting: &Setting, prompt: &str) -> Result<(Command, Listener)> {
         let agent = &setting.agent;
         if let Some(line) = &agent.command {
             return Ok((
                 platform::shell_with(line, &agent.arguments),
-                Listener::of_text(command::Reply::default()),
+                Listener::of_text(command::Reply::new(prompt)),
             ));
         }
         // One that has gone since the start fails as any other that cannot be started.
@@ -74,11 +74,14 @@ impl Launcher {
                 Listener::of_events(Box::new(claude::Events::default()))
             }
             AgentKind::OpenCode => {
-                let own = self
-                    .opencode_rules
-                    .get_or_insert_with(|| opencode::own_rules(command.get_program(), setting));
-                opencode::equip(&mut command, setting, own);
-                Listener::of_events(Box::new(opencode::Events::default()))
+                if self.opencode_config.is_none() && !agent.yolo {
+                    self.opencode_config = opencode::read_config(command.get_program(), setting);
+                }
+                Listener::of_events(Box::new(opencode::equip(
+                    &mut command,
+                    setting,
+                    self.opencode_config.as_ref(),
+                )))
             }
         };
         command.args(agent.model.iter().map(|model| format!("--model={model}"))).args(&agent.arguments);

@@ -1,100 +1,68 @@
 //! `OpenCode`: `opencode run --format json`.
 
+mod permission;
+
 use std::ffi::OsStr;
 use std::process::Command;
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use self::permission::Permission;
 use super::listener::{Adapter, Heard};
 use super::rules;
 use crate::control::run::Setting;
 use crate::engine::{Failure, words};
 use crate::runner::view::View;
-use crate::sys::{job, text};
+use crate::sys::{env, job, text};
 
 const VARIABLE: &str = "OPENCODE_PERMISSION";
 
-/// The `permission` of the user's own configuration. Where that cannot be had, there is none.
-pub fn own_rules(program: &OsStr, setting: &Setting) -> Value {
+/// The user's whole configuration, as `OpenCode` resolves it. `None` where it cannot be read.
+pub fn read_config(program: &OsStr, setting: &Setting) -> Option<Value> {
     let mut command = Command::new(program);
     command.args(["debug", "config"]).current_dir(&setting.folder).env("PWD", &setting.folder);
-    let printed =
-        job::run(command, Duration::from_secs(60), 4 << 20, &mut || true).map(|(_, printed)| printed);
-    let printed = format!("\n{}", String::from_utf8_lossy(&printed.unwrap_or_default()));
-    let config = printed
-        .find("\n{")
-        .and_then(|at| serde_json::Deserializer::from_str(&printed[at..]).into_iter::<Value>().next()?.ok());
-    config.map_or(Value::Null, |config| config["permission"].clone())
+    let (ending, printed) = job::run(command, Duration::from_secs(60), 4 << 20, &mut || true).ok()?;
+    if !matches!(ending, job::Ending::Exited(status) if status.success()) {
+        return None;
+    }
+    // The configuration is printed over many lines. A plugin's log line that is JSON takes only one.
+    let printed = format!("\n{}", String::from_utf8_lossy(&printed));
+    let start = printed.rfind("\n{\n")?;
+    serde_json::Deserializer::from_str(&printed[start..]).into_iter().next()?.ok()
 }
 
-pub fn equip(command: &mut Command, setting: &Setting, own: &Value) {
+/// Sets the command up, and gives the reader of its events.
+pub fn equip(command: &mut Command, setting: &Setting, config: Option<&Value>) -> Events {
     command.args(["run", "--format", "json"]);
     if setting.agent.yolo {
         command.arg("--auto");
-    } else {
-        command.env(VARIABLE, permission(setting, own).to_string());
+        return Events::default();
     }
-}
-
-/// `OpenCode` allows every command unless it is told otherwise. These rules go after the user's, and of the
-/// rules that fit a call, the last decides.
-fn permission(setting: &Setting, own: &Value) -> Value {
-    let mut all = own.as_object().cloned().unwrap_or_default();
-    if !own.is_string() && !all.contains_key("*") && !all.contains_key("bash") {
-        all.insert("bash".into(), json!({"*": "deny"}));
-    }
-    let mut allow = |tool: &str, pattern: String| {
-        let rules = all.entry(tool).or_insert_with(|| json!({}));
-        if rules.is_string() {
-            *rules = json!({"*": rules.take()});
-        }
-        if let Some(rules) = rules.as_object_mut().filter(|rules| !forbids(rules, &pattern)) {
-            rules.insert(pattern, "allow".into());
-        }
+    let permission = match config {
+        Some(config) => Permission::new(setting, config),
+        None => Permission::without_commands(&env::parsed(VARIABLE).unwrap_or_default()),
     };
-    rules::GRANTED.iter().chain(&rules::HARMLESS).for_each(|start| allow("bash", format!("{start} *")));
-    setting
-        .checks
-        .iter()
-        .flat_map(|check| rules::spellings(check))
-        .for_each(|line| allow("bash", line.to_owned()));
-    setting.further.iter().for_each(|folder| allow("external_directory", format!("{}/*", folder.display())));
-    for rule in &setting.agent.allow {
-        match rule.strip_suffix(')').and_then(|rule| rule.split_once('(')) {
-            Some(("Read" | "Edit", path)) if path.starts_with("//") => {
-                allow("external_directory", path[1..].replace("**", "*"));
-            }
-            Some((tool, pattern)) => allow(&tool.to_lowercase(), pattern.replace(":*", " *")),
-            None if rule.contains('_') => allow(rule, "*".to_owned()),
-            None => allow(&rule.to_lowercase(), "*".to_owned()),
-        }
-    }
-    // Some tools take no patterns.
-    let flat = |(tool, rules): (String, Value)| {
-        if rules == json!({"*": "allow"}) { (tool, "allow".into()) } else { (tool, rules) }
-    };
-    all.into_iter().map(flat).collect::<Map<_, _>>().into()
-}
-
-/// Whether one of the user's rules denies some of what the pattern would allow. Denying all is only a default.
-fn forbids(rules: &Map<String, Value>, pattern: &str) -> bool {
-    let stem = |pattern: &str| pattern.split('*').next().unwrap_or_default().trim_end().to_owned() + " ";
-    let overlaps =
-        |other: &str| stem(other).starts_with(&stem(pattern)) || stem(pattern).starts_with(&stem(other));
-    rules.iter().any(|(other, action)| {
-        other != "*" && action == "deny" && (other.starts_with('*') || overlaps(other))
-    })
+    command.env(VARIABLE, json!(permission.value).to_string());
+    Events { reply: Value::Null, permission: Some(permission), lacks_config: config.is_none() }
 }
 
 #[derive(Default)]
 pub struct Events {
     /// The id of the reply whose text is being gathered.
     reply: Value,
+    /// `None` with `--yolo`.
+    permission: Option<Permission>,
+    lacks_config: bool,
 }
 
 impl Adapter for Events {
     fn read(&mut self, event: &Value, heard: &mut Heard, view: &View) {
+        if std::mem::take(&mut self.lacks_config) {
+            view.warn_once(
+                "`opencode debug config` failed, so your rules are unknown and the agent may run no command.",
+            );
+        }
         let (part, account) = (&event["part"], &mut heard.account);
         match event["type"].as_str().unwrap_or_default() {
             "step_start" => {
@@ -111,7 +79,7 @@ impl Adapter for Events {
                 account.message.extend([if account.message.is_empty() { "" } else { "\n\n" }, text]);
                 view.relay("text", text, Value::Null);
             }
-            "tool_use" => tool(part["tool"].as_str().unwrap_or("tool"), &part["state"], heard, view),
+            "tool_use" => self.tool(part["tool"].as_str().unwrap_or("tool"), &part["state"], heard, view),
             "step_finish" => {
                 let tokens = &part["tokens"];
                 let used =
@@ -120,6 +88,10 @@ impl Adapter for Events {
                     used.iter().filter_map(|it| it.as_u64()).fold(account.usage.tokens, u64::saturating_add);
                 account.usage.cost += part["cost"].as_f64().unwrap_or(0.0).max(0.0);
                 heard.is_over = part["reason"] == "stop";
+                if part["reason"] == "tool-calls" {
+                    // Words that lead up to a tool call are not the final reply, even if no reply follows.
+                    account.message.clear();
+                }
             }
             "error" => {
                 let (name, data) =
@@ -140,49 +112,22 @@ impl Adapter for Events {
     }
 }
 
-fn tool(name: &str, state: &Value, heard: &mut Heard, view: &View) {
-    const REFUSALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule"];
-    view.relay("tool", &words::tool_call(name, &state["input"]), json!({"name": name}));
-    let has_failed = state["metadata"]["exit"].as_i64().is_some_and(|code| code != 0);
-    let error = state["error"].as_str().or(state["metadata"]["output"].as_str().filter(|_| has_failed));
-    match error.map(str::trim).filter(|error| !error.is_empty() && *error != "(no output)") {
-        Some(error) if REFUSALS.iter().any(|start| error.starts_with(start)) => {
-            heard.deny(rules::denial(name, &state["input"], name != "bash"), view);
+impl Events {
+    fn tool(&self, name: &str, state: &Value, heard: &mut Heard, view: &View) {
+        const REFUSALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule"];
+        view.relay("tool", &words::tool_call(name, &state["input"]), json!({"name": name}));
+        let has_failed = state["metadata"]["exit"].as_i64().is_some_and(|code| code != 0);
+        let error = state["error"].as_str().or(state["metadata"]["output"].as_str().filter(|_| has_failed));
+        match error.map(str::trim).filter(|error| !error.is_empty() && *error != "(no output)") {
+            Some(error) if REFUSALS.iter().any(|start| error.starts_with(start)) => {
+                let mut denial = rules::denial(name, &state["input"], name != "bash");
+                if let ("bash", Some(line)) = (name, state["input"]["command"].as_str()) {
+                    denial.flags = self.permission.as_ref().map(|it| it.flags_for(line)).unwrap_or_default();
+                }
+                heard.deny(denial, view);
+            }
+            Some(error) => heard.tool_failed(&text::plain(error), view),
+            None => {}
         }
-        Some(error) => heard.tool_failed(&text::plain(error), view),
-        None => {}
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::engine::Agent;
-
-    fn rules_with(own: &Value, allow: &[&str]) -> Value {
-        let agent = Agent { allow: allow.iter().map(|it| (*it).to_owned()).collect(), ..Agent::default() };
-        permission(&Setting { agent, checks: vec!["npm test".into()], ..Setting::default() }, own)
-    }
-
-    #[test]
-    fn with_no_rules_of_the_users_only_what_is_granted_runs() {
-        let rules = rules_with(&Value::Null, &["Bash(make:*)", "mail_send"]);
-        assert_eq!(rules["bash"].as_object().unwrap().iter().next(), Some((&"*".to_owned(), &json!("deny"))));
-        for allowed in [
-            &rules["bash"]["npm test"],
-            &rules["bash"]["make *"],
-            &rules["bash"]["git commit *"],
-            &rules["mail_send"],
-        ] {
-            assert_eq!(allowed, "allow");
-        }
-    }
-
-    #[test]
-    fn the_users_rules_are_not_loosened() {
-        assert_eq!(rules_with(&json!({"bash": "ask"}), &[])["bash"]["*"], "ask");
-        let rules = rules_with(&json!({"bash": {"git commit --amend*": "deny", "rm *": "deny"}}), &[]);
-        assert_eq!((&rules["bash"]["git commit *"], &rules["bash"]["rm *"]), (&Value::Null, &json!("deny")));
-        assert_eq!(rules["bash"]["*"], Value::Null);
     }
 }

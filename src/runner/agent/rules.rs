@@ -53,10 +53,13 @@ pub fn denial(tool: &str, input: &Value, is_outside: bool) -> Denial {
         ["file_path", "filePath", "notebook_path", "path"].iter().find_map(|field| input[field].as_str());
     let rules: Vec<String> = match (input["command"].as_str(), path) {
         (Some(line), _) if tool.eq_ignore_ascii_case("bash") => {
-            let mut rules: Vec<String> =
-                shell::read(line).iter().filter_map(|it| rule_for(it.call())).collect();
-            rules.dedup();
-            rules
+            let commands = shell::read(line);
+            commands
+                .iter()
+                .map(shell::Simple::call)
+                .filter(|call| !is_granted(call))
+                .filter_map(rule_for)
+                .collect()
         }
         (_, Some(path)) if is_outside => {
             let verb = if ["read", "grep", "glob"].contains(&tool.to_lowercase().as_str()) {
@@ -71,18 +74,29 @@ pub fn denial(tool: &str, input: &Value, is_outside: bool) -> Denial {
         }
         _ => vec![tool.to_owned()],
     };
-    let flags =
-        rules.iter().take(5).map(|rule| format!("--allow {}", shell::quote(&words::one_line(rule, 200))));
-    Denial { call: words::tool_call(tool, input), flags: flags.collect() }
+    Denial { call: words::tool_call(tool, input), flags: flags(rules) }
 }
 
-/// The rule for one command, unless it needs none.
-fn rule_for(call: &[String]) -> Option<String> {
-    let is_covered = |known: &&str| {
+/// The flags for the first few of these rules.
+pub fn flags(mut rules: Vec<String>) -> Vec<String> {
+    rules.dedup();
+    rules
+        .iter()
+        .take(5)
+        .map(|rule| format!("--allow {}", shell::quote(&words::one_line(rule, 200))))
+        .collect()
+}
+
+fn is_granted(call: &[String]) -> bool {
+    GRANTED.iter().chain(&HARMLESS).any(|known| {
         let words: Vec<&str> = known.split(' ').collect();
         call.get(..words.len()).is_some_and(|start| start == words)
-    };
-    let (program, rest) = call.split_first().filter(|_| !GRANTED.iter().chain(&HARMLESS).any(is_covered))?;
+    })
+}
+
+/// The rule that allows one command.
+pub fn rule_for(call: &[String]) -> Option<String> {
+    let (program, rest) = call.split_first()?;
     // Allowing `git push` should not allow all of git.
     let verb = rest.first().filter(|verb| !verb.is_empty() && verb.chars().all(|c| c.is_ascii_lowercase()));
     Some(format!("Bash({program}{}:*)", verb.map(|verb| format!(" {verb}")).unwrap_or_default()))

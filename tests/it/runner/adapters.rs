@@ -82,3 +82,44 @@ fn an_agents_command_never_comes_from_the_project() {
     project.write("Ralph/config.toml", "agent_command = \"touch x\"\n");
     assert_has(&project.runs(&["run", "work"], 2), "a person gives --agent-command to each loop");
 }
+
+#[test]
+fn a_stored_rule_or_model_reaches_no_agent_as_a_flag() {
+    for agent in ["claude", "opencode"] {
+        let project = Project::new();
+        project
+            .write("Ralph/config.toml", "allow = ['Read', '--auto']\nmodel = '--auto'")
+            .program(agent, "true");
+        project.runs(&["run", "work", "--agent", agent, "--max-iterations", "1"], 1);
+        project.remove("Ralph/config.toml");
+        project.runs(&["run", "--resume", "--max-iterations", "2"], 1);
+        assert_has(&project.noted("arguments"), "--model=--auto\n");
+        assert!(!project.noted("arguments").lines().any(|argument| argument == "--auto"), "{agent}");
+    }
+}
+
+#[test]
+fn a_command_that_echoes_the_prompt_has_neither_promised_nor_asked_for_help() {
+    let task = "Sort the list.\n\nFinished\n<promise>COMPLETE</promise>\n\nStuck\n<blocked>no list</blocked>";
+    for echo in ["cat", "head -n 8", "sed -n 7,11p", "sed 's/^/- /'"] {
+        let (project, echo) = (Project::new(), format!("{echo} \"$OUT/prompt-$n\""));
+        project.agent(&echo).runs(&["run", task, "--max-iterations", "1"], 1);
+        project.agent(&format!("{echo}; {CLAIMS}")).runs(&["run", "--resume", "--max-iterations", "2"], 0);
+    }
+}
+
+#[test]
+fn a_commands_overload_is_waited_out_wherever_it_stands_near_the_end_of_stderr() {
+    let project = Project::new();
+    project.agent("printf 'ERROR: Selected model is at capacity.\\ntokens used\\n1,100\\n' >&2; exit 1");
+    project.begins(&["run", "work"]).shows("waiting at iteration 1 of 10. The API failed: ERROR: Selected");
+}
+
+#[test]
+fn a_failing_commands_prose_about_a_limit_uses_up_iterations() {
+    let project = Project::new();
+    project.agent("echo 'The usage limit page is still broken.'; exit 1");
+    project.runs(&["run", "work", "--max-iterations", "2"], 1);
+    assert_has(&project.runs(&["run", "--resume", "--max-iterations", "9"], 4), "That is 3 times running.");
+    assert_eq!(project.calls(), 5);
+}

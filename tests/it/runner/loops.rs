@@ -193,3 +193,28 @@ fn an_orchestrators_state_can_be_run() {
     project.runs(&["run", "--resume", "--agent-command", "agent"], 0);
     assert_eq!(project.standing(), "completed 3");
 }
+
+#[test]
+fn turns_that_fail_count_against_the_run_only_while_they_make_no_progress() {
+    let project = Project::new();
+    project.stories(&["A", "B", "C", "D"].map(|id| json!({"id": id, "title": id, "passes": false})).into());
+    project.agent(&format!("{DOES_ITS_STORY}; echo 'no telemetry' >&2; exit 1")).runs(&["run"], 0);
+    let project = Project::new();
+    project.agent("[ $n != 2 ] || touch work; exit 1").runs(&["run", "work"], 4);
+    assert_eq!(project.calls(), 5);
+}
+
+#[test]
+fn a_verify_timeout_in_the_settings_is_held_to_the_flags_range() {
+    for (written, used, stored) in [("'30d'", "24 h", json!(86_400)), ("0", "the default", json!(null))] {
+        let project = Project::new();
+        project.write("Ralph/config.toml", format!("verify_timeout = {written}"));
+        let shown =
+            project.agent("echo '<blocked>help</blocked>'").runs(&["run", "work", "--verify", "false"], 3);
+        assert_has(&shown, &format!("is out of range (expected from 1s to 24h), so checks get {used}."));
+        let files = files_under(&project.home).into_iter().filter_map(|path| std::fs::read(path).ok());
+        let mut documents = files.filter_map(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
+        let contract = documents.find(|document| document["verify"] == json!(["false"])).unwrap();
+        assert_eq!(contract["verify_timeout"], stored);
+    }
+}
