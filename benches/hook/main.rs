@@ -7,9 +7,12 @@ mod case;
 mod figures;
 mod peer;
 mod prd;
+mod requests;
 #[cfg(target_os = "linux")]
 mod resources;
 mod stops;
+#[cfg(target_os = "linux")]
+mod waiting;
 
 use std::path::Path;
 
@@ -22,9 +25,12 @@ const GROUPS: &[Group] = &[
     ("continue", stops::continuing),
     ("repository", |scratch, _| stops::large_repository(scratch)),
     ("vault", |scratch, _| stops::vaults(scratch)),
+    ("requests", |scratch, _| requests::run(scratch)),
     ("prd", |scratch, _| prd::run(scratch)),
     #[cfg(target_os = "linux")]
     ("resources", |scratch, _| resources::run(scratch)),
+    #[cfg(target_os = "linux")]
+    ("waiting", |scratch, _| waiting::run(scratch)),
 ];
 
 fn main() -> std::process::ExitCode {

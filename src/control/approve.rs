@@ -1,8 +1,11 @@
 //! A person's decision on a request. It is only a move of the file, as in any file manager.
 
+use std::collections::HashMap;
+
 use super::held::Held;
 use super::survey::Survey;
 use super::{Caller, Outcome, RequestArgs, engage, now, report};
+use crate::engine::tasks::inbox::{self, LeftOut};
 use crate::engine::{APPROVED, PENDING_APPROVAL, REJECTED, words};
 use crate::error::{Error, Result};
 use crate::evidence::requests::{self, Pending};
@@ -24,12 +27,14 @@ fn decide(caller: &Caller, args: &RequestArgs, verb: &str, folder: &str) -> Resu
     place.ensure_unambiguous()?;
     let vault = place.vault();
     let links = links::read(&place).unwrap_or_default();
-    let is_for = |held: &Held, request: &Pending| {
-        links.iter().any(|it| it.request == request.name && it.loop_id == held.state.id)
-    };
+    let owners: HashMap<&String, &String> = links.iter().map(|it| (&it.request, &it.loop_id)).collect();
+    let is_for = |held: &Held, request: &Pending| owners.get(&request.name) == Some(&&held.state.id);
+    let copies = requests::conflict_copies(&vault).into_iter().map(|name| (name, LeftOut::ConflictCopy));
+    let copies = inbox::describe(&copies.collect::<Vec<_>>(), 20).concat();
     let mut pending = requests::pending(&vault)?;
     if pending.is_empty() {
-        let hint = format!("{} is empty.", place.show(&vault.join(PENDING_APPROVAL)));
+        let empty = format!("{} is empty.", place.show(&vault.join(PENDING_APPROVAL)));
+        let hint = if copies.is_empty() { empty } else { copies };
         return Err(Error::refused(format!("there is no request to {verb}"), hint));
     }
     if let Some(own) = engage::own_loop(caller)
@@ -45,7 +50,7 @@ fn decide(caller: &Caller, args: &RequestArgs, verb: &str, folder: &str) -> Resu
     let owner = Survey::of(&place).loops.into_iter().find(|held| is_for(held, request));
     let sequel = owner.map(|held| report::sequel(caller, &held)).unwrap_or_default();
     let moved = format!("Ralph: moved to {}.{expired} {sequel}", words::one_line(&place.show(&target), 300));
-    Ok(Outcome::notice(moved.trim_end()))
+    Ok(Outcome::notice(format!("{} {copies}", moved.trim_end()).trim_end()))
 }
 
 /// The request that was named. This approves payments, so it never guesses.

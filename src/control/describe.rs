@@ -5,8 +5,10 @@ use std::time::SystemTime;
 
 use super::held::Held;
 use super::{Author, Caller, LoopArgs};
+use crate::engine::tasks::file_name;
 use crate::engine::{Loop, NEEDS_ACTION, Strategy, Whereabouts, words};
 use crate::error::{Error, Result};
+use crate::evidence::vault::Folders;
 use crate::store::Place;
 use crate::store::config::Config;
 use crate::sys::file::{self, MIB};
@@ -62,18 +64,7 @@ pub fn describe(caller: &Caller, args: &LoopArgs, config: &Config, place: Place)
     };
     args.limits.apply(&mut state);
     if let Some(given) = &args.task_file {
-        let path = caller.path(given);
-        let name = path.file_name().unwrap_or_default();
-        let vault = place.vault();
-        // A path that leads to a file says where the task is. Otherwise it is in Needs_Action.
-        let in_inbox = given.components().count() == 1 && vault.join(NEEDS_ACTION).join(name).exists();
-        let found = [path.clone(), vault.join(given)].into_iter().find(|path| !in_inbox && path.is_file());
-        state.original_location = found.as_deref().and_then(Path::parent).map(file::resolve).map(|folder| {
-            folder
-                .strip_prefix(&vault)
-                .map_or_else(|_| folder.display().to_string(), |inside| format!("/{}", inside.display()))
-        });
-        state.task_file = Some(name.to_string_lossy().into_owned());
+        name_task(&mut state, given, caller, &place)?;
     }
     let mut held = Held { state, slot: place.main_slot(), place };
     held.choose_strategy()?;
@@ -91,6 +82,50 @@ pub fn describe(caller: &Caller, args: &LoopArgs, config: &Config, place: Place)
         held.state.completion_promise.clone_from(&config.completion_promise);
     }
     Ok(held)
+}
+
+/// A path that leads to a file says where the task is. Otherwise the task is in Needs_Action or a subfolder.
+fn name_task(state: &mut Loop, given: &Path, caller: &Caller, place: &Place) -> Result<()> {
+    let (path, vault) = (caller.path(given), place.vault());
+    let inbox = vault.join(NEEDS_ACTION);
+    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let is_bare = given.components().count() == 1;
+    state.task_file = Some(name.clone());
+    if is_bare && inbox.join(&name).exists() {
+        return Ok(());
+    }
+    let from_here = path.strip_prefix(caller.path(Path::new(""))).unwrap_or(given);
+    let mut found =
+        [path.clone(), vault.join(given), inbox.join(from_here)].into_iter().find(|it| it.is_file());
+    if found.is_none() && is_bare {
+        let mut tasks = Folders::of(state, &vault, &place.project).inbox().unwrap_or_default().tasks;
+        tasks.retain(|task| words::composed(file_name(task)) == words::composed(&name));
+        if tasks.len() > 1 {
+            let message = format!("{} tasks are called {}", tasks.len(), words::one_line(&name, 120));
+            return Err(Error::usage(message, format!("Give one of their paths: {}.", words::list(&tasks))));
+        }
+        found = tasks.first().map(|task| inbox.join(task));
+    }
+    // A task that has left a subfolder must not be taken for one of the same name at the top.
+    let folders = [path.parent().map(Path::to_owned), inbox.join(from_here).parent().map(Path::to_owned)];
+    let inbox = file::resolve(&inbox);
+    let is_subfolder = |folder: &PathBuf| *folder != inbox && folder.starts_with(&inbox) && folder.is_dir();
+    let folder = match &found {
+        Some(task) => task.parent().map(file::resolve),
+        None => folders.iter().flatten().map(|folder| file::resolve(folder)).find(is_subfolder),
+    };
+    match folder {
+        Some(folder) if is_subfolder(&folder) => {
+            state.task_file = Some(format!("{}/{name}", file::shown(&folder, &inbox)));
+            state.own.tasks.tasks_are_paths = true;
+        }
+        Some(folder) => {
+            let inside = folder.strip_prefix(&vault).map(|inside| format!("/{}", inside.display()));
+            state.original_location = Some(inside.unwrap_or_else(|_| folder.display().to_string()));
+        }
+        None => {}
+    }
+    Ok(())
 }
 
 pub(super) fn prompt_from(path: &Path, author: Author) -> Result<String> {
@@ -123,11 +158,12 @@ pub fn check_tasks(held: &mut Held, caller: &Caller) -> Result<()> {
         ));
     };
     let tasks = folders.survey(&held.state)?;
+    let left_out = tasks.left_out(|_| true);
     let absent =
-        tasks.0.iter().find(|(_, found)| *found != Whereabouts::Source || folders.source == folders.target);
+        tasks.tasks().find(|(_, found)| *found != Whereabouts::Source || folders.source == folders.target);
     if let Some((name, found)) = absent {
         let shown = words::one_line(name, 120);
-        return Err(match (found, words::nearest(name, inbox.iter().map(String::as_str))) {
+        return Err(match (found, words::nearest(name, inbox.tasks.iter().map(String::as_str))) {
             (Whereabouts::Done | Whereabouts::Source, _) => {
                 Error::idle(format!("{shown} is already in {}", names.target), "There is nothing to do.")
             }
@@ -135,13 +171,15 @@ pub fn check_tasks(held: &mut Held, caller: &Caller) -> Result<()> {
                 format!("there is no task {shown} in {}", names.source),
                 meant.map_or("Check --task-file.".into(), |meant| {
                     format!("Did you mean {}?", words::one_line(meant, 120))
-                }),
+                }) + &left_out,
             ),
         });
     }
-    if tasks.0.is_empty() {
-        let hint =
-            format!("For work of another kind, give {} a --completion-promise.", caller.command("start"));
+    if tasks.tasks().next().is_none() {
+        let hint = format!(
+            "For work of another kind, give {} a --completion-promise.{left_out}",
+            caller.command("start")
+        );
         return Err(Error::idle(format!("there is nothing to do: {} has no tasks", names.source), hint));
     }
     held.note_tasks(SystemTime::now())

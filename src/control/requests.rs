@@ -1,17 +1,25 @@
 //! Which requests are a loop's. One belongs to the task that it names, else to the loop in whose turn it
 //! appeared.
 
-use std::cell::LazyCell;
+mod adopt;
+mod work;
 
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
+
+use self::adopt::{Adoption, known_tasks};
+use self::work::Work;
 use super::held::Held;
 use super::now;
 use super::survey::Survey;
-use crate::engine::{PENDING_APPROVAL, Phase, Request, Standing, Status, TaskFacts, request, words};
+use crate::engine::{PENDING_APPROVAL, Phase, Request, Standing, Status, TaskFacts, Time};
 use crate::error::Result;
-use crate::evidence::requests::{self, Decided, Pending};
-use crate::evidence::{turn, vault};
+use crate::evidence::requests::{self, Decided, Decisions, Pending};
+use crate::evidence::vault::stamps::{identity, size_and_date};
+use crate::evidence::vault::{named_tasks, task_name};
 use crate::store::Ledger;
 use crate::store::links::{self, Link};
+use crate::sys::file::{self, MIB};
 
 /// One look at a loop's requests. Nothing is stored until `keep`.
 #[derive(Default)]
@@ -31,30 +39,47 @@ impl Requests {
         if self.own.is_empty() {
             return Ok(());
         }
+        let standings: HashMap<&String, Standing> =
+            self.facts.iter().map(|it| (&it.name, it.standing)).collect();
+        let (read, pending) = (by_request(&self.read), self.pending.iter().collect::<HashSet<_>>());
         ledger.change_links(|links| {
-            for (name, link) in &self.own {
-                let named = |link: &&Link| link.request == *name;
-                if links.iter().find(named) != self.read.iter().find(named) {
-                    // Another loop has taken it since.
-                    continue;
+            let stored = by_request(links);
+            // A link that has changed since it was read has been taken by another loop.
+            let is_unchanged = |name: &str| stored.get(name) == read.get(name);
+            let own: Vec<_> = self.own.iter().filter(|(name, _)| is_unchanged(name)).collect();
+            let replaced: HashSet<&String> = own.iter().map(|(name, _)| name).collect();
+            links.retain(|link| !replaced.contains(&link.request));
+            for (name, link) in own {
+                let is_spent = held.state.status == Status::Completed && !pending.contains(name);
+                if !is_spent && let Some(link) = link.clone() {
+                    links.push(match standings.get(name) {
+                        Some(Standing::Pending) => Link { told: None, ..link },
+                        Some(&told) if held.state.status == Status::Running => {
+                            Link { told: Some(told), ..link }
+                        }
+                        _ => link,
+                    });
                 }
-                links.retain(|link| link.request != *name);
-                let standing = self.facts.iter().find(|it| it.name == *name).map(|it| it.standing);
-                let spent = held.state.status == Status::Completed && !self.pending.contains(name);
-                links.extend(link.clone().filter(|_| !spent).map(|link| match standing {
-                    Some(Standing::Pending) => Link { told: None, ..link },
-                    Some(told) if held.state.status == Status::Running => Link { told: Some(told), ..link },
-                    _ => link,
-                }));
             }
         })
     }
 }
 
+fn by_request(links: &[Link]) -> HashMap<&str, &Link> {
+    links.iter().map(|link| (link.request.as_str(), link)).collect()
+}
+
 impl Held {
     /// Finds how the loop's requests stand. With `adopt`, it also looks for new ones.
     pub fn requests(&self, tasks: Option<&TaskFacts>, adopt: bool) -> Result<Requests> {
-        let (read, pending) = (links::read(&self.place)?, requests::pending(&self.place.vault())?);
+        let vault = self.place.vault();
+        let (read, pending) = (links::read(&self.place)?, requests::pending(&vault)?);
+        let at_once = if adopt { self.decided_in_the_turn(&read)? } else { Vec::new() };
+        let mut found =
+            Requests { pending: pending.iter().map(|it| it.name.clone()).collect(), ..Requests::default() };
+        if read.is_empty() && pending.is_empty() && at_once.is_empty() {
+            return Ok(found);
+        }
         let others = LazyCell::new(|| {
             let mut loops = Survey::of(&self.place).loops;
             loops.retain(|other| other.state.id != self.state.id && !other.state.status.is_finished());
@@ -64,145 +89,99 @@ impl Held {
             link.loop_id != self.state.id && others.iter().any(|it| it.state.id == link.loop_id)
         };
         // With no task left to ask about, a request can only be the loop's as a whole.
-        let tasks = tasks.filter(|tasks| !tasks.open().is_empty());
-        let open = tasks.map(TaskFacts::open);
-        let for_open_task = |link: &Link| open.iter().flatten().any(|task| link.tasks.contains(task));
+        let open = tasks.map(TaskFacts::open).unwrap_or_default();
+        let open: HashSet<&str> = open.iter().map(String::as_str).collect();
+        let for_open_task = |link: &Link| link.tasks.iter().any(|task| open.contains(task.as_str()));
+        let work = Work::of(self);
         let is_mine = |link: &Link| {
-            for_open_task(link)
-                || link.loop_id == self.state.id
-                || (link.work == self.work() && !is_elsewhere(link))
+            for_open_task(link) || link.loop_id == self.state.id || (work.covers(link) && !is_elsewhere(link))
         };
         let mut mine: Vec<Link> = read.iter().filter(|link| is_mine(link)).cloned().collect();
-        let decided = if adopt {
-            // A runner has no transcript, so only being alone shows that a request is its own.
-            let is_alone =
-                self.state.own.run.is_some() && others.iter().all(|it| it.state.own.turn != Phase::Open);
-            self.decided_at_once(&read, open.as_deref().unwrap_or_default(), is_alone)?
-        } else {
-            Vec::new()
+
+        let linked = by_request(&read);
+        let has_no_link = |file: &&Pending| {
+            !linked.get(file.name.as_str()).is_some_and(|link| match link.told {
+                Some(Standing::Approved | Standing::Rejected) => link.stamp == file.stamp && !link.moved,
+                _ => link.stamp == file.stamp || is_mine(link) || is_elsewhere(link),
+            })
         };
-        for file in pending.iter().filter(|_| adopt).chain(&decided) {
-            let is_linked =
-                read.iter().filter(|link| link.request == file.name).any(|link| match link.told {
-                    Some(Standing::Approved | Standing::Rejected) => link.stamp == file.stamp && !link.moved,
-                    _ => link.stamp == file.stamp || is_mine(link) || is_elsewhere(link),
-                });
-            if !is_linked && let Some(link) = self.adopt(file, tasks, &others)? {
-                mine.retain(|old| old.request != link.request);
-                mine.push(link);
+        let mut new: Vec<&Pending> =
+            if adopt { pending.iter().filter(has_no_link).collect() } else { Vec::new() };
+        let at_once: Vec<&Pending> = at_once.iter().filter(has_no_link).collect();
+        let new_names: Vec<&str> = new.iter().chain(&at_once).map(|file| file.file_name()).collect();
+        let old_names = read.iter().map(|link| task_name(&link.request));
+        let decisions = Decisions::new(&vault, old_names.chain(new_names.iter().copied()).collect());
+        if !new_names.is_empty() {
+            let known = known_tasks(self, tasks);
+            let adoption = Adoption::new(self, &others, new_names, &open, &known);
+            new.extend(at_once.into_iter().filter(|file| adoption.is_own_decision(file)));
+            for file in new {
+                if let Some(tasks) = adoption.tasks_of(file) {
+                    mine.push(Link { tasks, item: work.current_item(), ..new_link(file, &decisions)? });
+                }
             }
+            // A new link replaces an older one for the same name.
+            let mut seen = HashSet::new();
+            mine.reverse();
+            mine.retain(|link| seen.insert(link.request.clone()));
+            mine.reverse();
         }
-        let mut found =
-            Requests { pending: pending.iter().map(|it| it.name.clone()).collect(), ..Requests::default() };
+
+        let files: HashMap<&str, &Pending> = pending.iter().map(|file| (file.name.as_str(), file)).collect();
+        let now = now();
         for mut link in mine {
-            let file = pending.iter().find(|file| file.name == link.request);
-            let matters = open.is_none() || link.tasks.is_empty() || for_open_task(&link);
-            let request = if matters { self.follow(&mut link, file)? } else { None };
+            let file = files.get(link.request.as_str()).copied();
+            let matters = open.is_empty() || link.tasks.is_empty() || for_open_task(&link);
+            let request = if matters { self.follow(&mut link, file, &decisions, now)? } else { None };
             let kept = request.is_some() || file.is_some();
             found.facts.extend(request);
-            let link = Link { loop_id: self.state.id.clone(), work: self.work(), ..link };
-            found.own.push((link.request.clone(), kept.then_some(link)));
+            found.own.push((link.request.clone(), kept.then(|| work.sign(link))));
         }
         Ok(Requests { read, ..found })
     }
 
-    /// Whether a tool call of the open turn, or of a chat since, names the file.
-    fn wrote(&self, file: &Pending) -> bool {
-        let cursor = self.state.own.transcript.as_ref();
-        self.transcript().is_some_and(|it| turn::used_in_a_tool(&it, cursor, file.file_name()))
-    }
-
-    /// The requests that were made and decided within the turn, so that Ralph never saw them pending.
-    fn decided_at_once(&self, links: &[Link], open: &[String], is_alone: bool) -> Result<Vec<Pending>> {
-        let Some(since) = self.state.own.requests_since.filter(|_| self.state.own.turn == Phase::Open) else {
-            return Ok(Vec::new());
-        };
+    /// The files that were made and decided within the turn, so that Ralph never saw them pending.
+    fn decided_in_the_turn(&self, links: &[Link]) -> Result<Vec<Pending>> {
+        let own = &self.state.own;
+        let (Some(since), Phase::Open) = (own.requests_since, own.turn) else { return Ok(Vec::new()) };
         let mut files = requests::decided_since(&self.place.vault(), since.into())?;
-        files.retain(|file| {
-            let is_linked = links.iter().any(|link| {
-                link.stamp == file.stamp
-                    || (link.told.is_none() && vault::task_name(&link.request) == file.name)
-            });
-            let is_task = self.state.named_tasks().contains(&file.file_name())
-                || self.state.own.tasks_left.contains(&file.name);
-            !is_linked
-                && !is_task
-                && (is_alone
-                    || self.wrote(file)
-                    || !request::tasks_named(&file.name, &file.text(), open).is_empty())
-        });
+        if files.is_empty() {
+            return Ok(files);
+        }
+        let stamps: HashSet<&String> = links.iter().map(|link| &link.stamp).collect();
+        let untold = links.iter().filter(|link| link.told.is_none()).map(|link| link.request.as_str());
+        let tasks = named_tasks(&self.state).into_iter().chain(own.tasks_left.iter().map(String::as_str));
+        let known: HashSet<&str> = untold.chain(tasks).map(task_name).collect();
+        files.retain(|file| !stamps.contains(&file.stamp) && !known.contains(file.name.as_str()));
         Ok(files)
     }
 
-    fn work(&self) -> String {
-        words::digest(format!("{:?}", (&self.state.prompt, &self.state.task_file)).as_bytes())
-    }
-
-    /// A link for a request that has none, if it is this loop's.
-    fn adopt(
-        &self,
-        file: &Pending,
-        tasks: Option<&TaskFacts>,
-        others: &LazyCell<Vec<Self>, impl FnOnce() -> Vec<Self>>,
-    ) -> Result<Option<Link>> {
-        let wrote = |held: &Self| held.wrote(file);
-        let own = &self.state.own;
-        let appeared =
-            !own.requests_before.contains(&file.name) && (own.turn != Phase::Closed || wrote(self));
-        let open = tasks.map(TaskFacts::open).unwrap_or_default();
-        let text = LazyCell::new(|| file.text());
-        let named_among = |tasks: &[String]| request::tasks_named(file.file_name(), &text, tasks);
-        if !appeared && (open.is_empty() || named_among(&open).is_empty()) {
-            return Ok(None);
-        }
-        let mut known = self.folders().inbox().unwrap_or_default();
-        known.extend(tasks.iter().flat_map(|tasks| &tasks.0).map(|(name, _)| name.clone()));
-        known.sort();
-        known.dedup();
-        let named = named_among(&known);
-        let is_anothers = |other: &Self| {
-            other.holds_any(&named) || (other.state.own.turn == Phase::Open && wrote(other) && !wrote(self))
-        };
-        let tasks = match (tasks, named.is_empty()) {
-            (Some(_), false) if named.iter().any(|task| open.contains(task)) => named,
-            (Some(_), false) => return Ok(None),
-            _ if !appeared || others.iter().any(is_anothers) => return Ok(None),
-            _ if self.state.task_file.is_some() && open.len() == 1 => open,
-            _ => named,
-        };
-        let same_name = requests::decided(&self.place.vault(), &|name| name == file.file_name())?;
-        let old = same_name.into_iter().map(|it| it.stamp).filter(|stamp| *stamp != file.stamp).collect();
-        Ok(Some(Link {
-            request: file.name.clone(),
-            stamp: file.stamp.clone(),
-            tasks,
-            old_copies: old,
-            ..Link::default()
-        }))
-    }
-
     /// Where a linked request is now. `None` once it has been dealt with.
-    fn follow(&self, link: &mut Link, file: Option<&Pending>) -> Result<Option<Request>> {
-        let root = self.place.vault();
-        let by_name = requests::decided(&root, &|name| name == vault::task_name(&link.request))?;
-        let mut decided = by_name.into_iter().find(|it| !link.old_copies.contains(&it.stamp));
+    fn follow(
+        &self,
+        link: &mut Link,
+        file: Option<&Pending>,
+        decisions: &Decisions,
+        now: Time,
+    ) -> Result<Option<Request>> {
+        let mut decided =
+            decisions.called(task_name(&link.request))?.iter().find(|it| !is_old(it, link, file));
         if decided.is_none() && file.is_none() {
             // A file manager renames what would overwrite another file.
-            decided = requests::decided(&root, &|_| true)?.into_iter().find(|it| it.stamp == link.stamp);
+            decided = decisions.stamped(&link.stamp)?;
         }
         link.moved = decided.is_some() && (link.moved || file.is_none());
         let (standing, path) = match (decided, file, link.told) {
-            (Some(Decided { standing, path, .. }), ..) => (standing, path),
+            (Some(Decided { standing, path, .. }), ..) => (*standing, path.clone()),
             (None, None, Some(_)) | (None, _, Some(Standing::Approved | Standing::Rejected)) => {
                 return Ok(None);
             }
-            (None, None, None) => (Standing::Vanished, root.join(PENDING_APPROVAL).join(&link.request)),
+            (None, None, None) => {
+                (Standing::Vanished, self.place.vault().join(PENDING_APPROVAL).join(&link.request))
+            }
             (None, Some(file), _) => {
                 link.stamp.clone_from(&file.stamp);
-                (
-                    if file.has_expired(now()) { Standing::Expired } else { Standing::Pending },
-                    file.path.clone(),
-                )
+                (if file.has_expired(now) { Standing::Expired } else { Standing::Pending }, file.path.clone())
             }
         };
         let (name, tasks) = (link.request.clone(), link.tasks.clone());
@@ -214,4 +193,26 @@ impl Held {
             told: link.told == Some(standing),
         }))
     }
+}
+
+fn new_link(file: &Pending, decisions: &Decisions) -> Result<Link> {
+    let same_name = decisions.called(file.file_name())?.iter().map(|it| it.stamp.clone());
+    Ok(Link {
+        request: file.name.clone(),
+        stamp: file.stamp.clone(),
+        old_copies: same_name.filter(|stamp| *stamp != file.stamp).collect(),
+        ..Link::default()
+    })
+}
+
+/// Whether a decided file of the request's name is an earlier one, even if it has been synced or added to.
+fn is_old(decided: &Decided, link: &Link, pending: Option<&Pending>) -> bool {
+    let is_copy_of = |request: &Pending| {
+        file::read_text(&decided.path, MIB).ok().flatten().unwrap_or_default() == request.text()
+    };
+    let is_like = |old: &String| {
+        size_and_date(old) == size_and_date(&decided.stamp)
+            || (identity(old) == identity(&decided.stamp) && pending.is_some_and(|it| !is_copy_of(it)))
+    };
+    decided.stamp != link.stamp && link.old_copies.iter().any(is_like)
 }

@@ -1,6 +1,8 @@
 //! The waiter: a process that the host runs beside each Stop. While the loop rests it watches the files,
 //! and when the loop can go on it hands the host the next prompt.
 
+mod recall;
+
 use std::time::{Duration, Instant};
 
 use super::held::Held;
@@ -12,8 +14,8 @@ use crate::store::baton::{self, Baton};
 use crate::sys::{file, platform, signal};
 
 const TICK: Duration = Duration::from_millis(100);
-/// Expiry, edits and moves between subfolders change no stamp that is watched.
-pub(super) const LOOK_EVERY: Duration = Duration::from_millis(600);
+/// Expiry, edits and moves between subfolders change no stamp that is watched at each tick.
+pub(super) const LOOK_EVERY: Duration = Duration::from_millis(300);
 /// How long a request may be missing while an editor or a sync client replaces it, and how long the state.
 pub(super) const SETTLING: Duration = Duration::from_millis(500);
 const STATE_SETTLING: Duration = Duration::from_secs(2);
@@ -127,11 +129,10 @@ pub(super) struct Ready {
 pub(super) fn readiness(held: &Held) -> Result<Option<Ready>> {
     Ok(match held.state.status {
         Status::Running => Some(Ready { vanished: false }),
-        Status::Waiting => {
-            let facts = held.glance(false)?.facts;
+        Status::Waiting => recall::with_facts(held, |facts| {
             let vanished = facts.requests.iter().any(|request| request.standing == Standing::Vanished);
-            waits(&held.state, &facts).is_none().then_some(Ready { vanished })
-        }
+            waits(&held.state, facts).is_none().then_some(Ready { vanished })
+        })?,
         _ => None,
     })
 }

@@ -4,15 +4,34 @@ use std::time::SystemTime;
 
 use super::held::Held;
 use super::{Caller, report};
-use crate::engine::{Strategy, Whereabouts, words};
+use crate::engine::tasks::file_name;
+use crate::engine::{NEEDS_ACTION, Strategy, Whereabouts, words};
 use crate::error::{Error, Result};
-use crate::evidence::vault::task_name;
+use crate::evidence::vault::named_tasks;
 use crate::sys::file;
+
+/// The tasks that a loop holds, by their paths from Needs_Action or from the folder that they are in.
+pub enum HeldTasks {
+    None,
+    /// All whose paths start so.
+    Folder(String),
+    Named(Vec<String>),
+}
+
+impl HeldTasks {
+    pub fn contains(&self, task: &str) -> bool {
+        match self {
+            Self::None => false,
+            Self::Folder(prefix) => words::composed(task).starts_with(prefix),
+            Self::Named(tasks) => tasks.iter().any(|it| *it == words::composed(task)),
+        }
+    }
+}
 
 impl Held {
     /// Settles the strategy by what is in the vault now.
     pub fn choose_strategy(&mut self) -> Result<()> {
-        let inbox = file::if_present(self.folders().inbox())?;
+        let inbox = file::if_present(self.folders().inbox())?.map(|inbox| inbox.tasks);
         self.state.choose_strategy(inbox.as_deref());
         match self.state.strategy() {
             Strategy::Prd => {
@@ -21,20 +40,31 @@ impl Held {
             Strategy::Checklist => {
                 _ = self.state.checklist_file.get_or_insert_with(|| self.place.show(&self.place.plan()));
             }
+            Strategy::FileMovement => self.find_in_subfolder(&inbox.unwrap_or_default()),
             _ => {}
         }
         Ok(())
+    }
+
+    /// An orchestrator may give only the file name of a task that is in a subfolder.
+    fn find_in_subfolder(&mut self, inbox: &[String]) {
+        let Some(name) = self.state.task_file.as_deref() else { return };
+        if let [task] = inbox.iter().filter(|task| file_name(task) == name).collect::<Vec<_>>()[..]
+            && task != name
+            && self.folders().survey(&self.state).is_ok_and(|it| it.at(Whereabouts::Missing) == [name])
+        {
+            self.state.task_file = Some(task.clone());
+            self.state.own.tasks.tasks_are_paths = true;
+        }
     }
 
     /// Notes the tasks that wait, and the files of the same name that were there by `since`.
     pub fn note_tasks(&mut self, since: SystemTime) -> Result<()> {
         if self.state.strategy() == Strategy::FileMovement {
             let folders = self.folders();
-            let waiting = folders.survey(&self.state)?.at(Whereabouts::Source);
-            self.state.own.tasks.old_copies = folders.old_copies(&waiting, since)?;
-            if self.state.task_file.is_none() {
-                self.state.own.tasks_left = waiting;
-            }
+            folders.note_old_copies(&mut self.state, since)?;
+            let tasks = folders.survey(&self.state)?;
+            self.state.note_whereabouts(&tasks);
         }
         Ok(())
     }
@@ -60,12 +90,6 @@ impl Held {
         ))
     }
 
-    pub fn holds_any(&self, tasks: &[String]) -> bool {
-        self.held_tasks().is_some_and(|held| {
-            tasks.iter().any(|task| held.is_empty() || held.iter().any(|it| *it == words::composed(task)))
-        })
-    }
-
     fn shared_work(&self, other: &Self) -> Option<String> {
         let (state, is_beside) = (&self.state, self.place.project == other.place.project);
         if let Some(worktree) = state.worktree().filter(|_| is_beside) {
@@ -82,29 +106,52 @@ impl Held {
         if is_twin && is_beside && state.task() == other.state.task() {
             return Some("this task".to_owned());
         }
-        let (mine, theirs) = (self.held_tasks()?, other.held_tasks()?);
-        if file::resolve(&self.folders().source) != file::resolve(&other.folders().source) {
+        let (mine, theirs) = (self.held_tasks(), other.held_tasks());
+        if matches!(mine, HeldTasks::None) || self.task_root().0 != other.task_root().0 {
             return None;
         }
-        match (mine.as_slice(), theirs.as_slice()) {
-            (_, []) => Some(format!("all of {}", self.names().source)),
-            ([], named) => Some(words::list(named)),
-            _ => mine.iter().find(|task| theirs.contains(task)).map(|task| words::one_line(task, 120)),
+        let first_in =
+            |tasks: &[String], held: &HeldTasks| tasks.iter().find(|task| held.contains(task)).cloned();
+        let all_of_theirs = || format!("all of {}", other.names().source);
+        match (&mine, &theirs) {
+            (HeldTasks::None, _) | (_, HeldTasks::None) => None,
+            (HeldTasks::Folder(a), HeldTasks::Folder(b)) => {
+                (a.starts_with(b) || b.starts_with(a)).then(all_of_theirs)
+            }
+            (HeldTasks::Named(tasks), HeldTasks::Folder(_)) => {
+                first_in(tasks, &theirs).map(|_| all_of_theirs())
+            }
+            (HeldTasks::Folder(_), HeldTasks::Named(tasks)) => {
+                first_in(tasks, &mine).map(|_| words::list(tasks))
+            }
+            (HeldTasks::Named(tasks), _) => first_in(tasks, &theirs).map(|task| words::one_line(&task, 120)),
         }
     }
 
-    /// The names of the tasks held. An empty list is the whole folder, and `None` is no task.
-    fn held_tasks(&self) -> Option<Vec<String>> {
-        let mut settled = self.clone();
-        if settled.state.own.began.is_none() {
-            settled.choose_strategy().ok()?;
+    /// Needs_Action and the path from there to the source folder, or else the source folder and no path.
+    fn task_root(&self) -> (std::path::PathBuf, String) {
+        let inbox = file::resolve(&self.place.vault().join(NEEDS_ACTION));
+        let source = file::resolve(&self.folders().source);
+        if source != inbox && source.starts_with(&inbox) {
+            let prefix = words::composed(&file::shown(&source, &inbox)).into_owned() + "/";
+            return (inbox, prefix);
         }
-        let named: Vec<String> = settled
-            .state
-            .named_tasks()
-            .into_iter()
-            .map(|task| words::composed(task_name(task)).into_owned())
-            .collect();
-        (!named.is_empty() || settled.state.strategy() == Strategy::FileMovement).then_some(named)
+        (source, String::new())
+    }
+
+    pub fn held_tasks(&self) -> HeldTasks {
+        let mut settled = std::borrow::Cow::Borrowed(self);
+        if self.state.own.began.is_none() && settled.to_mut().choose_strategy().is_err() {
+            return HeldTasks::None;
+        }
+        let named = named_tasks(&settled.state);
+        if named.is_empty() && settled.state.strategy() != Strategy::FileMovement {
+            return HeldTasks::None;
+        }
+        let (_, prefix) = settled.task_root();
+        if named.is_empty() {
+            return HeldTasks::Folder(prefix);
+        }
+        HeldTasks::Named(named.into_iter().map(|task| format!("{prefix}{}", words::composed(task))).collect())
     }
 }

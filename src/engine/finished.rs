@@ -22,9 +22,9 @@ pub fn finished(state: &Loop, facts: &Facts, verdict: &Verdict) -> Vec<String> {
         let ticked = closed.iter().filter(|old| boxes.iter().any(|it| it.done && continues(&label(it), old)));
         Vec::from_iter(Some(list(&ticked.collect::<Vec<_>>())).filter(|it| !it.is_empty()))
     } else if let Some(Ok(tasks)) = &facts.tasks {
-        let is_new = |name: &String| {
-            if state.task_file.is_some() { completes } else { state.own.tasks_left.contains(name) }
-        };
+        let was_open: std::collections::HashSet<_> = state.own.tasks_left.iter().collect();
+        let is_new =
+            |name: &String| if state.task_file.is_some() { completes } else { was_open.contains(name) };
         tasks.at(Whereabouts::Done).into_iter().filter(is_new).map(|name| format!("finish {name}")).collect()
     } else {
         Vec::new()

@@ -4,8 +4,6 @@ use chrono::{Datelike, NaiveDate, NaiveDateTime};
 use serde::{Deserialize, Serialize};
 
 use super::Time;
-use super::strategy::{mentions, named_in};
-use super::words::composed;
 
 /// One of the loop's requests, as it stands now.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,36 +45,11 @@ impl Request {
     }
 }
 
-/// The tasks that a request names. The surest sign that is there decides.
-pub fn tasks_named(file_name: &str, text: &str, tasks: &[String]) -> Vec<String> {
-    let stem = |name: &str| composed(name.rsplit_once('.').map_or(name, |(stem, _)| stem)).to_lowercase();
-    let (own_stem, lowered) = (stem(file_name), composed(text).to_lowercase());
-    // "invoice" is too easily a plain word, and "EMAIL_0412" is not.
-    let distinctive =
-        |stem: &str| stem.len() >= 5 && stem.contains(|c: char| c.is_ascii_digit() || "_-".contains(c));
-    let in_own_name = |stem: &str| {
-        own_stem.match_indices(stem).any(|(at, _)| {
-            !own_stem[..at].ends_with(char::is_alphanumeric)
-                && !own_stem[at + stem.len()..].starts_with(char::is_alphanumeric)
-        })
-    };
-    let by_stem = |holds: &dyn Fn(&str) -> bool| -> Vec<String> {
-        tasks
-            .iter()
-            .filter(|task| {
-                let stem = stem(task);
-                distinctive(&stem) && holds(&stem)
-            })
-            .cloned()
-            .collect()
-    };
-    let signs: [&dyn Fn() -> Vec<String>; 4] = [
-        &|| tasks.iter().filter(|task| composed(task) == composed(file_name)).cloned().collect(),
-        &|| named_in(text, tasks),
-        &|| by_stem(&in_own_name).into_iter().max_by_key(String::len).into_iter().collect(),
-        &|| by_stem(&|stem| mentions(&lowered, stem)),
-    ];
-    signs.iter().map(|sign| sign()).find(|named| !named.is_empty()).unwrap_or_default()
+/// The tasks that the request at `path` may be for.
+#[cfg(any(test, feature = "fuzzing"))]
+pub fn tasks_named(path: &str, text: &str, tasks: &[String]) -> Vec<String> {
+    let index = super::tasks::mentions::TaskIndex::new(tasks);
+    index.named_by_request(path, text).concat().into_iter().map(str::to_owned).collect()
 }
 
 #[derive(Debug, PartialEq)]

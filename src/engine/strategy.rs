@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::tasks::mentions::{TaskIndex, mentions};
 use super::{Loop, words};
 
 pub const NEEDS_ACTION: &str = "Needs_Action";
@@ -87,8 +88,13 @@ impl Loop {
             Some(strategy) => strategy != Strategy::FileMovement,
             None => self.completion_promise.is_some(),
         };
+        if !by_promise {
+            self.read_orchestrators_paths();
+        }
         if !by_promise && self.task_file.is_none() {
-            let mut named = named_in(&self.prompt, inbox.unwrap_or_default()).into_iter();
+            let named = named_in(&self.prompt, inbox.unwrap_or_default());
+            self.own.tasks.tasks_are_paths = named.iter().any(|task| task.contains('/'));
+            let mut named = named.into_iter();
             self.task_file = named.next();
             self.more_task_files = named.collect();
         }
@@ -102,33 +108,17 @@ impl Loop {
     }
 }
 
-/// The tasks that the prompt names. "a b.md" does not also name "b.md".
-pub(super) fn named_in(prompt: &str, tasks: &[String]) -> Vec<String> {
-    let mut rest = words::composed(prompt).into_owned();
-    // A name with no extension, such as "report", is too easily a plain word.
-    let mut found: Vec<&String> =
-        tasks.iter().filter(|name| name.contains('.') && mentions(&rest, &words::composed(name))).collect();
-    found.sort_by_key(|name| std::cmp::Reverse(name.len()));
-    let mut taken = Vec::new();
-    found.retain(|&name| {
-        let name = words::composed(name);
-        let named = taken.contains(&name) || mentions(&rest, &name);
-        rest = rest.replace(&*name, " ");
-        taken.extend(named.then_some(name));
-        named
-    });
-    found.sort();
-    found.into_iter().cloned().collect()
-}
-
-/// Whether `name` stands in `text` whole, and not as part of a longer name.
-pub(super) fn mentions(text: &str, name: &str) -> bool {
-    let in_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
-    text.match_indices(name).any(|(at, _)| {
-        let after = &text[at + name.len()..];
-        !text[..at].ends_with(|c| in_name(c) || c == '.')
-            && !after.strip_prefix('.').unwrap_or(after).starts_with(in_name)
-    })
+/// The tasks that the prompt names. A bare name means the task at the top of the folder, and where there is
+/// none, each task of that name.
+fn named_in(prompt: &str, tasks: &[String]) -> Vec<String> {
+    let mut named = std::collections::BTreeSet::new();
+    for mut candidates in TaskIndex::new(tasks).named_in(prompt) {
+        if candidates.iter().any(|task| !task.contains('/')) {
+            candidates.retain(|task| !task.contains('/'));
+        }
+        named.extend(candidates);
+    }
+    named.into_iter().map(str::to_owned).collect()
 }
 
 #[cfg(test)]
@@ -138,7 +128,9 @@ mod tests {
 
     fn chosen(given: serde_json::Value) -> (Strategy, String) {
         let mut state: Loop = serde_json::from_value(given).unwrap();
-        state.choose_strategy(Some(&["a.md", "data.md", "my a.md", "report"].map(String::from)));
+        state.choose_strategy(Some(
+            &["a.md", "data.md", "mail/a.md", "mail/c.md", "my a.md", "report"].map(String::from),
+        ));
         (state.strategy(), state.named_tasks().join("|"))
     }
 
@@ -151,6 +143,9 @@ mod tests {
             (json!({"prompt": "do /Needs_Action/data.md"}), FileMovement, "data.md"),
             (json!({"prompt": "do `my a.md`"}), FileMovement, "my a.md"),
             (json!({"prompt": "do data.md, then a.md"}), FileMovement, "a.md|data.md"),
+            (json!({"prompt": "do Needs_Action/mail/a.md"}), FileMovement, "mail/a.md"),
+            (json!({"prompt": "do c.md"}), FileMovement, "mail/c.md"),
+            (json!({"prompt": "fix docs/c.md"}), Promise, ""),
             (json!({"prompt": "fix schema.md, a.mdx and a.md.bak"}), Promise, ""),
             (json!({"prompt": "empty /Needs_Action"}), FileMovement, ""),
             (json!({"prompt": "x", "task_file": "b.md"}), FileMovement, "b.md"),

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::tasks::inbox::LeftOut;
 use super::words::list;
 use super::{Facts, Loop, PENDING_APPROVAL, Standing, Status, Time, Whereabouts};
 
@@ -80,14 +81,17 @@ fn for_approval(state: &Loop, facts: &Facts) -> Option<(Awaited, String)> {
             (as_before || facts.checked.is_some(), true)
         }
         Some(Ok(tasks)) => {
-            let bare =
-                tasks.open().iter().filter(|task| !pending.iter().any(|it| it.tasks.contains(task))).count();
+            let asked: std::collections::HashSet<_> = pending.iter().flat_map(|it| &it.tasks).collect();
+            let bare = tasks.open().iter().filter(|task| !asked.contains(task)).count();
             (bare <= pending.iter().filter(|it| it.tasks.is_empty()).count(), false)
         }
     };
     let requests: Vec<String> = pending.iter().map(|request| request.name.clone()).collect();
     let verb = if requests.len() == 1 { "needs" } else { "need" };
-    let reason = format!("{} in {PENDING_APPROVAL} {verb} a person's decision.", list(&requests));
+    let mut reason = format!("{} in {PENDING_APPROVAL} {verb} a person's decision.", list(&requests));
+    if let Some(Ok(tasks)) = &facts.tasks {
+        reason += &tasks.left_out(|cause| cause == LeftOut::ConflictCopy);
+    }
     (covered && !requests.is_empty()).then_some((Awaited::Approval { requests, refused }, reason))
 }
 

@@ -16,8 +16,9 @@ const SETTLED_EMPTY: Duration = Duration::from_secs(10);
 pub struct Arrivals(HashMap<String, (String, Instant)>);
 
 impl Arrivals {
+    /// `names` are in order.
     pub fn keep_only(&mut self, names: &[String]) {
-        self.0.retain(|name, _| names.contains(name));
+        self.0.retain(|name, _| names.binary_search(name).is_ok());
     }
 
     pub fn is_written(&mut self, folder: &Path, name: &str, metadata: &Metadata) -> bool {

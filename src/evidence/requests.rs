@@ -1,11 +1,20 @@
 //! The files in Pending_Approval, and what has become of them.
 
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::vault;
+use serde_json::Value;
+
+use super::transcript::{self, Transcript};
+use super::turn::{self, Entry};
+use super::vault::{self, tree};
 use crate::engine::request::{self, Expiry};
-use crate::engine::{APPROVED, PENDING_APPROVAL, REJECTED, Standing, Time};
+use crate::engine::tasks::conflict::is_conflict_copy;
+use crate::engine::tasks::inbox::is_litter;
+use crate::engine::tasks::mentions::Dictionary;
+use crate::engine::{APPROVED, Cursor, DONE, PENDING_APPROVAL, REJECTED, Standing, Time};
 use crate::sys::file::{self, MIB};
 
 /// A file in Pending_Approval.
@@ -28,36 +37,71 @@ impl Pending {
     }
 
     pub fn has_expired(&self, now: Time) -> bool {
-        request::expiry(&self.text()).is_some_and(|expiry| match expiry {
-            Expiry::At(at) => at <= now,
-            Expiry::Local(at) => at <= now.naive_local(),
-            Expiry::After(span) => self.modified.checked_add(span).is_some_and(|at| at <= now.into()),
-        })
+        self.expiry(now).is_some_and(|at| at <= now)
+    }
+
+    /// When the request expires. A time with no zone is on the clock of `now`.
+    pub fn expiry(&self, now: Time) -> Option<Time> {
+        match request::expiry(&self.text())? {
+            Expiry::At(at) => Some(at),
+            Expiry::Local(at) => at.and_local_timezone(*now.offset()).single(),
+            Expiry::After(span) => chrono::DateTime::<chrono::Utc>::from(self.modified)
+                .fixed_offset()
+                .checked_add_signed(chrono::TimeDelta::from_std(span).ok()?),
+        }
     }
 }
 
 pub fn pending(vault: &Path) -> io::Result<Vec<Pending>> {
-    listed(&vault.join(PENDING_APPROVAL))
+    listed(vault, PENDING_APPROVAL, &|_| true)
+}
+
+/// The conflict copies in Pending_Approval, by their paths from the vault. They are no requests: to approve
+/// both a request and its copy would have the action carried out twice.
+pub fn conflict_copies(vault: &Path) -> Vec<String> {
+    let files = tree::files(&vault.join(PENDING_APPROVAL), &is_request).unwrap_or_default();
+    let copies = files.into_iter().filter(|file| is_copy(vault, &file.name));
+    let mut names: Vec<String> = copies.map(|file| format!("{PENDING_APPROVAL}/{}", file.name)).collect();
+    names.sort();
+    names
+}
+
+fn is_request(name: &str) -> bool {
+    !is_litter(name) && !name.eq_ignore_ascii_case("README.md")
+}
+
+fn is_copy(vault: &Path, name: &str) -> bool {
+    let folders = [PENDING_APPROVAL, APPROVED, REJECTED, DONE];
+    is_conflict_copy(name, &|original| {
+        folders.iter().any(|folder| vault.join(folder).join(original).exists())
+    })
 }
 
 /// The files in Approved and Rejected that were written after `since`, as they were while pending.
 pub fn decided_since(vault: &Path, since: std::time::SystemTime) -> io::Result<Vec<Pending>> {
-    let all = listed(&vault.join(APPROVED))?.into_iter().chain(listed(&vault.join(REJECTED))?);
-    Ok(all
-        .filter(|it| it.modified > since)
-        .map(|it| Pending { name: it.file_name().to_owned(), ..it })
-        .collect())
+    let is_new = |modified| modified > since;
+    let all = listed(vault, APPROVED, &is_new)?.into_iter().chain(listed(vault, REJECTED, &is_new)?);
+    Ok(all.map(|it| Pending { name: it.file_name().to_owned(), ..it }).collect())
 }
 
-fn listed(folder: &Path) -> io::Result<Vec<Pending>> {
-    let describe = |(path, metadata): (PathBuf, std::fs::Metadata)| Pending {
-        name: file::shown(&path, folder),
-        stamp: file::stamp(&metadata),
-        modified: metadata.modified().unwrap_or(std::time::UNIX_EPOCH),
-        path,
-    };
-    let is_request = |name: &str| vault::is_task(name) && !name.eq_ignore_ascii_case("README.md");
-    let mut found: Vec<Pending> = vault::files(folder, &is_request)?.into_iter().map(describe).collect();
+fn listed(
+    vault: &Path,
+    folder: &str,
+    wanted: &dyn Fn(std::time::SystemTime) -> bool,
+) -> io::Result<Vec<Pending>> {
+    let mut found = Vec::new();
+    for entry in tree::files(&vault.join(folder), &is_request)? {
+        let Some(metadata) = entry.metadata()? else { continue };
+        let modified = metadata.modified().unwrap_or(std::time::UNIX_EPOCH);
+        if wanted(modified) && !is_copy(vault, &entry.name) {
+            found.push(Pending {
+                name: entry.name,
+                path: entry.path,
+                stamp: file::stamp(&metadata),
+                modified,
+            });
+        }
+    }
     found.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(found)
 }
@@ -69,12 +113,81 @@ pub struct Decided {
     pub standing: Standing,
 }
 
-/// The decided files whose names are `wanted`. Rejections come first, so that one wins over an approval.
-pub fn decided(vault: &Path, wanted: &dyn Fn(&str) -> bool) -> io::Result<Vec<Decided>> {
-    let mut all = Vec::new();
-    for (folder, standing) in [(REJECTED, Standing::Rejected), (APPROVED, Standing::Approved)] {
-        let found = vault::files(&vault.join(folder), wanted)?.into_iter();
-        all.extend(found.map(|(path, metadata)| Decided { path, stamp: file::stamp(&metadata), standing }));
+/// The decided files that concern some requests. Approved and Rejected can be very large, so they are listed
+/// only when needed, and not once for each request.
+pub struct Decisions<'a> {
+    vault: &'a Path,
+    names: HashSet<&'a str>,
+    by_name: OnceCell<HashMap<String, Vec<Decided>>>,
+    by_stamp: OnceCell<HashMap<String, Vec<Decided>>>,
+}
+
+impl<'a> Decisions<'a> {
+    /// `names` are the file names that may be asked about.
+    pub fn new(vault: &'a Path, names: HashSet<&'a str>) -> Self {
+        Self { vault, names, by_name: OnceCell::new(), by_stamp: OnceCell::new() }
     }
-    Ok(all)
+
+    /// Rejections come first, so that one wins over an approval.
+    pub fn called(&self, name: &str) -> io::Result<&[Decided]> {
+        if self.by_name.get().is_none() {
+            let wanted = |name: &str| self.names.contains(name);
+            let _ = self.by_name.set(self.list(&wanted, |name, _| vault::task_name(name))?);
+        }
+        Ok(self.by_name.get().and_then(|all| all.get(name)).map_or(&[], Vec::as_slice))
+    }
+
+    pub fn stamped(&self, stamp: &str) -> io::Result<Option<&Decided>> {
+        if self.by_stamp.get().is_none() {
+            let _ = self.by_stamp.set(self.list(&|_| true, |_, stamp| stamp)?);
+        }
+        Ok(self.by_stamp.get().and_then(|all| all.get(stamp)?.first()))
+    }
+
+    /// The files with a `wanted` name, by the `key` that is chosen from each one's name and stamp.
+    fn list(
+        &self,
+        wanted: &dyn Fn(&str) -> bool,
+        key: for<'k> fn(&'k str, &'k str) -> &'k str,
+    ) -> io::Result<HashMap<String, Vec<Decided>>> {
+        let mut all: HashMap<_, Vec<_>> = HashMap::new();
+        for (folder, standing) in [(REJECTED, Standing::Rejected), (APPROVED, Standing::Approved)] {
+            for entry in tree::files(&self.vault.join(folder), wanted)? {
+                let Some(stamp) = entry.metadata()?.map(|metadata| file::stamp(&metadata)) else { continue };
+                let files = all.entry(key(&entry.name, &stamp).to_owned()).or_default();
+                files.push(Decided { path: entry.path, stamp, standing });
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// Which of these file names stand in the input of one of the agent's tool calls after the cursor.
+pub fn used_in_tools<'a>(
+    transcript: &Transcript,
+    since: Option<&Cursor>,
+    names: &[&'a str],
+) -> HashSet<&'a str> {
+    // One name is the usual case, and a search for it need not parse the other lines.
+    if let [name] = names {
+        return turn::used_in_a_tool(transcript, since, name).then_some(*name).into_iter().collect();
+    }
+    let dictionary: Dictionary<&str> = names.iter().map(|name| ((*name).to_owned(), *name)).collect();
+    let mut used = HashSet::new();
+    transcript.forwards(since, |line| {
+        let entry = transcript::parse::<Entry>(line, &["\"tool_use\""]).filter(|it| it.is_from("assistant"));
+        let calls = entry.iter().flat_map(|entry| entry.blocks("tool_use"));
+        let mut values: Vec<&Value> = calls.map(|call| &call["input"]).collect();
+        while let Some(value) = values.pop() {
+            match value {
+                Value::String(text) => {
+                    used.extend(dictionary.find(text).into_iter().flat_map(|(_, names)| names))
+                }
+                Value::Array(items) => values.extend(items),
+                Value::Object(fields) => values.extend(fields.values()),
+                _ => {}
+            }
+        }
+    });
+    used
 }

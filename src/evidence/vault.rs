@@ -1,101 +1,124 @@
 //! Where a vault's tasks are.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fs::Metadata;
+mod inbox;
+mod old_copies;
+pub mod stamps;
+pub mod tree;
+
+use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
+pub use self::inbox::Inbox;
+use self::old_copies::OldCopies;
+use super::requests;
+use crate::engine::tasks::file_name;
+use crate::engine::tasks::inbox::LeftOut;
+use crate::engine::tasks::placing::{Age, Namesake, Namesakes, folded, unnumbered};
 use crate::engine::words::composed;
 use crate::engine::{APPROVED, DONE, Loop, NEEDS_ACTION, PENDING_APPROVAL, REJECTED, TaskFacts, Whereabouts};
 use crate::sys::file;
-
-/// Deep enough for Done/2026/01/14/email.
-const MOST_LEVELS: usize = 6;
 
 /// The folders that a loop's tasks move between.
 pub struct Folders {
     vault: PathBuf,
     pub source: PathBuf,
     pub target: PathBuf,
+    /// How many levels of the source folder can hold tasks.
+    pub levels: usize,
 }
 
 impl Folders {
     pub fn of(state: &Loop, vault: &Path, project: &Path) -> Self {
         let find = |location: &str| locate(location, vault, project);
-        let own_folder = state.task_file.as_deref().and_then(|task| split(task).0).map(find);
+        let mut source = find(state.original_location.as_deref().unwrap_or(NEEDS_ACTION));
+        if !state.own.tasks.tasks_are_paths
+            && let Some(folder) = state.task_file.as_deref().and_then(|task| split(task).0)
+        {
+            let places = [find(folder), source.join(folder.replace('\\', "/").trim_start_matches('/'))];
+            source = places.into_iter().find(|folder| folder.is_dir()).unwrap_or(source);
+        }
+        // A single task may come from any folder, such as the project's own, which is no tree of tasks.
+        let is_tree = source.starts_with(vault.join(NEEDS_ACTION))
+            || (state.task_file.is_none() && !vault.starts_with(&source) && !project.starts_with(&source));
         Self {
             vault: vault.to_owned(),
-            source: own_folder
-                .filter(|folder| folder.is_dir())
-                .unwrap_or_else(|| find(state.original_location.as_deref().unwrap_or(NEEDS_ACTION))),
+            source,
             target: find(state.target_location.as_deref().unwrap_or(DONE)),
+            levels: if is_tree { tree::MOST_LEVELS } else { 1 },
         }
-    }
-
-    /// The tasks at the top of the source folder, in order.
-    pub fn inbox(&self) -> io::Result<Vec<String>> {
-        let mut tasks = Vec::new();
-        for entry in fs_err::read_dir(&self.source)? {
-            let entry = entry?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let kind = entry.file_type()?;
-            if is_task(&name) && (kind.is_file() || (kind.is_symlink() && entry.path().is_file())) {
-                tasks.push(name);
-            }
-        }
-        tasks.sort();
-        Ok(tasks)
     }
 
     /// Looks for every task that concerns the loop.
     pub fn survey(&self, state: &Loop) -> io::Result<TaskFacts> {
-        let (mut names, mut waiting) = (BTreeSet::new(), HashSet::new());
+        let Inbox { tasks, mut left_out, .. } =
+            if state.task_file.is_some() { self.inbox().unwrap_or_default() } else { self.inbox()? };
+        let (mut waiting, mut lost) = (BTreeSet::new(), BTreeSet::new());
         if state.task_file.is_none() {
-            waiting.extend(self.inbox()?);
-            names.extend(waiting.iter().chain(&state.own.tasks_left).cloned());
-        }
-        for name in state.named_tasks().into_iter().map(task_name) {
-            names.insert(name.to_owned());
-            let is_respelt = || {
-                !name.is_ascii()
-                    && self.inbox().is_ok_and(|all| all.iter().any(|it| composed(it) == composed(name)))
-            };
-            if file::if_present(fs_err::metadata(self.source.join(name)))?.is_some() || is_respelt() {
-                waiting.insert(name.to_owned());
+            waiting.extend(tasks);
+            lost.extend(state.own.tasks_left.iter().filter(|task| !waiting.contains(*task)).cloned());
+            // Release 0.1.0 took conflict copies for tasks.
+            for (name, _) in &left_out {
+                lost.remove(name);
             }
-        }
-        let mut lost: HashSet<&str> =
-            names.iter().map(String::as_str).filter(|name| !waiting.contains(*name)).collect();
-        let mut found: Vec<(String, Whereabouts)> =
-            waiting.iter().map(|name| (name.clone(), Whereabouts::Source)).collect();
-        for (folder, place) in self.destinations() {
-            if lost.is_empty() {
-                break;
+        } else {
+            let named = named_tasks(state);
+            for &task in &named {
+                let is_there = file::if_present(fs_err::metadata(self.source.join(task)))?.is_some()
+                    || (!task.is_ascii() && tasks.iter().any(|it| composed(it) == composed(task)));
+                if is_there { &mut waiting } else { &mut lost }.insert(task.to_owned());
             }
-            for (name, metadata) in copies(&folder, &lost)? {
-                if !state.own.tasks.old_copies.contains(&file::stamp(&metadata)) && lost.remove(name.as_str())
-                {
-                    found.push((name, place));
-                }
-            }
+            left_out.retain(|(name, reason)| named.iter().any(|task| concerns(task, name, *reason)));
         }
-        found.extend(lost.into_iter().map(|name| (name.to_owned(), Whereabouts::Missing)));
-        found.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(TaskFacts(found))
+        let copied_requests = requests::conflict_copies(&self.vault).into_iter();
+        left_out.extend(copied_requests.map(|name| (name, LeftOut::ConflictCopy)));
+
+        let files = self.namesakes(state, &waiting, &lost)?;
+        let namesakes = Namesakes::new(state, &files);
+        let mut found = TaskFacts(namesakes.place(lost.into_iter().collect()));
+        found.0.extend(waiting.into_iter().map(|task| (task, Whereabouts::Source)));
+        found.0.sort_by(|a, b| a.0.cmp(&b.0));
+        found.0.extend(namesakes.of_open_tasks(&found.open()));
+        found.0.extend(left_out.into_iter().map(|(name, reason)| (name, Whereabouts::LeftOut(reason))));
+        Ok(found)
     }
 
-    /// Stamps the files elsewhere that share a name with one of `waiting`, and date from `since` or before.
-    pub fn old_copies(&self, waiting: &[String], since: SystemTime) -> io::Result<Vec<String>> {
-        let names = waiting.iter().map(String::as_str).collect();
-        let mut stamps = Vec::new();
-        for (folder, _) in self.destinations() {
-            let found = copies(&folder, &names)?.into_iter().map(|(_, metadata)| metadata);
-            stamps.extend(
-                found.filter(|it| it.modified().is_ok_and(|at| at <= since)).map(|it| file::stamp(&it)),
-            );
+    /// The files elsewhere that have a task's name, with or without a number.
+    fn namesakes(
+        &self,
+        state: &Loop,
+        waiting: &BTreeSet<String>,
+        lost: &BTreeSet<String>,
+    ) -> io::Result<Vec<Namesake>> {
+        let names_of = |tasks: &BTreeSet<String>| -> HashSet<String> {
+            tasks.iter().flat_map(|task| [file_name(task), state.filing_name(task)]).map(folded).collect()
+        };
+        let (waiting_names, lost_names) = (names_of(waiting), names_of(lost));
+        let is_among = |names: &HashSet<String>, name: &str| {
+            names.contains(name) || unnumbered(name).is_some_and(|plain| names.contains(&plain))
+        };
+        let wanted = |name: &str| {
+            let name = folded(name);
+            is_among(&waiting_names, &name) || is_among(&lost_names, &name)
+        };
+        let (old_copies, mut found) = (OldCopies::of(state, &self.vault), Vec::new());
+        for (folder, place) in self.destinations() {
+            let entries = match place {
+                _ if !lost.is_empty() => tree::files(&folder, &wanted)?,
+                // With every task still at its source, these only tell which names are taken.
+                Whereabouts::Done | Whereabouts::Rejected => {
+                    tree::files(&folder, &wanted).unwrap_or_default()
+                }
+                _ => break,
+            };
+            for entry in entries {
+                // Only a file that could be a lost task needs a closer look.
+                let is_candidate = is_among(&lost_names, &folded(file_name(&entry.name)));
+                let age = if is_candidate { old_copies.age(&entry)? } else { Some(Age::New) };
+                found.extend(age.map(|age| Namesake { place, path: entry.name, age }));
+            }
         }
-        Ok(stamps)
+        Ok(found)
     }
 
     fn destinations(&self) -> [(PathBuf, Whereabouts); 4] {
@@ -106,6 +129,23 @@ impl Folders {
             (self.vault.join(APPROVED), Whereabouts::Approved),
         ]
     }
+}
+
+/// Whether a file that is left out is a copy of the task, or its placeholder.
+fn concerns(task: &str, name: &str, reason: LeftOut) -> bool {
+    match reason {
+        LeftOut::ConflictCopy => {
+            name != task && name.starts_with(task.rsplit_once('.').map_or(task, |(stem, _)| stem))
+        }
+        LeftOut::NotDownloaded => name == task,
+        _ => false,
+    }
+}
+
+/// The tasks that the loop was given, as paths from its source folder.
+pub fn named_tasks(state: &Loop) -> Vec<&str> {
+    let given = state.named_tasks();
+    if state.own.tasks.tasks_are_paths { given } else { given.into_iter().map(task_name).collect() }
 }
 
 /// A task's file name, however much of its path was given.
@@ -126,46 +166,4 @@ fn locate(location: &str, vault: &Path, project: &Path) -> PathBuf {
     }
     let elsewhere = [project.join(&relative), project.join(location)];
     elsewhere.into_iter().find(|folder| folder.parent().is_some_and(Path::is_dir)).unwrap_or(in_vault)
-}
-
-/// Hidden files, and what editors, browsers and file managers leave behind, are not tasks.
-pub(super) fn is_task(name: &str) -> bool {
-    const TEMPORARY: [&str; 8] =
-        ["~", ".swp", ".swo", ".tmp", ".part", ".crdownload", "___jb_tmp___", "___jb_old___"];
-    let name = name.to_lowercase();
-    !(name.starts_with(['.', '~'])
-        || (name.starts_with('#') && name.ends_with('#'))
-        || TEMPORARY.iter().any(|ending| name.ends_with(ending))
-        || matches!(name.as_str(), "thumbs.db" | "desktop.ini" | "icon\r"))
-}
-
-/// The files called one of `names` in a folder and its subfolders.
-fn copies(folder: &Path, names: &HashSet<&str>) -> io::Result<Vec<(String, Metadata)>> {
-    let given: HashMap<_, &str> = names.iter().map(|name| (composed(name), *name)).collect();
-    let as_given = |name: &str| given.get(&*composed(name)).copied();
-    let describe = |(path, metadata): (PathBuf, Metadata)| {
-        Some((as_given(&path.file_name()?.to_string_lossy())?.to_owned(), metadata))
-    };
-    Ok(files(folder, &|name| as_given(name).is_some())?.into_iter().filter_map(describe).collect())
-}
-
-/// The files with a `wanted` name in a folder and its subfolders. A folder that is not there has none.
-pub(super) fn files(folder: &Path, wanted: &dyn Fn(&str) -> bool) -> io::Result<Vec<(PathBuf, Metadata)>> {
-    let (mut found, mut folders) = (Vec::new(), vec![(folder.to_owned(), 1)]);
-    while let Some((folder, level)) = folders.pop() {
-        for entry in file::if_present(fs_err::read_dir(folder))?.into_iter().flatten() {
-            let entry = entry?;
-            let name = entry.file_name();
-            let name = name.to_string_lossy();
-            if !entry.file_type()?.is_dir() {
-                if wanted(&name) {
-                    found
-                        .extend(file::if_present(entry.metadata())?.map(|metadata| (entry.path(), metadata)));
-                }
-            } else if level < MOST_LEVELS && !name.starts_with('.') {
-                folders.push((entry.path(), level + 1));
-            }
-        }
-    }
-    Ok(found)
 }

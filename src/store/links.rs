@@ -21,6 +21,12 @@ pub struct Link {
     pub loop_id: String,
     /// A digest of that loop's task. A later loop on the same task takes the request over.
     pub work: String,
+    /// That loop's PRD or plan, which the later loop must have too, or an empty name. Release 0.1.0 stored none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work_file: Option<String>,
+    /// The story or box in whose turn the request appeared, which the later loop must cover.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item: Option<String>,
     /// Stamps of files of the same name that were decided before.
     pub old_copies: Vec<String>,
     /// It was moved when it was decided, and not copied.
@@ -35,14 +41,14 @@ struct Links {
     requests: Vec<Link>,
 }
 
+pub fn path(place: &Place) -> std::path::PathBuf {
+    place.dir.join(FILE)
+}
+
 pub fn read(place: &Place) -> Result<Vec<Link>> {
-    Ok(super::read_versioned::<Links>(&place.dir.join(FILE))?.map(|links| links.requests).unwrap_or_default())
+    Ok(super::read_versioned::<Links>(&path(place))?.map(|links| links.requests).unwrap_or_default())
 }
 
 pub(super) fn write(place: &Place, requests: Vec<Link>) -> Result<()> {
-    Ok(file::write_json(
-        &place.dir.join(FILE),
-        &Links { version: FORMAT_VERSION, requests },
-        Survives::PowerLoss,
-    )?)
+    Ok(file::write_json(&path(place), &Links { version: FORMAT_VERSION, requests }, Survives::PowerLoss)?)
 }

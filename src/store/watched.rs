@@ -1,24 +1,31 @@
 //! runs/watch.json: the tasks whose loops ended with the work not done, so that none is tried for ever.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Place, runs};
-use crate::engine::{FORMAT_VERSION, Setback};
+use crate::engine::{FORMAT_VERSION, Setback, Time};
 use crate::error::Result;
 use crate::sys::file::{self, Survives};
 use crate::sys::lock::Lock;
 
-#[derive(Serialize, Deserialize)]
-struct Watched {
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Watched {
     version: u32,
-    setbacks: Vec<Setback>,
+    pub setbacks: Vec<Setback>,
+    /// The notes that were in subfolders when a watcher first looked there, each with its date. Release 0.1.0
+    /// did not look there, and stored no such list.
+    #[serde(default)]
+    pub older_notes: Option<BTreeMap<String, Time>>,
 }
 
 /// The right to watch a vault, and so to write this file.
 pub struct WatchLock {
     path: std::path::PathBuf,
+    /// A watcher has had this vault before.
+    pub is_used: bool,
     _lock: Lock,
 }
 
@@ -27,17 +34,18 @@ impl WatchLock {
     pub fn take(place: &Place) -> Result<Option<Self>> {
         let folder = place.dir.join(runs::FOLDER);
         runs::make_unlisted(&folder)?;
+        let is_used = ["watch.lock", "watch.json"].iter().any(|name| folder.join(name).exists());
         // A watcher that was killed as it started an agent leaves the lock with that child for a moment.
         let lock = Lock::try_take(&folder.join("watch.lock"), Duration::from_secs(2))?;
-        Ok(lock.map(|lock| Self { path: folder.join("watch.json"), _lock: lock }))
+        Ok(lock.map(|lock| Self { path: folder.join("watch.json"), is_used, _lock: lock }))
     }
 
-    pub fn read(&self) -> Result<Vec<Setback>> {
-        Ok(super::read_versioned::<Watched>(&self.path)?.map(|it| it.setbacks).unwrap_or_default())
+    pub fn read(&self) -> Result<Watched> {
+        let stored = super::read_versioned(&self.path)?.unwrap_or_default();
+        Ok(Watched { version: FORMAT_VERSION, ..stored })
     }
 
-    pub fn write(&self, setbacks: &[Setback]) -> Result<()> {
-        let watched = Watched { version: FORMAT_VERSION, setbacks: setbacks.to_vec() };
-        Ok(file::write_json(&self.path, &watched, Survives::PowerLoss)?)
+    pub fn write(&self, watched: &Watched) -> Result<()> {
+        Ok(file::write_json(&self.path, watched, Survives::PowerLoss)?)
     }
 }

@@ -292,3 +292,122 @@ fn approve_never_guesses() {
         .types("ralph-reject", "@Pending_Approval/PAY 10.md")
         .stops_with("Rejected/PAY 10.md");
 }
+
+#[test]
+fn a_request_for_one_of_two_tasks_of_a_name_holds_only_that_task() {
+    for text in ["For email/a.md", "For a.md"] {
+        let project = Project::vault(&["chat/a.md", "email/a.md"]);
+        let (chat, email) = (project.looping("do chat/a.md"), project.session("b").looping("do email/a.md"));
+        project.write(REQUEST, text);
+        let call = json!({"type": "tool_use", "input": {"file_path": REQUEST}});
+        email.transcribe(&json!({"type": "assistant", "message": {"content": [call]}}));
+        chat.stops("").goes_on().omits("SEND.md");
+        email.stops("").stops_with("SEND.md in Pending_Approval needs");
+        chat.stops("").goes_on().omits("SEND.md");
+    }
+}
+
+#[test]
+fn each_loop_gets_the_requests_that_its_own_tool_calls_name() {
+    let project = Project::vault(&[]);
+    let (a, b) = (project.looping("one"), project.session("b").looping("two"));
+    for (session, name) in [(&a, "PAY.md"), (&b, "REPAY.md"), (&b, "POST.md")] {
+        project.write(&format!("Pending_Approval/{name}"), "");
+        let call = json!({"type": "tool_use", "input": {"command": format!("touch \\\n{name}")}});
+        session.transcribe(&json!({"type": "assistant", "message": {"content": [call]}}));
+    }
+    a.stops("").stops_with(". PAY.md in Pending_Approval needs");
+    b.stops("").stops_with("POST.md and REPAY.md in Pending_Approval need");
+}
+
+#[test]
+fn a_conflict_copy_of_a_request_is_named_and_is_no_request() {
+    const COPY: &str = "SEND.sync-conflict-20260301-093612-K7QX2ZA.md";
+    let project = Project::vault(&["a.md"]);
+    let session = project.looping("do a.md");
+    project.write(REQUEST, "For a.md").write(&format!("Pending_Approval/{COPY}"), "For a.md");
+    project.write(&format!("Approved/{COPY}"), "For a.md");
+    session.stops("").stops_with(". SEND.md in Pending_Approval needs").tells(COPY);
+    assert_has(&project.ok(&["approve"]), COPY);
+    assert_has(&project.ralph(&["approve"]).err, "a sync client's conflict copy");
+    session.stops("").prompts("it is now Approved/SEND.md");
+    session.stops("").goes_on();
+}
+
+#[test]
+fn an_old_approval_that_is_synced_or_added_to_approves_nothing() {
+    let project = Project::vault(&["a.md"]);
+    let old = project.write("Approved/SEND.md", "January").path("Approved/SEND.md");
+    let date = |path: &std::path::Path| {
+        let file = std::fs::File::options().write(true).open(path).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    };
+    date(&old);
+    let session = project.looping("do a.md");
+    project.write(REQUEST, "For a.md");
+    session.stops("").stops_with("waiting");
+    project.write("Approved/SEND.md", "January, sent");
+    session.stops("A chat.").is_silent();
+    project.write("Approved/.sync", "January").rename("Approved/.sync", "Approved/SEND.md");
+    date(&old);
+    session.stops("A chat.").is_silent();
+    project.write("Approved/SEND.md", "For a.md");
+    session.stops("").prompts("it is now Approved/SEND.md");
+}
+
+#[test]
+fn a_request_stays_with_its_plan_whichever_release_linked_it() {
+    for as_released_first in [false, true] {
+        let project = Project::vault(&[]);
+        let session = project.write("a.md", "- [ ] Pay").write("b.md", "- [ ] Pay").looping("--plan a.md");
+        project.write(REQUEST, "500");
+        session.stops("").stops_with("waiting");
+        project.ok(&["cancel"]);
+        if as_released_first {
+            let mut links = project.json("Ralph/approvals.json");
+            let link = links["requests"][0].as_object_mut().unwrap();
+            link.remove("work_file").and(link.remove("item")).unwrap();
+            project.write("Ralph/approvals.json", links.to_string());
+        }
+        project.ok(&["approve"]);
+        session.types("ralph-loop", "--plan b.md").goes_on().omits("SEND.md");
+        session.types("ralph-loop", "--plan a.md").prompts("it is now Approved/SEND.md");
+    }
+}
+
+#[test]
+fn a_request_does_not_pass_to_the_next_prd_at_the_same_path() {
+    let project = Project::vault(&[]);
+    let prd = |title: &str| project.stories(&json!([{"id": "US-001", "title": title, "passes": false}]));
+    let session = prd("Pay").looping("");
+    project.write(REQUEST, "500");
+    session.stops("").stops_with("waiting");
+    project.ok(&["cancel"]);
+    prd("Post");
+    session.types("ralph-loop", "").goes_on().omits("SEND.md");
+    prd("Pay");
+    session.types("ralph-loop", "").prompts("SEND.md still awaits");
+}
+
+/// The folder is large enough for the waiter to rely on stamps between its full looks.
+#[test]
+fn a_waiter_beside_many_old_approvals_still_sees_each_kind_of_change() {
+    type Act = fn(&Project);
+    let cases: [(Act, &str); 3] = [
+        (|it| _ = it.write("Approved/2026/SEND.md", it.read(REQUEST)), "it is now Approved/2026/SEND.md"),
+        (|it| _ = it.write(REQUEST, "expires: 1 second"), "expired"),
+        (|it| _ = it.write("Needs_Action/email/b.md", "New."), "email/b.md"),
+    ];
+    for (act, told) in cases {
+        let project = Project::vault(&["a.md", "email/.keep"]);
+        for number in 0..3000 {
+            project.write(&format!("Approved/2026/{number}.md"), "");
+        }
+        let session = project.looping("empty Needs_Action");
+        project.write(REQUEST, "For a.md");
+        let mut waiter = session.rests("", "waiting");
+        waiter.stays();
+        act(&project);
+        waiter.wakes(told);
+    }
+}

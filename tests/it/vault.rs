@@ -53,7 +53,8 @@ fn every_task_that_the_prompt_names_must_arrive() {
 
 #[test]
 fn the_whole_folder_includes_late_arrivals_and_reports_what_vanished() {
-    let project = Project::vault(&["a.md", "b.pdf", ".gitkeep", "a.md~", "~$c.docx", "d.tmp", "sub/e.md"]);
+    let project =
+        Project::vault(&["a.md", "b.pdf", ".gitkeep", "a.md~", "~$c.docx", "d.tmp", "archive/e.md"]);
     let session = project.looping("Process all files in /Needs_Action");
     session.stops("").tells("a.md and b.pdf are still in Needs_Action.").goes_on();
     project.rename("Needs_Action/a.md", "Done/a.md");
@@ -152,4 +153,158 @@ fn a_task_finished_in_the_first_turn_completes_on_the_claim() {
     project.write("Ralph/state.json", ORCHESTRATED);
     project.rename("Needs_Action/EMAIL_urgent_client.md", "Done/EMAIL_urgent_client.md");
     project.session("a").stops("").stops_with("completed at iteration 3");
+}
+
+#[test]
+fn notes_in_subfolders_are_tasks_and_what_else_is_there_is_named() {
+    let project = Project::vault(&[
+        "a.md",
+        "email/2026/b.md",
+        "email/scan.pdf",
+        "email/.c.md.icloud",
+        "_Templates/d.md",
+        "a (conflicted copy 2026-03-01 093612).md",
+    ]);
+    let session = project.looping("empty Needs_Action");
+    project.rename("Needs_Action/a.md", "Done/a.md");
+    session
+        .stops("")
+        .tells("email/2026/b.md is still in Needs_Action.")
+        .prompts("Do not act on or move a sync client's conflict copies: a (conflicted");
+    project.rename("Needs_Action/email/2026/b.md", "Done/b.md");
+    session
+        .stops("")
+        .stops_with(
+            "No task is left in Needs_Action. Left out (a sync client's conflict copy): a (conflicted",
+        )
+        .tells("(not downloaded from iCloud): email/c.md.")
+        .tells("not a task note): email/scan.pdf.")
+        .omits("Templates");
+    session.types("ralph-loop", "empty Needs_Action").stops_with("has no tasks").tells("email/c.md");
+}
+
+#[test]
+fn a_task_in_a_subfolder_can_be_named_in_any_usual_way() {
+    for given in [
+        "do b.md",
+        "do Needs_Action/email/b.md",
+        "--task-file b.md",
+        "--task-file email/b.md",
+        "--task-file Needs_Action/email/b.md",
+        r#"{"task_file": "b.md"}"#,
+        r#"{"task_file": "email/b.md"}"#,
+        r#"{"prompt": "x", "original_path": "Needs_Action/email/b.md"}"#,
+    ] {
+        let project = Project::vault(&["a.md", "email/b.md"]);
+        if given.starts_with('{') {
+            project.write("Ralph/state.json", given);
+        } else {
+            project.looping(given);
+        }
+        let session = project.session("a");
+        session.stops("").tells("b.md is still in Needs_Action");
+        assert_has(&project.ralph(&["start", "do email/b.md"]).err, "already holds");
+        assert_has(&project.ralph(&["start", "empty Needs_Action"]).err, "already holds");
+        project.rename("Needs_Action/email/b.md", "Done/b.md");
+        std::fs::remove_dir(project.path("Needs_Action/email")).unwrap();
+        session.stops("").stops_with("b.md is in Done.");
+    }
+}
+
+#[test]
+fn two_tasks_of_one_name_are_two_tasks() {
+    let project = Project::vault(&["chat/a.md", "email/a.md"]);
+    assert_has(&project.ralph(&["start", "--task-file", "a.md"]).err, "chat/a.md and email/a.md");
+    let session = project.session("a");
+    session
+        .types("ralph-loop", "empty Needs_Action")
+        .prompts("email/a.md is already taken, so move it to Done/a-2.md");
+    project.rename("Needs_Action/chat/a.md", "Done/a.md");
+    session.stops("").tells("email/a.md is still in").prompts("Done/a-2.md");
+    project.remove("Needs_Action/email/a.md");
+    session.stops("").stops_with("email/a.md left Needs_Action but did not arrive in Done.");
+}
+
+#[test]
+fn a_task_that_awaits_approval_is_not_done_when_another_of_its_name_is() {
+    let project = Project::vault(&["email/a.md"]);
+    let session = project.looping("do a.md");
+    project.rename("Needs_Action/email/a.md", "Pending_Approval/a.md");
+    session.stops("").stops_with("waiting");
+    project.write("Done/a.md", "From another subfolder.");
+    session.stops("A chat.").is_silent();
+    project.ok(&["approve"]);
+    session.stops("").prompts("Done/a-2.md");
+    session.stops("").tells("email/a.md is in Approved");
+    project.rename("Approved/a.md", "Done/a-2.md");
+    session.stops("").stops_with("completed");
+}
+
+#[test]
+fn the_agent_is_given_a_free_name_and_that_name_counts() {
+    for (folder, outcome) in [("Done", "completed"), ("Rejected", "cancelled")] {
+        let project = Project::vault(&["a.md", "b.md"]);
+        project.write("Done/a.md", "January").write("Rejected/a-2.md", "February");
+        let session = project.session("a");
+        session.types("ralph-loop", "do a.md").prompts("move it to Done/a-3.md");
+        project.write(&format!("{folder}/a-3.md"), "March, with notes").remove("Needs_Action/a.md");
+        session.stops("").stops_with(outcome);
+        assert!(!session.types("ralph-loop", "do b.md").prompt().unwrap().contains("taken"));
+    }
+}
+
+#[test]
+fn an_old_copy_that_is_synced_or_changed_does_not_finish_a_task_that_is_elsewhere() {
+    for (changed, folder) in [
+        ("January", "Pending_Approval"),
+        ("January", "Plans"),
+        ("January, paid", "Approved"),
+        ("January, paid", "Plans"),
+        ("Paid in January", "Pending_Approval"),
+        ("Paid in January", "Approved"),
+    ] {
+        let project = Project::vault(&["a.md"]);
+        let session = project.write("Done/a.md", "January").looping("do a.md");
+        project.rename("Needs_Action/a.md", &format!("{folder}/a.md"));
+        project.write("Done/.sync", changed).rename("Done/.sync", "Done/a.md");
+        session.stops("").omits("completed");
+        project.rename(&format!("{folder}/a.md"), "Done/2026/a.md");
+        session.stops("").stops_with("completed");
+    }
+}
+
+#[test]
+fn an_old_copy_does_not_finish_a_late_task_or_an_orchestrators() {
+    let project = Project::vault(&["a.md"]);
+    let session = project.write("Done/late.md", "January").looping("empty Needs_Action");
+    project.write("Needs_Action/late.md", "February").rename("Needs_Action/a.md", "Done/a.md");
+    session.stops("").prompts("Done/late-2.md");
+    project.rename("Needs_Action/late.md", "Pending_Approval/late.md");
+    session.stops("").stops_with("waiting");
+
+    let project = Project::vault(&["a.md"]);
+    project.write("Done/a.md", "January").write("Ralph/state.json", r#"{"task_file": "a.md"}"#);
+    project.rename("Needs_Action/a.md", "Pending_Approval/a.md");
+    project.session("a").stops("").stops_with("waiting");
+}
+
+#[test]
+fn an_orchestrators_paths_name_the_one_task_and_where_it_goes() {
+    let project = Project::vault(&["a.md", "b.md", "c.md"]);
+    let state = serde_json::json!({
+        "prompt": "Answer it", "original_path": "Needs_Action\\a.md", "target_path": "Sent/answered a.md",
+    });
+    let session = project.write("Ralph/state.json", state.to_string()).session("a");
+    session.stops("").tells("a.md is still in Needs_Action.").prompts("Sent/answered a.md");
+    project.rename("Needs_Action/a.md", "Sent/answered a.md");
+    session.stops("").stops_with("a.md is in Sent.");
+
+    let mut reused = project.state();
+    reused["status"] = "running".into();
+    reused["original_path"] = "Needs_Action/b.md".into();
+    reused["target_path"] = "Done".into();
+    project.write("Ralph/state.json", reused.to_string());
+    session.stops("").tells("b.md is still in Needs_Action.");
+    project.rename("Needs_Action/b.md", "Done/b.md");
+    session.stops("").stops_with("b.md is in Done.");
 }

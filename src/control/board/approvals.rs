@@ -31,6 +31,8 @@ impl Board {
         let mut pending = requests::pending(&self.place.vault())?;
         pending.sort_by_key(|request| request.modified);
         let links = links::read(&self.place).unwrap_or_default();
+        let owners: std::collections::HashMap<_, _> =
+            links.iter().map(|it| (&it.request, &it.loop_id)).collect();
         let describe = |request: &Pending| {
             let (text, revision) = read(request);
             json!({
@@ -41,7 +43,7 @@ impl Board {
                 "revision": revision,
                 "modified_at": chrono::DateTime::<chrono::Utc>::from(request.modified),
                 "expired": request.has_expired(now()),
-                "loop_id": links.iter().find(|link| link.request == request.name).map(|link| &link.loop_id),
+                "loop_id": owners.get(&request.name),
             })
         };
         Ok(pending.iter().map(describe).collect())

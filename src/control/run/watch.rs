@@ -1,6 +1,6 @@
 //! `ralph watch`: which task or loop is due next.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -12,12 +12,15 @@ use crate::control::held::Held;
 use crate::control::survey::Survey;
 use crate::control::wait::{self, Watched};
 use crate::control::{Caller, LoopArgs, Outcome, now, start};
+use crate::engine::tasks::inbox::{self, LeftOut};
 use crate::engine::{Agent, Awaited, Contract, Kind, Loop, Run, Setback, Status, Strategy, Time, words};
 use crate::error::{Error, Result};
 use crate::evidence::arrivals::Arrivals;
-use crate::evidence::vault::Folders;
+use crate::evidence::requests;
+use crate::evidence::vault::stamps::Stamps;
+use crate::evidence::vault::{Folders, Inbox};
 use crate::store::Place;
-use crate::store::watched::WatchLock;
+use crate::store::watched::{self, WatchLock};
 use crate::sys::file;
 
 pub struct Watch<'a> {
@@ -28,13 +31,29 @@ pub struct Watch<'a> {
     agent: Agent,
     max_cost: Option<f64>,
     lock: WatchLock,
-    setbacks: Vec<Setback>,
+    record: watched::Watched,
+    /// The last look at the folder.
+    sight: Option<Sight>,
     old_stops: Vec<String>,
     arrivals: Arrivals,
     /// The stamps of the tasks that no loop could be started for.
     refused: Vec<String>,
     /// Since when each loop's request has been missing.
     missing: HashMap<String, Instant>,
+}
+
+/// How many files the watcher names for each reason to leave them out.
+const MOST_NAMED: usize = 100;
+
+/// What Needs_Action held, for as long as the stamps hold.
+struct Sight {
+    stamps: Stamps,
+    /// Every task, in order.
+    tasks: Vec<String>,
+    /// The tasks that the watcher may start.
+    startable: Vec<String>,
+    /// Sentences that name the other files.
+    left_out: Vec<String>,
 }
 
 pub enum Due {
@@ -62,7 +81,12 @@ impl<'a> Watch<'a> {
         let lock = WatchLock::take(&place)?.ok_or_else(|| {
             Error::refused("another ralph watch has this vault", "ralph status shows what it is doing.")
         })?;
-        let (setbacks, old_stops) = (lock.read()?, stop::stamps(&place));
+        let (mut record, old_stops) = (lock.read()?, stop::stamps(&place));
+        if record.older_notes.is_none() {
+            let notes = if lock.is_used { subfolder_notes(&sample.folders())? } else { BTreeMap::new() };
+            record.older_notes = Some(notes);
+            lock.write(&record)?;
+        }
         let (arrivals, refused, missing) = Default::default();
         Ok(Self {
             caller,
@@ -71,7 +95,8 @@ impl<'a> Watch<'a> {
             agent,
             max_cost: sample.state.max_cost,
             lock,
-            setbacks,
+            record,
+            sight: None,
             old_stops,
             arrivals,
             refused,
@@ -94,9 +119,43 @@ impl<'a> Watch<'a> {
 
     /// A loop whose wait is over comes before a new task, and the oldest task before the others.
     pub fn next(&mut self) -> Result<Due> {
-        let (loops, inbox) = (Survey::of(&self.place).loops, self.folders().inbox()?);
-        self.note_setbacks(&loops, &inbox)?;
-        self.arrivals.keep_only(&inbox);
+        let sight = self.look()?;
+        let due = self.next_among(&sight);
+        self.sight = Some(sight);
+        due
+    }
+
+    fn look(&mut self) -> Result<Sight> {
+        if let Some(sight) = self.sight.take().filter(|sight| sight.stamps.still_hold()) {
+            return Ok(sight);
+        }
+        let (mut stamps, began, source) = (Stamps::begin(), Instant::now(), self.inbox());
+        let Inbox { tasks, mut left_out, folders } = self.folders().inbox()?;
+        let mut startable = Vec::new();
+        for task in &tasks {
+            let path = source.join(task);
+            let noted = self.record.older_notes.as_ref().and_then(|notes| notes.get(task));
+            if task.contains(char::REPLACEMENT_CHARACTER) && !path.exists() {
+                left_out.push((task.clone(), LeftOut::NotUnicode));
+            } else if noted.is_some_and(|noted| modified(&path).is_none_or(|at| at <= *noted)) {
+                left_out.push((task.clone(), LeftOut::OlderNote));
+            } else {
+                startable.push(task.clone());
+            }
+        }
+        let copies = requests::conflict_copies(&self.place.vault());
+        left_out.extend(copies.into_iter().map(|name| (name, LeftOut::ConflictCopy)));
+        for folder in folders {
+            stamps.add(folder);
+        }
+        stamps.cost = began.elapsed();
+        Ok(Sight { stamps, tasks, startable, left_out: inbox::describe(&left_out, MOST_NAMED) })
+    }
+
+    fn next_among(&mut self, sight: &Sight) -> Result<Due> {
+        let loops = Survey::of(&self.place).loops;
+        self.note_setbacks(&loops, &sight.tasks)?;
+        self.arrivals.keep_only(&sight.tasks);
         let unfinished: Vec<Held> =
             loops.into_iter().filter(|held| !held.state.status.is_finished()).collect();
         let mut due = Due::Nothing;
@@ -118,14 +177,15 @@ impl<'a> Watch<'a> {
             return Ok(due);
         }
         let folder = self.inbox();
-        let is_free =
-            |task: &String| !unfinished.iter().any(|held| held.holds_any(std::slice::from_ref(task)));
+        let held_tasks: Vec<_> = unfinished.iter().map(Held::held_tasks).collect();
+        let is_free = |task: &&String| !held_tasks.iter().any(|held| held.contains(task));
         let dated = |task: String| Some((folder.join(&task).metadata().ok()?, task));
-        let mut tasks: Vec<_> = inbox.into_iter().filter(is_free).filter_map(dated).collect();
+        let mut tasks: Vec<_> = sight.startable.iter().filter(is_free).cloned().filter_map(dated).collect();
         tasks.sort_by_key(|(metadata, _)| metadata.modified().ok());
         for (metadata, task) in tasks {
             let modified: Time = chrono::DateTime::<chrono::Utc>::from(metadata.modified()?).into();
-            let is_set_back = self.setbacks.iter().any(|it| it.task == task && !it.is_over(modified, now()));
+            let is_set_back =
+                self.record.setbacks.iter().any(|it| it.task == task && !it.is_over(modified, now()));
             if is_set_back || self.refused.contains(&file::stamp(&metadata)) {
                 continue;
             }
@@ -139,8 +199,8 @@ impl<'a> Watch<'a> {
 
     /// Whether the loop that has just failed met an API that would refuse any other too.
     pub fn is_shut_out(&mut self) -> Result<bool> {
-        self.note_setbacks(&Survey::of(&self.place).loops, &self.folders().inbox()?)?;
-        let latest = self.setbacks.iter().max_by_key(|setback| setback.ended);
+        self.note_setbacks(&Survey::of(&self.place).loops, &self.folders().inbox()?.tasks)?;
+        let latest = self.record.setbacks.iter().max_by_key(|setback| setback.ended);
         Ok(latest.is_some_and(|it| it.status == Status::Error && it.failures == 0))
     }
 
@@ -167,12 +227,13 @@ impl<'a> Watch<'a> {
             )
         };
         let is_idle = |it: &&Setback| loops.iter().all(|state| state.task_file.as_ref() != Some(&it.task));
-        let lines = self.setbacks.iter().filter(is_idle).map(describe).collect();
+        let mut lines: Vec<String> = self.record.setbacks.iter().filter(is_idle).map(describe).collect();
+        lines.extend(self.sight.iter().flat_map(|sight| &sight.left_out).cloned());
         (loops, lines)
     }
 
     fn note_setbacks(&mut self, loops: &[Held], inbox: &[String]) -> Result<()> {
-        let mut setbacks = self.setbacks.clone();
+        let mut setbacks = self.record.setbacks.clone();
         for state in loops.iter().map(|held| &held.state).filter(|state| state.is_watched()) {
             let at = setbacks.iter().position(|it| Some(&it.task) == state.task_file.as_ref());
             let earlier = at.map(|at| &setbacks[at]);
@@ -183,10 +244,12 @@ impl<'a> Watch<'a> {
                 setbacks.push(new);
             }
         }
-        setbacks.retain(|setback| inbox.contains(&setback.task));
-        if setbacks != self.setbacks {
-            self.lock.write(&setbacks)?;
-            self.setbacks = setbacks;
+        setbacks.retain(|setback| inbox.binary_search(&setback.task).is_ok());
+        if setbacks != self.record.setbacks {
+            let mut record = self.record.clone();
+            record.setbacks = setbacks;
+            self.lock.write(&record)?;
+            self.record = record;
         }
         Ok(())
     }
@@ -255,6 +318,19 @@ impl Drop for Watch<'_> {
     fn drop(&mut self) {
         stop::tidy(&self.place, "");
     }
+}
+
+fn modified(path: &std::path::Path) -> Option<Time> {
+    Some(chrono::DateTime::<chrono::Utc>::from(path.metadata().ok()?.modified().ok()?).into())
+}
+
+/// The notes in subfolders, each with its date. An earlier watcher passed them over, so they may be long
+/// dealt with.
+fn subfolder_notes(folders: &Folders) -> Result<BTreeMap<String, Time>> {
+    let Inbox { tasks, left_out, .. } = folders.inbox()?;
+    let absent = left_out.into_iter().filter(|(_, reason)| *reason == LeftOut::NotDownloaded);
+    let notes = tasks.into_iter().chain(absent.map(|(name, _)| name)).filter(|name| name.contains('/'));
+    Ok(notes.map(|name| (name.clone(), modified(&folders.source.join(name)).unwrap_or_else(now))).collect())
 }
 
 /// A loop that a watcher has let go of, and that needs no person.

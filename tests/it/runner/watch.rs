@@ -143,3 +143,45 @@ fn a_loop_whose_log_cannot_be_written_is_paused_with_the_cause_and_not_tried_aga
     assert_has(project.state()["reason"].as_str().unwrap(), "The runner could not go on: failed to open");
     assert_eq!((project.calls(), project.standing()), (1, "paused 2".into()));
 }
+
+/// Moves its task to the path that the prompt gives, or else to Done.
+const FILES: &str = r#"task=$(sed -n 's/^Read \(.*\) and do what it asks.$/\1/p' "$OUT/prompt-$n")
+free=$(sed -n 's/.*so move it to \([^ ]*\) .*/\1/p' "$OUT/prompt-$n"); mv "Needs_Action/$task" "${free:-Done/}""#;
+
+#[test]
+fn tasks_of_one_name_each_get_a_loop_and_none_is_overwritten() {
+    let project = Project::vault(&[]);
+    for name in ["a.md", "chat/a.md", "email/a.md", "archive/a.md", "a (Ada's conflicted copy 2026-03-01).md"]
+    {
+        project.write(&format!("Needs_Action/{name}"), name);
+    }
+    let shown = project.agent(FILES).runs(&["watch", "--once"], 0);
+    assert_has(&shown, "Left out (a sync client's conflict copy): a (Ada's conflicted");
+    let mut done = ["a.md", "a-2.md", "a-3.md"].map(|name| project.read(&format!("Done/{name}")));
+    done.sort();
+    assert_eq!((project.calls(), done), (3, ["a.md", "chat/a.md", "email/a.md"].map(String::from)));
+}
+
+#[test]
+fn notes_that_the_first_releases_watcher_passed_over_are_only_named() {
+    let project = Project::vault(&["email/old.md"]);
+    project.write("Ralph/runs/watch.lock", "").agent(FILES);
+    assert_has(&project.runs(&["watch", "--once"], 0), "to have it done): email/old.md.");
+    project.write("Needs_Action/email/new.md", "do");
+    assert_has(&project.runs(&["watch", "--once"], 0), "email/old.md");
+    assert_eq!((project.calls(), project.exists("Done/new.md")), (1, true));
+    project.write("Needs_Action/email/old.md", "do").runs(&["watch", "--once"], 0);
+    assert!(project.exists("Done/old.md"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_placeholder_and_a_name_that_is_not_utf8_are_named() {
+    use std::os::unix::ffi::OsStrExt;
+    let project = vault(&[(".tax.md.icloud", "")]);
+    let name = std::ffi::OsStr::from_bytes(b"men\xfc.md");
+    std::fs::write(project.path("Needs_Action").join(name), "do").unwrap();
+    let shown = project.runs(&["watch", "--once"], 0);
+    assert_has(&shown, "iCloud): tax.md.");
+    assert_has(&shown, "rename the file to have it done): men\u{fffd}.md.");
+}

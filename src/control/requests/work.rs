@@ -1,0 +1,100 @@
+//! Whether a request that an earlier loop left is for the same work as this loop's.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+
+use crate::control::held::Held;
+use crate::control::survey::Survey;
+use crate::engine::{Loop, Strategy, finished, words};
+use crate::evidence::work;
+use crate::store::links::Link;
+
+/// The digest that release 0.1.0 stored as a link's `work`. It covers only the prompt and the task file.
+fn legacy_digest(state: &Loop) -> String {
+    words::digest(format!("{:?}", (&state.prompt, &state.task_file)).as_bytes())
+}
+
+/// One loop's work.
+pub(super) struct Work<'a> {
+    held: &'a Held,
+    digest: String,
+    /// The stories or boxes that the loop covers.
+    items: OnceCell<Vec<String>>,
+    /// Whether each loop that left a link under release 0.1.0 had the same PRD or plan.
+    earlier_loops: RefCell<HashMap<String, bool>>,
+}
+
+impl<'a> Work<'a> {
+    pub fn of(held: &'a Held) -> Self {
+        Self {
+            held,
+            digest: legacy_digest(&held.state),
+            items: OnceCell::new(),
+            earlier_loops: RefCell::default(),
+        }
+    }
+
+    /// Makes a link this loop's.
+    pub fn sign(&self, link: Link) -> Link {
+        let state = &self.held.state;
+        Link { loop_id: state.id.clone(), work: self.digest.clone(), work_file: Some(file_of(state)), ..link }
+    }
+
+    /// The story or box that the turn was given.
+    pub fn current_item(&self) -> Option<String> {
+        let state = &self.held.state;
+        match state.strategy() {
+            Strategy::Prd => state.own.stories.current.as_ref().map(|(_, heading)| heading.clone()),
+            Strategy::Checklist => state.own.tasks_left.first().cloned(),
+            _ => None,
+        }
+    }
+
+    pub fn covers(&self, link: &Link) -> bool {
+        if link.work != self.digest {
+            return false;
+        }
+        let Some(file) = &link.work_file else { return self.was_the_work_of(&link.loop_id) };
+        // The next PRD or plan often takes the path of the last, so the story or box must be there too.
+        *file == file_of(&self.held.state) && link.item.as_ref().is_none_or(|item| self.has_item(item))
+    }
+
+    fn has_item(&self, item: &str) -> bool {
+        let state = &self.held.state;
+        let items = self.items.get_or_init(|| match (self.held.work_file(), state.strategy()) {
+            (Some(path), Strategy::Prd) => {
+                let stories = work::stories(&path).map(|prd| prd.stories).unwrap_or_default().into_iter();
+                let is_covered =
+                    |key: &str| state.story.as_ref().is_none_or(|only| only.eq_ignore_ascii_case(key));
+                stories.filter(|story| is_covered(story.key())).map(|story| story.heading()).collect()
+            }
+            (Some(path), _) => work::boxes(&path).unwrap_or_default().iter().map(finished::label).collect(),
+            (None, _) => Vec::new(),
+        });
+        // Agents add notes to the end of a box's text.
+        let with_notes = |label: &str| {
+            label.strip_prefix(item.trim_end_matches('…')).is_some_and(|rest| rest.starts_with(' '))
+        };
+        items.iter().any(|it| it == item || (state.strategy() == Strategy::Checklist && with_notes(it)))
+    }
+
+    /// An old link names no file, but its loop's state does. Where that state is gone, the link holds.
+    fn was_the_work_of(&self, loop_id: &str) -> bool {
+        let Held { place, state, .. } = self.held;
+        *self.earlier_loops.borrow_mut().entry(loop_id.to_owned()).or_insert_with(|| {
+            let current = Survey::of(place).loops.into_iter().find(|held| held.state.id == loop_id);
+            current.or_else(|| Held::archived(place, loop_id)).is_none_or(
+                |Held { state: earlier, .. }| {
+                    let is_other_story =
+                        earlier.story.as_ref().zip(state.story.as_ref()).is_some_and(|(a, b)| a != b);
+                    file_of(&earlier) == file_of(state) && !is_other_story
+                },
+            )
+        })
+    }
+}
+
+/// The loop's PRD or plan, or an empty name.
+fn file_of(state: &Loop) -> String {
+    state.checklist_file.clone().or_else(|| state.prd_file.clone()).unwrap_or_default()
+}

@@ -1,0 +1,121 @@
+//! Files that had a task's name before its loop began, and how they are known again.
+
+use std::collections::{HashMap, HashSet};
+use std::io;
+use std::path::Path;
+use std::time::SystemTime;
+
+use super::stamps::{identity, size_and_date};
+use super::tree::{self, Entry};
+use super::{Folders, named_tasks};
+use crate::engine::tasks::placing::Age;
+use crate::engine::tasks::{OldContent, file_name};
+use crate::engine::words::{self, composed};
+use crate::engine::{Loop, PENDING_APPROVAL, Whereabouts};
+use crate::sys::file;
+
+/// How much of an old copy's start is compared.
+const COMPARED: u64 = 64 * 1024;
+
+impl Folders {
+    /// Notes the files elsewhere that share a name with a task that waits, and date from `since` or before.
+    pub fn note_old_copies(&self, state: &mut Loop, since: SystemTime) -> io::Result<()> {
+        let waiting = self.survey(state)?.at(Whereabouts::Source);
+        // The first turn of an orchestrator's loop is over already, and may have put its task up for approval.
+        let mut asked: Vec<String> = named_tasks(state).into_iter().map(str::to_owned).collect();
+        let pending = self.vault.join(PENDING_APPROVAL);
+        asked.retain(|task| !waiting.contains(task) && pending.join(file_name(task)).exists());
+        let names = waiting.iter().chain(&asked).flat_map(|task| [file_name(task), state.filing_name(task)]);
+        let names: HashSet<String> = names.map(|name| composed(name).into_owned()).collect();
+        let (mut stamps, mut contents, mut copied) = (Vec::new(), Vec::new(), HashSet::new());
+        for (folder, place) in self.destinations() {
+            for entry in tree::files(&folder, &|name| names.contains(&*composed(name)))? {
+                let is_filed = matches!(place, Whereabouts::Done | Whereabouts::Rejected);
+                if !is_filed && asked.iter().any(|task| file_name(task) == file_name(&entry.name)) {
+                    continue;
+                }
+                let is_old = |metadata: &std::fs::Metadata| metadata.modified().is_ok_and(|at| at <= since);
+                let Some(metadata) = entry.metadata()?.filter(is_old) else { continue };
+                stamps.push(file::stamp(&metadata));
+                copied.insert(composed(file_name(&entry.name)).into_owned());
+                if is_filed {
+                    let (path, length) =
+                        (file::shown(&entry.path, &self.vault), metadata.len().min(COMPARED));
+                    let digest = digest_of_start(&entry.path, length);
+                    contents.extend(digest.map(|digest| OldContent { path, length, digest }));
+                }
+            }
+        }
+        let stamp = |task: &String| file::stamp_of(&self.source.join(task));
+        let notes = &mut state.own.tasks;
+        notes.task_stamps =
+            waiting.iter().filter(|task| copied.contains(&*composed(file_name(task)))).map(stamp).collect();
+        notes.old_contents = contents;
+        notes.old_copies = stamps;
+        if state.task_file.is_some() {
+            // A task of the same name in another subfolder is not this loop's, wherever it goes.
+            for other in self.inbox().unwrap_or_default().tasks {
+                let is_twin = |task: &&String| file_name(task) == file_name(&other);
+                if !waiting.contains(&other)
+                    && let Some(task) = waiting.iter().find(is_twin)
+                {
+                    notes.old_copies.push(stamp(&other));
+                    notes.history.entry(task.clone()).or_default().has_twin = true;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn digest_of_start(path: &Path, length: u64) -> Option<String> {
+    // Opening a pipe would hang.
+    let mut file = path.is_file().then(|| std::fs::File::open(path))?.ok()?;
+    // Every file starts with nothing, so an empty file is compared by the lack of a first byte.
+    Some(words::digest(&file::read_at(&mut file, 0, length.max(1)).ok()?))
+}
+
+/// A loop's notes on old copies, ready to be searched.
+pub(super) struct OldCopies<'a> {
+    vault: &'a Path,
+    stamps: HashSet<&'a str>,
+    traits: HashSet<&'a str>,
+    contents: HashMap<&'a str, &'a OldContent>,
+    tasks: HashSet<&'a str>,
+}
+
+impl<'a> OldCopies<'a> {
+    pub fn of(state: &'a Loop, vault: &'a Path) -> Self {
+        let notes = &state.own.tasks;
+        Self {
+            vault,
+            stamps: notes.old_copies.iter().map(String::as_str).collect(),
+            traits: notes
+                .old_copies
+                .iter()
+                .flat_map(|stamp| [identity(stamp), size_and_date(stamp)])
+                .collect(),
+            contents: notes.old_contents.iter().map(|old| (old.path.as_str(), old)).collect(),
+            tasks: notes.task_stamps.iter().map(String::as_str).collect(),
+        }
+    }
+
+    /// `None` if the file has gone since it was listed.
+    pub fn age(&self, entry: &Entry) -> io::Result<Option<Age>> {
+        let Some(metadata) = entry.metadata()? else { return Ok(None) };
+        let stamp = file::stamp(&metadata);
+        let starts_as_before = || {
+            let old = self.contents.get(file::shown(&entry.path, self.vault).as_str());
+            old.is_some_and(|old| digest_of_start(&entry.path, old.length).as_ref() == Some(&old.digest))
+        };
+        Ok(Some(if self.tasks.contains(stamp.as_str()) {
+            Age::Task
+        } else if self.stamps.contains(stamp.as_str()) || starts_as_before() {
+            Age::Old
+        } else if self.traits.contains(identity(&stamp)) || self.traits.contains(size_and_date(&stamp)) {
+            Age::Doubtful
+        } else {
+            Age::New
+        }))
+    }
+}
