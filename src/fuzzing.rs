@@ -74,7 +74,7 @@ pub fn prd_json(bytes: &[u8]) {
 /// A PRD or plan in Markdown. What is converted must read back as the same stories.
 pub fn prd_markdown(bytes: &[u8]) {
     let Ok(text) = text::decode(bytes) else { return };
-    checklist::read(&text);
+    checklist::read(&text, false);
     lookalike::of(&text, "");
     let Ok(prd) = markdown::read(&text::plain(&text)) else { return };
     prd.problems();

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::held::Held;
 use super::survey::Survey;
-use super::{Caller, Outcome, RequestArgs, engage, now, report};
+use super::{Caller, Outcome, RequestArgs, clone, engage, now, report};
 use crate::engine::tasks::inbox::{self, LeftOut};
 use crate::engine::{APPROVED, PENDING_APPROVAL, REJECTED, words};
 use crate::error::{Error, Result};
@@ -25,6 +25,7 @@ fn decide(caller: &Caller, args: &RequestArgs, verb: &str, folder: &str) -> Resu
     caller.ensure_person(verb)?;
     let place = caller.place(args.folder.ralph_dir.as_deref());
     place.ensure_unambiguous()?;
+    clone::ensure_no_link_leads_out(&place)?;
     let vault = place.vault();
     let links = links::read(&place).unwrap_or_default();
     let owners: HashMap<&String, &String> = links.iter().map(|it| (&it.request, &it.loop_id)).collect();

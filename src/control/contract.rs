@@ -2,10 +2,10 @@
 
 use super::held::Held;
 use super::settings::CheckArgs;
-use super::{Author, Caller};
+use super::{Author, Caller, seal};
 use crate::engine::{Contract, Strategy, words};
 use crate::error::{Error, Result};
-use crate::evidence::{checks, protected};
+use crate::evidence::checks;
 use crate::store::{config, contract};
 
 impl Held {
@@ -56,11 +56,9 @@ impl Held {
         if !args.protect.is_empty() {
             self.state.protect.clone_from(&args.protect);
         }
-        if !args.protect.is_empty() || contract.protect.is_empty() {
-            contract.protect.clone_from(&self.state.protect);
-            contract.files = protected::seal(&contract.folder, &contract.protect)?;
-            let is_own = self.own_files();
-            contract.files.retain(|name, _| !is_own(&contract.folder.join(name)));
+        seal::renew(self, caller, args, &mut contract)?;
+        if self.state.own.began.is_none() && !self.state.own.has_contract {
+            seal::inherit(self, args, &mut contract);
         }
         Ok(contract)
     }

@@ -37,6 +37,9 @@ pub fn describe(caller: &Caller, args: &LoopArgs, config: &Config, place: Place)
     if let Some(markdown) =
         prd_file.as_ref().filter(|name| Path::new(name).extension().is_some_and(|it| it == "md"))
     {
+        if let Some(refusal) = super::prd::refusal(&place.project.join(markdown), markdown) {
+            return Err(refusal);
+        }
         return Err(Error::usage(
             format!("{markdown} is Markdown"),
             "Convert it first, with /ralph-converter or ralph prd convert.",

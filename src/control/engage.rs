@@ -248,10 +248,14 @@ fn reason_to_ask(held: &Held, session: &Session) -> Option<&'static str> {
         Some("lost its session after an approval, so the approved action may already have happened")
     } else if session.attended && opened().is_some_and(|opened| opened < written(held)) {
         Some("was left for a session after this one opened")
-    } else if git::is_as_committed(&held.slot.state()) {
-        Some("came with the repository, so it does not start by itself")
     } else {
-        None
+        match git::is_as_committed(&held.slot.state()) {
+            Some(false) => None,
+            Some(true) => Some("came with the repository, so it does not start by itself"),
+            None => {
+                Some("does not start by itself, because git cannot tell whether it came with the repository")
+            }
+        }
     }
 }
 
@@ -279,8 +283,10 @@ fn claim(found: &Held, caller: &Caller, session: &Session) -> Result<Engagement>
     let held = changed.held;
     let _ = held.bind(session, None);
     let state = held.place.show(&held.slot.state());
-    let mut notice =
-        format!("Ralph: this session claimed loop {} from {state}; /cancel-ralph stops it.", held.state.id);
+    let mut notice = format!(
+        "Ralph: this session claimed loop {0} from {state}; /cancel-ralph {0} stops it.",
+        held.state.id
+    );
     notice.extend(kept.iter().map(|line| format!(" {line}")));
     let unconfirmed = held.contract().unwrap_or_default().unconfirmed(&held.state.verify);
     if !unconfirmed.is_empty() {

@@ -110,6 +110,10 @@ impl Held {
         let mut evidence = evidence?;
         (evidence.snapshot, evidence.facts.changes) =
             seen.map_or((None, None), |(new, changes)| (Some(new), changes));
+        if evidence.facts.is_work_gone {
+            // The turn's changes may show where it went.
+            self.read_source(&mut evidence.facts);
+        }
         turn.inspect(|turn| turn.tell(session, &mut evidence.facts));
         let mut wanted = || {
             turn.inspect(|turn| (turn.meanwhile)());
@@ -206,6 +210,8 @@ impl Held {
 
     fn look(&self, old: impl FnOnce() -> Option<Snapshot>) -> Option<(Snapshot, Option<Changes>)> {
         let vault = if self.place.has_vault() { self.place.vault() } else { self.place.project.clone() };
-        Scope { project: &self.place.project, vault: &vault, is_own: &self.own_files() }.look(old)
+        let scope = Scope { project: &self.place.project, vault: &vault, is_own: &self.own_files() };
+        // A loop that has not begun has no state that could be cancelled.
+        scope.look_while(&|| self.state.own.began.is_none() || self.is_still_wanted(), old)
     }
 }

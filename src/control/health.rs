@@ -66,8 +66,8 @@ fn folders(place: &Place) -> Result<Finding> {
 fn settings(place: &Place) -> Result<Finding> {
     config::load(place)?;
     let user = config::user_file()?;
-    if let Some(ignored) = config::ignored_notify(place) {
-        return Ok(Finding::fault("Config", ignored, "Move that line there."));
+    if let Some(ignored) = config::ignored_settings(place) {
+        return Ok(Finding::fault("Config", ignored, "Change that line, or move it."));
     }
     if let Some(program) =
         config::notify_command()?.and_then(|line| checks::missing_program(&line, &place.project))

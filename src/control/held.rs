@@ -1,5 +1,7 @@
 //! A loop together with where it is kept.
 
+use std::time::Duration;
+
 use super::{Session, aside, clone, notify, now};
 use crate::engine::{Awaited, Cursor, Event, Kind, Loop, Names, PENDING_APPROVAL, Phase, Status, Worktree};
 use crate::error::{Error, Result};
@@ -8,7 +10,7 @@ use crate::evidence::vault::Folders;
 use crate::evidence::{processes, trees, turn};
 use crate::store::sessions::{self, Binding, Note};
 use crate::store::{Ledger, Place, Slot, contract, home};
-use crate::sys::file;
+use crate::sys::{file, platform};
 
 #[derive(Clone)]
 pub struct Held {
@@ -23,6 +25,9 @@ impl Held {
         let Some(mut state) = slot.read()? else { return Ok(None) };
         if state.status == Status::Completed && contract::is_unmet(place, &state) {
             state.refuse_completion();
+        }
+        if let Some(before) = state.own.slept_before_ms {
+            state.note_suspension(platform::time_asleep().saturating_sub(Duration::from_millis(before)));
         }
         if state.own.process.as_ref().is_some_and(processes::has_died) {
             let how = if state.own.run.is_some() { "Its runner died" } else { "Its session died" };

@@ -24,6 +24,7 @@ pub mod report;
 mod requests;
 mod resume;
 pub mod run;
+mod seal;
 mod settings;
 mod source;
 mod start;

@@ -2,7 +2,7 @@
 
 use super::held::{Changed, Held};
 use super::survey::Survey;
-use super::{Caller, Outcome, ResumeArgs, engage, now, report, tree};
+use super::{Caller, Outcome, ResumeArgs, engage, now, report, seal, tree};
 use crate::engine::{Agent, Course, Facts, Kind, Origin, Phase, Status, Verdict, waits};
 use crate::error::{Error, Result};
 use crate::store::{Ledger, baton};
@@ -32,7 +32,7 @@ pub(super) fn find(caller: &Caller, args: &ResumeArgs) -> Result<Held> {
     let found = survey.choose(caller, args.target.id.as_deref(), fits)?.ok_or_else(|| nothing(caller))?;
     if let Some(own) = engage::own_loop(caller).filter(|own| own.state.id != found.state.id) {
         let message = format!("this session already has loop {}", own.state.id);
-        return Err(Error::refused(message, "/cancel-ralph ends it."));
+        return Err(Error::refused(message, format!("/cancel-ralph {} ends it.", own.state.id)));
     }
     obstacle(&found, caller).map_or(Ok(found), Err)
 }
@@ -48,6 +48,7 @@ pub(super) fn take_up(
     // Reading the protected files and the project can be slow, so it comes before the lock.
     let mut contract = drafted.draw_up(caller, caller.author, &args.checks)?;
     contract.agent = agent.or(contract.agent);
+    let seal_notes = seal::notes(&found.contract().unwrap_or_default().files, &contract);
     let snapshot = (caller.session.is_some() && found.state.own.turn == Phase::Closed)
         .then(|| found.snapshot())
         .flatten();
@@ -67,7 +68,8 @@ pub(super) fn take_up(
     let Changed { held, warning } = changed.ok_or_else(|| nothing(caller))?;
     let session = caller.session.as_ref().filter(|it| !it.is_runner && held.state.status == Status::Running);
     let prompt = session.map(|session| held.prompt(session)).transpose()?;
-    let notice = report::resumed(caller, &held) + &said + &warning;
+    let mut notice = report::resumed(caller, &held) + &said + &warning;
+    notice.extend(seal_notes.iter().map(|note| format!("\nNote: {note}")));
     Ok((held, Outcome { notice, prompt }))
 }
 
@@ -113,7 +115,7 @@ fn ready(held: &mut Held, caller: &Caller, args: &ResumeArgs, ledger: &Ledger) -
         budget.filter(|_| state.own.turn != Phase::Open).map(|_| "has used its budget".to_owned())
     };
     spent.map_or(Ok(()), |spent| {
-        let hint = format!("Raise its limit: {}", report::raise_limit(caller, held, ""));
+        let hint = format!("Raise its limit: {}", report::raise_limit(caller, held));
         Err(Error::refused(format!("loop {id} {spent}"), hint))
     })
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::engine::lenient::{check_timeout, parse_amount, parse_count, parse_seconds};
+use crate::engine::seal::Seal;
 use crate::engine::{Loop, Strategy, phrase};
 
 #[derive(Args, Clone, Debug, Default)]
@@ -61,6 +62,12 @@ pub struct CheckArgs {
     /// Files that must stay as they are, written as in .gitignore; can be repeated
     #[arg(long, value_name = "GLOB", value_parser = filled)]
     pub protect: Vec<String>,
+    /// Accept the protected files as they are now, whatever an earlier turn did to them
+    #[arg(long)]
+    pub reseal: bool,
+    /// The seal that a watcher made for its first task.
+    #[arg(skip)]
+    pub sealed: Option<Seal>,
 }
 
 #[derive(Args, Clone, Debug, Default)]

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::held::Held;
 use super::{Author, Caller};
-use crate::engine::{Contract, Facts, Mode, Strategy, finished, words};
+use crate::engine::{Contract, Facts, Mode, Strategy, boxes, finished, words};
 use crate::error::{Error, Result};
 use crate::evidence::{checks, work};
-use crate::prd::checklist::Checkbox;
+use crate::prd::checklist::Plan;
 use crate::prd::{Problem, Story, skip};
 use crate::store::progress;
 use crate::sys::file;
@@ -48,7 +48,7 @@ impl Held {
             ));
         }
         if self.state.strategy() == Strategy::Checklist && is_new {
-            let boxes = self.boxes(&path)?;
+            let Plan { boxes, .. } = self.plan(&path)?;
             if boxes.is_empty() && self.state.playbook.is_none() {
                 return Err(Error::refused(
                     format!("{} has no checkboxes", self.place.show(&path)),
@@ -106,10 +106,10 @@ impl Held {
     }
 
     /// A playbook's plan need not be there, and its boxes do not count while it is being written.
-    fn boxes(&self, path: &Path) -> Result<Vec<Checkbox>> {
+    fn plan(&self, path: &Path) -> Result<Plan> {
         match self.state.mode() {
-            Some(mode) if mode == Mode::Plan || !path.exists() => Ok(Vec::new()),
-            _ => work::boxes(path),
+            Some(mode) if mode == Mode::Plan || !path.exists() => Ok(Plan::default()),
+            _ => work::plan(path),
         }
     }
 
@@ -161,12 +161,16 @@ impl Held {
         };
         let open = contract.boxes.len() + contract.stories.iter().filter(|story| story.is_open()).count();
         if self.state.playbook.is_some()
-            && self.work_file().is_none_or(|it| self.boxes(&it).is_ok_and(|it| it.is_empty()))
+            && self.work_file().is_none_or(|it| self.plan(&it).is_ok_and(|it| it.boxes.is_empty()))
         {
             return Ok(Vec::new());
         }
         if open == 0 && contract.stories.is_empty() {
-            return Err(Error::idle(format!("every box in {name} is ticked"), "There is nothing to do."));
+            let plan = contract.source.as_ref().map(|path| self.plan(path)).transpose()?.unwrap_or_default();
+            return Err(match boxes::passed_over(&plan).trim_start() {
+                "" => Error::idle(format!("every box in {name} is ticked"), "There is nothing to do."),
+                passed_over => Error::idle(format!("no box in {name} is open"), passed_over),
+            });
         }
         let left_out = super::prd::left_out(contract, &name)?;
         // With checks there is still something to do: the marks may never have been checked.
@@ -189,13 +193,33 @@ impl Held {
         Ok(left_out.into_iter().chain(short).chain(missing.take(3)).collect())
     }
 
+    /// Where the agent has filed a plan that has left its `path`: the one changed file that has the plan's name.
+    fn moved_plan(&self, path: &Path, facts: &Facts) -> Option<String> {
+        let is_plan = |name: &&String| {
+            let candidate = self.place.project.join(name);
+            candidate.file_name() == path.file_name() && candidate.is_file()
+        };
+        if let Some(known) = self.state.own.boxes.plan_moved_to.as_ref().filter(is_plan) {
+            return Some(known.clone());
+        }
+        match facts.changes.as_ref()?.files.iter().filter(is_plan).collect::<Vec<_>>()[..] {
+            [name] => Some(name.clone()),
+            _ => None,
+        }
+    }
+
     /// Adds the contract, and how its PRD or plan stands.
     pub(super) fn read_source(&self, facts: &mut Facts) {
         match self.contract() {
             Ok(contract) => facts.contract = contract,
             Err(cause) => facts.contract_lost = Some(cause),
         }
-        let Some(path) = facts.contract.source.clone().or_else(|| self.work_file()) else { return };
+        let Some(mut path) = facts.contract.source.clone().or_else(|| self.work_file()) else { return };
+        if self.state.strategy() == Strategy::Checklist && !path.exists() {
+            facts.plan_moved_to = self.moved_plan(&path, facts);
+            path = facts.plan_moved_to.as_ref().map_or(path, |name| self.place.project.join(name));
+        }
+        facts.is_work_gone = !path.exists();
         facts.names.work = self.place.show(&path);
         let explain = |error: Error| match error {
             Error::Unreadable { cause, .. } => format!("{} cannot be read: {cause}.", self.place.show(&path)),
@@ -203,7 +227,7 @@ impl Held {
             other => other.render(),
         };
         if facts.contract.stories.is_empty() && self.state.strategy() != Strategy::Prd {
-            facts.boxes = Some(self.boxes(&path).map_err(explain));
+            facts.boxes = Some(self.plan(&path).map_err(explain));
             let plan = self.state.playbook.as_ref().and_then(|_| work::text(&path).ok());
             facts.plan =
                 plan.filter(|text| !text.trim().is_empty()).map(|text| words::digest(text.as_bytes()));

@@ -3,7 +3,7 @@
 use super::describe::{check_tasks, describe};
 use super::held::Held;
 use super::survey::Survey;
-use super::{Author, Caller, LoopArgs, Outcome, Session, clone, now, report, tree};
+use super::{Author, Caller, LoopArgs, Outcome, Session, clone, now, report, seal, tree};
 use crate::engine::{Agent, Contract, Event, Kind};
 use crate::error::{Error, Result};
 use crate::evidence::requests;
@@ -63,6 +63,7 @@ pub(super) fn launch(
         asides.extend(said);
     }
     contract.agent = agent;
+    asides.extend(seal::notes(&contract.files, &contract));
     let mut notes = Vec::new();
     if let Some(previous) = previous
         && super::steer::end(&previous, "Replaced by a new loop.")?.is_some()
@@ -70,7 +71,7 @@ pub(super) fn launch(
         notes.push(format!("It replaces this session's loop {}, which is cancelled.", previous.state.id));
     }
     asides.extend(place_loop(&mut held, caller, &contract)?);
-    asides.extend(config::ignored_notify(&held.place));
+    asides.extend(config::ignored_settings(&held.place));
     asides.extend(caller.session.as_ref().and_then(mode_warning).map(str::to_owned));
     notes.extend(asides.iter().filter(|it| !it.is_empty()).map(|it| format!("Note: {}", it.trim())));
     let prompt = caller.session.as_ref().map(|session| held.prompt(session)).transpose()?;

@@ -51,7 +51,8 @@ pub fn pause(caller: &Caller, target: &Target) -> Result<Outcome> {
         held.state.pause_for_person(now());
         Ok(going)
     })?;
-    let (id, resume) = (&found.state.id, report::resume_command(caller, &found));
+    let id = &found.state.id;
+    let resume = format!("{} {id}", report::resume_command(caller, &found));
     Ok(Outcome::notice(match changed {
         Some(Changed { held, warning }) if held.state.own.turn == Phase::Open && found.has_session() => {
             format!("Ralph: loop {id} pauses when {} ends. {resume} goes on.{warning}", held.state.position())

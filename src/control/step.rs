@@ -56,6 +56,9 @@ pub(super) fn advance(
         }))
     };
     evidence.facts.stop_asked = !before.state.is_watched() && before.is_asked_to_stop();
+    if let Some(turn) = turn.filter(|_| !before.slot.state().exists()) {
+        (turn.meanwhile)();
+    }
     if !before.slot.state().exists() {
         return gone();
     }

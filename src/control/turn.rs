@@ -7,11 +7,13 @@ use super::{Caller, Session, aside, engage, now};
 use crate::engine::{Origin, Phase, Status, prompt};
 use crate::error::Result;
 use crate::store::{context, progress};
+use crate::sys::platform;
 
 impl Held {
     /// Opens a turn under the lock, with the pending context in it. Returns a sentence to add, or nothing.
     pub fn open_turn(&mut self, evidence: &Evidence) -> String {
         self.state.open_turn(&evidence.facts, now());
+        self.state.own.slept_before_ms = platform::time_asleep().as_millis().try_into().ok();
         self.state.own.requests_before.clone_from(&evidence.requests.pending);
         self.state.own.requests_since = self.state.own.turn_began;
         let taken = context::pending(&self.slot, &self.state).map(|pending| {

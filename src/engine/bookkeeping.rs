@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::boxes::PlanNotes;
 use super::stories::StoryNotes;
 use super::struggle::Streaks;
 use super::tasks::TaskNotes;
@@ -36,6 +37,12 @@ pub struct Bookkeeping {
     pub turn: Phase,
     /// `None` while no agent is at work on the turn.
     pub turn_began: Option<Time>,
+    /// How long the machine had slept in all when the turn began, in milliseconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slept_before_ms: Option<u64>,
+    /// The part of the turn in which the machine slept or the run was suspended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspended_ms: Option<u64>,
     pub awaited: Option<Awaited>,
     /// The turn's prompt went through the host's queue, where the user's own turn may be ahead of it.
     pub woken: bool,
@@ -80,6 +87,8 @@ pub struct Bookkeeping {
     pub tasks_left: Vec<String>,
     #[serde(flatten)]
     pub tasks: TaskNotes,
+    #[serde(flatten)]
+    pub boxes: PlanNotes,
     /// The last iteration's record. It is saved with the state first, so a crash cannot lose it.
     pub last_record: Option<Event>,
 }

@@ -1,13 +1,12 @@
 //! Whether the work is done: by the loop's strategy first, and then by its contract.
 
+use super::boxes::{by_boxes, left_undone};
 use super::life::INTERRUPTED;
 use super::promise::{self, Reading};
 use super::stories::{self, Review};
 use super::tasks::by_files;
 use super::words::{self, list, list_is};
-use super::{Checked, Facts, Fault, Loop, Mode, Pass, Strategy, finished};
-
-use crate::prd::checklist::Checkbox;
+use super::{Checked, Facts, Fault, Loop, Mode, Pass, Strategy};
 
 pub enum Completion {
     /// With what that rests on.
@@ -64,12 +63,18 @@ fn unchecked(state: &Loop, facts: &Facts) -> Completion {
     }
     let by_evidence = match (&facts.stories, &facts.boxes, &facts.tasks) {
         _ if state.mode() == Some(Mode::Plan) => by_plan(state, facts, &reading()),
-        (_, Some(Ok(boxes)), _) if boxes.is_empty() && state.playbook.is_some() => None,
+        (_, Some(Ok(plan)), _) if plan.boxes.is_empty() && state.playbook.is_some() => None,
+        // A plan that has gone was most likely filed away. The agent gets one turn to put a PRD back.
+        (Some(Err(cause)), ..) | (_, Some(Err(cause)), _)
+            if facts.is_work_gone && (facts.boxes.is_some() || state.own.streaks.was_work_gone) =>
+        {
+            Some(Completion::NeedsPerson(format!("{cause} Put it back, or cancel the loop.")))
+        }
         (Some(Err(cause)), ..) | (_, Some(Err(cause)), _) => {
             Some(open(cause, "Mend or restore that file first."))
         }
         (Some(_), ..) => stories::review(state, facts).map(|review| by_stories(&review)),
-        (_, Some(Ok(boxes)), _) => Some(by_boxes(boxes, facts)),
+        (_, Some(Ok(plan)), _) => Some(by_boxes(state, facts, plan)),
         (.., Some(Err(cause))) => Some(Completion::Unknowable(cause.clone())),
         (.., Some(Ok(tasks))) => Some(by_files(state, tasks, &facts.names)),
         _ => None,
@@ -86,7 +91,12 @@ fn unchecked(state: &Loop, facts: &Facts) -> Completion {
         ),
         (None, _) if facts.message.is_none() => Completion::AsBefore,
         (None, Strategy::Verify) => Completion::Done(String::new()),
-        (None, _) => by_promise(state, facts, &reading()),
+        (None, _) => match (by_promise(state, facts, &reading()), &facts.boxes) {
+            (Completion::Done(claim), Some(Ok(plan))) if state.mode() == Some(Mode::Build) => {
+                Completion::Done(claim + &left_undone(state, facts, plan))
+            }
+            (completion, _) => completion,
+        },
     };
     match (completion, state.min_iterations) {
         (Completion::Done(claim), Some(least)) if state.turns_used() < least => open(
@@ -146,21 +156,6 @@ fn by_stories(review: &Review) -> Completion {
             [] => open(review.news(), ""),
             left => open(format!("{} Open: {}.", review.news(), list(left)), ""),
         },
-    }
-}
-
-fn by_boxes(boxes: &[Checkbox], facts: &Facts) -> Completion {
-    let (plan, done) = (&facts.names.work, boxes.iter().filter(|it| it.done).count());
-    let labels: Vec<String> = boxes.iter().map(finished::label).collect();
-    let is_gone = |old: &&String| !labels.iter().any(|label| finished::continues(label, old));
-    let removed = match facts.contract.boxes.iter().filter(is_gone).collect::<Vec<_>>().as_slice() {
-        [] => String::new(),
-        gone => format!(" Removed or reworded, and never ticked: {}.", list(gone)),
-    };
-    match boxes.len() {
-        0 => open(format!("{plan} has no boxes left."), "Put them back, and tick each when it is done."),
-        all if all == done => Completion::Done(format!("Every box in {plan} is ticked.{removed}")),
-        all => open(format!("{done} of {all} boxes in {plan} are ticked.{removed}"), ""),
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::seal::Seal;
 use super::{Agent, words};
 use crate::prd::Story;
 
@@ -20,8 +21,7 @@ pub struct Contract {
     /// In seconds, for each check.
     pub verify_timeout: Option<u64>,
     pub protect: Vec<String>,
-    /// The SHA-256 of each protected file.
-    pub files: BTreeMap<String, String>,
+    pub files: Seal,
     /// The PRD or plan.
     pub source: Option<PathBuf>,
     /// Each has its commands only if a person started or resumed the loop with them.

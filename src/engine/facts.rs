@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Breakdown, Checked, Contract, Cursor, Denial, Request, TaskFacts, Time, Usage};
 use crate::prd::Story;
-use crate::prd::checklist::Checkbox;
+use crate::prd::checklist::Plan;
 
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
@@ -15,7 +15,11 @@ pub struct Facts {
     pub tasks: Option<Result<TaskFacts, String>>,
     /// Present under `prd` and `checklist`, in the same way.
     pub stories: Option<Result<Vec<Story>, String>>,
-    pub boxes: Option<Result<Vec<Checkbox>, String>>,
+    pub boxes: Option<Result<Plan, String>>,
+    /// The PRD or plan is not where the loop knows it to be.
+    pub is_work_gone: bool,
+    /// Where the agent has filed the plan, from the project.
+    pub plan_moved_to: Option<String>,
     /// The result of each story command that has been run, and the protected files that have changed.
     pub story_checks: BTreeMap<String, Checked>,
     pub tampered: Vec<String>,
@@ -69,6 +73,8 @@ pub struct Changes {
 pub struct BackgroundTask {
     pub id: String,
     pub label: String,
+    /// When it ends, for a wake-up that the agent has scheduled once.
+    pub due: Option<Time>,
 }
 
 /// The loop's folders and files, as the agent would type them.

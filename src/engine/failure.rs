@@ -99,7 +99,7 @@ pub fn decide_failure(state: &Loop, failure: &Failure, now: Time) -> Verdict {
     let wait = |until: Time| {
         let reason =
             format!("The API failed: {said}. It can be tried again at {}.", words::moment(until, now));
-        (Course::Wait(Awaited::Api { until }), reason)
+        (Course::Wait(Awaited::Api { until, after_crash: false }), reason)
     };
     let (course, reason) = if let Some(reset) = failure.reset_after(now) {
         wait(after(reset, SLACK))
@@ -132,7 +132,7 @@ mod tests {
     }
 
     fn until(seconds: u64) -> Course {
-        Course::Wait(Awaited::Api { until: after(Time::default(), seconds) })
+        Course::Wait(Awaited::Api { until: after(Time::default(), seconds), after_crash: false })
     }
 
     #[test]

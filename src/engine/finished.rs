@@ -3,7 +3,7 @@
 use super::stories::{self, Mark};
 use super::words::{list, one_line};
 use super::{Course, Facts, Loop, Status, Verdict, Whereabouts};
-use crate::prd::checklist::Checkbox;
+use crate::prd::checklist::{Checkbox, Plan};
 
 /// `state` is the loop as it stood before the verdict.
 pub fn finished(state: &Loop, facts: &Facts, verdict: &Verdict) -> Vec<String> {
@@ -14,7 +14,7 @@ pub fn finished(state: &Loop, facts: &Facts, verdict: &Verdict) -> Vec<String> {
             if story.id.is_empty() { story.title.clone() } else { format!("{} - {}", story.id, story.title) }
         })
         .collect()
-    } else if let Some(Ok(boxes)) = &facts.boxes {
+    } else if let Some(Ok(Plan { boxes, .. })) = &facts.boxes {
         let mut closed = state.own.tasks_left.clone();
         for open in open_labels(boxes) {
             closed.iter().position(|it| *it == open).map(|at| closed.remove(at));
@@ -45,6 +45,6 @@ pub fn open_labels(boxes: &[Checkbox]) -> Vec<String> {
 }
 
 /// Whether a label is the `old` one still. Agents add notes to the end of a box's text.
-pub(super) fn continues(label: &str, old: &str) -> bool {
+fn continues(label: &str, old: &str) -> bool {
     label.starts_with(old.trim_end_matches('…'))
 }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod bookkeeping;
+pub mod boxes;
 mod completion;
 mod contract;
 mod decide;
@@ -19,6 +20,7 @@ pub mod prompt;
 mod properties;
 pub mod request;
 pub mod run;
+pub mod seal;
 mod setback;
 pub mod shell;
 pub mod stable;

@@ -111,7 +111,7 @@ pub(super) fn assignment(review: Option<&Review>, facts: &Facts) -> Option<Strin
     let file = &facts.names.work;
     let assignment = match (review, &facts.boxes) {
         (Some(review), _) => review.assignment(file),
-        (_, Some(Ok(boxes))) => boxes.iter().find(|it| !it.done).map_or(String::new(), |next| {
+        (_, Some(Ok(plan))) => plan.boxes.iter().find(|it| !it.done).map_or(String::new(), |next| {
             let (line, text) = (next.line, words::one_line(&next.text, 500));
             format!("The first open box in {file} is at line {line}: {text}\nDo that, tick it once it is really done, and end your turn.")
         }),

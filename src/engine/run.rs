@@ -115,7 +115,7 @@ impl Loop {
         let has_failed = matches!(facts.breakdown, Some(Breakdown::Failed(_) | Breakdown::FellShort(_)));
         (has_failed && streaks.breakdowns > 0).then(|| {
             (
-                Course::Wait(Awaited::Api { until }),
+                Course::Wait(Awaited::Api { until, after_crash: true }),
                 format!("{reason} The next starts in {} s.", streaks.breakdowns),
             )
         })

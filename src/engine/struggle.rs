@@ -31,6 +31,9 @@ pub struct Streaks {
     pub breakdowns: u32,
     /// Turns that were denied a tool, and made no progress.
     pub denied: u32,
+    /// The PRD was gone at the end of the last turn.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub was_work_gone: bool,
 }
 
 impl Facts {
@@ -89,6 +92,7 @@ impl Loop {
                 None => 0,
             },
             denied: if progressed || facts.denied.is_empty() { 0 } else { old.denied + 1 },
+            was_work_gone: facts.is_work_gone,
         };
         (new.repeated.is_some() || new.unchanged >= UNCHANGED || (self.struggle && !progressed), new)
     }

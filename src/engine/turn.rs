@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    Awaited, Course, Event, Facts, Kind, Loop, Phase, Standing, Status, Time, Verdict, finished, prompt,
-    stories, words,
+    Awaited, Course, Event, Facts, Kind, Loop, Phase, Standing, Status, Time, Verdict, prompt, stories, words,
 };
 
 /// How many files and errors an iteration's record names.
@@ -37,6 +36,7 @@ impl Loop {
         self.own.plan.clone_from(&facts.plan);
         self.own.turn = Phase::Open;
         self.own.turn_began = Some(now);
+        self.own.suspended_ms = None;
         self.own.awaited = None;
         self.own.woken = false;
         self.own.briefing = prompt::briefing(requests);
@@ -68,8 +68,8 @@ impl Loop {
         if let Some(review) = review {
             self.own.stories = review.notes;
         }
-        if let Some(Ok(boxes)) = &facts.boxes {
-            self.own.tasks_left = finished::open_labels(boxes);
+        if let Some(Ok(plan)) = &facts.boxes {
+            self.note_boxes(facts, plan);
         }
         if facts.message.is_some() {
             self.own.waited_for.retain(|id| facts.background.iter().any(|task| task.id == *id));
@@ -132,7 +132,16 @@ impl Loop {
 
     /// How long the turn in progress has taken, in milliseconds.
     fn turn_ms(&self, now: Time) -> Option<u64> {
-        self.own.turn_began.map(|began| u64::try_from((now - began).num_milliseconds()).unwrap_or(0))
+        let passed = u64::try_from((now - self.own.turn_began?).num_milliseconds()).unwrap_or(0);
+        Some(passed.saturating_sub(self.own.suspended_ms.unwrap_or(0)))
+    }
+
+    /// Notes that the agent could not work for at least this long in the turn in progress.
+    pub fn note_suspension(&mut self, time: std::time::Duration) {
+        // Whole seconds, because two clocks never quite agree.
+        if self.own.turn_began.is_some() && time.as_secs() > 0 {
+            self.own.suspended_ms = self.own.suspended_ms.max(Some(time.as_secs().saturating_mul(1000)));
+        }
     }
 
     /// The seconds that the agent has worked. Waiting is not counted.
@@ -144,6 +153,8 @@ impl Loop {
         let took = self.turn_ms(now);
         self.own.worked_ms = self.own.worked_ms.saturating_add(took.unwrap_or(0));
         self.own.turn_began = None;
+        self.own.slept_before_ms = None;
+        self.own.suspended_ms = None;
         took
     }
 

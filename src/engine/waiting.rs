@@ -4,9 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::tasks::inbox::LeftOut;
 use super::words::list;
-use super::{Facts, Loop, PENDING_APPROVAL, Standing, Status, Time, Whereabouts};
+use super::{BackgroundTask, Facts, Loop, PENDING_APPROVAL, Standing, Status, Time, Whereabouts};
 
 const DEFAULT_BACKGROUND_WAIT: u64 = 600;
+/// The seconds by which the host may be late with a wake-up.
+const WAKE_UP_SLACK: u64 = 30;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "for")]
@@ -21,8 +23,12 @@ pub enum Awaited {
         tasks: Vec<String>,
         until: Time,
     },
+    /// The time to try again.
     Api {
         until: Time,
+        /// The agent's process failed, and not the API.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        after_crash: bool,
     },
     /// A person paused the loop.
     Resume,
@@ -39,6 +45,7 @@ impl Awaited {
         match self {
             Self::Approval { .. } => "approval",
             Self::Background { .. } => "background",
+            Self::Api { after_crash: true, .. } => "retry",
             Self::Api { .. } => "api",
             Self::Resume => "resume",
             Self::Help => "help",
@@ -56,7 +63,7 @@ impl Loop {
 /// What another turn would be wasted on, with the reason in words.
 pub fn waits(state: &Loop, facts: &Facts) -> Option<(Awaited, String)> {
     // A turn that ended well shows that the API is back.
-    if let Some(api @ Awaited::Api { until }) = &state.own.awaited
+    if let Some(api @ Awaited::Api { until, .. }) = &state.own.awaited
         && facts.message.is_none()
     {
         return (facts.now < *until).then(|| (api.clone(), state.reason.clone()));
@@ -105,13 +112,22 @@ fn for_background(state: &Loop, facts: &Facts) -> Option<(Awaited, String)> {
         return current.and(state.own.awaited.clone()).map(|awaited| (awaited, state.reason.clone()));
     }
     let bound = state.background_wait();
-    let is_fresh = |id: &String| bound > 0 && !state.own.waited_for.contains(id);
-    let running = facts.background.iter();
-    let (tasks, labels): (Vec<String>, Vec<&str>) = running
-        .filter(|task| is_fresh(&task.id) || current.is_some_and(|(tasks, _)| tasks.contains(&task.id)))
-        .map(|task| (task.id.clone(), task.label.as_str()))
-        .unzip();
-    let until = if tasks.iter().any(is_fresh) { after(facts.now, bound) } else { current?.1 };
+    let latest = after(facts.now, bound);
+    // A wake-up that is due within the bound is worth waiting for, however often the loop has waited before.
+    let due = |task: &BackgroundTask| task.due.filter(|due| facts.now < *due && *due <= latest);
+    let is_fresh = |task: &&BackgroundTask| {
+        bound > 0 && (!state.own.waited_for.contains(&task.id) || due(task).is_some())
+    };
+    let awaited: Vec<&BackgroundTask> = facts
+        .background
+        .iter()
+        .filter(|task| is_fresh(task) || current.is_some_and(|(tasks, _)| tasks.contains(&task.id)))
+        .collect();
+    let end_of = |task: &BackgroundTask| due(task).map_or(latest, |due| after(due, WAKE_UP_SLACK));
+    let until =
+        awaited.iter().copied().filter(is_fresh).map(end_of).max().or(current.map(|(_, until)| until))?;
+    let (tasks, labels): (Vec<String>, Vec<&str>) =
+        awaited.iter().map(|task| (task.id.clone(), task.label.as_str())).unzip();
     let reason = format!(
         "Still running in the background: {}. The loop goes on when that ends, or at {}.",
         list(&labels),

@@ -41,11 +41,7 @@ pub struct Scope<'a> {
 
 impl Scope<'_> {
     /// Takes a new snapshot, and compares it with the old one if there is one.
-    pub fn look(&self, old: impl FnOnce() -> Option<Snapshot>) -> Option<(Snapshot, Option<Changes>)> {
-        self.look_while(&|| true, old)
-    }
-
-    /// The same, but gives `None` where git hangs until its deadline, or until the look is no longer `wanted`.
+    /// Gives `None` where git hangs until its deadline, or until the look is no longer `wanted`.
     pub fn look_while(
         &self,
         wanted: &dyn Fn() -> bool,

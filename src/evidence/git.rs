@@ -40,13 +40,13 @@ pub(super) fn tracked(folder: &Path) -> Vec<String> {
     ask(folder, &["ls-files", "-z", "--recurse-submodules"]).unwrap_or_default()
 }
 
-/// Whether the file is tracked and unchanged, as after a clone.
-pub fn is_as_committed(path: &Path) -> bool {
-    let (Some(folder), Some(name)) = (path.parent(), path.file_name().and_then(|it| it.to_str())) else {
-        return false;
-    };
-    ask(folder, &["status", "--porcelain", "-z", "-uall", "--ignored", "--", name])
-        .is_some_and(|it| it.is_empty())
+/// Whether the file is tracked and unchanged, as after a clone. `None` where git cannot tell.
+pub fn is_as_committed(path: &Path) -> Option<bool> {
+    let (folder, name) = (path.parent()?, path.file_name()?.to_str()?);
+    if root(folder).is_none() {
+        return Some(false);
+    }
+    ask(folder, &["status", "--porcelain", "-z", "-uall", "--ignored", "--", name]).map(|it| it.is_empty())
 }
 
 pub fn root(within: &Path) -> Option<&Path> {

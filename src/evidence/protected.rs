@@ -1,6 +1,5 @@
 //! The files that `--protect` names, and whether they are as they were.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -9,12 +8,13 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use sha2::{Digest, Sha256};
 
 use super::{git, walk};
+use crate::engine::seal::{Seal, differing};
 use crate::engine::{Contract, words};
 use crate::error::{Error, Result};
 use crate::sys::file;
 
 /// The digest of each file that a pattern matches. A pattern that protects nothing is a mistake.
-pub fn seal(folder: &Path, patterns: &[String]) -> Result<BTreeMap<String, String>> {
+pub fn seal(folder: &Path, patterns: &[String]) -> Result<Seal> {
     let hint = "Patterns read as in .gitignore, from the project's folder: tests/ or \"**/*.test.js\".";
     let files =
         matching(folder, patterns).map_err(|cause| Error::usage(format!("--protect: {cause}"), hint))?;
@@ -31,12 +31,13 @@ pub fn seal(folder: &Path, patterns: &[String]) -> Result<BTreeMap<String, Strin
 /// The protected files that differ, or cannot be read.
 pub fn changed(contract: &Contract) -> Vec<String> {
     let digest_now = |name: &String| Some((name.clone(), sha256(&contract.folder.join(name)).ok()?));
-    differences(&contract.files, &contract.files.keys().filter_map(digest_now).collect())
+    differing(&contract.files, &contract.files.keys().filter_map(digest_now).collect())
 }
 
-/// The files of an old seal that have changed in a new seal, or are gone from it.
-pub fn differences(old: &BTreeMap<String, String>, new: &BTreeMap<String, String>) -> Vec<String> {
-    old.iter().filter(|(name, digest)| new.get(*name) != Some(digest)).map(|(name, _)| name.clone()).collect()
+/// Tells whether the patterns cover a file, by its name in a seal. The file need not exist.
+pub fn coverage(folder: &Path, patterns: &[String]) -> impl Fn(&str) -> bool + use<> {
+    let matcher = matcher(folder, patterns).unwrap_or_else(|_| Gitignore::empty());
+    move |name| Path::new(name).is_relative() && covers(&matcher, Path::new(name))
 }
 
 /// The files that match a pattern now, but were not there at the start.

@@ -181,7 +181,7 @@ pub fn used_in_tools<'a>(
         while let Some(value) = values.pop() {
             match value {
                 Value::String(text) => {
-                    used.extend(dictionary.find(text).into_iter().flat_map(|(_, names)| names))
+                    used.extend(dictionary.find(text).into_iter().flat_map(|(_, names)| names));
                 }
                 Value::Array(items) => values.extend(items),
                 Value::Object(fields) => values.extend(fields.values()),

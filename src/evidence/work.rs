@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::error::{Error, Result};
-use crate::prd::checklist::{self, Checkbox};
+use crate::prd::checklist::{self, Plan};
 use crate::prd::{Prd, json};
 use crate::sys::file::{self, DOCUMENT_LIMIT};
 
@@ -16,6 +16,10 @@ pub fn stories(path: &Path) -> Result<Prd> {
     json::read(&text(path)?).map_err(|problem| Error::unreadable(path, problem))
 }
 
-pub fn boxes(path: &Path) -> Result<Vec<Checkbox>> {
-    Ok(checklist::read(&text(path)?))
+pub fn plan(path: &Path) -> Result<Plan> {
+    Ok(checklist::read(&text(path)?, is_in_kiro(path)))
+}
+
+pub fn is_in_kiro(path: &Path) -> bool {
+    path.iter().any(|folder| folder == ".kiro")
 }

@@ -29,6 +29,7 @@ pub struct Input {
     pub tool_name: Option<String>,
     pub tool_input: Value,
     pub background_tasks: Value,
+    pub session_crons: Value,
     pub source: Value,
     pub error: Value,
 }

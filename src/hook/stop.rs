@@ -55,10 +55,19 @@ fn background(input: &Input) -> Vec<BackgroundTask> {
     let describe = |task: &serde_json::Value| {
         let id = task["id"].as_str()?;
         let label = ["command", "description", "type"].iter().find_map(|field| task[field].as_str());
-        Some(BackgroundTask { id: id.to_owned(), label: label.unwrap_or(id).to_owned() })
+        Some(BackgroundTask { id: id.to_owned(), label: label.unwrap_or(id).to_owned(), due: None })
+    };
+    let wake_up = |cron: &serde_json::Value| {
+        let due = cron["next_fire_at"].as_i64().and_then(chrono::DateTime::from_timestamp_millis);
+        Some(BackgroundTask {
+            id: cron["id"].as_str()?.to_owned(),
+            label: "a wake-up that the agent scheduled".to_owned(),
+            due: if cron["recurring"] == true { None } else { due.map(Into::into) },
+        })
     };
     tasks
         .filter(|task| matches!(task["status"].as_str(), None | Some("running" | "pending")))
         .filter_map(describe)
+        .chain(input.session_crons.as_array().into_iter().flatten().filter_map(wake_up))
         .collect()
 }

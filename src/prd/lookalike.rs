@@ -30,7 +30,7 @@ pub fn of(text: &str, extension: &str) -> Option<Lookalike> {
     }
     // An indented line belongs to the line above it.
     let statements = lines().filter(|line| !line.starts_with([' ', '\t', '#'])).count();
-    match checklist::read(text).len() {
+    match checklist::read(text, false).boxes.len() {
         0 => text.trim_start().starts_with('#').then_some(Lookalike::Markdown),
         boxes if boxes * 2 >= statements => Some(Lookalike::Checklist),
         _ => Some(Lookalike::ProseWithBoxes),

@@ -13,6 +13,8 @@ use crate::sys::{job, signal};
 
 /// A `--once` sits out an API wait of up to this many seconds.
 const SHORT_WAIT: i64 = 60;
+const RESTORED: &str = "Ralph: its folder was removed in this turn. The loop's own files are restored; \
+                        the logs and the archive are lost.";
 
 /// Which waits the runner stays for.
 #[derive(Clone, Copy, PartialEq)]
@@ -86,6 +88,7 @@ fn go(drive: &mut Drive, first: Option<String>, view: &View, stay: Stay) -> Resu
             }
             Some(Next::Turn(prompt)) => {
                 view.begin_iteration();
+                drive.begin_turn();
                 kind = "verdict";
                 match process::take_turn(drive, &mut launcher, prompt, view)? {
                     Some(account) => drive.end_turn(&account, &|| view.tick_checking(account.usage))?,
@@ -94,6 +97,10 @@ fn go(drive: &mut Drive, first: Option<String>, view: &View, stay: Stay) -> Resu
                 }
             }
         };
+        if drive.take_restored() {
+            view.record_in(drive.logs().append_events()?);
+            view.tell("note", RESTORED);
+        }
         if !notice.is_empty() {
             let (state, progress) = (drive.state(), drive.progress());
             let mut standing = standing(state);
@@ -127,7 +134,7 @@ impl Stay {
     fn is_for(self, state: &Loop) -> bool {
         match (self, &state.own.awaited) {
             (Self::Always, _) | (Self::ForApi, Some(Awaited::Api { .. })) => true,
-            (Self::Briefly, Some(Awaited::Api { until })) => (*until - now()).num_seconds() <= SHORT_WAIT,
+            (Self::Briefly, Some(Awaited::Api { until, .. })) => (*until - now()).num_seconds() <= SHORT_WAIT,
             _ => state.status == Status::Running,
         }
     }
@@ -135,7 +142,7 @@ impl Stay {
 
 fn standing(state: &Loop) -> serde_json::Value {
     let until = match &state.own.awaited {
-        Some(Awaited::Api { until }) => Some(until),
+        Some(Awaited::Api { until, .. }) => Some(until),
         _ => None,
     };
     json!({

@@ -49,7 +49,7 @@ impl Gauge {
         let mut state = self.state.clone();
         state.spend(usage);
         let activity = match &state.own.awaited {
-            Some(Awaited::Api { until }) => {
+            Some(Awaited::Api { until, .. }) => {
                 let left = u64::try_from((*until - now()).num_seconds() + 1).unwrap_or(0);
                 format!("trying again in {}:{:02}:{:02}", left / 3600, left / 60 % 60, left % 60)
             }

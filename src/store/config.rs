@@ -89,7 +89,7 @@ fn usable_timeout(seconds: u64) -> Option<u64> {
 
 /// Names the settings that do not count as they are written: a project's `notify`, and a `verify_timeout`
 /// that is out of range.
-pub fn ignored_notify(place: &Place) -> Option<String> {
+pub fn ignored_settings(place: &Place) -> Option<String> {
     let (path, user) = (place.dir.join(FILE), user_file().ok()?);
     let (project, mut notes) = (read(&path).ok()?, Vec::new());
     let (timeout, source) = match project.verify_timeout {
@@ -99,9 +99,9 @@ pub fn ignored_notify(place: &Place) -> Option<String> {
     if let Some(seconds) = timeout
         && let Err(cause) = lenient::check_timeout(seconds)
     {
-        let used = usable_timeout(seconds).map_or("the default".to_owned(), words::span);
+        let allowed = usable_timeout(seconds).map_or("the default".to_owned(), words::span);
         notes.push(format!(
-            "verify_timeout in {} is out of range ({cause}), so checks get {used}.",
+            "verify_timeout in {} is out of range ({cause}), so checks get {allowed}.",
             place.show(source)
         ));
     }

@@ -19,7 +19,7 @@ pub struct Ledger<'a> {
 impl<'a> Ledger<'a> {
     /// Locks a Ralph folder that exists.
     pub fn open(place: &'a Place) -> Result<Self> {
-        Ok(Self { place, _lock: Lock::take(&place.dir.join(".lock"))? })
+        Ok(Self { place, _lock: Lock::take(&place.lock_file())? })
     }
 
     /// Makes the Ralph folder if need be, keeps its volatile files out of git, and locks it.

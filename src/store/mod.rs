@@ -1,6 +1,7 @@
 //! Where loops are kept, and their record.
 
 mod audit;
+pub mod backup;
 pub mod baton;
 #[cfg(feature = "board")]
 pub mod board;

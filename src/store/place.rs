@@ -153,6 +153,10 @@ impl Place {
         self.progress(state.prd_file.as_deref().map(Path::new))
     }
 
+    pub fn lock_file(&self) -> PathBuf {
+        self.dir.join(".lock")
+    }
+
     pub fn main_slot(&self) -> Slot {
         Slot::new(self.dir.clone())
     }

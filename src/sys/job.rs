@@ -36,11 +36,11 @@ pub fn hold_on_ctrl_z() {
         platform::on_ctrl_z(|stop_self| {
             // The lock keeps a new job from starting meanwhile.
             let running = lock(&RUNNING);
-            let hold = |Running { leader, mark: (name, value) }: &Running| {
+            let stop = |Running { leader, mark: (name, value) }: &Running| {
                 let others = || [platform::strays(*leader), platform::marked(name, value)].concat();
                 (*leader, platform::hold(*leader, &others))
             };
-            let held: Vec<_> = running.iter().map(hold).collect();
+            let held: Vec<_> = running.iter().map(stop).collect();
             stop_self();
             for (leader, others) in held {
                 platform::release(leader, &others);

@@ -53,7 +53,7 @@ fn every_loop_is_listed_and_one_in_the_archive_can_still_be_read() {
     assert_eq!(board.all("/loops", "title"), ["third", "second"]);
     assert_eq!(board.all("/loops?archived=true", "title"), ["first"]);
     assert_eq!(each(&board.get(&first)["history"], "verdict"), ["end"]);
-    board.act(&format!("{first}/resume")).is_refused(409, "archived");
+    board.act(&format!("{first}/resume")).is_refused(409, "completed");
 }
 
 #[test]

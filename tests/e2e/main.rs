@@ -13,6 +13,7 @@ mod installing;
 mod interactive;
 mod interruptions;
 mod loops;
+mod moving;
 mod opencode;
 mod pitfalls;
 mod prd;

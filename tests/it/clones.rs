@@ -68,7 +68,7 @@ fn a_state_cannot_choose_the_agents_folder() {
         .commit_all();
     let resumed = project.ralph(&["run", "--resume", "--agent-command", "touch ran"]);
     assert_has(&resumed.err, "its worktree is not one of this repository's");
-    assert_eq!(files_under(&elsewhere), [std::path::PathBuf::new(); 0]);
+    assert_eq!(files_under(&elsewhere), Vec::<std::path::PathBuf>::new());
 }
 
 #[test]

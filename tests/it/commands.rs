@@ -8,7 +8,7 @@ fn the_start_shows_what_was_understood() {
     let reply =
         project.session("a").types("ralph-loop", "fix\nit --max-iterations=0 --completion-promise OK");
     let id = project.state()["loop_id"].as_str().unwrap().to_owned();
-    let expected = "Ralph: loop ID started.\n  Task       fix it\n  Done when  the agent promises OK\n  Limit      none\n  State      Ralph/state.json\n  Next       /ralph-pause holds it; /cancel-ralph stops it.";
+    let expected = "Ralph: loop ID started.\n  Task       fix it\n  Done when  the agent promises OK\n  Limit      none\n  State      Ralph/state.json\n  Next       /ralph-pause ID holds it; /cancel-ralph ID stops it.";
     assert_eq!(reply.prompts("Task:\nfix\nit\n").notice().replace(&id, "ID"), expected);
 }
 

@@ -87,6 +87,11 @@ impl Project {
         });
     }
 
+    /// The text with the loop's id in place of `ID`.
+    pub fn with_id(&self, text: &str) -> String {
+        text.replace("ID", self.state()["loop_id"].as_str().unwrap())
+    }
+
     pub fn loops(&self) -> Vec<Value> {
         serde_json::from_str::<Value>(&self.ok(&["status", "--json"])).unwrap()["loops"]
             .as_array()

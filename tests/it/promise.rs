@@ -41,7 +41,7 @@ fn the_default_limit_gives_ten_turns_and_can_be_raised() {
         session.stops("More.").goes_on();
     }
     session.stops("More.").stops_with("limit reached at iteration 10 of 10, not done.");
-    session.types("ralph-resume", "").stops_with("/ralph-resume --max-iterations 20");
+    session.types("ralph-resume", "").stops_with(&project.with_id("/ralph-resume ID --max-iterations 20"));
     session.types("ralph-resume", "--max-iterations 11").prompts("iteration 11 of 11");
     session.stops("More.").stops_with("limit reached at iteration 11 of 11");
     assert_eq!(project.logged("Ralph/Logs"), (1..=11).collect::<Vec<_>>());

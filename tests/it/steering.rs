@@ -98,7 +98,10 @@ fn a_loop_that_needs_a_person_lets_a_headless_session_end() {
     let session = host.session(&project, "a").looping("work");
     let (reply, waiter) =
         session.with_waiter("stop", &json!({"last_assistant_message": "<blocked>no key</blocked>"}));
-    reply.stops_with("paused at iteration 1 of 10. The agent is blocked: no key. /ralph-resume goes on.");
+    reply.stops_with(
+        &project
+            .with_id("paused at iteration 1 of 10. The agent is blocked: no key. /ralph-resume ID goes on."),
+    );
     waiter.leaves().is_silent();
 }
 
@@ -108,8 +111,8 @@ fn a_pause_on_the_last_iteration_names_the_limit_to_raise() {
     project
         .looping("work --max-iterations 1")
         .stops("<blocked>no key</blocked>")
-        .tells("/ralph-resume --max-iterations 2 goes on");
-    assert_has(&project.ok(&["status"]), "resume --max-iterations 2 goes on");
+        .tells(&project.with_id("/ralph-resume ID --max-iterations 2 goes on"));
+    assert_has(&project.ok(&["status"]), &project.with_id("resume ID --max-iterations 2 goes on"));
 }
 
 #[test]
@@ -130,7 +133,7 @@ fn a_higher_limit_from_a_terminal_wakes_an_open_session() {
     let (project, host) = (Project::new(), Host::new());
     let session = host.attended(&project, "a").looping("work --max-iterations 1");
     let waiter = session.rests("", "limit reached");
-    assert_has(&project.ralph(&["resume"]).err, "ralph resume --max-iterations 2");
+    assert_has(&project.ralph(&["resume"]).err, &project.with_id("ralph resume ID --max-iterations 2"));
     project.ok(&["resume", "--max-iterations", "2"]);
     waiter.wakes("iteration 2 of 2");
     session.stops(CLAIM).stops_with("completed at iteration 2");
@@ -153,7 +156,7 @@ fn the_token_budget_counts_each_reply_once_and_can_be_raised() {
     session
         .stops("")
         .stops_with("Its 1,000 tokens are used up.")
-        .tells("/ralph-resume --max-tokens 3k goes on.");
+        .tells(&project.with_id("/ralph-resume ID --max-tokens 3k goes on."));
     session.types("ralph-resume", "").stops_with("has used its budget");
     session.types("ralph-resume", "--max-tokens 3k").prompts("iteration 3");
     assert_eq!(project.loops()[0]["tokens"], 1200);

@@ -77,6 +77,7 @@ interface Story {
   id: string;
   title: string;
   standing: 'passed' | 'claimed' | 'set_aside' | 'current' | 'open';
+  skipped: string | null;
   criteria: string[];
   verify: string[];
   attempts: number;

@@ -56,7 +56,7 @@ function list({ file, stories, boxes, text, problem }) {
 
 /** @param {Story} it */
 function story(it) {
-  const [word, tone] = STANDINGS[it.standing];
+  const [word, tone] = it.skipped ? ['Skipped', 'plain'] : STANDINGS[it.standing];
   return h(
     'details.story',
     { 'data-key': it.id || it.title, open: it.standing === 'current' || Boolean(it.refusal) },

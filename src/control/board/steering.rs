@@ -25,7 +25,7 @@ impl Board {
 
     pub fn pause(&self, id: &str) -> Answer<String> {
         let held = self.steerable(id, |status| !status.is_finished(), "pause")?;
-        let for_terminal = format!(" {} goes on.", resume_command(&self.caller, &held));
+        let for_terminal = format!(" {} {id} goes on.", resume_command(&self.caller, &held));
         Ok(said(&control::pause(&self.caller, &self.target(id))?).replace(&for_terminal, ""))
     }
 

@@ -21,7 +21,7 @@ pub fn describe(held: &Held, file: Option<&Path>) -> Value {
     } else if file.exists() {
         match work::text(file) {
             Ok(text) => {
-                let boxes = crate::prd::checklist::read(&text).into_iter();
+                let boxes = crate::prd::checklist::read(&text, work::is_in_kiro(file)).boxes.into_iter();
                 described["boxes"] = boxes.map(|it| json!({"text": it.text, "done": it.done})).collect();
                 described["text"] = text.into();
             }

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::evidence::work;
 use crate::prd::document::slug;
 use crate::prd::{Prd, Story, json};
-use crate::store::{Ledger, Place};
+use crate::store::Place;
 use crate::sys::file;
 
 pub struct Conversion {
@@ -47,7 +47,7 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
     let has_own_branch = prd.branch.is_some();
     name(&mut prd, &source);
     let ledger = (!args.stdout)
-        .then(|| place.ensure_unambiguous().and_then(|()| Ledger::create(&place)))
+        .then(|| place.ensure_unambiguous().and_then(|()| crate::control::clone::lock(&place)))
         .transpose()?;
     let target = place.prd();
     let old = match work::stories(&target) {

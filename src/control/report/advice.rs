@@ -5,10 +5,9 @@ use crate::control::{Caller, now};
 use crate::engine::{Awaited, Loop, Phase, Status};
 use crate::store::baton;
 
-pub fn next(caller: &Caller, held: &Held, among_others: bool) -> String {
+pub fn next(caller: &Caller, held: &Held) -> String {
     let state = &held.state;
-    let foreign = caller.session.is_some() && !caller.owns(state);
-    let id = if among_others || foreign { format!(" {}", state.id) } else { String::new() };
+    let id = format!(" {}", state.id);
     let [cancel, resume, pause] = ["cancel", "resume", "pause"].map(|name| caller.command(name) + &id);
     // From a terminal, resuming needs a waiter in the session to take it up.
     let resume = if state.own.run.is_some() {
@@ -20,7 +19,7 @@ pub fn next(caller: &Caller, held: &Held, among_others: bool) -> String {
     };
     match (state.status, &state.own.awaited) {
         (Status::Completed | Status::Cancelled, _) => String::new(),
-        (Status::LimitReached, _) => format!("{} goes on.", raise_limit(caller, held, &id)),
+        (Status::LimitReached, _) => format!("{} goes on.", raise_limit(caller, held)),
         (Status::Error, _) => format!("{resume} tries again."),
         (Status::Paused, _) => format!("{resume}{} goes on; {cancel} ends it.", higher_limits(state)),
         (Status::Waiting, Some(Awaited::Approval { .. } | Awaited::Api { .. }))
@@ -46,9 +45,9 @@ pub fn decide(caller: &Caller) -> String {
     format!("{} or {}, or move the file.", caller.command("approve"), caller.command("reject"))
 }
 
-/// The command that lets the loop go on. `id` is empty, or starts with a space.
-pub fn raise_limit(caller: &Caller, held: &Held, id: &str) -> String {
-    resume_command(caller, held) + id + &higher_limits(&held.state)
+/// The command that lets the loop go on. It has the id, so it still works once the loop is archived.
+pub fn raise_limit(caller: &Caller, held: &Held) -> String {
+    format!("{} {}{}", resume_command(caller, held), held.state.id, higher_limits(&held.state))
 }
 
 pub fn resume_command(caller: &Caller, held: &Held) -> String {

@@ -32,12 +32,12 @@ pub(super) fn line(caller: &Caller, held: &Held) -> String {
             format!("Ralph: waiting after {position}. {reason} {}", decide(caller))
         }
         (Status::Paused, _) => {
-            format!("Ralph: paused at {position}. {reason} {} goes on.", raise_limit(caller, held, ""))
+            format!("Ralph: paused at {position}. {reason} {} goes on.", raise_limit(caller, held))
         }
         (Status::LimitReached, _) => {
             format!(
                 "Ralph: limit reached at {position}, not done. {reason} {} goes on.",
-                raise_limit(caller, held, "")
+                raise_limit(caller, held)
             )
         }
         (Status::Completed, _) if pending_context(held).is_some() => {
@@ -57,7 +57,7 @@ pub(super) fn started(caller: &Caller, held: &Held, notes: &[String]) -> String 
     rows.extend([
         ("Limit", limits(&held.state)),
         ("State", held.show_own(&held.slot.state())),
-        ("Next", next(caller, held, false)),
+        ("Next", next(caller, held)),
     ]);
     let table = table(&format!("Ralph: loop {} started.", held.state.id), &rows);
     [&[table], notes].concat().join("\n")
@@ -69,7 +69,7 @@ pub(super) fn resumed(caller: &Caller, held: &Held) -> String {
         (_, Status::Waiting) => format!("Ralph: loop {id} resumed, and waits again. {reason}"),
         (Some(_), _) => format!("Ralph: loop {id} resumed at {}.", held.state.position()),
         (None, _) if held.has_session() && !held.is_unwatched() => format!("Ralph: loop {id} resumed."),
-        (None, _) => format!("Ralph: loop {id} resumed. {}", next(caller, held, false)),
+        (None, _) => format!("Ralph: loop {id} resumed. {}", next(caller, held)),
     };
     table(&heading, &about(held, usize::MAX))
 }

@@ -46,8 +46,7 @@ impl<'a> Overview<'a> {
 
     pub fn text(&self) -> String {
         let Survey { loops, problems } = &self.survey;
-        let mut parts: Vec<String> =
-            loops.iter().map(|held| card(self.caller, held, loops.len() > 1)).collect();
+        let mut parts: Vec<String> = loops.iter().map(|held| card(self.caller, held)).collect();
         parts.extend(problems.iter().map(|problem| format!("Ralph: {}", problem.render())));
         if parts.is_empty() {
             return format!(
@@ -72,7 +71,10 @@ impl<'a> Overview<'a> {
                 format!("awaits approval of {}", words::one_line(&words::list(requests), 40))
             }
             Some(Awaited::Background { .. }) => "awaits a background task".to_owned(),
-            Some(Awaited::Api { until }) => format!("awaits the API until {}", words::moment(*until, now())),
+            Some(Awaited::Api { after_crash: true, .. }) => "tries again in a moment".to_owned(),
+            Some(Awaited::Api { until, .. }) => {
+                format!("awaits the API until {}", words::moment(*until, now()))
+            }
             Some(Awaited::Help) => {
                 format!("paused: {}", words::one_line(state.reason.trim_end_matches('.'), 50))
             }
@@ -146,7 +148,7 @@ pub(in crate::control) fn describe(held: &Held) -> Value {
     });
     let (requests, until) = match &state.own.awaited {
         Some(Awaited::Approval { requests, .. }) => (requests.as_slice(), None),
-        Some(Awaited::Background { until, .. } | Awaited::Api { until }) => (&[][..], Some(until)),
+        Some(Awaited::Background { until, .. } | Awaited::Api { until, .. }) => (&[][..], Some(until)),
         _ => (&[][..], None),
     };
     json!({
@@ -180,7 +182,7 @@ pub(in crate::control) fn describe(held: &Held) -> Value {
     })
 }
 
-fn card(caller: &Caller, held: &Held, among_others: bool) -> String {
+fn card(caller: &Caller, held: &Held) -> String {
     let state = &held.state;
     let whose = match &state.session_id {
         _ if state.status.is_finished() => String::new(),
@@ -194,7 +196,7 @@ fn card(caller: &Caller, held: &Held, among_others: bool) -> String {
     };
     let (status, reason, next) = match permission_prompt(held) {
         Some(asked) => (Status::Waiting, asked, "Answer the prompt in Claude Code.".to_owned()),
-        None => (state.status, state.reason.clone(), next(caller, held, among_others)),
+        None => (state.status, state.reason.clone(), next(caller, held)),
     };
     let label = match status {
         Status::Running => "Last",

@@ -3,6 +3,7 @@
 use crate::control::held::Held;
 use crate::engine::stories::{self, Review};
 use crate::engine::{Agent, Facts, Loop, prompt, shell, words};
+use crate::prd::checklist::Plan;
 
 pub fn limits(state: &Loop) -> String {
     let limits = [
@@ -97,7 +98,7 @@ fn standing(facts: &Facts, review: Option<&Review>) -> Vec<(&'static str, String
             ("Set aside", words::list(&review.keys(|entry| review.is_set_aside(entry)))),
         ],
         (_, Some(Err(cause)), _) | (.., Some(Err(cause))) => vec![("Problem", words::one_line(cause, 400))],
-        (.., Some(Ok(boxes))) if !boxes.is_empty() => vec![(
+        (.., Some(Ok(Plan { boxes, .. }))) if !boxes.is_empty() => vec![(
             "Boxes",
             format!("{} of {} ticked", boxes.iter().filter(|it| it.done).count(), boxes.len()),
         )],

@@ -5,19 +5,22 @@ use std::collections::HashMap;
 
 use crate::control::held::Held;
 use crate::control::survey::Survey;
+use crate::engine::stable::Spelling;
 use crate::engine::{Loop, Strategy, finished, words};
 use crate::evidence::work;
 use crate::store::links::Link;
 
-/// The digest that release 0.1.0 stored as a link's `work`. It covers only the prompt and the task file.
-fn legacy_digest(state: &Loop) -> String {
-    words::digest(format!("{:?}", (&state.prompt, &state.task_file)).as_bytes())
+/// A link's `work`: a digest of the prompt and the task file.
+fn digest(state: &Loop, spelling: Spelling) -> String {
+    let (prompt, task) = (spelling.text(&state.prompt), spelling.optional(state.task_file.as_deref()));
+    words::digest(format!("({prompt}, {task})").as_bytes())
 }
 
 /// One loop's work.
 pub(super) struct Work<'a> {
     held: &'a Held,
-    digest: String,
+    /// In each spelling, the one to store first.
+    digests: [String; 2],
     /// The stories or boxes that the loop covers.
     items: OnceCell<Vec<String>>,
     /// Whether each loop that left a link under release 0.1.0 had the same PRD or plan.
@@ -28,7 +31,7 @@ impl<'a> Work<'a> {
     pub fn of(held: &'a Held) -> Self {
         Self {
             held,
-            digest: legacy_digest(&held.state),
+            digests: Spelling::ALL.map(|spelling| digest(&held.state, spelling)),
             items: OnceCell::new(),
             earlier_loops: RefCell::default(),
         }
@@ -37,7 +40,12 @@ impl<'a> Work<'a> {
     /// Makes a link this loop's.
     pub fn sign(&self, link: Link) -> Link {
         let state = &self.held.state;
-        Link { loop_id: state.id.clone(), work: self.digest.clone(), work_file: Some(file_of(state)), ..link }
+        Link {
+            loop_id: state.id.clone(),
+            work: self.digests[0].clone(),
+            work_file: Some(file_of(state)),
+            ..link
+        }
     }
 
     /// The story or box that the turn was given.
@@ -51,7 +59,7 @@ impl<'a> Work<'a> {
     }
 
     pub fn covers(&self, link: &Link) -> bool {
-        if link.work != self.digest {
+        if !self.digests.contains(&link.work) {
             return false;
         }
         let Some(file) = &link.work_file else { return self.was_the_work_of(&link.loop_id) };
@@ -68,7 +76,9 @@ impl<'a> Work<'a> {
                     |key: &str| state.story.as_ref().is_none_or(|only| only.eq_ignore_ascii_case(key));
                 stories.filter(|story| is_covered(story.key())).map(|story| story.heading()).collect()
             }
-            (Some(path), _) => work::boxes(&path).unwrap_or_default().iter().map(finished::label).collect(),
+            (Some(path), _) => {
+                work::plan(&path).unwrap_or_default().boxes.iter().map(finished::label).collect()
+            }
             (None, _) => Vec::new(),
         });
         // Agents add notes to the end of a box's text.

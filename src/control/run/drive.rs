@@ -1,6 +1,7 @@
 //! A runner's hold on its loop.
 
 use super::Progress;
+use super::recovery::Recovery;
 use crate::control::held::Held;
 use crate::control::wait::{self, Watched};
 use crate::control::{Account, Caller, Outcome, Session, Turn, engage, now, report, steer, step};
@@ -17,6 +18,7 @@ pub struct Drive {
     pub(super) agent: Agent,
     /// Since when a request has been missing.
     missing: Option<std::time::Instant>,
+    recovery: Recovery,
 }
 
 /// What the runner is to do now.
@@ -34,7 +36,7 @@ impl Drive {
         let lost = || Error::refused(format!("loop {} has no contract", held.state.id), "Resume it.");
         let agent = held.contract().ok().and_then(|contract| contract.agent).ok_or_else(lost)?;
         let session = caller.session.clone().ok_or_else(lost)?;
-        Ok(Self { caller, session, held, agent, missing: None })
+        Ok(Self { caller, session, held, agent, missing: None, recovery: Recovery::default() })
     }
 
     /// As it stood at the last look.
@@ -54,9 +56,24 @@ impl Drive {
         self.held.how_far()
     }
 
+    /// An agent is about to start.
+    pub fn begin_turn(&self) {
+        self.recovery.begin_turn(&self.held);
+    }
+
     /// False once the loop is cancelled or deleted.
     pub fn is_wanted(&self) -> bool {
+        if self.held.is_still_wanted() {
+            self.recovery.keep_up();
+            return true;
+        }
+        self.recovery.mend(&self.held);
         self.held.is_still_wanted()
+    }
+
+    /// Whether the Ralph folder has been removed and restored since the last call.
+    pub fn take_restored(&self) -> bool {
+        self.recovery.take_restored()
     }
 
     pub fn is_asked_to_stop(&self) -> bool {
@@ -65,6 +82,13 @@ impl Drive {
 
     /// Judges the turn that has ended. `meanwhile` is called now and then while a check runs.
     pub fn end_turn(&mut self, account: &Account, meanwhile: &dyn Fn()) -> Result<(String, Next)> {
+        self.recovery.mend(&self.held);
+        if account.suspended.as_secs() > 0 {
+            self.held.change(None, |held, _| {
+                held.state.note_suspension(account.suspended);
+                Ok(true)
+            })?;
+        }
         if !self.refresh()? {
             return Ok((String::new(), Next::Leave));
         }
@@ -79,7 +103,11 @@ impl Drive {
                 chained: false,
                 host_patience: None,
                 background: Vec::new(),
-                meanwhile,
+                // A check can clean the project too.
+                meanwhile: &|| {
+                    meanwhile();
+                    self.recovery.mend(&self.held);
+                },
                 account: Some(account),
             };
             step::advance(&self.caller, &self.session, &self.held, Some(&turn))?

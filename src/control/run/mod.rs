@@ -5,6 +5,7 @@ mod drive;
 mod flags;
 mod onlooker;
 mod progress;
+mod recovery;
 mod setting;
 mod stop;
 mod summary;

@@ -35,7 +35,7 @@ impl Held {
                 skipped: review.skipped().count(),
             });
         }
-        let boxes = facts.boxes?.ok().filter(|boxes| !boxes.is_empty())?;
+        let boxes = facts.boxes?.ok().filter(|plan| !plan.boxes.is_empty())?.boxes;
         Some(Progress {
             done: boxes.iter().filter(|it| it.done).count(),
             total: boxes.len(),

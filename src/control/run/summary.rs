@@ -33,7 +33,7 @@ impl Drive {
                     worktree.unwrap_or_default()
                 )
             }
-            _ => report::next(&self.caller, held, true),
+            _ => report::next(&self.caller, held),
         };
         rows.push(("Next", next));
         report::table(

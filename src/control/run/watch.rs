@@ -11,7 +11,8 @@ use super::stop;
 use crate::control::held::Held;
 use crate::control::survey::Survey;
 use crate::control::wait::{self, Watched};
-use crate::control::{Caller, LoopArgs, Outcome, now, start};
+use crate::control::{Caller, CheckArgs, LoopArgs, Outcome, clone, now, start};
+use crate::engine::seal::Seal;
 use crate::engine::tasks::inbox::{self, LeftOut};
 use crate::engine::{Agent, Awaited, Contract, Kind, Loop, Run, Setback, Status, Strategy, Time, words};
 use crate::error::{Error, Result};
@@ -30,6 +31,8 @@ pub struct Watch<'a> {
     /// Settled once, so that no agent can widen what the next may do.
     agent: Agent,
     max_cost: Option<f64>,
+    /// The protected files as the first task found them. No later task's agent can change that.
+    seal: Option<Seal>,
     lock: WatchLock,
     record: watched::Watched,
     /// The last look at the folder.
@@ -70,6 +73,7 @@ impl<'a> Watch<'a> {
         caller.ensure_person("watch")?;
         let place = caller.find_place(args.folder.ralph_dir.as_deref());
         place.ensure_unambiguous()?;
+        clone::ensure_no_link_leads_out(&place)?;
         if !place.has_vault() {
             let message = format!("there is no Needs_Action in {}", place.vault().display());
             return Err(Error::usage(message, "ralph init --vault makes a vault."));
@@ -94,6 +98,7 @@ impl<'a> Watch<'a> {
             place,
             agent,
             max_cost: sample.state.max_cost,
+            seal: None,
             lock,
             record,
             sight: None,
@@ -173,7 +178,8 @@ impl<'a> Watch<'a> {
             }
         }
         // A usage limit holds for every task alike.
-        if left().any(|held| matches!(held.state.own.awaited, Some(Awaited::Api { .. }))) {
+        if left().any(|held| matches!(held.state.own.awaited, Some(Awaited::Api { after_crash: false, .. })))
+        {
             return Ok(due);
         }
         let folder = self.inbox();
@@ -262,7 +268,7 @@ impl<'a> Watch<'a> {
             completion_strategy: Some(Strategy::FileMovement),
             task_file: Some(self.inbox().join(task)),
             commit: *commit,
-            checks: checks.clone(),
+            checks: CheckArgs { sealed: self.seal.clone(), ..checks.clone() },
             limits: limits.clone(),
             folder: folder.clone(),
             ..LoopArgs::default()
@@ -274,7 +280,10 @@ impl<'a> Watch<'a> {
             begin::launch(caller, &args, held, self.agent.clone(), None)
         });
         match started {
-            Ok((drive, outcome)) => Ok(Due::Loop(Box::new(drive), outcome)),
+            Ok((drive, outcome)) => {
+                self.seal = drive.held.contract().ok().map(|contract| contract.files);
+                Ok(Due::Loop(Box::new(drive), outcome))
+            }
             // The flags are wrong, and would be for every task.
             Err(error @ Error::Usage { .. }) if self.inbox().join(task).exists() && !task.contains('\\') => {
                 Err(error)
@@ -293,6 +302,11 @@ impl<'a> Watch<'a> {
         let changed = found.change(Kind::Claimed, |held, _| {
             let Some(session) = caller.session.as_ref().filter(|_| is_left(held)) else { return Ok(false) };
             match held.contract() {
+                // Only a contract shows that the state is this user's, and not a clone's.
+                Ok(Contract { agent: None, .. }) => {
+                    held.state.pause(Awaited::Help, "No watcher of this user's began it.");
+                    return Ok(true);
+                }
                 Ok(contract) => {
                     held.sign(&Contract { agent: Some(self.agent.clone()), ..contract })?;
                 }

@@ -214,7 +214,8 @@ fn waiting_uses_none_of_the_time_budget() {
 #[test]
 fn a_background_task_is_waited_for_once_and_not_for_ever() {
     let running = |ids: &[&str], now| {
-        let background = ids.iter().map(|&id| BackgroundTask { id: id.into(), label: id.into() }).collect();
+        let background =
+            ids.iter().map(|&id| BackgroundTask { id: id.into(), label: id.into(), due: None }).collect();
         Facts { background, now: minute(now), ..said("") }
     };
     let look = |now| Facts { now: minute(now), ..Facts::default() };
@@ -279,4 +280,42 @@ proptest! {
         let tasks = (strategy == Strategy::FileMovement).then(|| Ok(TaskFacts::default()));
         prop_assert_ne!(outcome(&state, &Facts { tasks, ..checked(result) }).0, Status::Completed);
     }
+}
+
+#[test]
+fn a_wake_up_within_the_bound_is_waited_for_each_time_and_any_other_once() {
+    let now = crate::engine::Time::default();
+    let at = |seconds| crate::engine::waiting::after(now, seconds);
+    let until = |due: Option<u64>, has_waited: bool| {
+        let mut state = Loop::default();
+        state.own.waited_for = Vec::from_iter(has_waited.then(|| "cron".to_owned()));
+        let background = vec![BackgroundTask { id: "cron".into(), label: String::new(), due: due.map(at) }];
+        match decide(&state, &Facts { now, message: Some(String::new()), background, ..Facts::default() })
+            .course
+        {
+            Course::Wait(Awaited::Background { until, .. }) => Some(until),
+            _ => None,
+        }
+    };
+    assert_eq!([until(Some(60), false), until(Some(60), true)], [Some(at(90)); 2]);
+    for due in [None, Some(3600)] {
+        assert_eq!([until(due, false), until(due, true)], [Some(at(600)), None]);
+    }
+}
+
+#[test]
+fn time_in_which_the_agent_was_suspended_spends_no_budget() {
+    let began = crate::engine::Time::default();
+    let mut state = Loop { max_time: Some(60), ..Loop::default() };
+    state.open_turn(&Facts::default(), began);
+    let facts = Facts {
+        now: crate::engine::waiting::after(began, 100),
+        message: Some(String::new()),
+        ..Facts::default()
+    };
+    assert_eq!(decide(&state, &facts).course, Course::End(Status::LimitReached));
+    state.note_suspension(std::time::Duration::from_secs(90));
+    let verdict = decide(&state, &facts);
+    state.apply(&facts, &verdict);
+    assert_eq!((verdict.course, state.worked(facts.now)), (Course::Continue, 10));
 }

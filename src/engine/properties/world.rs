@@ -8,7 +8,7 @@ use crate::engine::{
     TaskFacts, Time, Usage, Whereabouts,
 };
 use crate::prd::Story;
-use crate::prd::checklist::Checkbox;
+use crate::prd::checklist::{Checkbox, Plan};
 
 #[derive(Clone, Debug)]
 pub enum Happening {
@@ -63,13 +63,13 @@ impl World {
             standing,
             told: false,
         };
-        let task = |id: u8| BackgroundTask { id: id.to_string(), label: "build".into() };
+        let task = |id: u8| BackgroundTask { id: id.to_string(), label: "build".into(), due: None };
         Facts {
             now,
             message: stopped.then(|| self.message.into()),
             tasks: under(Strategy::FileMovement).then_some(Ok(TaskFacts(tasks))),
             stories: under(Strategy::Prd).then(|| Ok(stories(self.marks))),
-            boxes: under(Strategy::Checklist).then(|| Ok(boxes.into())),
+            boxes: under(Strategy::Checklist).then(|| Ok(Plan { boxes: boxes.into(), ..Plan::default() })),
             requests: self.request.map(request).into_iter().collect(),
             background: self.background.filter(|_| stopped).map(task).into_iter().collect(),
             changes: Some(Changes { committed: self.changed, ..Changes::default() }),

@@ -22,7 +22,7 @@ pub fn size_and_date(stamp: &str) -> &str {
 
 /// The stamps of the files and folders that a look rests on.
 pub struct Stamps {
-    stamps: Vec<(PathBuf, String)>,
+    files: Vec<(PathBuf, String)>,
     began: Instant,
     began_at: SystemTime,
     /// What the looks have taken that rest on these stamps.
@@ -34,7 +34,7 @@ impl Stamps {
     /// Call this before the look begins.
     pub fn begin() -> Self {
         let (began, began_at) = (Instant::now(), SystemTime::now());
-        Self { stamps: Vec::new(), began, began_at, cost: Duration::ZERO, is_unsure: false }
+        Self { files: Vec::new(), began, began_at, cost: Duration::ZERO, is_unsure: false }
     }
 
     pub fn add(&mut self, path: PathBuf) {
@@ -46,14 +46,14 @@ impl Stamps {
             let step = Duration::from_millis(if is_coarse { 2000 } else { 20 });
             self.is_unsure |= (self.began_at - step..SystemTime::now() + step).contains(&modified);
         }
-        self.stamps.push((path, metadata.map(|it| file::stamp(&it)).unwrap_or_default()));
+        self.files.push((path, metadata.map(|it| file::stamp(&it)).unwrap_or_default()));
     }
 
     /// Whether what the look found can be taken to be true still.
     pub fn still_hold(&self) -> bool {
         !self.is_unsure
             && self.began.elapsed() < (self.cost * REST_FACTOR).min(LONGEST_REST)
-            && self.stamps.iter().all(|(path, stamp)| file::stamp_of(path) == *stamp)
+            && self.files.iter().all(|(path, stamp)| file::stamp_of(path) == *stamp)
     }
 }
 

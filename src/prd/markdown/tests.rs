@@ -408,7 +408,7 @@ proptest! {
     fn no_input_panics_the_readers(
         text in "(\n|\n\n|# |### |- |  |1\\. |\\[ \\] |\\*\\*|`|```|\\||\\|-\\|\n|---\n|> |<br>|:|US-1|Story İ2|要件３|User Stories|ID|Acceptance Criteria|Verify|Depends on|As a |I want |Given | to |P1|Epic 1|T001 |FR-1|\\[P\\]|~~|\u{a0}|PRD|é|\\(P1\\)){0,60}",
     ) {
-        let _ = crate::prd::checklist::read(&text);
+        let _ = crate::prd::checklist::read(&text, false);
         if let Ok(prd) = read(&text) {
             let _ = prd.problems();
             prop_assert_eq!(crate::prd::json::read(&prd.to_json()).unwrap().stories.len(), prd.stories.len());

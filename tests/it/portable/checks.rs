@@ -21,11 +21,11 @@ fn every_line_of_a_check_runs() {
 }
 
 #[test]
-fn a_line_that_fails_ends_a_check_only_in_cmd() {
+fn a_line_that_fails_ends_a_check() {
     let stage = Stage::new(Project::new());
     stage.exits(&["start", "work", "--verify", "act need first\nact write second"], 0);
     let is_refused = stage.host().stops(CLAIM).prompt().is_some();
-    assert_eq!((is_refused, stage.exists("second")), (cfg!(windows), !cfg!(windows)));
+    assert_eq!((is_refused, stage.exists("second")), (true, false));
 }
 
 #[test]

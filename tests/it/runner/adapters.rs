@@ -88,7 +88,10 @@ fn a_stored_rule_or_model_reaches_no_agent_as_a_flag() {
     for agent in ["claude", "opencode"] {
         let project = Project::new();
         project
-            .write("Ralph/config.toml", "allow = ['Read', '--auto']\nmodel = '--auto'")
+            .write(
+                "Ralph/config.toml",
+                format!("agent = '{agent}'\nallow = ['Read', '--auto']\nmodel = '--auto'"),
+            )
             .program(agent, "true");
         project.runs(&["run", "work", "--agent", agent, "--max-iterations", "1"], 1);
         project.remove("Ralph/config.toml");
@@ -104,7 +107,8 @@ fn a_command_that_echoes_the_prompt_has_neither_promised_nor_asked_for_help() {
     for echo in ["cat", "head -n 8", "sed -n 7,11p", "sed 's/^/- /'"] {
         let (project, echo) = (Project::new(), format!("{echo} \"$OUT/prompt-$n\""));
         project.agent(&echo).runs(&["run", task, "--max-iterations", "1"], 1);
-        project.agent(&format!("{echo}; {CLAIMS}")).runs(&["run", "--resume", "--max-iterations", "2"], 0);
+        project.remove("Ralph/progress.txt");
+        project.agent(&format!("{echo}; {CLAIMS}")).runs(&["run", task, "--max-iterations", "1"], 0);
     }
 }
 

@@ -35,7 +35,10 @@ fn pause_context_and_resume_work_from_another_terminal() {
     let runner = project.agent(&format!("gate go; [ $n = 1 ] || {CLAIMS}")).begins(&["run", "work"]);
     project.is_called(1);
     assert_has(&project.ok(&["status"]), "in a run (process");
-    assert_has(&project.ok(&["pause"]), "pauses when iteration 1 of 10 ends. ralph resume goes on.");
+    assert_has(
+        &project.ok(&["pause"]),
+        &project.with_id("pauses when iteration 1 of 10 ends. ralph resume ID goes on."),
+    );
     project.open("go");
     runner.shows("paused at iteration 1 of 10");
     assert_has(&project.runs(&["run", "--resume"], 2), "has a runner");

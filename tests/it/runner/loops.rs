@@ -115,7 +115,7 @@ fn with_nothing_to_do_no_agent_starts_and_cron_sees_success() {
 fn a_blocked_or_stalled_agent_needs_a_person() {
     let project = Project::new();
     let shown = project.agent("echo '<blocked>no password</blocked>'").runs(&["run", "work"], 3);
-    assert_has(&shown, "The agent is blocked: no password. ralph run --resume goes on.");
+    assert_has(&shown, &project.with_id("The agent is blocked: no password. ralph run --resume ID goes on."));
     assert_has(&project.ralph(&["resume"]).err, "has no runner. In a terminal, ralph run --resume");
     assert_has(&project.agent("true").runs(&["run", "--resume", "--stall-limit", "2"], 3), "Stalled");
 }

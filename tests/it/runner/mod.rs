@@ -4,6 +4,8 @@ mod adapters;
 mod controls;
 mod loops;
 mod playbook;
+mod recovery;
+mod seals;
 mod supervision;
 mod watch;
 mod worktrees;

@@ -135,9 +135,7 @@ fn work_that_was_finished_just_before_a_kill_needs_no_further_agent() {
 #[test]
 fn an_agent_that_keeps_failing_is_given_up_on_with_its_message() {
     let project = Project::new();
-    let shown = project
-        .agent(&format!("echo $n > work; {CLAIMS}; echo 'bad config' >&2; exit 7"))
-        .runs(&["run", "work"], 4);
+    let shown = project.agent(&format!("{CLAIMS}; echo 'bad config' >&2; exit 7")).runs(&["run", "work"], 4);
     assert_has(&shown, "The agent failed: bad config (exit 7). That is 3 times running.");
     assert_eq!((project.calls(), project.standing()), (3, "error 3".into()));
 }

@@ -311,7 +311,7 @@ mod tests {
             ..Agent::default()
         };
         let (checks, further) = (vec!["npm test".into()], vec!["/vault".into()]);
-        Permission::new(&Setting { agent, checks, further, ..Setting::default() }, config)
+        Permission::new(&Setting { agent, further, checks, ..Setting::default() }, config)
     }
 
     fn under(own: Value) -> Permission {

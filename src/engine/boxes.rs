@@ -1,0 +1,84 @@
+//! The `checklist` strategy: when a plan's boxes count as done, and which were passed over on the way.
+
+use serde::{Deserialize, Serialize};
+
+use super::completion::{Completion, open};
+use super::finished::{label, open_labels};
+use super::words::list;
+use super::{Facts, Loop};
+use crate::prd::checklist::{Checkbox, Plan};
+
+/// What Ralph notes about a plan from one turn to the next.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlanNotes {
+    /// The boxes that Ralph has seen open, and has not seen ticked since. Before the first verdict those are the
+    /// contract's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unticked_boxes: Option<Vec<String>>,
+    /// Where the agent has filed the plan, from the project.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan_moved_to: Option<String>,
+}
+
+impl Loop {
+    /// Notes how the plan stands at the end of a turn.
+    pub(super) fn note_boxes(&mut self, facts: &Facts, plan: &Plan) {
+        self.own.tasks_left = open_labels(&plan.boxes);
+        let unticked = [self.own.tasks_left.clone(), removed(self, facts, plan)].concat();
+        self.own.boxes =
+            PlanNotes { unticked_boxes: Some(unticked), plan_moved_to: facts.plan_moved_to.clone() };
+    }
+}
+
+/// The boxes that were open, and are no longer in the plan. Each box of the plan stands for one earlier box at most.
+fn removed(state: &Loop, facts: &Facts, plan: &Plan) -> Vec<String> {
+    let mut labels: Vec<String> = plan.boxes.iter().chain(&plan.skipped).map(label).collect();
+    let mut unmatched = state.own.boxes.unticked_boxes.as_ref().unwrap_or(&facts.contract.boxes).clone();
+    let rules: [fn(&str, &str) -> bool; 2] = [|label, old| label == old, adds_a_note];
+    for is_same_box in rules {
+        unmatched.retain(|old| {
+            let found = labels.iter().position(|label| is_same_box(label, old));
+            found.map(|at| labels.swap_remove(at)).is_none()
+        });
+    }
+    unmatched
+}
+
+/// Agents add notes to the end of a box. "Add login (see auth.rs)" is still "Add login", and "Add login limits" is not.
+fn adds_a_note(label: &str, old: &str) -> bool {
+    label.strip_prefix(old).is_some_and(|rest| !rest.trim_start().starts_with(char::is_alphanumeric))
+}
+
+/// Sentences about the boxes that are passed over, or nothing.
+pub fn passed_over(plan: &Plan) -> String {
+    let named = |why: &str, boxes: &[Checkbox]| {
+        let describe = |it: &Checkbox| format!("{} (line {})", label(it), it.line);
+        let names: Vec<String> = boxes.iter().map(describe).collect();
+        if names.is_empty() { String::new() } else { format!(" {why}: {}.", list(&names)) }
+    };
+    named("Marked as skipped", &plan.skipped)
+        + &named("Not counted, in a code block or comment", &plan.hidden)
+}
+
+/// Sentences about all the work in the plan that was never ticked, and does not hold the loop. There may be none.
+pub(super) fn left_undone(state: &Loop, facts: &Facts, plan: &Plan) -> String {
+    match removed(state, facts, plan).as_slice() {
+        [] => passed_over(plan),
+        gone => format!(" Removed or reworded, and never ticked: {}.{}", list(gone), passed_over(plan)),
+    }
+}
+
+pub(super) fn by_boxes(state: &Loop, facts: &Facts, plan: &Plan) -> Completion {
+    let (file, undone) = (&facts.names.work, left_undone(state, facts, plan));
+    let (all, done) = (plan.boxes.len(), plan.boxes.iter().filter(|it| it.done).count());
+    if all == 0 {
+        open(format!("{file} has no boxes left."), "Put them back, and tick each when it is done.")
+    } else if done < all {
+        open(format!("{done} of {all} boxes in {file} are ticked.{undone}"), "")
+    } else if undone.is_empty() {
+        Completion::Done(format!("Every box in {file} is ticked."))
+    } else {
+        Completion::Done(format!("No box in {file} is left open, but not all were ticked.{undone}"))
+    }
+}

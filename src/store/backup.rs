@@ -1,0 +1,53 @@
+//! A copy, in a runner's memory, of the files that its loop cannot go on without. An agent's `git clean -fdx`
+//! removes them all.
+
+use std::path::PathBuf;
+
+use super::{Ledger, Place, Slot, config, links, slot};
+use crate::error::Result;
+use crate::sys::file::{self, Survives};
+
+#[derive(Default)]
+pub struct Backup(Vec<Copy>);
+
+struct Copy {
+    path: PathBuf,
+    stamp: String,
+    bytes: Option<Vec<u8>>,
+}
+
+impl Backup {
+    /// Copies the loop's own files, and the `others`.
+    pub fn of(place: &Place, slot: &Slot, others: Vec<PathBuf>) -> Self {
+        let shared = [links::path(place), place.dir.join(config::FILE)];
+        // The state comes last, so that it is restored last.
+        let paths = others.into_iter().chain(shared).chain(slot::FILES.map(|name| slot.dir().join(name)));
+        let mut backup = Self(paths.map(|path| Copy { path, stamp: String::new(), bytes: None }).collect());
+        backup.update();
+        backup
+    }
+
+    /// Copies again each file that has changed. The copy of a file that has gone stays.
+    pub fn update(&mut self) {
+        for copy in &mut self.0 {
+            let stamp = file::stamp_of(&copy.path);
+            if stamp != copy.stamp
+                && copy.path.is_file()
+                && let Ok(bytes) = std::fs::read(&copy.path)
+            {
+                (copy.stamp, copy.bytes) = (stamp, Some(bytes));
+            }
+        }
+    }
+
+    /// Writes each file that is missing.
+    pub fn restore(&self, _lock: &Ledger) -> Result<()> {
+        for Copy { path, bytes, .. } in self.0.iter().filter(|copy| copy.path.symlink_metadata().is_err()) {
+            if let Some(bytes) = bytes {
+                fs_err::create_dir_all(path.parent().unwrap_or(path))?;
+                file::write(path, bytes, Survives::PowerLoss)?;
+            }
+        }
+        Ok(())
+    }
+}
