@@ -54,3 +54,8 @@ impl Error {
         if matches!(self, Self::Usage { .. }) { 2 } else { 1 }
     }
 }
+
+/// A sentence to add where something beside the main job failed, or nothing.
+pub fn warning(what: &str, result: Result<()>) -> String {
+    result.err().map(|error| format!(" {what}: {}", error.render())).unwrap_or_default()
+}

@@ -1,19 +1,20 @@
 //! The targets of fuzz/. Each gives a reader any bytes, and asserts what holds whatever they are.
 #![expect(clippy::missing_panics_doc, reason = "a panic is how a target reports a find")]
 
-use crate::control::typed::{self, Parsed};
-use crate::control::{ContextArgs, LoopArgs, ResumeArgs};
-use crate::engine::{Course, Cursor, Facts, Loop, Status, decide, request, shell};
+use crate::args::slash::Parsed;
+use crate::args::{ContextArgs, LoopArgs, ResumeArgs, slash};
+use crate::engine::{Action, Cursor, Facts, Loop, Status, decide, request};
 use crate::evidence::transcript::Transcript;
-use crate::evidence::{queue, turn};
+use crate::evidence::{activity, queue};
 use crate::prd::{Prd, Story, checklist, json, lookalike, markdown};
 use crate::sys::text;
+use crate::text::shell;
 
 /// What follows a slash command, and a command line as the guard reads it.
 pub fn arguments(bytes: &[u8]) {
     let line = String::from_utf8_lossy(bytes);
-    let _ = (typed::parse::<ResumeArgs>("/r", &line), typed::parse::<ContextArgs>("/c", &line));
-    let parsed = typed::parse::<LoopArgs>("/l", &line);
+    let _ = (slash::parse::<ResumeArgs>("/r", &line), slash::parse::<ContextArgs>("/c", &line));
+    let parsed = slash::parse::<LoopArgs>("/l", &line);
     let may_be_substitution = line.trim_start().starts_with(['$', '`']);
     if !may_be_substitution && !line.contains(['-', '–', '—', '"', '\'', '“', '‘', '\\', '\r']) {
         let is_whole = matches!(parsed, Ok(Parsed::Args(args)) if args.prompt.concat() == line.trim());
@@ -30,7 +31,7 @@ pub fn promise(bytes: &[u8]) {
         let (mut state, facts) = (Loop::default(), Facts { message: Some(message), ..Facts::default() });
         let verdict = decide(&state, &facts);
         state.apply(&facts, &verdict);
-        verdict.course == Course::End(Status::Completed)
+        verdict.action == Action::End(Status::Completed)
     };
     let message = String::from_utf8_lossy(bytes).into_owned();
     let has_tag = message.contains("<promise>") && message.to_lowercase().contains("complete");
@@ -53,10 +54,10 @@ pub fn transcript(bytes: &[u8]) {
         true
     });
     for since in [None, Some(&start), Some(&half)] {
-        turn::final_message(Some(&whole), since, None);
-        turn::activity(Some(&whole), since, None);
-        turn::failure(&whole, since);
-        turn::used_in_a_tool(&whole, since, "a.md");
+        activity::final_message(Some(&whole), since, None);
+        activity::activity(Some(&whole), since, None);
+        activity::failure(&whole, since);
+        activity::used_in_a_tool(&whole, since, "a.md");
         queue::waiting(&whole, since);
     }
 }

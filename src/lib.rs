@@ -10,6 +10,8 @@
 //! ```
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+mod agents;
+mod args;
 #[cfg(feature = "board")]
 mod board;
 mod cli;
@@ -19,11 +21,16 @@ mod error;
 mod evidence;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
+mod git;
 mod hook;
+mod loops;
 mod prd;
+mod prd_commands;
+mod report;
 mod runner;
 mod store;
 mod sys;
+mod text;
 
 /// Runs `ralph` with the process's arguments.
 #[must_use]

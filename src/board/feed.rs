@@ -10,8 +10,8 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::App;
-use crate::control::board::{Card, View};
+use crate::board::App;
+use crate::board::services::{Card, View};
 
 #[derive(Serialize)]
 struct News<'a> {

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::StatusCode;
-use axum::http::header::{self, HeaderName, HeaderValue};
+use axum::http::header::{HeaderName, HeaderValue};
+use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use sha2::{Digest, Sha256};
 
-use super::log;
-use super::reply::{Note, Refusal};
+use crate::board::log;
+use crate::board::reply::{Note, Refusal};
 
 const LARGEST_BODY: usize = 1 << 20;
 /// A client that is cut off while it sends never reads why, so this much of a refused body is still taken.

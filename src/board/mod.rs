@@ -3,21 +3,24 @@
 mod api;
 mod assets;
 mod feed;
+pub mod file_events;
 mod gate;
 mod reply;
+#[cfg(feature = "board")]
+pub mod services;
 mod terminal;
-mod watch;
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use crate::control::board::Board;
-use crate::control::{AgentArgs, Caller, FolderArg};
-use crate::engine::words;
+use self::services::Board;
+use crate::args::{AgentArgs, FolderArg};
 use crate::error::{Error, Result};
+use crate::loops::Caller;
 use crate::sys::console;
+use crate::text::words;
 
 const USUAL_PORT: u16 = 7257;
 
@@ -36,14 +39,14 @@ pub struct ServeArgs {
 #[derive(Clone)]
 struct App {
     board: Arc<Board>,
-    watcher: watch::Watcher,
+    watcher: file_events::Watcher,
 }
 
 pub fn serve(caller: &Caller, args: &ServeArgs) -> Result<ExitCode> {
     let board = Arc::new(Board::open(caller, &args.folder, &args.agent)?);
     let (listener, token) = (listen(args.port)?, gate::Token::new()?);
     listener.set_nonblocking(true)?;
-    let app = App { watcher: watch::Watcher::start(Arc::clone(&board))?, board };
+    let app = App { watcher: file_events::Watcher::start(Arc::clone(&board))?, board };
     console::out(&format!("http://{}/?token={token}", listener.local_addr()?));
     log(&format!(
         "The board of {} is at that address. Ctrl-C closes it, and runs go on.",

@@ -9,10 +9,10 @@ use axum::response::{IntoResponse, Response};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::control::board::{Fault, sentence};
-use crate::engine::words;
+use crate::board::services::{Fault, sentence};
 use crate::error::Error;
 use crate::sys::text;
+use crate::text::words;
 
 pub type Reply<T = Done> = Result<T, Refusal>;
 

@@ -6,9 +6,9 @@ use std::io::{Read, Seek};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use crate::control::board::Follow;
-use crate::engine::words;
+use crate::board::services::Follow;
 use crate::sys::{env, job, platform, process};
+use crate::text::words;
 
 /// A terminal that is still there after this long has opened.
 const STARTUP: Duration = Duration::from_millis(700);

@@ -5,16 +5,17 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::engine::{AgentKind, words};
+use crate::agents;
+use crate::engine::AgentKind;
 use crate::error::{Error, Result};
-use crate::runner;
 use crate::sys::process;
+use crate::text::words;
 
 pub struct Claude(PathBuf);
 
 impl Claude {
     pub fn find() -> Result<Self> {
-        runner::find(AgentKind::Claude).map(Self)
+        agents::find(AgentKind::Claude).map(Self)
     }
 
     /// Such as "2.1.358".

@@ -123,8 +123,8 @@ impl Stage {
         Ok(fs_err::rename(self.vault.join(from), self.vault.join(to))?)
     }
 
-    fn turn(&self, deed: &str, message: &str) -> Result<()> {
-        say("stand-in", &format!("({deed})\n{message}"));
+    fn turn(&self, effect: &str, message: &str) -> Result<()> {
+        say("stand-in", &format!("({effect})\n{message}"));
         self.hook("stop", &stop(message))
     }
 

@@ -5,12 +5,14 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::claude::Claude;
-use super::install::PLUGIN;
-use crate::control::health::{self, Finding};
-use crate::control::{Caller, FolderArg};
-use crate::engine::words;
+use crate::args::FolderArg;
+use crate::cli::claude::Claude;
+use crate::cli::health;
+use crate::cli::health::Finding;
+use crate::cli::install::PLUGIN;
+use crate::loops::Caller;
 use crate::sys::{env, file, process};
+use crate::text::words;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The Claude Code that the end-to-end suite runs.

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::claude::Claude;
+use crate::cli::claude::Claude;
 use crate::error::Result;
 use crate::store::home;
-use crate::sys::file::{self, Survives};
+use crate::sys::file;
+use crate::sys::file::Survives;
 
 const BINARY: &str = if cfg!(windows) { "bin/ralph.exe" } else { "bin/ralph" };
 const MARKETPLACE: &str = "ralph";

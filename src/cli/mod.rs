@@ -4,6 +4,7 @@ mod claude;
 mod completions;
 mod demo;
 mod doctor;
+pub mod health;
 mod install;
 mod prd;
 
@@ -12,16 +13,19 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::control::report::{History, Overview};
-use crate::control::run::{Drive, PlaybookArgs, RunArgs, WatchArgs};
-use crate::control::{
-    self, Caller, CancelArgs, ContextArgs, FolderArg, LoopArgs, RequestArgs, ResumeArgs, Target,
+use crate::args::{
+    CancelArgs, ContextArgs, FolderArg, LoopArgs, PlaybookArgs, RequestArgs, ResumeArgs, RunArgs, Target,
+    WatchArgs,
 };
+use crate::board::ServeArgs;
+use crate::control::run::RunHandle;
 use crate::engine::Mode;
 use crate::error::Result;
-use crate::hook;
-use crate::runner::{self, OutputArgs};
+use crate::loops::Caller;
+use crate::report::{History, Overview};
+use crate::runner::OutputArgs;
 use crate::sys::console;
+use crate::{board, control, hook, runner};
 
 #[derive(Parser)]
 #[command(
@@ -102,7 +106,7 @@ enum Command {
     Reject(RequestArgs),
     /// Open the task board and the loop panel, on this machine only
     #[cfg(feature = "board")]
-    Serve(crate::board::ServeArgs),
+    Serve(ServeArgs),
     /// Convert, check or show a PRD
     #[command(subcommand)]
     Prd(prd::Command),
@@ -143,7 +147,8 @@ struct Playbook {
 
 impl Playbook {
     fn run(&self, caller: &Caller, mode: Mode) -> ExitCode {
-        runner::run(&self.output, |vet| Drive::playbook(caller, mode, &self.args, vet)).into()
+        runner::run(&self.output, |check_agent| RunHandle::playbook(caller, mode, &self.args, check_agent))
+            .into()
     }
 }
 
@@ -173,7 +178,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     let text = match command {
         Command::Start(args) => control::start(&caller, &args)?.notice,
         Command::Run { args, output } => {
-            return Ok(runner::run(&output, |vet| Drive::run(&caller, &args, vet)).into());
+            return Ok(runner::run(&output, |check_agent| RunHandle::run(&caller, &args, check_agent)).into());
         }
         Command::Plan(playbook) => return Ok(playbook.run(&caller, Mode::Plan)),
         Command::Build(playbook) => return Ok(playbook.run(&caller, Mode::Build)),
@@ -196,7 +201,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
             if json { format!("{:#}", serde_json::json!(history.events)) } else { history.text() }
         }
         #[cfg(feature = "board")]
-        Command::Serve(args) => return crate::board::serve(&caller, &args),
+        Command::Serve(args) => return board::serve(&caller, &args),
         Command::Prd(command) => return prd::run(&caller, &command),
         Command::Pause(target) => control::pause(&caller, &target)?.notice,
         Command::Context(args) => control::context(&caller, &args)?.notice,

@@ -4,9 +4,12 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
-use crate::control::prd::{self, Reading};
-use crate::control::{Caller, ConvertArgs, PrdArgs};
+use crate::args::{ConvertArgs, PrdArgs};
 use crate::error::Result;
+use crate::loops::Caller;
+use crate::prd::document::SCHEMA;
+use crate::prd_commands;
+use crate::prd_commands::Reading;
 use crate::sys::console;
 
 #[derive(Subcommand)]
@@ -30,7 +33,7 @@ pub enum Command {
 pub fn run(caller: &Caller, command: &Command) -> Result<ExitCode> {
     match command {
         Command::Convert(args) => {
-            let conversion = prd::convert(caller, args)?;
+            let conversion = prd_commands::convert(caller, args)?;
             conversion.findings.iter().for_each(|finding| console::err(finding));
             console::out(&conversion.output);
             return Ok(u8::from(!conversion.is_done).into());
@@ -41,7 +44,7 @@ pub fn run(caller: &Caller, command: &Command) -> Result<ExitCode> {
             return Ok(u8::from(!reading.is_usable()).into());
         }
         Command::Show(args) => console::out(&Reading::of(caller, args)?.show()?),
-        Command::Schema => console::out(prd::SCHEMA.trim_end()),
+        Command::Schema => console::out(SCHEMA.trim_end()),
     }
     Ok(ExitCode::SUCCESS)
 }

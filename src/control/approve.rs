@@ -2,16 +2,21 @@
 
 use std::collections::HashMap;
 
-use super::held::Held;
-use super::survey::Survey;
-use super::{Caller, Outcome, RequestArgs, clone, engage, now, report};
-use crate::engine::tasks::inbox::{self, LeftOut};
-use crate::engine::{APPROVED, PENDING_APPROVAL, REJECTED, words};
+use crate::args::RequestArgs;
+use crate::control::{Outcome, claim};
+use crate::engine::tasks::inbox;
+use crate::engine::tasks::inbox::LeftOut;
+use crate::engine::{APPROVED, PENDING_APPROVAL, REJECTED};
 use crate::error::{Error, Result};
-use crate::evidence::requests::{self, Pending};
+use crate::evidence::requests;
+use crate::evidence::requests::Pending;
 use crate::evidence::vault::task_name;
+use crate::loops::{Caller, Loops, StoredLoop, clone_guard};
+use crate::report;
 use crate::store::links;
+use crate::sys::clock::now;
 use crate::sys::file;
+use crate::text::words;
 
 pub fn approve(caller: &Caller, args: &RequestArgs) -> Result<Outcome> {
     decide(caller, args, "approve", APPROVED)
@@ -23,22 +28,23 @@ pub fn reject(caller: &Caller, args: &RequestArgs) -> Result<Outcome> {
 
 fn decide(caller: &Caller, args: &RequestArgs, verb: &str, folder: &str) -> Result<Outcome> {
     caller.ensure_person(verb)?;
-    let place = caller.place(args.folder.ralph_dir.as_deref());
-    place.ensure_unambiguous()?;
-    clone::ensure_no_link_leads_out(&place)?;
-    let vault = place.vault();
-    let links = links::read(&place).unwrap_or_default();
+    let project = caller.project(args.folder.ralph_dir.as_deref());
+    project.ensure_unambiguous()?;
+    clone_guard::ensure_no_link_leads_out(&project)?;
+    let vault = project.vault();
+    let links = links::read(&project).unwrap_or_default();
     let owners: HashMap<&String, &String> = links.iter().map(|it| (&it.request, &it.loop_id)).collect();
-    let is_for = |held: &Held, request: &Pending| owners.get(&request.name) == Some(&&held.state.id);
+    let is_for =
+        |stored: &StoredLoop, request: &Pending| owners.get(&request.name) == Some(&&stored.state.id);
     let copies = requests::conflict_copies(&vault).into_iter().map(|name| (name, LeftOut::ConflictCopy));
     let copies = inbox::describe(&copies.collect::<Vec<_>>(), 20).concat();
     let mut pending = requests::pending(&vault)?;
     if pending.is_empty() {
-        let empty = format!("{} is empty.", place.show(&vault.join(PENDING_APPROVAL)));
+        let empty = format!("{} is empty.", project.show(&vault.join(PENDING_APPROVAL)));
         let hint = if copies.is_empty() { empty } else { copies };
         return Err(Error::refused(format!("there is no request to {verb}"), hint));
     }
-    if let Some(own) = engage::own_loop(caller)
+    if let Some(own) = claim::own_loop(caller)
         .filter(|own| args.request.is_none() && pending.iter().any(|it| is_for(own, it)))
     {
         pending.retain(|request| is_for(&own, request));
@@ -48,9 +54,10 @@ fn decide(caller: &Caller, args: &RequestArgs, verb: &str, folder: &str) -> Resu
     fs_err::create_dir_all(vault.join(folder))?;
     let target = file::unused(&vault.join(folder).join(request.path.file_name().unwrap_or_default()));
     file::rename(&request.path, &target)?;
-    let owner = Survey::of(&place).loops.into_iter().find(|held| is_for(held, request));
-    let sequel = owner.map(|held| report::sequel(caller, &held)).unwrap_or_default();
-    let moved = format!("Ralph: moved to {}.{expired} {sequel}", words::one_line(&place.show(&target), 300));
+    let owner = Loops::of(&project).loops.into_iter().find(|stored| is_for(stored, request));
+    let sequel = owner.map(|stored| report::sequel(caller, &stored)).unwrap_or_default();
+    let moved =
+        format!("Ralph: moved to {}.{expired} {sequel}", words::one_line(&project.show(&target), 300));
     Ok(Outcome::notice(format!("{} {copies}", moved.trim_end()).trim_end()))
 }
 

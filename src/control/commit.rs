@@ -6,15 +6,17 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use super::held::Held;
-use crate::engine::{Commits, Contract, Kind, words};
+use crate::engine::{Commits, Contract, EventKind};
 use crate::error::{Error, Result};
-use crate::evidence::{git, work};
-use crate::sys::job::{self, Ending};
-use crate::sys::{file, process, text};
+use crate::evidence::work_file;
+use crate::git;
+use crate::loops::StoredLoop;
+use crate::sys::job::Ending;
+use crate::sys::{file, job, process, text};
+use crate::text::words;
 
 /// Runs git as a job, since a commit runs the project's hooks, which may hang.
-pub(super) fn run(root: &Path, arguments: &[&str], seconds: u64) -> std::result::Result<(), String> {
+pub fn run(root: &Path, arguments: &[&str], seconds: u64) -> std::result::Result<(), String> {
     let mut git = Command::new("git");
     git.current_dir(root).arg("--literal-pathspecs").args(arguments);
     match job::run(git, Duration::from_secs(seconds), 2000, &mut || true) {
@@ -27,16 +29,12 @@ pub(super) fn run(root: &Path, arguments: &[&str], seconds: u64) -> std::result:
     }
 }
 
-impl Held {
+impl StoredLoop {
     /// Goes to the PRD's branch, and notes the changes that are not the loop's. Also returns what to say of that.
-    pub(super) fn prepare_commits(
-        &self,
-        contract: &Contract,
-        others: &[Self],
-    ) -> Result<(Commits, Vec<String>)> {
+    pub fn prepare_commits(&self, contract: &Contract, others: &[Self]) -> Result<(Commits, Vec<String>)> {
         let refuse =
             |cause: String, hint: &str| Error::refused(format!("--commit cannot work: {cause}"), hint);
-        let root = git::root(&self.place.project)
+        let root = git::root(&self.project.root)
             .ok_or_else(|| refuse("this is no git repository".into(), "Run git init."))?;
         let git = |arguments: &[&str]| run(root, arguments, 30);
         git(&["var", "GIT_COMMITTER_IDENT"])
@@ -44,7 +42,7 @@ impl Held {
         let status =
             || git::status(root).ok_or_else(|| refuse("git status fails here".into(), "Run it to see why."));
         let others: Vec<&Self> =
-            others.iter().filter(|it| git::root(&it.place.project) == Some(root)).collect();
+            others.iter().filter(|it| git::root(&it.project.root) == Some(root)).collect();
         let shared = |other: &Self, how: &str| {
             refuse(format!("loop {} {how}", other.state.id), "Let it end, or use another checkout.")
         };
@@ -55,9 +53,9 @@ impl Held {
         let prd = contract
             .source
             .as_ref()
-            .filter(|_| !contract.stories.is_empty() && self.place.project == self.place.checkout());
+            .filter(|_| !contract.stories.is_empty() && self.project.root == self.project.checkout());
         let mut notes = Vec::new();
-        if let Some(branch) = prd.map(|path| work::stories(path)).transpose()?.and_then(|prd| prd.branch)
+        if let Some(branch) = prd.map(|path| work_file::stories(path)).transpose()?.and_then(|prd| prd.branch)
             && status()?.branch.as_ref() != Some(&branch)
         {
             let (shown, full) = (words::one_line(&branch, 120), format!("refs/heads/{branch}"));
@@ -100,7 +98,7 @@ impl Held {
 
     /// A stamp by which a file that is not the loop's is found again after a move. Moving a task is the loop's own
     /// work, so a task gets none.
-    pub(super) fn stamp_for_commits(&self, path: &Path) -> String {
+    pub fn stamp_for_commits(&self, path: &Path) -> String {
         if path.starts_with(self.folders().source) || self.own_files()(path) {
             return String::new();
         }
@@ -110,13 +108,13 @@ impl Held {
 
 /// Makes the commits, and returns sentences to add. A failure goes into the loop's record and its next
 /// prompt, and leaves the changes for the next commit.
-pub(super) fn make(held: &mut Held, contract: &Contract, subjects: &[String]) -> String {
+pub fn make(stored: &mut StoredLoop, contract: &Contract, subjects: &[String]) -> String {
     let Some(commits) = contract.commits.as_ref().filter(|_| !subjects.is_empty()) else {
         return String::new();
     };
     let made = commit(commits, subjects, contract.timeout());
     // Ralph's own commit is not the next turn's progress.
-    held.slot.keep_snapshot(held.snapshot().as_ref());
+    stored.dir.keep_snapshot(stored.snapshot().as_ref());
     let cause = match made {
         Ok(id) => {
             return id.map(|id| format!(" Committed {}.", id.get(..7).unwrap_or(&id))).unwrap_or_default()
@@ -124,13 +122,13 @@ pub(super) fn make(held: &mut Held, contract: &Contract, subjects: &[String]) ->
         }
         Err(cause) => format!(" It was not committed: {}.", cause.trim_end_matches('.')),
     };
-    let noted = held.change(Kind::Uncommitted, |Held { state, .. }, _| {
+    let noted = stored.change(EventKind::Uncommitted, |StoredLoop { state, .. }, _| {
         state.reason.push_str(&cause);
-        state.own.feedback = format!("{}{cause} Mend that if you can.", state.own.feedback);
+        state.runtime.feedback = format!("{}{cause} Mend that if you can.", state.runtime.feedback);
         Ok(true)
     });
     noted.ok().flatten().map_or(cause, |changed| {
-        *held = changed.held;
+        *stored = changed.stored;
         changed.warning
     })
 }

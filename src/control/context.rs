@@ -1,14 +1,16 @@
 //! Words from a person for the agent's next turn.
 
-use super::survey::Survey;
-use super::{Caller, ContextArgs, Outcome, clone};
-use crate::engine::{Status, words};
+use crate::args::ContextArgs;
+use crate::control::Outcome;
+use crate::engine::Status;
 use crate::error::{Error, Result};
+use crate::loops::{Caller, Loops, clone_guard};
 use crate::store::context;
+use crate::text::words;
 
 pub fn context(caller: &Caller, args: &ContextArgs) -> Result<Outcome> {
     caller.ensure_person("context")?;
-    let survey = Survey::for_id(&caller.place(args.folder.ralph_dir.as_deref()), args.id.as_deref());
+    let all = Loops::for_id(&caller.project(args.folder.ralph_dir.as_deref()), args.id.as_deref());
     let nothing = || {
         Error::refused(
             "there is no loop to give context to",
@@ -16,18 +18,18 @@ pub fn context(caller: &Caller, args: &ContextArgs) -> Result<Outcome> {
         )
     };
 
-    let found = survey.choose(caller, args.id.as_deref(), |held| {
-        held.state.status.can_resume() && held.is_within_reach(caller)
+    let found = all.choose(caller, args.id.as_deref(), |stored| {
+        stored.state.status.can_resume() && stored.is_within_reach(caller)
     })?;
     let found = found.ok_or_else(nothing)?;
-    let ledger = clone::lock(&found.place)?;
-    let held = found.reread()?.filter(|held| held.state.status.can_resume()).ok_or_else(nothing)?;
-    let (id, text) = (&held.state.id, args.text.join(" "));
+    let locked = clone_guard::lock(&found.project)?;
+    let stored = found.reread()?.filter(|stored| stored.state.status.can_resume()).ok_or_else(nothing)?;
+    let (id, text) = (&stored.state.id, args.text.join(" "));
     Ok(Outcome::notice(if args.clear {
-        ledger.clear_context(&held.slot)?;
+        locked.clear_context(&stored.dir)?;
         format!("Ralph: no context is pending for loop {id} now.")
     } else if text.trim().is_empty() {
-        match context::pending(&held.slot, &held.state)? {
+        match context::pending(&stored.dir, &stored.state)? {
             Some((text, _)) => format!("Ralph: pending for loop {id}: {}", words::one_line(&text, 2000)),
             None => format!(
                 "Ralph: no context is pending for loop {id}. {} TEXT adds some.",
@@ -35,8 +37,8 @@ pub fn context(caller: &Caller, args: &ContextArgs) -> Result<Outcome> {
             ),
         }
     } else {
-        ledger.add_context(&held.slot, &held.state, &text)?;
-        let when = match held.state.status {
+        locked.add_context(&stored.dir, &stored.state, &text)?;
+        let when = match stored.state.status {
             Status::Running => "",
             Status::Waiting => ", after its wait",
             _ => ", once it is resumed",

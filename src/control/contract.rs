@@ -1,21 +1,22 @@
 //! Drawing up a loop's contract. A command gets into it only from a person's own flags.
 
-use super::held::Held;
-use super::settings::CheckArgs;
-use super::{Author, Caller, seal};
-use crate::engine::{Contract, Strategy, words};
+use crate::args::CheckArgs;
+use crate::control::seal;
+use crate::engine::{Contract, Strategy};
 use crate::error::{Error, Result};
 use crate::evidence::checks;
+use crate::loops::{Author, Caller, StoredLoop};
 use crate::store::{config, contract};
+use crate::text::words;
 
-impl Held {
+impl StoredLoop {
     /// The contract, which is empty where the loop has none. An error tells that it should have one.
     pub fn contract(&self) -> std::result::Result<Contract, String> {
         if self.state.is_unnamed {
             return Ok(Contract::default());
         }
-        match contract::read(&self.place, &self.state.id) {
-            Ok(None) if self.state.own.has_contract => {
+        match contract::read(&self.project, &self.state.id) {
+            Ok(None) if self.state.runtime.has_contract => {
                 Err("Its contract is not in this user's folder. Resume it, and give any --verify or --protect again."
                     .into())
             }
@@ -25,7 +26,7 @@ impl Held {
     }
 
     /// The contract with these flags in it. Flags of a kind replace what was there of that kind.
-    pub fn draw_up(&mut self, caller: &Caller, author: Author, args: &CheckArgs) -> Result<Contract> {
+    pub fn build_contract(&mut self, caller: &Caller, author: Author, args: &CheckArgs) -> Result<Contract> {
         let given = author == Author::Person && !args.verify.is_empty();
         let is_whole = given
             || (self.state.verify.is_empty() && (self.state.protect.is_empty() || !args.protect.is_empty()));
@@ -35,11 +36,11 @@ impl Held {
             }
             found => found.unwrap_or_default(),
         };
-        if self.state.own.began.is_none() {
+        if self.state.runtime.began.is_none() {
             self.choose_strategy()?;
         }
         if contract.is_empty() {
-            contract.folder = self.place.mirror(&caller.folder());
+            contract.folder = self.project.mirror(&caller.folder());
         }
         contract.verify_timeout = args.verify_timeout.or(contract.verify_timeout);
         if !args.verify.is_empty() {
@@ -51,13 +52,13 @@ impl Held {
         }
         self.adopt_source(author, &mut contract)?;
         if author == Author::Person && contract.verify_timeout.is_none() && !contract.is_empty() {
-            contract.verify_timeout = config::load(&self.place)?.verify_timeout;
+            contract.verify_timeout = config::load(&self.project)?.verify_timeout;
         }
         if !args.protect.is_empty() {
             self.state.protect.clone_from(&args.protect);
         }
         seal::renew(self, caller, args, &mut contract)?;
-        if self.state.own.began.is_none() && !self.state.own.has_contract {
+        if self.state.runtime.began.is_none() && !self.state.runtime.has_contract {
             seal::inherit(self, args, &mut contract);
         }
         Ok(contract)
@@ -83,14 +84,14 @@ impl Held {
     }
 
     /// Stores the contract. The state, which is saved after it, then expects one.
-    pub fn sign(&mut self, contract: &Contract) -> Result<()> {
-        self.state.own.has_contract = !contract.is_empty();
+    pub fn save_contract(&mut self, contract: &Contract) -> Result<()> {
+        self.state.runtime.has_contract = !contract.is_empty();
         self.state.is_unnamed = false;
         if contract.is_empty() {
-            contract::remove(&self.place, &self.state.id);
+            contract::remove(&self.project, &self.state.id);
             return Ok(());
         }
-        contract::write(&self.place, &self.state.id, contract)
+        contract::write(&self.project, &self.state.id, contract)
     }
 }
 

@@ -3,20 +3,23 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::held::Held;
-use super::{Author, Caller, LoopArgs};
+use crate::args::LoopArgs;
 use crate::engine::tasks::file_name;
-use crate::engine::{Loop, NEEDS_ACTION, Strategy, Whereabouts, words};
+use crate::engine::{Loop, NEEDS_ACTION, Strategy, Whereabouts};
 use crate::error::{Error, Result};
 use crate::evidence::vault::Folders;
-use crate::store::Place;
+use crate::loops::{Author, Caller, StoredLoop};
+use crate::report::misfit;
+use crate::store::Project;
 use crate::store::config::Config;
-use crate::sys::file::{self, MIB};
+use crate::sys::file;
+use crate::sys::file::MIB;
+use crate::text::words;
 
 const PROMPT_LIMIT: u64 = MIB;
 
 /// The loop that the flags and the configuration ask for.
-pub fn describe(caller: &Caller, args: &LoopArgs, config: &Config, place: Place) -> Result<Held> {
+pub fn describe(caller: &Caller, args: &LoopArgs, config: &Config, project: Project) -> Result<StoredLoop> {
     let mut prompt = args.prompt.join(" ");
     if let Some(path) = &args.prompt_file {
         let text = prompt_from(&caller.path(path), caller.author)?;
@@ -27,17 +30,17 @@ pub fn describe(caller: &Caller, args: &LoopArgs, config: &Config, place: Place)
         return Err(Error::usage("the prompt is larger than 1 MiB", hint));
     }
     let named =
-        |given: &Option<PathBuf>| given.as_ref().map(|path| place.show(&file::resolve(&caller.path(path))));
+        |given: &Option<PathBuf>| given.as_ref().map(|path| project.show(&file::resolve(&caller.path(path))));
     let is_bare = prompt.trim().is_empty()
         && args.task_file.is_none()
         && args.plan.is_none()
         && args.completion_strategy.is_none();
     let prd_file = named(&args.prd)
-        .or_else(|| Some(place.prd()).filter(|it| is_bare && it.exists()).map(|it| place.show(&it)));
+        .or_else(|| Some(project.prd()).filter(|it| is_bare && it.exists()).map(|it| project.show(&it)));
     if let Some(markdown) =
         prd_file.as_ref().filter(|name| Path::new(name).extension().is_some_and(|it| it == "md"))
     {
-        if let Some(refusal) = super::prd::refusal(&place.project.join(markdown), markdown) {
+        if let Some(refusal) = misfit::refusal(&project.root.join(markdown), markdown) {
             return Err(refusal);
         }
         return Err(Error::usage(
@@ -67,13 +70,13 @@ pub fn describe(caller: &Caller, args: &LoopArgs, config: &Config, place: Place)
     };
     args.limits.apply(&mut state);
     if let Some(given) = &args.task_file {
-        name_task(&mut state, given, caller, &place)?;
+        name_task(&mut state, given, caller, &project)?;
     }
-    let mut held = Held { state, slot: place.main_slot(), place };
-    held.choose_strategy()?;
-    if held.state.prompt.trim().is_empty()
-        && held.state.task_file.is_none()
-        && matches!(held.state.strategy(), Strategy::Promise | Strategy::Verify)
+    let mut stored = StoredLoop { state, dir: project.main_dir(), project };
+    stored.choose_strategy()?;
+    if stored.state.prompt.trim().is_empty()
+        && stored.state.task_file.is_none()
+        && matches!(stored.state.strategy(), Strategy::Promise | Strategy::Verify)
     {
         let example = format!("{} \"Make the tests pass\" --max-iterations 10", caller.command("start"));
         return Err(Error::usage(
@@ -81,15 +84,15 @@ pub fn describe(caller: &Caller, args: &LoopArgs, config: &Config, place: Place)
             format!("Say what to do, as in: {example}"),
         ));
     }
-    if held.state.strategy() == Strategy::Promise && held.state.completion_promise.is_none() {
-        held.state.completion_promise.clone_from(&config.completion_promise);
+    if stored.state.strategy() == Strategy::Promise && stored.state.completion_promise.is_none() {
+        stored.state.completion_promise.clone_from(&config.completion_promise);
     }
-    Ok(held)
+    Ok(stored)
 }
 
 /// A path that leads to a file says where the task is. Otherwise the task is in Needs_Action or a subfolder.
-fn name_task(state: &mut Loop, given: &Path, caller: &Caller, place: &Place) -> Result<()> {
-    let (path, vault) = (caller.path(given), place.vault());
+fn name_task(state: &mut Loop, given: &Path, caller: &Caller, project: &Project) -> Result<()> {
+    let (path, vault) = (caller.path(given), project.vault());
     let inbox = vault.join(NEEDS_ACTION);
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let is_bare = given.components().count() == 1;
@@ -101,7 +104,7 @@ fn name_task(state: &mut Loop, given: &Path, caller: &Caller, place: &Place) -> 
     let mut found =
         [path.clone(), vault.join(given), inbox.join(from_here)].into_iter().find(|it| it.is_file());
     if found.is_none() && is_bare {
-        let mut tasks = Folders::of(state, &vault, &place.project).inbox().unwrap_or_default().tasks;
+        let mut tasks = Folders::of(state, &vault, &project.root).inbox().unwrap_or_default().tasks;
         tasks.retain(|task| words::composed(file_name(task)) == words::composed(&name));
         if tasks.len() > 1 {
             let message = format!("{} tasks are called {}", tasks.len(), words::one_line(&name, 120));
@@ -120,7 +123,7 @@ fn name_task(state: &mut Loop, given: &Path, caller: &Caller, place: &Place) -> 
     match folder {
         Some(folder) if is_subfolder(&folder) => {
             state.task_file = Some(format!("{}/{name}", file::shown(&folder, &inbox)));
-            state.own.tasks.tasks_are_paths = true;
+            state.runtime.tasks.tasks_are_paths = true;
         }
         Some(folder) => {
             let inside = folder.strip_prefix(&vault).map(|inside| format!("/{}", inside.display()));
@@ -131,7 +134,7 @@ fn name_task(state: &mut Loop, given: &Path, caller: &Caller, place: &Place) -> 
     Ok(())
 }
 
-pub(super) fn prompt_from(path: &Path, author: Author) -> Result<String> {
+pub fn prompt_from(path: &Path, author: Author) -> Result<String> {
     let missing = || Error::usage(format!("there is no prompt file {}", path.display()), "Check its path.");
     if author == Author::Model {
         // The agent reads it with its own tools, where the user's permission rules apply.
@@ -149,18 +152,18 @@ pub(super) fn prompt_from(path: &Path, author: Author) -> Result<String> {
 }
 
 /// Refuses a loop whose tasks are not there: it could only end at once, or never.
-pub fn check_tasks(held: &mut Held, caller: &Caller) -> Result<()> {
-    if held.state.strategy() != Strategy::FileMovement {
+pub fn check_tasks(stored: &mut StoredLoop, caller: &Caller) -> Result<()> {
+    if stored.state.strategy() != Strategy::FileMovement {
         return Ok(());
     }
-    let (folders, names) = (held.folders(), held.names());
+    let (folders, names) = (stored.folders(), stored.names());
     let Some(inbox) = file::if_present(folders.inbox())? else {
         return Err(Error::refused(
             format!("there is no folder {}", names.source),
             "ralph init --vault makes a vault.",
         ));
     };
-    let tasks = folders.survey(&held.state)?;
+    let tasks = folders.survey(&stored.state)?;
     let left_out = tasks.left_out(|_| true);
     let absent =
         tasks.tasks().find(|(_, found)| *found != Whereabouts::Source || folders.source == folders.target);
@@ -185,5 +188,5 @@ pub fn check_tasks(held: &mut Held, caller: &Caller) -> Result<()> {
         );
         return Err(Error::idle(format!("there is nothing to do: {} has no tasks", names.source), hint));
     }
-    held.note_tasks(SystemTime::now())
+    stored.note_tasks(SystemTime::now())
 }

@@ -1,15 +1,15 @@
 //! Gathering the facts for a verdict. It can be slow, so no lock is held.
 
-use super::held::Held;
-use super::requests::Requests;
-use super::{Session, now};
+use crate::control::requests::Requests;
 use crate::engine::{
-    BackgroundTask, Breakdown, Changes, Checked, Denial, Facts, Failure, Pass, Phase, Strategy, Usage,
+    AgentFailure, ApiError, BackgroundTask, Changes, Checked, Denial, Facts, Pass, Phase, Strategy, Usage,
     stories, wants_checks,
 };
 use crate::error::Result;
 use crate::evidence::changes::{Scope, Snapshot};
-use crate::evidence::{checks, protected, transcript, turn};
+use crate::evidence::{activity, checks, protected, transcript};
+use crate::loops::{Session, StoredLoop};
+use crate::sys::clock::now;
 use crate::sys::job;
 
 /// What the host says about the turn that just ended.
@@ -22,7 +22,7 @@ pub struct Turn<'a> {
     /// Called now and then while a check runs.
     pub meanwhile: &'a dyn Fn(),
     /// A runner's, which takes the place of a transcript.
-    pub account: Option<&'a Account>,
+    pub account: Option<&'a TurnReport>,
 }
 
 impl Turn<'_> {
@@ -31,24 +31,24 @@ impl Turn<'_> {
         facts.planning = session.is_planning();
         facts.background.clone_from(&self.background);
         facts.host_patience = self.host_patience;
-        if let Some(Account { errors, usage, denied, breakdown, .. }) = self.account {
+        if let Some(TurnReport { errors, usage, denied, agent_failure, .. }) = self.account {
             (facts.errors, facts.usage) = (errors.clone(), *usage);
-            (facts.denied, facts.breakdown) = (denied.clone(), breakdown.clone());
+            (facts.denied, facts.agent_failure) = (denied.clone(), agent_failure.clone());
         }
     }
 }
 
 /// What a runner saw of a turn.
 #[derive(Default)]
-pub struct Account {
+pub struct TurnReport {
     pub message: String,
     /// The ends of the last few errors that tools gave.
     pub errors: Vec<String>,
     pub usage: Usage,
     pub denied: Vec<Denial>,
-    pub breakdown: Option<Breakdown>,
+    pub agent_failure: Option<AgentFailure>,
     /// The API's error, where one cut the turn short.
-    pub failure: Option<Failure>,
+    pub failure: Option<ApiError>,
     /// How long the agent could not work, because the machine slept or the run was suspended.
     pub suspended: std::time::Duration,
 }
@@ -60,7 +60,7 @@ pub struct Evidence {
     pub snapshot: Option<Snapshot>,
 }
 
-impl Held {
+impl StoredLoop {
     /// What the files say, with no turn looked at. Without `fully`, just enough to tell whether a wait is over.
     pub fn glance(&self, fully: bool) -> Result<Evidence> {
         let mut evidence = self.tasks_and_requests(fully)?;
@@ -81,7 +81,7 @@ impl Held {
             tasks,
             requests: requests.facts.clone(),
             names: self.names(),
-            planning: state.own.planning,
+            planning: state.runtime.planning,
             ..Facts::default()
         };
         Ok(Evidence { facts, requests, snapshot: None })
@@ -89,22 +89,22 @@ impl Held {
 
     /// All the facts. `turn` is `None` in a look between turns.
     pub fn gather(&self, session: &Session, turn: Option<&Turn>) -> Result<Evidence> {
-        let heard = turn.map(|turn| (turn.last_block, turn.chained));
+        let partial = turn.map(|turn| (turn.last_block, turn.chained));
         let read = || -> Result<Evidence> {
             let mut evidence = self.glance(true)?;
-            if let Some((last_block, _)) = heard {
-                let since = self.state.own.transcript.as_ref();
+            if let Some((last_block, _)) = partial {
+                let since = self.state.runtime.transcript.as_ref();
                 evidence.facts.message =
-                    Some(turn::final_message(session.transcript().as_ref(), since, last_block));
+                    Some(activity::final_message(session.transcript().as_ref(), since, last_block));
             }
-            if self.state.own.turn == Phase::Open {
-                self.account(session, heard.is_some_and(|(_, chained)| chained), &mut evidence.facts);
+            if self.state.runtime.turn == Phase::Open {
+                self.account(session, partial.is_some_and(|(_, chained)| chained), &mut evidence.facts);
             }
             Ok(evidence)
         };
         // Looking through the project takes longest, so the rest is read meanwhile.
         let look = || {
-            (self.state.own.turn == Phase::Open).then(|| self.look(|| self.slot.read_snapshot())).flatten()
+            (self.state.runtime.turn == Phase::Open).then(|| self.look(|| self.dir.read_snapshot())).flatten()
         };
         let (seen, evidence) = job::side_by_side(look, read);
         let mut evidence = evidence?;
@@ -143,9 +143,10 @@ impl Held {
     /// Whether what is being done for the loop still matters: nobody has ended it or taken it over.
     pub fn is_still_wanted(&self) -> bool {
         // A state that cannot be read just now may be in an editor's hands.
-        self.reread().map_or(true, |held| {
-            held.is_some_and(|held| {
-                !held.state.status.is_finished() && held.state.own.process == self.state.own.process
+        self.reread().map_or(true, |stored| {
+            stored.is_some_and(|stored| {
+                !stored.state.status.is_finished()
+                    && stored.state.runtime.process == self.state.runtime.process
             })
         })
     }
@@ -156,15 +157,15 @@ impl Held {
             return;
         }
         loop {
-            let Some(review) = stories::review(&self.state, facts) else { return };
+            let Some(progress) = stories::progress(&self.state, facts) else { return };
             // Only a mark that is about to stand needs the protected files read.
-            if review.has_new_marks() {
+            if progress.has_new_marks() {
                 facts.tampered = protected::changed(&facts.contract);
             }
             let due = if facts.tampered.is_empty() {
-                review.due
+                progress.due
             } else {
-                stories::review(&self.state, facts).map(|it| it.due).unwrap_or_default()
+                stories::progress(&self.state, facts).map(|it| it.due).unwrap_or_default()
             };
             if due.is_empty() {
                 return;
@@ -180,8 +181,8 @@ impl Held {
 
     /// Adds what the open turn has done.
     fn account(&self, session: &Session, chained: bool, facts: &mut Facts) {
-        let own = &self.state.own;
-        let activity = turn::activity(
+        let own = &self.state.runtime;
+        let activity = activity::activity(
             session.transcript().as_ref(),
             own.transcript.as_ref(),
             own.turn_began.or(own.began),
@@ -196,7 +197,7 @@ impl Held {
 
     /// Esc before the first word of the reply leaves no note. It shows only in that another prompt stops first.
     fn was_taken_back(&self, session: &Session) -> bool {
-        let own = &self.state.own;
+        let own = &self.state.runtime;
         let other =
             session.prompt_id.as_ref().filter(|id| own.prompt_id.as_ref().is_some_and(|typed| typed != *id));
         other.zip(session.transcript()).is_some_and(|(id, transcript)| {
@@ -209,9 +210,9 @@ impl Held {
     }
 
     fn look(&self, old: impl FnOnce() -> Option<Snapshot>) -> Option<(Snapshot, Option<Changes>)> {
-        let vault = if self.place.has_vault() { self.place.vault() } else { self.place.project.clone() };
-        let scope = Scope { project: &self.place.project, vault: &vault, is_own: &self.own_files() };
+        let vault = if self.project.has_vault() { self.project.vault() } else { self.project.root.clone() };
+        let scope = Scope { project: &self.project.root, vault: &vault, is_own: &self.own_files() };
         // A loop that has not begun has no state that could be cancelled.
-        scope.look_while(&|| self.state.own.began.is_none() || self.is_still_wanted(), old)
+        scope.look_while(&|| self.state.runtime.began.is_none() || self.is_still_wanted(), old)
     }
 }

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Caller, Session, engage};
-use crate::engine::guard::{self, Deed};
-use crate::engine::{APPROVED, PENDING_APPROVAL};
+use crate::control::claim;
+use crate::engine::guard::ToolEffect;
+use crate::engine::{APPROVED, PENDING_APPROVAL, guard};
+use crate::loops::{Caller, Session};
 use crate::store::config;
 use crate::sys::{file, platform};
 
@@ -18,36 +19,36 @@ pub fn refusal(
     input: &Value,
     folder: Option<&Path>,
 ) -> Option<String> {
-    let deeds = guard::deeds(tool, input);
-    if deeds.is_empty() {
+    let effects = guard::effects(tool, input);
+    if effects.is_empty() {
         return None;
     }
-    let held = engage::involved(caller, session).filter(|held| !held.state.status.is_finished())?;
-    let vault = held.place.vault();
-    let has_approvals = held.place.has_vault() || vault.join(PENDING_APPROVAL).is_dir();
+    let stored = claim::involved(caller, session).filter(|stored| !stored.state.status.is_finished())?;
+    let vault = stored.project.vault();
+    let has_approvals = stored.project.has_vault() || vault.join(PENDING_APPROVAL).is_dir();
     // Many file systems ignore case.
     let caseless =
         |path: &Path| std::path::PathBuf::from(file::resolve(path).to_string_lossy().to_lowercase());
     let (approved, folder) =
         (caseless(&vault.join(APPROVED)), folder.map_or_else(|| caller.folder(), Path::to_owned));
     let target = |path: &str| caseless(&folder.join(platform::path_from_bash(path)));
-    let is_refused = |deed: &&Deed| match deed {
-        Deed::Steers(_) => true,
-        Deed::Writes(path) => {
+    let is_refused = |effect: &&ToolEffect| match effect {
+        ToolEffect::Steers(_) => true,
+        ToolEffect::Writes(path) => {
             has_approvals && (guard::may_be_approved(path) || target(path).starts_with(&approved))
         }
     };
     // The next run would take its permissions from there.
-    let settings = caseless(&held.place.dir.join(config::FILE));
-    let widens = |deed: &Deed| matches!(deed, Deed::Writes(path) if target(path) == settings);
-    if session.is_runner && deeds.iter().any(widens) {
+    let settings = caseless(&stored.project.ralph_dir.join(config::FILE));
+    let widens = |effect: &ToolEffect| matches!(effect, ToolEffect::Writes(path) if target(path) == settings);
+    if session.is_runner && effects.iter().any(widens) {
         return Some(format!("{} change {}.", guard::REFUSAL, config::FILE));
     }
-    deeds.iter().find(is_refused).map(guard::refusal)
+    effects.iter().find(is_refused).map(guard::refusal)
 }
 
 /// Whether the line is one of the loop's checks, word for word. No permission rule could spell some of them.
 pub fn is_check(caller: &Caller, session: &Session, line: &str) -> bool {
     let line = line.trim().trim_end_matches("2>&1").trim_end();
-    engage::involved(caller, session).is_some_and(|held| held.checks().iter().any(|check| check == line))
+    claim::involved(caller, session).is_some_and(|stored| stored.checks().iter().any(|check| check == line))
 }

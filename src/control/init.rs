@@ -1,10 +1,13 @@
 //! Setting a project up.
 
-use super::{Caller, FolderArg, Outcome, clone};
+use crate::args::FolderArg;
+use crate::control::Outcome;
 use crate::engine::{Mode, NEEDS_ACTION, VAULT_FOLDERS};
 use crate::error::Result;
-use crate::store::{Ledger, config};
-use crate::sys::file::{self, Survives};
+use crate::loops::{Caller, clone_guard};
+use crate::store::{LockedStore, config};
+use crate::sys::file;
+use crate::sys::file::Survives;
 
 const CONFIG: &str = "\
 # Defaults for new loops in this project. Flags win over them.
@@ -30,32 +33,32 @@ const CONFIG: &str = "\
 
 /// Makes what is missing, and changes nothing that exists.
 pub fn init(caller: &Caller, folder: &FolderArg, vault: bool, playbook: bool) -> Result<Outcome> {
-    let place = caller.find_place(folder.ralph_dir.as_deref());
-    place.ensure_unambiguous()?;
-    clone::ensure_no_link_leads_out(&place)?;
-    let mut folders = vec![place.dir.clone()];
+    let project = caller.find_project(folder.ralph_dir.as_deref());
+    project.ensure_unambiguous()?;
+    clone_guard::ensure_no_link_leads_out(&project)?;
+    let mut folders = vec![project.ralph_dir.clone()];
     if vault {
-        let root = place.vault();
+        let root = project.vault();
         folders.extend(VAULT_FOLDERS.map(|name| root.join(name)));
     }
     let mut made = Vec::new();
     for folder in folders.iter().filter(|folder| !folder.is_dir()) {
         fs_err::create_dir_all(folder)?;
-        made.push(place.show(folder) + "/");
+        made.push(project.show(folder) + "/");
     }
-    let _ledger = Ledger::create(&place)?;
-    let settings = place.dir.join(config::FILE);
+    let _locked = LockedStore::create(&project)?;
+    let settings = project.ralph_dir.join(config::FILE);
     if !settings.exists() {
         file::write(&settings, CONFIG.as_bytes(), Survives::Crash)?;
-        made.push(place.show(&settings));
+        made.push(project.show(&settings));
     }
-    for mode in Mode::ALL.into_iter().filter(|&mode| playbook && place.prompt(mode).is_none()) {
-        let path = place.playbook().join(mode.prompt_file());
-        fs_err::create_dir_all(place.playbook())?;
+    for mode in Mode::ALL.into_iter().filter(|&mode| playbook && project.prompt(mode).is_none()) {
+        let path = project.playbook().join(mode.prompt_file());
+        fs_err::create_dir_all(project.playbook())?;
         file::write(&path, mode.built_in_prompt().as_bytes(), Survives::Crash)?;
-        made.push(place.show(&path));
+        made.push(project.show(&path));
     }
-    let project = place.project.display();
+    let project = project.root.display();
     let done = if made.is_empty() {
         format!("Ralph: {project} is already set up.")
     } else {

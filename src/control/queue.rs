@@ -1,9 +1,10 @@
 //! Commands that a person typed while the loop ran, and that the host is holding back.
 
-use super::Session;
 use crate::error::Result;
 use crate::evidence::queue;
-use crate::store::sessions::{self, Note};
+use crate::loops::Session;
+use crate::store::sessions;
+use crate::store::sessions::SessionNote;
 
 /// Takes what has been queued since the last look. A session with no loop has nothing to take.
 pub fn take(session: &Session) -> Result<Vec<String>> {
@@ -45,7 +46,7 @@ pub fn recall(session: &Session, command: &str) -> Result<Option<String>> {
 }
 
 /// What the user has pulled back out of the queue will not be delivered, so the next of its kind is new.
-fn forget_taken_back(session: &Session, note: &mut Note) {
+fn forget_taken_back(session: &Session, note: &mut SessionNote) {
     if !note.answered.is_empty()
         && session.transcript().is_some_and(|it| queue::was_emptied(&it, note.queue.as_ref()))
     {

@@ -9,17 +9,18 @@ use std::collections::{HashMap, HashSet};
 
 use self::adopt::{Adoption, known_tasks};
 use self::work::Work;
-use super::held::Held;
-use super::now;
-use super::survey::Survey;
-use crate::engine::{PENDING_APPROVAL, Phase, Request, Standing, Status, TaskFacts, Time};
+use crate::engine::{PENDING_APPROVAL, Phase, Request, RequestStatus, Status, TaskFacts, Time};
 use crate::error::Result;
-use crate::evidence::requests::{self, Decided, Decisions, Pending};
+use crate::evidence::requests;
+use crate::evidence::requests::{Decided, Decisions, Pending};
 use crate::evidence::vault::stamps::{identity, size_and_date};
 use crate::evidence::vault::{named_tasks, task_name};
-use crate::store::Ledger;
-use crate::store::links::{self, Link};
-use crate::sys::file::{self, MIB};
+use crate::loops::{Loops, StoredLoop};
+use crate::store::links::Link;
+use crate::store::{LockedStore, links};
+use crate::sys::clock::now;
+use crate::sys::file;
+use crate::sys::file::MIB;
 
 /// One look at a loop's requests. Nothing is stored until `keep`.
 #[derive(Default)]
@@ -34,27 +35,27 @@ pub struct Requests {
 }
 
 impl Requests {
-    /// Stores the links as `held` now stands: a turn that has opened was told of each decision.
-    pub fn keep(&self, ledger: &Ledger, held: &Held) -> Result<()> {
+    /// Stores the links as `stored` now stands: a turn that has opened was told of each decision.
+    pub fn keep(&self, locked: &LockedStore, stored: &StoredLoop) -> Result<()> {
         if self.own.is_empty() {
             return Ok(());
         }
-        let standings: HashMap<&String, Standing> =
-            self.facts.iter().map(|it| (&it.name, it.standing)).collect();
+        let standings: HashMap<&String, RequestStatus> =
+            self.facts.iter().map(|it| (&it.name, it.status)).collect();
         let (read, pending) = (by_request(&self.read), self.pending.iter().collect::<HashSet<_>>());
-        ledger.change_links(|links| {
-            let stored = by_request(links);
+        locked.change_links(|links| {
+            let saved = by_request(links);
             // A link that has changed since it was read has been taken by another loop.
-            let is_unchanged = |name: &str| stored.get(name) == read.get(name);
+            let is_unchanged = |name: &str| saved.get(name) == read.get(name);
             let own: Vec<_> = self.own.iter().filter(|(name, _)| is_unchanged(name)).collect();
             let replaced: HashSet<&String> = own.iter().map(|(name, _)| name).collect();
             links.retain(|link| !replaced.contains(&link.request));
             for (name, link) in own {
-                let is_spent = held.state.status == Status::Completed && !pending.contains(name);
+                let is_spent = stored.state.status == Status::Completed && !pending.contains(name);
                 if !is_spent && let Some(link) = link.clone() {
                     links.push(match standings.get(name) {
-                        Some(Standing::Pending) => Link { told: None, ..link },
-                        Some(&told) if held.state.status == Status::Running => {
+                        Some(RequestStatus::Pending) => Link { told: None, ..link },
+                        Some(&told) if stored.state.status == Status::Running => {
                             Link { told: Some(told), ..link }
                         }
                         _ => link,
@@ -69,11 +70,11 @@ fn by_request(links: &[Link]) -> HashMap<&str, &Link> {
     links.iter().map(|link| (link.request.as_str(), link)).collect()
 }
 
-impl Held {
+impl StoredLoop {
     /// Finds how the loop's requests stand. With `adopt`, it also looks for new ones.
     pub fn requests(&self, tasks: Option<&TaskFacts>, adopt: bool) -> Result<Requests> {
-        let vault = self.place.vault();
-        let (read, pending) = (links::read(&self.place)?, requests::pending(&vault)?);
+        let vault = self.project.vault();
+        let (read, pending) = (links::read(&self.project)?, requests::pending(&vault)?);
         let at_once = if adopt { self.decided_in_the_turn(&read)? } else { Vec::new() };
         let mut found =
             Requests { pending: pending.iter().map(|it| it.name.clone()).collect(), ..Requests::default() };
@@ -81,7 +82,7 @@ impl Held {
             return Ok(found);
         }
         let others = LazyCell::new(|| {
-            let mut loops = Survey::of(&self.place).loops;
+            let mut loops = Loops::of(&self.project).loops;
             loops.retain(|other| other.state.id != self.state.id && !other.state.status.is_finished());
             loops
         });
@@ -101,7 +102,9 @@ impl Held {
         let linked = by_request(&read);
         let has_no_link = |file: &&Pending| {
             !linked.get(file.name.as_str()).is_some_and(|link| match link.told {
-                Some(Standing::Approved | Standing::Rejected) => link.stamp == file.stamp && !link.moved,
+                Some(RequestStatus::Approved | RequestStatus::Rejected) => {
+                    link.stamp == file.stamp && !link.moved
+                }
                 _ => link.stamp == file.stamp || is_mine(link) || is_elsewhere(link),
             })
         };
@@ -142,9 +145,9 @@ impl Held {
 
     /// The files that were made and decided within the turn, so that Ralph never saw them pending.
     fn decided_in_the_turn(&self, links: &[Link]) -> Result<Vec<Pending>> {
-        let own = &self.state.own;
+        let own = &self.state.runtime;
         let (Some(since), Phase::Open) = (own.requests_since, own.turn) else { return Ok(Vec::new()) };
-        let mut files = requests::decided_since(&self.place.vault(), since.into())?;
+        let mut files = requests::decided_since(&self.project.vault(), since.into())?;
         if files.is_empty() {
             return Ok(files);
         }
@@ -172,24 +175,27 @@ impl Held {
         }
         link.moved = decided.is_some() && (link.moved || file.is_none());
         let (standing, path) = match (decided, file, link.told) {
-            (Some(Decided { standing, path, .. }), ..) => (*standing, path.clone()),
-            (None, None, Some(_)) | (None, _, Some(Standing::Approved | Standing::Rejected)) => {
+            (Some(Decided { status: standing, path, .. }), ..) => (*standing, path.clone()),
+            (None, None, Some(_)) | (None, _, Some(RequestStatus::Approved | RequestStatus::Rejected)) => {
                 return Ok(None);
             }
             (None, None, None) => {
-                (Standing::Vanished, self.place.vault().join(PENDING_APPROVAL).join(&link.request))
+                (RequestStatus::Vanished, self.project.vault().join(PENDING_APPROVAL).join(&link.request))
             }
             (None, Some(file), _) => {
                 link.stamp.clone_from(&file.stamp);
-                (if file.has_expired(now) { Standing::Expired } else { Standing::Pending }, file.path.clone())
+                (
+                    if file.has_expired(now) { RequestStatus::Expired } else { RequestStatus::Pending },
+                    file.path.clone(),
+                )
             }
         };
         let (name, tasks) = (link.request.clone(), link.tasks.clone());
         Ok(Some(Request {
             name,
-            path: self.place.show(&path),
+            path: self.project.show(&path),
             tasks,
-            standing,
+            status: standing,
             told: link.told == Some(standing),
         }))
     }

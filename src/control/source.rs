@@ -3,17 +3,18 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::held::Held;
-use super::{Author, Caller};
-use crate::engine::{Contract, Facts, Mode, Strategy, boxes, finished, words};
+use crate::engine::{Contract, Facts, Mode, Strategy, boxes, finished};
 use crate::error::{Error, Result};
-use crate::evidence::{checks, work};
+use crate::evidence::{checks, work_file};
+use crate::loops::{Author, Caller, StoredLoop};
 use crate::prd::checklist::Plan;
 use crate::prd::{Problem, Story, skip};
+use crate::report::{left_out, misfit};
 use crate::store::progress;
 use crate::sys::file;
+use crate::text::words;
 
-impl Held {
+impl StoredLoop {
     /// The PRD or plan that the state names.
     pub fn work_file(&self) -> Option<PathBuf> {
         let named = match self.state.completion_strategy? {
@@ -21,26 +22,26 @@ impl Held {
             Strategy::Checklist => self.state.checklist_file.as_ref(),
             _ => None,
         };
-        named.map(|name| file::resolve(&self.place.project.join(name)))
+        named.map(|name| file::resolve(&self.project.root.join(name)))
     }
 
     pub fn progress(&self) -> PathBuf {
-        self.place.progress_of(&self.state)
+        self.project.progress_of(&self.state)
     }
 
     /// Tells the files whose changes are no progress. A mark in the PRD counts only once it has been checked.
     pub fn own_files(&self) -> impl Fn(&Path) -> bool {
-        let (is_own, progress) = (self.place.own_files(), self.progress());
+        let (is_own, progress) = (self.project.own_files(), self.progress());
         let prd = self.work_file().filter(|_| self.state.strategy() == Strategy::Prd);
         move |path| is_own(path) || path == progress || Some(path) == prd.as_deref()
     }
 
     /// Takes the file into the contract. A story that is in it already keeps its terms.
-    pub(super) fn adopt_source(&mut self, author: Author, contract: &mut Contract) -> Result<()> {
+    pub fn adopt_source(&mut self, author: Author, contract: &mut Contract) -> Result<()> {
         let Some(path) = contract.source.clone().or_else(|| self.work_file()) else { return Ok(()) };
         let is_new = contract.source.replace(path.clone()).is_none();
         let is_inside =
-            [&self.place.project, &self.place.vault()].iter().any(|folder| path.starts_with(folder));
+            [&self.project.root, &self.project.vault()].iter().any(|folder| path.starts_with(folder));
         if is_new && author != Author::Person && !is_inside {
             return Err(Error::refused(
                 format!("{} is outside the project", path.display()),
@@ -51,18 +52,18 @@ impl Held {
             let Plan { boxes, .. } = self.plan(&path)?;
             if boxes.is_empty() && self.state.playbook.is_none() {
                 return Err(Error::refused(
-                    format!("{} has no checkboxes", self.place.show(&path)),
+                    format!("{} has no checkboxes", self.project.show(&path)),
                     "Write each task as \"- [ ] task\".",
                 ));
             }
             contract.boxes = finished::open_labels(&boxes);
-            self.state.own.tasks_left.clone_from(&contract.boxes);
+            self.state.runtime.tasks_left.clone_from(&contract.boxes);
         } else if is_new {
-            let prd = work::stories(&path)
-                .map_err(|error| super::prd::refusal(&path, &self.place.show(&path)).unwrap_or(error))?;
+            let prd = work_file::stories(&path)
+                .map_err(|error| misfit::refusal(&path, &self.project.show(&path)).unwrap_or(error))?;
             if let Some(problem) = prd.problems().into_iter().find(Problem::is_error) {
                 let message =
-                    format!("{}, {}", self.place.show(&path), words::one_line(&problem.to_string(), 300));
+                    format!("{}, {}", self.project.show(&path), words::one_line(&problem.to_string(), 300));
                 return Err(Error::refused(message, "ralph prd check lists every problem."));
             }
             let trusted = |story: Story| {
@@ -74,11 +75,12 @@ impl Held {
             let index: HashMap<String, usize> =
                 contract.stories.iter().enumerate().map(|(at, it)| (it.key().to_owned(), at)).collect();
             // A file that cannot be read just now is the agent's to mend.
-            let stories = work::stories(&path).map(|prd| self.own_stories(prd.stories)).unwrap_or_default();
+            let stories =
+                work_file::stories(&path).map(|prd| self.own_stories(prd.stories)).unwrap_or_default();
             if let renamed @ [_, ..] = contract.renamed(&stories).as_slice() {
                 let message = format!(
                     "in {}, {} no longer what loop {} started with",
-                    self.place.show(&path),
+                    self.project.show(&path),
                     words::list_is(renamed),
                     self.state.id
                 );
@@ -93,7 +95,7 @@ impl Held {
                     Some(_) => {}
                     None => {
                         // A story that joined as work to do cannot be skipped by a later edit.
-                        let joined = &self.state.own.stories.joined;
+                        let joined = &self.state.runtime.stories.joined;
                         let was_wanted =
                             joined.iter().any(|it| it.key() == story.key() && it.skipped.is_none());
                         let skipped = if was_wanted { None } else { story.skipped };
@@ -109,7 +111,7 @@ impl Held {
     fn plan(&self, path: &Path) -> Result<Plan> {
         match self.state.mode() {
             Some(mode) if mode == Mode::Plan || !path.exists() => Ok(Plan::default()),
-            _ => work::plan(path),
+            _ => work_file::plan(path),
         }
     }
 
@@ -155,8 +157,8 @@ impl Held {
     }
 
     /// Refuses a new loop that has nothing to do. Returns what else its starter should know.
-    pub(super) fn survey_source(&self, caller: &Caller, contract: &Contract) -> Result<Vec<String>> {
-        let Some(name) = contract.source.as_ref().map(|path| self.place.show(path)) else {
+    pub fn survey_source(&self, caller: &Caller, contract: &Contract) -> Result<Vec<String>> {
+        let Some(name) = contract.source.as_ref().map(|path| self.project.show(path)) else {
             return Ok(Vec::new());
         };
         let open = contract.boxes.len() + contract.stories.iter().filter(|story| story.is_open()).count();
@@ -172,7 +174,7 @@ impl Held {
                 passed_over => Error::idle(format!("no box in {name} is open"), passed_over),
             });
         }
-        let left_out = super::prd::left_out(contract, &name)?;
+        let left_out = left_out::notes(contract, &name)?;
         // With checks there is still something to do: the marks may never have been checked.
         if open == 0 && contract.story_commands().is_empty() {
             let hint = format!("For other work, give {} a task.", caller.command("start"));
@@ -196,10 +198,10 @@ impl Held {
     /// Where the agent has filed a plan that has left its `path`: the one changed file that has the plan's name.
     fn moved_plan(&self, path: &Path, facts: &Facts) -> Option<String> {
         let is_plan = |name: &&String| {
-            let candidate = self.place.project.join(name);
+            let candidate = self.project.root.join(name);
             candidate.file_name() == path.file_name() && candidate.is_file()
         };
-        if let Some(known) = self.state.own.boxes.plan_moved_to.as_ref().filter(is_plan) {
+        if let Some(known) = self.state.runtime.boxes.plan_moved_to.as_ref().filter(is_plan) {
             return Some(known.clone());
         }
         match facts.changes.as_ref()?.files.iter().filter(is_plan).collect::<Vec<_>>()[..] {
@@ -209,7 +211,7 @@ impl Held {
     }
 
     /// Adds the contract, and how its PRD or plan stands.
-    pub(super) fn read_source(&self, facts: &mut Facts) {
+    pub fn read_source(&self, facts: &mut Facts) {
         match self.contract() {
             Ok(contract) => facts.contract = contract,
             Err(cause) => facts.contract_lost = Some(cause),
@@ -217,23 +219,25 @@ impl Held {
         let Some(mut path) = facts.contract.source.clone().or_else(|| self.work_file()) else { return };
         if self.state.strategy() == Strategy::Checklist && !path.exists() {
             facts.plan_moved_to = self.moved_plan(&path, facts);
-            path = facts.plan_moved_to.as_ref().map_or(path, |name| self.place.project.join(name));
+            path = facts.plan_moved_to.as_ref().map_or(path, |name| self.project.root.join(name));
         }
         facts.is_work_gone = !path.exists();
-        facts.names.work = self.place.show(&path);
+        facts.names.work = self.project.show(&path);
         let explain = |error: Error| match error {
-            Error::Unreadable { cause, .. } => format!("{} cannot be read: {cause}.", self.place.show(&path)),
-            Error::Refused { .. } => format!("{} is gone.", self.place.show(&path)),
+            Error::Unreadable { cause, .. } => {
+                format!("{} cannot be read: {cause}.", self.project.show(&path))
+            }
+            Error::Refused { .. } => format!("{} is gone.", self.project.show(&path)),
             other => other.render(),
         };
         if facts.contract.stories.is_empty() && self.state.strategy() != Strategy::Prd {
             facts.boxes = Some(self.plan(&path).map_err(explain));
-            let plan = self.state.playbook.as_ref().and_then(|_| work::text(&path).ok());
+            let plan = self.state.playbook.as_ref().and_then(|_| work_file::text(&path).ok());
             facts.plan =
                 plan.filter(|text| !text.trim().is_empty()).map(|text| words::digest(text.as_bytes()));
         } else {
             facts.stories =
-                Some(work::stories(&path).map(|prd| self.own_stories(prd.stories)).map_err(explain));
+                Some(work_file::stories(&path).map(|prd| self.own_stories(prd.stories)).map_err(explain));
         }
         facts.patterns = progress::patterns(&self.progress());
     }

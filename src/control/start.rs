@@ -1,82 +1,84 @@
 //! Starting a loop.
 
-use super::describe::{check_tasks, describe};
-use super::held::Held;
-use super::survey::Survey;
-use super::{Author, Caller, LoopArgs, Outcome, Session, clone, now, report, seal, tree};
-use crate::engine::{Agent, Contract, Event, Kind};
+use crate::args::LoopArgs;
+use crate::control::describe::{check_tasks, describe};
+use crate::control::{Outcome, claim, seal, steer, tree};
+use crate::engine::{Agent, Contract, Event, EventKind};
 use crate::error::{Error, Result};
 use crate::evidence::requests;
-use crate::store::{Ledger, config};
+use crate::loops::{Author, Caller, Loops, Session, StoredLoop, clone_guard};
+use crate::report;
+use crate::store::{LockedStore, config};
+use crate::sys::clock::now;
 
 pub fn start(caller: &Caller, args: &LoopArgs) -> Result<Outcome> {
     launch(caller, args, draft(caller, args)?, None).map(|(_, outcome)| outcome)
 }
 
 /// The loop that the flags ask for. Nothing is written yet.
-pub(super) fn draft(caller: &Caller, args: &LoopArgs) -> Result<Held> {
+pub fn draft(caller: &Caller, args: &LoopArgs) -> Result<StoredLoop> {
     caller.ensure_person("start")?;
-    let place = caller.find_place(args.folder.ralph_dir.as_deref());
-    place.ensure_unambiguous()?;
-    caller.ensure_may_use(&place, &args.folder)?;
-    clone::ensure_no_link_leads_out(&place)?;
-    let config = config::load(&place)?;
-    let mut held = describe(caller, args, &config, caller.seen_from_its_tree(place))?;
-    tree::start_in_sessions_tree(&mut held)?;
-    Ok(held)
+    let project = caller.find_project(args.folder.ralph_dir.as_deref());
+    project.ensure_unambiguous()?;
+    caller.ensure_may_use(&project, &args.folder)?;
+    clone_guard::ensure_no_link_leads_out(&project)?;
+    let config = config::load(&project)?;
+    let mut stored = describe(caller, args, &config, caller.seen_from_its_tree(project))?;
+    tree::start_in_sessions_tree(&mut stored)?;
+    Ok(stored)
 }
 
 /// Starts a drafted loop. A run brings its `agent`.
-pub(super) fn launch(
+pub fn launch(
     caller: &Caller,
     args: &LoopArgs,
-    mut held: Held,
+    mut stored: StoredLoop,
     agent: Option<Agent>,
-) -> Result<(Held, Outcome)> {
+) -> Result<(StoredLoop, Outcome)> {
     let by_model = caller.author == Author::Model;
-    check_tasks(&mut held, caller)?;
-    let mut contract = held.draw_up(caller, caller.author, &args.checks)?;
-    let mut asides = held.survey_source(caller, &contract)?;
-    held.ensure_endable(caller, &contract)?;
-    let previous = super::engage::own_loop(caller);
+    check_tasks(&mut stored, caller)?;
+    let mut contract = stored.build_contract(caller, caller.author, &args.checks)?;
+    let mut remarks = stored.survey_source(caller, &contract)?;
+    stored.ensure_endable(caller, &contract)?;
+    let previous = claim::own_loop(caller);
     if let Some(previous) = previous.as_ref().filter(|_| by_model) {
         let message = format!("this session already has loop {}", previous.state.id);
         return Err(Error::refused(message, "Only a person can replace it."));
     }
-    let mut others = Survey::of(&held.place).loops;
+    let mut others = Loops::of(&stored.project).loops;
     others.retain(|other| {
-        !other.state.status.is_finished() && previous.as_ref().is_none_or(|it| it.slot != other.slot)
+        !other.state.status.is_finished() && previous.as_ref().is_none_or(|it| it.dir != other.dir)
     });
-    held.ensure_free(caller, &others)?;
+    stored.ensure_free(caller, &others)?;
     if args.commit && by_model {
-        asides.push(
+        remarks.push(
             "--commit was left out: a commit runs the project's git hooks, so only a person can ask for it."
                 .into(),
         );
     } else if args.commit {
-        let (commits, said) = held.prepare_commits(&contract, &others)?;
+        let (commits, said) = stored.prepare_commits(&contract, &others)?;
         // The other branch may have other files.
-        let redrawn = held
-            .draw_up(caller, caller.author, &args.checks)
+        let redrawn = stored
+            .build_contract(caller, caller.author, &args.checks)
             .map_err(|error| Error::refused(error.to_string(), format!("Note: {}", said.join(" "))))?;
         contract = Contract { commits: Some(commits), ..redrawn };
-        asides.extend(said);
+        remarks.extend(said);
     }
     contract.agent = agent;
-    asides.extend(seal::notes(&contract.files, &contract));
+    remarks.extend(seal::notes(&contract.files, &contract));
     let mut notes = Vec::new();
     if let Some(previous) = previous
-        && super::steer::end(&previous, "Replaced by a new loop.")?.is_some()
+        && steer::end(&previous, "Replaced by a new loop.")?.is_some()
     {
         notes.push(format!("It replaces this session's loop {}, which is cancelled.", previous.state.id));
     }
-    asides.extend(place_loop(&mut held, caller, &contract)?);
-    asides.extend(config::ignored_settings(&held.place));
-    asides.extend(caller.session.as_ref().and_then(mode_warning).map(str::to_owned));
-    notes.extend(asides.iter().filter(|it| !it.is_empty()).map(|it| format!("Note: {}", it.trim())));
-    let prompt = caller.session.as_ref().map(|session| held.prompt(session)).transpose()?;
-    let notice = report::started(caller, &held, &notes);
-    Ok((held, Outcome { notice, prompt }))
+    remarks.extend(place_loop(&mut stored, caller, &contract)?);
+    remarks.extend(config::ignored_settings(&stored.project));
+    remarks.extend(caller.session.as_ref().and_then(mode_warning).map(str::to_owned));
+    notes.extend(remarks.iter().filter(|it| !it.is_empty()).map(|it| format!("Note: {}", it.trim())));
+    let prompt = caller.session.as_ref().map(|session| stored.prompt(session)).transpose()?;
+    let notice = report::started(caller, &stored, &notes);
+    Ok((stored, Outcome { notice, prompt }))
 }
 
 /// What the session's permission mode means for someone who walks away.
@@ -97,35 +99,35 @@ fn mode_warning(session: &Session) -> Option<&'static str> {
 }
 
 /// Saves the new loop, after archiving those that have ended. Returns what else the user should know.
-fn place_loop(held: &mut Held, caller: &Caller, contract: &Contract) -> Result<Vec<String>> {
-    let (place, snapshot, now) = (held.place.clone(), held.snapshot(), now());
-    held.state.reason = "Started.".into();
-    held.state.begin(now);
-    held.state.own.requests_since = Some(now);
-    held.state.own.requests_before =
-        requests::pending(&place.vault())?.into_iter().map(|it| it.name).collect();
-    let ledger = Ledger::create(&place)?;
-    let Survey { loops, problems } = Survey::of(&place);
-    held.ensure_free(caller, &loops)?;
+fn place_loop(stored: &mut StoredLoop, caller: &Caller, contract: &Contract) -> Result<Vec<String>> {
+    let (project, snapshot, now) = (stored.project.clone(), stored.snapshot(), now());
+    stored.state.reason = "Started.".into();
+    stored.state.begin(now);
+    stored.state.runtime.requests_since = Some(now);
+    stored.state.runtime.requests_before =
+        requests::pending(&project.vault())?.into_iter().map(|it| it.name).collect();
+    let locked = LockedStore::create(&project)?;
+    let Loops { loops, problems } = Loops::of(&project);
+    stored.ensure_free(caller, &loops)?;
     for ended in loops.iter().filter(|other| other.state.status.is_finished()) {
-        ledger.archive(&ended.slot, &ended.state, now.date_naive())?;
+        locked.archive(&ended.dir, &ended.state, now.date_naive())?;
     }
-    held.slot = ledger.free_slot(&held.state.id)?;
-    held.sign(contract)?;
+    stored.dir = locked.free_dir(&stored.state.id)?;
+    stored.save_contract(contract)?;
     let mut notes: Vec<String> = problems.iter().map(Error::render).collect();
-    notes.extend(ledger.keep_earlier_files(&held.slot)?);
+    notes.extend(locked.keep_earlier_files(&stored.dir)?);
     if let Some(session) = &caller.session {
-        held.move_into(session);
-        let evidence = held.glance(true)?;
-        notes.push(held.open_typed_turn(session, &evidence));
-        evidence.requests.keep(&ledger, held)?;
+        stored.move_into(session);
+        let evidence = stored.glance(true)?;
+        notes.push(stored.open_typed_turn(session, &evidence));
+        evidence.requests.keep(&locked, stored)?;
     }
     // The state is written last, so that any failure leaves no loop behind.
-    ledger.log(&Event::new(Kind::Started, &held.state, now))?;
-    held.slot.keep_snapshot(snapshot.as_ref());
+    locked.log(&Event::new(EventKind::Started, &stored.state, now))?;
+    stored.dir.keep_snapshot(snapshot.as_ref());
     if let Some(session) = &caller.session {
-        held.bind(session, held.state.own.transcript.clone())?;
+        stored.bind(session, stored.state.runtime.transcript.clone())?;
     }
-    ledger.save(&held.slot, &held.state)?;
+    locked.save(&stored.dir, &stored.state)?;
     Ok(notes)
 }

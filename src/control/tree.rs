@@ -3,30 +3,33 @@
 
 use std::path::{Path, PathBuf};
 
-use super::held::Held;
-use super::{Caller, now};
-use crate::engine::{Commits, Contract, Worktree, words};
+use crate::engine::{Commits, Contract, Worktree};
 use crate::error::Result;
 use crate::evidence::changes::Snapshot;
-use crate::evidence::{git, protected, trees};
+use crate::evidence::protected;
+use crate::git;
+use crate::git::trees;
+use crate::loops::{Caller, StoredLoop};
 use crate::store::runs;
+use crate::sys::clock::now;
 use crate::sys::file;
+use crate::text::words;
 
 /// Moves the loop to the work tree that the session is in. Gives a line for the user if the loop has moved.
-pub(super) fn follow_session(caller: &Caller, held: &mut Held) -> Result<Option<String>> {
-    let main = held.place.checkout().to_owned();
-    let Some(top) = caller.work_tree(&main, held.state.own.entered.is_some()) else { return Ok(None) };
+pub fn follow_session(caller: &Caller, stored: &mut StoredLoop) -> Result<Option<String>> {
+    let main = stored.project.checkout().to_owned();
+    let Some(top) = caller.work_tree(&main, stored.state.runtime.entered.is_some()) else { return Ok(None) };
     let Some(main_top) = git::root(&main) else { return Ok(None) };
-    let old_top = held.state.own.entered.as_ref().map_or(main_top, |entered| &entered.root).to_owned();
-    if top == old_top || held.state.own.run.is_some() || held.state.status.is_finished() {
+    let old_top = stored.state.runtime.entered.as_ref().map_or(main_top, |entered| &entered.root).to_owned();
+    if top == old_top || stored.state.runtime.run.is_some() || stored.state.status.is_finished() {
         return Ok(None);
     }
     // A contract that is lost pauses the loop, wherever the session is.
-    let Ok(mut contract) = held.contract() else { return Ok(None) };
+    let Ok(mut contract) = stored.contract() else { return Ok(None) };
     let left = git::status(&old_top).unwrap_or_default();
     let entered = (top != main_top).then(|| describe(&top, &main, left.head.as_deref()));
-    let mut moved = held.clone();
-    moved.place = held.place.working_in(entered.as_ref().map(|worktree| worktree.path.as_path()));
+    let mut moved = stored.clone();
+    moved.project = stored.project.working_in(entered.as_ref().map(|worktree| worktree.path.as_path()));
 
     // The innermost tree that holds a path is the one that the path is in.
     let mut tops = [&*old_top, &*top, main_top];
@@ -37,8 +40,8 @@ pub(super) fn follow_session(caller: &Caller, held: &mut Held) -> Result<Option<
     };
     let mut copied = Vec::new();
     if let Some(worktree) = &entered {
-        runs::make_unlisted(&moved.place.mirror(&moved.place.dir))?;
-        copied = bring_along(&inputs(held, &contract), &old_top, worktree)?;
+        runs::make_unlisted(&moved.project.mirror(&moved.project.ralph_dir))?;
+        copied = bring_along(&inputs(stored, &contract), &old_top, worktree)?;
     }
     contract.folder = relocate(&contract.folder);
     contract.source = contract.source.as_deref().map(relocate);
@@ -46,40 +49,42 @@ pub(super) fn follow_session(caller: &Caller, held: &mut Held) -> Result<Option<
 
     let mut behind = left.dirty.clone();
     behind.retain(|name| {
-        !name.ends_with('/') && !copied.contains(name) && !held.own_files()(&old_top.join(name))
+        !name.ends_with('/') && !copied.contains(name) && !stored.own_files()(&old_top.join(name))
     });
-    let changed = held.change(None, |held, _| {
-        held.place = moved.place;
-        held.state.own.entered.clone_from(&entered);
-        held.state.own.transcript_path =
+    let changed = stored.change(None, |stored, _| {
+        stored.project = moved.project;
+        stored.state.runtime.entered.clone_from(&entered);
+        stored.state.runtime.transcript_path =
             caller.session.as_ref().and_then(|session| session.transcript.clone());
-        held.sign(&contract)?;
-        held.slot.keep_snapshot(Some(&Snapshot::as_of(held.state.own.turn_began.unwrap_or_else(now).into())));
+        stored.save_contract(&contract)?;
+        stored.dir.keep_snapshot(Some(&Snapshot::as_of(
+            stored.state.runtime.turn_began.unwrap_or_else(now).into(),
+        )));
         Ok(true)
     })?;
     let Some(changed) = changed else { return Ok(None) };
-    *held = changed.held;
-    Ok(Some(announce(held, &behind)))
+    *stored = changed.stored;
+    Ok(Some(announce(stored, &behind)))
 }
 
 /// Readies a drafted loop whose session is in a worktree already. A PRD or plan that only the main checkout has
 /// is copied in.
-pub(super) fn start_in_sessions_tree(held: &mut Held) -> Result<()> {
-    let (place, main) = (held.place.clone(), held.place.checkout().to_owned());
-    let (Some(top), Some(main_top)) = (git::root(&place.project), git::root(&main)) else { return Ok(()) };
-    if place.project == main {
+pub fn start_in_sessions_tree(stored: &mut StoredLoop) -> Result<()> {
+    let (project, main) = (stored.project.clone(), stored.project.checkout().to_owned());
+    let (Some(top), Some(main_top)) = (git::root(&project.root), git::root(&main)) else { return Ok(()) };
+    if project.root == main {
         return Ok(());
     }
     let worktree = describe(top, &main, git::status(main_top).and_then(|status| status.head).as_deref());
-    runs::make_unlisted(&place.mirror(&place.dir))?;
-    if let Some(path) = held.work_file().filter(|path| !path.starts_with(top)) {
+    runs::make_unlisted(&project.mirror(&project.ralph_dir))?;
+    if let Some(path) = stored.work_file().filter(|path| !path.starts_with(top)) {
         bring_along(std::slice::from_ref(&path), main_top, &worktree)?;
-        let name = place.show(&place.mirror(&path));
-        for file in [&mut held.state.prd_file, &mut held.state.checklist_file].into_iter().flatten() {
+        let name = project.show(&project.mirror(&path));
+        for file in [&mut stored.state.prd_file, &mut stored.state.checklist_file].into_iter().flatten() {
             file.clone_from(&name);
         }
     }
-    held.state.own.entered = Some(worktree);
+    stored.state.runtime.entered = Some(worktree);
     Ok(())
 }
 
@@ -94,16 +99,16 @@ fn describe(top: &Path, main: &Path, left_commit: Option<&str>) -> Worktree {
 }
 
 /// The files that the loop needs wherever it works. A protected file that was changed is not one of them.
-fn inputs(held: &Held, contract: &Contract) -> Vec<PathBuf> {
+fn inputs(stored: &StoredLoop, contract: &Contract) -> Vec<PathBuf> {
     let tampered = protected::changed(contract);
     let sealed = contract.files.keys().filter(|name| !tampered.contains(name));
     let sealed = sealed.map(|name| contract.folder.join(name));
-    sealed.chain(contract.source.clone()).chain([held.progress()]).collect()
+    sealed.chain(contract.source.clone()).chain([stored.progress()]).collect()
 }
 
 /// Copies files into a worktree as they are on disk, which may be ahead of the commit that the worktree began
 /// from. A file that has been changed in the worktree stays. Gives the names of the copies.
-pub(super) fn bring_along(files: &[PathBuf], old_top: &Path, worktree: &Worktree) -> Result<Vec<String>> {
+pub fn bring_along(files: &[PathBuf], old_top: &Path, worktree: &Worktree) -> Result<Vec<String>> {
     let changed = trees::changed_since(&worktree.root, &worktree.base).unwrap_or_default();
     let mut copied = Vec::new();
     for from in files.iter().filter(|path| path.starts_with(old_top) && path.is_file()) {
@@ -127,13 +132,13 @@ pub(super) fn bring_along(files: &[PathBuf], old_top: &Path, worktree: &Worktree
 }
 
 /// Sets the terms of `--commit` for the tree with this top, and keeps those of the tree that is left.
-fn move_commits(moved: &Held, contract: &mut Contract, top: &Path, copied: &[String]) {
+fn move_commits(moved: &StoredLoop, contract: &mut Contract, top: &Path, copied: &[String]) {
     let Some(left) = contract.commits.take_if(|commits| commits.root != top) else { return };
     let known = contract.commits_elsewhere.extract_if(.., |commits| commits.root == top).last();
     let status = git::status(top).unwrap_or_default();
     let mut commits =
         known.unwrap_or(Commits { root: top.to_owned(), branch: status.branch, ..Commits::default() });
-    let turn_began = moved.state.own.turn_began.unwrap_or_else(now);
+    let turn_began = moved.state.runtime.turn_began.unwrap_or_else(now);
     let is_not_the_loops = |name: &String| {
         if copied.contains(name) {
             return left.untouchable.contains_key(name);
@@ -148,15 +153,15 @@ fn move_commits(moved: &Held, contract: &mut Contract, top: &Path, copied: &[Str
     contract.commits = Some(commits);
 }
 
-fn announce(held: &Held, behind: &[String]) -> String {
-    let tree = match &held.state.own.entered {
+fn announce(stored: &StoredLoop, behind: &[String]) -> String {
+    let tree = match &stored.state.runtime.entered {
         Some(worktree) => {
-            format!("into the worktree {}", words::one_line(&held.show_own(&worktree.root), 300))
+            format!("into the worktree {}", words::one_line(&stored.show_own(&worktree.root), 300))
         }
         None => "back to the main checkout".to_owned(),
     };
     let line =
-        format!("Ralph: loop {} follows the session {tree}, and judges the files there.", held.state.id);
+        format!("Ralph: loop {} follows the session {tree}, and judges the files there.", stored.state.id);
     if behind.is_empty() {
         return line;
     }

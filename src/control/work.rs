@@ -2,13 +2,14 @@
 
 use std::time::SystemTime;
 
-use super::held::Held;
-use super::{Caller, report};
 use crate::engine::tasks::file_name;
-use crate::engine::{NEEDS_ACTION, Strategy, Whereabouts, words};
+use crate::engine::{NEEDS_ACTION, Status, Strategy, Whereabouts};
 use crate::error::{Error, Result};
 use crate::evidence::vault::named_tasks;
+use crate::loops::{Caller, StoredLoop};
+use crate::report;
 use crate::sys::file;
+use crate::text::words;
 
 /// The tasks that a loop holds, by their paths from Needs_Action or from the folder that they are in.
 pub enum HeldTasks {
@@ -28,17 +29,17 @@ impl HeldTasks {
     }
 }
 
-impl Held {
+impl StoredLoop {
     /// Settles the strategy by what is in the vault now.
     pub fn choose_strategy(&mut self) -> Result<()> {
         let inbox = file::if_present(self.folders().inbox())?.map(|inbox| inbox.tasks);
         self.state.choose_strategy(inbox.as_deref());
         match self.state.strategy() {
             Strategy::Prd => {
-                _ = self.state.prd_file.get_or_insert_with(|| self.place.show(&self.place.prd()));
+                _ = self.state.prd_file.get_or_insert_with(|| self.project.show(&self.project.prd()));
             }
             Strategy::Checklist => {
-                _ = self.state.checklist_file.get_or_insert_with(|| self.place.show(&self.place.plan()));
+                _ = self.state.checklist_file.get_or_insert_with(|| self.project.show(&self.project.plan()));
             }
             Strategy::FileMovement => self.find_in_subfolder(&inbox.unwrap_or_default()),
             _ => {}
@@ -54,7 +55,7 @@ impl Held {
             && self.folders().survey(&self.state).is_ok_and(|it| it.at(Whereabouts::Missing) == [name])
         {
             self.state.task_file = Some(task.clone());
-            self.state.own.tasks.tasks_are_paths = true;
+            self.state.runtime.tasks.tasks_are_paths = true;
         }
     }
 
@@ -73,16 +74,16 @@ impl Held {
         let mut rivals = others
             .into_iter()
             .filter(|other| other.state.id != self.state.id && !other.state.status.is_finished());
-        let Some((held, work)) = rivals.find_map(|other| Some((other, self.shared_work(other)?))) else {
+        let Some((stored, work)) = rivals.find_map(|other| Some((other, self.shared_work(other)?))) else {
             return Ok(());
         };
-        let other = &held.state;
+        let other = &stored.state;
         let message = format!("loop {} ({}) already holds {work}", other.id, other.status.label());
-        let (resume, cancel) = (report::resume_command(caller, held), caller.command("cancel"));
+        let (resume, cancel) = (report::resume_command(caller, stored), caller.command("cancel"));
         Err(Error::refused(
             message,
             match other.status {
-                crate::engine::Status::Paused => {
+                Status::Paused => {
                     format!("{resume} {0} goes on with it; {cancel} {0} ends it.", other.id)
                 }
                 _ => format!("{cancel} {} ends it.", other.id),
@@ -91,7 +92,7 @@ impl Held {
     }
 
     fn shared_work(&self, other: &Self) -> Option<String> {
-        let (state, is_beside) = (&self.state, self.place.project == other.place.project);
+        let (state, is_beside) = (&self.state, self.project.root == other.project.root);
         if let Some(worktree) = state.worktree().filter(|_| is_beside) {
             return Some(format!("the worktree {}", worktree.name));
         }
@@ -100,9 +101,9 @@ impl Held {
             let apart =
                 state.story.is_some() && other.state.story.is_some() && state.story != other.state.story;
             let is_copy = state.prd_file.is_some() && state.prd_file == other.state.prd_file && !apart;
-            return (other.work_file()? == file || is_copy).then(|| self.place.show(&file));
+            return (other.work_file()? == file || is_copy).then(|| self.project.show(&file));
         }
-        let is_twin = state.own.run.is_some() && other.state.own.run.is_some() && other.has_session();
+        let is_twin = state.runtime.run.is_some() && other.state.runtime.run.is_some() && other.has_session();
         if is_twin && is_beside && state.task() == other.state.task() {
             return Some("this task".to_owned());
         }
@@ -111,7 +112,7 @@ impl Held {
             return None;
         }
         let first_in =
-            |tasks: &[String], held: &HeldTasks| tasks.iter().find(|task| held.contains(task)).cloned();
+            |tasks: &[String], stored: &HeldTasks| tasks.iter().find(|task| stored.contains(task)).cloned();
         let all_of_theirs = || format!("all of {}", other.names().source);
         match (&mine, &theirs) {
             (HeldTasks::None, _) | (_, HeldTasks::None) => None,
@@ -130,7 +131,7 @@ impl Held {
 
     /// Needs_Action and the path from there to the source folder, or else the source folder and no path.
     fn task_root(&self) -> (std::path::PathBuf, String) {
-        let inbox = file::resolve(&self.place.vault().join(NEEDS_ACTION));
+        let inbox = file::resolve(&self.project.vault().join(NEEDS_ACTION));
         let source = file::resolve(&self.folders().source);
         if source != inbox && source.starts_with(&inbox) {
             let prefix = words::composed(&file::shown(&source, &inbox)).into_owned() + "/";
@@ -141,7 +142,7 @@ impl Held {
 
     pub fn held_tasks(&self) -> HeldTasks {
         let mut settled = std::borrow::Cow::Borrowed(self);
-        if self.state.own.began.is_none() && settled.to_mut().choose_strategy().is_err() {
+        if self.state.runtime.began.is_none() && settled.to_mut().choose_strategy().is_err() {
             return HeldTasks::None;
         }
         let named = named_tasks(&settled.state);

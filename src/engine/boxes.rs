@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::completion::{Completion, open};
-use super::finished::{label, open_labels};
-use super::words::list;
-use super::{Facts, Loop};
+use crate::engine::completion::{Completion, open};
+use crate::engine::finished::{label, open_labels};
+use crate::engine::{Facts, Loop};
 use crate::prd::checklist::{Checkbox, Plan};
+use crate::text::words::list;
 
 /// What Ralph notes about a plan from one turn to the next.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,10 +23,10 @@ pub struct PlanNotes {
 
 impl Loop {
     /// Notes how the plan stands at the end of a turn.
-    pub(super) fn note_boxes(&mut self, facts: &Facts, plan: &Plan) {
-        self.own.tasks_left = open_labels(&plan.boxes);
-        let unticked = [self.own.tasks_left.clone(), removed(self, facts, plan)].concat();
-        self.own.boxes =
+    pub fn note_boxes(&mut self, facts: &Facts, plan: &Plan) {
+        self.runtime.tasks_left = open_labels(&plan.boxes);
+        let unticked = [self.runtime.tasks_left.clone(), removed(self, facts, plan)].concat();
+        self.runtime.boxes =
             PlanNotes { unticked_boxes: Some(unticked), plan_moved_to: facts.plan_moved_to.clone() };
     }
 }
@@ -34,7 +34,7 @@ impl Loop {
 /// The boxes that were open, and are no longer in the plan. Each box of the plan stands for one earlier box at most.
 fn removed(state: &Loop, facts: &Facts, plan: &Plan) -> Vec<String> {
     let mut labels: Vec<String> = plan.boxes.iter().chain(&plan.skipped).map(label).collect();
-    let mut unmatched = state.own.boxes.unticked_boxes.as_ref().unwrap_or(&facts.contract.boxes).clone();
+    let mut unmatched = state.runtime.boxes.unticked_boxes.as_ref().unwrap_or(&facts.contract.boxes).clone();
     let rules: [fn(&str, &str) -> bool; 2] = [|label, old| label == old, adds_a_note];
     for is_same_box in rules {
         unmatched.retain(|old| {
@@ -62,14 +62,14 @@ pub fn passed_over(plan: &Plan) -> String {
 }
 
 /// Sentences about all the work in the plan that was never ticked, and does not hold the loop. There may be none.
-pub(super) fn left_undone(state: &Loop, facts: &Facts, plan: &Plan) -> String {
+pub fn left_undone(state: &Loop, facts: &Facts, plan: &Plan) -> String {
     match removed(state, facts, plan).as_slice() {
         [] => passed_over(plan),
         gone => format!(" Removed or reworded, and never ticked: {}.{}", list(gone), passed_over(plan)),
     }
 }
 
-pub(super) fn by_boxes(state: &Loop, facts: &Facts, plan: &Plan) -> Completion {
+pub fn by_boxes(state: &Loop, facts: &Facts, plan: &Plan) -> Completion {
     let (file, undone) = (&facts.names.work, left_undone(state, facts, plan));
     let (all, done) = (plan.boxes.len(), plan.boxes.iter().filter(|it| it.done).count());
     if all == 0 {

@@ -1,12 +1,13 @@
 //! Whether the work is done: by the loop's strategy first, and then by its contract.
 
-use super::boxes::{by_boxes, left_undone};
-use super::life::INTERRUPTED;
-use super::promise::{self, Reading};
-use super::stories::{self, Review};
-use super::tasks::by_files;
-use super::words::{self, list, list_is};
-use super::{Checked, Facts, Fault, Loop, Mode, Pass, Strategy};
+use crate::engine::boxes::{by_boxes, left_undone};
+use crate::engine::promise::Reading;
+use crate::engine::stories::StoryProgress;
+use crate::engine::tasks::by_files;
+use crate::engine::transitions::INTERRUPTED;
+use crate::engine::{CheckFailure, Checked, Facts, Loop, Mode, Pass, Strategy, promise, stories};
+use crate::text::words;
+use crate::text::words::{list, list_is};
 
 pub enum Completion {
     /// With what that rests on.
@@ -25,7 +26,7 @@ pub enum Completion {
     AsBefore,
 }
 
-pub(super) fn open(reason: impl Into<String>, advice: impl Into<String>) -> Completion {
+pub fn open(reason: impl Into<String>, advice: impl Into<String>) -> Completion {
     Completion::Open { reason: reason.into(), advice: advice.into() }
 }
 
@@ -66,14 +67,14 @@ fn unchecked(state: &Loop, facts: &Facts) -> Completion {
         (_, Some(Ok(plan)), _) if plan.boxes.is_empty() && state.playbook.is_some() => None,
         // A plan that has gone was most likely filed away. The agent gets one turn to put a PRD back.
         (Some(Err(cause)), ..) | (_, Some(Err(cause)), _)
-            if facts.is_work_gone && (facts.boxes.is_some() || state.own.streaks.was_work_gone) =>
+            if facts.is_work_gone && (facts.boxes.is_some() || state.runtime.streaks.was_work_gone) =>
         {
             Some(Completion::NeedsPerson(format!("{cause} Put it back, or cancel the loop.")))
         }
         (Some(Err(cause)), ..) | (_, Some(Err(cause)), _) => {
             Some(open(cause, "Mend or restore that file first."))
         }
-        (Some(_), ..) => stories::review(state, facts).map(|review| by_stories(&review)),
+        (Some(_), ..) => stories::progress(state, facts).map(|progress| by_stories(&progress)),
         (_, Some(Ok(plan)), _) => Some(by_boxes(state, facts, plan)),
         (.., Some(Err(cause))) => Some(Completion::Unknowable(cause.clone())),
         (.., Some(Ok(tasks))) => Some(by_files(state, tasks, &facts.names)),
@@ -110,7 +111,7 @@ fn unchecked(state: &Loop, facts: &Facts) -> Completion {
 fn by_promise(state: &Loop, facts: &Facts, reading: &Reading) -> Completion {
     let bare = facts.contract.verify.is_empty();
     match reading {
-        Reading::Claimed(_) if state.own.planning => open(
+        Reading::Claimed(_) if state.runtime.planning => open(
             "That promise was for the plan.",
             "Plan mode is over: carry the plan out, and promise when all of it is done.",
         ),
@@ -135,12 +136,13 @@ fn by_promise(state: &Loop, facts: &Facts, reading: &Reading) -> Completion {
 /// A plan is ready once a whole turn has found nothing to change in it. `None` leaves it to the promise.
 fn by_plan(state: &Loop, facts: &Facts, reading: &Reading) -> Option<Completion> {
     let plan = &facts.names.work;
-    let was_free =
-        facts.breakdown.is_none() && facts.denied.is_empty() && promise::blocked(facts.message()).is_none();
+    let was_free = facts.agent_failure.is_none()
+        && facts.denied.is_empty()
+        && promise::blocked(facts.message()).is_none();
     match &facts.plan {
         _ if facts.message.is_none() || matches!(reading, Reading::Claimed(_)) => None,
         None => Some(open(format!("There is no {plan} yet."), "")),
-        now if *now != state.own.plan => {
+        now if *now != state.runtime.plan => {
             Some(open(format!("{plan} changed in this turn."), "Review it afresh."))
         }
         _ if was_free => Some(Completion::Done(format!("A whole turn left {plan} unchanged."))),
@@ -148,13 +150,13 @@ fn by_plan(state: &Loop, facts: &Facts, reading: &Reading) -> Option<Completion>
     }
 }
 
-fn by_stories(review: &Review) -> Completion {
-    match (review.grounds(), review.impasse()) {
+fn by_stories(progress: &StoryProgress) -> Completion {
+    match (progress.grounds(), progress.impasse()) {
         (Some(grounds), _) => Completion::Done(grounds),
-        (_, Some(left)) => Completion::NeedsPerson(format!("{} {left}", review.news())),
-        _ => match review.keys(|entry| !entry.passes()).as_slice() {
-            [] => open(review.news(), ""),
-            left => open(format!("{} Open: {}.", review.news(), list(left)), ""),
+        (_, Some(left)) => Completion::NeedsPerson(format!("{} {left}", progress.news())),
+        _ => match progress.keys(|entry| !entry.passes()).as_slice() {
+            [] => open(progress.news(), ""),
+            left => open(format!("{} Open: {}.", progress.news(), list(left)), ""),
         },
     }
 }
@@ -166,7 +168,7 @@ fn by_contract(state: &Loop, facts: &Facts, claim: &str) -> Completion {
     let mut grounds = vec![claim.to_owned()];
     match &facts.checked {
         _ if !contract.has_checks() => {}
-        Some(Checked::Failed { command, fault: fault @ Fault::CannotRun(_), .. }) => {
+        Some(Checked::Failed { command, fault: fault @ CheckFailure::CannotRun(_), .. }) => {
             return Completion::NeedsPerson(fault.describe(command));
         }
         Some(Checked::Passed(Pass { added, without_tests })) => {

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::seal::Seal;
-use super::{Agent, words};
+use crate::engine::Agent;
+use crate::engine::seal::Seal;
 use crate::prd::Story;
+use crate::text::words;
 
 const DEFAULT_TIMEOUT: u64 = 600;
 
@@ -91,7 +92,7 @@ pub enum Checked {
     Tampered(Vec<String>),
     Failed {
         command: String,
-        fault: Fault,
+        fault: CheckFailure,
         output: String,
     },
     /// The checks were ended before they had an answer.
@@ -108,7 +109,7 @@ pub struct Pass {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Fault {
+pub enum CheckFailure {
     /// How the process ended, as in "exit 1".
     Ended(String),
     /// After this many seconds.
@@ -136,7 +137,7 @@ impl Checked {
     }
 }
 
-impl Fault {
+impl CheckFailure {
     pub fn describe(&self, command: &str) -> String {
         let command = words::commands(&[command]);
         match self {

@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Loop, Status, Time, words};
+use crate::engine::{Loop, Status, Time};
+use crate::text::words;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum EventKind {
     Started,
     Claimed,
     #[default]
@@ -31,7 +32,7 @@ pub struct Event {
     pub timestamp: Time,
     pub loop_id: String,
     #[serde(rename = "event")]
-    pub kind: Kind,
+    pub kind: EventKind,
     pub iteration: u32,
     pub status: Status,
     pub reason: String,
@@ -64,7 +65,7 @@ pub struct Event {
 }
 
 impl Event {
-    pub fn new(kind: Kind, state: &Loop, now: Time) -> Self {
+    pub fn new(kind: EventKind, state: &Loop, now: Time) -> Self {
         Self {
             timestamp: now,
             loop_id: state.id.clone(),
@@ -79,7 +80,7 @@ impl Event {
     }
 
     /// Takes what the agent did, and its "Learning:" line, from its final message.
-    pub(super) fn with_message(mut self, message: &str) -> Self {
+    pub fn with_message(mut self, message: &str) -> Self {
         let mut action = String::new();
         for line in message.lines() {
             let markup = |c: char| c.is_whitespace() || matches!(c, '*' | '_' | '-' | '#');

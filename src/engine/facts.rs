@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Breakdown, Checked, Contract, Cursor, Denial, Request, TaskFacts, Time, Usage};
+use crate::engine::{AgentFailure, Checked, Contract, Cursor, Denial, Request, TaskFacts, Time, Usage};
 use crate::prd::Story;
 use crate::prd::checklist::Plan;
 
@@ -38,7 +38,7 @@ pub struct Facts {
     pub errors: Vec<String>,
     pub usage: Usage,
     pub denied: Vec<Denial>,
-    pub breakdown: Option<Breakdown>,
+    pub agent_failure: Option<AgentFailure>,
     /// A STOP file asks the run to end.
     pub stop_asked: bool,
     /// A digest of a playbook's plan, where it has one.

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::shell::{self, Simple};
-use super::{APPROVED, DONE, PENDING_APPROVAL};
+use crate::engine::{APPROVED, DONE, PENDING_APPROVAL};
+use crate::text::shell;
+use crate::text::shell::Simple;
 
 /// How every refusal begins.
 pub const REFUSAL: &str = "Ralph: only a person may";
@@ -25,13 +26,13 @@ const INTERPRETERS: [&str; 6] = ["python", "node", "perl", "ruby", "php", "deno"
 const MOST_LEVELS: usize = 4;
 
 #[derive(Debug, PartialEq)]
-pub enum Deed {
+pub enum ToolEffect {
     /// A path from the tool's own folder. A `$`, `*` or `?` in it stands for what is not known.
     Writes(String),
     Steers(String),
 }
 
-pub fn deeds(tool: &str, input: &Value) -> Vec<Deed> {
+pub fn effects(tool: &str, input: &Value) -> Vec<ToolEffect> {
     const WRITING: [&str; 8] = ["write", "edit", "create", "move", "copy", "rename", "append", "patch"];
     let mut walk = Walk::default();
     if let Some(line) = input["command"].as_str() {
@@ -40,23 +41,23 @@ pub fn deeds(tool: &str, input: &Value) -> Vec<Deed> {
     let tool = tool.to_lowercase();
     if WRITING.iter().any(|verb| tool.contains(verb)) && !tool.contains("remove") {
         let fields = || input.as_object().into_iter().flatten();
-        let named = |parts: &[&str]| -> Vec<Deed> {
+        let named = |parts: &[&str]| -> Vec<ToolEffect> {
             let matching =
                 fields().filter(|(key, _)| parts.iter().any(|part| key.to_lowercase().starts_with(part)));
-            matching.filter_map(|(_, value)| Some(Deed::Writes(value.as_str()?.to_owned()))).collect()
+            matching.filter_map(|(_, value)| Some(ToolEffect::Writes(value.as_str()?.to_owned()))).collect()
         };
         let mut targets = named(&["dest", "target", "to", "new_path", "newpath"]);
         if targets.is_empty() {
             targets = named(&["file", "path", "notebook_path"]);
         }
-        walk.deeds.append(&mut targets);
+        walk.effects.append(&mut targets);
     }
-    walk.deeds
+    walk.effects
 }
 
 #[derive(Default)]
 struct Walk {
-    deeds: Vec<Deed>,
+    effects: Vec<ToolEffect>,
     /// Where `cd` has led. Empty, or ends in a slash.
     folder: String,
     earlier: Vec<String>,
@@ -94,7 +95,8 @@ impl Walk {
             "ralph" => {
                 let verb = operands.first().filter(|verb| STEERING.contains(&verb.as_str()));
                 let asks_help = arguments.iter().any(|word| word == "--help" || word == "-h");
-                self.deeds.extend(verb.filter(|_| !asks_help).map(|verb| Deed::Steers((*verb).clone())));
+                self.effects
+                    .extend(verb.filter(|_| !asks_help).map(|verb| ToolEffect::Steers((*verb).clone())));
             }
             "dd" => {
                 arguments.iter().filter_map(|word| word.strip_prefix("of=")).for_each(|to| self.writes(to));
@@ -134,7 +136,7 @@ impl Walk {
                 let joined = arguments.iter().find_map(|word| word.strip_prefix("--target-directory="));
                 let to =
                     flagged.map(|pair| pair[1].as_str()).or(joined).or(operands.last().map(|it| it.as_str()));
-                self.deeds.extend(to.map(|to| Deed::Writes(self.path(to))));
+                self.effects.extend(to.map(|to| ToolEffect::Writes(self.path(to))));
             }
             name if WRITERS.contains(&name) => operands.iter().for_each(|file| self.writes(file)),
             name if SHELLS.contains(&name) => {
@@ -154,7 +156,7 @@ impl Walk {
                 let inline =
                     arguments.windows(2).filter(|pair| ["-c", "-e", "-r"].contains(&pair[0].as_str()));
                 if inline.map(|pair| &pair[1]).chain([&command.input]).any(|code| code_approves(code)) {
-                    self.deeds.push(Deed::Writes(format!("$/{APPROVED}")));
+                    self.effects.push(ToolEffect::Writes(format!("$/{APPROVED}")));
                 }
             }
             _ => {}
@@ -162,7 +164,7 @@ impl Walk {
     }
 
     fn writes(&mut self, word: &str) {
-        self.deeds.push(Deed::Writes(self.path(word)));
+        self.effects.push(ToolEffect::Writes(self.path(word)));
     }
 
     fn path(&self, word: &str) -> String {
@@ -233,14 +235,14 @@ pub fn may_be_approved(path: &str) -> bool {
 }
 
 /// What the agent is told when it is refused.
-pub fn refusal(deed: &Deed) -> String {
-    match deed {
-        Deed::Writes(_) => format!(
+pub fn refusal(effect: &ToolEffect) -> String {
+    match effect {
+        ToolEffect::Writes(_) => format!(
             "{REFUSAL} put a file into {APPROVED}, or change one there. Leave your request in \
              {PENDING_APPROVAL} and end your turn; Ralph wakes you when it is decided. You may read an approved \
              file, and move it to {DONE}."
         ),
-        Deed::Steers(verb) => format!(
+        ToolEffect::Steers(verb) => format!(
             "{REFUSAL} run `ralph {verb}` while this session has a loop. If you cannot go on, \
              end your turn with <blocked>reason</blocked>."
         ),

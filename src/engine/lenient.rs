@@ -5,7 +5,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::words;
+use crate::engine::strategy;
+use crate::text::words;
 
 /// The seconds that a check may be given. The host drops a hook after about 23 days, and a Stop may run several.
 pub const LONGEST_CHECK: u64 = 24 * 3600;
@@ -84,7 +85,7 @@ pub fn dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>
 }
 
 pub fn phrase<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    with(deserializer, super::phrase)
+    with(deserializer, strategy::phrase)
 }
 
 /// Text that counts as absent when it is blank.

@@ -1,28 +1,26 @@
 //! The rules of the loop. Nothing here touches a file, the clock or the environment.
 
 mod agent;
-mod bookkeeping;
+pub mod api_error;
 pub mod boxes;
 mod completion;
 mod contract;
 mod decide;
 mod event;
 mod facts;
-mod failure;
 pub mod finished;
 pub mod guard;
 pub mod lenient;
-mod life;
 pub mod playbook;
-mod promise;
+pub mod promise;
 pub mod prompt;
 #[cfg(test)]
 mod properties;
 pub mod request;
+pub mod retry;
 pub mod run;
+pub mod runtime;
 pub mod seal;
-mod setback;
-pub mod shell;
 pub mod stable;
 mod state;
 mod status;
@@ -32,28 +30,28 @@ mod struggle;
 pub mod summary;
 pub mod tally;
 pub mod tasks;
+pub mod transitions;
 mod turn;
 mod waiting;
-pub mod words;
 
-pub use agent::{Agent, AgentKind};
-pub use bookkeeping::{Cursor, Origin, Phase, Process};
-pub use completion::wants_checks;
-pub use contract::{Checked, Commits, Contract, Fault, Pass};
-pub use decide::{Course, Verdict, decide};
-pub use event::{Event, Kind};
-pub use facts::{BackgroundTask, Changes, Facts, Names};
-pub use failure::{Failure, decide_failure};
-pub use playbook::{Mode, Playbook};
-pub use request::{Request, Standing};
-pub use run::{Breakdown, Denial, Run, Usage, Worktree};
-pub use setback::Setback;
-pub use state::{DEFAULT_MAX_ITERATIONS, FORMAT_VERSION, Loop};
-pub use status::Status;
-pub use strategy::{
+pub use self::agent::{Agent, AgentKind};
+pub use self::api_error::{ApiError, decide_api_error};
+pub use self::completion::wants_checks;
+pub use self::contract::{CheckFailure, Checked, Commits, Contract, Pass};
+pub use self::decide::{Action, Verdict, decide};
+pub use self::event::{Event, EventKind};
+pub use self::facts::{BackgroundTask, Changes, Facts, Names};
+pub use self::playbook::{Mode, Playbook};
+pub use self::request::{Request, RequestStatus};
+pub use self::retry::TaskRetry;
+pub use self::run::{AgentFailure, Denial, Run, Usage, Worktree};
+pub use self::runtime::{Cursor, Origin, Phase, Process};
+pub use self::state::{DEFAULT_MAX_ITERATIONS, FORMAT_VERSION, Loop};
+pub use self::status::Status;
+pub use self::strategy::{
     APPROVED, DONE, NEEDS_ACTION, PENDING_APPROVAL, REJECTED, Strategy, VAULT_FOLDERS, phrase,
 };
-pub use tasks::{TaskFacts, Whereabouts};
-pub use waiting::{Awaited, waits};
+pub use self::tasks::{TaskFacts, Whereabouts};
+pub use self::waiting::{WaitReason, waits};
 
 pub type Time = chrono::DateTime<chrono::FixedOffset>;

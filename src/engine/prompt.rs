@@ -1,8 +1,9 @@
 //! What the agent is told.
 
-use super::stories::Review;
-use super::words::{self, list, list_is};
-use super::{Contract, Facts, Loop, Mode, Names, Request, Standing, Strategy, tasks};
+use crate::engine::stories::StoryProgress;
+use crate::engine::{Contract, Facts, Loop, Mode, Names, Request, RequestStatus, Strategy, tasks};
+use crate::text::words;
+use crate::text::words::{list, list_is};
 
 /// How many requests a prompt describes one by one.
 const MOST_REQUESTS: usize = 10;
@@ -23,13 +24,13 @@ pub fn for_turn(state: &Loop, names: &Names, contract: &Contract, task: &str, me
         )
     });
     let parts = [
-        Some(opening(state) + &labelled(" Not finished: ", &state.own.feedback).unwrap_or_default()),
-        labelled("", &state.own.briefing),
+        Some(opening(state) + &labelled(" Not finished: ", &state.runtime.feedback).unwrap_or_default()),
+        labelled("", &state.runtime.briefing),
         hint,
         labelled("", memory),
-        labelled("The user added this context:\n", &state.own.context),
+        labelled("The user added this context:\n", &state.runtime.context),
         Some(format!("Task:\n{task}")),
-        labelled("", if state.own.planning { "" } else { &state.own.assignment }),
+        labelled("", if state.runtime.planning { "" } else { &state.runtime.assignment }),
         Some(rules(state, names, contract)),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
@@ -38,7 +39,7 @@ pub fn for_turn(state: &Loop, names: &Names, contract: &Contract, task: &str, me
 /// What an agent with no conversation behind it needs from progress.txt.
 pub fn memory(state: &Loop, names: &Names, patterns: &str, entries: &[String]) -> String {
     let mut parts = Vec::new();
-    if !patterns.is_empty() && !state.own.assignment.contains(patterns) {
+    if !patterns.is_empty() && !state.runtime.assignment.contains(patterns) {
         parts.push(format!("Codebase patterns:\n{patterns}"));
     }
     if !entries.is_empty() {
@@ -54,15 +55,15 @@ pub fn memory(state: &Loop, names: &Names, patterns: &str, entries: &[String]) -
 /// The same turn, for an agent whose conversation was compacted: only what still holds.
 pub fn standing_orders(state: &Loop) -> Loop {
     let mut plain = Loop { struggle: false, ..state.clone() };
-    plain.own.feedback.clear();
-    plain.own.context.clear();
+    plain.runtime.feedback.clear();
+    plain.runtime.context.clear();
     plain
 }
 
 fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
     let Names { progress, pending, work, .. } = names;
     let tag = format!("end your reply with <promise>{}</promise> on a line of its own.", state.promises()[0]);
-    if state.own.planning {
+    if state.runtime.planning {
         return format!(
             "You are in plan mode: improve the plan, carry none of it out, and stay in that mode. \
              Only when the plan is ready, {tag}"
@@ -91,7 +92,7 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
     if contract.commits.is_some() {
         rules.push("Ralph makes the commits; stay on this branch.".to_owned());
     }
-    if state.own.run.is_some() {
+    if state.runtime.run.is_some() {
         rules.push("Nobody can answer you. Stop any server that you start.".to_owned());
     }
     if let Some(pending) = pending {
@@ -107,10 +108,10 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
 }
 
 /// The turn's story or box. `None` where there is no such file to tell, and the last one stands.
-pub(super) fn assignment(review: Option<&Review>, facts: &Facts) -> Option<String> {
+pub fn assignment(progress: Option<&StoryProgress>, facts: &Facts) -> Option<String> {
     let file = &facts.names.work;
-    let assignment = match (review, &facts.boxes) {
-        (Some(review), _) => review.assignment(file),
+    let assignment = match (progress, &facts.boxes) {
+        (Some(progress), _) => progress.assignment(file),
         (_, Some(Ok(plan))) => plan.boxes.iter().find(|it| !it.done).map_or(String::new(), |next| {
             let (line, text) = (next.line, words::one_line(&next.text, 500));
             format!("The first open box in {file} is at line {line}: {text}\nDo that, tick it once it is really done, and end your turn.")
@@ -126,20 +127,20 @@ pub(super) fn assignment(review: Option<&Review>, facts: &Facts) -> Option<Strin
 
 /// Where the loop's requests stand. The host tells the model that a hook cannot carry an approval, so
 /// this points to the file.
-pub(super) fn briefing(requests: &[Request]) -> String {
+pub fn briefing(requests: &[Request]) -> String {
     let describe = |request: &Request| {
         let path = words::one_line(&request.path, 300);
-        match (request.standing, request.told) {
-            (Standing::Pending, _) => {
+        match (request.status, request.told) {
+            (RequestStatus::Pending, _) => {
                 format!("{path} still awaits a decision. Do not act on it or ask again.")
             }
-            (Standing::Approved, false) => format!(
+            (RequestStatus::Approved, false) => format!(
                 "The request was approved: it is now {path}. See for yourself, read it, and do only what it covers."
             ),
-            (Standing::Approved, true) => format!(
+            (RequestStatus::Approved, true) => format!(
                 "{path} was approved before this turn. Find out whether it was already carried out before you act."
             ),
-            (Standing::Rejected, _) => format!(
+            (RequestStatus::Rejected, _) => format!(
                 "The request was rejected: it is now {path}. Do not do what it asked. Read it for a note.{}",
                 if request.tasks.is_empty() {
                     ""
@@ -147,10 +148,10 @@ pub(super) fn briefing(requests: &[Request]) -> String {
                     " If that ends its task, move the task file there too."
                 }
             ),
-            (Standing::Expired, _) => format!(
+            (RequestStatus::Expired, _) => format!(
                 "The request {path} expired with no decision. Do not act on it; renew it only if it is still needed."
             ),
-            (Standing::Vanished, _) => {
+            (RequestStatus::Vanished, _) => {
                 format!("The request {path} is gone, with no decision. Do not act on it.")
             }
         }

@@ -3,7 +3,9 @@
 use chrono::{Datelike, NaiveDate, NaiveDateTime};
 use serde::{Deserialize, Serialize};
 
-use super::Time;
+use crate::engine::Time;
+use crate::engine::tasks::mentions::TaskIndex;
+use crate::text::words;
 
 /// One of the loop's requests, as it stands now.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,14 +15,14 @@ pub struct Request {
     pub path: String,
     /// The tasks that it is for. None are known where it names none.
     pub tasks: Vec<String>,
-    pub standing: Standing,
+    pub status: RequestStatus,
     /// An agent has been told of this standing.
     pub told: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum RequestStatus {
     Pending,
     Approved,
     Rejected,
@@ -30,25 +32,25 @@ pub enum Standing {
 
 impl Request {
     pub fn is_news(&self) -> bool {
-        self.standing != Standing::Pending && !self.told
+        self.status != RequestStatus::Pending && !self.told
     }
 
-    pub(super) fn headline(&self) -> String {
-        let what = match self.standing {
-            Standing::Pending => "is pending",
-            Standing::Approved => "was approved",
-            Standing::Rejected => "was rejected",
-            Standing::Expired => "expired",
-            Standing::Vanished => "is gone, with no decision",
+    pub fn headline(&self) -> String {
+        let what = match self.status {
+            RequestStatus::Pending => "is pending",
+            RequestStatus::Approved => "was approved",
+            RequestStatus::Rejected => "was rejected",
+            RequestStatus::Expired => "expired",
+            RequestStatus::Vanished => "is gone, with no decision",
         };
-        format!("{} {what}.", super::words::one_line(&self.name, 120))
+        format!("{} {what}.", words::one_line(&self.name, 120))
     }
 }
 
 /// The tasks that the request at `path` may be for.
 #[cfg(any(test, feature = "fuzzing"))]
 pub fn tasks_named(path: &str, text: &str, tasks: &[String]) -> Vec<String> {
-    let index = super::tasks::mentions::TaskIndex::new(tasks);
+    let index = TaskIndex::new(tasks);
     index.named_by_request(path, text).concat().into_iter().map(str::to_owned).collect()
 }
 

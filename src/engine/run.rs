@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use self::echo::without_echo;
-use super::waiting::after;
-use super::{Awaited, Course, Facts, Loop, Phase, Status, promise};
+use crate::engine::waiting::after;
+use crate::engine::{Action, Facts, Loop, Phase, Status, WaitReason, promise};
 
 pub const STOPPED: &str = "A STOP file ended it.";
 /// Turns in a row that may break down, or be denied a tool, and get nowhere.
@@ -41,7 +41,7 @@ pub struct Worktree {
 
 /// A turn that the agent's process did not see through.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Breakdown {
+pub enum AgentFailure {
     /// How it ended, and its last words.
     Failed(String),
     /// The same, for a command that replied, reported no error, and only exited with a failing code.
@@ -50,7 +50,7 @@ pub enum Breakdown {
     CutOff(String),
 }
 
-impl std::fmt::Display for Breakdown {
+impl std::fmt::Display for AgentFailure {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Failed(how) | Self::FellShort(how) => {
@@ -71,11 +71,11 @@ pub struct Usage {
 
 impl Loop {
     pub fn worktree(&self) -> Option<&Worktree> {
-        self.own.run.as_ref()?.worktree.as_ref()
+        self.runtime.run.as_ref()?.worktree.as_ref()
     }
 
-    pub fn is_watched(&self) -> bool {
-        self.own.run.as_ref().is_some_and(|run| run.watched)
+    pub fn started_by_watch(&self) -> bool {
+        self.runtime.run.as_ref().is_some_and(|run| run.watched)
     }
 
     pub fn is_claimed_by(&self, message: &str) -> bool {
@@ -83,39 +83,40 @@ impl Loop {
     }
 
     pub fn spend(&mut self, usage: Usage) {
-        self.own.tokens = self.own.tokens.saturating_add(usage.tokens);
+        self.runtime.tokens = self.runtime.tokens.saturating_add(usage.tokens);
         // Rounded, so that sums stay the figures that people expect.
-        self.own.cost = ((self.own.cost + usage.cost) * 1e6).round() / 1e6;
+        self.runtime.cost = ((self.runtime.cost + usage.cost) * 1e6).round() / 1e6;
     }
 
     /// Ends a run whose agent keeps breaking down.
-    pub(super) fn gives_up(&self, facts: &Facts) -> Option<(Course, String)> {
-        let breakdown = facts.breakdown.as_ref()?;
+    pub fn gives_up(&self, facts: &Facts) -> Option<(Action, String)> {
+        let agent_failure = facts.agent_failure.as_ref()?;
         let times = self.counted(facts).1.breakdowns;
-        let reason = match breakdown {
-            _ if times >= MOST_BREAKDOWNS => format!("{breakdown} That is {times} times running."),
-            Breakdown::Failed(_) if times > 0 && self.is_out_of_turns() => breakdown.to_string(),
+        let reason = match agent_failure {
+            _ if times >= MOST_BREAKDOWNS => format!("{agent_failure} That is {times} times running."),
+            AgentFailure::Failed(_) if times > 0 && self.is_out_of_turns() => agent_failure.to_string(),
             _ => return None,
         };
-        Some((Course::End(Status::Error), reason))
+        Some((Action::End(Status::Error), reason))
     }
 
     /// Holds a run back: for a person where it lacks a permission, and for a moment after a failure.
-    pub(super) fn holds_back(&self, facts: &Facts, reason: &str) -> Option<(Course, String)> {
-        if self.own.turn != Phase::Open || (facts.denied.is_empty() && facts.breakdown.is_none()) {
+    pub fn holds_back(&self, facts: &Facts, reason: &str) -> Option<(Action, String)> {
+        if self.runtime.turn != Phase::Open || (facts.denied.is_empty() && facts.agent_failure.is_none()) {
             return None;
         }
         let (_, streaks) = self.counted(facts);
         if streaks.denied >= MOST_DENIED {
             let reason =
                 format!("The agent was denied a tool again, and got nowhere. {}", remedies(&facts.denied));
-            return Some((Course::Wait(Awaited::Help), reason));
+            return Some((Action::Wait(WaitReason::Help), reason));
         }
         let until = after(facts.now, streaks.breakdowns.into());
-        let has_failed = matches!(facts.breakdown, Some(Breakdown::Failed(_) | Breakdown::FellShort(_)));
+        let has_failed =
+            matches!(facts.agent_failure, Some(AgentFailure::Failed(_) | AgentFailure::FellShort(_)));
         (has_failed && streaks.breakdowns > 0).then(|| {
             (
-                Course::Wait(Awaited::Api { until, after_crash: true }),
+                Action::Wait(WaitReason::Api { until, after_crash: true }),
                 format!("{reason} The next starts in {} s.", streaks.breakdowns),
             )
         })

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::bookkeeping::Bookkeeping;
-use super::stable::Spelling;
-use super::{Phase, Playbook, Status, Strategy, lenient, words};
+use crate::engine::runtime::RuntimeState;
+use crate::engine::stable::Spelling;
+use crate::engine::{Mode, Phase, Playbook, Status, Strategy, lenient};
+use crate::text::words;
 
 pub const FORMAT_VERSION: u32 = 1;
 pub const DEFAULT_MAX_ITERATIONS: u32 = 10;
@@ -85,7 +86,7 @@ pub struct Loop {
     #[serde(flatten)]
     pub unknown: Map<String, Value>,
     #[serde(rename = "ralph")]
-    pub own: Bookkeeping,
+    pub runtime: RuntimeState,
 }
 
 impl Loop {
@@ -100,11 +101,11 @@ impl Loop {
 
     /// The turns that count, an open one included.
     pub fn turns_used(&self) -> u32 {
-        self.iteration() - u32::from(self.own.turn == Phase::CutShort)
+        self.iteration() - u32::from(self.runtime.turn == Phase::CutShort)
     }
 
     pub fn turns_ended(&self) -> u32 {
-        self.iteration() - u32::from(self.own.turn != Phase::Closed)
+        self.iteration() - u32::from(self.runtime.turn != Phase::Closed)
     }
 
     pub fn is_out_of_turns(&self) -> bool {
@@ -128,7 +129,7 @@ impl Loop {
         self.max_cost.filter(|&budget| budget > 0.0)
     }
 
-    pub fn mode(&self) -> Option<super::Mode> {
+    pub fn mode(&self) -> Option<Mode> {
         self.playbook.as_ref().map(|playbook| playbook.mode)
     }
 

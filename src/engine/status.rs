@@ -70,7 +70,10 @@ impl<'de> Deserialize<'de> for Status {
 
 #[cfg(test)]
 mod tests {
-    use super::Status::{self, Cancelled, Completed, Error, LimitReached, Paused, Running, Waiting};
+    use crate::engine::Status;
+    use crate::engine::status::Status::{
+        Cancelled, Completed, Error, LimitReached, Paused, Running, Waiting,
+    };
 
     #[test]
     fn every_status_reads_back_as_itself() {

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::tasks::mentions::{TaskIndex, mentions};
-use super::{Loop, words};
+use crate::engine::Loop;
+use crate::engine::tasks::mentions::{TaskIndex, mentions};
+use crate::text::words;
 
 pub const NEEDS_ACTION: &str = "Needs_Action";
 pub const PENDING_APPROVAL: &str = "Pending_Approval";
@@ -93,7 +94,7 @@ impl Loop {
         }
         if !by_promise && self.task_file.is_none() {
             let named = named_in(&self.prompt, inbox.unwrap_or_default());
-            self.own.tasks.tasks_are_paths = named.iter().any(|task| task.contains('/'));
+            self.runtime.tasks.tasks_are_paths = named.iter().any(|task| task.contains('/'));
             let mut named = named.into_iter();
             self.task_file = named.next();
             self.more_task_files = named.collect();
@@ -123,8 +124,8 @@ fn named_in(prompt: &str, tasks: &[String]) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::Strategy::{FileMovement, Promise};
     use super::*;
+    use crate::engine::strategy::Strategy::{FileMovement, Promise};
 
     fn chosen(given: serde_json::Value) -> (Strategy, String) {
         let mut state: Loop = serde_json::from_value(given).unwrap();

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::stories::{self, Mark};
-use super::{Breakdown, Checked, Facts, Loop, Phase, Whereabouts, words};
+use crate::engine::stories::StoryStatus;
+use crate::engine::{AgentFailure, Checked, Facts, Loop, Phase, Whereabouts, stories};
+use crate::text::words;
 
 /// Iterations in a row with no change that make a struggle.
 const UNCHANGED: u32 = 3;
@@ -38,11 +39,11 @@ pub struct Streaks {
 
 impl Facts {
     /// What went wrong in the turn: in its tools, in its own words, and in a check.
-    pub(super) fn all_errors(&self) -> Vec<String> {
+    pub fn all_errors(&self) -> Vec<String> {
         let mut errors = self.errors.clone();
         errors.extend(self.message().lines().filter(|line| is_error(line)).take(5).map(str::to_owned));
         errors.extend(self.denied.iter().map(|denial| format!("Denied: {}", denial.call)));
-        errors.extend(self.breakdown.iter().map(Breakdown::to_string));
+        errors.extend(self.agent_failure.iter().map(AgentFailure::to_string));
         for result in self.story_checks.values().chain(&self.checked) {
             if let Checked::Failed { command, fault, output } = result {
                 errors.push(format!("{} {output}", fault.describe(command)));
@@ -60,19 +61,20 @@ impl Loop {
 
     fn was_seen_to_progress(&self, facts: &Facts) -> bool {
         let moved = |(name, place): &(String, Whereabouts)| {
-            matches!(place, Whereabouts::Done | Whereabouts::Rejected) && self.own.tasks_left.contains(name)
+            matches!(place, Whereabouts::Done | Whereabouts::Rejected)
+                && self.runtime.tasks_left.contains(name)
         };
         facts.planning
-            || facts.plan != self.own.plan
+            || facts.plan != self.runtime.plan
             || facts.changes.as_ref().is_some_and(|changes| changes.committed || !changes.files.is_empty())
-            || stories::review(self, facts)
-                .is_some_and(|review| review.entries.iter().any(|it| it.standing == Mark::Won))
+            || stories::progress(self, facts)
+                .is_some_and(|progress| progress.entries.iter().any(|it| it.status == StoryStatus::Won))
             || matches!(&facts.tasks, Some(Ok(tasks)) if tasks.0.iter().any(moved))
     }
 
     /// Whether the loop is in a struggle once this turn is counted, and its streaks.
-    pub(super) fn counted(&self, facts: &Facts) -> (bool, Streaks) {
-        let (old, progressed) = (&self.own.streaks, self.progressed(facts));
+    pub fn counted(&self, facts: &Facts) -> (bool, Streaks) {
+        let (old, progressed) = (&self.runtime.streaks, self.progressed(facts));
         let errors: Vec<(String, String)> =
             facts.all_errors().into_iter().map(|error| (fingerprint(&error), error)).collect();
         let repeated = errors.iter().rfind(|(digest, _)| old.errors.contains(digest));
@@ -84,8 +86,8 @@ impl Loop {
             challenged: old.challenged && !progressed,
             idle_stops: facts.idle_stops,
             api_failures: 0,
-            breakdowns: match facts.breakdown {
-                Some(Breakdown::CutOff(_)) if progressed => 0,
+            breakdowns: match facts.agent_failure {
+                Some(AgentFailure::CutOff(_)) if progressed => 0,
                 // Where changes cannot be seen, an agent that fails at once must not be started for ever.
                 Some(_) if self.was_seen_to_progress(facts) => 0,
                 Some(_) => old.breakdowns + 1,
@@ -97,18 +99,18 @@ impl Loop {
         (new.repeated.is_some() || new.unchanged >= UNCHANGED || (self.struggle && !progressed), new)
     }
 
-    pub(super) fn doubts_a_promise(&self, facts: &Facts) -> bool {
-        self.own.turn == Phase::Open
+    pub fn doubts_a_promise(&self, facts: &Facts) -> bool {
+        self.runtime.turn == Phase::Open
             && self.struggle
             && !self.progressed(facts)
-            && !self.own.streaks.challenged
+            && !self.runtime.streaks.challenged
             && self.spent_budget(facts).is_none()
             && !self.is_out_of_turns()
     }
 
     /// What shows the struggle, if there is one.
     pub fn struggle_sign(&self) -> Option<String> {
-        let Streaks { unchanged, repeated, .. } = &self.own.streaks;
+        let Streaks { unchanged, repeated, .. } = &self.runtime.streaks;
         self.struggle.then(|| match repeated {
             Some(error) => format!("the same error came twice running ({error})"),
             None if *unchanged >= UNCHANGED => format!("no file has changed for {unchanged} iterations"),

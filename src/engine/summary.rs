@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::words::{count, dollars, one_line, span};
-use super::{Event, Loop, Time};
+use crate::engine::{Event, Loop, Time};
+use crate::text::words::{count, dollars, one_line, span};
 
 /// How every summary begins.
 pub const HEADING: &str = "# Ralph loop";
@@ -61,7 +61,7 @@ pub fn row(event: &Event) -> [String; COLUMNS.len()] {
 /// Time, tokens and cost, each against its budget.
 pub fn spent(state: &Loop, now: Time) -> String {
     let of = |budget: Option<String>| budget.map(|it| format!(" of {it}")).unwrap_or_default();
-    let (own, tokens, cost) = (&state.own, state.token_budget(), state.cost_budget());
+    let (own, tokens, cost) = (&state.runtime, state.token_budget(), state.cost_budget());
     let parts = [
         Some(format!("{}{} at work", span(state.worked(now)), of(state.time_budget().map(span)))),
         (own.tokens > 0 || tokens.is_some())

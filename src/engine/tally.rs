@@ -2,7 +2,10 @@
 
 use std::sync::LazyLock;
 
+use Says::{Count, GoPackage, GoWarning, NoTest, SomeTest};
 use regex::bytes::{Regex, RegexBuilder};
+
+use crate::text::shell;
 
 /// How much is kept of a line that has not ended yet.
 const LONGEST_LINE: usize = 4096;
@@ -20,8 +23,6 @@ enum Says {
     GoWarning,
     GoPackage,
 }
-
-use Says::{Count, GoPackage, GoWarning, NoTest, SomeTest};
 
 /// The first pattern that matches a line decides. Few are anchored, as tools for monorepos prefix each line.
 const LINES: &[(Says, &str)] = &[
@@ -126,7 +127,7 @@ impl Tally {
             self.read(&last_line);
         }
         // The end of `cargo test`, for one, often tells only of zero doc-tests.
-        self.empty_summaries > 0 && !self.is_over() && !super::shell::may_have_cut_output(check, self.lines)
+        self.empty_summaries > 0 && !self.is_over() && !shell::may_have_cut_output(check, self.lines)
     }
 
     fn is_over(&self) -> bool {

@@ -12,9 +12,9 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize};
 
 use self::inbox::LeftOut;
-use super::completion::{Completion, open};
-use super::words::{list, list_is, one_line};
-use super::{APPROVED, Loop, Names, PENDING_APPROVAL, REJECTED};
+use crate::engine::completion::{Completion, open};
+use crate::engine::{APPROVED, Loop, Names, PENDING_APPROVAL, REJECTED};
+use crate::text::words::{list, list_is, one_line};
 
 /// How many files a prompt or an outcome names for one reason.
 const MOST_NAMED: usize = 20;
@@ -127,16 +127,16 @@ impl Loop {
     pub fn note_whereabouts(&mut self, tasks: &TaskFacts) {
         let open = tasks.open();
         self.note_history(tasks, &open);
-        self.own.tasks.conflict_copies = tasks.at(Whereabouts::LeftOut(LeftOut::ConflictCopy));
-        self.own.tasks.conflict_copies.truncate(MOST_NAMED);
+        self.runtime.tasks.conflict_copies = tasks.at(Whereabouts::LeftOut(LeftOut::ConflictCopy));
+        self.runtime.tasks.conflict_copies.truncate(MOST_NAMED);
         if self.task_file.is_none() {
-            self.own.tasks_left = open;
-            self.own.tasks.tasks_vanished.extend(tasks.at(Whereabouts::Missing));
+            self.runtime.tasks_left = open;
+            self.runtime.tasks.tasks_vanished.extend(tasks.at(Whereabouts::Missing));
         }
     }
 
     fn note_history(&mut self, tasks: &TaskFacts, open: &[String]) {
-        let mut history = std::mem::take(&mut self.own.tasks.history);
+        let mut history = std::mem::take(&mut self.runtime.tasks.history);
         let mut seen = HashSet::new();
         let twins: HashSet<&str> =
             tasks.tasks().map(|(task, _)| file_name(task)).filter(|name| !seen.insert(*name)).collect();
@@ -166,19 +166,20 @@ impl Loop {
         history.retain(|task, it| {
             *it != History::default() && (self.task_file.is_some() || open.contains(task))
         });
-        self.own.tasks.history = history;
+        self.runtime.tasks.history = history;
     }
 }
 
 /// Tells the agent how to finish its tasks.
-pub(super) fn rule(state: &Loop, Names { source, target, .. }: &Names) -> String {
-    let notes = &state.own.tasks;
+pub fn rule(state: &Loop, Names { source, target, .. }: &Names) -> String {
+    let notes = &state.runtime.tasks;
     let named = state.named_tasks();
     let mut rules = vec![match named.as_slice() {
         [] => format!("Move each task from {source} to {target} once it is really done."),
         tasks => format!("Move {} from {source} to {target} once really done.", list(tasks)),
     }];
-    let in_subfolders: Vec<&String> = state.own.tasks_left.iter().filter(|task| task.contains('/')).collect();
+    let in_subfolders: Vec<&String> =
+        state.runtime.tasks_left.iter().filter(|task| task.contains('/')).collect();
     if !in_subfolders.is_empty() {
         rules.push(format!("Notes in subfolders are tasks too: {}.", list(&in_subfolders)));
     }
@@ -208,7 +209,7 @@ fn exact(name: &str) -> String {
     name.replace(char::is_control, "?")
 }
 
-pub(super) fn by_files(state: &Loop, tasks: &TaskFacts, names: &Names) -> Completion {
+pub fn by_files(state: &Loop, tasks: &TaskFacts, names: &Names) -> Completion {
     let Names { source, target, .. } = names;
     let by_name = state.task_file.is_some();
     let mut missing = tasks.at(Whereabouts::Missing);
@@ -226,7 +227,7 @@ pub(super) fn by_files(state: &Loop, tasks: &TaskFacts, names: &Names) -> Comple
     let finished = notes.is_empty() && (!by_name || missing.is_empty());
     if finished && !by_name {
         notes.push(format!("No task is left in {source}."));
-        missing.extend(state.own.tasks.tasks_vanished.iter().cloned());
+        missing.extend(state.runtime.tasks.tasks_vanished.iter().cloned());
     }
     if !missing.is_empty() {
         notes.push(format!("{} left {source} but did not arrive in {target}.", list(&missing)));

@@ -2,9 +2,11 @@
 
 use serde_json::Value;
 
-use super::{
-    Awaited, Course, Event, Facts, Kind, Loop, Phase, Standing, Status, Time, Verdict, prompt, stories, words,
+use crate::engine::{
+    Action, Event, EventKind, Facts, Loop, Phase, RequestStatus, Status, Time, Verdict, WaitReason, prompt,
+    stories,
 };
+use crate::text::words;
 
 /// How many files and errors an iteration's record names.
 const MOST_FILES: usize = 20;
@@ -13,39 +15,39 @@ const MOST_ERRORS: usize = 5;
 impl Loop {
     /// Starts the next turn, or starts again one that was cut short.
     pub fn open_turn(&mut self, facts: &Facts, now: Time) {
-        let (requests, review) = (&facts.requests, stories::review_at_rest(self, facts));
-        if let Some(review) = &review {
-            self.own.stories.current =
-                review.next().map(|it| (it.story.key().to_owned(), it.story.heading()));
+        let (requests, progress) = (&facts.requests, stories::progress_at_rest(self, facts));
+        if let Some(progress) = &progress {
+            self.runtime.stories.current =
+                progress.next().map(|it| (it.story.key().to_owned(), it.story.heading()));
         }
         // A playbook's prompt says for itself which task to take.
         if let Some(assignment) =
-            prompt::assignment(review.as_ref(), facts).filter(|_| self.playbook.is_none())
+            prompt::assignment(progress.as_ref(), facts).filter(|_| self.playbook.is_none())
         {
-            self.own.assignment = assignment;
+            self.runtime.assignment = assignment;
         }
-        if self.own.turn == Phase::Closed {
+        if self.runtime.turn == Phase::Closed {
             self.current_iteration = Some(self.iteration().saturating_add(1));
         }
         // A fresh agent has heard nothing.
-        if std::mem::take(&mut self.own.context_heard) && self.own.run.is_none() {
-            self.own.context.clear();
+        if std::mem::take(&mut self.runtime.context_heard) && self.runtime.run.is_none() {
+            self.runtime.context.clear();
         }
         self.status = Status::Running;
-        self.own.prompt_id = None;
-        self.own.plan.clone_from(&facts.plan);
-        self.own.turn = Phase::Open;
-        self.own.turn_began = Some(now);
-        self.own.suspended_ms = None;
-        self.own.awaited = None;
-        self.own.woken = false;
-        self.own.briefing = prompt::briefing(requests);
-        self.own.on_approval = requests.iter().any(|request| request.standing == Standing::Approved);
+        self.runtime.prompt_id = None;
+        self.runtime.plan.clone_from(&facts.plan);
+        self.runtime.turn = Phase::Open;
+        self.runtime.turn_began = Some(now);
+        self.runtime.suspended_ms = None;
+        self.runtime.awaited = None;
+        self.runtime.woken = false;
+        self.runtime.briefing = prompt::briefing(requests);
+        self.runtime.on_approval = requests.iter().any(|request| request.status == RequestStatus::Approved);
     }
 
     /// Adds a person's words to the turn that has just opened.
     pub fn add_context(&mut self, text: &str) {
-        format!("{}\n\n{}", self.own.context, text.trim()).trim().clone_into(&mut self.own.context);
+        format!("{}\n\n{}", self.runtime.context, text.trim()).trim().clone_into(&mut self.runtime.context);
     }
 
     /// Applies a verdict. If a turn was open, it is counted, and its record is kept in `own.last_record`.
@@ -53,108 +55,110 @@ impl Loop {
         if let Some(at) = facts.interrupted {
             self.cut_short(at);
         }
-        let (judged, review) = (self.is_judged_by(verdict), stories::review(self, facts));
+        let (judged, progress) = (self.is_judged_by(verdict), stories::progress(self, facts));
         if judged {
-            (self.struggle, self.own.streaks) = self.counted(facts);
-            self.own.streaks.challenged |= verdict.challenges;
+            (self.struggle, self.runtime.streaks) = self.counted(facts);
+            self.runtime.streaks.challenged |= verdict.challenges;
             self.spend(facts.usage);
-            self.own.transcript.clone_from(&facts.transcript);
+            self.runtime.transcript.clone_from(&facts.transcript);
         }
-        self.own.planning = facts.planning;
-        self.own.prompt_id = None;
+        self.runtime.planning = facts.planning;
+        self.runtime.prompt_id = None;
         if let Some(Ok(tasks)) = &facts.tasks {
             self.note_whereabouts(tasks);
         }
-        if let Some(review) = review {
-            self.own.stories = review.notes;
+        if let Some(progress) = progress {
+            self.runtime.stories = progress.notes;
         }
         if let Some(Ok(plan)) = &facts.boxes {
             self.note_boxes(facts, plan);
         }
         if facts.message.is_some() {
-            self.own.waited_for.retain(|id| facts.background.iter().any(|task| task.id == *id));
+            self.runtime.waited_for.retain(|id| facts.background.iter().any(|task| task.id == *id));
         }
         self.follow(verdict, facts.now);
         if judged {
-            self.keep_record(verdict.course.name(), facts);
-        } else if let (Some(message), Phase::Open) = (&facts.message, self.own.turn) {
-            words::tail(message, 2000).clone_into(&mut self.own.last_words);
+            self.keep_record(verdict.action.name(), facts);
+        } else if let (Some(message), Phase::Open) = (&facts.message, self.runtime.turn) {
+            words::tail(message, 2000).clone_into(&mut self.runtime.last_words);
         }
     }
 
     /// Whether the verdict ends a turn. While the agent's background tasks run its turn goes on, because
     /// the host hands it their results with no prompt from Ralph.
     fn is_judged_by(&self, verdict: &Verdict) -> bool {
-        self.own.turn == Phase::Open && !matches!(verdict.course, Course::Wait(Awaited::Background { .. }))
+        self.runtime.turn == Phase::Open
+            && !matches!(verdict.action, Action::Wait(WaitReason::Background { .. }))
     }
 
     /// Applies the verdict on an API error. The turn is not counted.
     pub fn fail(&mut self, verdict: &Verdict, now: Time) {
         self.cut_short(now);
-        self.own.streaks.api_failures = self.own.streaks.api_failures.saturating_add(1);
+        self.runtime.streaks.api_failures = self.runtime.streaks.api_failures.saturating_add(1);
         self.follow(verdict, now);
     }
 
     /// Ends the turn with no verdict.
     pub fn cut_short(&mut self, now: Time) {
-        if self.own.turn == Phase::Open {
+        if self.runtime.turn == Phase::Open {
             self.stop_clock(now);
-            self.own.turn = Phase::CutShort;
-            self.own.context_heard = true;
+            self.runtime.turn = Phase::CutShort;
+            self.runtime.context_heard = true;
         }
     }
 
     /// Pauses the loop in place of handing over the prompt of the turn that has just opened.
     pub fn hold_back(&mut self, reason: &str) {
-        if self.own.turn == Phase::Open {
-            self.own.turn = Phase::CutShort;
-            self.own.turn_began = None;
+        if self.runtime.turn == Phase::Open {
+            self.runtime.turn = Phase::CutShort;
+            self.runtime.turn_began = None;
         }
-        self.pause(Awaited::Help, reason);
+        self.pause(WaitReason::Help, reason);
     }
 
     fn follow(&mut self, verdict: &Verdict, now: Time) {
-        self.own.feedback.clone_from(&verdict.feedback);
+        self.runtime.feedback.clone_from(&verdict.feedback);
         self.reason.clone_from(&verdict.reason);
-        match &verdict.course {
-            Course::Continue => self.status = Status::Running,
-            Course::Wait(awaited) => {
-                if let Awaited::Background { tasks, .. } = awaited {
-                    self.own.waited_for.retain(|id| !tasks.contains(id));
-                    self.own.waited_for.extend(tasks.iter().cloned());
+        match &verdict.action {
+            Action::Continue => self.status = Status::Running,
+            Action::Wait(awaited) => {
+                if let WaitReason::Background { tasks, .. } = awaited {
+                    self.runtime.waited_for.retain(|id| !tasks.contains(id));
+                    self.runtime.waited_for.extend(tasks.iter().cloned());
                 }
                 self.status = awaited.status();
-                self.own.awaited = Some(awaited.clone());
+                self.runtime.awaited = Some(awaited.clone());
             }
-            Course::End(status) => self.end(*status, &verdict.reason, now),
+            Action::End(status) => self.end(*status, &verdict.reason, now),
         }
     }
 
     /// How long the turn in progress has taken, in milliseconds.
     fn turn_ms(&self, now: Time) -> Option<u64> {
-        let passed = u64::try_from((now - self.own.turn_began?).num_milliseconds()).unwrap_or(0);
-        Some(passed.saturating_sub(self.own.suspended_ms.unwrap_or(0)))
+        let passed = u64::try_from((now - self.runtime.turn_began?).num_milliseconds()).unwrap_or(0);
+        Some(passed.saturating_sub(self.runtime.suspended_ms.unwrap_or(0)))
     }
 
     /// Notes that the agent could not work for at least this long in the turn in progress.
     pub fn note_suspension(&mut self, time: std::time::Duration) {
         // Whole seconds, because two clocks never quite agree.
-        if self.own.turn_began.is_some() && time.as_secs() > 0 {
-            self.own.suspended_ms = self.own.suspended_ms.max(Some(time.as_secs().saturating_mul(1000)));
+        if self.runtime.turn_began.is_some() && time.as_secs() > 0 {
+            self.runtime.suspended_ms =
+                self.runtime.suspended_ms.max(Some(time.as_secs().saturating_mul(1000)));
         }
     }
 
     /// The seconds that the agent has worked. Waiting is not counted.
     pub fn worked(&self, now: Time) -> u64 {
-        self.own.worked_ms.saturating_add(self.turn_ms(now).unwrap_or(0)) / 1000
+        self.runtime.worked_ms.saturating_add(self.turn_ms(now).unwrap_or(0)) / 1000
     }
 
-    pub(super) fn stop_clock(&mut self, now: Time) -> Option<u64> {
+    pub fn stop_clock(&mut self, now: Time) -> Option<u64> {
         let took = self.turn_ms(now);
-        self.own.worked_ms = self.own.worked_ms.saturating_add(took.unwrap_or(0));
-        self.own.turn_began = None;
-        self.own.slept_before_ms = None;
-        self.own.suspended_ms = None;
+        self.runtime.worked_ms = self.runtime.worked_ms.saturating_add(took.unwrap_or(0));
+        self.runtime.turn_began = None;
+        self.runtime.slept_before_ms = None;
+        self.runtime.suspended_ms = None;
         took
     }
 
@@ -168,16 +172,16 @@ impl Loop {
         self.errors.extract_if(.., |entry| is_turns(entry)).take(excess).for_each(drop);
     }
 
-    pub(super) fn keep_record(&mut self, verdict: &str, facts: &Facts) {
+    pub fn keep_record(&mut self, verdict: &str, facts: &Facts) {
         let mut errors: Vec<String> = facts.all_errors().iter().map(|it| words::one_line(it, 200)).collect();
         errors.dedup();
         let errors = errors.split_off(errors.len().saturating_sub(MOST_ERRORS));
         self.note_errors(&errors);
-        let story = self.own.stories.current.clone();
+        let story = self.runtime.stories.current.clone();
         let story = story.as_ref();
-        let last_words = std::mem::take(&mut self.own.last_words);
+        let last_words = std::mem::take(&mut self.runtime.last_words);
         let files = facts.changes.as_ref().map(|changes| &changes.files);
-        self.own.last_record = Some(Event {
+        self.runtime.last_record = Some(Event {
             verdict: Some(verdict.to_owned()),
             duration_ms: self.stop_clock(facts.now),
             files_changed: files.map(Vec::len),
@@ -188,12 +192,12 @@ impl Loop {
             struggle: self.struggle,
             story: story.map(|(key, _)| key.clone()),
             task: story.map_or_else(|| self.title(), |(_, heading)| words::one_line(heading, 100)),
-            ..Event::new(Kind::Iteration, self, facts.now)
+            ..Event::new(EventKind::Iteration, self, facts.now)
                 .with_message(facts.message.as_ref().unwrap_or(&last_words))
         });
-        self.own.turn = Phase::Closed;
-        self.own.woken = false;
-        self.own.on_approval = false;
-        self.own.context.clear();
+        self.runtime.turn = Phase::Closed;
+        self.runtime.woken = false;
+        self.runtime.on_approval = false;
+        self.runtime.context.clear();
     }
 }

@@ -2,9 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::tasks::inbox::LeftOut;
-use super::words::list;
-use super::{BackgroundTask, Facts, Loop, PENDING_APPROVAL, Standing, Status, Time, Whereabouts};
+use crate::engine::tasks::inbox::LeftOut;
+use crate::engine::{
+    BackgroundTask, Facts, Loop, PENDING_APPROVAL, Request, RequestStatus, Status, Time, Whereabouts,
+};
+use crate::text::words;
+use crate::text::words::list;
 
 const DEFAULT_BACKGROUND_WAIT: u64 = 600;
 /// The seconds by which the host may be late with a wake-up.
@@ -12,7 +15,7 @@ const WAKE_UP_SLACK: u64 = 30;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "for")]
-pub enum Awaited {
+pub enum WaitReason {
     Approval {
         requests: Vec<String>,
         /// Every task had moved, and only the contract kept the loop going.
@@ -36,7 +39,7 @@ pub enum Awaited {
     Help,
 }
 
-impl Awaited {
+impl WaitReason {
     pub fn status(&self) -> Status {
         if matches!(self, Self::Resume | Self::Help) { Status::Paused } else { Status::Waiting }
     }
@@ -61,22 +64,22 @@ impl Loop {
 }
 
 /// What another turn would be wasted on, with the reason in words.
-pub fn waits(state: &Loop, facts: &Facts) -> Option<(Awaited, String)> {
+pub fn waits(state: &Loop, facts: &Facts) -> Option<(WaitReason, String)> {
     // A turn that ended well shows that the API is back.
-    if let Some(api @ Awaited::Api { until, .. }) = &state.own.awaited
+    if let Some(api @ WaitReason::Api { until, .. }) = &state.runtime.awaited
         && facts.message.is_none()
     {
         return (facts.now < *until).then(|| (api.clone(), state.reason.clone()));
     }
-    if facts.requests.iter().any(super::Request::is_news) {
+    if facts.requests.iter().any(Request::is_news) {
         return None;
     }
     for_approval(state, facts).or_else(|| for_background(state, facts))
 }
 
 /// Every task that is left must have a request. One that names no task stands for any one task.
-fn for_approval(state: &Loop, facts: &Facts) -> Option<(Awaited, String)> {
-    let pending: Vec<_> = facts.requests.iter().filter(|it| it.standing == Standing::Pending).collect();
+fn for_approval(state: &Loop, facts: &Facts) -> Option<(WaitReason, String)> {
+    let pending: Vec<_> = facts.requests.iter().filter(|it| it.status == RequestStatus::Pending).collect();
     let (covered, refused) = match &facts.tasks {
         None => (true, false),
         Some(Err(_)) => (false, false),
@@ -84,7 +87,7 @@ fn for_approval(state: &Loop, facts: &Facts) -> Option<(Awaited, String)> {
             (false, false)
         }
         Some(Ok(tasks)) if tasks.open().is_empty() => {
-            let as_before = matches!(state.own.awaited, Some(Awaited::Approval { refused: true, .. }));
+            let as_before = matches!(state.runtime.awaited, Some(WaitReason::Approval { refused: true, .. }));
             (as_before || facts.checked.is_some(), true)
         }
         Some(Ok(tasks)) => {
@@ -99,24 +102,24 @@ fn for_approval(state: &Loop, facts: &Facts) -> Option<(Awaited, String)> {
     if let Some(Ok(tasks)) = &facts.tasks {
         reason += &tasks.left_out(|cause| cause == LeftOut::ConflictCopy);
     }
-    (covered && !requests.is_empty()).then_some((Awaited::Approval { requests, refused }, reason))
+    (covered && !requests.is_empty()).then_some((WaitReason::Approval { requests, refused }, reason))
 }
 
 /// Each task is waited for once, and for a bounded time: a dev server never ends.
-fn for_background(state: &Loop, facts: &Facts) -> Option<(Awaited, String)> {
-    let current = match &state.own.awaited {
-        Some(Awaited::Background { tasks, until }) if facts.now < *until => Some((tasks, *until)),
+fn for_background(state: &Loop, facts: &Facts) -> Option<(WaitReason, String)> {
+    let current = match &state.runtime.awaited {
+        Some(WaitReason::Background { tasks, until }) if facts.now < *until => Some((tasks, *until)),
         _ => None,
     };
     if facts.message.is_none() {
-        return current.and(state.own.awaited.clone()).map(|awaited| (awaited, state.reason.clone()));
+        return current.and(state.runtime.awaited.clone()).map(|awaited| (awaited, state.reason.clone()));
     }
     let bound = state.background_wait();
     let latest = after(facts.now, bound);
     // A wake-up that is due within the bound is worth waiting for, however often the loop has waited before.
     let due = |task: &BackgroundTask| task.due.filter(|due| facts.now < *due && *due <= latest);
     let is_fresh = |task: &&BackgroundTask| {
-        bound > 0 && (!state.own.waited_for.contains(&task.id) || due(task).is_some())
+        bound > 0 && (!state.runtime.waited_for.contains(&task.id) || due(task).is_some())
     };
     let awaited: Vec<&BackgroundTask> = facts
         .background
@@ -131,11 +134,11 @@ fn for_background(state: &Loop, facts: &Facts) -> Option<(Awaited, String)> {
     let reason = format!(
         "Still running in the background: {}. The loop goes on when that ends, or at {}.",
         list(&labels),
-        super::words::moment(until, facts.now)
+        words::moment(until, facts.now)
     );
-    (!tasks.is_empty()).then_some((Awaited::Background { tasks, until }, reason))
+    (!tasks.is_empty()).then_some((WaitReason::Background { tasks, until }, reason))
 }
 
-pub(super) fn after(now: Time, seconds: u64) -> Time {
+pub fn after(now: Time, seconds: u64) -> Time {
     now + chrono::TimeDelta::seconds(u32::try_from(seconds).unwrap_or(u32::MAX).into())
 }

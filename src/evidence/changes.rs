@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{git, walk};
-use crate::engine::{Changes, words};
-use crate::sys::file::{self, MIB};
+use crate::engine::Changes;
+use crate::evidence::walk;
+use crate::git;
+use crate::sys::file;
+use crate::sys::file::MIB;
+use crate::text::words;
 
 /// A folder with more files than this, and no git, is not looked through.
 const MOST_FILES: usize = 200_000;

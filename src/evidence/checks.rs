@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::{cmd, protected};
-use crate::engine::shell::Dialect;
 use crate::engine::tally::Tally;
-use crate::engine::{Checked, Contract, Fault, Pass, shell, words};
-use crate::sys::job::{self, Ending};
-use crate::sys::{platform, text};
+use crate::engine::{CheckFailure, Checked, Contract, Pass};
+use crate::evidence::{cmd, protected};
+use crate::sys::job::Ending;
+use crate::sys::{env, job, platform, text};
+use crate::text::shell::Dialect;
+use crate::text::{shell, words};
 
 /// How much of the end of a check's output the agent gets.
 const KEPT: usize = 4096;
@@ -45,7 +46,7 @@ pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> b
     let timeout = contract.timeout();
     let ran = job::run_and_hear(shell, Duration::from_secs(timeout), KEPT, wanted, Tally::hear);
     let (fault, output) = match ran {
-        Err(cause) => (Fault::CannotRun(cause.to_string()), String::new()),
+        Err(cause) => (CheckFailure::CannotRun(cause.to_string()), String::new()),
         Ok((ending, tail, tally)) => {
             let output = readable(&tail);
             let fault = match ending {
@@ -57,11 +58,11 @@ pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> b
                     return Checked::Passed(pass);
                 }
                 Ending::Abandoned => return Checked::Abandoned,
-                Ending::TimedOut => Fault::TimedOut(timeout),
+                Ending::TimedOut => CheckFailure::TimedOut(timeout),
                 Ending::Exited(status) => match status.code() {
                     Some(code) => unrunnable(command, &contract.folder, code, &output)
-                        .unwrap_or(Fault::Ended(format!("exit {code}"))),
-                    None => Fault::Ended(status.to_string()),
+                        .unwrap_or(CheckFailure::Ended(format!("exit {code}"))),
+                    None => CheckFailure::Ended(status.to_string()),
                 },
             };
             (fault, output)
@@ -82,17 +83,17 @@ fn dialect() -> Dialect {
 
 /// The check's own program is missing. One that it calls in turn, such as an uninstalled test runner, is
 /// the agent's to mend.
-fn unrunnable(command: &str, folder: &Path, code: i32, output: &str) -> Option<Fault> {
+fn unrunnable(command: &str, folder: &Path, code: i32, output: &str) -> Option<CheckFailure> {
     if cfg!(windows) {
         // There it has no exit code of its own, and the message is in the user's language.
         let program =
             cmd::missing_program(command, folder).filter(|_| !command.contains(['&', '|', '\n']))?;
-        return Some(Fault::CannotRun(format!("cmd finds no {}", words::one_line(&program, 120))));
+        return Some(CheckFailure::CannotRun(format!("cmd finds no {}", words::one_line(&program, 120))));
     }
     let last = output.trim_end().lines().last().filter(|_| UNRUNNABLE.contains(&code))?;
     let about = |program: &String| last.contains(&format!(": {program}: "));
     let own = shell::read(command).iter().filter_map(|it| it.call().first()).any(about);
-    own.then(|| Fault::CannotRun(words::one_line(last, 200)))
+    own.then(|| CheckFailure::CannotRun(words::one_line(last, 200)))
 }
 
 /// A program that a check needs, and that is not there.
@@ -121,8 +122,7 @@ pub fn missing_program(command: &str, folder: &Path) -> Option<String> {
             is_sure.then_some(program)
         });
     let is_known = |program: &&String| {
-        which::which_in(program, crate::sys::env::path("PATH"), folder).is_ok()
-            || platform::is_built_in(program)
+        which::which_in(program, env::path("PATH"), folder).is_ok() || platform::is_built_in(program)
     };
     programs.into_iter().find(|program| !is_known(program)).cloned()
 }

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::transcript::{self, Transcript};
 use crate::engine::Cursor;
+use crate::evidence::transcript;
+use crate::evidence::transcript::Transcript;
 use crate::sys::file;
 
 /// How far from its end a transcript is searched.

@@ -1,17 +1,20 @@
 //! The files that `--protect` names, and whether they are as they were.
 
 use std::fmt::Write;
-use std::io::{self, Read};
+use std::io;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use sha2::{Digest, Sha256};
 
-use super::{git, walk};
+use crate::engine::Contract;
 use crate::engine::seal::{Seal, differing};
-use crate::engine::{Contract, words};
 use crate::error::{Error, Result};
+use crate::evidence::walk;
+use crate::git;
 use crate::sys::file;
+use crate::text::words;
 
 /// The digest of each file that a pattern matches. A pattern that protects nothing is a mistake.
 pub fn seal(folder: &Path, patterns: &[String]) -> Result<Seal> {

@@ -5,8 +5,9 @@ use std::collections::VecDeque;
 
 use serde::Deserialize;
 
-use super::transcript::{self, Transcript};
 use crate::engine::Cursor;
+use crate::evidence::transcript;
+use crate::evidence::transcript::Transcript;
 
 #[derive(Deserialize)]
 struct Entry {

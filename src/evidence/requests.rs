@@ -7,15 +7,17 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::transcript::{self, Transcript};
-use super::turn::{self, Entry};
-use super::vault::{self, tree};
-use crate::engine::request::{self, Expiry};
+use crate::engine::request::Expiry;
 use crate::engine::tasks::conflict::is_conflict_copy;
 use crate::engine::tasks::inbox::is_litter;
 use crate::engine::tasks::mentions::Dictionary;
-use crate::engine::{APPROVED, Cursor, DONE, PENDING_APPROVAL, REJECTED, Standing, Time};
-use crate::sys::file::{self, MIB};
+use crate::engine::{APPROVED, Cursor, DONE, PENDING_APPROVAL, REJECTED, RequestStatus, Time, request};
+use crate::evidence::activity::Entry;
+use crate::evidence::transcript::Transcript;
+use crate::evidence::vault::tree;
+use crate::evidence::{activity, transcript, vault};
+use crate::sys::file;
+use crate::sys::file::MIB;
 
 /// A file in Pending_Approval.
 pub struct Pending {
@@ -110,7 +112,7 @@ fn listed(
 pub struct Decided {
     pub path: PathBuf,
     pub stamp: String,
-    pub standing: Standing,
+    pub status: RequestStatus,
 }
 
 /// The decided files that concern some requests. Approved and Rejected can be very large, so they are listed
@@ -151,11 +153,11 @@ impl<'a> Decisions<'a> {
         key: for<'k> fn(&'k str, &'k str) -> &'k str,
     ) -> io::Result<HashMap<String, Vec<Decided>>> {
         let mut all: HashMap<_, Vec<_>> = HashMap::new();
-        for (folder, standing) in [(REJECTED, Standing::Rejected), (APPROVED, Standing::Approved)] {
+        for (folder, standing) in [(REJECTED, RequestStatus::Rejected), (APPROVED, RequestStatus::Approved)] {
             for entry in tree::files(&self.vault.join(folder), wanted)? {
                 let Some(stamp) = entry.metadata()?.map(|metadata| file::stamp(&metadata)) else { continue };
                 let files = all.entry(key(&entry.name, &stamp).to_owned()).or_default();
-                files.push(Decided { path: entry.path, stamp, standing });
+                files.push(Decided { path: entry.path, stamp, status: standing });
             }
         }
         Ok(all)
@@ -170,7 +172,7 @@ pub fn used_in_tools<'a>(
 ) -> HashSet<&'a str> {
     // One name is the usual case, and a search for it need not parse the other lines.
     if let [name] = names {
-        return turn::used_in_a_tool(transcript, since, name).then_some(*name).into_iter().collect();
+        return activity::used_in_a_tool(transcript, since, name).then_some(*name).into_iter().collect();
     }
     let dictionary: Dictionary<&str> = names.iter().map(|name| ((*name).to_owned(), *name)).collect();
     let mut used = HashSet::new();

@@ -5,8 +5,10 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use crate::engine::{Cursor, words};
-use crate::sys::file::{self, MIB};
+use crate::engine::Cursor;
+use crate::sys::file::MIB;
+use crate::sys::{file, text};
+use crate::text::words;
 
 const CHUNK: u64 = 64 * 1024;
 /// Longer lines are passed over when reading forwards. They are tool results and images.
@@ -98,11 +100,11 @@ fn has_any(line: &[u8], texts: &[impl AsRef<str>]) -> bool {
 
 /// Parses a line, if it has `marker` in it. Most lines do not, and cost only a search.
 pub fn parse<T: serde::de::DeserializeOwned>(line: &[u8], markers: &[&str]) -> Option<T> {
-    has_any(line, markers).then(|| crate::sys::text::parse_js_json(line).ok())?
+    has_any(line, markers).then(|| text::parse_js_json(line).ok())?
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub mod tests {
     use super::*;
 
     pub fn holding(text: &str) -> Transcript {

@@ -11,13 +11,13 @@ use std::path::{Path, PathBuf};
 
 pub use self::inbox::Inbox;
 use self::old_copies::OldCopies;
-use super::requests;
 use crate::engine::tasks::file_name;
 use crate::engine::tasks::inbox::LeftOut;
 use crate::engine::tasks::placing::{Age, Namesake, Namesakes, folded, unnumbered};
-use crate::engine::words::composed;
 use crate::engine::{APPROVED, DONE, Loop, NEEDS_ACTION, PENDING_APPROVAL, REJECTED, TaskFacts, Whereabouts};
+use crate::evidence::requests;
 use crate::sys::file;
+use crate::text::words::composed;
 
 /// The folders that a loop's tasks move between.
 pub struct Folders {
@@ -32,7 +32,7 @@ impl Folders {
     pub fn of(state: &Loop, vault: &Path, project: &Path) -> Self {
         let find = |location: &str| locate(location, vault, project);
         let mut source = find(state.original_location.as_deref().unwrap_or(NEEDS_ACTION));
-        if !state.own.tasks.tasks_are_paths
+        if !state.runtime.tasks.tasks_are_paths
             && let Some(folder) = state.task_file.as_deref().and_then(|task| split(task).0)
         {
             let places = [find(folder), source.join(folder.replace('\\', "/").trim_start_matches('/'))];
@@ -56,7 +56,7 @@ impl Folders {
         let (mut waiting, mut lost) = (BTreeSet::new(), BTreeSet::new());
         if state.task_file.is_none() {
             waiting.extend(tasks);
-            lost.extend(state.own.tasks_left.iter().filter(|task| !waiting.contains(*task)).cloned());
+            lost.extend(state.runtime.tasks_left.iter().filter(|task| !waiting.contains(*task)).cloned());
             // Release 0.1.0 took conflict copies for tasks.
             for (name, _) in &left_out {
                 lost.remove(name);
@@ -145,7 +145,7 @@ fn concerns(task: &str, name: &str, reason: LeftOut) -> bool {
 /// The tasks that the loop was given, as paths from its source folder.
 pub fn named_tasks(state: &Loop) -> Vec<&str> {
     let given = state.named_tasks();
-    if state.own.tasks.tasks_are_paths { given } else { given.into_iter().map(task_name).collect() }
+    if state.runtime.tasks.tasks_are_paths { given } else { given.into_iter().map(task_name).collect() }
 }
 
 /// A task's file name, however much of its path was given.

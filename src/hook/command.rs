@@ -2,13 +2,16 @@
 
 use clap::{Args, FromArgMatches};
 
-use super::input::Input;
-use super::reply::{Reply, lines};
-use crate::control::prd::drafting;
-use crate::control::report::{History, Overview};
-use crate::control::typed::{self, Parsed};
-use crate::control::{self, Caller, Outcome, Session, queue};
+use crate::args::slash;
+use crate::args::slash::Parsed;
+use crate::control;
+use crate::control::{Outcome, queue};
 use crate::error::{Error, Result};
+use crate::hook::input::Input;
+use crate::hook::reply::{Reply, lines};
+use crate::loops::{Caller, Session};
+use crate::prd_commands::drafting;
+use crate::report::{History, Overview};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Command {
@@ -76,7 +79,7 @@ impl Command {
         typed: &str,
         run: impl FnOnce(&T) -> Result<Outcome>,
     ) -> Result<Outcome> {
-        match typed::parse(self.name(), typed)? {
+        match slash::parse(self.name(), typed)? {
             Parsed::Args(args) => run(&args),
             Parsed::Help(text) => Ok(Outcome::notice(text)),
         }

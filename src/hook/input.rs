@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::control::{self, Caller, Session};
-use crate::engine::words;
 use crate::error::{Error, Result};
+use crate::loops::{Caller, Session, enclosing_run};
 use crate::sys::file::{DOCUMENT_LIMIT, MIB};
 use crate::sys::{env, text};
+use crate::text::words;
 
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "a JSON object")]
@@ -68,7 +68,7 @@ impl Input {
 
     pub fn caller(&self, room: usize) -> Result<Caller> {
         // A run's agent speaks for the run, whatever its own session is.
-        let run = control::enclosing_run();
+        let run = enclosing_run();
         let session = Session {
             is_runner: run.is_some(),
             id: run.or_else(|| self.session_id.clone()).unwrap_or_default(),

@@ -11,9 +11,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use self::input::Input;
 use self::reply::Reply;
-use crate::control::{self, Author, Caller, Outcome, Session};
-use crate::engine::words;
+use crate::control;
+use crate::control::Outcome;
 use crate::error::{Error, Result};
+use crate::loops::{Author, Caller, Session, notify};
+use crate::prd_commands::drafting;
+use crate::text::words;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Event {
@@ -96,7 +99,7 @@ fn answer(event: Event, input: &Input) -> Result<Reply> {
         }
         Event::PostToolUse => Ok(command::invoked(&caller, session, input)),
         Event::PermissionRequest => {
-            control::notify::on_permission_prompt(&caller, session, tool).map(|()| Reply::default())
+            notify::on_permission_prompt(&caller, session, tool).map(|()| Reply::default())
         }
         Event::SessionStart => session_start(&caller, session, input),
         Event::SessionEnd => control::leave(session).map(|()| Reply::default()),
@@ -119,7 +122,7 @@ fn before_tool(caller: &Caller, session: &Session, tool: &str, input: &Input) ->
     let refusal = control::guard::refusal(caller, session, tool, &input.tool_input, folder);
     let notice = command::queued(caller, session);
     let line = input.tool_input["command"].as_str().filter(|_| tool == "Bash");
-    match (refusal, line.and_then(|line| control::prd::drafting::vouch(caller, session, line, folder))) {
+    match (refusal, line.and_then(|line| drafting::auto_allow(caller, session, line, folder))) {
         (Some(reason), _) => Reply::deny(notice, reason),
         (None, Some(line)) => {
             let mut call = input.tool_input.clone();

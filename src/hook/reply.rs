@@ -15,11 +15,11 @@ pub const WAKE_ROOM: usize = 25_000;
 pub struct Reply {
     /// For the user.
     notice: String,
-    action: Action,
+    action: Effect,
 }
 
 #[derive(Default)]
-enum Action {
+enum Effect {
     #[default]
     None,
     /// Text for the model. At a Stop it also starts another turn.
@@ -38,28 +38,28 @@ enum Action {
 
 impl Reply {
     pub fn notice(notice: String) -> Self {
-        Self { notice, action: Action::None }
+        Self { notice, action: Effect::None }
     }
 
     pub fn halt(text: String) -> Self {
-        Self { notice: String::new(), action: Action::Halt(text) }
+        Self { notice: String::new(), action: Effect::Halt(text) }
     }
 
     pub fn deny(notice: String, reason: String) -> Self {
-        Self { notice, action: Action::Deny(reason) }
+        Self { notice, action: Effect::Deny(reason) }
     }
 
     pub fn allow(notice: String, input: Value) -> Self {
-        Self { notice, action: Action::Allow(input) }
+        Self { notice, action: Effect::Allow(input) }
     }
 
     pub fn wake(prompt: String) -> Self {
-        Self { notice: String::new(), action: Action::Wake(prompt) }
+        Self { notice: String::new(), action: Effect::Wake(prompt) }
     }
 
     /// Hands the reply to the host, and gives the exit code.
     pub fn send(self) -> u8 {
-        if let Action::Wake(prompt) = &self.action {
+        if let Effect::Wake(prompt) = &self.action {
             console::err(prompt);
             return 2;
         }
@@ -68,7 +68,7 @@ impl Reply {
     }
 
     pub fn context(notice: String, event: &'static str, text: String) -> Self {
-        Self { notice, action: Action::Context { event, text } }
+        Self { notice, action: Effect::Context { event, text } }
     }
 
     /// Refuses a Stop. Hosts that send no `prompt_id` ignore `additionalContext` there.
@@ -76,25 +76,25 @@ impl Reply {
         if host_has_prompt_id && prompt.encode_utf16().count() <= CONTEXT_ROOM {
             Self::context(notice, "Stop", prompt)
         } else {
-            Self { notice, action: Action::Block(prompt) }
+            Self { notice, action: Effect::Block(prompt) }
         }
     }
 
     pub fn json(self) -> Option<Value> {
         let mut reply = match self.action {
-            Action::None if self.notice.is_empty() => return None,
-            Action::None | Action::Wake(_) => json!({}),
-            Action::Deny(reason) => json!({"hookSpecificOutput": {
+            Effect::None if self.notice.is_empty() => return None,
+            Effect::None | Effect::Wake(_) => json!({}),
+            Effect::Deny(reason) => json!({"hookSpecificOutput": {
                 "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason,
             }}),
-            Action::Allow(input) => json!({"hookSpecificOutput": {
+            Effect::Allow(input) => json!({"hookSpecificOutput": {
                 "hookEventName": "PreToolUse", "permissionDecision": "allow", "updatedInput": input,
             }}),
-            Action::Context { event, text } => {
+            Effect::Context { event, text } => {
                 json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}})
             }
-            Action::Block(reason) => json!({"decision": "block", "reason": reason}),
-            Action::Halt(text) => json!({"continue": false, "stopReason": text}),
+            Effect::Block(reason) => json!({"decision": "block", "reason": reason}),
+            Effect::Halt(text) => json!({"continue": false, "stopReason": text}),
         };
         if !self.notice.is_empty() {
             reply["systemMessage"] = self.notice.into();

@@ -2,12 +2,14 @@
 
 use std::cell::RefCell;
 
-use super::command;
-use super::input::Input;
-use super::reply::{Reply, lines};
-use crate::control::{self, Caller, Session, Turn};
+use crate::control;
+use crate::control::Turn;
 use crate::engine::BackgroundTask;
 use crate::error::Result;
+use crate::hook::command;
+use crate::hook::input::Input;
+use crate::hook::reply::{Reply, lines};
+use crate::loops::{Caller, Session};
 use crate::sys::env;
 
 /// How many Stops in a row, with no tool call between, the host lets a hook refuse.
@@ -20,7 +22,7 @@ pub fn answer(caller: &Caller, session: &Session, input: &Input) -> Result<Reply
     {
         return Ok(Reply::notice(engagement.notice.clone()));
     }
-    let _baton = control::hold_waiter(caller, session, &input.digest());
+    let _gate = control::hold_waiter(caller, session, &input.digest());
     let engagement = engaged?;
     let answers = RefCell::new(Vec::new());
     let take_queue =
@@ -46,7 +48,7 @@ pub fn answer(caller: &Caller, session: &Session, input: &Input) -> Result<Reply
 
 pub fn failed(caller: &Caller, session: &Session, input: &Input) -> Result<Reply> {
     let (kind, text) = (input.error.as_str().unwrap_or("unknown"), input.last_assistant_message.as_deref());
-    let _baton = control::hold_waiter(caller, session, &input.digest());
+    let _gate = control::hold_waiter(caller, session, &input.digest());
     Ok(Reply::notice(control::fail(caller, kind, text.unwrap_or_default())?.notice))
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Problem;
+use crate::prd::Problem;
 
 /// The parser goes through every open list and quote for each line, so none may open beyond this column.
 const WIDEST_NESTING: usize = 256;

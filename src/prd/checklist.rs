@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
-use super::{bounds, fence};
+use crate::prd::{bounds, fence};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkbox {
@@ -100,7 +100,7 @@ fn other_mark(text: &str) -> Option<(char, &str)> {
 }
 
 /// The box that `text` starts with, and what follows it. Work in progress is open, and `[-]`, dropped work, is no box.
-pub(super) fn ticked(text: &str) -> Option<(bool, &str)> {
+pub fn ticked(text: &str) -> Option<(bool, &str)> {
     let (inside, rest) = text.strip_prefix('[')?.split_once(']').filter(|(inside, _)| inside.len() <= 6)?;
     let done = match inside.trim() {
         "x" | "X" | "✓" | "✔" | "✅" => true,

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
-use super::{Prd, Story};
+use crate::prd::{Prd, Story};
 
 /// A feature, as stories that a Ralph loop works through one at a time.
 #[derive(Serialize)]

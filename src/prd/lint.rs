@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{MOST_ALIKE, Problem, Story, is_task_id, skip};
+use crate::prd::{MOST_ALIKE, Problem, Story, is_task_id, skip};
 
 /// Past these, a story seldom fits one context window.
 const MOST_CRITERIA: usize = 10;

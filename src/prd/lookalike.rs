@@ -1,6 +1,6 @@
 //! What a file looks like, when no stories could be read from it.
 
-use super::{checklist, markdown};
+use crate::prd::{checklist, markdown};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lookalike {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Story;
+use crate::prd::Story;
 
 /// "Blocked" and "rejected" are not here, because work with such a status is still wanted.
 const STATUSES: [&str; 26] = [
@@ -36,7 +36,7 @@ const STATUSES: [&str; 26] = [
 
 /// The status that `text` starts with, if that status takes a story out of the work. `WONT_DO` and
 /// "Won't do (see the notes)" both give "won't do".
-pub(super) fn status(text: &str) -> Option<String> {
+pub fn status(text: &str) -> Option<String> {
     let mut start = String::new();
     for word in text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).take(3) {
         start.push_str(&word.to_ascii_lowercase());

@@ -3,8 +3,8 @@
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
-use super::Exit;
 use crate::error::Result;
+use crate::runner::Exit;
 use crate::sys::{console, env, platform};
 
 pub const VARIABLE: &str = "RALPH_DETACHED";

@@ -3,11 +3,12 @@
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::time::Duration;
 
-use super::event::Event;
-use super::view::{Gauge, View};
-use crate::control::run::Onlooker;
-use crate::control::{Caller, Target};
+use crate::args::Target;
+use crate::control::run::RunFollower;
 use crate::error::Result;
+use crate::loops::Caller;
+use crate::runner::event::Event;
+use crate::runner::view::{StatusLine, View};
 use crate::sys::{job, signal};
 
 /// How far back the view starts, in bytes of events.
@@ -15,7 +16,7 @@ const PAST: u64 = 256 * 1024;
 const TICK: Duration = Duration::from_millis(200);
 
 pub fn follow(caller: &Caller, target: &Target, json: bool) -> Result<()> {
-    let run = Onlooker::find(caller, target)?;
+    let run = RunFollower::find(caller, target)?;
     let path = run.logs().events();
     signal::catch();
     job::within(Duration::from_secs(2), || path.exists());
@@ -33,7 +34,7 @@ pub fn follow(caller: &Caller, target: &Target, json: bool) -> Result<()> {
             }
         }
         match standing {
-            Some((state, progress)) => view.set(Gauge::of(&state, progress)),
+            Some((state, progress)) => view.set(StatusLine::of(&state, progress)),
             None if has_ended => break,
             // The summary comes a moment after the loop's end.
             None if patience > 0 => patience -= 1,

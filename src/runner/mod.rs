@@ -1,23 +1,22 @@
 //! Fresh contexts: a new agent process for each iteration. The rules are those of the hook, from `control`.
 
-mod agent;
 mod detach;
 mod event;
 mod follow;
-mod process;
+pub mod process;
 mod supervise;
-mod view;
+pub mod view;
 mod watch;
 
 use clap::Args;
 
-pub use self::agent::find;
 pub use self::follow::follow;
 use self::supervise::Stay;
 use self::view::View;
 pub use self::watch::watch;
+use crate::agents;
 use crate::control::Outcome;
-use crate::control::run::{Drive, Vet};
+use crate::control::run::{AgentCheck, RunHandle};
 use crate::error::{Error, Result};
 use crate::sys::{console, signal};
 
@@ -43,14 +42,14 @@ pub enum Exit {
 }
 
 /// Drives the loop that `begin` starts or resumes, and gives the exit code.
-pub fn run(output: &OutputArgs, begin: impl FnOnce(Vet) -> Result<(Drive, Outcome)>) -> u8 {
+pub fn run(output: &OutputArgs, begin: impl FnOnce(AgentCheck) -> Result<(RunHandle, Outcome)>) -> u8 {
     if output.detach && !detach::is_background() {
         return detach::relaunch().unwrap_or_else(|error| refuse(&error) as u8);
     }
     signal::catch();
     let view = View::new(output.json, output.detach);
-    let exit = match begin(&agent::vet) {
-        Ok((drive, outcome)) => supervise::supervise(drive, outcome, &view, Stay::Always),
+    let exit = match begin(&agents::check_agent) {
+        Ok((run, outcome)) => supervise::supervise(run, outcome, &view, Stay::Always),
         Err(error @ Error::Idle { .. }) if !output.detach => {
             view.tell("idle", &format!("Ralph: {}", error.render()));
             Exit::Complete

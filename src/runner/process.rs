@@ -1,19 +1,23 @@
 //! One agent process: fed its prompt, heard, kept to its time, and ended with all that it started.
 
-use std::io::{self, Read, Write};
+use std::io;
+use std::io::{Read, Write};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
-use super::agent::{Heard, Launcher, Listener};
-use super::view::View;
-use crate::control::run::{Drive, Setting};
-use crate::control::{Account, RUN_VARIABLE};
-use crate::engine::{Breakdown, words};
+use crate::agents::{LaunchSpec, Launcher, Listener, PartialReport};
+use crate::control::TurnReport;
+use crate::control::run::RunHandle;
+use crate::engine::AgentFailure;
 use crate::error::Result;
+use crate::loops::RUN_VARIABLE;
+use crate::runner::detach::VARIABLE;
+use crate::runner::view::View;
 use crate::sys::clock::Stopwatch;
-use crate::sys::job::{self, Job};
-use crate::sys::{platform, signal};
+use crate::sys::job::Job;
+use crate::sys::{job, platform, signal};
+use crate::text::words;
 
 const TICK: Duration = Duration::from_millis(100);
 /// How long an agent may stay, in silence, after it has given its result.
@@ -30,7 +34,7 @@ const OUTER_SESSION: [&str; 9] = [
     "CLAUDE_CODE_SESSION_ID",
     "CLAUDE_CODE_SESSION_ATTENDED",
     "CLAUDE_CODE_ENTRYPOINT",
-    super::detach::VARIABLE,
+    VARIABLE,
 ];
 
 pub enum Output {
@@ -48,28 +52,28 @@ enum Ending {
 
 /// Runs the turn in progress. Gives `None` where its outcome is no longer wanted.
 pub fn take_turn(
-    drive: &Drive,
+    run: &RunHandle,
     launcher: &mut Launcher,
     prompt: String,
     view: &View,
-) -> Result<Option<Account>> {
-    let (setting, state) = (drive.setting(), drive.state());
-    let mut log = drive.logs().append_log(state.iteration())?;
-    let (mut command, mut listener) = launcher.prepare(&setting, &prompt)?;
+) -> Result<Option<TurnReport>> {
+    let (spec, state) = (run.spec(), run.state());
+    let mut log = run.logs().append_log(state.iteration())?;
+    let (mut command, mut listener) = launcher.prepare(&spec, &prompt)?;
     for name in OUTER_SESSION {
         command.env_remove(name);
     }
-    command.current_dir(&setting.folder).env("PWD", &setting.folder);
+    command.current_dir(&spec.folder).env("PWD", &spec.folder);
     command.env("RALPH_LOOP_ID", &state.id).env("RALPH_ITERATION", state.iteration().to_string());
     let turn = Stopwatch::start();
-    let (mut job, output) = match spawn(command, &setting.run, prompt) {
+    let (mut job, output) = match spawn(command, &spec.run, prompt) {
         Ok(started) => started,
         Err(cause) => {
-            let breakdown = Breakdown::Failed(format!(
+            let agent_failure = AgentFailure::Failed(format!(
                 "it could not be started in {}: {cause}",
-                setting.folder.display()
+                spec.folder.display()
             ));
-            return Ok(Some(Account { breakdown: Some(breakdown), ..Account::default() }));
+            return Ok(Some(TurnReport { agent_failure: Some(agent_failure), ..TurnReport::default() }));
         }
     };
     let mut hear = |output: Output, listener: &mut Listener| {
@@ -77,9 +81,9 @@ pub fn take_turn(
         listener.hear(&output, view);
         log.write_all(bytes)
     };
-    let ending = attend(&mut job, &output, &mut listener, &mut hear, (drive, &setting, view));
+    let ending = attend(&mut job, &output, &mut listener, &mut hear, (run, &spec, view));
     drop(job);
-    job::end_marked(RUN_VARIABLE, &setting.run);
+    job::end_marked(RUN_VARIABLE, &spec.run);
     let draining = Stopwatch::start();
     while let Some(more) =
         DRAIN.checked_sub(draining.elapsed()).and_then(|left| output.recv_timeout(left).ok())
@@ -95,14 +99,14 @@ pub fn take_turn(
             );
             Some(listener.conclude(None, view))
         }
-        Ending::CutOff(why) => Some(Account {
-            breakdown: Some(Breakdown::CutOff(why)),
+        Ending::CutOff(why) => Some(TurnReport {
+            agent_failure: Some(AgentFailure::CutOff(why)),
             message: String::new(),
             ..listener.conclude(None, view)
         }),
         Ending::Abandoned => None,
     };
-    Ok(account.map(|account| Account { suspended: turn.suspended(), ..account }))
+    Ok(account.map(|account| TurnReport { suspended: turn.suspended(), ..account }))
 }
 
 fn spawn(mut command: Command, run: &str, prompt: String) -> io::Result<(Job, Receiver<Output>)> {
@@ -138,7 +142,7 @@ fn attend(
     output: &Receiver<Output>,
     listener: &mut Listener,
     hear: &mut dyn FnMut(Output, &mut Listener) -> io::Result<()>,
-    (drive, setting, view): (&Drive, &Setting, &View),
+    (run, spec, view): (&RunHandle, &LaunchSpec, &View),
 ) -> io::Result<Ending> {
     let began = Stopwatch::start();
     let mut last_output = Stopwatch::start();
@@ -164,19 +168,18 @@ fn attend(
             continue;
         }
         last_look = Instant::now();
-        let Heard { account, is_over, background, .. } = listener.heard();
+        let PartialReport { account, is_over, background, .. } = listener.partial();
         view.tick_with(account.usage);
-        let waits = *background && !drive.state().is_claimed_by(&account.message);
-        let patience =
-            GRACE.max(Duration::from_secs(if waits { drive.state().background_wait() } else { 0 }));
-        let overdue = setting.agent.timeout.filter(|&limit| began.elapsed().as_secs() >= limit);
+        let waits = *background && !run.state().is_claimed_by(&account.message);
+        let patience = GRACE.max(Duration::from_secs(if waits { run.state().background_wait() } else { 0 }));
+        let overdue = spec.agent.timeout.filter(|&limit| began.elapsed().as_secs() >= limit);
         match overdue {
-            _ if !drive.is_wanted() => return Ok(Ending::Abandoned),
+            _ if !run.is_wanted() => return Ok(Ending::Abandoned),
             _ if *is_over && (overdue.is_some() || last_output.elapsed() >= patience) => {
                 return Ok(Ending::Lingered);
             }
             Some(limit) => return Ok(Ending::CutOff(format!("it took longer than {}", words::span(limit)))),
-            None if !is_over && setting.budget_left.is_some_and(|left| account.usage.cost >= left) => {
+            None if !is_over && spec.budget_left.is_some_and(|left| account.usage.cost >= left) => {
                 return Ok(Ending::CutOff("it reached the budget".to_owned()));
             }
             None => {}

@@ -5,11 +5,14 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-use super::event::Event;
-use crate::control::now;
 use crate::control::run::Progress;
-use crate::engine::{Awaited, Loop, Status, Usage, summary, words};
-use crate::sys::console::{self, Footer};
+use crate::engine::{Loop, Status, Usage, WaitReason, summary};
+use crate::runner::detach::STARTED;
+use crate::runner::event::Event;
+use crate::sys::clock::now;
+use crate::sys::console;
+use crate::sys::console::Footer;
+use crate::text::words;
 
 /// How much of one iteration's output is shown, in bytes, and of one message. The log has all of it.
 const ROOM: usize = 1 << 20;
@@ -21,25 +24,26 @@ pub struct View {
     is_detached: bool,
     is_shown: Cell<bool>,
     footer: Footer,
-    gauge: RefCell<Option<Gauge>>,
+    status_line: RefCell<Option<StatusLine>>,
     record: RefCell<Option<fs_err::File>>,
     room: Cell<usize>,
     has_warned: Cell<bool>,
 }
 
 /// The loop as it last stood.
-pub struct Gauge {
+pub struct StatusLine {
     state: Loop,
     progress: Option<Progress>,
 }
 
-impl Gauge {
+impl StatusLine {
     pub fn of(state: &Loop, progress: Option<Progress>) -> Self {
         Self { state: state.clone(), progress }
     }
 
     fn heading(&self) -> String {
-        let story = self.state.own.stories.current.as_ref().map(|(_, heading)| words::one_line(heading, 80));
+        let story =
+            self.state.runtime.stories.current.as_ref().map(|(_, heading)| words::one_line(heading, 80));
         let parts = [Some(self.state.position()), self.progress.map(|it| it.to_string()), story];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
     }
@@ -48,12 +52,12 @@ impl Gauge {
     fn line(&self, usage: Usage, activity: &str) -> String {
         let mut state = self.state.clone();
         state.spend(usage);
-        let activity = match &state.own.awaited {
-            Some(Awaited::Api { until, .. }) => {
+        let activity = match &state.runtime.awaited {
+            Some(WaitReason::Api { until, .. }) => {
                 let left = u64::try_from((*until - now()).num_seconds() + 1).unwrap_or(0);
                 format!("trying again in {}:{:02}:{:02}", left / 3600, left / 60 % 60, left % 60)
             }
-            Some(Awaited::Approval { requests, .. }) => {
+            Some(WaitReason::Approval { requests, .. }) => {
                 format!("waiting for approval of {}", words::list(requests))
             }
             _ if state.status == Status::Paused => "paused".to_owned(),
@@ -76,7 +80,7 @@ impl View {
             is_detached,
             is_shown: Cell::new(true),
             footer: Footer::new(!json && !is_detached),
-            gauge: RefCell::default(),
+            status_line: RefCell::default(),
             record: RefCell::default(),
             room: Cell::new(ROOM),
             has_warned: Cell::new(false),
@@ -88,33 +92,36 @@ impl View {
         self.record.replace(Some(file));
     }
 
-    pub fn set(&self, gauge: Gauge) {
-        self.gauge.replace(Some(gauge));
+    pub fn set(&self, status_line: StatusLine) {
+        self.status_line.replace(Some(status_line));
     }
 
     pub fn iteration(&self) -> Option<u32> {
-        self.gauge.borrow().as_ref().map(|gauge| gauge.state.iteration())
+        self.status_line.borrow().as_ref().map(|status_line| status_line.state.iteration())
     }
 
     /// The loop is no longer this view's subject.
     pub fn close(&self) {
         self.footer.clear();
-        self.gauge.take();
+        self.status_line.take();
         self.record.take();
     }
 
     /// Lets the process that started a detached run return.
     pub fn leave_terminal(&self) {
         if self.is_detached && self.is_shown.replace(false) {
-            console::out(super::detach::STARTED);
+            console::out(STARTED);
         }
     }
 
     pub fn begin_iteration(&self) {
         self.room.set(ROOM);
-        let about = self.gauge.borrow().as_ref().map(|gauge| {
-            let story = gauge.state.own.stories.current.as_ref().map(|(key, _)| key);
-            (gauge.heading(), json!({"story": story, "max_iterations": gauge.state.limit().unwrap_or(0)}))
+        let about = self.status_line.borrow().as_ref().map(|status_line| {
+            let story = status_line.state.runtime.stories.current.as_ref().map(|(key, _)| key);
+            (
+                status_line.heading(),
+                json!({"story": story, "max_iterations": status_line.state.limit().unwrap_or(0)}),
+            )
         });
         if let Some((heading, more)) = about {
             self.emit("iteration", &heading, more);
@@ -151,8 +158,8 @@ impl View {
     }
 
     pub fn emit(&self, kind: &str, text: &str, more: Value) {
-        let gauge = self.gauge.borrow();
-        let state = gauge.as_ref().map(|gauge| &gauge.state);
+        let status_line = self.status_line.borrow();
+        let state = status_line.as_ref().map(|status_line| &status_line.state);
         let event = Event {
             kind: kind.to_owned(),
             timestamp: now(),
@@ -191,8 +198,8 @@ impl View {
     }
 
     fn draw(&self, usage: Usage, activity: &str) {
-        if let Some(gauge) = self.gauge.borrow().as_ref().filter(|_| self.footer.is_live()) {
-            self.footer.set(gauge.line(usage, activity));
+        if let Some(status_line) = self.status_line.borrow().as_ref().filter(|_| self.footer.is_live()) {
+            self.footer.set(status_line.line(usage, activity));
         }
     }
 }

@@ -2,14 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use super::supervise::{Stay, supervise};
-use super::view::View;
-use super::{Exit, agent, refuse};
-use crate::control::Caller;
-use crate::control::run::{Due, Watch, WatchArgs};
-use crate::engine::{Loop, words};
+use crate::agents;
+use crate::args::WatchArgs;
+use crate::control::run::{Due, Watch};
+use crate::engine::Loop;
 use crate::error::{Error, Result};
+use crate::loops::Caller;
+use crate::runner::supervise::{Stay, supervise};
+use crate::runner::view::View;
+use crate::runner::{Exit, refuse};
 use crate::sys::signal;
+use crate::text::words;
 
 /// How long `--once` stays for a task that is still being written.
 const FOR_WRITER: Duration = Duration::from_secs(12);
@@ -17,8 +20,8 @@ const FOR_WRITER: Duration = Duration::from_secs(12);
 pub fn watch(caller: &Caller, args: &WatchArgs, json: bool) -> u8 {
     signal::catch();
     let view = View::new(json, false);
-    let watched =
-        Watch::open(caller, args, &agent::vet).and_then(|mut watch| work(&mut watch, &view, args.once));
+    let watched = Watch::open(caller, args, &agents::check_agent)
+        .and_then(|mut watch| work(&mut watch, &view, args.once));
     watched.unwrap_or_else(|error| refuse(&error)) as u8
 }
 
@@ -47,8 +50,8 @@ fn work(watch: &mut Watch, view: &View, once: bool) -> Result<Exit> {
             }
         };
         match due {
-            Due::Loop(drive, begun) => {
-                let exit = supervise(*drive, begun, view, if once { Stay::Briefly } else { Stay::ForApi });
+            Due::Loop(run, begun) => {
+                let exit = supervise(*run, begun, view, if once { Stay::Briefly } else { Stay::ForApi });
                 (has_worked, idle_since) = (true, Instant::now());
                 if exit == Exit::AgentFailed && watch.is_shut_out()? {
                     view.tell("error", "Ralph: the API refuses this account, so no other task is tried.");

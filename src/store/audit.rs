@@ -6,11 +6,11 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::repeat;
-use crate::engine::{Event, Kind};
+use crate::engine::{Event, EventKind};
 use crate::error::Result;
-use crate::sys::file::{self, Survives};
-use crate::sys::{lock, text};
+use crate::store::repeat;
+use crate::sys::file::Survives;
+use crate::sys::{file, lock, text};
 
 /// How far back to look for the end of the array.
 const ENDING: u64 = 256;
@@ -33,7 +33,9 @@ pub fn append(logs: &Path, event: &Event) -> Result<()> {
     };
     // Only an iteration's record is written again after a crash.
     let mark = format!(r#""loop_id":"{}","event":"iteration""#, event.loop_id);
-    if event.kind == Kind::Iteration && repeat::is_in(&mut log, length, line.as_bytes(), mark.as_bytes())? {
+    if event.kind == EventKind::Iteration
+        && repeat::is_in(&mut log, length, line.as_bytes(), mark.as_bytes())?
+    {
         return Ok(());
     }
     let addition = format!("{opening}{line}\n]\n");

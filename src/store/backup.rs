@@ -3,9 +3,10 @@
 
 use std::path::PathBuf;
 
-use super::{Ledger, Place, Slot, config, links, slot};
 use crate::error::Result;
-use crate::sys::file::{self, Survives};
+use crate::store::{LockedStore, LoopDir, Project, config, links, loop_dir};
+use crate::sys::file;
+use crate::sys::file::Survives;
 
 #[derive(Default)]
 pub struct Backup(Vec<Copy>);
@@ -18,10 +19,10 @@ struct Copy {
 
 impl Backup {
     /// Copies the loop's own files, and the `others`.
-    pub fn of(place: &Place, slot: &Slot, others: Vec<PathBuf>) -> Self {
-        let shared = [links::path(place), place.dir.join(config::FILE)];
+    pub fn of(project: &Project, dir: &LoopDir, others: Vec<PathBuf>) -> Self {
+        let shared = [links::path(project), project.ralph_dir.join(config::FILE)];
         // The state comes last, so that it is restored last.
-        let paths = others.into_iter().chain(shared).chain(slot::FILES.map(|name| slot.dir().join(name)));
+        let paths = others.into_iter().chain(shared).chain(loop_dir::FILES.map(|name| dir.path().join(name)));
         let mut backup = Self(paths.map(|path| Copy { path, stamp: String::new(), bytes: None }).collect());
         backup.update();
         backup
@@ -41,7 +42,7 @@ impl Backup {
     }
 
     /// Writes each file that is missing.
-    pub fn restore(&self, _lock: &Ledger) -> Result<()> {
+    pub fn restore(&self, _lock: &LockedStore) -> Result<()> {
         for Copy { path, bytes, .. } in self.0.iter().filter(|copy| copy.path.symlink_metadata().is_err()) {
             if let Some(bytes) = bytes {
                 fs_err::create_dir_all(path.parent().unwrap_or(path))?;

@@ -8,18 +8,18 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use task::{Column, Fields, Task};
-
-use super::{Ledger, Place};
+pub use self::task::{Column, Fields, Task};
 use crate::error::{Error, Result};
-use crate::sys::file::{self, MIB, Survives};
+use crate::store::{LockedStore, Project};
+use crate::sys::file;
+use crate::sys::file::{MIB, Survives};
 
 /// Room for the longest description that the API takes, in UTF-16.
 const LARGEST: u64 = 4 * MIB;
 
-impl Place {
+impl Project {
     pub fn board(&self) -> PathBuf {
-        self.dir.join("board")
+        self.ralph_dir.join("board")
     }
 
     pub fn task_file(&self, id: &str) -> PathBuf {
@@ -28,13 +28,13 @@ impl Place {
 
     /// The folders in which a loop's files appear and change.
     pub fn loop_folders(&self) -> Vec<PathBuf> {
-        self.slots().iter().map(|slot| slot.dir().to_owned()).chain([self.further_loops()]).collect()
+        self.loop_dirs().iter().map(|dir| dir.path().to_owned()).chain([self.further_loops()]).collect()
     }
 }
 
 /// The task files, each read again only once it has changed.
 #[derive(Default)]
-pub struct Shelf(HashMap<String, (String, Arc<Task>)>);
+pub struct TaskCache(HashMap<String, (String, Arc<Task>)>);
 
 #[derive(Default)]
 pub struct Listing {
@@ -44,10 +44,10 @@ pub struct Listing {
     pub unreadable: Vec<(String, Error)>,
 }
 
-impl Shelf {
-    pub fn list(&mut self, place: &Place) -> Result<Listing> {
+impl TaskCache {
+    pub fn list(&mut self, project: &Project) -> Result<Listing> {
         let (mut known, mut listing) = (std::mem::take(&mut self.0), Listing::default());
-        for entry in file::if_present(fs_err::read_dir(place.board()))?.into_iter().flatten() {
+        for entry in file::if_present(fs_err::read_dir(project.board()))?.into_iter().flatten() {
             let path = entry?.path();
             let Some(id) = id_of(&path) else { continue };
             let stamp = file::stamp_of(&path);
@@ -87,13 +87,13 @@ fn read(id: &str, path: &Path) -> Result<Option<Arc<Task>>> {
 }
 
 #[expect(clippy::unused_self, reason = "holding the lock is the right to write")]
-impl Ledger<'_> {
-    pub fn save_task(&self, place: &Place, task: &Task) -> Result<()> {
-        fs_err::create_dir_all(place.board())?;
-        Ok(file::write(&place.task_file(&task.id), task.text().as_bytes(), Survives::PowerLoss)?)
+impl LockedStore<'_> {
+    pub fn save_task(&self, project: &Project, task: &Task) -> Result<()> {
+        fs_err::create_dir_all(project.board())?;
+        Ok(file::write(&project.task_file(&task.id), task.text().as_bytes(), Survives::PowerLoss)?)
     }
 
-    pub fn remove_task(&self, place: &Place, id: &str) -> Result<()> {
-        Ok(fs_err::remove_file(place.task_file(id))?)
+    pub fn remove_task(&self, project: &Project, id: &str) -> Result<()> {
+        Ok(fs_err::remove_file(project.task_file(id))?)
     }
 }

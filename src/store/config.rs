@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{Place, home};
-use crate::engine::{AgentKind, Strategy, lenient, words};
+use crate::engine::{AgentKind, Strategy, lenient};
 use crate::error::{Error, Result};
-use crate::sys::file::{self, MIB};
+use crate::store::{Project, home};
+use crate::sys::file;
+use crate::sys::file::MIB;
+use crate::text::words;
 
 pub const FILE: &str = "config.toml";
 
@@ -60,8 +62,8 @@ pub fn notify_command() -> Result<Option<String>> {
 }
 
 /// The project's settings, over the user's.
-pub fn load(place: &Place) -> Result<Config> {
-    let (project, user) = (read(&place.dir.join(FILE))?, of_user()?);
+pub fn load(project: &Project) -> Result<Config> {
+    let (project, user) = (read(&project.ralph_dir.join(FILE))?, of_user()?);
     Ok(Config {
         max_iterations: project.max_iterations.or(user.max_iterations),
         min_iterations: project.min_iterations.or(user.min_iterations),
@@ -89,10 +91,10 @@ fn usable_timeout(seconds: u64) -> Option<u64> {
 
 /// Names the settings that do not count as they are written: a project's `notify`, and a `verify_timeout`
 /// that is out of range.
-pub fn ignored_settings(place: &Place) -> Option<String> {
-    let (path, user) = (place.dir.join(FILE), user_file().ok()?);
-    let (project, mut notes) = (read(&path).ok()?, Vec::new());
-    let (timeout, source) = match project.verify_timeout {
+pub fn ignored_settings(project: &Project) -> Option<String> {
+    let (path, user) = (project.ralph_dir.join(FILE), user_file().ok()?);
+    let (settings, mut notes) = (read(&path).ok()?, Vec::new());
+    let (timeout, source) = match settings.verify_timeout {
         Some(seconds) => (Some(seconds), &path),
         None => (of_user().ok()?.verify_timeout, &user),
     };
@@ -102,13 +104,13 @@ pub fn ignored_settings(place: &Place) -> Option<String> {
         let allowed = usable_timeout(seconds).map_or("the default".to_owned(), words::span);
         notes.push(format!(
             "verify_timeout in {} is out of range ({cause}), so checks get {allowed}.",
-            place.show(source)
+            project.show(source)
         ));
     }
-    if project.notify.is_some() && path != user {
+    if settings.notify.is_some() && path != user {
         notes.push(format!(
             "notify in {} is ignored; it counts only in {}.",
-            place.show(&path),
+            project.show(&path),
             user.display()
         ));
     }

@@ -1,25 +1,26 @@
 //! context.md: what a person wants the agent to hear at its next turn. People may edit it themselves.
 
-use super::Slot;
 use crate::engine::Loop;
 use crate::error::{Error, Result};
-use crate::sys::file::{self, MIB, Survives};
+use crate::store::LoopDir;
+use crate::sys::file;
+use crate::sys::file::{MIB, Survives};
 
 const LIMIT: u64 = MIB;
 
 /// The text that has not gone in yet, and the file's stamp.
-pub fn pending(slot: &Slot, state: &Loop) -> Result<Option<(String, String)>> {
-    let stamp = file::stamp_of(&slot.context());
-    if stamp.is_empty() || stamp == state.own.context_taken {
+pub fn pending(dir: &LoopDir, state: &Loop) -> Result<Option<(String, String)>> {
+    let stamp = file::stamp_of(&dir.context());
+    if stamp.is_empty() || stamp == state.runtime.context_taken {
         return Ok(None);
     }
-    Ok(file::read_text(&slot.context(), LIMIT)?
+    Ok(file::read_text(&dir.context(), LIMIT)?
         .filter(|text| !text.trim().is_empty())
         .map(|text| (text, stamp)))
 }
 
-pub(super) fn add(slot: &Slot, state: &Loop, text: &str) -> Result<()> {
-    let old = pending(slot, state)?.map(|(old, _)| old.trim_end().to_owned() + "\n\n");
+pub fn add(dir: &LoopDir, state: &Loop, text: &str) -> Result<()> {
+    let old = pending(dir, state)?.map(|(old, _)| old.trim_end().to_owned() + "\n\n");
     let all = format!("{}{}\n", old.unwrap_or_default(), text.trim());
     if all.len() as u64 > LIMIT {
         return Err(Error::usage(
@@ -27,13 +28,15 @@ pub(super) fn add(slot: &Slot, state: &Loop, text: &str) -> Result<()> {
             "Name a file for the agent to read.",
         ));
     }
-    Ok(file::write(&slot.context(), all.as_bytes(), Survives::PowerLoss)?)
+    Ok(file::write(&dir.context(), all.as_bytes(), Survives::PowerLoss)?)
 }
 
 /// Removes the file once the saved state holds its text. One that was edited since then stays.
-pub(super) fn tidy(slot: &Slot, state: &Loop) {
-    if !state.own.context_taken.is_empty() && file::stamp_of(&slot.context()) == state.own.context_taken {
+pub fn tidy(dir: &LoopDir, state: &Loop) {
+    if !state.runtime.context_taken.is_empty()
+        && file::stamp_of(&dir.context()) == state.runtime.context_taken
+    {
         // If this fails, the stamp still keeps it from going in again.
-        let _ = std::fs::remove_file(slot.context());
+        let _ = std::fs::remove_file(dir.context());
     }
 }

@@ -3,25 +3,28 @@
 
 use std::path::PathBuf;
 
-use super::{Place, home};
-use crate::engine::{Contract, FORMAT_VERSION, Loop, words};
+use crate::engine::{Contract, FORMAT_VERSION, Loop};
 use crate::error::Result;
-use crate::sys::file::{self, Survives};
+use crate::store;
+use crate::store::{Project, home};
+use crate::sys::file;
+use crate::sys::file::Survives;
+use crate::text::words;
 
 /// The extension of an empty file that stands beside a contract until Ralph's own verdict completes the loop.
 const UNMET: &str = "unmet";
 
-fn path(place: &Place, loop_id: &str) -> Result<PathBuf> {
-    let project = words::digest(file::resolve(&place.dir).as_os_str().as_encoded_bytes());
+fn path(project: &Project, loop_id: &str) -> Result<PathBuf> {
+    let project = words::digest(file::resolve(&project.ralph_dir).as_os_str().as_encoded_bytes());
     Ok(home::data()?.join("contracts").join(format!("{project}-{loop_id}.json")))
 }
 
-pub fn read(place: &Place, loop_id: &str) -> Result<Option<Contract>> {
-    path(place, loop_id).map_or(Ok(None), |path| super::read_versioned(&path))
+pub fn read(project: &Project, loop_id: &str) -> Result<Option<Contract>> {
+    path(project, loop_id).map_or(Ok(None), |path| store::read_versioned(&path))
 }
 
-pub fn write(place: &Place, loop_id: &str, contract: &Contract) -> Result<()> {
-    let path = path(place, loop_id)?;
+pub fn write(project: &Project, loop_id: &str, contract: &Contract) -> Result<()> {
+    let path = path(project, loop_id)?;
     fs_err::create_dir_all(path.parent().unwrap_or(&path))?;
     file::write(&path.with_extension(UNMET), b"", Survives::Crash)?;
     Ok(file::write_json(
@@ -32,21 +35,22 @@ pub fn write(place: &Place, loop_id: &str, contract: &Contract) -> Result<()> {
 }
 
 /// One that cannot be removed does no harm.
-pub fn remove(place: &Place, loop_id: &str) {
-    let _ = path(place, loop_id).map(std::fs::remove_file);
-    let _ = mark_met(place, loop_id);
+pub fn remove(project: &Project, loop_id: &str) {
+    let _ = path(project, loop_id).map(std::fs::remove_file);
+    let _ = mark_met(project, loop_id);
 }
 
 /// Whether a loop that state.json calls completed has a contract that Ralph never saw met.
-pub fn is_unmet(place: &Place, state: &Loop) -> bool {
+pub fn is_unmet(project: &Project, state: &Loop) -> bool {
     // A contract of release 0.1.0 has no mark, so there only the lack of an ending shows it.
-    let is_open =
-        |path: PathBuf| path.with_extension(UNMET).exists() || (state.own.ended.is_none() && path.exists());
-    !state.is_unnamed && path(place, &state.id).is_ok_and(is_open)
+    let is_open = |path: PathBuf| {
+        path.with_extension(UNMET).exists() || (state.runtime.ended.is_none() && path.exists())
+    };
+    !state.is_unnamed && path(project, &state.id).is_ok_and(is_open)
 }
 
 /// Records, where no edit of the project can, that Ralph completed the loop.
-pub fn mark_met(place: &Place, loop_id: &str) -> Result<()> {
-    let Ok(path) = path(place, loop_id) else { return Ok(()) };
+pub fn mark_met(project: &Project, loop_id: &str) -> Result<()> {
+    let Ok(path) = path(project, loop_id) else { return Ok(()) };
     Ok(file::if_present(fs_err::remove_file(path.with_extension(UNMET))).map(drop)?)
 }

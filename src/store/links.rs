@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Place;
-use crate::engine::{FORMAT_VERSION, Standing};
+use crate::engine::{FORMAT_VERSION, RequestStatus};
 use crate::error::Result;
-use crate::sys::file::{self, Survives};
+use crate::store;
+use crate::store::Project;
+use crate::sys::file;
+use crate::sys::file::Survives;
 
-pub(super) const FILE: &str = "approvals.json";
+pub const FILE: &str = "approvals.json";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -32,7 +34,7 @@ pub struct Link {
     /// It was moved when it was decided, and not copied.
     pub moved: bool,
     /// The decision that an agent was told of.
-    pub told: Option<Standing>,
+    pub told: Option<RequestStatus>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,14 +43,14 @@ struct Links {
     requests: Vec<Link>,
 }
 
-pub fn path(place: &Place) -> std::path::PathBuf {
-    place.dir.join(FILE)
+pub fn path(project: &Project) -> std::path::PathBuf {
+    project.ralph_dir.join(FILE)
 }
 
-pub fn read(place: &Place) -> Result<Vec<Link>> {
-    Ok(super::read_versioned::<Links>(&path(place))?.map(|links| links.requests).unwrap_or_default())
+pub fn read(project: &Project) -> Result<Vec<Link>> {
+    Ok(store::read_versioned::<Links>(&path(project))?.map(|links| links.requests).unwrap_or_default())
 }
 
-pub(super) fn write(place: &Place, requests: Vec<Link>) -> Result<()> {
-    Ok(file::write_json(&path(place), &Links { version: FORMAT_VERSION, requests }, Survives::PowerLoss)?)
+pub fn write(project: &Project, requests: Vec<Link>) -> Result<()> {
+    Ok(file::write_json(&path(project), &Links { version: FORMAT_VERSION, requests }, Survives::PowerLoss)?)
 }

@@ -2,7 +2,6 @@
 
 mod audit;
 pub mod backup;
-pub mod baton;
 #[cfg(feature = "board")]
 pub mod board;
 pub mod config;
@@ -10,28 +9,29 @@ pub mod context;
 pub mod contract;
 pub mod history;
 pub mod home;
-mod ledger;
 pub mod links;
-mod place;
+pub mod locked;
+pub mod loop_dir;
 mod prd;
 pub mod progress;
+pub mod project;
 mod repeat;
 pub mod runs;
 pub mod sessions;
-mod slot;
-pub mod watched;
+pub mod stop_gate;
+pub mod watch_record;
 
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
-pub use ledger::Ledger;
-pub use place::{Place, Start};
-pub use slot::Slot;
-
+pub use self::locked::LockedStore;
+pub use self::loop_dir::LoopDir;
+pub use self::project::{Project, Start};
 use crate::engine::FORMAT_VERSION;
 use crate::error::{Error, Result};
-use crate::sys::file::{self, DOCUMENT_LIMIT};
+use crate::sys::file;
+use crate::sys::file::DOCUMENT_LIMIT;
 
 /// Reads a file that only Ralph writes. It can be far larger than a document: a contract holds a whole PRD.
 fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {

@@ -2,39 +2,41 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Ledger, Place, ensure_fits, first_place, is_temporary};
 use crate::engine::Mode;
 use crate::error::{Error, Result};
 use crate::prd::json;
-use crate::sys::file::{self, Survives};
-use crate::sys::text;
+use crate::store::project::PROGRESS;
+use crate::store::{LockedStore, Project, ensure_fits, first_place, is_temporary};
+use crate::sys::file::Survives;
+use crate::sys::{file, text};
 
 const PRD: &str = "prd.json";
-pub(super) const PREVIOUS: &str = "prd.previous";
+pub const PREVIOUS: &str = "prd.previous";
 const PLANS: [&str; 2] = ["IMPLEMENTATION_PLAN.md", "fix_plan.md"];
 
-impl Place {
+impl Project {
     /// The project's prd.json: Ralph's own, or one where other tools keep it. It need not exist.
     pub fn prd(&self) -> PathBuf {
-        self.prd_places().into_iter().find(|path| path.exists()).unwrap_or_else(|| self.dir.join(PRD))
+        self.prd_places().into_iter().find(|path| path.exists()).unwrap_or_else(|| self.ralph_dir.join(PRD))
     }
 
     fn prd_places(&self) -> [PathBuf; 4] {
         let folders = [
-            self.mirror(&self.dir),
-            self.dir.clone(),
-            self.project.clone(),
-            self.project.join("scripts/ralph"),
+            self.mirror(&self.ralph_dir),
+            self.ralph_dir.clone(),
+            self.root.clone(),
+            self.root.join("scripts/ralph"),
         ];
         folders.map(|folder| folder.join(PRD))
     }
 
     /// The files outside its own folders that Ralph reads or writes with no flag that names them.
     pub fn files_found_by_name(&self) -> Vec<PathBuf> {
-        let beside_prd =
-            self.prd_places().into_iter().filter(|prd| prd.exists()).flat_map(|prd| {
-                [prd.with_file_name(super::place::PROGRESS), prd.with_file_name("archive"), prd]
-            });
+        let beside_prd = self
+            .prd_places()
+            .into_iter()
+            .filter(|prd| prd.exists())
+            .flat_map(|prd| [prd.with_file_name(PROGRESS), prd.with_file_name("archive"), prd]);
         beside_prd
             .chain([self.plan()])
             .chain(Mode::ALL.into_iter().filter_map(|mode| self.prompt(mode)))
@@ -43,18 +45,18 @@ impl Place {
 
     pub fn plan(&self) -> PathBuf {
         let mut places =
-            PLANS.iter().flat_map(|name| [self.project.join(name), self.project.join(".ralph").join(name)]);
-        places.find(|path| path.exists()).unwrap_or_else(|| self.project.join(PLANS[0]))
+            PLANS.iter().flat_map(|name| [self.root.join(name), self.root.join(".ralph").join(name)]);
+        places.find(|path| path.exists()).unwrap_or_else(|| self.root.join(PLANS[0]))
     }
 
     /// Where `/prd` writes.
     pub fn drafts(&self) -> PathBuf {
-        self.dir.join("tasks")
+        self.ralph_dir.join("tasks")
     }
 }
 
 #[expect(clippy::unused_self, reason = "holding the lock is the right to write")]
-impl Ledger<'_> {
+impl LockedStore<'_> {
     /// Takes the marks off these stories. No other byte of the file changes.
     pub fn reopen_stories(&self, path: &Path, keys: &[&str]) -> Result<()> {
         let edited = text::edit(&fs_err::read(path)?, |text| {

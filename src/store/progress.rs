@@ -5,6 +5,7 @@ use std::path::Path;
 
 use crate::engine::{Event, Status};
 use crate::error::Result;
+use crate::store::repeat;
 use crate::sys::{file, text};
 
 /// The section that agents keep for what holds everywhere. It is at the top, so only that is read.
@@ -49,19 +50,19 @@ pub fn latest(path: &Path) -> Vec<String> {
     entries.split_off(entries.len().saturating_sub(ENTRIES))
 }
 
-pub(super) fn append(path: &Path, event: &Event) -> Result<()> {
+pub fn append(path: &Path, event: &Event) -> Result<()> {
     let mut file = fs_err::OpenOptions::new().read(true).append(true).create(true).open(path)?;
     let length = file.metadata()?.len();
     let head = file::read_at(&mut file, 0, 4)?;
     let written = entry(event);
     let mut entry = text::encode_like(&head, &written);
     let mark = text::encode_like(&head, &format!("(loop {})\n", event.loop_id));
-    if super::repeat::is_in(&mut file, length, &entry, &mark)? {
+    if repeat::is_in(&mut file, length, &entry, &mark)? {
         return Ok(());
     }
     // The entry was first looked for in UTF-8, because release 0.1.0 wrote that into any such file.
     if let Some(encoded) = as_windows_1252(&mut file, length, &written)? {
-        if super::repeat::is_in(&mut file, length, &encoded, &mark)? {
+        if repeat::is_in(&mut file, length, &encoded, &mark)? {
             return Ok(());
         }
         entry = encoded;

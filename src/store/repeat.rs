@@ -1,6 +1,7 @@
 //! Whether a record is already in a file that only grows, as when a crash came just after it was written.
 
-use std::io::{self, Read, Seek};
+use std::io;
+use std::io::{Read, Seek};
 
 use memchr::memmem;
 

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Place;
 use crate::engine::Mode;
 use crate::error::Result;
-use crate::sys::file::{self, Survives};
+use crate::store::Project;
+use crate::sys::file;
+use crate::sys::file::Survives;
 
-pub(super) const FOLDER: &str = "runs";
+pub const FOLDER: &str = "runs";
 
 /// Makes a folder whose files, but for those that are already tracked, stay out of git.
 pub fn make_unlisted(folder: &Path) -> Result<()> {
@@ -24,8 +25,8 @@ pub fn make_unlisted(folder: &Path) -> Result<()> {
 pub struct RunFolder(PathBuf);
 
 impl RunFolder {
-    pub fn of(place: &Place, loop_id: &str) -> Self {
-        Self(place.dir.join(FOLDER).join(loop_id))
+    pub fn of(project: &Project, loop_id: &str) -> Self {
+        Self(project.ralph_dir.join(FOLDER).join(loop_id))
     }
 
     pub fn path(&self) -> &Path {
@@ -60,15 +61,15 @@ impl RunFolder {
     }
 }
 
-impl Place {
+impl Project {
     /// Other tools use this folder too.
     pub fn playbook(&self) -> PathBuf {
-        self.project.join(".ralph")
+        self.root.join(".ralph")
     }
 
     /// The project's own prompt for planning or building.
     pub fn prompt(&self, mode: Mode) -> Option<PathBuf> {
-        let folders = [self.playbook(), self.project.clone()];
+        let folders = [self.playbook(), self.root.clone()];
         folders.into_iter().map(|folder| folder.join(mode.prompt_file())).find(|path| path.exists())
     }
 

@@ -4,15 +4,17 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Place, Slot, baton, home};
-use crate::engine::{Cursor, Time, words};
+use crate::engine::{Cursor, Time};
 use crate::error::Result;
-use crate::sys::file::{self, Survives};
+use crate::store::{LoopDir, Project, home, stop_gate};
+use crate::sys::file;
+use crate::sys::file::Survives;
 use crate::sys::lock::Lock;
+use crate::text::words;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Note {
+pub struct SessionNote {
     pub binding: Option<Binding>,
     /// Loops that the session was offered, so that it is offered each only once.
     pub offered: Vec<String>,
@@ -39,14 +41,16 @@ pub struct PermissionPrompt {
 /// The session's loop. It leads to the state wherever the agent has moved to since.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Binding {
-    pub place: Place,
-    pub slot: Slot,
+    #[serde(rename = "place")]
+    pub project: Project,
+    #[serde(rename = "slot")]
+    pub dir: LoopDir,
     pub loop_id: String,
     /// The loop has ended, and the session has been told.
     pub closed: bool,
 }
 
-impl Note {
+impl SessionNote {
     pub fn open_binding(&self) -> Option<&Binding> {
         self.binding.as_ref().filter(|binding| !binding.closed)
     }
@@ -56,24 +60,24 @@ fn folder() -> Result<PathBuf> {
     Ok(home::data()?.join("sessions"))
 }
 
-pub(super) fn path(session: &str) -> Result<PathBuf> {
+pub fn path(session: &str) -> Result<PathBuf> {
     let plain = session.len() <= 64 && session.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     let name = if plain { session.to_owned() } else { words::digest(session.as_bytes()) };
     Ok(folder()?.join(name + ".json"))
 }
 
 /// A file beside the session's note.
-pub(super) fn side_file(session: &str, kind: &str) -> Result<PathBuf> {
+pub fn side_file(session: &str, kind: &str) -> Result<PathBuf> {
     fs_err::create_dir_all(folder()?)?;
     Ok(path(session)?.with_extension(kind))
 }
 
 /// A note that cannot be read counts as empty: the state names its owner too.
-pub fn read(session: &str) -> Note {
+pub fn read(session: &str) -> SessionNote {
     path(session).and_then(|path| file::read_json(&path)).ok().flatten().unwrap_or_default()
 }
 
-pub fn update<T>(session: &str, change: impl FnOnce(&mut Note) -> T) -> Result<T> {
+pub fn update<T>(session: &str, change: impl FnOnce(&mut SessionNote) -> T) -> Result<T> {
     let folder = folder()?;
     fs_err::create_dir_all(&folder)?;
     let _lock = Lock::take(&folder.join(".lock"))?;
@@ -87,7 +91,7 @@ pub fn update<T>(session: &str, change: impl FnOnce(&mut Note) -> T) -> Result<T
 }
 
 pub fn forget(session: &str) -> Result<()> {
-    for kind in ["json", baton::STOP, baton::WAITER] {
+    for kind in ["json", stop_gate::STOP, stop_gate::WAITER] {
         file::if_present(fs_err::remove_file(path(session)?.with_extension(kind)))?;
     }
     Ok(())

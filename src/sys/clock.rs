@@ -3,7 +3,7 @@
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::platform;
+use crate::sys::platform;
 
 /// Nothing tells a process that it was stopped, so a thread notes the time this often.
 const BEAT: Duration = Duration::from_millis(100);
@@ -70,6 +70,10 @@ impl Stopwatch {
         // Only on Windows does `Instant` go on during sleep, so that sleep is among the gaps.
         if cfg!(windows) { stopped.max(asleep) } else { stopped + asleep }
     }
+}
+
+pub fn now() -> chrono::DateTime<chrono::FixedOffset> {
+    chrono::SubsecRound::trunc_subsecs(chrono::Local::now().fixed_offset(), 3)
 }
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 use std::io::{IsTerminal, Read, Write};
 
+use crate::sys::env;
+
 pub fn out(text: &str) {
     let _ = writeln!(std::io::stdout(), "{text}");
 }
@@ -28,8 +30,8 @@ pub struct Footer(Option<indicatif::ProgressBar>);
 
 impl Footer {
     pub fn new(is_wanted: bool) -> Self {
-        let can_draw = std::io::stdout().is_terminal()
-            && super::env::parsed::<String>("TERM").as_deref() != Some("dumb");
+        let can_draw =
+            std::io::stdout().is_terminal() && env::parsed::<String>("TERM").as_deref() != Some("dumb");
         Self((is_wanted && can_draw).then(|| {
             let bar = indicatif::ProgressBar::with_draw_target(None, indicatif::ProgressDrawTarget::stdout());
             let style = indicatif::ProgressStyle::with_template("{spinner:.magenta} {wide_msg:.dim}");
@@ -43,7 +45,7 @@ impl Footer {
     }
 
     pub fn has_colour(&self) -> bool {
-        self.is_live() && super::env::path("NO_COLOR").is_none()
+        self.is_live() && env::path("NO_COLOR").is_none()
     }
 
     pub fn set(&self, text: String) {

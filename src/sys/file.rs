@@ -1,14 +1,15 @@
 //! Bounded reads and atomic writes. Every error names its file.
 
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io;
+use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{job, platform, text};
 use crate::error::{Error, Result};
+use crate::sys::{job, platform, text};
 
 pub const MIB: u64 = 1 << 20;
 /// The largest hook input or stored document that Ralph reads.

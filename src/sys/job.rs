@@ -1,14 +1,15 @@
 //! Running a program that may hang, print without end, or leave children behind.
 
-use std::io::{self, Read};
+use std::io;
+use std::io::Read;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
 use process_wrap::std::ChildWrapper;
 
-use super::clock::Stopwatch;
-use super::{platform, signal};
+use crate::sys::clock::Stopwatch;
+use crate::sys::{file, platform, signal};
 
 /// How long a job gets to end by itself once asked. The host gives a hook about 1.5 s.
 const GRACE: Duration = Duration::from_millis(500);
@@ -150,7 +151,7 @@ pub fn run_and_hear<Notes: Default + Send + 'static>(
     signal::catch();
     let (mut reader, writer) = io::pipe()?;
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-    let mark = format!("{}-{:x}", std::process::id(), super::file::nanos(std::time::SystemTime::now()));
+    let mark = format!("{}-{:x}", std::process::id(), file::nanos(std::time::SystemTime::now()));
     let mut job = Job::spawn(command, (MARK, &mark))?;
     let heard = Arc::new(Mutex::new((Vec::new(), Notes::default())));
     let shared = Arc::clone(&heard);

@@ -5,6 +5,8 @@ use std::io;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use crate::sys::job;
+
 /// Holders only write a few small files, so one that takes longer is stuck.
 const PATIENCE: Duration = Duration::from_secs(15);
 
@@ -54,7 +56,7 @@ pub fn wait_for(file: &fs_err::File) -> io::Result<()> {
 
 fn try_for(file: &fs_err::File, patience: Duration) -> io::Result<bool> {
     let mut result = Ok(());
-    let settled = super::job::within(patience, || {
+    let settled = job::within(patience, || {
         result = file.file().try_lock();
         !matches!(result, Err(TryLockError::WouldBlock))
     });

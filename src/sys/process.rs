@@ -1,12 +1,13 @@
 //! Starting other programs. Arguments never pass through a shell.
 
-use std::io::{self, Read, Write};
+use std::io;
+use std::io::{Read, Write};
 use std::process::{Command, Output, Stdio};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use super::clock::Stopwatch;
-use super::{platform, signal};
+use crate::sys::clock::Stopwatch;
+use crate::sys::{job, platform, signal};
 
 /// Runs a program to its end with `input` on stdin, and collects what it prints.
 pub fn capture(command: &mut Command, input: &[u8]) -> io::Result<Output> {
@@ -66,7 +67,7 @@ pub fn ask(mut command: Command, deadline: Duration, wanted: &dyn Fn() -> bool) 
         let _ = child.kill();
         descendants.into_iter().for_each(platform::kill);
         // A process that waits on a dead disk cannot even be killed.
-        super::job::within(ASK_EVERY, || !matches!(child.try_wait(), Ok(None)));
+        job::within(ASK_EVERY, || !matches!(child.try_wait(), Ok(None)));
         return Ok(Answer::GivenUp);
     };
     Ok(if child.wait()?.success() { Answer::Printed(printed?) } else { Answer::Failed })

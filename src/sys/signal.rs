@@ -3,6 +3,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use crate::sys::platform;
+use crate::sys::platform::ENDING_SIGNALS;
+
 /// The number of the latest signal, or 0.
 static ASKED: OnceLock<Arc<AtomicUsize>> = OnceLock::new();
 
@@ -10,7 +13,7 @@ static ASKED: OnceLock<Arc<AtomicUsize>> = OnceLock::new();
 pub fn catch() {
     ASKED.get_or_init(|| {
         let asked = Arc::new(AtomicUsize::new(0));
-        for &signal in super::platform::ENDING_SIGNALS.iter().filter(|&&it| !super::platform::ignores(it)) {
+        for &signal in ENDING_SIGNALS.iter().filter(|&&it| !platform::ignores(it)) {
             // Where that fails, the signal ends the process as it did before.
             let _ = signal_hook::flag::register_usize(signal, Arc::clone(&asked), number(signal));
         }

@@ -5,8 +5,8 @@ use axum::extract::State;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Limit, Nothing, show};
 use crate::board::App;
+use crate::board::api::{Limit, Nothing, show};
 use crate::board::reply::{Body, Id, Query, Reply};
 
 #[derive(Deserialize)]

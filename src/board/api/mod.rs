@@ -10,9 +10,9 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::reply::{Body, Done, Id, Refusal, Reply};
-use super::{App, feed, terminal};
-use crate::control::board::{self, Answer, Board, Decision, Follow, Job};
+use crate::board::reply::{Body, Done, Id, Refusal, Reply};
+use crate::board::services::{Answer, Board, Decision, Follow, Job};
+use crate::board::{App, feed, services, terminal};
 use crate::engine::Mode;
 
 pub fn routes(app: App) -> Router {
@@ -127,11 +127,11 @@ struct Settings {
 }
 
 async fn settings(State(app): State<App>) -> Reply<Json<Value>> {
-    app.read(|_| board::opens_terminal()).await.map(|open| Json(json!({"open_terminal": open})))
+    app.read(|_| services::opens_terminal()).await.map(|open| Json(json!({"open_terminal": open})))
 }
 
 async fn set_settings(State(app): State<App>, Body(Settings { open_terminal }): Body<Settings>) -> Reply {
-    app.act(move |_| board::set_opens_terminal(open_terminal)).await?;
+    app.act(move |_| services::set_opens_terminal(open_terminal)).await?;
     Ok(Done::new(if open_terminal {
         "starting a run opens a terminal."
     } else {

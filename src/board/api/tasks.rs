@@ -5,11 +5,12 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
 
-use super::{Limit, Nothing, show, unshown};
+use crate::board::api::{Limit, Nothing, show, unshown};
 use crate::board::reply::{Body, Done, Id, Refusal, Reply};
-use crate::board::{App, terminal};
-use crate::control::board::{self, Answer, Board, Card, Column, Edit, Job, Started, sentence};
+use crate::board::services::{Answer, Board, Card, Edit, Job, Started, sentence};
+use crate::board::{App, services, terminal};
 use crate::engine::Mode;
+use crate::store::board::Column;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -97,7 +98,7 @@ pub async fn start(State(app): State<App>, Id(id): Id, job: Job, Body(limit): Bo
 /// Starts a run and shows it. It has started whether or not there is a terminal.
 fn launch(board: &Board, id: &str, job: Job, limit: Option<u32>) -> Answer<Done> {
     let Started { message, follow } = board.start(id, job, limit)?;
-    let shown = board::opens_terminal().unwrap_or(false).then(|| terminal::open(&follow));
+    let shown = services::opens_terminal().unwrap_or(false).then(|| terminal::open(&follow));
     let done = match &shown {
         Some(Ok(name)) => Done::new(&format!("{message} It is showing in {name}.")),
         Some(Err(why)) => Done::new(&format!("{message} {}", unshown(why, &follow))),

@@ -3,42 +3,43 @@
 use std::cell::{LazyCell, OnceCell};
 use std::collections::HashSet;
 
-use crate::control::held::Held;
 use crate::control::work::HeldTasks;
 use crate::engine::tasks::mentions::TaskIndex;
 use crate::engine::{Phase, TaskFacts};
-use crate::evidence::requests::{self, Pending};
+use crate::evidence::requests;
+use crate::evidence::requests::Pending;
+use crate::loops::StoredLoop;
 
 /// A loop, with what is slow to find out about it. Each part is found once, for all the requests.
 struct Claimant<'a> {
-    held: &'a Held,
+    stored: &'a StoredLoop,
     written: OnceCell<HashSet<&'a str>>,
     tasks: OnceCell<HeldTasks>,
 }
 
 impl<'a> Claimant<'a> {
-    fn new(held: &'a Held) -> Self {
-        Self { held, written: OnceCell::new(), tasks: OnceCell::new() }
+    fn new(stored: &'a StoredLoop) -> Self {
+        Self { stored, written: OnceCell::new(), tasks: OnceCell::new() }
     }
 
     /// Whether a tool call of the open turn, or of a chat since, names the file. `names` has every candidate.
     fn wrote(&self, file: &Pending, names: &[&'a str]) -> bool {
-        let cursor = self.held.state.own.transcript.as_ref();
-        let read = || self.held.transcript().map(|it| requests::used_in_tools(&it, cursor, names));
+        let cursor = self.stored.state.runtime.transcript.as_ref();
+        let read = || self.stored.transcript().map(|it| requests::used_in_tools(&it, cursor, names));
         self.written.get_or_init(|| read().unwrap_or_default()).contains(file.file_name())
     }
 }
 
 /// The tasks that a request can name: those in the source folder, and the loop's own wherever they are.
-pub(super) fn known_tasks(held: &Held, tasks: Option<&TaskFacts>) -> Vec<String> {
-    let mut known = held.folders().inbox().unwrap_or_default().tasks;
+pub fn known_tasks(stored: &StoredLoop, tasks: Option<&TaskFacts>) -> Vec<String> {
+    let mut known = stored.folders().inbox().unwrap_or_default().tasks;
     known.extend(tasks.iter().flat_map(|tasks| tasks.tasks()).map(|(name, _)| name.clone()));
     known.sort();
     known.dedup();
     known
 }
 
-pub(super) struct Adoption<'a> {
+pub struct Adoption<'a> {
     own: Claimant<'a>,
     others: Vec<Claimant<'a>>,
     /// The file names of the requests that have no link.
@@ -50,17 +51,17 @@ pub(super) struct Adoption<'a> {
 
 impl<'a> Adoption<'a> {
     pub fn new(
-        held: &'a Held,
-        others: &'a [Held],
+        stored: &'a StoredLoop,
+        others: &'a [StoredLoop],
         names: Vec<&'a str>,
         open: &'a HashSet<&'a str>,
         known: &'a [String],
     ) -> Self {
         Self {
-            own: Claimant::new(held),
+            own: Claimant::new(stored),
             others: others.iter().map(Claimant::new).collect(),
             names,
-            pending_before: held.state.own.requests_before.iter().map(String::as_str).collect(),
+            pending_before: stored.state.runtime.requests_before.iter().map(String::as_str).collect(),
             open,
             index: TaskIndex::new(known),
         }
@@ -69,23 +70,23 @@ impl<'a> Adoption<'a> {
     /// Whether anything shows that a file which was never seen pending is a request of this loop's.
     pub fn is_own_decision(&self, file: &Pending) -> bool {
         // A runner has no transcript, so only being alone shows that a request is its own.
-        let is_alone = self.own.held.state.own.run.is_some()
-            && self.others.iter().all(|other| other.held.state.own.turn != Phase::Open);
+        let is_alone = self.own.stored.state.runtime.run.is_some()
+            && self.others.iter().all(|other| other.stored.state.runtime.turn != Phase::Open);
         let named = || self.index.named_by_request(&file.name, &file.text()).concat();
         is_alone || self.own.wrote(file, &self.names) || named().iter().any(|task| self.open.contains(task))
     }
 
     /// The tasks that the request is for, if it is this loop's.
     pub fn tasks_of(&self, file: &Pending) -> Option<Vec<String>> {
-        let state = &self.own.held.state;
+        let state = &self.own.stored.state;
         let wrote = |claimant: &Claimant<'a>| claimant.wrote(file, &self.names);
         let appeared = !self.pending_before.contains(file.name.as_str())
-            && (state.own.turn != Phase::Closed || wrote(&self.own));
+            && (state.runtime.turn != Phase::Closed || wrote(&self.own));
         if !appeared && self.open.is_empty() {
             return None;
         }
         let another_wrote = LazyCell::new(|| {
-            self.others.iter().any(|other| other.held.state.own.turn == Phase::Open && wrote(other))
+            self.others.iter().any(|other| other.stored.state.runtime.turn == Phase::Open && wrote(other))
                 && !wrote(&self.own)
         });
         let mut named = Vec::new();
@@ -111,7 +112,7 @@ impl<'a> Adoption<'a> {
             return named.iter().any(|task| self.open.contains(task.as_str())).then_some(named);
         }
         let holds_a_task = |other: &Claimant| {
-            named.iter().any(|task| other.tasks.get_or_init(|| other.held.held_tasks()).contains(task))
+            named.iter().any(|task| other.tasks.get_or_init(|| other.stored.held_tasks()).contains(task))
         };
         if !appeared || self.others.iter().any(holds_a_task) || *another_wrote {
             return None;

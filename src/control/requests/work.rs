@@ -3,12 +3,12 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
-use crate::control::held::Held;
-use crate::control::survey::Survey;
 use crate::engine::stable::Spelling;
-use crate::engine::{Loop, Strategy, finished, words};
-use crate::evidence::work;
+use crate::engine::{Loop, Strategy, finished};
+use crate::evidence::work_file;
+use crate::loops::{Loops, StoredLoop};
 use crate::store::links::Link;
+use crate::text::words;
 
 /// A link's `work`: a digest of the prompt and the task file.
 fn digest(state: &Loop, spelling: Spelling) -> String {
@@ -17,8 +17,8 @@ fn digest(state: &Loop, spelling: Spelling) -> String {
 }
 
 /// One loop's work.
-pub(super) struct Work<'a> {
-    held: &'a Held,
+pub struct Work<'a> {
+    stored: &'a StoredLoop,
     /// In each spelling, the one to store first.
     digests: [String; 2],
     /// The stories or boxes that the loop covers.
@@ -28,10 +28,10 @@ pub(super) struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
-    pub fn of(held: &'a Held) -> Self {
+    pub fn of(stored: &'a StoredLoop) -> Self {
         Self {
-            held,
-            digests: Spelling::ALL.map(|spelling| digest(&held.state, spelling)),
+            stored,
+            digests: Spelling::ALL.map(|spelling| digest(&stored.state, spelling)),
             items: OnceCell::new(),
             earlier_loops: RefCell::default(),
         }
@@ -39,7 +39,7 @@ impl<'a> Work<'a> {
 
     /// Makes a link this loop's.
     pub fn sign(&self, link: Link) -> Link {
-        let state = &self.held.state;
+        let state = &self.stored.state;
         Link {
             loop_id: state.id.clone(),
             work: self.digests[0].clone(),
@@ -50,10 +50,10 @@ impl<'a> Work<'a> {
 
     /// The story or box that the turn was given.
     pub fn current_item(&self) -> Option<String> {
-        let state = &self.held.state;
+        let state = &self.stored.state;
         match state.strategy() {
-            Strategy::Prd => state.own.stories.current.as_ref().map(|(_, heading)| heading.clone()),
-            Strategy::Checklist => state.own.tasks_left.first().cloned(),
+            Strategy::Prd => state.runtime.stories.current.as_ref().map(|(_, heading)| heading.clone()),
+            Strategy::Checklist => state.runtime.tasks_left.first().cloned(),
             _ => None,
         }
     }
@@ -64,20 +64,21 @@ impl<'a> Work<'a> {
         }
         let Some(file) = &link.work_file else { return self.was_the_work_of(&link.loop_id) };
         // The next PRD or plan often takes the path of the last, so the story or box must be there too.
-        *file == file_of(&self.held.state) && link.item.as_ref().is_none_or(|item| self.has_item(item))
+        *file == file_of(&self.stored.state) && link.item.as_ref().is_none_or(|item| self.has_item(item))
     }
 
     fn has_item(&self, item: &str) -> bool {
-        let state = &self.held.state;
-        let items = self.items.get_or_init(|| match (self.held.work_file(), state.strategy()) {
+        let state = &self.stored.state;
+        let items = self.items.get_or_init(|| match (self.stored.work_file(), state.strategy()) {
             (Some(path), Strategy::Prd) => {
-                let stories = work::stories(&path).map(|prd| prd.stories).unwrap_or_default().into_iter();
+                let stories =
+                    work_file::stories(&path).map(|prd| prd.stories).unwrap_or_default().into_iter();
                 let is_covered =
                     |key: &str| state.story.as_ref().is_none_or(|only| only.eq_ignore_ascii_case(key));
                 stories.filter(|story| is_covered(story.key())).map(|story| story.heading()).collect()
             }
             (Some(path), _) => {
-                work::plan(&path).unwrap_or_default().boxes.iter().map(finished::label).collect()
+                work_file::plan(&path).unwrap_or_default().boxes.iter().map(finished::label).collect()
             }
             (None, _) => Vec::new(),
         });
@@ -90,11 +91,11 @@ impl<'a> Work<'a> {
 
     /// An old link names no file, but its loop's state does. Where that state is gone, the link holds.
     fn was_the_work_of(&self, loop_id: &str) -> bool {
-        let Held { place, state, .. } = self.held;
+        let StoredLoop { project, state, .. } = self.stored;
         *self.earlier_loops.borrow_mut().entry(loop_id.to_owned()).or_insert_with(|| {
-            let current = Survey::of(place).loops.into_iter().find(|held| held.state.id == loop_id);
-            current.or_else(|| Held::archived(place, loop_id)).is_none_or(
-                |Held { state: earlier, .. }| {
+            let current = Loops::of(project).loops.into_iter().find(|stored| stored.state.id == loop_id);
+            current.or_else(|| StoredLoop::archived(project, loop_id)).is_none_or(
+                |StoredLoop { state: earlier, .. }| {
                     let is_other_story =
                         earlier.story.as_ref().zip(state.story.as_ref()).is_some_and(|(a, b)| a != b);
                     file_of(&earlier) == file_of(state) && !is_other_story

@@ -1,28 +1,26 @@
 //! Starting a run, or taking a loop into one.
 
-use super::drive::Drive;
-use super::flags::{PlaybookArgs, RunArgs};
-use super::worktree::{self, Site, WorktreeArg};
+use crate::args::{AgentArgs, LimitArgs, LoopArgs, PlaybookArgs, ResumeArgs, RunArgs, Target, WorktreeArg};
 use crate::control::describe::prompt_from;
-use crate::control::held::Held;
-use crate::control::survey;
-use crate::control::{
-    AgentArgs, Author, Caller, LimitArgs, LoopArgs, Outcome, RUN_VARIABLE, ResumeArgs, Target, resume, start,
-};
-use crate::engine::{Agent, Loop, Mode, Playbook, Run, Strategy, playbook, words};
+use crate::control::run::worktree::NewWorktree;
+use crate::control::run::{RunHandle, worktree};
+use crate::control::{Outcome, resume, start};
+use crate::engine::{Agent, Loop, Mode, Playbook, Run, Strategy, playbook};
 use crate::error::{Error, Result};
+use crate::loops::{Author, Caller, RUN_VARIABLE, StoredLoop, all};
 use crate::store::{config, sessions};
 use crate::sys::job;
+use crate::text::words;
 
 /// Refuses an agent that cannot be started in that folder.
-pub type Vet<'a> = &'a dyn Fn(&Agent, &std::path::Path) -> Result<()>;
+pub type AgentCheck<'a> = &'a dyn Fn(&Agent, &std::path::Path) -> Result<()>;
 
-impl Drive {
+impl RunHandle {
     /// `ralph run`.
-    pub fn run(caller: &Caller, args: &RunArgs, vet: Vet) -> Result<(Self, Outcome)> {
+    pub fn run(caller: &Caller, args: &RunArgs, check_agent: AgentCheck) -> Result<(Self, Outcome)> {
         let caller = caller.as_runner()?;
         match args.resume.as_deref() {
-            Some(id) if !args.names_work() => return take_over(caller, id, args, vet),
+            Some(id) if !args.names_work() => return take_over(caller, id, args, check_agent),
             None | Some("") => {}
             Some(id) => {
                 let message = format!(
@@ -37,17 +35,22 @@ impl Drive {
         }
         let mut task = args.task.clone();
         task.completion_strategy = task.completion_strategy.or(args.story.as_ref().map(|_| Strategy::Prd));
-        let mut held = start::draft(&caller, &task)?;
-        held.state.story.clone_from(&args.story);
-        if let Some(id) = args.resume.as_ref().and_then(|_| held.earlier_attempt(&args.worktree)) {
-            return take_over(caller, &id, args, vet);
+        let mut stored = start::draft(&caller, &task)?;
+        stored.state.story.clone_from(&args.story);
+        if let Some(id) = args.resume.as_ref().and_then(|_| stored.earlier_attempt(&args.worktree)) {
+            return take_over(caller, &id, args, check_agent);
         }
-        let (agent, site) = held.set_up(&args.agent, &task.limits, &args.worktree, vet)?;
-        launch(caller, &task, held, agent, site)
+        let (agent, new_worktree) = stored.set_up(&args.agent, &task.limits, &args.worktree, check_agent)?;
+        launch(caller, &task, stored, agent, new_worktree)
     }
 
     /// `ralph plan` and `ralph build`.
-    pub fn playbook(caller: &Caller, mode: Mode, args: &PlaybookArgs, vet: Vet) -> Result<(Self, Outcome)> {
+    pub fn playbook(
+        caller: &Caller,
+        mode: Mode,
+        args: &PlaybookArgs,
+        check_agent: AgentCheck,
+    ) -> Result<(Self, Outcome)> {
         let caller = caller.as_runner()?;
         let from_file = args
             .goal_file
@@ -67,68 +70,73 @@ impl Drive {
             folder: args.folder.clone(),
             ..LoopArgs::default()
         };
-        let mut held = start::draft(&caller, &task)?;
-        held.state.playbook = Some(Playbook::new(mode, &goal));
-        let (agent, site) = held.set_up(&args.agent, &task.limits, &args.worktree, vet)?;
-        if args.plan.is_none() && held.place.plan().exists() {
-            held.state.checklist_file = Some(held.place.show(&held.place.plan()));
+        let mut stored = start::draft(&caller, &task)?;
+        stored.state.playbook = Some(Playbook::new(mode, &goal));
+        let (agent, new_worktree) = stored.set_up(&args.agent, &task.limits, &args.worktree, check_agent)?;
+        if args.plan.is_none() && stored.project.plan().exists() {
+            stored.state.checklist_file = Some(stored.project.show(&stored.project.plan()));
         }
-        let own = held.place.prompt(mode).or_else(|| held.place.working_in(None).prompt(mode));
+        let own = stored.project.prompt(mode).or_else(|| stored.project.working_in(None).prompt(mode));
         if mode == Mode::Build
             && goal.is_empty()
             && own.is_none()
-            && !held.work_file().is_some_and(|it| it.exists())
+            && !stored.work_file().is_some_and(|it| it.exists())
         {
-            let message = format!("there is no {} to build from", held.names().work);
+            let message = format!("there is no {} to build from", stored.names().work);
             return Err(Error::usage(message, "Run ralph plan first, or say what to build with --goal."));
         }
         let prompt = own.map(|path| prompt_from(&path, Author::Person)).transpose()?;
-        held.state.prompt = playbook::task(&goal, prompt.as_deref().unwrap_or(mode.built_in_prompt()));
-        launch(caller, &task, held, agent, site)
+        stored.state.prompt = playbook::task(&goal, prompt.as_deref().unwrap_or(mode.built_in_prompt()));
+        launch(caller, &task, stored, agent, new_worktree)
     }
 }
 
-pub(super) fn launch(
+pub fn launch(
     caller: Caller,
     task: &LoopArgs,
-    mut held: Held,
+    mut stored: StoredLoop,
     agent: Agent,
-    site: Option<Site>,
-) -> Result<(Drive, Outcome)> {
-    held.disregard_stops();
-    let (held, mut outcome) = start::launch(&caller, task, held, Some(agent))?;
-    outcome.notice.extend(site.and_then(Site::keep).map(|note| format!("\nNote: {note}")));
-    Ok((Drive::new(caller, held)?, outcome))
+    new_worktree: Option<NewWorktree>,
+) -> Result<(RunHandle, Outcome)> {
+    stored.disregard_stops();
+    let (stored, mut outcome) = start::launch(&caller, task, stored, Some(agent))?;
+    outcome.notice.extend(new_worktree.and_then(NewWorktree::keep).map(|note| format!("\nNote: {note}")));
+    Ok((RunHandle::new(caller, stored)?, outcome))
 }
 
-fn take_over(caller: Caller, id: &str, args: &RunArgs, vet: Vet) -> Result<(Drive, Outcome)> {
+fn take_over(
+    caller: Caller,
+    id: &str,
+    args: &RunArgs,
+    check_agent: AgentCheck,
+) -> Result<(RunHandle, Outcome)> {
     let LoopArgs { checks, limits, folder, .. } = args.task.clone();
     let target = Target { id: Some(id.to_owned()).filter(|id| !id.is_empty()), folder };
     let terms = ResumeArgs { target, checks, limits };
     let found = resume::find(&caller, &terms)?;
     found.state.worktree().map_or(Ok(()), worktree::ensure_present)?;
     let mut drafted = found.clone();
-    let agent = drafted.equip(&args.agent, &terms.limits, vet)?;
-    drafted.state.own.run.iter_mut().for_each(|run| run.watched = false);
+    let agent = drafted.equip(&args.agent, &terms.limits, check_agent)?;
+    drafted.state.runtime.run.iter_mut().for_each(|run| run.watched = false);
     drafted.disregard_stops();
     found.clear_up_after_runner();
-    let (held, outcome) = resume::take_up(&caller, &terms, &found, drafted, Some(agent))?;
-    Ok((Drive::new(caller, held)?, outcome))
+    let (stored, outcome) = resume::take_up(&caller, &terms, &found, drafted, Some(agent))?;
+    Ok((RunHandle::new(caller, stored)?, outcome))
 }
 
-impl Held {
+impl StoredLoop {
     fn set_up(
         &mut self,
         args: &AgentArgs,
         limits: &LimitArgs,
         worktree: &WorktreeArg,
-        vet: Vet,
-    ) -> Result<(Agent, Option<Site>)> {
-        let agent = self.equip(args, limits, vet)?;
-        let site = worktree.open(self)?;
+        check_agent: AgentCheck,
+    ) -> Result<(Agent, Option<NewWorktree>)> {
+        let agent = self.equip(args, limits, check_agent)?;
+        let new_worktree = worktree.open(self)?;
         // An agent's script may be in the main checkout alone.
-        site.iter().try_for_each(|_| vet(&agent, &self.place.project))?;
-        Ok((agent, site))
+        new_worktree.iter().try_for_each(|_| check_agent(&agent, &self.project.root))?;
+        Ok((agent, new_worktree))
     }
 
     /// The id of the latest loop on this drafted one's work, if that loop could go on.
@@ -146,17 +154,17 @@ impl Held {
             let is_same_task = self.state.task_file.is_none() || self.state.task_file == other.task_file;
             is_same_place && is_same_task && work(other) == work(&self.state)
         };
-        let latest = survey::latest_first(&self.place).into_iter().map(|held| held.state).find(fits)?;
+        let latest = all::latest_first(&self.project).into_iter().map(|stored| stored.state).find(fits)?;
         latest.status.can_resume().then_some(latest.id)
     }
 
     /// Makes the loop a run's, and gives the agent that the flags, its contract and the settings ask for.
-    pub(super) fn equip(&mut self, args: &AgentArgs, limits: &LimitArgs, vet: Vet) -> Result<Agent> {
-        let config = config::load(&self.place)?;
+    pub fn equip(&mut self, args: &AgentArgs, limits: &LimitArgs, check_agent: AgentCheck) -> Result<Agent> {
+        let config = config::load(&self.project)?;
         let agent = args.resolve(self.contract().ok().and_then(|contract| contract.agent), &config)?;
-        vet(&agent, &self.place.project)?;
-        let is_new = self.state.own.run.is_none();
-        self.state.own.run.get_or_insert_with(Run::default);
+        check_agent(&agent, &self.project.root)?;
+        let is_new = self.state.runtime.run.is_none();
+        self.state.runtime.run.get_or_insert_with(Run::default);
         self.state.max_cost = args.max_cost.or(self.state.max_cost).or(config.max_cost.filter(|_| is_new));
         if agent.command.is_some() {
             if limits.max_tokens.is_some_and(|it| it > 0) || args.max_cost.is_some_and(|it| it > 0.0) {
@@ -170,7 +178,7 @@ impl Held {
 
     /// Ends what a runner that was killed left running, so that two agents are never at work on one loop.
     pub fn clear_up_after_runner(&self) {
-        let dead = self.state.own.run.as_ref().map(|run| &run.last_runner).filter(|it| !it.is_empty());
+        let dead = self.state.runtime.run.as_ref().map(|run| &run.last_runner).filter(|it| !it.is_empty());
         if let Some(runner) = dead.filter(|_| !self.has_runner()) {
             job::end_marked(RUN_VARIABLE, runner);
             let _ = sessions::forget(runner);

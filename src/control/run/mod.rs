@@ -1,21 +1,18 @@
 //! A loop with fresh contexts. The runner stands where a session would, and takes the same steps.
 
 mod begin;
-mod drive;
-mod flags;
-mod onlooker;
+pub mod follower;
+pub mod handle;
+pub mod launch_spec;
 mod progress;
 mod recovery;
-mod setting;
 mod stop;
 mod summary;
-mod watch;
+pub mod watcher;
 mod worktree;
 
-pub use begin::Vet;
-pub use drive::{Drive, Next};
-pub use flags::{PlaybookArgs, RunArgs, WatchArgs};
-pub use onlooker::Onlooker;
-pub use progress::Progress;
-pub use setting::Setting;
-pub use watch::{Due, Watch};
+pub use self::begin::AgentCheck;
+pub use self::follower::RunFollower;
+pub use self::handle::{Next, RunHandle};
+pub use self::progress::Progress;
+pub use self::watcher::{Due, Watch};

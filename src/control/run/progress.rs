@@ -1,7 +1,7 @@
 //! How far a loop's stories or boxes are.
 
-use crate::control::held::Held;
 use crate::engine::{Facts, stories};
+use crate::loops::StoredLoop;
 
 #[derive(Clone, Copy)]
 pub struct Progress {
@@ -22,17 +22,17 @@ impl std::fmt::Display for Progress {
     }
 }
 
-impl Held {
-    pub(super) fn how_far(&self) -> Option<Progress> {
+impl StoredLoop {
+    pub fn how_far(&self) -> Option<Progress> {
         self.work_file()?;
         let mut facts = Facts::default();
         self.read_source(&mut facts);
-        if let Some(review) = stories::review_at_rest(&self.state, &facts) {
+        if let Some(progress) = stories::progress_at_rest(&self.state, &facts) {
             return Some(Progress {
-                done: review.keys(stories::Entry::passes).len(),
-                total: review.entries.len(),
+                done: progress.keys(stories::Entry::passes).len(),
+                total: progress.entries.len(),
                 noun: "stories",
-                skipped: review.skipped().count(),
+                skipped: progress.skipped().count(),
             });
         }
         let boxes = facts.boxes?.ok().filter(|plan| !plan.boxes.is_empty())?.boxes;

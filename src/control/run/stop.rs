@@ -2,53 +2,52 @@
 
 use std::path::PathBuf;
 
-use crate::control::held::Held;
-use crate::control::survey::Survey;
-use crate::store::Place;
+use crate::loops::{Loops, StoredLoop};
+use crate::store::Project;
 use crate::sys::file;
 
 /// A run in a worktree heeds the main checkout's too.
-fn files(place: &Place) -> [PathBuf; 2] {
-    [place.stop_file(), place.working_in(None).stop_file()]
+fn files(project: &Project) -> [PathBuf; 2] {
+    [project.stop_file(), project.working_in(None).stop_file()]
 }
 
-pub(super) fn stamps(place: &Place) -> Vec<String> {
-    files(place).iter().map(|path| file::stamp_of(path)).filter(|stamp| !stamp.is_empty()).collect()
+pub fn stamps(project: &Project) -> Vec<String> {
+    files(project).iter().map(|path| file::stamp_of(path)).filter(|stamp| !stamp.is_empty()).collect()
 }
 
 /// Whether there is a STOP that is not among the `old` stamps.
-pub(super) fn is_asked(place: &Place, old: &[String]) -> bool {
-    stamps(place).iter().any(|stamp| !old.contains(stamp))
+pub fn is_asked(project: &Project, old: &[String]) -> bool {
+    stamps(project).iter().any(|stamp| !old.contains(stamp))
 }
 
 /// Removes the files that no other runner is still to see.
-pub(super) fn tidy(place: &Place, except: &str) {
-    for path in files(place).iter().filter(|path| path.exists()) {
-        let heeds = |other: &Held| {
-            other.state.id != except && other.has_runner() && files(&other.place).contains(path)
+pub fn tidy(project: &Project, except: &str) {
+    for path in files(project).iter().filter(|path| path.exists()) {
+        let heeds = |other: &StoredLoop| {
+            other.state.id != except && other.has_runner() && files(&other.project).contains(path)
         };
-        if !Survey::of(place).loops.iter().any(heeds) {
+        if !Loops::of(project).loops.iter().any(heeds) {
             // One that stays is known by its stamp.
             let _ = std::fs::remove_file(path);
         }
     }
 }
 
-impl Held {
+impl StoredLoop {
     pub fn is_asked_to_stop(&self) -> bool {
-        self.state.own.run.as_ref().is_some_and(|run| is_asked(&self.place, &run.old_stops))
+        self.state.runtime.run.as_ref().is_some_and(|run| is_asked(&self.project, &run.old_stops))
     }
 
     /// A STOP from before the run is not meant for it.
-    pub(super) fn disregard_stops(&mut self) {
-        let old = stamps(&self.place);
-        self.state.own.run.iter_mut().for_each(|run| run.old_stops.clone_from(&old));
+    pub fn disregard_stops(&mut self) {
+        let old = stamps(&self.project);
+        self.state.runtime.run.iter_mut().for_each(|run| run.old_stops.clone_from(&old));
     }
 
     /// The watcher sees to its own.
-    pub(super) fn tidy_stops(&self) {
-        if !self.state.is_watched() {
-            tidy(&self.place, &self.state.id);
+    pub fn tidy_stops(&self) {
+        if !self.state.started_by_watch() {
+            tidy(&self.project, &self.state.id);
         }
     }
 }

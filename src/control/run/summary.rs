@@ -1,39 +1,40 @@
 //! What a person reads when a run is over.
 
-use super::drive::Drive;
-use crate::control::held::Held;
-use crate::control::{now, report};
-use crate::engine::{Mode, Status, Worktree, shell, summary, words};
-use crate::evidence::git;
+use crate::control::run::RunHandle;
+use crate::engine::{Mode, Status, Worktree, summary};
+use crate::loops::StoredLoop;
 use crate::store::runs::RunFolder;
+use crate::sys::clock::now;
+use crate::text::{shell, words};
+use crate::{git, report};
 
-impl Drive {
-    pub(super) fn summary(&self) -> String {
-        let (held, state) = (&self.held, &self.held.state);
+impl RunHandle {
+    pub fn summary(&self) -> String {
+        let (stored, state) = (&self.stored, &self.stored.state);
         let progress = self.progress().map(|it| it.to_string());
         let mut rows = vec![
             ("Task", state.title()),
             ("Why", words::one_line(&state.reason, 600)),
             ("Done", progress.unwrap_or_default()),
             ("Spent", summary::spent(state, now())),
-            ("Logs", held.logs()),
+            ("Logs", stored.logs()),
         ];
         // A plan alone is not yet worth merging.
         let most = if state.mode() == Some(Mode::Plan) { 1 } else { usize::MAX };
         rows.extend(state.worktree().into_iter().flat_map(merging).take(most));
         let next = match (state.mode(), state.status) {
-            (Some(Mode::Plan), Status::Completed) if !held.work_file().is_some_and(|it| it.exists()) => {
-                format!("The agent wrote no {}. Its log may say why.", held.names().work)
+            (Some(Mode::Plan), Status::Completed) if !stored.work_file().is_some_and(|it| it.exists()) => {
+                format!("The agent wrote no {}. Its log may say why.", stored.names().work)
             }
             (Some(Mode::Plan), Status::Completed) => {
                 let worktree = state.worktree().map(|it| format!(" --worktree={}", it.name));
                 format!(
                     "Read {}. Then: ralph build{}",
-                    held.work_file().map(|it| held.show_own(&it)).unwrap_or_default(),
+                    stored.work_file().map(|it| stored.show_own(&it)).unwrap_or_default(),
                     worktree.unwrap_or_default()
                 )
             }
-            _ => report::next(&self.caller, held),
+            _ => report::next(&self.caller, stored),
         };
         rows.push(("Next", next));
         report::table(
@@ -43,9 +44,9 @@ impl Drive {
     }
 }
 
-impl Held {
+impl StoredLoop {
     pub fn logs(&self) -> String {
-        self.show_own(RunFolder::of(&self.place, &self.state.id).path()) + "/"
+        self.show_own(RunFolder::of(&self.project, &self.state.id).path()) + "/"
     }
 }
 

@@ -2,37 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
-
-use crate::control::held::Held;
+use crate::args::WorktreeArg;
 use crate::control::{commit, tree};
-use crate::engine::{Mode, Worktree, words};
+use crate::engine::{Mode, Worktree};
 use crate::error::{Error, Result};
-use crate::evidence::{git, work};
+use crate::evidence::work_file;
+use crate::git;
+use crate::loops::StoredLoop;
 use crate::prd::document::slug;
 use crate::store::{home, runs};
 use crate::sys::file;
 use crate::sys::lock::Lock;
+use crate::text::words;
 
 /// Checking a large repository out can take long.
 const PATIENCE: u64 = 1800;
 
-#[derive(Args, Clone, Debug, Default)]
-pub struct WorktreeArg {
-    /// Work in a git worktree and a branch of the run's own; the same NAME gives the same one again
-    #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, default_missing_value = "", value_parser = name)]
-    pub worktree: Option<String>,
-}
-
-fn name(text: &str) -> std::result::Result<String, &'static str> {
-    let is_plain = text.len() <= 64
-        && !text.starts_with('-')
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-    is_plain.then(|| text.to_owned()).ok_or("expected up to 64 letters, digits and dashes")
-}
-
 /// A worktree whose loop has not started yet. One that was made for it is taken back if it never does.
-pub struct Site {
+pub struct NewWorktree {
     repository: PathBuf,
     worktree: Worktree,
     is_new: bool,
@@ -42,7 +29,7 @@ pub struct Site {
     _lock: Lock,
 }
 
-impl Site {
+impl NewWorktree {
     /// Gives what the user should know about it.
     pub fn keep(mut self) -> Option<String> {
         self.is_new = false;
@@ -50,7 +37,7 @@ impl Site {
     }
 }
 
-impl Drop for Site {
+impl Drop for NewWorktree {
     fn drop(&mut self) {
         let git = |arguments: &[&str]| commit::run(&self.repository, arguments, PATIENCE).is_ok();
         if self.is_new
@@ -64,28 +51,27 @@ impl Drop for Site {
 
 impl WorktreeArg {
     /// Makes or finds the worktree, if one is asked for, and moves the drafted loop into it.
-    pub(super) fn open(&self, held: &mut Held) -> Result<Option<Site>> {
+    pub fn open(&self, stored: &mut StoredLoop) -> Result<Option<NewWorktree>> {
         let Some(given) = &self.worktree else { return Ok(None) };
-        let main = held.place.clone();
-        let repository = git::root(&main.project)
+        let main = stored.project.clone();
+        let repository = git::root(&main.root)
             .ok_or_else(|| refuse("this is no git repository", "Run git init, and commit."))?;
         let status =
             git::status(repository).ok_or_else(|| refuse("git status fails here", "Run it to see why."))?;
         let commit =
             status.head.ok_or_else(|| refuse("the repository has no commit", "Commit something first."))?;
-        let name = if given.is_empty() { held.worktree_name() } else { given.clone() };
+        let name = if given.is_empty() { stored.worktree_name() } else { given.clone() };
         let folder = folder_for(repository)?;
         let lock = Lock::take_eventually(&folder.join(".lock"))?;
         let (root, branch) = (folder.join(&name), format!("ralph/{name}"));
-        let path =
-            root.iter().chain(main.project.strip_prefix(repository).unwrap_or(Path::new(""))).collect();
+        let path = root.iter().chain(main.root.strip_prefix(repository).unwrap_or(Path::new(""))).collect();
         let is_new = !root.join(".git").exists();
         let has_new_branch = is_new && add(repository, &root, &branch)?;
         let base = git::fork_point(&root, &commit).unwrap_or(commit);
         let worktree = Worktree { name, path, root, branch, base };
-        held.place = main.working_in(Some(&worktree.path));
-        held.state.own.run.iter_mut().for_each(|run| run.worktree = Some(worktree.clone()));
-        let mut site = Site {
+        stored.project = main.working_in(Some(&worktree.path));
+        stored.state.runtime.run.iter_mut().for_each(|run| run.worktree = Some(worktree.clone()));
+        let mut new_worktree = NewWorktree {
             repository: repository.to_owned(),
             worktree,
             is_new,
@@ -93,16 +79,16 @@ impl WorktreeArg {
             note: None,
             _lock: lock,
         };
-        held.furnish()?;
-        let stale = held.refresh_work_file(repository, &site.worktree)?;
+        stored.copy_inputs()?;
+        let stale = stored.refresh_work_file(repository, &new_worktree.worktree)?;
         let is_copied = |path: &Path| {
-            path.starts_with(&main.dir)
+            path.starts_with(&main.ralph_dir)
                 || path.starts_with(main.playbook())
-                || held.work_file() == Some(held.place.mirror(path))
+                || stored.work_file() == Some(stored.project.mirror(path))
         };
         let behind: Vec<&String> =
             status.dirty.iter().filter(|name| !is_copied(&repository.join(name))).collect();
-        site.note = if has_new_branch {
+        new_worktree.note = if has_new_branch {
             (!behind.is_empty()).then(|| {
                 format!(
                     "the worktree starts from the last commit, without your changes to {}.",
@@ -112,12 +98,14 @@ impl WorktreeArg {
         } else {
             Some(format!(
                 "the branch {} was there already, and the run goes on from it.",
-                site.worktree.branch
+                new_worktree.worktree.branch
             ))
         };
-        site.note =
-            [site.note.take(), stale].into_iter().flatten().reduce(|all, more| format!("{all} {more}"));
-        Ok(Some(site))
+        new_worktree.note = [new_worktree.note.take(), stale]
+            .into_iter()
+            .flatten()
+            .reduce(|all, more| format!("{all} {more}"));
+        Ok(Some(new_worktree))
     }
 }
 
@@ -125,7 +113,7 @@ fn refuse(cause: &str, hint: &str) -> Error {
     Error::refused(format!("it needs a worktree, but {cause}"), hint)
 }
 
-pub(super) fn ensure_present(worktree: &Worktree) -> Result<()> {
+pub fn ensure_present(worktree: &Worktree) -> Result<()> {
     let hint = format!(
         "Cancel the loop, and start another with --worktree={}; its branch is used again.",
         worktree.name
@@ -159,7 +147,7 @@ fn add(repository: &Path, root: &Path, branch: &str) -> Result<bool> {
     Ok(!exists)
 }
 
-impl Held {
+impl StoredLoop {
     /// The same work gets the same name, so that `ralph build` finds what `ralph plan` left.
     fn worktree_name(&self) -> String {
         let state = &self.state;
@@ -168,8 +156,10 @@ impl Held {
             ascii.trim_matches('-').to_owned()
         };
         let unique = |text: &str| format!("{}-{}", short(text), &words::digest(text.as_bytes())[12..]);
-        let prd =
-            self.work_file().filter(|_| state.prd_file.is_some()).and_then(|path| work::stories(&path).ok());
+        let prd = self
+            .work_file()
+            .filter(|_| state.prd_file.is_some())
+            .and_then(|path| work_file::stories(&path).ok());
         let parts = match (&state.playbook, prd) {
             (Some(_), _) if state.prompt.trim().is_empty() => vec!["playbook".to_owned()],
             (_, Some(prd)) => {
@@ -185,21 +175,21 @@ impl Held {
     }
 
     /// Copies in what the run needs and the branch lacks. The copies stay out of its commits where they can.
-    fn furnish(&self) -> Result<()> {
-        let (place, main) = (&self.place, self.place.working_in(None));
-        runs::make_unlisted(&place.mirror(&main.dir))?;
+    fn copy_inputs(&self) -> Result<()> {
+        let (project, main) = (&self.project, self.project.working_in(None));
+        runs::make_unlisted(&project.mirror(&main.ralph_dir))?;
         if main.playbook().is_dir() {
-            if !place.playbook().exists() {
-                runs::make_unlisted(&place.playbook())?;
+            if !project.playbook().exists() {
+                runs::make_unlisted(&project.playbook())?;
             }
-            copy_missing(&main.playbook(), &place.playbook(), &main.stop_file())?;
+            copy_missing(&main.playbook(), &project.playbook(), &main.stop_file())?;
         }
-        let original = Self { place: main.clone(), ..self.clone() };
+        let original = Self { project: main.clone(), ..self.clone() };
         let work = original.work_file().filter(|_| self.state.mode() != Some(Mode::Plan));
         for path in work.into_iter().chain([original.progress()]).filter(|path| path.is_file()) {
             // Beside a PRD, an untracked progress.txt would be committed, and then block the merge.
-            if path.starts_with(&main.dir) || path != original.progress() {
-                copy_missing(&path, &place.mirror(&path), &main.stop_file())?;
+            if path.starts_with(&main.ralph_dir) || path != original.progress() {
+                copy_missing(&path, &project.mirror(&path), &main.stop_file())?;
             }
         }
         Ok(())
@@ -208,7 +198,7 @@ impl Held {
     /// Gives the worktree the PRD or plan as it is in the main checkout, committed or not. Returns a sentence to
     /// add where the worktree keeps other stories.
     fn refresh_work_file(&self, repository: &Path, worktree: &Worktree) -> Result<Option<String>> {
-        let original = Self { place: self.place.working_in(None), ..self.clone() };
+        let original = Self { project: self.project.working_in(None), ..self.clone() };
         let (Some(ours), Some(theirs)) = (original.work_file(), self.work_file()) else { return Ok(None) };
         if ours == theirs || !ours.is_file() {
             return Ok(None);
@@ -219,7 +209,8 @@ impl Held {
         }
         // The version that the worktree last got tells a person's edits from the run's marks.
         let name = file::shown(&ours, repository);
-        let given = self.place.mirror(&self.place.dir).join("given").join(words::digest(name.as_bytes()));
+        let given =
+            self.project.mirror(&self.project.ralph_dir).join("given").join(words::digest(name.as_bytes()));
         runs::make_unlisted(given.parent().unwrap_or(&given))?;
         if given.is_file() && fs_err::read(&given)? != fs_err::read(&ours)? {
             let paths = [&theirs, &given, &ours].map(|path| path.to_string_lossy());
@@ -230,7 +221,7 @@ impl Held {
         }
         fs_err::copy(&ours, &given)?;
         let terms = |path: &Path| {
-            let stories = work::stories(path).map(|prd| prd.stories).unwrap_or_default();
+            let stories = work_file::stories(path).map(|prd| prd.stories).unwrap_or_default();
             stories.into_iter().map(|story| (story.heading(), story.verify)).collect::<Vec<_>>()
         };
         let differs = terms(&ours) != terms(&theirs);

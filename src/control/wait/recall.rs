@@ -5,14 +5,14 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::Instant;
 
-use crate::control::held::Held;
-use crate::control::now;
 use crate::engine::{APPROVED, Facts, Loop, PENDING_APPROVAL, REJECTED, Strategy, Time};
 use crate::error::Result;
-use crate::evidence::requests;
 use crate::evidence::vault::stamps::Stamps;
 use crate::evidence::vault::{task_name, tree};
+use crate::evidence::{requests, vault};
+use crate::loops::StoredLoop;
 use crate::store::links;
+use crate::sys::clock::now;
 
 thread_local! {
     /// A waiter, a runner or a watcher serves one vault. The watcher's loops share the stamps.
@@ -30,28 +30,28 @@ struct Memory {
 }
 
 /// Gives `judge` the facts that tell whether the loop's wait is over. No verdict rests on these facts.
-pub(super) fn with_facts<T>(held: &Held, judge: impl FnOnce(&Facts) -> T) -> Result<T> {
+pub fn with_facts<T>(stored: &StoredLoop, judge: impl FnOnce(&Facts) -> T) -> Result<T> {
     let kept = MEMORY.take().filter(|memory| {
-        memory.ralph_dir == held.place.dir
+        memory.ralph_dir == stored.project.ralph_dir
             && memory.next_expiry.is_none_or(|at| now() < at)
             && memory.stamps.still_hold()
     });
-    let mut memory = kept.map_or_else(|| Memory::of_vault(held), Ok)?;
-    let mut known = match memory.loops.remove(&held.state.id) {
-        Some(known) if known.0 == held.state => known,
-        _ => (held.state.clone(), memory.look(held)?),
+    let mut memory = kept.map_or_else(|| Memory::of_vault(stored), Ok)?;
+    let mut known = match memory.loops.remove(&stored.state.id) {
+        Some(known) if known.0 == stored.state => known,
+        _ => (stored.state.clone(), memory.look(stored)?),
     };
     known.1.now = now();
     let judged = judge(&known.1);
-    memory.loops.insert(held.state.id.clone(), known);
+    memory.loops.insert(stored.state.id.clone(), known);
     MEMORY.set(Some(memory));
     Ok(judged)
 }
 
 impl Memory {
-    fn of_vault(held: &Held) -> Result<Self> {
+    fn of_vault(stored: &StoredLoop) -> Result<Self> {
         let (mut stamps, began, now) = (Stamps::begin(), Instant::now(), now());
-        let (vault, links_file) = (held.place.vault(), links::path(&held.place));
+        let (vault, links_file) = (stored.project.vault(), links::path(&stored.project));
         let pending = requests::pending(&vault)?;
         // A request can be edited in place, or copied over an older decision, and neither changes a folder.
         let names: HashSet<&str> = pending.iter().map(|request| task_name(&request.name)).collect();
@@ -66,22 +66,22 @@ impl Memory {
         let next_expiry =
             pending.iter().filter_map(|request| request.expiry(now)).filter(|at| *at > now).min();
         stamps.cost = began.elapsed();
-        let ralph_dir = held.place.dir.clone();
+        let ralph_dir = stored.project.ralph_dir.clone();
         Ok(Self { ralph_dir, stamps, sources: HashSet::new(), next_expiry, loops: HashMap::new() })
     }
 
-    fn look(&mut self, held: &Held) -> Result<Facts> {
-        let (began, folders) = (Instant::now(), held.folders());
-        if held.state.strategy() == Strategy::FileMovement && self.sources.insert(folders.source.clone()) {
+    fn look(&mut self, stored: &StoredLoop) -> Result<Facts> {
+        let (began, folders) = (Instant::now(), stored.folders());
+        if stored.state.strategy() == Strategy::FileMovement && self.sources.insert(folders.source.clone()) {
             for folder in folders.inbox().map_or(vec![folders.source], |inbox| inbox.folders) {
                 self.stamps.add(folder);
             }
         }
         // A task that was named can be in a folder whose other notes are no tasks.
-        for task in crate::evidence::vault::named_tasks(&held.state) {
-            self.stamps.add(held.folders().source.join(task));
+        for task in vault::named_tasks(&stored.state) {
+            self.stamps.add(stored.folders().source.join(task));
         }
-        let facts = held.glance(false)?.facts;
+        let facts = stored.glance(false)?.facts;
         self.stamps.cost += began.elapsed();
         Ok(facts)
     }

@@ -1,16 +1,17 @@
 //! The verdict on a turn, or on a loop that is between turns.
 
-use super::completion::{self, Completion};
-
-use super::run::STOPPED;
-use super::struggle::Streaks;
-use super::{
-    Awaited, Facts, Loop, PENDING_APPROVAL, Phase, Request, Standing, Status, Worktree, promise, waits, words,
+use crate::engine::completion::Completion;
+use crate::engine::run::STOPPED;
+use crate::engine::struggle::Streaks;
+use crate::engine::{
+    Facts, Loop, PENDING_APPROVAL, Phase, Request, RequestStatus, Status, WaitReason, Worktree, completion,
+    promise, waits,
 };
+use crate::text::words;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Verdict {
-    pub course: Course,
+    pub action: Action,
     /// For the user.
     pub reason: String,
     /// For the agent's next prompt, whenever that comes.
@@ -20,21 +21,21 @@ pub struct Verdict {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Course {
+pub enum Action {
     /// Prompt another turn.
     Continue,
     /// Let the turn end, and keep the loop.
-    Wait(Awaited),
+    Wait(WaitReason),
     End(Status),
 }
 
 impl Verdict {
-    pub fn new(course: Course, reason: String, feedback: &str) -> Self {
-        Self { course, reason, feedback: feedback.trim().to_owned(), challenges: false }
+    pub fn new(action: Action, reason: String, feedback: &str) -> Self {
+        Self { action, reason, feedback: feedback.trim().to_owned(), challenges: false }
     }
 }
 
-impl Course {
+impl Action {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Continue => "continue",
@@ -46,7 +47,7 @@ impl Course {
 
 /// In order: already ended, complete, paused, at a limit, waiting, stalled, continue.
 pub fn decide(state: &Loop, facts: &Facts) -> Verdict {
-    let end = |status, reason| Verdict::new(Course::End(status), reason, "");
+    let end = |status, reason| Verdict::new(Action::End(status), reason, "");
     if state.status.is_finished() {
         return end(state.status, state.reason.clone());
     }
@@ -58,10 +59,11 @@ pub fn decide(state: &Loop, facts: &Facts) -> Verdict {
         }
         Completion::Rejected(reason) => return end(Status::Cancelled, reason),
         Completion::Unknowable(reason) => return end(Status::Error, reason),
-        Completion::NeedsPerson(reason) => return Verdict::new(Course::Wait(Awaited::Help), reason, ""),
-        Completion::AsBefore => {
-            (state.own.feedback.lines().next().unwrap_or_default().to_owned(), state.own.feedback.clone())
-        }
+        Completion::NeedsPerson(reason) => return Verdict::new(Action::Wait(WaitReason::Help), reason, ""),
+        Completion::AsBefore => (
+            state.runtime.feedback.lines().next().unwrap_or_default().to_owned(),
+            state.runtime.feedback.clone(),
+        ),
         Completion::Open { reason, advice } => (reason.clone(), format!("{reason} {advice}")),
         Completion::Doubted => (
             "The promise is challenged: the loop was struggling, and this turn changed nothing.".to_owned(),
@@ -70,42 +72,45 @@ pub fn decide(state: &Loop, facts: &Facts) -> Verdict {
                 .to_owned(),
         ),
     };
-    let (reason, feedback) = match &facts.breakdown {
-        Some(breakdown) => (format!("{breakdown} {reason}"), format!("{breakdown} {feedback}")),
+    let (reason, feedback) = match &facts.agent_failure {
+        Some(agent_failure) => (format!("{agent_failure} {reason}"), format!("{agent_failure} {feedback}")),
         None => (reason, feedback),
     };
-    let (course, reason) = course(state, facts, &reason);
-    Verdict { challenges, ..Verdict::new(course, reason, &feedback) }
+    let (action, reason) = action(state, facts, &reason);
+    Verdict { challenges, ..Verdict::new(action, reason, &feedback) }
 }
 
 /// What becomes of a loop whose work is not done, for `reason`.
-fn course(state: &Loop, facts: &Facts, reason: &str) -> (Course, String) {
-    let help = |reason: String| (Course::Wait(Awaited::Help), reason);
+fn action(state: &Loop, facts: &Facts, reason: &str) -> (Action, String) {
+    let help = |reason: String| (Action::Wait(WaitReason::Help), reason);
     let wait = waits(state, facts);
     if facts.stop_asked {
-        return (Course::End(Status::Cancelled), format!("{STOPPED} {reason}").trim_end().to_owned());
+        return (Action::End(Status::Cancelled), format!("{STOPPED} {reason}").trim_end().to_owned());
     }
     if state.status == Status::Paused {
-        return (Course::Wait(state.own.awaited.clone().unwrap_or(Awaited::Resume)), state.reason.clone());
+        return (
+            Action::Wait(state.runtime.awaited.clone().unwrap_or(WaitReason::Resume)),
+            state.reason.clone(),
+        );
     }
 
     // An agent that is blocked on its own request needs no more than the decision.
     let on_request =
-        matches!(wait, Some((Awaited::Approval { .. }, _))) || facts.requests.iter().any(Request::is_news);
+        matches!(wait, Some((WaitReason::Approval { .. }, _))) || facts.requests.iter().any(Request::is_news);
     if let Some(why) = promise::blocked(facts.message()).filter(|_| !on_request) {
         return help(format!("The agent is blocked: {}.", why.trim_end_matches('.')));
     }
     if let Some(budget) = state.spent_budget(facts) {
-        return (Course::End(Status::LimitReached), format!("{budget} {reason}").trim_end().to_owned());
+        return (Action::End(Status::LimitReached), format!("{budget} {reason}").trim_end().to_owned());
     }
     if let Some(ending) = state.gives_up(facts) {
         return ending;
     }
     if state.is_out_of_turns() {
-        return (Course::End(Status::LimitReached), reason.to_owned() + &still_pending(facts));
+        return (Action::End(Status::LimitReached), reason.to_owned() + &still_pending(facts));
     }
     if let Some((awaited, reason)) = wait {
-        return (Course::Wait(awaited), reason);
+        return (Action::Wait(awaited), reason);
     }
     if let Some(wait) = state.holds_back(facts, reason) {
         return wait;
@@ -115,7 +120,7 @@ fn course(state: &Loop, facts: &Facts, reason: &str) -> (Course, String) {
     }
     let news: Vec<String> =
         facts.requests.iter().filter(|it| it.is_news()).take(3).map(Request::headline).collect();
-    (Course::Continue, if news.is_empty() { reason.to_owned() } else { news.join(" ") })
+    (Action::Continue, if news.is_empty() { reason.to_owned() } else { news.join(" ") })
 }
 
 /// A sentence to add where the finished work is in a worktree that the session entered, or nothing.
@@ -123,12 +128,12 @@ fn whereabouts(state: &Loop) -> String {
     let describe = |worktree: &Worktree| {
         format!(" The work is in the worktree {}.", words::one_line(&worktree.name, 120))
     };
-    state.own.entered.as_ref().map(describe).unwrap_or_default()
+    state.runtime.entered.as_ref().map(describe).unwrap_or_default()
 }
 
 /// A sentence to add about the requests that the loop leaves undecided, or nothing.
 fn still_pending(facts: &Facts) -> String {
-    let pending = facts.requests.iter().filter(|request| request.standing == Standing::Pending);
+    let pending = facts.requests.iter().filter(|request| request.status == RequestStatus::Pending);
     match pending.map(|request| &request.name).collect::<Vec<_>>().as_slice() {
         [] => String::new(),
         names => format!(" {} still in {PENDING_APPROVAL}.", words::list_is(names)),
@@ -136,7 +141,7 @@ fn still_pending(facts: &Facts) -> String {
 }
 
 fn stall(state: &Loop, facts: &Facts) -> Option<String> {
-    if state.own.turn != Phase::Open {
+    if state.runtime.turn != Phase::Open {
         return None;
     }
     if facts.host_patience.is_some_and(|patience| facts.idle_stops > patience) {
@@ -155,8 +160,8 @@ impl Loop {
     pub fn spent_budget(&self, facts: &Facts) -> Option<String> {
         let spent = |budget: Option<u64>, used: u64| budget.filter(|&budget| used >= budget);
         let time = spent(self.time_budget(), self.worked(facts.now));
-        let tokens = spent(self.token_budget(), self.own.tokens.saturating_add(facts.usage.tokens));
-        let cost = self.cost_budget().filter(|&budget| self.own.cost + facts.usage.cost >= budget);
+        let tokens = spent(self.token_budget(), self.runtime.tokens.saturating_add(facts.usage.tokens));
+        let cost = self.cost_budget().filter(|&budget| self.runtime.cost + facts.usage.cost >= budget);
         time.map(|time| format!("Its {} of working time are used up.", words::span(time)))
             .or_else(|| tokens.map(|tokens| format!("Its {} tokens are used up.", words::count(tokens))))
             .or_else(|| cost.map(|cost| format!("Its budget of {} is used up.", words::dollars(cost))))

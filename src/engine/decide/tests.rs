@@ -1,9 +1,10 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::engine::Whereabouts::{self, Done, Missing, PendingApproval, Rejected, Source};
+use crate::engine::tasks::Whereabouts::{Done, Missing, PendingApproval, Rejected, Source};
 use crate::engine::{
-    BackgroundTask, Changes, Checked, Contract, Fault, Names, Pass, Strategy, TaskFacts, Time,
+    BackgroundTask, Changes, CheckFailure, Checked, Contract, Names, Pass, Strategy, TaskFacts, Time,
+    Whereabouts, waiting,
 };
 
 const CLAIM: &str = "<promise>COMPLETE</promise>";
@@ -28,20 +29,20 @@ fn checked(result: Option<Checked>) -> Facts {
     }
 }
 
-fn failed(fault: Fault) -> Checked {
+fn failed(fault: CheckFailure) -> Checked {
     Checked::Failed { command: "make".into(), fault, output: "boom".into() }
 }
 
-fn request(tasks: &[&str], standing: Standing) -> Request {
+fn request(tasks: &[&str], standing: RequestStatus) -> Request {
     let tasks = tasks.iter().map(|task| (*task).to_owned()).collect();
-    Request { name: "r".into(), path: "r".into(), tasks, standing, told: false }
+    Request { name: "r".into(), path: "r".into(), tasks, status: standing, told: false }
 }
 
 /// Takes the loop through one verdict, as a step does.
 fn step(state: &mut Loop, facts: &Facts) -> Status {
     let verdict = decide(state, facts);
     state.apply(facts, &verdict);
-    if verdict.course == Course::Continue {
+    if verdict.action == Action::Continue {
         state.open_turn(facts, facts.now);
     }
     state.status
@@ -104,12 +105,12 @@ fn among_many_a_vanished_task_is_reported() {
 #[test]
 fn the_loop_waits_only_when_every_task_left_has_a_request() {
     let (tasks, pending) =
-        ([("a", Source), ("b", Source), ("c", Done)], |tasks| request(tasks, Standing::Pending));
+        ([("a", Source), ("b", Source), ("c", Done)], |tasks| request(tasks, RequestStatus::Pending));
     assert_eq!(files(false, &tasks, &[pending(&["a"]), pending(&["c"])]).0, Status::Running);
     assert_eq!(files(false, &tasks, &[pending(&[])]).0, Status::Running);
     assert_eq!(files(false, &tasks, &[pending(&["a"]), pending(&[])]).0, Status::Waiting);
     assert_eq!(files(false, &tasks, &[pending(&["a", "b"])]).0, Status::Waiting);
-    let decided = [pending(&["a", "b"]), request(&["a"], Standing::Rejected)];
+    let decided = [pending(&["a", "b"]), request(&["a"], RequestStatus::Rejected)];
     assert_eq!(files(false, &tasks, &decided), (Status::Running, "r was rejected.".into()));
 }
 
@@ -117,22 +118,28 @@ fn the_loop_waits_only_when_every_task_left_has_a_request() {
 fn blocked_pauses_unless_a_request_is_all_that_is_missing() {
     let blocked = said("<blocked>no key</blocked>");
     assert_eq!(outcome(&at(5, 5), &blocked), (Status::Paused, "The agent is blocked: no key.".into()));
-    let requests = vec![request(&[], Standing::Pending)];
+    let requests = vec![request(&[], RequestStatus::Pending)];
     assert_eq!(outcome(&at(1, 5), &Facts { requests, ..blocked }).0, Status::Waiting);
     assert_eq!(outcome(&at(1, 5), &said(&format!("<blocked>no key</blocked>\n{CLAIM}"))).0, Status::Paused);
 }
 
 #[test]
 fn a_check_that_cannot_run_pauses_where_one_that_fails_goes_on() {
-    assert_eq!(outcome(&at(1, 5), &checked(Some(failed(Fault::TimedOut(5))))).0, Status::Running);
-    assert_eq!(outcome(&at(1, 5), &checked(Some(failed(Fault::CannotRun("x".into()))))).0, Status::Paused);
+    assert_eq!(outcome(&at(1, 5), &checked(Some(failed(CheckFailure::TimedOut(5))))).0, Status::Running);
+    assert_eq!(
+        outcome(&at(1, 5), &checked(Some(failed(CheckFailure::CannotRun("x".into()))))).0,
+        Status::Paused
+    );
 }
 
 #[test]
 fn a_refusal_is_kept_for_the_turn_after_a_limit() {
     let mut state = at(5, 5);
-    assert_eq!(step(&mut state, &checked(Some(failed(Fault::Ended("exit 1".into()))))), Status::LimitReached);
-    assert!(state.own.feedback.ends_with("```\nboom\n```"));
+    assert_eq!(
+        step(&mut state, &checked(Some(failed(CheckFailure::Ended("exit 1".into()))))),
+        Status::LimitReached
+    );
+    assert!(state.runtime.feedback.ends_with("```\nboom\n```"));
 }
 
 #[test]
@@ -204,7 +211,7 @@ fn minute(minute: i64) -> Time {
 fn waiting_uses_none_of_the_time_budget() {
     let mut state = Loop { max_time: Some(600), ..at(1, 20) };
     state.open_turn(&Facts::default(), minute(0));
-    let requests = vec![request(&[], Standing::Pending)];
+    let requests = vec![request(&[], RequestStatus::Pending)];
     assert_eq!(step(&mut state, &Facts { now: minute(6), requests, ..said("") }), Status::Waiting);
     assert_eq!(step(&mut state, &Facts { now: minute(500), ..Facts::default() }), Status::Running);
     assert_eq!(step(&mut state, &Facts { now: minute(503), ..said("") }), Status::Running);
@@ -246,7 +253,7 @@ proptest! {
         looks in prop::collection::vec(0..4_usize, 40),
     ) {
         let (mut state, mut turns) = (at(0, limit), 0);
-        let pending = vec![request(&[], Standing::Pending)];
+        let pending = vec![request(&[], RequestStatus::Pending)];
         while !state.status.is_finished() {
             let looks = looks[turns];
             turns += 1;
@@ -270,13 +277,13 @@ proptest! {
             None,
             Some(Checked::Abandoned),
             Some(Checked::Tampered(vec!["t".into()])),
-            Some(failed(Fault::TimedOut(1))),
-            Some(failed(Fault::CannotRun(String::new()))),
+            Some(failed(CheckFailure::TimedOut(1))),
+            Some(failed(CheckFailure::CannotRun(String::new()))),
         ]),
         iteration in 1..4_u32,
     ) {
         let mut state = Loop { completion_strategy: Some(strategy), status, ..at(iteration, 3) };
-        state.own.turn = turn;
+        state.runtime.turn = turn;
         let tasks = (strategy == Strategy::FileMovement).then(|| Ok(TaskFacts::default()));
         prop_assert_ne!(outcome(&state, &Facts { tasks, ..checked(result) }).0, Status::Completed);
     }
@@ -284,16 +291,16 @@ proptest! {
 
 #[test]
 fn a_wake_up_within_the_bound_is_waited_for_each_time_and_any_other_once() {
-    let now = crate::engine::Time::default();
-    let at = |seconds| crate::engine::waiting::after(now, seconds);
+    let now = Time::default();
+    let at = |seconds| waiting::after(now, seconds);
     let until = |due: Option<u64>, has_waited: bool| {
         let mut state = Loop::default();
-        state.own.waited_for = Vec::from_iter(has_waited.then(|| "cron".to_owned()));
+        state.runtime.waited_for = Vec::from_iter(has_waited.then(|| "cron".to_owned()));
         let background = vec![BackgroundTask { id: "cron".into(), label: String::new(), due: due.map(at) }];
         match decide(&state, &Facts { now, message: Some(String::new()), background, ..Facts::default() })
-            .course
+            .action
         {
-            Course::Wait(Awaited::Background { until, .. }) => Some(until),
+            Action::Wait(WaitReason::Background { until, .. }) => Some(until),
             _ => None,
         }
     };
@@ -305,17 +312,13 @@ fn a_wake_up_within_the_bound_is_waited_for_each_time_and_any_other_once() {
 
 #[test]
 fn time_in_which_the_agent_was_suspended_spends_no_budget() {
-    let began = crate::engine::Time::default();
+    let began = Time::default();
     let mut state = Loop { max_time: Some(60), ..Loop::default() };
     state.open_turn(&Facts::default(), began);
-    let facts = Facts {
-        now: crate::engine::waiting::after(began, 100),
-        message: Some(String::new()),
-        ..Facts::default()
-    };
-    assert_eq!(decide(&state, &facts).course, Course::End(Status::LimitReached));
+    let facts = Facts { now: waiting::after(began, 100), message: Some(String::new()), ..Facts::default() };
+    assert_eq!(decide(&state, &facts).action, Action::End(Status::LimitReached));
     state.note_suspension(std::time::Duration::from_secs(90));
     let verdict = decide(&state, &facts);
     state.apply(&facts, &verdict);
-    assert_eq!((verdict.course, state.worked(facts.now)), (Course::Continue, 10));
+    assert_eq!((verdict.action, state.worked(facts.now)), (Action::Continue, 10));
 }

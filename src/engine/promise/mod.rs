@@ -4,9 +4,9 @@
 //! finds each tag and its setting in the Markdown; `wording` reads the sentence around it. Doubt counts
 //! as a mention: that costs one more turn, where a false claim would cost the task.
 
-mod wording;
+pub mod wording;
 
-use super::words;
+use crate::text::words;
 
 const OPEN: &str = "<promise>";
 const CLOSE: &str = "</promise>";

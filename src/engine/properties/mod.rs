@@ -9,9 +9,9 @@ use proptest::prelude::{prop, prop_assert, prop_assert_eq, proptest};
 use proptest::test_runner::TestRunner;
 
 use self::world::{Happening, World, happenings, loops, worlds};
-use super::{
-    Awaited, Checked, Course, Failure, Loop, Origin, Phase, Status, Strategy, Time, decide, decide_failure,
-    stories, wants_checks,
+use crate::engine::{
+    Action, ApiError, Checked, Facts, Loop, Origin, Phase, Status, Strategy, Time, WaitReason, decide,
+    decide_api_error, stories, wants_checks,
 };
 
 /// Takes a loop through the engine in the order in which `control` does.
@@ -22,8 +22,8 @@ struct Life {
 
 impl Life {
     fn new(mut state: Loop) -> Self {
-        state.own.origin = Origin::Session;
-        state.own.turn_began = state.own.began;
+        state.runtime.origin = Origin::Session;
+        state.runtime.turn_began = state.runtime.began;
         Self { state, now: Time::default() }
     }
 
@@ -31,12 +31,14 @@ impl Life {
         let (state, now) = (&mut self.state, self.now);
         match happening {
             Happening::Stop(world) => self.step(world, true),
-            Happening::Look(world) if state.status == Status::Waiting || state.own.turn != Phase::Open => {
+            Happening::Look(world)
+                if state.status == Status::Waiting || state.runtime.turn != Phase::Open =>
+            {
                 self.step(world, false);
             }
             Happening::ApiError(kind) if state.status.is_going() => {
-                let failure = Failure::reported(kind, "", None);
-                state.fail(&decide_failure(state, &failure, now), now);
+                let failure = ApiError::reported(kind, "", None);
+                state.fail(&decide_api_error(state, &failure, now), now);
             }
             Happening::Escape if state.status.is_going() => state.interrupt(now),
             Happening::SessionEnds => state.lose_session("Its session ended", Some(now)),
@@ -60,17 +62,18 @@ impl Life {
     fn step(&mut self, world: &World, stopped: bool) {
         self.now += chrono::TimeDelta::seconds(world.seconds_later.into());
         let state = &mut self.state;
-        if state.status.is_finished() || (state.status == Status::Paused && state.own.turn != Phase::Open) {
+        if state.status.is_finished() || (state.status == Status::Paused && state.runtime.turn != Phase::Open)
+        {
             return;
         }
         let mut facts = world.facts(state, self.now, stopped);
-        while let Some(due) = stories::review(state, &facts).and_then(|mut review| review.due.pop()) {
+        while let Some(due) = stories::progress(state, &facts).and_then(|mut progress| progress.due.pop()) {
             facts.story_checks.insert(due, world.check.clone());
         }
         facts.checked = wants_checks(state, &facts).then(|| world.check.clone());
         let verdict = decide(state, &facts);
         state.apply(&facts, &verdict);
-        if verdict.course == Course::Continue {
+        if verdict.action == Action::Continue {
             state.open_turn(&facts, self.now);
         }
     }
@@ -93,7 +96,7 @@ fn always(rule: impl Fn(&Loop, &Happening, &Loop) -> Option<String>) -> Vec<Stri
 }
 
 fn recorded(state: &Loop) -> u32 {
-    state.own.last_record.as_ref().map_or(0, |record| record.iteration)
+    state.runtime.last_record.as_ref().map_or(0, |record| record.iteration)
 }
 
 #[test]
@@ -102,7 +105,10 @@ fn iterations_count_up_by_one_to_the_limit_and_each_gets_one_record() {
         assert!((before.iteration()..=before.iteration() + 1).contains(&after.iteration()));
         assert!(Some(after.iteration()) <= after.limit());
         assert_eq!(recorded(after), after.turns_ended());
-        assert!(after.own.last_record == before.own.last_record || recorded(after) == recorded(before) + 1);
+        assert!(
+            after.runtime.last_record == before.runtime.last_record
+                || recorded(after) == recorded(before) + 1
+        );
         Some(after.status.label().into())
     });
     assert_eq!(seen, ["cancelled", "completed", "failed", "limit reached", "paused", "running", "waiting"]);
@@ -128,15 +134,15 @@ fn nothing_completes_past_a_check_that_did_not_pass_or_before_its_minimum() {
 #[test]
 fn waiting_uses_no_iteration_time_or_tokens() {
     let seen = always(|before, _, after| {
-        let awaited = before.own.awaited.as_ref()?;
-        let goes_on = after.status == Status::Running && after.own.turn == Phase::Open;
+        let awaited = before.runtime.awaited.as_ref()?;
+        let goes_on = after.status == Status::Running && after.runtime.turn == Phase::Open;
         // Only a prompt uses an iteration, and a retry keeps the number of the turn that failed.
-        let next = u32::from(goes_on && before.own.turn != Phase::CutShort);
+        let next = u32::from(goes_on && before.runtime.turn != Phase::CutShort);
         assert!(after.iteration() <= before.iteration() + next);
-        if before.own.turn != Phase::Open {
-            let spent = |state: &Loop| (recorded(state), state.own.worked_ms, state.own.tokens);
+        if before.runtime.turn != Phase::Open {
+            let spent = |state: &Loop| (recorded(state), state.runtime.worked_ms, state.runtime.tokens);
             assert_eq!(spent(after), spent(before));
-        } else if matches!(after.own.awaited, Some(Awaited::Background { .. })) {
+        } else if matches!(after.runtime.awaited, Some(WaitReason::Background { .. })) {
             assert_eq!(recorded(after), recorded(before));
         }
         Some(awaited.name().into())
@@ -152,7 +158,7 @@ fn nothing_revives_a_loop_that_was_cancelled_or_completed() {
         }
         (!before.status.can_resume()).then(|| {
             assert_eq!((after.status, after.iteration()), (before.status, before.iteration()));
-            assert_eq!(decide(after, &super::Facts::default()).course, Course::End(before.status));
+            assert_eq!(decide(after, &Facts::default()).action, Action::End(before.status));
             before.status.label().into()
         })
     });

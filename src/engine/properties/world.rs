@@ -4,8 +4,8 @@ use proptest::prelude::{Just, Strategy as Draw, any, prop, prop_oneof};
 use proptest::sample::select;
 
 use crate::engine::{
-    BackgroundTask, Changes, Checked, Contract, Facts, Fault, Loop, Pass, Request, Standing, Strategy,
-    TaskFacts, Time, Usage, Whereabouts,
+    BackgroundTask, Changes, CheckFailure, Checked, Contract, Facts, Loop, Pass, Request, RequestStatus,
+    Strategy, TaskFacts, Time, Usage, Whereabouts,
 };
 use crate::prd::Story;
 use crate::prd::checklist::{Checkbox, Plan};
@@ -34,7 +34,7 @@ pub struct World {
     pub tasks: [Whereabouts; 2],
     /// Of two stories, or two boxes.
     pub marks: [bool; 2],
-    pub request: Option<Standing>,
+    pub request: Option<RequestStatus>,
     pub background: Option<u8>,
     pub changed: bool,
     pub planning: bool,
@@ -60,7 +60,7 @@ impl World {
             name: "r".into(),
             path: "r".into(),
             tasks: Vec::new(),
-            standing,
+            status: standing,
             told: false,
         };
         let task = |id: u8| BackgroundTask { id: id.to_string(), label: "build".into(), due: None };
@@ -112,14 +112,14 @@ pub fn loops() -> impl Draw<Value = Loop> {
 }
 
 pub fn worlds() -> impl Draw<Value = World> {
-    use Standing::{Approved, Expired, Pending, Rejected, Vanished};
+    use RequestStatus::{Approved, Expired, Pending, Rejected, Vanished};
     let failed = |fault| Checked::Failed { command: "make".into(), fault, output: "boom".into() };
     let check = prop_oneof![
         Just(Checked::Passed(Pass::default())),
         select(vec![
-            failed(Fault::Ended("exit 1".into())),
-            failed(Fault::TimedOut(1)),
-            failed(Fault::CannotRun("it is gone".into())),
+            failed(CheckFailure::Ended("exit 1".into())),
+            failed(CheckFailure::TimedOut(1)),
+            failed(CheckFailure::CannotRun("it is gone".into())),
             Checked::Tampered(vec!["t".into()]),
             Checked::Abandoned,
         ]),

@@ -112,7 +112,8 @@ fn first_with_words<'a>(lines: impl Iterator<Item = &'a str>, prefix: usize) -> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::promise::{self, Reading};
+    use crate::engine::promise;
+    use crate::engine::promise::Reading;
 
     const TAG: &str = "<promise>DONE</promise>";
     const PROMPT: &str = "Ralph loop, iteration 1 of 10.\n\nTask:\nMove the parser to its own crate.\n\n## Done\n\n\

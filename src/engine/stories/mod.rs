@@ -1,13 +1,14 @@
 //! The `prd` strategy: which story a turn gets, and which of the agent's marks stand.
 
-mod telling;
+pub mod messages;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Awaited, Checked, Facts, Loop, Phase, waits};
-use crate::prd::{self, Story};
+use crate::engine::{Checked, Facts, Loop, Phase, WaitReason, waits};
+use crate::prd;
+use crate::prd::Story;
 
 const DEFAULT_ATTEMPTS: u32 = 3;
 
@@ -36,7 +37,7 @@ pub struct StoryNotes {
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own about the story")]
 pub struct Entry {
     pub story: Story,
-    pub standing: Mark,
+    pub status: StoryStatus,
     pub is_deleted: bool,
     /// The file gives it a check that is not the contract's.
     pub has_other_check: bool,
@@ -49,7 +50,7 @@ pub struct Entry {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Mark {
+pub enum StoryStatus {
     Open,
     /// Marked by the agent, and not yet checked.
     Claimed,
@@ -62,7 +63,7 @@ pub enum Mark {
     Refused(String, String),
 }
 
-pub struct Review {
+pub struct StoryProgress {
     pub entries: Vec<Entry>,
     /// The notes, once this turn is counted.
     pub notes: StoryNotes,
@@ -78,7 +79,7 @@ fn roster(state: &Loop, contract: &[Story], file: &[Story]) -> Vec<Entry> {
         in_file.entry(story.key()).or_insert((story, true)).1 &= story.passes;
     }
     let mut known: HashSet<&str> = contract.iter().map(Story::key).collect();
-    let joined = state.own.stories.joined.iter().chain(file).filter(|story| known.insert(story.key()));
+    let joined = state.runtime.stories.joined.iter().chain(file).filter(|story| known.insert(story.key()));
     let all = contract.iter().cloned().chain(joined.map(|it| Story {
         verify: Vec::new(),
         passes: false,
@@ -87,17 +88,17 @@ fn roster(state: &Loop, contract: &[Story], file: &[Story]) -> Vec<Entry> {
     let entry = |mut story: Story| {
         // A mark on another story that has taken its id is not its own.
         let found = in_file.get(story.key()).filter(|(now, _)| now.title == story.title);
-        let accepted = state.own.stories.accepted.get(story.key()).copied().unwrap_or(story.passes);
+        let accepted = state.runtime.stories.accepted.get(story.key()).copied().unwrap_or(story.passes);
         // Only the contract can skip a story. The file can only bring a skipped story back.
         let is_skipped_in_file = found.is_some_and(|(now, _)| now.skipped.is_some());
-        if (found.is_some() && !is_skipped_in_file) || state.own.stories.revived.contains(story.key()) {
+        if (found.is_some() && !is_skipped_in_file) || state.runtime.stories.revived.contains(story.key()) {
             story.skipped = None;
         }
         let standing = match found {
-            Some((_, true)) if accepted => Mark::Passed,
-            Some((_, true)) => Mark::Claimed,
-            _ if story.skipped.is_some() => Mark::Skipped,
-            _ => Mark::Open,
+            Some((_, true)) if accepted => StoryStatus::Passed,
+            Some((_, true)) => StoryStatus::Claimed,
+            _ if story.skipped.is_some() => StoryStatus::Skipped,
+            _ => StoryStatus::Open,
         };
         if let Some((now, _)) = found {
             (story.priority, story.line, story.notes, story.mark) =
@@ -112,7 +113,7 @@ fn roster(state: &Loop, contract: &[Story], file: &[Story]) -> Vec<Entry> {
             edited: found.map(|(now, _)| edited_parts(&story, now)).unwrap_or_default(),
             is_skipped_too_late: is_skipped_in_file && story.skipped.is_none(),
             story,
-            standing,
+            status: standing,
             is_deleted: found.is_none(),
             has_other_check,
             ran_no_test: false,
@@ -134,29 +135,30 @@ fn edited_parts(agreed: &Story, now: &Story) -> Vec<&'static str> {
 }
 
 /// A story's first command that has not passed, and its result if it has one.
-fn hitch<'a>(story: &'a Story, facts: &'a Facts) -> Option<(&'a String, Option<&'a Checked>)> {
+fn first_failing_check<'a>(story: &'a Story, facts: &'a Facts) -> Option<(&'a String, Option<&'a Checked>)> {
     let results = story.verify.iter().map(|command| (command, facts.story_checks.get(command)));
     results.into_iter().find(|(_, result)| !matches!(result, Some(Checked::Passed(_))))
 }
 
 /// `None` unless this is a loop on stories, and they could be read.
-pub fn review(state: &Loop, facts: &Facts) -> Option<Review> {
+pub fn progress(state: &Loop, facts: &Facts) -> Option<StoryProgress> {
     let mut entries = roster(state, &facts.contract.stories, facts.stories.as_ref()?.as_ref().ok()?);
     let mut due = Vec::new();
-    for entry in entries.iter_mut().filter(|entry| entry.standing == Mark::Claimed) {
-        match hitch(&entry.story, facts) {
+    for entry in entries.iter_mut().filter(|entry| entry.status == StoryStatus::Claimed) {
+        match first_failing_check(&entry.story, facts) {
             _ if facts.planning || facts.interrupted.is_some() => {}
             Some((command, None)) => due.push(command.clone()),
             // What the check needs may be what still runs in the background.
-            Some(_) if matches!(waits(state, facts), Some((Awaited::Background { .. }, _))) => {}
+            Some(_) if matches!(waits(state, facts), Some((WaitReason::Background { .. }, _))) => {}
             Some((_, Some(result))) => {
-                entry.standing =
-                    result.refusal().map_or(Mark::Claimed, |(why, output)| Mark::Refused(why, output));
+                entry.status = result
+                    .refusal()
+                    .map_or(StoryStatus::Claimed, |(why, output)| StoryStatus::Refused(why, output));
             }
             None => {
-                entry.standing = Checked::Tampered(facts.tampered.clone())
+                entry.status = Checked::Tampered(facts.tampered.clone())
                     .refusal()
-                    .map_or(Mark::Won, |(why, how)| Mark::Refused(why, how));
+                    .map_or(StoryStatus::Won, |(why, how)| StoryStatus::Refused(why, how));
             }
         }
     }
@@ -164,11 +166,12 @@ pub fn review(state: &Loop, facts: &Facts) -> Option<Review> {
     if entries.iter().all(Entry::is_settled) && !facts.planning && facts.interrupted.is_none() {
         let mut blamed = HashSet::new();
         for entry in entries.iter_mut().filter(|entry| entry.passes()) {
-            match hitch(&entry.story, facts) {
+            match first_failing_check(&entry.story, facts) {
                 Some((command, None)) => due.push(command.clone()),
                 Some((command, Some(result))) if blamed.insert(command.clone()) => {
-                    let again = |(why, output)| Mark::Refused(format!("It passed earlier. {why}"), output);
-                    entry.standing = result.refusal().map_or(Mark::Claimed, again);
+                    let again =
+                        |(why, output)| StoryStatus::Refused(format!("It passed earlier. {why}"), output);
+                    entry.status = result.refusal().map_or(StoryStatus::Claimed, again);
                 }
                 _ => {}
             }
@@ -180,44 +183,46 @@ pub fn review(state: &Loop, facts: &Facts) -> Option<Review> {
             results.any(|it| matches!(it, Checked::Passed(pass) if !pass.without_tests.is_empty()));
     }
     let limit = state.story_attempts.unwrap_or(DEFAULT_ATTEMPTS);
-    Some(Review { notes: noted(state, facts, &entries), entries, due, limit })
+    Some(StoryProgress { notes: noted(state, facts, &entries), entries, due, limit })
 }
 
 /// The same as if no turn were open, so that nothing is counted against a story.
-pub fn review_at_rest(state: &Loop, facts: &Facts) -> Option<Review> {
+pub fn progress_at_rest(state: &Loop, facts: &Facts) -> Option<StoryProgress> {
     facts.stories.as_ref()?;
     let mut resting = state.clone();
-    resting.own.turn = Phase::Closed;
-    review(&resting, facts)
+    resting.runtime.turn = Phase::Closed;
+    progress(&resting, facts)
 }
 
 fn noted(state: &Loop, facts: &Facts, entries: &[Entry]) -> StoryNotes {
-    let mut notes = state.own.stories.clone();
+    let mut notes = state.runtime.stories.clone();
     notes.joined = entries[facts.contract.stories.len()..].iter().map(|entry| entry.story.clone()).collect();
     for (agreed, entry) in facts.contract.stories.iter().zip(entries) {
-        if agreed.skipped.is_some() && entry.standing != Mark::Skipped {
+        if agreed.skipped.is_some() && entry.status != StoryStatus::Skipped {
             notes.revived.insert(agreed.key().to_owned());
         }
     }
     // A turn that ends in a wait has not had its chance yet.
-    let counts = state.own.turn == Phase::Open
+    let counts = state.runtime.turn == Phase::Open
         && !facts.planning
         && facts.interrupted.is_none()
         && waits(state, facts).is_none();
-    for Entry { story, standing, .. } in entries {
+    for Entry { story, status: standing, .. } in entries {
         let key = story.key();
         match standing {
-            Mark::Passed | Mark::Claimed | Mark::Skipped => continue,
-            Mark::Won => drop((notes.attempts.remove(key), notes.refusals.remove(key))),
-            Mark::Refused(why, output) => {
+            StoryStatus::Passed | StoryStatus::Claimed | StoryStatus::Skipped => continue,
+            StoryStatus::Won => drop((notes.attempts.remove(key), notes.refusals.remove(key))),
+            StoryStatus::Refused(why, output) => {
                 drop(notes.refusals.insert(key.to_owned(), format!("{why} {output}")));
             }
-            Mark::Open => {}
+            StoryStatus::Open => {}
         }
-        if matches!(standing, Mark::Refused(..)) && notes.accepted.get(key).copied().unwrap_or(story.passes) {
+        if matches!(standing, StoryStatus::Refused(..))
+            && notes.accepted.get(key).copied().unwrap_or(story.passes)
+        {
             *notes.relapses.entry(key.to_owned()).or_default() += 1;
         }
-        let accepted = *standing == Mark::Won;
+        let accepted = *standing == StoryStatus::Won;
         if accepted == story.passes {
             notes.accepted.remove(key);
         } else {
@@ -232,36 +237,41 @@ fn noted(state: &Loop, facts: &Facts, entries: &[Entry]) -> StoryNotes {
 
 impl Entry {
     pub fn passes(&self) -> bool {
-        matches!(self.standing, Mark::Won | Mark::Passed)
+        matches!(self.status, StoryStatus::Won | StoryStatus::Passed)
     }
 
     /// Whether the loop has nothing more to do for it.
     fn is_settled(&self) -> bool {
-        self.passes() || self.standing == Mark::Skipped
+        self.passes() || self.status == StoryStatus::Skipped
     }
 
     fn is_open(&self) -> bool {
-        matches!(self.standing, Mark::Open | Mark::Refused(..))
+        matches!(self.status, StoryStatus::Open | StoryStatus::Refused(..))
     }
 }
 
-impl Review {
+impl StoryProgress {
     /// The keys of the stories that `fit`. A skipped story is never among them.
     pub fn keys(&self, fit: impl Fn(&Entry) -> bool) -> Vec<&str> {
-        let wanted = self.entries.iter().filter(|entry| !matches!(entry.standing, Mark::Skipped));
+        let wanted = self.entries.iter().filter(|entry| !matches!(entry.status, StoryStatus::Skipped));
         wanted.filter(|entry| fit(entry)).map(|entry| entry.story.key()).collect()
     }
 
     pub fn skipped(&self) -> impl Iterator<Item = &Story> {
-        self.entries.iter().filter(|entry| matches!(entry.standing, Mark::Skipped)).map(|entry| &entry.story)
+        self.entries
+            .iter()
+            .filter(|entry| matches!(entry.status, StoryStatus::Skipped))
+            .map(|entry| &entry.story)
     }
 
     pub fn has_new_marks(&self) -> bool {
-        self.entries.iter().any(|entry| !matches!(entry.standing, Mark::Open | Mark::Passed | Mark::Skipped))
+        self.entries.iter().any(|entry| {
+            !matches!(entry.status, StoryStatus::Open | StoryStatus::Passed | StoryStatus::Skipped)
+        })
     }
 
     pub fn refused(&self) -> Vec<&str> {
-        self.keys(|entry| matches!(entry.standing, Mark::Refused(..)))
+        self.keys(|entry| matches!(entry.status, StoryStatus::Refused(..)))
     }
 
     pub fn is_set_aside(&self, entry: &Entry) -> bool {

@@ -1,5 +1,6 @@
 //! The second copy that a sync client makes of a file that was changed in two places.
 
+use crate::text::words;
 /// What clients put in brackets, among a device's name and a date. Dropbox translates its phrase.
 const PHRASES: [&str; 10] = [
     "conflicted copy",
@@ -27,7 +28,7 @@ const WHOLE_PHRASES: [&str; 5] = [
 ///
 /// Names such as `a 2.md` and `a (1).md` show nothing, because people give them to different files too.
 pub fn is_conflict_copy(path: &str, exists: &dyn Fn(&str) -> bool) -> bool {
-    let lowered = crate::engine::words::composed(path).to_lowercase();
+    let lowered = words::composed(path).to_lowercase();
     lowered.split('/').any(|name| has_phrase(name) || has_suffix(name))
         || without_computer_name(path).is_some_and(|original| exists(&original))
 }

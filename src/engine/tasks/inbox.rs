@@ -1,8 +1,8 @@
 //! Which files in the folder of tasks are tasks, and why others are left out.
 
-use super::conflict::is_conflict_copy;
 use crate::engine::VAULT_FOLDERS;
-use crate::engine::words::one_line;
+use crate::engine::tasks::conflict::is_conflict_copy;
+use crate::text::words::one_line;
 
 /// Why a file is not run as a task, although a person may expect it to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

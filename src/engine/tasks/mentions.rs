@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
-use super::file_name;
 use crate::engine::VAULT_FOLDERS;
-use crate::engine::words::composed;
+use crate::engine::tasks::file_name;
+use crate::text::words;
+use crate::text::words::composed;
 
 /// Names to look for in texts, each with a value.
 pub struct Dictionary<T>(BTreeMap<String, Vec<T>>);
@@ -171,7 +172,7 @@ fn best_fit<'a>(tasks: &[&'a str], before: &str) -> Option<Candidates<'a>> {
     let fits = |task: &&str| {
         let Some((folders, _)) = task.rsplit_once('/') else { return false };
         let folders = composed(folders).to_lowercase() + "/";
-        let end = crate::engine::words::tail(before, folders.chars().count() + 1);
+        let end = words::tail(before, folders.chars().count() + 1);
         end.to_lowercase().replace('\\', "/").strip_suffix(&folders).is_some_and(can_start)
     };
     tasks.iter().copied().filter(fits).max_by_key(|task| task.len()).map(|task| vec![task])
@@ -179,6 +180,7 @@ fn best_fit<'a>(tasks: &[&'a str], before: &str) -> Option<Candidates<'a>> {
 
 #[cfg(test)]
 mod tests {
+
     use super::*;
 
     #[test]

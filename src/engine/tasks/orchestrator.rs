@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::file_name;
 use crate::engine::Loop;
+use crate::engine::tasks::file_name;
 
 const TASK_FIELDS: [&str; 4] = ["original_path", "task_path", "task_file_path", "source_path"];
 const TARGET_FIELDS: [&str; 4] = ["target_path", "done_path", "done_file", "destination_path"];
@@ -26,7 +26,7 @@ impl Loop {
     }
 
     /// Fills in the task and its folders, where Ralph's own fields do not give them.
-    pub(in crate::engine) fn read_orchestrators_paths(&mut self) {
+    pub fn read_orchestrators_paths(&mut self) {
         let derived = self.unknown.get(DERIVED).and_then(Value::as_str);
         let is_derived = derived.is_some() && derived == self.task_file.as_deref();
         let owned = |(folder, name): (&str, Option<&str>)| (folder.to_owned(), name.map(str::to_owned));
@@ -50,7 +50,7 @@ impl Loop {
     }
 
     /// The new name that an orchestrator wants the loop's one task to have in Done.
-    pub(super) fn target_name(&self) -> Option<&str> {
+    pub fn target_name(&self) -> Option<&str> {
         let name = self.given_path(&TARGET_FIELDS)?.1?;
         let task = self.task_file.as_deref()?;
         (self.more_task_files.is_empty() && split(task).1 != Some(name)).then_some(name)

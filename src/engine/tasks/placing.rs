@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{History, Whereabouts, file_name};
-use crate::engine::words::composed;
-use crate::engine::{Loop, Phase};
+use crate::engine::tasks::{History, file_name};
+use crate::engine::{Loop, Phase, Whereabouts};
+use crate::text::words::composed;
 
 /// A file outside the source folder that has a task's name, with or without a number.
 pub struct Namesake {
@@ -99,7 +99,7 @@ impl<'a> Namesakes<'a> {
         let (mut placed, mut used, blank) = (Vec::new(), HashSet::new(), History::default());
         for clue in [Sure, StillAway, Added, Away, Replaced, DoubtfullyAway] {
             lost.retain(|task| {
-                let history = self.state.own.tasks.history.get(task).unwrap_or(&blank);
+                let history = self.state.runtime.tasks.history.get(task).unwrap_or(&blank);
                 let names = history.free_names.iter().map(String::as_str);
                 let found = names
                     .chain([self.state.filing_name(task), file_name(task)])
@@ -130,7 +130,9 @@ impl<'a> Namesakes<'a> {
                 let told = history.free_names.last().map_or(self.state.filing_name(task), String::as_str);
                 file.is_filed() && name == composed(told)
             }
-            (Clue::StillAway, Age::New) => is_away && history.is_away && self.state.own.turn != Phase::Open,
+            (Clue::StillAway, Age::New) => {
+                is_away && history.is_away && self.state.runtime.turn != Phase::Open
+            }
             (Clue::Added, Age::New) => is_added(),
             (Clue::Away, Age::New) | (Clue::DoubtfullyAway, _) => is_away,
             (Clue::Replaced, _) => file.is_filed() && !history.has_twin,

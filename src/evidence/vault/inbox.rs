@@ -3,8 +3,10 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::Folders;
-use crate::engine::tasks::inbox::{self, LeftOut};
+use crate::engine::tasks;
+use crate::engine::tasks::inbox;
+use crate::engine::tasks::inbox::LeftOut;
+use crate::evidence::vault::Folders;
 use crate::sys::file;
 
 /// The tasks and the files that are left out, by their paths from the folder, in order.
@@ -55,7 +57,7 @@ impl Folders {
 
     /// Whether a task of this name waits, or has been moved on.
     fn has_file(&self, task: &str) -> bool {
-        let name = crate::engine::tasks::file_name(task);
+        let name = tasks::file_name(task);
         self.source.join(task).exists()
             || self
                 .destinations()

@@ -5,14 +5,15 @@ use std::io;
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::stamps::{identity, size_and_date};
-use super::tree::{self, Entry};
-use super::{Folders, named_tasks};
 use crate::engine::tasks::placing::Age;
 use crate::engine::tasks::{OldContent, file_name};
-use crate::engine::words::{self, composed};
 use crate::engine::{Loop, PENDING_APPROVAL, Whereabouts};
+use crate::evidence::vault::stamps::{identity, size_and_date};
+use crate::evidence::vault::tree::Entry;
+use crate::evidence::vault::{Folders, named_tasks, tree};
 use crate::sys::file;
+use crate::text::words;
+use crate::text::words::composed;
 
 /// How much of an old copy's start is compared.
 const COMPARED: u64 = 64 * 1024;
@@ -47,7 +48,7 @@ impl Folders {
             }
         }
         let stamp = |task: &String| file::stamp_of(&self.source.join(task));
-        let notes = &mut state.own.tasks;
+        let notes = &mut state.runtime.tasks;
         notes.task_stamps =
             waiting.iter().filter(|task| copied.contains(&*composed(file_name(task)))).map(stamp).collect();
         notes.old_contents = contents;
@@ -76,7 +77,7 @@ fn digest_of_start(path: &Path, length: u64) -> Option<String> {
 }
 
 /// A loop's notes on old copies, ready to be searched.
-pub(super) struct OldCopies<'a> {
+pub struct OldCopies<'a> {
     vault: &'a Path,
     stamps: HashSet<&'a str>,
     traits: HashSet<&'a str>,
@@ -86,7 +87,7 @@ pub(super) struct OldCopies<'a> {
 
 impl<'a> OldCopies<'a> {
     pub fn of(state: &'a Loop, vault: &'a Path) -> Self {
-        let notes = &state.own.tasks;
+        let notes = &state.runtime.tasks;
         Self {
             vault,
             stamps: notes.old_copies.iter().map(String::as_str).collect(),

@@ -11,8 +11,8 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
 use self::story::{FLAGS, Found, field, text_of};
-use super::position::Lines;
-use super::{LONGEST_ID, MOST_ALIKE, MOST_STORIES, Prd, Problem, Story, bounds, fence};
+use crate::prd::position::Lines;
+use crate::prd::{LONGEST_ID, MOST_ALIKE, MOST_STORIES, Prd, Problem, Story, bounds, fence};
 
 const DEEPEST: usize = 128;
 /// Keys that hold stories, the surest first, and keys that hold groups of them.

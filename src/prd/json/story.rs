@@ -3,7 +3,7 @@
 use jsonc_parser::ast::{Object, ObjectProp, Value};
 use jsonc_parser::common::Ranged;
 
-use super::{Unmark, task_master};
+use crate::prd::json::{Unmark, task_master};
 use crate::prd::position::Lines;
 use crate::prd::{Criterion, Problem, Story, is_done, rank, skip};
 

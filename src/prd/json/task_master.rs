@@ -4,8 +4,10 @@ use std::collections::HashSet;
 
 use jsonc_parser::ast::{Object, ObjectProp, Value};
 
-use super::story::{Found, field, is_named, text_of, texts};
-use super::{STORIES, Unmark, WORK, children};
+use crate::prd;
+use crate::prd::LONGEST_ID;
+use crate::prd::json::story::{Found, field, is_named, text_of, texts};
+use crate::prd::json::{STORIES, Unmark, WORK, children, story};
 
 /// A file with a list of tasks under each tag. Ids start again in every tag, so only one tag is read.
 pub struct Tags<'a, 'b> {
@@ -41,7 +43,7 @@ impl<'a, 'b> Tags<'a, 'b> {
     pub fn adopt(&self, task: &mut Found) {
         reopen_as_pending(&mut task.unmark);
         if !self.others.is_empty() {
-            task.story.tag = Some(self.name.chars().take(crate::prd::LONGEST_ID).collect());
+            task.story.tag = Some(self.name.chars().take(LONGEST_ID).collect());
         }
     }
 }
@@ -94,10 +96,10 @@ fn describe(subtask: &Value) -> Option<String> {
     let text = |keys: &[&str]| field(object, keys).and_then(text_of);
     let name: Vec<String> = [text(&["id"]), text(&["title", "name"])].into_iter().flatten().collect();
     let name = name.join(": ");
-    if let Some(status) = super::story::skipped(object) {
+    if let Some(status) = story::skipped(object) {
         return Some(format!("- {name} ({status}, so leave it out)"));
     }
-    if text(&["status"]).is_some_and(|status| crate::prd::is_done(&status)) {
+    if text(&["status"]).is_some_and(|status| prd::is_done(&status)) {
         return Some(format!("- {name} (done)"));
     }
     let parts = [("description", ""), ("details", "Details: "), ("teststrategy", "Test strategy: ")];

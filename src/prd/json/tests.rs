@@ -1,6 +1,8 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::prd::skip;
+use crate::sys::text;
 
 /// Each story as "key", with "+" if it passes.
 fn summary(text: &str) -> String {
@@ -100,7 +102,7 @@ fn a_story_is_skipped_by_its_status_its_flag_or_its_group_unless_it_has_passed()
             {"id": "c", "deferred": true}, {"id": "d", "passes": true, "status": "cancelled"},
             {"id": "e", "title": "Cancelled orders", "status": "blocked", "skipped": false}]},
         {"status": "postponed", "tasks": [{"id": "f"}, {"id": "g", "status": "done"}]}]}"#;
-    let skipped = crate::prd::skip::names(&read(text).unwrap().stories);
+    let skipped = skip::names(&read(text).unwrap().stories);
     assert_eq!(skipped, ["a (won't do)", "b (cancelled)", "c (deferred)", "f (postponed)"]);
 }
 
@@ -126,9 +128,9 @@ proptest! {
         let file = |flag: &str| {
             let [a, b, c, d] = &gaps[..] else { unreachable!() };
             let text = format!(r#"{a}[{{"id": "x", "notes": "{notes}", "{name}": {on}}},{b}{{"id": "y", "{name}":{c}{flag}{d},}}]"#);
-            [save, &crate::sys::text::encode_like(save, &text)].concat()
+            [save, &text::encode_like(save, &text)].concat()
         };
-        let edited = crate::sys::text::edit(&file(on), |text| reopen(text, &["y"]).map_err(|it| it.to_string()));
+        let edited = text::edit(&file(on), |text| reopen(text, &["y"]).map_err(|it| it.to_string()));
         prop_assert_eq!(edited, Ok(file(off)));
     }
 }

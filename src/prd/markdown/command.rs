@@ -1,7 +1,7 @@
 //! The commands under a "Verify" label. They get run, so prose must never be taken for one.
 
-use super::lines::Kind;
-use super::outline::Node;
+use crate::prd::markdown::lines::Kind;
+use crate::prd::markdown::outline::Node;
 
 /// Programs that a check without backticks is recognised by.
 const PROGRAMS: &str = "npm npx pnpm yarn bun deno cargo pytest python python3 uv poetry tox mvn gradle dotnet rake \

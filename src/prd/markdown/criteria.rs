@@ -1,9 +1,9 @@
 //! A story's acceptance criteria: the items, paragraphs or scenarios under its label.
 
-use super::label::{self, Field};
-use super::lines::Kind;
-use super::outline::Node;
-use super::{command, marker, scenario};
+use crate::prd::markdown::label::Field;
+use crate::prd::markdown::lines::Kind;
+use crate::prd::markdown::outline::Node;
+use crate::prd::markdown::{command, label, marker, scenario};
 use crate::prd::{Criterion, checklist};
 
 #[derive(Default)]

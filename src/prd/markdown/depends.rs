@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::label;
-use super::marker::{self, Class};
+use crate::prd::markdown::marker::Class;
+use crate::prd::markdown::{label, marker};
 
 /// From one of these to the end of the line, the stories are not ones that must come first.
 const TURNS: [&str; 14] = [

@@ -1,9 +1,10 @@
 //! What a document says of the feature as a whole: its name, branch and description.
 
-use super::label::{self, Field};
-use super::lines::Kind;
-use super::outline::Node;
 use crate::prd::Prd;
+use crate::prd::markdown::label;
+use crate::prd::markdown::label::Field;
+use crate::prd::markdown::lines::Kind;
+use crate::prd::markdown::outline::Node;
 
 /// What a title calls the document, beside the feature's name.
 const KINDS: [&str; 7] = [

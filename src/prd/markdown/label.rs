@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use super::lines::{Kind, Line};
-use super::{marker, sentence};
+use crate::prd::markdown::lines::{Kind, Line};
+use crate::prd::markdown::{marker, sentence};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {

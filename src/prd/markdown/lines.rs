@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use super::label::{self, Field};
-use super::{marker, sentence, spaces};
 use crate::prd::bounds::MOST_LINES;
 use crate::prd::checklist;
+use crate::prd::markdown::label::Field;
+use crate::prd::markdown::{label, marker, sentence, spaces};
 use crate::prd::position::Lines;
 
 /// Deeper lists count as this deep, since each line is compared with all that it stands under.

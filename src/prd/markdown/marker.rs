@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use super::label::plain;
 use crate::prd::LONGEST_ID;
+use crate::prd::markdown::label::plain;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {

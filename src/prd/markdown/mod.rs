@@ -12,14 +12,14 @@ mod outline;
 mod scenario;
 mod sentence;
 mod spaces;
-mod story;
+pub mod story;
 mod strays;
 mod tasks;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::{MOST_STORIES, Prd, Problem, Story, bounds, fence};
+use crate::prd::{MOST_STORIES, Prd, Problem, Story, bounds, fence};
 
 pub const FORM: &str = "\
 ### US-001: A short title

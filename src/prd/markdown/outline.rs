@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::label::{self, Field, Label};
-use super::lines::{Kind, Line};
-use super::marker::{self, Class, Marker};
-use super::sentence;
+use crate::prd::markdown::label::{Field, Label};
+use crate::prd::markdown::lines::{Kind, Line};
+use crate::prd::markdown::marker::{Class, Marker};
+use crate::prd::markdown::{label, marker, sentence};
 
 /// A line's list depth, and its standing within that depth. Lower stands above higher.
 type Rank = (usize, usize);

@@ -1,11 +1,10 @@
 //! One story, from the lines that belong to it. What is no other field stays in its description.
 
-use super::criteria::Criteria;
-use super::label::{self, Field};
-use super::lines::Kind;
-use super::outline::Node;
-use super::sentence;
-use super::{command, depends};
+use crate::prd::markdown::criteria::Criteria;
+use crate::prd::markdown::label::Field;
+use crate::prd::markdown::lines::Kind;
+use crate::prd::markdown::outline::Node;
+use crate::prd::markdown::{command, depends, label, sentence};
 use crate::prd::{Problem, Story, is_done, is_task_id, rank, skip};
 
 #[derive(Default)]

@@ -2,10 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::label::Field;
-use super::marker::{self, Class};
-use super::outline::Node;
 use crate::prd::Problem;
+use crate::prd::markdown::label::Field;
+use crate::prd::markdown::marker;
+use crate::prd::markdown::marker::Class;
+use crate::prd::markdown::outline::Node;
 
 /// What looks like a story, or a part of one, but is in none of those that were read.
 pub fn unread(nodes: &[Node], is_read: &[bool], ids: &HashMap<String, String>) -> Vec<Problem> {

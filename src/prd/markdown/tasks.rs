@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::depends::Known;
-use super::find::{ancestors, outermost};
-use super::label::{self, Field};
-use super::lines::Kind;
-use super::marker::{self, Class, Marker};
-use super::outline::Node;
-use super::{feature, story};
+use crate::prd::markdown::depends::Known;
+use crate::prd::markdown::find::{ancestors, outermost};
+use crate::prd::markdown::label::Field;
+use crate::prd::markdown::lines::Kind;
+use crate::prd::markdown::marker::{Class, Marker};
+use crate::prd::markdown::outline::Node;
+use crate::prd::markdown::{feature, label, marker, story};
 use crate::prd::{MOST_STORIES, Prd, Problem, Story, is_task_id, skip};
 
 /// A phase's heading and opening lines are repeated in each of its tasks, so only this much of them is kept.

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::prd::skip;
+use crate::prd::{checklist, json, skip};
 
 /// Each story as "id|title|criteria".
 fn summary(text: &str) -> Vec<String> {
@@ -384,7 +384,7 @@ fn requirement_headings_are_stories_where_there_are_no_others() {
 #[test]
 fn a_status_or_a_stroke_skips_a_story_and_the_json_keeps_that() {
     let prd = read("## US-1: A\n**Status:** Deferred to May\n## ~~US-2: B~~\n## US-3: ~~C~~ D").unwrap();
-    let written = crate::prd::json::read(&prd.to_json()).unwrap();
+    let written = json::read(&prd.to_json()).unwrap();
     assert_eq!(skip::names(&written.stories), ["US-1 (deferred)", "US-2 (cancelled)"]);
 }
 
@@ -408,10 +408,10 @@ proptest! {
     fn no_input_panics_the_readers(
         text in "(\n|\n\n|# |### |- |  |1\\. |\\[ \\] |\\*\\*|`|```|\\||\\|-\\|\n|---\n|> |<br>|:|US-1|Story İ2|要件３|User Stories|ID|Acceptance Criteria|Verify|Depends on|As a |I want |Given | to |P1|Epic 1|T001 |FR-1|\\[P\\]|~~|\u{a0}|PRD|é|\\(P1\\)){0,60}",
     ) {
-        let _ = crate::prd::checklist::read(&text, false);
+        let _ = checklist::read(&text, false);
         if let Ok(prd) = read(&text) {
             let _ = prd.problems();
-            prop_assert_eq!(crate::prd::json::read(&prd.to_json()).unwrap().stories.len(), prd.stories.len());
+            prop_assert_eq!(json::read(&prd.to_json()).unwrap().stories.len(), prd.stories.len());
         }
     }
 }

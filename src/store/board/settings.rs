@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::engine::FORMAT_VERSION;
 use crate::error::Result;
 use crate::store::{home, read_versioned};
-use crate::sys::file::{self, Survives};
+use crate::sys::file;
+use crate::sys::file::Survives;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, expecting = "an object of settings")]

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::header::{Header, quoted};
 use crate::engine::FORMAT_VERSION;
 use crate::engine::lenient::parse_count;
+use crate::store::board::header::{Header, quoted};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", try_from = "String")]

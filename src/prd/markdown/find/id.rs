@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::{ancestors, with_their_like};
+use crate::prd::markdown::find::{ancestors, with_their_like};
 use crate::prd::markdown::label::Field;
 use crate::prd::markdown::lines::Kind;
-use crate::prd::markdown::marker::{self, Class};
+use crate::prd::markdown::marker;
+use crate::prd::markdown::marker::Class;
 use crate::prd::markdown::outline::Node;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,10 +6,11 @@ mod section;
 
 use std::collections::{HashMap, HashSet};
 
-use super::label::Field;
-use super::lines::Kind;
-use super::marker::{self, Class};
-use super::outline::Node;
+use crate::prd::markdown::label::Field;
+use crate::prd::markdown::lines::Kind;
+use crate::prd::markdown::marker;
+use crate::prd::markdown::marker::Class;
+use crate::prd::markdown::outline::Node;
 
 pub fn starts(nodes: &[Node]) -> Vec<usize> {
     let signs = [

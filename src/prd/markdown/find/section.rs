@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{ancestors, outermost};
+use crate::prd::markdown::find::{ancestors, outermost};
 use crate::prd::markdown::label::Field;
 use crate::prd::markdown::lines::Kind;
 use crate::prd::markdown::marker::Class;

@@ -1,0 +1,411 @@
+//! What `OpenCode` may do in a run.
+//!
+//! `OpenCode` allows every command unless a rule says otherwise, and of the rules that fit a call, the last
+//! decides. Ralph's rules can only be added after the user's. So for each tool, Ralph gives its own rules and
+//! then the user's again, which keeps the last word with the user.
+
+use regex::Regex;
+use serde_json::{Map, Value, json};
+
+use crate::agents::{LaunchSpec, rules};
+use crate::text::shell;
+use crate::text::shell::Simple;
+
+const ALLOW: &str = "allow";
+const ASK: &str = "ask";
+const DENY: &str = "deny";
+
+/// The commands that do a tool's job. None of them is granted where the user has restricted that tool.
+const STAND_INS: [(&str, &[&str]); 5] = [
+    ("edit", &["mv", "cp", "rm", "mkdir", "touch", "git mv", "git rm"]),
+    ("read", &["cat", "head", "tail", "grep", "rg", "diff", "cp", "git diff", "git log", "git show"]),
+    ("grep", &["grep", "rg"]),
+    ("glob", &["ls"]),
+    ("list", &["ls"]),
+];
+
+/// Redirections to a path that may be outside the project. `OpenCode` checks no redirection itself.
+const REDIRECTS_OUTSIDE: [&str; 12] = [
+    "*>/*", "*>* /*", "*>*\t/*", "*>*\"/*", "*>*'/*", "*>|/*", "*>&/*", "*>*:/*", "*>*..*", "*>*~*", "*>*$*",
+    "*>*`*",
+];
+/// Arguments that name a path to write to in a way that `OpenCode` does not check.
+const UNCHECKED_PATHS: [&str; 12] = [
+    "git diff*--output*",
+    "git log*--output*",
+    "git show*--output*",
+    "cp *--target*=*",
+    "mv *--target*=*",
+    "cp -t/*",
+    "mv -t/*",
+    "cp *$*",
+    "mv *$*",
+    "rm *$*",
+    "mkdir *$*",
+    "touch *$*",
+];
+
+/// A pattern, and the action for the calls that fit it.
+type Rule = (String, String);
+
+fn rule(pattern: &str, action: &str) -> Rule {
+    (pattern.to_owned(), action.to_owned())
+}
+
+/// Whether `OpenCode` would match the text with the pattern. A last ` *` also matches nothing at all.
+fn fits(text: &str, pattern: &str) -> bool {
+    let (stem, end) = pattern.strip_suffix(" *").map_or((pattern, ""), |stem| (stem, "( .*)?"));
+    let stem = regex::escape(stem).replace(r"\*", ".*").replace(r"\?", ".");
+    Regex::new(&format!("(?s)^{stem}{end}$")).is_ok_and(|regex| regex.is_match(text))
+}
+
+fn action_for<'a>(text: &str, rules: &'a [Rule]) -> Option<&'a str> {
+    rules.iter().rfind(|(pattern, _)| fits(text, pattern)).map(|(_, action)| action.as_str())
+}
+
+/// A `permission` setting by tool. A lone action stands for every tool.
+fn by_tool(permission: &Value) -> Map<String, Value> {
+    match permission {
+        Value::String(_) => Map::from_iter([("*".to_owned(), permission.clone())]),
+        _ => permission.as_object().cloned().unwrap_or_default(),
+    }
+}
+
+/// The user's rules for one tool.
+#[derive(Default)]
+struct UserRules {
+    /// The action of the last rule that fits every call.
+    default: Option<String>,
+    /// The rules after that one.
+    exceptions: Vec<Rule>,
+}
+
+impl UserRules {
+    fn read(permissions: &[&Value], tool: &str) -> Self {
+        let mut found = Self::default();
+        let all = permissions.iter().flat_map(|permission| by_tool(permission));
+        for (_, rules) in all.filter(|(name, _)| fits(tool, name)) {
+            for (pattern, action) in by_tool(&rules) {
+                let action = action.as_str().unwrap_or(DENY);
+                if pattern == "*" {
+                    found = Self { default: Some(action.to_owned()), exceptions: Vec::new() };
+                } else {
+                    found.exceptions.push(rule(&pattern, action));
+                }
+            }
+        }
+        found
+    }
+
+    fn restrict(&self) -> bool {
+        self.default.iter().chain(self.exceptions.iter().map(|(_, action)| action)).any(|it| it != ALLOW)
+    }
+
+    /// Whether `--allow` would be of no use for this call.
+    fn forbid(&self, text: &str) -> bool {
+        match action_for(text, &self.exceptions) {
+            Some(action) => action != ALLOW,
+            None => self.default.as_deref() == Some(DENY),
+        }
+    }
+}
+
+pub struct Permission {
+    /// The value of `OPENCODE_PERMISSION`.
+    pub value: Map<String, Value>,
+    /// The rules that commands are held to, and the user's among them.
+    commands: Vec<Rule>,
+    users_commands: UserRules,
+}
+
+impl Permission {
+    /// `config` is the user's whole configuration.
+    pub fn new(spec: &LaunchSpec, config: &Value) -> Self {
+        let own = &config["permission"];
+        let mut permission = Self {
+            value: by_tool(own),
+            commands: Vec::new(),
+            users_commands: UserRules::read(&[own], "bash"),
+        };
+        let mut tools = vec!["bash".to_owned(), "external_directory".to_owned()];
+        for (tool, _) in spec.agent.allow.iter().map(|rule| translate(rule)) {
+            if !tools.contains(&tool) && !spans_a_restricted_tool(&tool, own) {
+                tools.push(tool);
+            }
+        }
+        for tool in tools {
+            let rules = rules_for(&tool, spec, config);
+            permission.add(&tool, &rules);
+            if tool == "bash" {
+                permission.commands = rules;
+            }
+        }
+        permission
+    }
+
+    /// For a user whose rules are unknown: no command runs. `inherited` is the user's `OPENCODE_PERMISSION`.
+    pub fn without_commands(inherited: &Value) -> Self {
+        let mut value = by_tool(inherited);
+        value.insert("bash *".to_owned(), DENY.into());
+        let users_commands = UserRules { default: Some(DENY.to_owned()), exceptions: Vec::new() };
+        Self { value, commands: vec![rule("*", DENY)], users_commands }
+    }
+
+    fn add(&mut self, tool: &str, rules: &[Rule]) {
+        let mut patterns = Map::new();
+        for (pattern, action) in rules {
+            patterns.shift_remove(pattern);
+            patterns.insert(pattern.clone(), action.as_str().into());
+        }
+        if patterns.is_empty() {
+            return;
+        }
+        // A name that the user has used would keep its place in the order. `bash *` is a new name that fits `bash`.
+        let name = if self.value.contains_key(tool) { format!("{tool} *") } else { tool.to_owned() };
+        // Some tools take no patterns.
+        let only_action = if patterns.len() == 1 { patterns.get("*").cloned() } else { None };
+        self.value.insert(name, only_action.unwrap_or_else(|| json!(patterns)));
+    }
+
+    /// The flags that would let a denied shell line run. There are none where no `--allow` would help.
+    pub fn flags_for(&self, line: &str) -> Vec<String> {
+        let mut needed = Vec::new();
+        for command in shell::read(line) {
+            let text = spell(&command);
+            if command.call().is_empty() || action_for(&text, &self.commands) == Some(ALLOW) {
+                continue;
+            }
+            let checked = text.trim_end_matches(" >/dev/null");
+            let may_write_outside =
+                REDIRECTS_OUTSIDE.iter().chain(&UNCHECKED_PATHS).any(|it| fits(checked, it));
+            if may_write_outside || self.users_commands.forbid(&text) {
+                return Vec::new();
+            }
+            needed.extend(rules::rule_for(command.call()));
+        }
+        rules::flags(needed)
+    }
+}
+
+fn spell(command: &Simple) -> String {
+    let mut text = command.words.join(" ");
+    text.extend(command.outputs.iter().map(|file| format!(" >{file}")));
+    text
+}
+
+/// One of Claude Code's rules as a tool and a pattern of `OpenCode`'s.
+fn translate(rule: &str) -> (String, String) {
+    match rule.strip_suffix(')').and_then(|rule| rule.split_once('(')) {
+        Some(("Read" | "Edit", path)) if path.starts_with("//") => {
+            ("external_directory".to_owned(), path[1..].replace("**", "*"))
+        }
+        Some((tool, pattern)) => (tool.to_lowercase(), pattern.replace(":*", " *")),
+        None if rule.contains('_') => (rule.to_owned(), "*".to_owned()),
+        None => (rule.to_lowercase(), "*".to_owned()),
+    }
+}
+
+/// Whether a name such as `mail_*` may also stand for a tool that the user has restricted.
+fn spans_a_restricted_tool(name: &str, own: &Value) -> bool {
+    let has_wildcard = |name: &str| name.contains(['*', '?']);
+    let overlaps = |other: &str| has_wildcard(other) || fits(other, name);
+    has_wildcard(name)
+        && by_tool(own).keys().any(|other| overlaps(other) && UserRules::read(&[own], other).restrict())
+}
+
+/// All the rules for one tool, in order.
+fn rules_for(tool: &str, spec: &LaunchSpec, config: &Value) -> Vec<Rule> {
+    let user = UserRules::read(&[&config["permission"]], tool);
+    // A person who types --allow has answered the question. Ralph and a project's config.toml have not.
+    let allow: &[String] = match user.default.as_deref() {
+        None => &spec.agent.allow,
+        Some(ASK) => &spec.agent.allow_flags,
+        Some(_) => &[],
+    };
+    let mut granted: Vec<String> =
+        allow.iter().map(|rule| translate(rule)).filter(|(name, _)| name == tool).map(|it| it.1).collect();
+    let mut rules: Vec<Rule> = user.default.iter().map(|action| rule("*", action)).collect();
+    if tool == "external_directory" && user.default.is_none() {
+        granted.extend(spec.further.iter().map(|folder| format!("{}/*", folder.display())));
+    }
+    if tool == "bash" && !granted.iter().any(|pattern| pattern == "*") {
+        rules.extend(command_rules(granted, &user, spec, config));
+    } else {
+        rules.extend(granted.iter().map(|pattern| rule(pattern, ALLOW)));
+    }
+    rules.extend(user.exceptions);
+    rules
+}
+
+/// Ralph's own rules for commands. `granted` holds the patterns from `--allow`.
+fn command_rules(mut granted: Vec<String>, user: &UserRules, spec: &LaunchSpec, config: &Value) -> Vec<Rule> {
+    let mut rules = Vec::new();
+    match user.default.as_deref() {
+        Some(ASK) => return guarded(&granted, &REDIRECTS_OUTSIDE),
+        Some(_) => return rules,
+        // The user has said which commands not to run, and OpenCode allows the rest.
+        None if !user.exceptions.is_empty() => granted = vec!["*".to_owned()],
+        None => {
+            rules.push(rule("*", DENY));
+            granted.extend(default_commands(spec, config));
+        }
+    }
+    let redirections: &[&str] = if restricts("edit", spec, config) { &["*>*"] } else { &REDIRECTS_OUTSIDE };
+    rules.extend(guarded(&granted, redirections));
+    let checks = spec.checks.iter().flat_map(|check| rules::spellings(check));
+    rules.extend(checks.map(|line| rule(line, ALLOW)));
+    rules
+}
+
+/// Allows the granted commands, but not with these redirections, and not with a path that may lead outside.
+fn guarded(granted: &[String], redirections: &[&str]) -> Vec<Rule> {
+    let mut rules: Vec<Rule> = granted.iter().map(|pattern| rule(pattern, ALLOW)).collect();
+    rules.extend(redirections.iter().map(|pattern| rule(pattern, DENY)));
+    // Output can be thrown away, where that is the command's only redirection.
+    let with_arguments = granted.iter().filter(|pattern| pattern.ends_with('*'));
+    rules.extend(with_arguments.map(|pattern| rule(&format!("{pattern}>/dev/null"), ALLOW)));
+    rules.push(rule("*>*>/dev/null", DENY));
+    rules.extend(UNCHECKED_PATHS.iter().map(|pattern| rule(pattern, DENY)));
+    rules
+}
+
+/// Whether the user's rules restrict a tool, for every `OpenCode` agent or for the one that the run will use.
+fn restricts(tool: &str, spec: &LaunchSpec, config: &Value) -> bool {
+    let arguments = &spec.agent.arguments;
+    let named = arguments.iter().enumerate().find_map(|(at, argument)| match argument.as_str() {
+        "--agent" => arguments.get(at + 1).map(String::as_str),
+        other => other.strip_prefix("--agent="),
+    });
+    let agent = named.or(config["default_agent"].as_str()).unwrap_or("build");
+    let is_planning = agent == "plan" && tool == "edit";
+    is_planning
+        || UserRules::read(&[&config["permission"], &config["agent"][agent]["permission"]], tool).restrict()
+}
+
+/// The patterns of the commands that a run may use unasked.
+fn default_commands(spec: &LaunchSpec, config: &Value) -> Vec<String> {
+    let restricted = STAND_INS.iter().filter(|(tool, _)| restricts(tool, spec, config));
+    let withheld: Vec<&str> = restricted.flat_map(|(_, commands)| commands.iter().copied()).collect();
+    let pattern = |command: &&str| match *command {
+        // OpenCode does not show the rules a redirection that ends a list or a pipe, as in `cd a && echo x > b`.
+        // So these commands run only where their redirection can be seen.
+        "echo" | "printf" => format!("{command} *>*"),
+        "cat" => "cat ?*".to_owned(),
+        _ => format!("{command} *"),
+    };
+    rules::GRANTED.iter().chain(&rules::HARMLESS).filter(|it| !withheld.contains(it)).map(pattern).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::Agent;
+
+    /// `flags` were typed, and `settings` come from config.toml.
+    fn permission(config: &Value, flags: &[&str], settings: &[&str]) -> Permission {
+        let owned = |rules: &[&str]| rules.iter().map(|it| (*it).to_owned()).collect::<Vec<_>>();
+        let agent = Agent {
+            allow: owned(&[flags, settings].concat()),
+            allow_flags: owned(flags),
+            ..Agent::default()
+        };
+        let (checks, further) = (vec!["npm test".into()], vec!["/vault".into()]);
+        Permission::new(&LaunchSpec { agent, further, checks, ..LaunchSpec::default() }, config)
+    }
+
+    fn under(own: Value) -> Permission {
+        permission(&Value::from_iter([("permission", own)]), &[], &[])
+    }
+
+    /// Reads the rules as `OpenCode` does.
+    fn allows(permission: &Permission, tool: &str, text: &str) -> bool {
+        let rules = UserRules::read(&[&json!(permission.value)], tool);
+        action_for(text, &rules.exceptions).or(rules.default.as_deref()).unwrap_or(ALLOW) == ALLOW
+    }
+
+    #[track_caller]
+    fn check(permission: &Permission, allowed: &[&str], refused: &[&str]) {
+        for line in allowed {
+            assert!(allows(permission, "bash", line), "{line} is refused");
+        }
+        for line in refused {
+            assert!(!allows(permission, "bash", line), "{line} is allowed");
+        }
+    }
+
+    #[test]
+    fn with_no_rules_of_the_users_only_what_is_granted_runs() {
+        let granted = permission(&Value::Null, &["Bash(make:*)"], &["mail_send"]);
+        check(
+            &granted,
+            &["npm test", "make", "git commit -m x", "rm a", "cat a"],
+            &["npm install", "git push"],
+        );
+        assert_eq!(granted.value["mail_send"], "allow");
+        assert_eq!(granted.value["external_directory"], json!({"/vault/*": "allow"}));
+    }
+
+    #[test]
+    fn no_granted_command_writes_outside_the_project() {
+        let outside = [
+            "echo x > /a",
+            "echo x >>/a",
+            "printf x >  \"/a b\"",
+            "ls > ../a",
+            "cat a > ~/b",
+            "echo x > $HOME/a",
+            "echo x > /a 2>/dev/null",
+            "echo x > C:/a",
+            "git diff --output=/a",
+            "rm -rf $TMPDIR/a",
+            "make > /a",
+        ];
+        for config in [Value::Null, json!({"permission": {"bash": {"git push *": "ask"}}})] {
+            let inside = ["echo x > src/a", "ls a 2>/dev/null", "make 2>&1"];
+            check(&permission(&config, &["Bash(make:*)"], &[]), &inside, &outside);
+        }
+    }
+
+    #[test]
+    fn nothing_is_granted_that_the_user_denies_or_asks_about() {
+        for action in [ASK, DENY] {
+            for own in
+                [json!(action), json!({"*": action}), json!({"bash": action}), json!({"b*": {"*": action}})]
+            {
+                check(&under(own), &[], &["rm a", "ls", "git commit -m x", "npm test"]);
+            }
+            let config = json!({"permission": {"bash": {"rm -rf *": action, "*--force*": action}}});
+            check(&permission(&config, &["Bash"], &[]), &["rm a"], &["rm -rf a", "git rm --force a"]);
+            assert!(!allows(&under(json!({"external_directory": action})), "external_directory", "/vault/*"));
+            let config = json!({"permission": {"mail_send": action}});
+            assert!(!allows(&permission(&config, &[], &["mail_*", "*", "mail_send"]), "mail_send", "*"));
+        }
+    }
+
+    #[test]
+    fn no_command_stands_in_for_a_tool_that_the_user_has_restricted() {
+        let edits = ["rm a", "mv a b", "git rm a", "echo x > a", "ls > a"];
+        let reads = ["cat a", "ls a 2>/dev/null", "git commit -m 'Add x'", "npm test"];
+        check(&under(json!({"edit": "deny"})), &reads, &edits);
+        check(&under(json!({"edit": {"*.lock": "ask"}})), &reads, &edits);
+        let config = json!({"agent": {"build": {"permission": {"edit": "deny"}}}});
+        check(&permission(&config, &[], &[]), &reads, &edits);
+        check(&under(json!({"read": {"*.key": "deny"}})), &["mv a b"], &["cat a.key", "grep x a.key"]);
+    }
+
+    #[test]
+    fn only_a_typed_flag_answers_a_rule_that_asks_about_everything() {
+        let config = |action: &str| json!({"permission": {"bash": {"*": action, "make clean": "ask"}}});
+        let with = |action: &str| permission(&config(action), &["Bash(make:*)"], &["Bash(curl:*)"]);
+        check(&with(ASK), &["make all"], &["make clean", "curl a"]);
+        check(&with(DENY), &[], &["make all", "curl a"]);
+    }
+
+    #[test]
+    fn a_denial_names_a_flag_only_where_that_would_help() {
+        let asking = under(json!({"bash": {"*": "ask", "ls *": "allow", "rm *": "deny"}}));
+        assert_eq!(asking.flags_for("ls && git commit -m x"), ["--allow 'Bash(git commit:*)'"]);
+        assert_eq!(asking.flags_for("make && rm a"), [""; 0]);
+        assert_eq!(under(Value::Null).flags_for("echo x > /a"), [""; 0]);
+    }
+}

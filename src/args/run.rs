@@ -1,0 +1,106 @@
+//! The arguments of the runner's commands.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::args::{AgentArgs, CheckArgs, FolderArg, LimitArgs, LoopArgs, filled};
+use crate::engine::lenient::parse_count;
+
+#[derive(Args, Debug, Default)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub task: LoopArgs,
+    /// Work on this story of the PRD, and no other
+    #[arg(long, value_name = "ID", value_parser = filled, conflicts_with_all = ["plan", "task_file", "completion_strategy"])]
+    pub story: Option<String>,
+    /// Go on with a loop that is paused, failed or at a limit; with a task too, start its loop if it has none
+    #[arg(long, value_name = "ID", num_args = 0..=1, default_missing_value = "")]
+    pub resume: Option<String>,
+    #[command(flatten)]
+    pub worktree: WorktreeArg,
+    #[command(flatten)]
+    pub agent: AgentArgs,
+}
+
+impl RunArgs {
+    /// Whether the flags say more than a resumed loop can take.
+    pub fn names_work(&self) -> bool {
+        let task = &self.task;
+        let files = [&task.prompt_file, &task.task_file, &task.prd, &task.plan];
+        let words = [&task.completion_promise, &self.story, &self.worktree.worktree];
+        !task.prompt.is_empty()
+            || files.iter().any(|it| it.is_some())
+            || words.iter().any(|it| it.is_some())
+            || task.completion_strategy.is_some()
+            || task.commit
+    }
+}
+
+#[derive(Args, Debug, Default)]
+pub struct PlaybookArgs {
+    /// The most iterations; 0 means no limit [default: 10 to plan, 20 to build]
+    #[arg(value_name = "N", value_parser = parse_count, allow_negative_numbers = true, conflicts_with = "max_iterations")]
+    pub iterations: Option<u32>,
+    /// What to plan or build
+    #[arg(long, value_name = "TEXT", value_parser = filled, allow_hyphen_values = true)]
+    pub goal: Option<String>,
+    /// Read the goal from a file
+    #[arg(long, value_name = "FILE", conflicts_with = "goal")]
+    pub goal_file: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", help = "The plan [default: IMPLEMENTATION_PLAN.md]")]
+    pub plan: Option<PathBuf>,
+    /// The phrase with which the agent claims to be done
+    #[arg(long, value_name = "TEXT", value_parser = crate::engine::phrase)]
+    pub completion_promise: Option<String>,
+    /// Commit each finished task
+    #[arg(long)]
+    pub commit: bool,
+    #[command(flatten)]
+    pub worktree: WorktreeArg,
+    #[command(flatten)]
+    pub checks: CheckArgs,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+    #[command(flatten)]
+    pub folder: FolderArg,
+    #[command(flatten)]
+    pub agent: AgentArgs,
+}
+
+#[derive(Args, Debug, Default)]
+pub struct WatchArgs {
+    /// What the agent is told for each task [default: to read it and do what it asks]
+    pub prompt: Vec<String>,
+    /// Read that from a file
+    #[arg(long, value_name = "FILE")]
+    pub prompt_file: Option<PathBuf>,
+    /// Do what is due, and exit: for cron and Task Scheduler
+    #[arg(long)]
+    pub once: bool,
+    /// Commit each finished task
+    #[arg(long)]
+    pub commit: bool,
+    #[command(flatten)]
+    pub checks: CheckArgs,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+    #[command(flatten)]
+    pub folder: FolderArg,
+    #[command(flatten)]
+    pub agent: AgentArgs,
+}
+
+#[derive(Args, Clone, Debug, Default)]
+pub struct WorktreeArg {
+    /// Work in a git worktree and a branch of the run's own; the same NAME gives the same one again
+    #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, default_missing_value = "", value_parser = name)]
+    pub worktree: Option<String>,
+}
+
+fn name(text: &str) -> std::result::Result<String, &'static str> {
+    let is_plain = text.len() <= 64
+        && !text.starts_with('-')
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    is_plain.then(|| text.to_owned()).ok_or("expected up to 64 letters, digits and dashes")
+}

@@ -1,0 +1,72 @@
+//! The requests that wait for a person.
+
+use serde_json::{Value, json};
+
+use crate::args::RequestArgs;
+use crate::board::services::{Answer, Board, Fault, said};
+use crate::control;
+use crate::engine::PENDING_APPROVAL;
+use crate::error::Error;
+use crate::evidence::requests;
+use crate::evidence::requests::Pending;
+use crate::store::links;
+use crate::sys::clock::now;
+use crate::sys::file;
+use crate::sys::file::MIB;
+use crate::text::words;
+
+#[derive(Clone, Copy)]
+pub enum Decision {
+    Approve,
+    Reject,
+}
+
+/// A request's text, or why it has none, and a value that changes with either.
+fn read(request: &Pending) -> (Result<String, Error>, String) {
+    let text = file::read_text(&request.path, MIB).map(Option::unwrap_or_default).and_then(|text| {
+        if text.contains('\0') { Err(Error::unreadable(&request.path, "it is not text")) } else { Ok(text) }
+    });
+    let revision = words::digest([&request.stamp, text.as_deref().unwrap_or_default()].concat().as_bytes());
+    (text, revision)
+}
+
+impl Board {
+    /// The oldest first, so that a new request does not move the others.
+    pub fn approvals(&self) -> Answer<Vec<Value>> {
+        let mut pending = requests::pending(&self.project.vault())?;
+        pending.sort_by_key(|request| request.modified);
+        let links = links::read(&self.project).unwrap_or_default();
+        let owners: std::collections::HashMap<_, _> =
+            links.iter().map(|it| (&it.request, &it.loop_id)).collect();
+        let describe = |request: &Pending| {
+            let (text, revision) = read(request);
+            json!({
+                "name": request.name,
+                "file": self.project.show(&request.path),
+                "text": text.as_ref().ok(),
+                "problem": text.as_ref().err().map(Error::to_string),
+                "revision": revision,
+                "modified_at": chrono::DateTime::<chrono::Utc>::from(request.modified),
+                "expired": request.has_expired(now()),
+                "loop_id": owners.get(&request.name),
+            })
+        };
+        Ok(pending.iter().map(describe).collect())
+    }
+
+    /// With the `revision` that the person read, a request that has been rewritten since is refused.
+    pub fn decide(&self, name: &str, decision: Decision, revision: Option<&str>) -> Answer<String> {
+        let pending = requests::pending(&self.project.vault())?;
+        let request =
+            pending.iter().find(|it| it.name == name).ok_or_else(|| Fault::unknown("request", name))?;
+        if revision.is_some_and(|revision| revision != read(request).1) {
+            return Err(Error::refused("the request has changed since you read it", "Read it again.").into());
+        }
+        // With its folder, the name cannot be taken for the start of another's.
+        let args = RequestArgs { request: Some(format!("{PENDING_APPROVAL}/{name}")), folder: self.folder() };
+        Ok(said(&match decision {
+            Decision::Approve => control::approve(&self.caller, &args)?,
+            Decision::Reject => control::reject(&self.caller, &args)?,
+        }))
+    }
+}

@@ -1,0 +1,16 @@
+//! What an operation has to say.
+
+/// What an operation has to say.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// For the user.
+    pub notice: String,
+    /// For the agent, when it is to take a turn.
+    pub prompt: Option<String>,
+}
+
+impl Outcome {
+    pub fn notice(notice: impl Into<String>) -> Self {
+        Self { notice: notice.into(), prompt: None }
+    }
+}

@@ -1,0 +1,26 @@
+//! The file that says what is left to do: a PRD or a plan.
+
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::prd::checklist::Plan;
+use crate::prd::{Prd, checklist, json};
+use crate::sys::file;
+use crate::sys::file::DOCUMENT_LIMIT;
+
+pub fn text(path: &Path) -> Result<String> {
+    file::read_text(path, DOCUMENT_LIMIT)?
+        .ok_or_else(|| Error::refused(format!("there is no {}", path.display()), "Check the path."))
+}
+
+pub fn stories(path: &Path) -> Result<Prd> {
+    json::read(&text(path)?).map_err(|problem| Error::unreadable(path, problem))
+}
+
+pub fn plan(path: &Path) -> Result<Plan> {
+    Ok(checklist::read(&text(path)?, is_in_kiro(path)))
+}
+
+pub fn is_in_kiro(path: &Path) -> bool {
+    path.iter().any(|folder| folder == ".kiro")
+}

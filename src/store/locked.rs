@@ -1,0 +1,152 @@
+//! The only way to change a Ralph folder. One lock covers all of its loops, so a rule about several of
+//! them, such as who holds a task, is checked and acted on in one step. Nothing slow happens under it.
+
+use std::path::PathBuf;
+
+use crate::engine::{Event, Loop, Status, Time, summary};
+use crate::error::Result;
+use crate::store::links::Link;
+use crate::store::prd::PREVIOUS;
+use crate::store::{
+    LoopDir, Project, audit, context, contract, first_place, history, links, loop_dir, progress,
+};
+use crate::sys::file;
+use crate::sys::file::Survives;
+use crate::sys::lock::Lock;
+
+pub struct LockedStore<'a> {
+    project: &'a Project,
+    _lock: Lock,
+}
+
+#[expect(clippy::unused_self, reason = "holding the lock is the right to write")]
+impl<'a> LockedStore<'a> {
+    /// Locks a Ralph folder that exists.
+    pub fn open(project: &'a Project) -> Result<Self> {
+        Ok(Self { project, _lock: Lock::take(&project.lock_file())? })
+    }
+
+    /// Makes the Ralph folder if need be, keeps its volatile files out of git, and locks it.
+    pub fn create(project: &'a Project) -> Result<Self> {
+        fs_err::create_dir_all(&project.ralph_dir)?;
+        let locked = Self::open(project)?;
+        let ignore = project.ralph_dir.join(".gitignore");
+        if !ignore.exists() {
+            let mut lines = ["/.gitignore", "/.lock", "/loops/", "/Logs/", "/archive/loop-*/"].join("\n");
+            for name in loop_dir::FILES.iter().chain([&links::FILE, &PREVIOUS, &file::TEMPORARY_PREFIX]) {
+                lines.extend(["\n/", name, "*"]);
+            }
+            lines.push('\n');
+            file::write(&ignore, lines.as_bytes(), Survives::Crash)?;
+        }
+        Ok(locked)
+    }
+
+    /// A place for a new loop: the main one if it holds neither a loop nor someone else's files.
+    pub fn free_dir(&self, id: &str) -> Result<LoopDir> {
+        let main = self.project.main_dir();
+        if main.state().symlink_metadata().is_err() && main.foreign_files().is_empty() {
+            return Ok(main);
+        }
+        let dir = file::unused(&self.project.further_loops().join(id));
+        fs_err::create_dir_all(&dir)?;
+        Ok(LoopDir::new(dir))
+    }
+
+    /// Keeps the files that a new loop in this slot would overwrite or use up, and says where.
+    pub fn keep_earlier_files(&self, dir: &LoopDir) -> Result<Vec<String>> {
+        let describe = |(path, copy): (PathBuf, PathBuf)| {
+            let [path, copy] = [path, copy].map(|it| file::shown(&it, self.project.checkout()));
+            format!("{path} was there before the loop, and is kept as {copy}.")
+        };
+        Ok(dir.keep_earlier_files()?.into_iter().map(describe).collect())
+    }
+
+    pub fn save(&self, dir: &LoopDir, state: &Loop) -> Result<()> {
+        dir.write(state)?;
+        context::tidy(dir, state);
+        Ok(())
+    }
+
+    pub fn add_context(&self, dir: &LoopDir, state: &Loop, text: &str) -> Result<()> {
+        context::add(dir, state, text)
+    }
+
+    pub fn clear_context(&self, dir: &LoopDir) -> Result<()> {
+        Ok(file::if_present(fs_err::remove_file(dir.context())).map(drop)?)
+    }
+
+    pub fn summarise(&self, dir: &LoopDir, state: &Loop, now: Time) -> Result<()> {
+        let text = summary::markdown(state, &history::recover(dir, &state.id)?, now);
+        Ok(file::write(&dir.summary(), text.as_bytes(), Survives::Crash)?)
+    }
+
+    pub fn change_links(&self, change: impl FnOnce(&mut Vec<Link>)) -> Result<()> {
+        let old = links::read(self.project)?;
+        let mut new = old.clone();
+        change(&mut new);
+        if new == old { Ok(()) } else { links::write(self.project, new) }
+    }
+
+    /// Adds an event that is not an iteration to the audit log.
+    pub fn log(&self, event: &Event) -> Result<()> {
+        audit::append(&self.project.logs(), event)
+    }
+
+    /// Copies the last iteration's record from the saved state to progress.txt, the audit log and the
+    /// history. Calling it again after a crash or a full disk finishes the job and repeats nothing.
+    pub fn record(&self, dir: &LoopDir, state: &Loop) -> Result<()> {
+        let Some(event) = state.runtime.last_record.as_ref().filter(|event| !history::ends_with(dir, event))
+        else {
+            return Ok(());
+        };
+        let past = history::recover(dir, &state.id)?;
+        if past.last() == Some(event) {
+            return Ok(());
+        }
+        progress::append(&self.project.progress_of(state), event)?;
+        self.log(event)?;
+        history::write(dir, past, event)
+    }
+
+    /// Moves an ended loop's files to archive/.
+    pub fn archive(&self, dir: &LoopDir, state: &Loop, today: chrono::NaiveDate) -> Result<()> {
+        let day = state.runtime.ended.map_or(today, |ended| ended.date_naive());
+        let name =
+            |number| self.project.ralph_dir.join("archive").join(format!("loop-{day}-{}{number}", state.id));
+        // The state moves last, so a folder without one is from a move that was cut short.
+        let target =
+            first_place(name, |folder| folder.is_dir() && !LoopDir::new(folder.into()).state().exists());
+        if !target.exists() {
+            // No step follows a runner that was killed as it ended the loop.
+            self.record(dir, state)?;
+            state.runtime.ended.map_or(Ok(()), |ended| self.summarise(dir, state, ended))?;
+            fs_err::create_dir_all(&target)?;
+        }
+        dir.sweep();
+        // An unfinished job's contract serves a resume, and shows the next loop which protected files were changed.
+        if state.status == Status::Completed {
+            contract::remove(self.project, &state.id);
+        }
+        file::if_present(fs_err::remove_file(dir.snapshot()))?;
+        for name in loop_dir::FILES {
+            file::if_present(file::rename(&dir.path().join(name), &target.join(name)))?;
+        }
+        if *dir != self.project.main_dir() {
+            // This fails where someone left a file of their own there, which then stays.
+            let _ = std::fs::remove_dir(dir.path());
+        }
+        Ok(())
+    }
+
+    /// Brings a loop back from archive/, in one step, and gives its slot. Any other loop stays where it is.
+    pub fn unarchive(&self, dir: &LoopDir, id: &str) -> Result<LoopDir> {
+        if !dir.path().starts_with(self.project.ralph_dir.join("archive")) {
+            return Ok(dir.clone());
+        }
+        fs_err::create_dir_all(self.project.further_loops())?;
+        let target = file::unused(&self.project.further_loops().join(id));
+        file::rename(dir.path(), &target)?;
+        Ok(LoopDir::new(target))
+    }
+}

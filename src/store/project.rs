@@ -1,0 +1,264 @@
+//! Finding a project's Ralph folder and its vault.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{Loop, NEEDS_ACTION};
+use crate::error::{Error, Result};
+use crate::store::runs::FOLDER;
+use crate::store::{LoopDir, config, links, loop_dir};
+use crate::sys::{env, file};
+use crate::text::words;
+
+const RALPH: &str = "Ralph";
+pub const PROGRESS: &str = "progress.txt";
+/// What Ralph keeps in its folder, beside each loop's files.
+const OWN: [&str; 9] =
+    [".gitignore", ".lock", "loops", "board", FOLDER, "archive", PROGRESS, links::FILE, config::FILE];
+
+/// Where the search begins.
+#[derive(Clone, Debug)]
+pub enum Start {
+    /// The folder that the host calls the project.
+    Project(PathBuf),
+    /// Some folder in the project.
+    Within(PathBuf),
+}
+
+impl Start {
+    pub fn path(&self) -> &Path {
+        let (Self::Project(path) | Self::Within(path)) = self;
+        path
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Project {
+    #[serde(rename = "project")]
+    pub root: PathBuf,
+    /// The Ralph folder, which need not exist yet.
+    #[serde(rename = "dir")]
+    pub ralph_dir: PathBuf,
+    /// The main checkout, where `project` is a run's worktree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    checkout: Option<PathBuf>,
+    /// The vaults that had as good a claim as the one chosen, itself included.
+    #[serde(skip)]
+    rivals: Vec<PathBuf>,
+    /// The vault, and whether it is one, as found when a loop was read. Finding it lists the project.
+    #[serde(skip)]
+    known_vault: Option<(PathBuf, bool)>,
+}
+
+impl PartialEq for Project {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.root, &self.ralph_dir, &self.checkout) == (&other.root, &other.ralph_dir, &other.checkout)
+    }
+}
+
+impl Project {
+    pub fn find(start: &Start, given: Option<&Path>) -> Self {
+        let origin = file::resolve(start.path());
+        let (levels, repository) = levels(&origin);
+        let found = levels.iter().find_map(|&level| {
+            let homes = if level.join(RALPH).is_dir() || is_vault(level) {
+                vec![level.to_owned()]
+            } else if level == origin || repository.is_some() {
+                vaults_in(level)
+            } else {
+                Vec::new()
+            };
+            (!homes.is_empty()).then_some((level, homes))
+        });
+        let project = match (start, &found) {
+            (Start::Project(_), _) => &origin,
+            (Start::Within(_), Some((level, _))) => *level,
+            (Start::Within(_), None) => repository.unwrap_or(&origin),
+        };
+        let homes = found.map(|(_, homes)| homes).unwrap_or_default();
+        let (dir, rivals) = match given.map(Path::to_owned).or_else(|| env::path("RALPH_DIR")) {
+            Some(dir) => (file::resolve(&origin.join(dir)), Vec::new()),
+            None => (homes.first().map_or(project, PathBuf::as_path).join(RALPH), homes),
+        };
+        Self { root: project.to_owned(), ralph_dir: dir, checkout: None, rivals, known_vault: None }
+    }
+
+    /// The project's folder in the main checkout.
+    pub fn checkout(&self) -> &Path {
+        self.checkout.as_ref().unwrap_or(&self.root)
+    }
+
+    /// The same Ralph folder and vault, for a loop that works in this worktree, or in the main checkout.
+    pub fn working_in(&self, worktree: Option<&Path>) -> Self {
+        Self {
+            root: worktree.unwrap_or(self.checkout()).to_owned(),
+            checkout: worktree.map(|_| self.checkout().to_owned()),
+            known_vault: Some(self.find_vault()),
+            ..self.clone()
+        }
+    }
+
+    /// Where a path of the main checkout is in the worktree.
+    pub fn mirror(&self, path: &Path) -> PathBuf {
+        match path.strip_prefix(self.checkout()) {
+            // Claude Code's worktrees are inside the main checkout.
+            Ok(_) if path.starts_with(&self.root) => path.to_owned(),
+            Ok(inside) if self.checkout.is_some() => self.root.iter().chain(inside).collect(),
+            _ => path.to_owned(),
+        }
+    }
+
+    /// Refuses to guess between several vaults.
+    pub fn ensure_unambiguous(&self) -> Result<()> {
+        if self.rivals.len() < 2 {
+            return Ok(());
+        }
+        let names: Vec<String> = self.rivals.iter().map(|vault| self.show(vault)).collect();
+        let hint = format!("Choose one, as in --ralph-dir \"{}/{RALPH}\".", names[0]);
+        Err(Error::usage(format!("there are several vaults here: {}", words::list(&names)), hint))
+    }
+
+    /// The folder that holds, or would hold, `Needs_Action` and Done.
+    pub fn vault(&self) -> PathBuf {
+        self.known_vault.clone().unwrap_or_else(|| self.find_vault()).0
+    }
+
+    fn find_vault(&self) -> (PathBuf, bool) {
+        let parent = self.ralph_dir.parent().unwrap_or(&self.ralph_dir);
+        let beside =
+            [parent, self.checkout()].into_iter().find(|folder| is_vault(folder)).map(Path::to_owned);
+        let found = beside.or_else(|| vaults_in(self.checkout()).into_iter().find(|folder| is_vault(folder)));
+        found.map_or_else(|| (parent.to_owned(), false), |vault| (vault, true))
+    }
+
+    pub fn logs(&self) -> PathBuf {
+        if self.has_vault() { self.vault() } else { self.ralph_dir.clone() }.join("Logs")
+    }
+
+    /// Other tools keep progress.txt beside their PRD, and then so does Ralph.
+    pub fn progress(&self, prd: Option<&Path>) -> PathBuf {
+        let beside = prd.map(|prd| file::resolve(&self.root.join(prd)).with_file_name(PROGRESS));
+        beside
+            .filter(|path| path.is_file() && file::resolve(path).starts_with(&self.root))
+            .unwrap_or_else(|| self.mirror(&self.ralph_dir).join(PROGRESS))
+    }
+
+    pub fn progress_of(&self, state: &Loop) -> PathBuf {
+        self.progress(state.prd_file.as_deref().map(Path::new))
+    }
+
+    pub fn lock_file(&self) -> PathBuf {
+        self.ralph_dir.join(".lock")
+    }
+
+    pub fn main_dir(&self) -> LoopDir {
+        LoopDir::new(self.ralph_dir.clone())
+    }
+
+    pub fn further_loops(&self) -> PathBuf {
+        self.ralph_dir.join("loops")
+    }
+
+    /// Every folder that may hold a loop, the main one first.
+    pub fn loop_dirs(&self) -> Vec<LoopDir> {
+        let further = subfolders(&self.further_loops()).into_iter().map(LoopDir::new);
+        std::iter::once(self.main_dir()).chain(further).collect()
+    }
+
+    /// The folders of the loops that have ended and been moved out of the way.
+    pub fn archived_dirs(&self) -> Vec<LoopDir> {
+        let is_loops = |folder: &PathBuf| {
+            folder.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"loop-"))
+        };
+        subfolders(&self.ralph_dir.join("archive")).into_iter().filter(is_loops).map(LoopDir::new).collect()
+    }
+
+    /// The archived loops whose ids start with these characters, the latest last.
+    pub fn archived(&self, id: &str) -> Vec<LoopDir> {
+        /// A folder's name is `loop-YYYY-MM-DD-ID`.
+        const BEFORE_ID: usize = "loop-YYYY-MM-DD-".len();
+        let fits = |dir: &LoopDir| {
+            let name = dir.path().file_name().unwrap_or_default().to_string_lossy();
+            name.get(BEFORE_ID..).is_some_and(|rest| rest.starts_with(id))
+        };
+        self.archived_dirs().into_iter().filter(fits).collect()
+    }
+
+    /// A path as the project's people would write it.
+    pub fn show(&self, path: &Path) -> String {
+        file::shown(path, &self.root)
+    }
+
+    /// Tells Ralph's own files, which never count as progress. Nor do the logs that a vault's watchers write.
+    pub fn own_files(&self) -> impl Fn(&Path) -> bool {
+        let (logs, name_of) =
+            (self.logs(), |path: &Path| path.file_name().unwrap_or_default().as_encoded_bytes().to_vec());
+        let signs = [name_of(&logs), name_of(&self.ralph_dir), file::TEMPORARY_PREFIX.into()];
+        let signs = signs.map(|sign| memchr::memmem::Finder::new(&sign).into_owned());
+        move |path| {
+            let starts =
+                |name: &std::ffi::OsStr, start: &str| name.as_encoded_bytes().starts_with(start.as_bytes());
+            let top = || path.strip_prefix(&self.ralph_dir).ok()?.iter().next();
+            // Most paths have none of these names in them, and need not be taken apart.
+            signs.iter().any(|sign| sign.find(path.as_os_str().as_encoded_bytes()).is_some())
+                && (starts(path.file_name().unwrap_or_default(), file::TEMPORARY_PREFIX)
+                    || path.starts_with(&logs)
+                    || top()
+                        .is_some_and(|top| OWN.iter().chain(&loop_dir::FILES).any(|own| starts(top, own))))
+        }
+    }
+
+    pub fn has_vault(&self) -> bool {
+        self.known_vault.as_ref().map_or_else(|| self.find_vault().1, |(_, is_there)| *is_there)
+    }
+}
+
+/// The folders to look in, nearest first, and the repository's root if they lead to one.
+fn levels(origin: &Path) -> (Vec<&Path>, Option<&Path>) {
+    // These hold many unrelated projects, so a Ralph folder in one of them belongs to none.
+    let shared =
+        [std::env::home_dir(), Some(std::env::temp_dir())].map(|it| it.as_deref().map(file::resolve));
+    let mut levels = Vec::new();
+    for level in origin.ancestors() {
+        let is_shared = level.parent().is_none() || shared.iter().flatten().any(|it| it == level);
+        if is_shared && level != origin {
+            break;
+        }
+        levels.push(level);
+        if level.join(".git").exists() {
+            return (levels, Some(level));
+        }
+        if is_shared {
+            break;
+        }
+    }
+    (levels, None)
+}
+
+fn is_vault(folder: &Path) -> bool {
+    folder.join(NEEDS_ACTION).is_dir()
+}
+
+/// The vaults one level down: those that Ralph already works in, or else all.
+fn vaults_in(folder: &Path) -> Vec<PathBuf> {
+    let in_use = |vault: &PathBuf| vault.join(RALPH).is_dir();
+    let named_so = |vault: &PathBuf| vault.to_string_lossy().to_lowercase().ends_with("vault");
+    let mut vaults = subfolders(folder);
+    vaults.retain(|vault| is_vault(vault) || (named_so(vault) && in_use(vault)));
+    if vaults.iter().any(in_use) {
+        vaults.retain(in_use);
+    }
+    vaults
+}
+
+fn subfolders(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut folders: Vec<PathBuf> = entries
+        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+        .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file()))
+        .map(|entry| entry.path())
+        .collect();
+    folders.sort();
+    folders
+}
