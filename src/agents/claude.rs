@@ -108,7 +108,7 @@ impl Adapter for Events {
             ("user", _) => {
                 // The conversation has gone on, so the last reply was not the final one. An empty reply has no event.
                 if event["parent_tool_use_id"].is_null() {
-                    partial.account.message.clear();
+                    partial.report.message.clear();
                 }
                 blocks(event).for_each(|block| self.tool_result(block, partial, view));
             }
@@ -126,21 +126,21 @@ impl Events {
     fn assistant(&mut self, event: &Value, partial: &mut PartialReport, view: &View) {
         const MOST_CALLS: usize = 200;
         const LONGEST_MESSAGE: usize = 1 << 20;
-        let (is_main, account) = (event["parent_tool_use_id"].is_null(), &mut partial.account);
+        let (is_main, report) = (event["parent_tool_use_id"].is_null(), &mut partial.report);
         if is_main {
             let (id, used) = (&event["message"]["id"], activity::tokens(&event["message"]["usage"]));
-            if id.is_null() || *id != self.reply.0 || account.message.len() > LONGEST_MESSAGE {
+            if id.is_null() || *id != self.reply.0 || report.message.len() > LONGEST_MESSAGE {
                 self.reply = (id.clone(), 0);
-                account.message.clear();
+                report.message.clear();
             }
-            account.usage.tokens = account.usage.tokens.saturating_add(used.saturating_sub(self.reply.1));
+            report.usage.tokens = report.usage.tokens.saturating_add(used.saturating_sub(self.reply.1));
             self.reply.1 = self.reply.1.max(used);
             self.error = event["error"].as_str().map(str::to_owned);
             partial.is_over = false;
         }
         for block in blocks(event) {
             if let Some(text) = block["text"].as_str().filter(|_| is_main && self.error.is_none()) {
-                account.message.extend([if account.message.is_empty() { "" } else { "\n\n" }, text]);
+                report.message.extend([if report.message.is_empty() { "" } else { "\n\n" }, text]);
                 view.relay("text", text, Value::Null);
             } else if let Some(tool) = block["name"].as_str() {
                 let [inside, outside] = [false, true].map(|it| rules::denial(tool, &block["input"], it));
@@ -187,17 +187,17 @@ impl Events {
                 partial.deny(rules::denial(tool, &refused["tool_input"], false), view);
             }
         }
-        let account = &mut partial.account;
+        let report = &mut partial.report;
         self.settled =
-            account.usage.tokens.max(self.settled.saturating_add(activity::tokens(&event["usage"])));
-        account.usage.tokens = self.settled;
-        account.usage.cost =
-            event["total_cost_usd"].as_f64().filter(|cost| *cost >= 0.0).unwrap_or(account.usage.cost);
-        (account.failure, account.agent_failure, partial.is_over) = (None, None, true);
+            report.usage.tokens.max(self.settled.saturating_add(activity::tokens(&event["usage"])));
+        report.usage.tokens = self.settled;
+        report.usage.cost =
+            event["total_cost_usd"].as_f64().filter(|cost| *cost >= 0.0).unwrap_or(report.usage.cost);
+        (report.api_error, report.agent_failure, partial.is_over) = (None, None, true);
         let said = event["result"].as_str().or(event["errors"][0].as_str()).unwrap_or_default();
         if subtype.starts_with("error_max_") {
-            account.message.clear();
-            account.agent_failure = Some(AgentFailure::CutOff(words::one_line(
+            report.message.clear();
+            report.agent_failure = Some(AgentFailure::CutOff(words::one_line(
                 if said.is_empty() { subtype } else { said },
                 200,
             )));
@@ -206,9 +206,9 @@ impl Events {
             let kind = self.error.as_deref().filter(|kind| *kind != "unknown").or(by_status);
             let kind = kind.or(self.resets_at.map(|_| "rate_limit"));
             partial.fail(kind, if said.is_empty() { subtype } else { said }, self.resets_at);
-        } else if !said.is_empty() && account.message.replace('\n', "") != said.replace('\n', "") {
+        } else if !said.is_empty() && report.message.replace('\n', "") != said.replace('\n', "") {
             // The result runs the blocks of the last reply together, so it is only the fallback.
-            said.clone_into(&mut account.message);
+            said.clone_into(&mut report.message);
         }
     }
 }

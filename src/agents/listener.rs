@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 
 use crate::agents::command::Reply;
 use crate::agents::lines::{Lines, Tail};
-use crate::control::TurnReport;
-use crate::engine::{AgentFailure, ApiError, Denial, Time, run};
+use crate::engine::{AgentFailure, ApiError, Denial, Time, TurnReport, run};
 use crate::runner::process::Output;
 use crate::runner::view::View;
 use crate::sys::text;
@@ -25,7 +24,7 @@ const MOST_ERRORS: usize = 20;
 /// What is known of the turn so far.
 #[derive(Default)]
 pub struct PartialReport {
-    pub account: TurnReport,
+    pub report: TurnReport,
     /// The agent has given its result.
     pub is_over: bool,
     /// It still has tasks in the background, after which it will go on.
@@ -115,19 +114,19 @@ impl Listener {
                 (_, Output::Err(rest)) => view.relay("stderr", &String::from_utf8_lossy(&rest), Value::Null),
             }
         }
-        let PartialReport { mut account, mut is_over, .. } = self.partial;
+        let PartialReport { mut report, mut is_over, .. } = self.partial;
         let (mut stdout, mut stderr) = (String::new(), self.stderr_tail.text(LONGEST_COMPLAINT));
         if let Speech::Text(reply) = &self.speech {
             stdout = reply.message();
             stderr = reply.stderr_tail(&stderr);
-            account.message.clone_from(&stdout);
+            report.message.clone_from(&stdout);
             is_over = false;
         }
-        let is_explained = is_over || account.failure.is_some() || account.agent_failure.is_some();
+        let is_explained = is_over || report.api_error.is_some() || report.agent_failure.is_some();
         if let Some(status) = status.filter(|status| !status.success() && !is_explained) {
-            failed(&mut account, status, stdout.trim(), stderr.trim());
+            failed(&mut report, status, stdout.trim(), stderr.trim());
         }
-        account
+        report
     }
 }
 
@@ -138,15 +137,15 @@ fn show(lines: &mut Lines, chunk: &[u8], kind: &str, view: &View) {
 }
 
 /// An agent that exits with an error has claimed nothing. The end of its output is its own word on why.
-fn failed(account: &mut TurnReport, status: ExitStatus, stdout: &str, stderr: &str) {
-    account.message.clear();
-    account.failure = ApiError::guess(stdout, stderr);
-    if account.failure.is_some() {
+fn failed(report: &mut TurnReport, status: ExitStatus, stdout: &str, stderr: &str) {
+    report.message.clear();
+    report.api_error = ApiError::guess(stdout, stderr);
+    if report.api_error.is_some() {
         return;
     }
     let how = status.code().map_or_else(|| status.to_string(), |code| format!("exit {code}"));
     let with = |said: &str| format!("{} ({how})", words::one_line(words::tail(said, 400), 400));
-    account.agent_failure = Some(match (stdout, stderr) {
+    report.agent_failure = Some(match (stdout, stderr) {
         ("", "") => AgentFailure::Failed(how),
         (_, "") if status.code().is_some() => AgentFailure::FellShort(with(stdout)),
         (_, "") => AgentFailure::Failed(with(stdout)),
@@ -156,14 +155,14 @@ fn failed(account: &mut TurnReport, status: ExitStatus, stdout: &str, stderr: &s
 
 impl PartialReport {
     pub fn tool_failed(&mut self, error: &str, view: &View) {
-        let errors = &mut self.account.errors;
+        let errors = &mut self.report.errors;
         errors.push(words::tail(error, LONGEST_SHOWN).to_owned());
         errors.drain(..errors.len().saturating_sub(MOST_ERRORS));
         view.relay("tool_error", &words::one_line(words::tail(error, 300), 300), Value::Null);
     }
 
     pub fn deny(&mut self, denial: Denial, view: &View) {
-        let denied = &mut self.account.denied;
+        let denied = &mut self.report.denied;
         if denied.len() < MOST_ERRORS && !denied.contains(&denial) {
             let text = format!("Denied: {}. {}", denial.call, run::remedies(std::slice::from_ref(&denial)));
             view.emit("denied", &text, json!({"call": denial.call, "flag": denial.flags.join(" ")}));
@@ -174,13 +173,13 @@ impl PartialReport {
     /// The agent's CLI has reported an error. `kind` is its own word for that, or one from the HTTP status.
     pub fn fail(&mut self, kind: Option<&str>, text: &str, resets_at: Option<Time>) {
         let failure = ApiError::reported(kind.unwrap_or_default(), text, resets_at);
-        self.account.message.clear();
+        self.report.message.clear();
         if failure.is_of_the_api() {
-            self.account.failure = Some(failure);
+            self.report.api_error = Some(failure);
         } else if failure.is_overlong_reply() {
-            self.account.agent_failure = Some(AgentFailure::CutOff(words::one_line(text, 400)));
+            self.report.agent_failure = Some(AgentFailure::CutOff(words::one_line(text, 400)));
         } else {
-            self.account.agent_failure = Some(AgentFailure::Failed(words::one_line(text, 400)));
+            self.report.agent_failure = Some(AgentFailure::Failed(words::one_line(text, 400)));
         }
     }
 }

@@ -64,20 +64,20 @@ impl Adapter for Events {
                 "`opencode debug config` failed, so your rules are unknown and the agent may run no command.",
             );
         }
-        let (part, account) = (&event["part"], &mut partial.account);
+        let (part, report) = (&event["part"], &mut partial.report);
         match event["type"].as_str().unwrap_or_default() {
             "step_start" => {
-                account.message.clear();
-                (account.failure, account.agent_failure, partial.is_over) = (None, None, false);
+                report.message.clear();
+                (report.api_error, report.agent_failure, partial.is_over) = (None, None, false);
             }
             "text" => {
                 let text = part["text"].as_str().unwrap_or_default();
                 if std::mem::replace(&mut self.reply, part["messageID"].clone()) != self.reply
-                    || account.message.len() > 1 << 20
+                    || report.message.len() > 1 << 20
                 {
-                    account.message.clear();
+                    report.message.clear();
                 }
-                account.message.extend([if account.message.is_empty() { "" } else { "\n\n" }, text]);
+                report.message.extend([if report.message.is_empty() { "" } else { "\n\n" }, text]);
                 view.relay("text", text, Value::Null);
             }
             "tool_use" => self.tool(part["tool"].as_str().unwrap_or("tool"), &part["state"], partial, view),
@@ -85,13 +85,13 @@ impl Adapter for Events {
                 let tokens = &part["tokens"];
                 let used =
                     [&tokens["input"], &tokens["output"], &tokens["reasoning"], &tokens["cache"]["write"]];
-                account.usage.tokens =
-                    used.iter().filter_map(|it| it.as_u64()).fold(account.usage.tokens, u64::saturating_add);
-                account.usage.cost += part["cost"].as_f64().unwrap_or(0.0).max(0.0);
+                report.usage.tokens =
+                    used.iter().filter_map(|it| it.as_u64()).fold(report.usage.tokens, u64::saturating_add);
+                report.usage.cost += part["cost"].as_f64().unwrap_or(0.0).max(0.0);
                 partial.is_over = part["reason"] == "stop";
                 if part["reason"] == "tool-calls" {
                     // Words that lead up to a tool call are not the final reply, even if no reply follows.
-                    account.message.clear();
+                    report.message.clear();
                 }
             }
             "error" => {

@@ -12,7 +12,7 @@ pub use self::agent::AgentArgs;
 pub use self::run::{PlaybookArgs, RunArgs, WatchArgs, WorktreeArg};
 use crate::engine::lenient::{check_timeout, parse_amount, parse_count, parse_seconds};
 use crate::engine::seal::Seal;
-use crate::engine::{Loop, Strategy};
+use crate::engine::{Loop, Strategy, phrase};
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct FolderArg {

@@ -18,7 +18,7 @@ use crate::args::{
     WatchArgs,
 };
 use crate::board::ServeArgs;
-use crate::control::run::RunHandle;
+use crate::control::run::begin;
 use crate::engine::Mode;
 use crate::error::Result;
 use crate::loops::Caller;
@@ -147,8 +147,7 @@ struct Playbook {
 
 impl Playbook {
     fn run(&self, caller: &Caller, mode: Mode) -> ExitCode {
-        runner::run(&self.output, |check_agent| RunHandle::playbook(caller, mode, &self.args, check_agent))
-            .into()
+        runner::run(&self.output, |check_agent| begin::playbook(caller, mode, &self.args, check_agent)).into()
     }
 }
 
@@ -178,7 +177,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     let text = match command {
         Command::Start(args) => control::start(&caller, &args)?.notice,
         Command::Run { args, output } => {
-            return Ok(runner::run(&output, |check_agent| RunHandle::run(&caller, &args, check_agent)).into());
+            return Ok(runner::run(&output, |check_agent| begin::run(&caller, &args, check_agent)).into());
         }
         Command::Plan(playbook) => return Ok(playbook.run(&caller, Mode::Plan)),
         Command::Build(playbook) => return Ok(playbook.run(&caller, Mode::Build)),

@@ -18,37 +18,35 @@ const LAG: Duration = Duration::from_secs(2);
 pub fn fail(caller: &Caller, kind: &str, text: &str) -> Result<Outcome> {
     let Some(stored) = claim::own_loop(caller) else { return Ok(Outcome::default()) };
     if kind == "rate_limit" {
-        job::within(LAG, || stored.noted_failure().is_some());
+        job::within(LAG, || in_transcript(&stored).is_some());
     }
-    let resets_at = stored.noted_failure().and_then(|noted| noted.resets_at);
-    let changed = stored.fail(&ApiError::reported(kind, text, resets_at), Usage::default())?;
+    let resets_at = in_transcript(&stored).and_then(|noted| noted.resets_at);
+    let changed = record(&stored, &ApiError::reported(kind, text, resets_at), Usage::default())?;
     Ok(Outcome::notice(changed.map(|it| report::line(caller, &it.stored) + &it.warning).unwrap_or_default()))
 }
 
-impl StoredLoop {
-    /// The error that ended the turn, as the transcript has it.
-    pub fn noted_failure(&self) -> Option<ApiError> {
-        activity::failure(&self.transcript()?, self.state.runtime.transcript.as_ref())
-    }
+/// The error that ended the turn, as the transcript has it.
+pub fn in_transcript(stored: &StoredLoop) -> Option<ApiError> {
+    activity::failure(&stored.transcript()?, stored.state.runtime.transcript.as_ref())
+}
 
-    pub fn fail(&self, failure: &ApiError, usage: Usage) -> Result<Option<Changed>> {
-        let verdict = decide_api_error(&self.state, failure, now());
-        let kind = match &verdict.action {
-            Action::Wait(WaitReason::Help) => EventKind::Paused,
-            Action::End(_) => EventKind::Ended,
-            _ => EventKind::Waiting,
-        };
-        self.change(kind, |stored, _| {
-            stored.notice_interruption();
-            let state = &mut stored.state;
-            // A turn of the user's own, while the loop rests, is not the loop's concern.
-            match (state.status, state.runtime.turn) {
-                (Status::Running | Status::Waiting, Phase::Open) => state.fail(&verdict, now()),
-                (Status::Paused, Phase::Open) => state.cut_short(now()),
-                _ => return Ok(false),
-            }
-            state.spend(usage);
-            Ok(true)
-        })
-    }
+pub fn record(stored: &StoredLoop, failure: &ApiError, usage: Usage) -> Result<Option<Changed>> {
+    let verdict = decide_api_error(&stored.state, failure, now());
+    let kind = match &verdict.action {
+        Action::Wait(WaitReason::Help) => EventKind::Paused,
+        Action::End(_) => EventKind::Ended,
+        _ => EventKind::Waiting,
+    };
+    stored.update(kind, |stored, _| {
+        stored.notice_interruption();
+        let state = &mut stored.state;
+        // A turn of the user's own, while the loop rests, is not the loop's concern.
+        match (state.status, state.runtime.turn) {
+            (Status::Running | Status::Waiting, Phase::Open) => state.fail(&verdict, now()),
+            (Status::Paused, Phase::Open) => state.cut_short(now()),
+            _ => return Ok(false),
+        }
+        state.spend(usage);
+        Ok(true)
+    })
 }

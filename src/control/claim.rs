@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use crate::args::CheckArgs;
-use crate::control::{Outcome, prompting, tree};
+use crate::control::{Outcome, api_error, contract, prompting, tree, work};
 use crate::engine::{EventKind, Origin, Status, Usage};
 use crate::error::Result;
 use crate::evidence::changes::Snapshot;
@@ -70,7 +70,7 @@ pub fn arrive(caller: &Caller, session: &Session) -> Result<()> {
 
 /// Gives an unfinished loop to the session in which its conversation goes on.
 fn pass_on(stored: &StoredLoop, successor: &str) -> Result<()> {
-    let changed = stored.change(None, |StoredLoop { state, .. }, _| {
+    let changed = stored.update(None, |StoredLoop { state, .. }, _| {
         let is_due =
             !state.status.is_finished() && state.session_id.is_some() && !state.belongs_to(successor);
         state.pass_to(successor);
@@ -84,8 +84,8 @@ fn take_over_from_earlier_process(stored: &mut StoredLoop, session: &Session) ->
     if !stored.state.runtime.is_passed_on {
         return Ok(());
     }
-    let changed = stored.change(None, |stored, _| {
-        stored.hand_to(session);
+    let changed = stored.update(None, |stored, _| {
+        prompting::hand_to(stored, session);
         Ok(true)
     })?;
     if let Some(changed) = changed {
@@ -195,9 +195,8 @@ pub fn leave(session: &Session) -> Result<()> {
             return sessions::forget(&session.id);
         }
         // A headless session that the API has failed exits without waiting for that hook.
-        let failed = stored
-            .noted_failure()
-            .map(|failure| stored.fail(&failure, Usage::default()))
+        let failed = api_error::in_transcript(&stored)
+            .map(|failure| api_error::record(&stored, &failure, Usage::default()))
             .transpose()?
             .flatten();
         let stored = failed.map_or(stored, |changed| changed.stored);
@@ -211,7 +210,7 @@ pub fn leave(session: &Session) -> Result<()> {
         } else {
             EventKind::Released
         };
-        let changed = stored.change(kind, |stored, _| {
+        let changed = stored.update(kind, |stored, _| {
             // An ended loop matters only where a waiter could still take it up.
             let resumable =
                 !stored.state.status.is_finished() || (session.attended && stored.state.status.can_resume());
@@ -277,10 +276,11 @@ fn claim(found: &StoredLoop, caller: &Caller, session: &Session) -> Result<Engag
     // Reading the protected files can be slow, so it comes before the lock.
     let mut drafted = found.clone();
     let is_new = found.state.runtime.began.is_none();
-    let contract =
-        is_new.then(|| drafted.build_contract(caller, Author::Model, &CheckArgs::default())).transpose()?;
+    let contract = is_new
+        .then(|| contract::build_contract(&mut drafted, caller, Author::Model, &CheckArgs::default()))
+        .transpose()?;
     let mut kept = Vec::new();
-    let changed = found.change(EventKind::Claimed, |stored, locked| {
+    let changed = found.update(EventKind::Claimed, |stored, locked| {
         let is_free = is_unclaimed(stored) || stored.state.belongs_to(&session.id);
         if !is_free || (is_new && stored.state != found.state) {
             return Ok(false);
@@ -288,9 +288,9 @@ fn claim(found: &StoredLoop, caller: &Caller, session: &Session) -> Result<Engag
         if is_new {
             stored.state = drafted.state;
         }
-        kept = stored.take_on(caller, locked)?;
-        contract.map_or(Ok(()), |contract| stored.save_contract(&contract))?;
-        stored.hand_to(session);
+        kept = take_on(stored, caller, locked)?;
+        contract.map_or(Ok(()), |contract| contract::save_contract(stored, &contract))?;
+        prompting::hand_to(stored, session);
         Ok(true)
     })?;
     let Some(changed) = changed else { return Ok(Engagement::default()) };
@@ -312,27 +312,25 @@ fn claim(found: &StoredLoop, caller: &Caller, session: &Session) -> Result<Engag
     Ok(Engagement { stored: Some(stored), notice })
 }
 
-impl StoredLoop {
-    /// Readies a loop to run, under the lock. One that another program wrote is completed first.
-    /// Returns what the user should know.
-    pub fn take_on(&mut self, caller: &Caller, locked: &LockedStore) -> Result<Vec<String>> {
-        let is_new = self.state.runtime.began.is_none();
-        if is_new {
-            self.choose_strategy()?;
-            // A folder that cannot be read is reported by the verdict, which also ends the loop.
-            let since = written(self);
-            let _ = self.note_tasks(since);
-            let older = requests::pending(&self.project.vault())
-                .into_iter()
-                .flatten()
-                .filter(|it| it.modified <= since);
-            self.state.runtime.requests_before = older.map(|request| request.name).collect();
-            self.state.runtime.requests_since = Some(chrono::DateTime::<chrono::Utc>::from(since).into());
-            self.dir.keep_snapshot(Some(&Snapshot::as_of(since)));
-            self.state.begin(now());
-        }
-        let others = Loops::of(&self.project).loops;
-        self.ensure_free(caller, others.iter().filter(|other| other.state.runtime.began.is_some()))?;
-        if is_new { locked.keep_earlier_files(&self.dir) } else { Ok(Vec::new()) }
+/// Readies a loop to run, under the lock. One that another program wrote is completed first.
+/// Returns what the user should know.
+pub fn take_on(stored: &mut StoredLoop, caller: &Caller, locked: &LockedStore) -> Result<Vec<String>> {
+    let is_new = stored.state.runtime.began.is_none();
+    if is_new {
+        work::choose_strategy(stored)?;
+        // A folder that cannot be read is reported by the verdict, which also ends the loop.
+        let since = written(stored);
+        let _ = work::note_tasks(stored, since);
+        let older = requests::pending(&stored.project.vault())
+            .into_iter()
+            .flatten()
+            .filter(|it| it.modified <= since);
+        stored.state.runtime.requests_before = older.map(|request| request.name).collect();
+        stored.state.runtime.requests_since = Some(chrono::DateTime::<chrono::Utc>::from(since).into());
+        stored.dir.keep_snapshot(Some(&Snapshot::as_of(since)));
+        stored.state.begin(now());
     }
+    let others = Loops::of(&stored.project).loops;
+    work::ensure_free(stored, caller, others.iter().filter(|other| other.state.runtime.began.is_some()))?;
+    if is_new { locked.keep_earlier_files(&stored.dir) } else { Ok(Vec::new()) }
 }

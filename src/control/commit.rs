@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use crate::control::gather;
 use crate::engine::{Commits, Contract, EventKind};
 use crate::error::{Error, Result};
 use crate::evidence::work_file;
@@ -29,81 +30,79 @@ pub fn run(root: &Path, arguments: &[&str], seconds: u64) -> std::result::Result
     }
 }
 
-impl StoredLoop {
-    /// Goes to the PRD's branch, and notes the changes that are not the loop's. Also returns what to say of that.
-    pub fn prepare_commits(&self, contract: &Contract, others: &[Self]) -> Result<(Commits, Vec<String>)> {
-        let refuse =
-            |cause: String, hint: &str| Error::refused(format!("--commit cannot work: {cause}"), hint);
-        let root = git::root(&self.project.root)
-            .ok_or_else(|| refuse("this is no git repository".into(), "Run git init."))?;
-        let git = |arguments: &[&str]| run(root, arguments, 30);
-        git(&["var", "GIT_COMMITTER_IDENT"])
-            .map_err(|_| refuse("git does not know who you are".into(), "Set user.name and user.email."))?;
-        let status =
-            || git::status(root).ok_or_else(|| refuse("git status fails here".into(), "Run it to see why."));
-        let others: Vec<&Self> =
-            others.iter().filter(|it| git::root(&it.project.root) == Some(root)).collect();
-        let shared = |other: &Self, how: &str| {
-            refuse(format!("loop {} {how}", other.state.id), "Let it end, or use another checkout.")
-        };
-        if let Some(other) = others.iter().find(|other| other.contract().is_ok_and(|it| it.commits.is_some()))
-        {
-            return Err(shared(other, "commits here too"));
+/// Goes to the PRD's branch, and notes the changes that are not the loop's. Also returns what to say of that.
+pub fn prepare_commits(
+    stored: &StoredLoop,
+    contract: &Contract,
+    others: &[StoredLoop],
+) -> Result<(Commits, Vec<String>)> {
+    let refuse = |cause: String, hint: &str| Error::refused(format!("--commit cannot work: {cause}"), hint);
+    let root = git::root(&stored.project.root)
+        .ok_or_else(|| refuse("this is no git repository".into(), "Run git init."))?;
+    let git = |arguments: &[&str]| run(root, arguments, 30);
+    git(&["var", "GIT_COMMITTER_IDENT"])
+        .map_err(|_| refuse("git does not know who you are".into(), "Set user.name and user.email."))?;
+    let status =
+        || git::status(root).ok_or_else(|| refuse("git status fails here".into(), "Run it to see why."));
+    let others: Vec<&StoredLoop> =
+        others.iter().filter(|it| git::root(&it.project.root) == Some(root)).collect();
+    let shared = |other: &StoredLoop, how: &str| {
+        refuse(format!("loop {} {how}", other.state.id), "Let it end, or use another checkout.")
+    };
+    if let Some(other) = others.iter().find(|other| other.contract().is_ok_and(|it| it.commits.is_some())) {
+        return Err(shared(other, "commits here too"));
+    }
+    let prd = contract
+        .source
+        .as_ref()
+        .filter(|_| !contract.stories.is_empty() && stored.project.root == stored.project.checkout());
+    let mut notes = Vec::new();
+    if let Some(branch) = prd.map(|path| work_file::stories(path)).transpose()?.and_then(|prd| prd.branch)
+        && status()?.branch.as_ref() != Some(&branch)
+    {
+        let (shown, full) = (words::one_line(&branch, 120), format!("refs/heads/{branch}"));
+        if branch.starts_with('-') || git(&["check-ref-format", &full]).is_err() {
+            return Err(refuse(format!("\"{shown}\" is no name for a branch"), "Mend branchName."));
         }
-        let prd = contract
-            .source
-            .as_ref()
-            .filter(|_| !contract.stories.is_empty() && self.project.root == self.project.checkout());
-        let mut notes = Vec::new();
-        if let Some(branch) = prd.map(|path| work_file::stories(path)).transpose()?.and_then(|prd| prd.branch)
-            && status()?.branch.as_ref() != Some(&branch)
-        {
-            let (shown, full) = (words::one_line(&branch, 120), format!("refs/heads/{branch}"));
-            if branch.starts_with('-') || git(&["check-ref-format", &full]).is_err() {
-                return Err(refuse(format!("\"{shown}\" is no name for a branch"), "Mend branchName."));
-            }
-            let exists = git(&["show-ref", "--verify", "--quiet", &full]).is_ok();
-            let same = |path: &PathBuf| {
-                git(&["diff", "--quiet", "HEAD", &full, "--", &path.to_string_lossy()]).is_ok()
-            };
-            if exists && !prd.filter(|path| path.starts_with(root)).is_none_or(same) {
-                return Err(refuse(
-                    format!("the branch {shown} has another version of the PRD"),
-                    "Switch to it yourself, or change branchName.",
-                ));
-            }
-            if let Some(other) = others.first() {
-                return Err(shared(other, "is at work on this branch"));
-            }
-            let switch =
-                if exists { ["switch", "--no-guess", &branch] } else { ["switch", "--create", &branch] };
-            git(&switch).map_err(|said| {
-                refuse(format!("git would not switch to {shown}: {said}"), "Nothing was changed.")
-            })?;
-            notes.push(format!("the project is now on the branch {shown}."));
-        }
-        let git::Status { branch, dirty, ignored, .. } = status()?;
-        let is_own = self.own_files();
-        let theirs: Vec<&String> = dirty.iter().filter(|path| !is_own(&root.join(path))).collect();
-        if !theirs.is_empty() {
-            notes.push(format!(
-                "these have changes from before the loop, and stay out of its commits: {}.",
-                words::list(&theirs)
+        let exists = git(&["show-ref", "--verify", "--quiet", &full]).is_ok();
+        let same =
+            |path: &PathBuf| git(&["diff", "--quiet", "HEAD", &full, "--", &path.to_string_lossy()]).is_ok();
+        if exists && !prd.filter(|path| path.starts_with(root)).is_none_or(same) {
+            return Err(refuse(
+                format!("the branch {shown} has another version of the PRD"),
+                "Switch to it yourself, or change branchName.",
             ));
         }
-        let stamped = |name: String| (name.clone(), self.stamp_for_commits(&root.join(name)));
-        let untouchable = dirty.into_iter().chain(ignored).map(stamped).collect();
-        Ok((Commits { root: root.to_owned(), branch, untouchable }, notes))
-    }
-
-    /// A stamp by which a file that is not the loop's is found again after a move. Moving a task is the loop's own
-    /// work, so a task gets none.
-    pub fn stamp_for_commits(&self, path: &Path) -> String {
-        if path.starts_with(self.folders().source) || self.own_files()(path) {
-            return String::new();
+        if let Some(other) = others.first() {
+            return Err(shared(other, "is at work on this branch"));
         }
-        file::stamp_of(path)
+        let switch = if exists { ["switch", "--no-guess", &branch] } else { ["switch", "--create", &branch] };
+        git(&switch).map_err(|said| {
+            refuse(format!("git would not switch to {shown}: {said}"), "Nothing was changed.")
+        })?;
+        notes.push(format!("the project is now on the branch {shown}."));
     }
+    let git::Status { branch, dirty, ignored, .. } = status()?;
+    let is_own = stored.own_files();
+    let theirs: Vec<&String> = dirty.iter().filter(|path| !is_own(&root.join(path))).collect();
+    if !theirs.is_empty() {
+        notes.push(format!(
+            "these have changes from before the loop, and stay out of its commits: {}.",
+            words::list(&theirs)
+        ));
+    }
+    let stamped = |name: String| (name.clone(), stamp_for_commits(stored, &root.join(name)));
+    let untouchable = dirty.into_iter().chain(ignored).map(stamped).collect();
+    Ok((Commits { root: root.to_owned(), branch, untouchable }, notes))
+}
+
+/// A stamp by which a file that is not the loop's is found again after a move. Moving a task is the loop's own
+/// work, so a task gets none.
+pub fn stamp_for_commits(stored: &StoredLoop, path: &Path) -> String {
+    if path.starts_with(stored.folders().source) || stored.own_files()(path) {
+        return String::new();
+    }
+    file::stamp_of(path)
 }
 
 /// Makes the commits, and returns sentences to add. A failure goes into the loop's record and its next
@@ -114,7 +113,7 @@ pub fn make(stored: &mut StoredLoop, contract: &Contract, subjects: &[String]) -
     };
     let made = commit(commits, subjects, contract.timeout());
     // Ralph's own commit is not the next turn's progress.
-    stored.dir.keep_snapshot(stored.snapshot().as_ref());
+    stored.dir.keep_snapshot(gather::snapshot(stored).as_ref());
     let cause = match made {
         Ok(id) => {
             return id.map(|id| format!(" Committed {}.", id.get(..7).unwrap_or(&id))).unwrap_or_default()
@@ -122,7 +121,7 @@ pub fn make(stored: &mut StoredLoop, contract: &Contract, subjects: &[String]) -
         }
         Err(cause) => format!(" It was not committed: {}.", cause.trim_end_matches('.')),
     };
-    let noted = stored.change(EventKind::Uncommitted, |StoredLoop { state, .. }, _| {
+    let noted = stored.update(EventKind::Uncommitted, |StoredLoop { state, .. }, _| {
         state.reason.push_str(&cause);
         state.runtime.feedback = format!("{}{cause} Mend that if you can.", state.runtime.feedback);
         Ok(true)

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::args::LoopArgs;
-use crate::engine::tasks::file_name;
+use crate::control::work;
+use crate::engine::tasks::whereabouts::file_name;
 use crate::engine::{Loop, NEEDS_ACTION, Strategy, Whereabouts};
 use crate::error::{Error, Result};
 use crate::evidence::vault::Folders;
@@ -73,7 +74,7 @@ pub fn describe(caller: &Caller, args: &LoopArgs, config: &Config, project: Proj
         name_task(&mut state, given, caller, &project)?;
     }
     let mut stored = StoredLoop { state, dir: project.main_dir(), project };
-    stored.choose_strategy()?;
+    work::choose_strategy(&mut stored)?;
     if stored.state.prompt.trim().is_empty()
         && stored.state.task_file.is_none()
         && matches!(stored.state.strategy(), Strategy::Promise | Strategy::Verify)
@@ -188,5 +189,5 @@ pub fn check_tasks(stored: &mut StoredLoop, caller: &Caller) -> Result<()> {
         );
         return Err(Error::idle(format!("there is nothing to do: {} has no tasks", names.source), hint));
     }
-    stored.note_tasks(SystemTime::now())
+    work::note_tasks(stored, SystemTime::now())
 }

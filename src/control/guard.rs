@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::control::claim;
+use crate::control::run::launch_spec;
 use crate::engine::guard::ToolEffect;
 use crate::engine::{APPROVED, PENDING_APPROVAL, guard};
 use crate::loops::{Caller, Session};
@@ -50,5 +51,6 @@ pub fn refusal(
 /// Whether the line is one of the loop's checks, word for word. No permission rule could spell some of them.
 pub fn is_check(caller: &Caller, session: &Session, line: &str) -> bool {
     let line = line.trim().trim_end_matches("2>&1").trim_end();
-    claim::involved(caller, session).is_some_and(|stored| stored.checks().iter().any(|check| check == line))
+    claim::involved(caller, session)
+        .is_some_and(|stored| launch_spec::current_checks(&stored).iter().any(|check| check == line))
 }

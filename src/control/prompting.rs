@@ -9,73 +9,72 @@ use crate::store::{context, progress};
 use crate::sys::clock::now;
 use crate::sys::platform;
 
-impl StoredLoop {
-    /// Opens a turn under the lock, with the pending context in it. Returns a sentence to add, or nothing.
-    pub fn open_turn(&mut self, evidence: &Evidence) -> String {
-        self.state.open_turn(&evidence.facts, now());
-        self.state.runtime.slept_before_ms = platform::time_asleep().as_millis().try_into().ok();
-        self.state.runtime.requests_before.clone_from(&evidence.requests.pending);
-        self.state.runtime.requests_since = self.state.runtime.turn_began;
-        let taken = context::pending(&self.dir, &self.state).map(|pending| {
-            if let Some((text, stamp)) = pending {
-                self.state.add_context(&text);
-                self.state.runtime.context_taken = stamp;
-            }
-        });
-        warning("The context did not go in", taken)
-    }
-
-    /// The same, for a turn that a command in the session opens.
-    pub fn open_typed_turn(&mut self, session: &Session, evidence: &Evidence) -> String {
-        let said = self.open_turn(evidence);
-        self.state.runtime.prompt_id = session.prompt_id.clone().filter(|_| session.attended);
-        said
-    }
-
-    /// Gives the loop to the session in which a person has just started or resumed it.
-    pub fn move_into(&mut self, session: &Session) {
-        self.state.runtime.origin = Origin::Session;
-        self.state.runtime.run.take_if(|_| !session.is_runner);
-        self.state.runtime.run.iter_mut().for_each(|run| run.last_runner.clone_from(&session.id));
-        self.state.runtime.planning = session.is_planning();
-        self.hand_to(session);
-        self.skip_transcript();
-    }
-
-    pub fn hand_to(&mut self, session: &Session) {
-        self.state.hand_to(&session.id, session.process());
-        self.state.runtime.transcript_path.clone_from(&session.transcript);
-    }
-
-    /// Leaves what has been said so far out of the next turn's account.
-    pub fn skip_transcript(&mut self) {
-        self.state.runtime.transcript = Some(self.transcript().map(|it| it.end()).unwrap_or_default());
-    }
-
-    /// The prompt for the turn in progress, within what the session can take.
-    pub fn prompt(&self, session: &Session) -> Result<String> {
-        let (names, contract, task) = (self.names(), self.contract().unwrap_or_default(), self.state.task());
-        let recall = || {
-            let path = self.progress();
-            prompt::memory(&self.state, &names, &progress::patterns(&path), &progress::latest(&path))
-        };
-        let memory = session.is_runner.then(recall).unwrap_or_default();
-        let with = |task: &str| prompt::for_turn(&self.state, &names, &contract, task, &memory);
-        let fits = |text: &str| text.encode_utf16().count() <= session.room;
-        let pointer = |text: &str| -> Result<String> {
-            Ok(format!(
-                "It is too long for this message. Read all of it in {}.",
-                self.dir.keep_prompt(text)?.display()
-            ))
-        };
-        let whole = with(&task);
-        if fits(&whole) {
-            return Ok(whole);
+/// Opens a turn under the lock, with the pending context in it. Returns a sentence to add, or nothing.
+pub fn open_turn(stored: &mut StoredLoop, evidence: &Evidence) -> String {
+    stored.state.open_turn(&evidence.facts, now());
+    stored.state.runtime.slept_before_ms = platform::time_asleep().as_millis().try_into().ok();
+    stored.state.runtime.requests_before.clone_from(&evidence.requests.pending);
+    stored.state.runtime.requests_since = stored.state.runtime.turn_began;
+    let taken = context::pending(&stored.dir, &stored.state).map(|pending| {
+        if let Some((text, stamp)) = pending {
+            stored.state.add_context(&text);
+            stored.state.runtime.context_taken = stamp;
         }
-        match with(&pointer(&task)?) {
-            shorter if fits(&shorter) => Ok(shorter),
-            _ => Ok(format!("{} This is your prompt. {}", prompt::opening(&self.state), pointer(&whole)?)),
-        }
+    });
+    warning("The context did not go in", taken)
+}
+
+/// The same, for a turn that a command in the session opens.
+pub fn open_typed_turn(stored: &mut StoredLoop, session: &Session, evidence: &Evidence) -> String {
+    let said = open_turn(stored, evidence);
+    stored.state.runtime.prompt_id = session.prompt_id.clone().filter(|_| session.attended);
+    said
+}
+
+/// Gives the loop to the session in which a person has just started or resumed it.
+pub fn move_into(stored: &mut StoredLoop, session: &Session) {
+    stored.state.runtime.origin = Origin::Session;
+    stored.state.runtime.run.take_if(|_| !session.is_runner);
+    stored.state.runtime.run.iter_mut().for_each(|run| run.last_runner.clone_from(&session.id));
+    stored.state.runtime.planning = session.is_planning();
+    hand_to(stored, session);
+    skip_transcript(stored);
+}
+
+pub fn hand_to(stored: &mut StoredLoop, session: &Session) {
+    stored.state.hand_to(&session.id, session.process());
+    stored.state.runtime.transcript_path.clone_from(&session.transcript);
+}
+
+/// Leaves what has been said so far out of the next turn's account.
+pub fn skip_transcript(stored: &mut StoredLoop) {
+    stored.state.runtime.transcript = Some(stored.transcript().map(|it| it.end()).unwrap_or_default());
+}
+
+/// The prompt for the turn in progress, within what the session can take.
+pub fn for_turn(stored: &StoredLoop, session: &Session) -> Result<String> {
+    let (names, contract, task) =
+        (stored.names(), stored.contract().unwrap_or_default(), stored.state.task());
+    let recall = || {
+        let path = stored.progress_file();
+        prompt::memory(&stored.state, &names, &progress::patterns(&path), &progress::latest(&path))
+    };
+    let memory = session.is_runner.then(recall).unwrap_or_default();
+    let with = |task: &str| prompt::for_turn(&stored.state, &names, &contract, task, &memory);
+    let fits = |text: &str| text.encode_utf16().count() <= session.room;
+    let pointer = |text: &str| -> Result<String> {
+        Ok(format!(
+            "It is too long for this message. Read all of it in {}.",
+            stored.dir.keep_prompt(text)?.display()
+        ))
+    };
+    let whole = with(&task);
+    if fits(&whole) {
+        return Ok(whole);
+    }
+    match with(&pointer(&task)?) {
+        shorter if fits(&shorter) => Ok(shorter),
+        _ => Ok(format!("{} This is your prompt. {}", prompt::opening(&stored.state), pointer(&whole)?)),
     }
 }
 
@@ -86,7 +85,7 @@ pub fn remind(caller: &Caller, session: &Session) -> Result<Option<String>> {
     if stored.state.status != Status::Running || stored.state.runtime.turn != Phase::Open {
         return Ok(None);
     }
-    StoredLoop { state: prompt::standing_orders(&stored.state), ..stored }.prompt(session).map(Some)
+    for_turn(&StoredLoop { state: prompt::standing_orders(&stored.state), ..stored }, session).map(Some)
 }
 
 /// A line for a session that was cleared or reopened, about a loop that this left paused.

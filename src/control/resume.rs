@@ -1,8 +1,8 @@
 //! Going on with a loop that is paused, failed or at a limit.
 
 use crate::args::ResumeArgs;
-use crate::control::{Outcome, claim, seal, tree};
-use crate::engine::{Action, Agent, EventKind, Facts, Origin, Phase, Status, Verdict, waits};
+use crate::control::{Outcome, claim, contract, gather, prompting, seal, tree};
+use crate::engine::{Action, Agent, EventKind, Facts, Origin, Phase, Status, Verdict, decide, waits};
 use crate::error::{Error, Result};
 use crate::loops::{Caller, Changed, Loops, StoredLoop};
 use crate::report;
@@ -14,7 +14,7 @@ pub fn resume(caller: &Caller, args: &ResumeArgs) -> Result<Outcome> {
     let (mut stored, mut outcome) = take_up(caller, args, &found, found.clone(), None)?;
     if let (Some(session), Some(moved)) = (&caller.session, tree::follow_session(caller, &mut stored)?) {
         outcome.notice = format!("{}\n{moved}", outcome.notice);
-        outcome.prompt = outcome.prompt.map(|_| stored.prompt(session)).transpose()?;
+        outcome.prompt = outcome.prompt.map(|_| prompting::for_turn(&stored, session)).transpose()?;
     }
     Ok(outcome)
 }
@@ -49,20 +49,20 @@ pub fn take_up(
     agent: Option<Agent>,
 ) -> Result<(StoredLoop, Outcome)> {
     // Reading the protected files and the project can be slow, so it comes before the lock.
-    let mut contract = drafted.build_contract(caller, caller.author, &args.checks)?;
+    let mut contract = contract::build_contract(&mut drafted, caller, caller.author, &args.checks)?;
     contract.agent = agent.or(contract.agent);
     let seal_notes = seal::notes(&found.contract().unwrap_or_default().files, &contract);
     let snapshot = (caller.session.is_some() && found.state.runtime.turn == Phase::Closed)
-        .then(|| found.snapshot())
+        .then(|| gather::snapshot(found))
         .flatten();
     let mut said = String::new();
-    let changed = found.change(EventKind::Resumed, |stored, locked| {
+    let changed = found.update(EventKind::Resumed, |stored, locked| {
         (stored.state.verify, stored.state.protect) = (drafted.state.verify, drafted.state.protect);
         stored.state.max_cost = drafted.state.max_cost;
         ready(stored, caller, args, locked)?;
         stored.state.runtime.run = drafted.state.runtime.run;
-        stored.ensure_endable(caller, &contract)?;
-        stored.save_contract(&contract)?;
+        contract::ensure_endable(stored, caller, &contract)?;
+        contract::save_contract(stored, &contract)?;
         stored.dir = locked.unarchive(&stored.dir, &stored.state.id)?;
         said = go_on(stored, caller, locked)?;
         stored.dir.keep_snapshot(snapshot.as_ref());
@@ -71,7 +71,7 @@ pub fn take_up(
     let Changed { stored, warning } = changed.ok_or_else(|| nothing(caller))?;
     let session =
         caller.session.as_ref().filter(|it| !it.is_runner && stored.state.status == Status::Running);
-    let prompt = session.map(|session| stored.prompt(session)).transpose()?;
+    let prompt = session.map(|session| prompting::for_turn(&stored, session)).transpose()?;
     let mut notice = report::resumed(caller, &stored) + &said + &warning;
     notice.extend(seal_notes.iter().map(|note| format!("\nNote: {note}")));
     Ok((stored, Outcome { notice, prompt }))
@@ -108,14 +108,14 @@ fn ready(stored: &mut StoredLoop, caller: &Caller, args: &ResumeArgs, locked: &L
     stored.notice_interruption();
     let id = stored.state.id.clone();
     obstacle(stored, caller).map_or(Ok(()), Err)?;
-    stored.take_on(caller, locked)?;
+    claim::take_on(stored, caller, locked)?;
     let state = &mut stored.state;
     args.limits.apply(state);
     let used = state.turns_ended();
     let spent = if state.limit().is_some_and(|limit| limit <= used) {
         Some(format!("has used {used} iterations"))
     } else {
-        let budget = state.spent_budget(&Facts { now: now(), ..Facts::default() });
+        let budget = decide::spent_budget(state, &Facts { now: now(), ..Facts::default() });
         budget.filter(|_| state.runtime.turn != Phase::Open).map(|_| "has used its budget".to_owned())
     };
     spent.map_or(Ok(()), |spent| {
@@ -134,16 +134,16 @@ fn go_on(stored: &mut StoredLoop, caller: &Caller, locked: &LockedStore) -> Resu
     stored.state.resume();
     match &caller.session {
         Some(session) => {
-            stored.move_into(session);
+            prompting::move_into(stored, session);
             stored.bind(session, stored.state.runtime.transcript.clone())?;
         }
         None if !has_session && stored.state.started_by_watch() => stored.state.session_id = None,
         None if !has_session => (stored.state.session_id, stored.state.runtime.origin) = (None, Origin::File),
         // The Esc that paused it must not pause it again.
-        None if stored.state.runtime.turn == Phase::CutShort => stored.skip_transcript(),
+        None if stored.state.runtime.turn == Phase::CutShort => prompting::skip_transcript(stored),
         None => {}
     }
-    let evidence = stored.glance(true)?;
+    let evidence = gather::glance(stored, true)?;
     // Only a waiter could end a wait in this session, and only a Stop starts one.
     let can_wait = stored.state.runtime.turn != Phase::Open
         && caller.session.as_ref().is_none_or(|it| it.is_runner || stop_gate::has_waiter(&it.id));
@@ -151,7 +151,7 @@ fn go_on(stored: &mut StoredLoop, caller: &Caller, locked: &LockedStore) -> Resu
         let verdict = Verdict::new(Action::Wait(awaited), reason, &stored.state.runtime.feedback);
         stored.state.apply(&evidence.facts, &verdict);
     } else if let Some(session) = caller.session.as_ref().filter(|it| !it.is_runner) {
-        let said = stored.open_typed_turn(session, &evidence);
+        let said = prompting::open_typed_turn(stored, session, &evidence);
         return evidence.requests.keep(locked, stored).map(|()| said);
     }
     Ok(String::new())

@@ -2,7 +2,7 @@
 
 use crate::args::LoopArgs;
 use crate::control::describe::{check_tasks, describe};
-use crate::control::{Outcome, claim, seal, steer, tree};
+use crate::control::{Outcome, claim, commit, contract, gather, prompting, seal, source, steer, tree, work};
 use crate::engine::{Agent, Contract, Event, EventKind};
 use crate::error::{Error, Result};
 use crate::evidence::requests;
@@ -37,9 +37,9 @@ pub fn launch(
 ) -> Result<(StoredLoop, Outcome)> {
     let by_model = caller.author == Author::Model;
     check_tasks(&mut stored, caller)?;
-    let mut contract = stored.build_contract(caller, caller.author, &args.checks)?;
-    let mut remarks = stored.survey_source(caller, &contract)?;
-    stored.ensure_endable(caller, &contract)?;
+    let mut contract = contract::build_contract(&mut stored, caller, caller.author, &args.checks)?;
+    let mut remarks = source::survey_source(&stored, caller, &contract)?;
+    contract::ensure_endable(&stored, caller, &contract)?;
     let previous = claim::own_loop(caller);
     if let Some(previous) = previous.as_ref().filter(|_| by_model) {
         let message = format!("this session already has loop {}", previous.state.id);
@@ -49,17 +49,16 @@ pub fn launch(
     others.retain(|other| {
         !other.state.status.is_finished() && previous.as_ref().is_none_or(|it| it.dir != other.dir)
     });
-    stored.ensure_free(caller, &others)?;
+    work::ensure_free(&stored, caller, &others)?;
     if args.commit && by_model {
         remarks.push(
             "--commit was left out: a commit runs the project's git hooks, so only a person can ask for it."
                 .into(),
         );
     } else if args.commit {
-        let (commits, said) = stored.prepare_commits(&contract, &others)?;
+        let (commits, said) = commit::prepare_commits(&stored, &contract, &others)?;
         // The other branch may have other files.
-        let redrawn = stored
-            .build_contract(caller, caller.author, &args.checks)
+        let redrawn = contract::build_contract(&mut stored, caller, caller.author, &args.checks)
             .map_err(|error| Error::refused(error.to_string(), format!("Note: {}", said.join(" "))))?;
         contract = Contract { commits: Some(commits), ..redrawn };
         remarks.extend(said);
@@ -76,7 +75,7 @@ pub fn launch(
     remarks.extend(config::ignored_settings(&stored.project));
     remarks.extend(caller.session.as_ref().and_then(mode_warning).map(str::to_owned));
     notes.extend(remarks.iter().filter(|it| !it.is_empty()).map(|it| format!("Note: {}", it.trim())));
-    let prompt = caller.session.as_ref().map(|session| stored.prompt(session)).transpose()?;
+    let prompt = caller.session.as_ref().map(|session| prompting::for_turn(&stored, session)).transpose()?;
     let notice = report::started(caller, &stored, &notes);
     Ok((stored, Outcome { notice, prompt }))
 }
@@ -100,7 +99,7 @@ fn mode_warning(session: &Session) -> Option<&'static str> {
 
 /// Saves the new loop, after archiving those that have ended. Returns what else the user should know.
 fn place_loop(stored: &mut StoredLoop, caller: &Caller, contract: &Contract) -> Result<Vec<String>> {
-    let (project, snapshot, now) = (stored.project.clone(), stored.snapshot(), now());
+    let (project, snapshot, now) = (stored.project.clone(), gather::snapshot(stored), now());
     stored.state.reason = "Started.".into();
     stored.state.begin(now);
     stored.state.runtime.requests_since = Some(now);
@@ -108,18 +107,18 @@ fn place_loop(stored: &mut StoredLoop, caller: &Caller, contract: &Contract) -> 
         requests::pending(&project.vault())?.into_iter().map(|it| it.name).collect();
     let locked = LockedStore::create(&project)?;
     let Loops { loops, problems } = Loops::of(&project);
-    stored.ensure_free(caller, &loops)?;
+    work::ensure_free(stored, caller, &loops)?;
     for ended in loops.iter().filter(|other| other.state.status.is_finished()) {
         locked.archive(&ended.dir, &ended.state, now.date_naive())?;
     }
     stored.dir = locked.free_dir(&stored.state.id)?;
-    stored.save_contract(contract)?;
+    contract::save_contract(stored, contract)?;
     let mut notes: Vec<String> = problems.iter().map(Error::render).collect();
     notes.extend(locked.keep_earlier_files(&stored.dir)?);
     if let Some(session) = &caller.session {
-        stored.move_into(session);
-        let evidence = stored.glance(true)?;
-        notes.push(stored.open_typed_turn(session, &evidence));
+        prompting::move_into(stored, session);
+        let evidence = gather::glance(stored, true)?;
+        notes.push(prompting::open_typed_turn(stored, session, &evidence));
         evidence.requests.keep(&locked, stored)?;
     }
     // The state is written last, so that any failure leaves no loop behind.

@@ -1,6 +1,7 @@
 //! Stopping a loop: for now, or for good.
 
 use crate::args::{CancelArgs, Target};
+use crate::control::run::begin;
 use crate::control::{Outcome, claim};
 use crate::engine::{EventKind, Phase};
 use crate::error::Result;
@@ -19,7 +20,7 @@ pub fn cancel(caller: &Caller, args: &CancelArgs) -> Result<Outcome> {
     for stored in &chosen {
         // A runner that lives sees to its own agent, and one that was killed cannot.
         if !stored.state.status.is_finished() {
-            stored.clear_up_after_runner();
+            begin::clear_up_after_runner(stored);
         }
         let Some(Changed { stored, warning }) = end(stored, "A person cancelled it.")? else { continue };
         if let Some(session) = caller.session.as_ref().filter(|session| stored.state.belongs_to(&session.id))
@@ -37,7 +38,7 @@ pub fn cancel(caller: &Caller, args: &CancelArgs) -> Result<Outcome> {
 
 /// Cancels a loop, unless it has already ended.
 pub fn end(stored: &StoredLoop, reason: &str) -> Result<Option<Changed>> {
-    stored.change(EventKind::Cancelled, |StoredLoop { state, .. }, _| {
+    stored.update(EventKind::Cancelled, |StoredLoop { state, .. }, _| {
         let unfinished = !state.status.is_finished();
         state.cancel(reason, now());
         Ok(unfinished)
@@ -49,7 +50,7 @@ pub fn pause(caller: &Caller, target: &Target) -> Result<Outcome> {
     let all = Loops::of(&caller.project(target.folder.ralph_dir.as_deref()));
     let idle = all.nothing_to(caller, "pause");
     let Some(found) = all.steered(caller, target.id.as_deref())? else { return Ok(Outcome::notice(idle)) };
-    let changed = found.change(EventKind::Paused, |stored, _| {
+    let changed = found.update(EventKind::Paused, |stored, _| {
         stored.notice_interruption();
         let going = stored.state.status.is_going();
         stored.state.pause_for_person(now());

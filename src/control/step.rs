@@ -2,7 +2,8 @@
 
 use crate::control::claim::Engagement;
 use crate::control::gather::Evidence;
-use crate::control::{Outcome, Turn, claim, commit};
+use crate::control::run::stop;
+use crate::control::{Outcome, Turn, claim, commit, gather, prompting};
 use crate::engine::finished::finished;
 use crate::engine::stories::StoryProgress;
 use crate::engine::{Action, EventKind, Facts, Loop, Phase, Status, Verdict, decide, prompt, stories};
@@ -48,7 +49,7 @@ pub fn advance(
         return Ok(Outcome::default());
     }
     // A cancel while the evidence is gathered is seen below, and wins.
-    let mut evidence = before.gather(session, turn)?;
+    let mut evidence = gather::gather(before, session, turn)?;
     if signal::asked_to_end() {
         return interrupt(before, session);
     }
@@ -59,7 +60,7 @@ pub fn advance(
             claim::engage(caller, session)?.notice
         }))
     };
-    evidence.facts.stop_asked = !before.state.started_by_watch() && before.is_asked_to_stop();
+    evidence.facts.stop_asked = !before.state.started_by_watch() && stop::is_asked_to_stop(before);
     if let Some(turn) = turn.filter(|_| !before.dir.state().exists()) {
         (turn.meanwhile)();
     }
@@ -104,7 +105,7 @@ pub fn advance(
     drop(locked);
     if old.runtime.turn == Phase::Closed && stored.state.runtime.turn == Phase::Open {
         // What was changed during the wait is not the new turn's doing. Looking runs git, so no lock is held.
-        stored.dir.keep_snapshot(stored.snapshot().as_ref());
+        stored.dir.keep_snapshot(gather::snapshot(&stored).as_ref());
     }
     let committed = commit::make(&mut stored, &evidence.facts.contract, &subjects);
     notes = committed + &notes + &notify::on_change(&old, &stored);
@@ -118,7 +119,9 @@ pub fn advance(
     if stored.state.status.is_finished() && (turn.is_some() || !session.attended) {
         claim::close(session);
     }
-    let prompt = (stored.state.status == Status::Running).then(|| stored.prompt(session)).transpose()?;
+    let prompt = (stored.state.status == Status::Running)
+        .then(|| prompting::for_turn(&stored, session))
+        .transpose()?;
     Ok(Outcome { notice: report::line(caller, &stored) + &notes, prompt })
 }
 
@@ -152,9 +155,9 @@ fn record(
     if verdict.action == Action::Continue {
         if old.runtime.turn == Phase::Closed {
             // What was said during the wait is not the next turn's doing.
-            stored.skip_transcript();
+            prompting::skip_transcript(stored);
         }
-        said = stored.open_turn(evidence);
+        said = prompting::open_turn(stored, evidence);
         stored.state.runtime.woken = evidence.facts.message.is_none() && session.attended;
     }
     if stored.state.status != Status::Running {
@@ -195,7 +198,7 @@ fn interrupt(stored: &StoredLoop, session: &Session) -> Result<Outcome> {
     if session.is_runner {
         return Ok(Outcome::default());
     }
-    stored.change(EventKind::Paused, |StoredLoop { state, .. }, _| {
+    stored.update(EventKind::Paused, |StoredLoop { state, .. }, _| {
         let running = state.status.is_going();
         state.interrupt(now());
         Ok(running)

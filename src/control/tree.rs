@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::control::{commit, contract};
 use crate::engine::{Commits, Contract, Worktree};
 use crate::error::Result;
 use crate::evidence::changes::Snapshot;
@@ -51,12 +52,12 @@ pub fn follow_session(caller: &Caller, stored: &mut StoredLoop) -> Result<Option
     behind.retain(|name| {
         !name.ends_with('/') && !copied.contains(name) && !stored.own_files()(&old_top.join(name))
     });
-    let changed = stored.change(None, |stored, _| {
+    let changed = stored.update(None, |stored, _| {
         stored.project = moved.project;
         stored.state.runtime.entered.clone_from(&entered);
         stored.state.runtime.transcript_path =
             caller.session.as_ref().and_then(|session| session.transcript.clone());
-        stored.save_contract(&contract)?;
+        contract::save_contract(stored, &contract)?;
         stored.dir.keep_snapshot(Some(&Snapshot::as_of(
             stored.state.runtime.turn_began.unwrap_or_else(now).into(),
         )));
@@ -103,7 +104,7 @@ fn inputs(stored: &StoredLoop, contract: &Contract) -> Vec<PathBuf> {
     let tampered = protected::changed(contract);
     let sealed = contract.files.keys().filter(|name| !tampered.contains(name));
     let sealed = sealed.map(|name| contract.folder.join(name));
-    sealed.chain(contract.source.clone()).chain([stored.progress()]).collect()
+    sealed.chain(contract.source.clone()).chain([stored.progress_file()]).collect()
 }
 
 /// Copies files into a worktree as they are on disk, which may be ahead of the commit that the worktree began
@@ -146,7 +147,7 @@ fn move_commits(moved: &StoredLoop, contract: &mut Contract, top: &Path, copied:
         top.join(name).metadata().and_then(|it| it.modified()).is_ok_and(|at| at < turn_began.into())
     };
     for name in status.dirty.into_iter().filter(is_not_the_loops).chain(status.ignored) {
-        let stamp = moved.stamp_for_commits(&top.join(&name));
+        let stamp = commit::stamp_for_commits(moved, &top.join(&name));
         commits.untouchable.entry(name).or_insert(stamp);
     }
     contract.commits_elsewhere.push(left);

@@ -162,7 +162,7 @@ fn holds_up_news(stored: &StoredLoop, seen: &mut String) -> bool {
 }
 
 fn give_up(caller: &Caller, stored: &StoredLoop) -> Result<Outcome> {
-    let changed = stored.change(EventKind::Paused, |StoredLoop { state, .. }, _| {
+    let changed = stored.update(EventKind::Paused, |StoredLoop { state, .. }, _| {
         let waiting = state.status == Status::Waiting;
         state.cut_short(now());
         state.pause(WaitReason::Help, &format!("It waited {DAYS} days. {}", state.reason));

@@ -2,7 +2,7 @@
 
 mod wording;
 
-use crate::engine::waiting::after;
+use crate::engine::time::after;
 use crate::engine::{Action, Loop, Status, Time, Verdict, WaitReason};
 use crate::text::words;
 

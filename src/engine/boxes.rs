@@ -1,34 +1,18 @@
 //! The `checklist` strategy: when a plan's boxes count as done, and which were passed over on the way.
 
-use serde::{Deserialize, Serialize};
-
-use crate::engine::completion::{Completion, open};
+use crate::engine::completion::outcome::{Completion, open};
 use crate::engine::finished::{label, open_labels};
+use crate::engine::state::notes::PlanNotes;
 use crate::engine::{Facts, Loop};
 use crate::prd::checklist::{Checkbox, Plan};
 use crate::text::words::list;
 
-/// What Ralph notes about a plan from one turn to the next.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct PlanNotes {
-    /// The boxes that Ralph has seen open, and has not seen ticked since. Before the first verdict those are the
-    /// contract's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub unticked_boxes: Option<Vec<String>>,
-    /// Where the agent has filed the plan, from the project.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub plan_moved_to: Option<String>,
-}
-
-impl Loop {
-    /// Notes how the plan stands at the end of a turn.
-    pub fn note_boxes(&mut self, facts: &Facts, plan: &Plan) {
-        self.runtime.tasks_left = open_labels(&plan.boxes);
-        let unticked = [self.runtime.tasks_left.clone(), removed(self, facts, plan)].concat();
-        self.runtime.boxes =
-            PlanNotes { unticked_boxes: Some(unticked), plan_moved_to: facts.plan_moved_to.clone() };
-    }
+/// Notes how the plan stands at the end of a turn.
+pub fn note_boxes(state: &mut Loop, facts: &Facts, plan: &Plan) {
+    state.runtime.tasks_left = open_labels(&plan.boxes);
+    let unticked = [state.runtime.tasks_left.clone(), removed(state, facts, plan)].concat();
+    state.runtime.boxes =
+        PlanNotes { unticked_boxes: Some(unticked), plan_moved_to: facts.plan_moved_to.clone() };
 }
 
 /// The boxes that were open, and are no longer in the plan. Each box of the plan stands for one earlier box at most.

@@ -1,34 +1,16 @@
 //! Whether the work is done: by the loop's strategy first, and then by its contract.
 
+pub mod outcome;
+
+use self::outcome::{Completion, open};
 use crate::engine::boxes::{by_boxes, left_undone};
 use crate::engine::promise::Reading;
 use crate::engine::stories::StoryProgress;
 use crate::engine::tasks::by_files;
 use crate::engine::transitions::INTERRUPTED;
-use crate::engine::{CheckFailure, Checked, Facts, Loop, Mode, Pass, Strategy, promise, stories};
+use crate::engine::{CheckFailure, Checked, Facts, Loop, Mode, Pass, Strategy, promise, stories, struggle};
 use crate::text::words;
 use crate::text::words::{list, list_is};
-
-pub enum Completion {
-    /// With what that rests on.
-    Done(String),
-    /// Why not, and what else the agent should hear.
-    Open { reason: String, advice: String },
-    /// A bare promise, from a turn that gives cause for doubt.
-    Doubted,
-    /// No further turn would help until a person has acted.
-    NeedsPerson(String),
-    /// A person turned the task down.
-    Rejected(String),
-    /// It cannot be told, now or later.
-    Unknowable(String),
-    /// No turn has ended since the last verdict, so that one stands.
-    AsBefore,
-}
-
-pub fn open(reason: impl Into<String>, advice: impl Into<String>) -> Completion {
-    Completion::Open { reason: reason.into(), advice: advice.into() }
-}
 
 /// Whether the verdict turns on `Facts::checked`. Checks are slow, so they run only then.
 pub fn wants_checks(state: &Loop, facts: &Facts) -> bool {
@@ -118,7 +100,7 @@ fn by_promise(state: &Loop, facts: &Facts, reading: &Reading) -> Completion {
         Reading::Claimed(_) if bare && promise::blocked(facts.message()).is_some() => {
             open("The agent promised, but also said that it is blocked.", "")
         }
-        Reading::Claimed(_) if bare && state.doubts_a_promise(facts) => Completion::Doubted,
+        Reading::Claimed(_) if bare && struggle::doubts_a_promise(state, facts) => Completion::Doubted,
         Reading::Claimed(phrase) if bare => {
             Completion::Done(format!("The agent promised {phrase} (its word alone)."))
         }

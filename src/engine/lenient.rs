@@ -5,7 +5,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::engine::strategy;
+use crate::engine::state::strategy;
 use crate::text::words;
 
 /// The seconds that a check may be given. The host drops a hook after about 23 days, and a Stop may run several.

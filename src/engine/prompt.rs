@@ -1,7 +1,7 @@
 //! What the agent is told.
 
 use crate::engine::stories::StoryProgress;
-use crate::engine::{Contract, Facts, Loop, Mode, Names, Request, RequestStatus, Strategy, tasks};
+use crate::engine::{Contract, Facts, Loop, Mode, Names, Request, RequestStatus, Strategy, struggle, tasks};
 use crate::text::words;
 use crate::text::words::{list, list_is};
 
@@ -17,7 +17,7 @@ pub fn opening(state: &Loop) -> String {
 /// what a fresh agent is told of earlier turns.
 pub fn for_turn(state: &Loop, names: &Names, contract: &Contract, task: &str, memory: &str) -> String {
     let labelled = |label: &str, text: &str| (!text.is_empty()).then(|| format!("{label}{text}"));
-    let hint = state.struggle_sign().map(|sign| {
+    let hint = struggle::struggle_sign(state).map(|sign| {
         format!(
             "You seem to be stuck: {sign}. Do not repeat the last attempt. Question what you assumed, \
              and try a different approach or a smaller step."

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::waiting::after;
+use crate::engine::time::after;
 use crate::engine::{Loop, Status, Time};
 
 /// How many loops a task gets while its agent fails, and the seconds between them.

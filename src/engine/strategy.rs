@@ -1,111 +1,38 @@
 //! How a loop knows that it is done, and how that is chosen.
 
-use serde::{Deserialize, Serialize};
-
-use crate::engine::Loop;
 use crate::engine::tasks::mentions::{TaskIndex, mentions};
-use crate::text::words;
+use crate::engine::tasks::orchestrator;
+use crate::engine::{DONE, Loop, NEEDS_ACTION, Strategy};
 
-pub const NEEDS_ACTION: &str = "Needs_Action";
-pub const PENDING_APPROVAL: &str = "Pending_Approval";
-pub const APPROVED: &str = "Approved";
-pub const REJECTED: &str = "Rejected";
-pub const DONE: &str = "Done";
-pub const VAULT_FOLDERS: [&str; 7] =
-    [NEEDS_ACTION, "Plans", PENDING_APPROVAL, APPROVED, REJECTED, DONE, "Logs"];
-
-const DEFAULT_PROMISES: [&str; 2] = ["TASK_COMPLETE", "COMPLETE"];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", try_from = "String")]
-pub enum Strategy {
-    Promise,
-    FileMovement,
-    Verify,
-    Prd,
-    Checklist,
-}
-
-impl std::str::FromStr for Strategy {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        match name.trim().to_lowercase().replace('-', "_").as_str() {
-            "promise" => Ok(Self::Promise),
-            "file_movement" => Ok(Self::FileMovement),
-            "verify" => Ok(Self::Verify),
-            "prd" => Ok(Self::Prd),
-            "checklist" => Ok(Self::Checklist),
-            _ => Err(format!(
-                "\"{}\" is not a strategy (promise, file_movement, prd, checklist, verify)",
-                words::one_line(name, 40)
-            )),
-        }
+/// Settles the strategy and the task files from what was given. `inbox` lists the tasks in the folder
+/// that they come from, and is `None` where there is no such folder.
+pub fn choose_strategy(state: &mut Loop, inbox: Option<&[String]>) {
+    let by_file = state
+        .checklist_file
+        .as_ref()
+        .map(|_| Strategy::Checklist)
+        .or(state.prd_file.as_ref().map(|_| Strategy::Prd));
+    state.completion_strategy = state.completion_strategy.or(by_file);
+    let by_promise = match state.completion_strategy {
+        Some(strategy) => strategy != Strategy::FileMovement,
+        None => state.completion_promise.is_some(),
+    };
+    if !by_promise {
+        orchestrator::read_orchestrators_paths(state);
     }
-}
-
-impl TryFrom<String> for Strategy {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        name.parse()
+    if !by_promise && state.task_file.is_none() {
+        let named = named_in(&state.prompt, inbox.unwrap_or_default());
+        state.runtime.tasks.tasks_are_paths = named.iter().any(|task| task.contains('/'));
+        let mut named = named.into_iter();
+        state.task_file = named.next();
+        state.more_task_files = named.collect();
     }
-}
-
-/// The phrase alone, whether or not it was given inside its tag.
-fn bare_promise(given: &str) -> &str {
-    let given = given.trim();
-    given.strip_prefix("<promise>").and_then(|rest| rest.strip_suffix("</promise>")).unwrap_or(given).trim()
-}
-
-/// A phrase that an agent could claim with.
-pub fn phrase(given: &str) -> Result<String, &'static str> {
-    match bare_promise(given) {
-        "" => Err("the phrase is empty"),
-        phrase if phrase.len() > 1000 => Err("the phrase is longer than 1,000 bytes"),
-        phrase if phrase.contains("promise>") => Err("the phrase cannot hold a promise tag"),
-        phrase => Ok(phrase.to_owned()),
-    }
-}
-
-impl Loop {
-    /// The phrases that count as a claim. The agent is told the first.
-    pub fn promises(&self) -> Vec<&str> {
-        self.completion_promise
-            .as_deref()
-            .map_or(DEFAULT_PROMISES.to_vec(), |given| vec![bare_promise(given)])
-    }
-
-    /// Settles the strategy and the task files from what was given. `inbox` lists the tasks in the folder
-    /// that they come from, and is `None` where there is no such folder.
-    pub fn choose_strategy(&mut self, inbox: Option<&[String]>) {
-        let by_file = self
-            .checklist_file
-            .as_ref()
-            .map(|_| Strategy::Checklist)
-            .or(self.prd_file.as_ref().map(|_| Strategy::Prd));
-        self.completion_strategy = self.completion_strategy.or(by_file);
-        let by_promise = match self.completion_strategy {
-            Some(strategy) => strategy != Strategy::FileMovement,
-            None => self.completion_promise.is_some(),
-        };
-        if !by_promise {
-            self.read_orchestrators_paths();
-        }
-        if !by_promise && self.task_file.is_none() {
-            let named = named_in(&self.prompt, inbox.unwrap_or_default());
-            self.runtime.tasks.tasks_are_paths = named.iter().any(|task| task.contains('/'));
-            let mut named = named.into_iter();
-            self.task_file = named.next();
-            self.more_task_files = named.collect();
-        }
-        let about_files = self.task_file.is_some()
-            || (inbox.is_some() && mentions(&self.prompt.to_lowercase(), &NEEDS_ACTION.to_lowercase()));
-        let inferred = if about_files && !by_promise { Strategy::FileMovement } else { Strategy::Promise };
-        if *self.completion_strategy.get_or_insert(inferred) == Strategy::FileMovement {
-            self.original_location.get_or_insert_with(|| format!("/{NEEDS_ACTION}"));
-            self.target_location.get_or_insert_with(|| format!("/{DONE}"));
-        }
+    let about_files = state.task_file.is_some()
+        || (inbox.is_some() && mentions(&state.prompt.to_lowercase(), &NEEDS_ACTION.to_lowercase()));
+    let inferred = if about_files && !by_promise { Strategy::FileMovement } else { Strategy::Promise };
+    if *state.completion_strategy.get_or_insert(inferred) == Strategy::FileMovement {
+        state.original_location.get_or_insert_with(|| format!("/{NEEDS_ACTION}"));
+        state.target_location.get_or_insert_with(|| format!("/{DONE}"));
     }
 }
 
@@ -125,13 +52,14 @@ fn named_in(prompt: &str, tasks: &[String]) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::strategy::Strategy::{FileMovement, Promise};
+    use crate::engine::state::strategy::Strategy::{FileMovement, Promise};
 
     fn chosen(given: serde_json::Value) -> (Strategy, String) {
         let mut state: Loop = serde_json::from_value(given).unwrap();
-        state.choose_strategy(Some(
-            &["a.md", "data.md", "mail/a.md", "mail/c.md", "my a.md", "report"].map(String::from),
-        ));
+        choose_strategy(
+            &mut state,
+            Some(&["a.md", "data.md", "mail/a.md", "mail/c.md", "my a.md", "report"].map(String::from)),
+        );
         (state.strategy(), state.named_tasks().join("|"))
     }
 
@@ -162,7 +90,7 @@ mod tests {
     #[test]
     fn without_a_vault_needs_action_is_just_a_word() {
         let mut state = Loop { prompt: "make the watcher create Needs_Action".into(), ..Loop::default() };
-        state.choose_strategy(None);
+        choose_strategy(&mut state, None);
         assert_eq!(state.strategy(), Promise);
     }
 }

@@ -1,9 +1,8 @@
 //! Noticing that a loop is getting nowhere.
 
-use serde::{Deserialize, Serialize};
-
+use crate::engine::state::notes::Streaks;
 use crate::engine::stories::StoryStatus;
-use crate::engine::{AgentFailure, Checked, Facts, Loop, Phase, Whereabouts, stories};
+use crate::engine::{AgentFailure, Checked, Facts, Loop, Phase, Whereabouts, decide, stories};
 use crate::text::words;
 
 /// Iterations in a row with no change that make a struggle.
@@ -11,112 +10,81 @@ const UNCHANGED: u32 = 3;
 /// How much of the end of an error tells it from others.
 const TELLING: usize = 2000;
 
-/// What has gone on for several turns in a row.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Streaks {
-    /// Iterations with no progress.
-    pub unchanged: u32,
-    /// How many of those a person has seen, and resumed the loop after.
-    pub forgiven: u32,
-    /// Digests of the last turn's errors.
-    pub errors: Vec<String>,
-    /// An error that the turn before it had too.
-    pub repeated: Option<String>,
-    /// A promise has been challenged since the last progress.
-    pub challenged: bool,
-    /// Stops with no tool call between them.
-    pub idle_stops: u32,
-    pub api_failures: u32,
-    /// Turns that the agent's process did not see through, and that made no progress.
-    pub breakdowns: u32,
-    /// Turns that were denied a tool, and made no progress.
-    pub denied: u32,
-    /// The PRD was gone at the end of the last turn.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub was_work_gone: bool,
-}
-
-impl Facts {
-    /// What went wrong in the turn: in its tools, in its own words, and in a check.
-    pub fn all_errors(&self) -> Vec<String> {
-        let mut errors = self.errors.clone();
-        errors.extend(self.message().lines().filter(|line| is_error(line)).take(5).map(str::to_owned));
-        errors.extend(self.denied.iter().map(|denial| format!("Denied: {}", denial.call)));
-        errors.extend(self.agent_failure.iter().map(AgentFailure::to_string));
-        for result in self.story_checks.values().chain(&self.checked) {
-            if let Checked::Failed { command, fault, output } = result {
-                errors.push(format!("{} {output}", fault.describe(command)));
-            }
+/// What went wrong in the turn: in its tools, in its own words, and in a check.
+pub fn all_errors(facts: &Facts) -> Vec<String> {
+    let mut errors = facts.errors.clone();
+    errors.extend(facts.message().lines().filter(|line| is_error(line)).take(5).map(str::to_owned));
+    errors.extend(facts.denied.iter().map(|denial| format!("Denied: {}", denial.call)));
+    errors.extend(facts.agent_failure.iter().map(AgentFailure::to_string));
+    for result in facts.story_checks.values().chain(&facts.checked) {
+        if let Checked::Failed { command, fault, output } = result {
+            errors.push(format!("{} {output}", fault.describe(command)));
         }
-        errors
     }
+    errors
 }
 
-impl Loop {
-    /// Changes that could not be seen count as progress: a guess must not pause a loop.
-    fn progressed(&self, facts: &Facts) -> bool {
-        facts.changes.is_none() || self.was_seen_to_progress(facts)
-    }
+/// Changes that could not be seen count as progress: a guess must not pause a loop.
+fn progressed(state: &Loop, facts: &Facts) -> bool {
+    facts.changes.is_none() || was_seen_to_progress(state, facts)
+}
 
-    fn was_seen_to_progress(&self, facts: &Facts) -> bool {
-        let moved = |(name, place): &(String, Whereabouts)| {
-            matches!(place, Whereabouts::Done | Whereabouts::Rejected)
-                && self.runtime.tasks_left.contains(name)
-        };
-        facts.planning
-            || facts.plan != self.runtime.plan
-            || facts.changes.as_ref().is_some_and(|changes| changes.committed || !changes.files.is_empty())
-            || stories::progress(self, facts)
-                .is_some_and(|progress| progress.entries.iter().any(|it| it.status == StoryStatus::Won))
-            || matches!(&facts.tasks, Some(Ok(tasks)) if tasks.0.iter().any(moved))
-    }
+fn was_seen_to_progress(state: &Loop, facts: &Facts) -> bool {
+    let moved = |(name, place): &(String, Whereabouts)| {
+        matches!(place, Whereabouts::Done | Whereabouts::Rejected) && state.runtime.tasks_left.contains(name)
+    };
+    facts.planning
+        || facts.plan != state.runtime.plan
+        || facts.changes.as_ref().is_some_and(|changes| changes.committed || !changes.files.is_empty())
+        || stories::progress(state, facts)
+            .is_some_and(|progress| progress.entries.iter().any(|it| it.status == StoryStatus::Won))
+        || matches!(&facts.tasks, Some(Ok(tasks)) if tasks.0.iter().any(moved))
+}
 
-    /// Whether the loop is in a struggle once this turn is counted, and its streaks.
-    pub fn counted(&self, facts: &Facts) -> (bool, Streaks) {
-        let (old, progressed) = (&self.runtime.streaks, self.progressed(facts));
-        let errors: Vec<(String, String)> =
-            facts.all_errors().into_iter().map(|error| (fingerprint(&error), error)).collect();
-        let repeated = errors.iter().rfind(|(digest, _)| old.errors.contains(digest));
-        let new = Streaks {
-            unchanged: if progressed { 0 } else { old.unchanged.saturating_add(1) },
-            forgiven: if progressed { 0 } else { old.forgiven },
-            repeated: repeated.map(|(_, error)| words::one_line(error, 160)),
-            errors: errors.into_iter().map(|(digest, _)| digest).collect(),
-            challenged: old.challenged && !progressed,
-            idle_stops: facts.idle_stops,
-            api_failures: 0,
-            breakdowns: match facts.agent_failure {
-                Some(AgentFailure::CutOff(_)) if progressed => 0,
-                // Where changes cannot be seen, an agent that fails at once must not be started for ever.
-                Some(_) if self.was_seen_to_progress(facts) => 0,
-                Some(_) => old.breakdowns + 1,
-                None => 0,
-            },
-            denied: if progressed || facts.denied.is_empty() { 0 } else { old.denied + 1 },
-            was_work_gone: facts.is_work_gone,
-        };
-        (new.repeated.is_some() || new.unchanged >= UNCHANGED || (self.struggle && !progressed), new)
-    }
+/// Whether the loop is in a struggle once this turn is counted, and its streaks.
+pub fn counted(state: &Loop, facts: &Facts) -> (bool, Streaks) {
+    let (old, progressed) = (&state.runtime.streaks, progressed(state, facts));
+    let errors: Vec<(String, String)> =
+        all_errors(facts).into_iter().map(|error| (fingerprint(&error), error)).collect();
+    let repeated = errors.iter().rfind(|(digest, _)| old.errors.contains(digest));
+    let new = Streaks {
+        unchanged: if progressed { 0 } else { old.unchanged.saturating_add(1) },
+        forgiven: if progressed { 0 } else { old.forgiven },
+        repeated: repeated.map(|(_, error)| words::one_line(error, 160)),
+        errors: errors.into_iter().map(|(digest, _)| digest).collect(),
+        challenged: old.challenged && !progressed,
+        idle_stops: facts.idle_stops,
+        api_failures: 0,
+        breakdowns: match facts.agent_failure {
+            Some(AgentFailure::CutOff(_)) if progressed => 0,
+            // Where changes cannot be seen, an agent that fails at once must not be started for ever.
+            Some(_) if was_seen_to_progress(state, facts) => 0,
+            Some(_) => old.breakdowns + 1,
+            None => 0,
+        },
+        denied: if progressed || facts.denied.is_empty() { 0 } else { old.denied + 1 },
+        was_work_gone: facts.is_work_gone,
+    };
+    (new.repeated.is_some() || new.unchanged >= UNCHANGED || (state.struggle && !progressed), new)
+}
 
-    pub fn doubts_a_promise(&self, facts: &Facts) -> bool {
-        self.runtime.turn == Phase::Open
-            && self.struggle
-            && !self.progressed(facts)
-            && !self.runtime.streaks.challenged
-            && self.spent_budget(facts).is_none()
-            && !self.is_out_of_turns()
-    }
+pub fn doubts_a_promise(state: &Loop, facts: &Facts) -> bool {
+    state.runtime.turn == Phase::Open
+        && state.struggle
+        && !progressed(state, facts)
+        && !state.runtime.streaks.challenged
+        && decide::spent_budget(state, facts).is_none()
+        && !state.is_out_of_turns()
+}
 
-    /// What shows the struggle, if there is one.
-    pub fn struggle_sign(&self) -> Option<String> {
-        let Streaks { unchanged, repeated, .. } = &self.runtime.streaks;
-        self.struggle.then(|| match repeated {
-            Some(error) => format!("the same error came twice running ({error})"),
-            None if *unchanged >= UNCHANGED => format!("no file has changed for {unchanged} iterations"),
-            None => "nothing has changed since the last errors".to_owned(),
-        })
-    }
+/// What shows the struggle, if there is one.
+pub fn struggle_sign(state: &Loop) -> Option<String> {
+    let Streaks { unchanged, repeated, .. } = &state.runtime.streaks;
+    state.struggle.then(|| match repeated {
+        Some(error) => format!("the same error came twice running ({error})"),
+        None if *unchanged >= UNCHANGED => format!("no file has changed for {unchanged} iterations"),
+        None => "nothing has changed since the last errors".to_owned(),
+    })
 }
 
 /// A line as programs print them: `error: …`, `TypeError: …`, `fatal: …`.

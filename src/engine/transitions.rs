@@ -1,11 +1,10 @@
 //! The changes that a loop goes through, other than a turn's.
 
-use crate::engine::runtime::RuntimeState;
+use crate::engine::state::runtime::RuntimeState;
 use crate::engine::{
     Cursor, DEFAULT_MAX_ITERATIONS, FORMAT_VERSION, Facts, Loop, Origin, Phase, Process, Status, Time,
     WaitReason,
 };
-use crate::text::words;
 
 pub const INTERRUPTED: &str = "A person interrupted the turn.";
 
@@ -62,10 +61,6 @@ impl Loop {
             self.reason =
                 "state.json was marked completed, but only Ralph's checks can complete this loop.".into();
         }
-    }
-
-    pub fn id_from(seed: &str) -> String {
-        words::digest(seed.as_bytes())[10..].to_owned()
     }
 
     /// Takes a new loop on, and writes out its defaults.
@@ -187,6 +182,33 @@ impl Loop {
             let message = Some("The turn was still in progress.".into());
             self.keep_record("end", &Facts { now, message, ..Facts::default() });
         }
+    }
+
+    /// Ends the turn with no verdict.
+    pub fn cut_short(&mut self, now: Time) {
+        if self.runtime.turn == Phase::Open {
+            self.stop_clock(now);
+            self.runtime.turn = Phase::CutShort;
+            self.runtime.context_heard = true;
+        }
+    }
+
+    /// Pauses the loop in place of handing over the prompt of the turn that has just opened.
+    pub fn hold_back(&mut self, reason: &str) {
+        if self.runtime.turn == Phase::Open {
+            self.runtime.turn = Phase::CutShort;
+            self.runtime.turn_began = None;
+        }
+        self.pause(WaitReason::Help, reason);
+    }
+
+    pub fn stop_clock(&mut self, now: Time) -> Option<u64> {
+        let took = self.turn_ms(now);
+        self.runtime.worked_ms = self.runtime.worked_ms.saturating_add(took.unwrap_or(0));
+        self.runtime.turn_began = None;
+        self.runtime.slept_before_ms = None;
+        self.runtime.suspended_ms = None;
+        took
     }
 }
 

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
+use crate::engine::tasks::history;
 use crate::engine::{
-    Action, Event, EventKind, Facts, Loop, Phase, RequestStatus, Status, Time, Verdict, WaitReason, prompt,
-    stories,
+    Action, Event, EventKind, Facts, Loop, Phase, RequestStatus, Status, Time, Usage, Verdict, WaitReason,
+    boxes, prompt, stories, struggle,
 };
 use crate::text::words;
 
@@ -57,7 +58,7 @@ impl Loop {
         }
         let (judged, progress) = (self.is_judged_by(verdict), stories::progress(self, facts));
         if judged {
-            (self.struggle, self.runtime.streaks) = self.counted(facts);
+            (self.struggle, self.runtime.streaks) = struggle::counted(self, facts);
             self.runtime.streaks.challenged |= verdict.challenges;
             self.spend(facts.usage);
             self.runtime.transcript.clone_from(&facts.transcript);
@@ -65,13 +66,13 @@ impl Loop {
         self.runtime.planning = facts.planning;
         self.runtime.prompt_id = None;
         if let Some(Ok(tasks)) = &facts.tasks {
-            self.note_whereabouts(tasks);
+            history::note_whereabouts(self, tasks);
         }
         if let Some(progress) = progress {
             self.runtime.stories = progress.notes;
         }
         if let Some(Ok(plan)) = &facts.boxes {
-            self.note_boxes(facts, plan);
+            boxes::note_boxes(self, facts, plan);
         }
         if facts.message.is_some() {
             self.runtime.waited_for.retain(|id| facts.background.iter().any(|task| task.id == *id));
@@ -98,24 +99,6 @@ impl Loop {
         self.follow(verdict, now);
     }
 
-    /// Ends the turn with no verdict.
-    pub fn cut_short(&mut self, now: Time) {
-        if self.runtime.turn == Phase::Open {
-            self.stop_clock(now);
-            self.runtime.turn = Phase::CutShort;
-            self.runtime.context_heard = true;
-        }
-    }
-
-    /// Pauses the loop in place of handing over the prompt of the turn that has just opened.
-    pub fn hold_back(&mut self, reason: &str) {
-        if self.runtime.turn == Phase::Open {
-            self.runtime.turn = Phase::CutShort;
-            self.runtime.turn_began = None;
-        }
-        self.pause(WaitReason::Help, reason);
-    }
-
     fn follow(&mut self, verdict: &Verdict, now: Time) {
         self.runtime.feedback.clone_from(&verdict.feedback);
         self.reason.clone_from(&verdict.reason);
@@ -133,12 +116,6 @@ impl Loop {
         }
     }
 
-    /// How long the turn in progress has taken, in milliseconds.
-    fn turn_ms(&self, now: Time) -> Option<u64> {
-        let passed = u64::try_from((now - self.runtime.turn_began?).num_milliseconds()).unwrap_or(0);
-        Some(passed.saturating_sub(self.runtime.suspended_ms.unwrap_or(0)))
-    }
-
     /// Notes that the agent could not work for at least this long in the turn in progress.
     pub fn note_suspension(&mut self, time: std::time::Duration) {
         // Whole seconds, because two clocks never quite agree.
@@ -146,20 +123,6 @@ impl Loop {
             self.runtime.suspended_ms =
                 self.runtime.suspended_ms.max(Some(time.as_secs().saturating_mul(1000)));
         }
-    }
-
-    /// The seconds that the agent has worked. Waiting is not counted.
-    pub fn worked(&self, now: Time) -> u64 {
-        self.runtime.worked_ms.saturating_add(self.turn_ms(now).unwrap_or(0)) / 1000
-    }
-
-    pub fn stop_clock(&mut self, now: Time) -> Option<u64> {
-        let took = self.turn_ms(now);
-        self.runtime.worked_ms = self.runtime.worked_ms.saturating_add(took.unwrap_or(0));
-        self.runtime.turn_began = None;
-        self.runtime.slept_before_ms = None;
-        self.runtime.suspended_ms = None;
-        took
     }
 
     /// Keeps the latest errors in `errors`, where people's scripts look. Entries of other origins stay.
@@ -173,7 +136,8 @@ impl Loop {
     }
 
     pub fn keep_record(&mut self, verdict: &str, facts: &Facts) {
-        let mut errors: Vec<String> = facts.all_errors().iter().map(|it| words::one_line(it, 200)).collect();
+        let mut errors: Vec<String> =
+            struggle::all_errors(facts).iter().map(|it| words::one_line(it, 200)).collect();
         errors.dedup();
         let errors = errors.split_off(errors.len().saturating_sub(MOST_ERRORS));
         self.note_errors(&errors);
@@ -199,5 +163,11 @@ impl Loop {
         self.runtime.woken = false;
         self.runtime.on_approval = false;
         self.runtime.context.clear();
+    }
+
+    pub fn spend(&mut self, usage: Usage) {
+        self.runtime.tokens = self.runtime.tokens.saturating_add(usage.tokens);
+        // Rounded, so that sums stay the figures that people expect.
+        self.runtime.cost = ((self.runtime.cost + usage.cost) * 1e6).round() / 1e6;
     }
 }

@@ -1,67 +1,15 @@
 //! What a loop can wait for at no cost, and when that wait is over.
 
-use serde::{Deserialize, Serialize};
-
 use crate::engine::tasks::inbox::LeftOut;
+use crate::engine::time::after;
 use crate::engine::{
-    BackgroundTask, Facts, Loop, PENDING_APPROVAL, Request, RequestStatus, Status, Time, Whereabouts,
+    BackgroundTask, Facts, Loop, PENDING_APPROVAL, Request, RequestStatus, WaitReason, Whereabouts,
 };
 use crate::text::words;
 use crate::text::words::list;
 
-const DEFAULT_BACKGROUND_WAIT: u64 = 600;
 /// The seconds by which the host may be late with a wake-up.
 const WAKE_UP_SLACK: u64 = 30;
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", tag = "for")]
-pub enum WaitReason {
-    Approval {
-        requests: Vec<String>,
-        /// Every task had moved, and only the contract kept the loop going.
-        #[serde(default)]
-        refused: bool,
-    },
-    Background {
-        tasks: Vec<String>,
-        until: Time,
-    },
-    /// The time to try again.
-    Api {
-        until: Time,
-        /// The agent's process failed, and not the API.
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        after_crash: bool,
-    },
-    /// A person paused the loop.
-    Resume,
-    /// The loop paused itself.
-    Help,
-}
-
-impl WaitReason {
-    pub fn status(&self) -> Status {
-        if matches!(self, Self::Resume | Self::Help) { Status::Paused } else { Status::Waiting }
-    }
-
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Approval { .. } => "approval",
-            Self::Background { .. } => "background",
-            Self::Api { after_crash: true, .. } => "retry",
-            Self::Api { .. } => "api",
-            Self::Resume => "resume",
-            Self::Help => "help",
-        }
-    }
-}
-
-impl Loop {
-    /// In seconds.
-    pub fn background_wait(&self) -> u64 {
-        self.background_wait.unwrap_or(DEFAULT_BACKGROUND_WAIT)
-    }
-}
 
 /// What another turn would be wasted on, with the reason in words.
 pub fn waits(state: &Loop, facts: &Facts) -> Option<(WaitReason, String)> {
@@ -137,8 +85,4 @@ fn for_background(state: &Loop, facts: &Facts) -> Option<(WaitReason, String)> {
         words::moment(until, facts.now)
     );
     (!tasks.is_empty()).then_some((WaitReason::Background { tasks, until }, reason))
-}
-
-pub fn after(now: Time, seconds: u64) -> Time {
-    now + chrono::TimeDelta::seconds(u32::try_from(seconds).unwrap_or(u32::MAX).into())
 }

@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 
 pub use self::inbox::Inbox;
 use self::old_copies::OldCopies;
-use crate::engine::tasks::file_name;
 use crate::engine::tasks::inbox::LeftOut;
+use crate::engine::tasks::orchestrator;
 use crate::engine::tasks::placing::{Age, Namesake, Namesakes, folded, unnumbered};
+use crate::engine::tasks::whereabouts::file_name;
 use crate::engine::{APPROVED, DONE, Loop, NEEDS_ACTION, PENDING_APPROVAL, REJECTED, TaskFacts, Whereabouts};
 use crate::evidence::requests;
 use crate::sys::file;
@@ -91,7 +92,11 @@ impl Folders {
         lost: &BTreeSet<String>,
     ) -> io::Result<Vec<Namesake>> {
         let names_of = |tasks: &BTreeSet<String>| -> HashSet<String> {
-            tasks.iter().flat_map(|task| [file_name(task), state.filing_name(task)]).map(folded).collect()
+            tasks
+                .iter()
+                .flat_map(|task| [file_name(task), orchestrator::filing_name(state, task)])
+                .map(folded)
+                .collect()
         };
         let (waiting_names, lost_names) = (names_of(waiting), names_of(lost));
         let is_among = |names: &HashSet<String>, name: &str| {

@@ -53,7 +53,9 @@ impl Loops {
 
     /// The unfinished loop that a command to stop means.
     pub fn steered(self, caller: &Caller, id: Option<&str>) -> Result<Option<StoredLoop>> {
-        self.choose(caller, id, |stored| !stored.state.status.is_finished() && stored.is_within_reach(caller))
+        self.choose(caller, id, |stored| {
+            !stored.state.status.is_finished() && is_within_reach(stored, caller)
+        })
     }
 
     /// What to say where `steered` finds no loop.
@@ -61,7 +63,7 @@ impl Loops {
         match self
             .loops
             .iter()
-            .find(|stored| !stored.state.status.is_finished() && !stored.is_within_reach(caller))
+            .find(|stored| !stored.state.status.is_finished() && !is_within_reach(stored, caller))
         {
             Some(StoredLoop { state, .. }) => {
                 format!(
@@ -111,9 +113,7 @@ impl Loops {
     }
 }
 
-impl StoredLoop {
-    /// A session never steers another open session's loop by accident.
-    pub fn is_within_reach(&self, caller: &Caller) -> bool {
-        caller.session.is_none() || caller.owns(&self.state) || !self.has_session()
-    }
+/// A session never steers another open session's loop by accident.
+pub fn is_within_reach(stored: &StoredLoop, caller: &Caller) -> bool {
+    caller.session.is_none() || caller.owns(&stored.state) || !stored.has_session()
 }

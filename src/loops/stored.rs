@@ -1,9 +1,11 @@
 //! A loop together with where it is kept.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::engine::{
-    Cursor, Event, EventKind, Loop, Names, PENDING_APPROVAL, Phase, Status, WaitReason, Worktree,
+    Contract, Cursor, Event, EventKind, Loop, Names, PENDING_APPROVAL, Phase, Status, Strategy, WaitReason,
+    Worktree,
 };
 use crate::error::{Error, Result, warning};
 use crate::evidence::transcript::Transcript;
@@ -11,8 +13,9 @@ use crate::evidence::vault::Folders;
 use crate::evidence::{activity, processes};
 use crate::git::trees;
 use crate::loops::{Session, clone_guard, notify};
+use crate::store::runs::RunFolder;
 use crate::store::sessions::{Binding, SessionNote};
-use crate::store::{LockedStore, LoopDir, Project, contract, home, sessions};
+use crate::store::{LockedStore, LoopDir, Project, contract, home, sessions, stop_gate};
 use crate::sys::clock::now;
 use crate::sys::{file, platform};
 
@@ -90,7 +93,7 @@ impl StoredLoop {
 
     /// Changes the loop under the lock, as it then stands, and logs an event of that `kind`, if one is given.
     /// `change` returns false to leave the loop as it is.
-    pub fn change(
+    pub fn update(
         &self,
         kind: impl Into<Option<EventKind>>,
         change: impl FnOnce(&mut Self, &LockedStore) -> Result<bool>,
@@ -160,7 +163,7 @@ impl StoredLoop {
         Names {
             source: show(&folders.source),
             target: show(&folders.target),
-            progress: show(&self.progress()),
+            progress: show(&self.progress_file()),
             work: self.work_file().map(|it| show(&it)).unwrap_or_default(),
             pending: Some(self.project.vault().join(PENDING_APPROVAL))
                 .filter(|it| it.is_dir())
@@ -179,6 +182,53 @@ impl StoredLoop {
         sessions::update(session, |note| {
             (note.binding, note.queue, note.drafting) = (binding, queue, false);
         })
+    }
+
+    /// The contract, which is empty where the loop has none. An error tells that it should have one.
+    pub fn contract(&self) -> std::result::Result<Contract, String> {
+        if self.state.is_unnamed {
+            return Ok(Contract::default());
+        }
+        match contract::read(&self.project, &self.state.id) {
+            Ok(None) if self.state.runtime.has_contract => {
+                Err("Its contract is not in this user's folder. Resume it, and give any --verify or --protect again."
+                    .into())
+            }
+            Ok(found) => Ok(found.unwrap_or_default()),
+            Err(error) => Err(format!("Its checks are lost: {}", error.render())),
+        }
+    }
+
+    /// The PRD or plan that the state names.
+    pub fn work_file(&self) -> Option<PathBuf> {
+        let named = match self.state.completion_strategy? {
+            Strategy::Prd => self.state.prd_file.as_ref(),
+            Strategy::Checklist => self.state.checklist_file.as_ref(),
+            _ => None,
+        };
+        named.map(|name| file::resolve(&self.project.root.join(name)))
+    }
+
+    pub fn progress_file(&self) -> PathBuf {
+        self.project.progress_of(&self.state)
+    }
+
+    /// Tells the files whose changes are no progress. A mark in the PRD counts only once it has been checked.
+    pub fn own_files(&self) -> impl Fn(&Path) -> bool {
+        let (is_own, progress) = (self.project.own_files(), self.progress_file());
+        let prd = self.work_file().filter(|_| self.state.strategy() == Strategy::Prd);
+        move |path| is_own(path) || path == progress || Some(path) == prd.as_deref()
+    }
+
+    pub fn logs(&self) -> String {
+        self.show_own(RunFolder::of(&self.project, &self.state.id).path()) + "/"
+    }
+
+    /// The loop is between turns, and its session has no waiter that could start the next.
+    pub fn lacks_waiter(&self) -> bool {
+        (self.state.runtime.turn != Phase::Open || self.state.status == Status::Waiting)
+            && !self.has_runner()
+            && !self.state.session_id.as_deref().is_some_and(stop_gate::has_waiter)
     }
 }
 

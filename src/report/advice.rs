@@ -1,8 +1,7 @@
 //! What to type next.
 
-use crate::engine::{Loop, Phase, Status, WaitReason};
+use crate::engine::{Loop, Status, WaitReason};
 use crate::loops::{Caller, StoredLoop};
-use crate::store::stop_gate;
 use crate::sys::clock::now;
 
 pub fn next(caller: &Caller, stored: &StoredLoop) -> String {
@@ -90,13 +89,4 @@ pub fn revive(caller: &Caller, stored: &StoredLoop) -> String {
         None => "In Claude Code, /ralph-resume".to_owned(),
     };
     format!("{resume} {id} goes on with it; {} {id} ends it.", caller.command("cancel"))
-}
-
-impl StoredLoop {
-    /// The loop is between turns, and its session has no waiter that could start the next.
-    pub fn lacks_waiter(&self) -> bool {
-        (self.state.runtime.turn != Phase::Open || self.state.status == Status::Waiting)
-            && !self.has_runner()
-            && !self.state.session_id.as_deref().is_some_and(stop_gate::has_waiter)
-    }
 }

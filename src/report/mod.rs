@@ -15,7 +15,7 @@ pub use self::advice::{next, raise_limit, resume_command, revive};
 pub use self::history::History;
 pub use self::overview::Overview;
 use self::table::{about, limits};
-use crate::engine::{Loop, Status, WaitReason};
+use crate::engine::{Loop, Status, WaitReason, struggle};
 use crate::loops::{Caller, StoredLoop};
 use crate::store::context;
 
@@ -26,7 +26,7 @@ pub fn line(caller: &Caller, stored: &StoredLoop) -> String {
     let line = match (state.status, &state.runtime.awaited) {
         (Status::Running, _) => {
             let struggle =
-                state.struggle_sign().map(|sign| format!("Struggling: {sign}.")).unwrap_or_default();
+                struggle::struggle_sign(state).map(|sign| format!("Struggling: {sign}.")).unwrap_or_default();
             format!("Ralph: on to {position}. {reason} {struggle}")
         }
         (Status::Waiting, Some(WaitReason::Approval { .. })) => {

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::args::Target;
+use crate::control::{source, work};
 use crate::engine::stories::Entry;
-use crate::engine::{Facts, Status, WaitReason, stories, summary};
+use crate::engine::{Facts, Status, WaitReason, stories, struggle, summary};
 use crate::error::{Error, Result};
 use crate::evidence::{host, processes};
 use crate::loops::{Caller, Loops, StoredLoop};
@@ -35,7 +36,7 @@ impl<'a> Overview<'a> {
             assume_alive_if_out_of_sight(stored);
             stored.notice_interruption();
             if stored.state.runtime.began.is_none() {
-                stored.choose_strategy()?;
+                work::choose_strategy(stored)?;
             }
         }
         all.loops.sort_by_key(|stored| (!caller.owns(&stored.state), stored.state.status.is_finished()));
@@ -128,7 +129,7 @@ fn permission_prompt(StoredLoop { state, .. }: &StoredLoop) -> Option<String> {
 pub fn describe(stored: &StoredLoop) -> Value {
     let asked = permission_prompt(stored);
     let (state, mut facts) = (&stored.state, Facts::default());
-    stored.read_source(&mut facts);
+    source::read_source(stored, &mut facts);
     let stories = stories::progress_at_rest(state, &facts).map(|progress| {
         let current = state
             .runtime
@@ -227,7 +228,10 @@ fn card(caller: &Caller, stored: &StoredLoop) -> String {
             },
         ),
         (label, words::one_line(&reason, 600)),
-        ("Struggle", state.struggle_sign().filter(|_| state.status != Status::Completed).unwrap_or_default()),
+        (
+            "Struggle",
+            struggle::struggle_sign(state).filter(|_| state.status != Status::Completed).unwrap_or_default(),
+        ),
         ("Context", pending_context(stored).map(pending).unwrap_or_default()),
     ]);
     if let Some(began) = state.runtime.began {

@@ -1,5 +1,6 @@
 //! A loop's terms, as the rows of a table.
 
+use crate::control::source;
 use crate::engine::stories::StoryProgress;
 use crate::engine::{Agent, Facts, Loop, prompt, stories};
 use crate::loops::StoredLoop;
@@ -24,7 +25,7 @@ pub fn about(stored: &StoredLoop, most: usize) -> Vec<(&'static str, String)> {
     let goal = words::one_line(&prompt::goal(state, &stored.names()), 400);
     let mut rows = vec![("Task", state.title()), ("Done when", goal)];
     let mut facts = Facts::default();
-    stored.read_source(&mut facts);
+    source::read_source(stored, &mut facts);
     let (contract, progress) = (&facts.contract, stories::progress_at_rest(state, &facts));
     // The file may since have gone on to another feature.
     let progress = progress.filter(|_| state.status.can_resume());

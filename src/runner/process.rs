@@ -7,9 +7,8 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
 use crate::agents::{LaunchSpec, Launcher, Listener, PartialReport};
-use crate::control::TurnReport;
 use crate::control::run::RunHandle;
-use crate::engine::AgentFailure;
+use crate::engine::{AgentFailure, TurnReport, run};
 use crate::error::Result;
 use crate::loops::RUN_VARIABLE;
 use crate::runner::detach::VARIABLE;
@@ -90,7 +89,7 @@ pub fn take_turn(
     {
         hear(more, &mut listener)?;
     }
-    let account = match ending? {
+    let report = match ending? {
         Ending::Exited(status) => Some(listener.conclude(Some(status), view)),
         Ending::Lingered => {
             view.tell(
@@ -106,7 +105,7 @@ pub fn take_turn(
         }),
         Ending::Abandoned => None,
     };
-    Ok(account.map(|account| TurnReport { suspended: turn.suspended(), ..account }))
+    Ok(report.map(|report| TurnReport { suspended: turn.suspended(), ..report }))
 }
 
 fn spawn(mut command: Command, run: &str, prompt: String) -> io::Result<(Job, Receiver<Output>)> {
@@ -168,9 +167,9 @@ fn attend(
             continue;
         }
         last_look = Instant::now();
-        let PartialReport { account, is_over, background, .. } = listener.partial();
-        view.tick_with(account.usage);
-        let waits = *background && !run.state().is_claimed_by(&account.message);
+        let PartialReport { report, is_over, background, .. } = listener.partial();
+        view.tick_with(report.usage);
+        let waits = *background && !run::is_claimed_by(run.state(), &report.message);
         let patience = GRACE.max(Duration::from_secs(if waits { run.state().background_wait() } else { 0 }));
         let overdue = spec.agent.timeout.filter(|&limit| began.elapsed().as_secs() >= limit);
         match overdue {
@@ -179,7 +178,7 @@ fn attend(
                 return Ok(Ending::Lingered);
             }
             Some(limit) => return Ok(Ending::CutOff(format!("it took longer than {}", words::span(limit)))),
-            None if !is_over && spec.budget_left.is_some_and(|left| account.usage.cost >= left) => {
+            None if !is_over && spec.budget_left.is_some_and(|left| report.usage.cost >= left) => {
                 return Ok(Ending::CutOff("it reached the budget".to_owned()));
             }
             None => {}

@@ -95,7 +95,7 @@ fn go(run: &mut RunHandle, first: Option<String>, view: &View, stay: Stay) -> Re
                 run.begin_turn();
                 kind = "verdict";
                 match process::take_turn(run, &mut launcher, prompt, view)? {
-                    Some(account) => run.end_turn(&account, &|| view.tick_checking(account.usage))?,
+                    Some(report) => run.end_turn(&report, &|| view.tick_checking(report.usage))?,
                     None if signal::asked_to_end() => break,
                     None => run.look()?,
                 }

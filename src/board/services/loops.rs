@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use crate::args::Target;
 use crate::board::services::tasks::worktree_of;
-use crate::board::services::{Answer, Board, Fault, work};
-use crate::engine::{Status, Time, Worktree};
+use crate::board::services::{Answer, Board, Fault, lock_mutex, work};
+use crate::control::run::stop;
+use crate::engine::{Status, Time, Worktree, struggle};
 use crate::error::Error;
 use crate::loops::StoredLoop;
-use crate::loops::clone_guard::lock;
 use crate::report;
 use crate::report::Overview;
 use crate::store::runs::RunFolder;
@@ -69,7 +69,7 @@ impl Seen {
         let mut summary: Value = SUMMARY.into_iter().map(|key| (key, whole[key].take())).collect();
         summary["title"] = state.title().into();
         summary["archived"] = is_archived.into();
-        summary["stopping"] = (stored.has_runner() && stored.is_asked_to_stop()).into();
+        summary["stopping"] = (stored.has_runner() && stop::is_asked_to_stop(stored)).into();
         let followed = output.iter().chain(&work).filter(|_| !is_archived);
         let stamps: Vec<_> = followed.map(|path| (path.clone(), file::stamp_of(path))).collect();
         if !is_archived {
@@ -136,7 +136,7 @@ impl Board {
     }
 
     fn archived(&self) -> Vec<Arc<Seen>> {
-        let Archive(known) = &mut *lock(&self.archive);
+        let Archive(known) = &mut *lock_mutex(&self.archive);
         let mut old = std::mem::take(known);
         for dir in self.project.archived_dirs() {
             let read = || Some(Arc::new(Seen::of(&StoredLoop::read(&self.project, &dir).ok()??, true)));
@@ -177,7 +177,7 @@ impl Board {
         };
         detail["history"] = json!(events);
         detail["history_problem"] = problem.into();
-        detail["struggle_sign"] = stored.state.struggle_sign().into();
+        detail["struggle_sign"] = struggle::struggle_sign(&stored.state).into();
         detail["work"] = work::describe(&stored, seen.work.as_deref());
         let is_adrift =
             !seen.is_run && !seen.status.is_finished() && (!stored.has_session() || stored.lacks_waiter());

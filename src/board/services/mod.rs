@@ -103,7 +103,7 @@ pub fn set_opens_terminal(open: bool) -> Answer<()> {
 }
 
 /// What these locks guard is read again from the files, so a panic leaves nothing wrong in it.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+fn lock_mutex<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

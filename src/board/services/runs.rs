@@ -8,10 +8,9 @@ use serde_json::Value;
 
 use crate::board::services;
 use crate::board::services::tasks::worktree_of;
-use crate::board::services::{Answer, Board, Edit};
+use crate::board::services::{Answer, Board, Edit, lock_mutex};
 use crate::engine::{Mode, Status};
 use crate::error::Error;
-use crate::loops::clone_guard::lock;
 use crate::store::board::{Column, Fields};
 use crate::store::runs;
 use crate::sys::file::Survives;
@@ -74,13 +73,13 @@ pub struct Claim<'a>(&'a Board, String);
 
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
-        lock(&self.0.starting).remove(&self.1);
+        lock_mutex(&self.0.starting).remove(&self.1);
     }
 }
 
 impl Board {
     pub fn claim(&self, id: &str) -> Answer<Claim<'_>> {
-        if lock(&self.starting).insert(id.to_owned()) {
+        if lock_mutex(&self.starting).insert(id.to_owned()) {
             return Ok(Claim(self, id.to_owned()));
         }
         Err(Error::refused("this task is already being started", "Give it a moment.").into())

@@ -6,10 +6,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::board::services::loops::Loops;
-use crate::board::services::{Answer, Board, Fault, Job, order};
+use crate::board::services::{Answer, Board, Fault, Job, lock_mutex, order};
 use crate::engine::Mode;
 use crate::error::Error;
-use crate::loops::clone_guard::lock;
 use crate::prd::document::slug;
 use crate::store::LockedStore;
 use crate::store::board::{Column, Fields, Listing, Task};
@@ -132,7 +131,7 @@ impl Loops {
 
 impl Board {
     pub fn listing(&self) -> Answer<Listing> {
-        Ok(lock(&self.task_cache).list(&self.project)?)
+        Ok(lock_mutex(&self.task_cache).list(&self.project)?)
     }
 
     /// An id is only ever compared with the files' names, so it cannot lead out of the folder.
@@ -196,7 +195,7 @@ impl Board {
 
     fn write(&self, locked: &LockedStore, task: &Task) -> Answer<()> {
         locked.save_task(&self.project, task)?;
-        lock(&self.task_cache).forget(&task.id);
+        lock_mutex(&self.task_cache).forget(&task.id);
         Ok(())
     }
 

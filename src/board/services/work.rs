@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::control::source;
 use crate::engine::stories::{Entry, StoryProgress, StoryStatus};
 use crate::engine::{Facts, stories};
 use crate::evidence::work_file;
@@ -13,7 +14,7 @@ use crate::prd::checklist;
 pub fn describe(stored: &StoredLoop, file: Option<&Path>) -> Value {
     let Some(file) = file else { return Value::Null };
     let mut facts = Facts::default();
-    stored.read_source(&mut facts);
+    source::read_source(stored, &mut facts);
     let mut described = json!({"file": stored.project.show(file)});
     if let Some(progress) = stories::progress_at_rest(&stored.state, &facts) {
         described["stories"] = progress.entries.iter().map(|entry| story(stored, &progress, entry)).collect();

@@ -3,6 +3,7 @@
 use std::cell::{LazyCell, OnceCell};
 use std::collections::HashSet;
 
+use crate::control::work;
 use crate::control::work::HeldTasks;
 use crate::engine::tasks::mentions::TaskIndex;
 use crate::engine::{Phase, TaskFacts};
@@ -112,7 +113,7 @@ impl<'a> Adoption<'a> {
             return named.iter().any(|task| self.open.contains(task.as_str())).then_some(named);
         }
         let holds_a_task = |other: &Claimant| {
-            named.iter().any(|task| other.tasks.get_or_init(|| other.stored.held_tasks()).contains(task))
+            named.iter().any(|task| other.tasks.get_or_init(|| work::held_tasks(other.stored)).contains(task))
         };
         if !appeared || self.others.iter().any(holds_a_task) || *another_wrote {
             return None;

@@ -1,7 +1,7 @@
 //! A view of a run from another process.
 
 use crate::args::Target;
-use crate::control::run::Progress;
+use crate::control::run::{Progress, progress};
 use crate::engine::Loop;
 use crate::error::{Error, Result};
 use crate::loops::{Caller, Loops, StoredLoop};
@@ -27,6 +27,6 @@ impl RunFollower {
     pub fn look(&self) -> Option<(Loop, Option<Progress>)> {
         let stored =
             self.0.reread().unwrap_or_else(|_| Some(self.0.clone())).filter(StoredLoop::has_runner)?;
-        Some((stored.state.clone(), stored.how_far()))
+        Some((stored.state.clone(), progress::how_far(&stored)))
     }
 }

@@ -1,11 +1,14 @@
 //! A runner's hold on its loop.
 
-use crate::control::run::Progress;
+use std::path::PathBuf;
+
+use crate::agents::LaunchSpec;
 use crate::control::run::recovery::Recovery;
+use crate::control::run::{Progress, launch_spec, progress, stop, summary};
 use crate::control::wait::WatchedFiles;
-use crate::control::{Outcome, Turn, TurnReport, claim, steer, step, wait};
+use crate::control::{Outcome, Turn, api_error, claim, gather, steer, step, wait};
 use crate::engine::run::STOPPED;
-use crate::engine::{Agent, EventKind, Loop, Status, WaitReason};
+use crate::engine::{Agent, EventKind, Loop, Status, TurnReport, VAULT_FOLDERS, WaitReason};
 use crate::error::{Error, Result};
 use crate::loops::{Caller, Session, StoredLoop};
 use crate::report;
@@ -55,7 +58,7 @@ impl RunHandle {
     }
 
     pub fn progress(&self) -> Option<Progress> {
-        self.stored.how_far()
+        progress::how_far(&self.stored)
     }
 
     /// An agent is about to start.
@@ -65,12 +68,12 @@ impl RunHandle {
 
     /// False once the loop is cancelled or deleted.
     pub fn is_wanted(&self) -> bool {
-        if self.stored.is_still_wanted() {
+        if gather::is_still_wanted(&self.stored) {
             self.recovery.keep_up();
             return true;
         }
         self.recovery.mend(&self.stored);
-        self.stored.is_still_wanted()
+        gather::is_still_wanted(&self.stored)
     }
 
     /// Whether the Ralph folder has been removed and restored since the last call.
@@ -79,14 +82,14 @@ impl RunHandle {
     }
 
     pub fn is_asked_to_stop(&self) -> bool {
-        self.stored.is_asked_to_stop()
+        stop::is_asked_to_stop(&self.stored)
     }
 
     /// Judges the turn that has ended. `meanwhile` is called now and then while a check runs.
     pub fn end_turn(&mut self, account: &TurnReport, meanwhile: &dyn Fn()) -> Result<(String, Next)> {
         self.recovery.mend(&self.stored);
         if account.suspended.as_secs() > 0 {
-            self.stored.change(None, |stored, _| {
+            self.stored.update(None, |stored, _| {
                 stored.state.note_suspension(account.suspended);
                 Ok(true)
             })?;
@@ -94,8 +97,8 @@ impl RunHandle {
         if !self.refresh()? {
             return Ok((String::new(), Next::Leave));
         }
-        let outcome = if let Some(failure) = &account.failure {
-            let changed = self.stored.fail(failure, account.usage)?;
+        let outcome = if let Some(failure) = &account.api_error {
+            let changed = api_error::record(&self.stored, failure, account.usage)?;
             Outcome::notice(
                 changed.map(|it| report::line(&self.caller, &it.stored) + &it.warning).unwrap_or_default(),
             )
@@ -162,7 +165,7 @@ impl RunHandle {
     /// Pauses the loop for a fault of the runner's own, which another turn would only meet again.
     pub fn hold(&self, error: &Error) {
         // Where this fails too, letting go pauses it with no reason given.
-        let _ = self.stored.change(EventKind::Paused, |StoredLoop { state, .. }, _| {
+        let _ = self.stored.update(EventKind::Paused, |StoredLoop { state, .. }, _| {
             let is_own = state.status.is_going() && state.belongs_to(&self.session.id);
             state.hold_back(&format!("The runner could not go on: {}", error.render()));
             Ok(is_own)
@@ -173,9 +176,9 @@ impl RunHandle {
     pub fn leave(mut self) -> (Loop, String) {
         let left = claim::leave(&self.session);
         let read = self.refresh();
-        self.stored.tidy_stops();
+        stop::tidy_stops(&self.stored);
         let trouble = left.and(read).err().map(|error| format!("\nRalph: {}", error.render()));
-        (self.stored.state.clone(), self.summary() + &trouble.unwrap_or_default())
+        (self.stored.state.clone(), summary::text(&self) + &trouble.unwrap_or_default())
     }
 
     fn follow(&mut self, Outcome { notice, prompt }: Outcome) -> Result<(String, Next)> {
@@ -213,6 +216,29 @@ impl RunHandle {
             }
         }
         Ok(!self.stored.state.status.is_finished() && self.stored.state.belongs_to(&self.session.id))
+    }
+
+    pub fn spec(&self) -> LaunchSpec {
+        let StoredLoop { project, state, .. } = &self.stored;
+        let (vault, folders) = (project.vault(), self.stored.folders());
+        let mut further: Vec<PathBuf> =
+            VAULT_FOLDERS.iter().filter(|_| project.has_vault()).map(|it| vault.join(it)).collect();
+        let files = [self.stored.work_file(), Some(self.stored.progress_file())].into_iter().flatten();
+        further.extend(files.filter_map(|file| Some(file.parent()?.to_owned())));
+        further.extend(
+            state.original_location.iter().flat_map(|_| [folders.source.clone(), folders.target.clone()]),
+        );
+        further.retain(|folder| !folder.starts_with(&project.root) && folder.is_dir());
+        further.sort();
+        further.dedup();
+        LaunchSpec {
+            agent: self.agent.clone(),
+            folder: project.root.clone(),
+            further,
+            checks: launch_spec::current_checks(&self.stored),
+            run: self.session.id.clone(),
+            budget_left: state.cost_budget().map(|budget| (budget - state.runtime.cost).max(0.0)),
+        }
     }
 }
 

@@ -1,12 +1,12 @@
 //! A loop with fresh contexts. The runner stands where a session would, and takes the same steps.
 
-mod begin;
+pub mod begin;
 pub mod follower;
 pub mod handle;
 pub mod launch_spec;
 mod progress;
 mod recovery;
-mod stop;
+pub mod stop;
 mod summary;
 pub mod watcher;
 mod worktree;

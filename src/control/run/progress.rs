@@ -1,5 +1,6 @@
 //! How far a loop's stories or boxes are.
 
+use crate::control::source;
 use crate::engine::{Facts, stories};
 use crate::loops::StoredLoop;
 
@@ -22,25 +23,23 @@ impl std::fmt::Display for Progress {
     }
 }
 
-impl StoredLoop {
-    pub fn how_far(&self) -> Option<Progress> {
-        self.work_file()?;
-        let mut facts = Facts::default();
-        self.read_source(&mut facts);
-        if let Some(progress) = stories::progress_at_rest(&self.state, &facts) {
-            return Some(Progress {
-                done: progress.keys(stories::Entry::passes).len(),
-                total: progress.entries.len(),
-                noun: "stories",
-                skipped: progress.skipped().count(),
-            });
-        }
-        let boxes = facts.boxes?.ok().filter(|plan| !plan.boxes.is_empty())?.boxes;
-        Some(Progress {
-            done: boxes.iter().filter(|it| it.done).count(),
-            total: boxes.len(),
-            noun: "boxes",
-            skipped: 0,
-        })
+pub fn how_far(stored: &StoredLoop) -> Option<Progress> {
+    stored.work_file()?;
+    let mut facts = Facts::default();
+    source::read_source(stored, &mut facts);
+    if let Some(progress) = stories::progress_at_rest(&stored.state, &facts) {
+        return Some(Progress {
+            done: progress.keys(stories::Entry::passes).len(),
+            total: progress.entries.len(),
+            noun: "stories",
+            skipped: progress.skipped().count(),
+        });
     }
+    let boxes = facts.boxes?.ok().filter(|plan| !plan.boxes.is_empty())?.boxes;
+    Some(Progress {
+        done: boxes.iter().filter(|it| it.done).count(),
+        total: boxes.len(),
+        noun: "boxes",
+        skipped: 0,
+    })
 }

@@ -16,7 +16,7 @@ pub struct Recovery {
 
 impl Recovery {
     pub fn begin_turn(&self, stored: &StoredLoop) {
-        let others = stored.work_file().into_iter().chain([stored.progress()]).collect();
+        let others = stored.work_file().into_iter().chain([stored.progress_file()]).collect();
         self.backup.replace(Backup::of(&stored.project, &stored.dir, others));
     }
 
@@ -56,7 +56,7 @@ impl Recovery {
 fn restore_notes(stored: &StoredLoop) -> Result<()> {
     let lacks_notes = |now: &StoredLoop| now.state.runtime.began.is_none() && !now.state.status.is_finished();
     if stored.reread()?.as_ref().is_some_and(lacks_notes) {
-        stored.change(None, |now, _| {
+        stored.update(None, |now, _| {
             let is_due = lacks_notes(now);
             now.state.runtime.clone_from(&stored.state.runtime);
             now.state.session_id.clone_from(&stored.state.session_id);

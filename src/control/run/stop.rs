@@ -33,21 +33,19 @@ pub fn tidy(project: &Project, except: &str) {
     }
 }
 
-impl StoredLoop {
-    pub fn is_asked_to_stop(&self) -> bool {
-        self.state.runtime.run.as_ref().is_some_and(|run| is_asked(&self.project, &run.old_stops))
-    }
+pub fn is_asked_to_stop(stored: &StoredLoop) -> bool {
+    stored.state.runtime.run.as_ref().is_some_and(|run| is_asked(&stored.project, &run.old_stops))
+}
 
-    /// A STOP from before the run is not meant for it.
-    pub fn disregard_stops(&mut self) {
-        let old = stamps(&self.project);
-        self.state.runtime.run.iter_mut().for_each(|run| run.old_stops.clone_from(&old));
-    }
+/// A STOP from before the run is not meant for it.
+pub fn disregard_stops(stored: &mut StoredLoop) {
+    let old = stamps(&stored.project);
+    stored.state.runtime.run.iter_mut().for_each(|run| run.old_stops.clone_from(&old));
+}
 
-    /// The watcher sees to its own.
-    pub fn tidy_stops(&self) {
-        if !self.state.started_by_watch() {
-            tidy(&self.project, &self.state.id);
-        }
+/// The watcher sees to its own.
+pub fn tidy_stops(stored: &StoredLoop) {
+    if !stored.state.started_by_watch() {
+        tidy(&stored.project, &stored.state.id);
     }
 }

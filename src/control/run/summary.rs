@@ -2,52 +2,42 @@
 
 use crate::control::run::RunHandle;
 use crate::engine::{Mode, Status, Worktree, summary};
-use crate::loops::StoredLoop;
-use crate::store::runs::RunFolder;
 use crate::sys::clock::now;
 use crate::text::{shell, words};
 use crate::{git, report};
 
-impl RunHandle {
-    pub fn summary(&self) -> String {
-        let (stored, state) = (&self.stored, &self.stored.state);
-        let progress = self.progress().map(|it| it.to_string());
-        let mut rows = vec![
-            ("Task", state.title()),
-            ("Why", words::one_line(&state.reason, 600)),
-            ("Done", progress.unwrap_or_default()),
-            ("Spent", summary::spent(state, now())),
-            ("Logs", stored.logs()),
-        ];
-        // A plan alone is not yet worth merging.
-        let most = if state.mode() == Some(Mode::Plan) { 1 } else { usize::MAX };
-        rows.extend(state.worktree().into_iter().flat_map(merging).take(most));
-        let next = match (state.mode(), state.status) {
-            (Some(Mode::Plan), Status::Completed) if !stored.work_file().is_some_and(|it| it.exists()) => {
-                format!("The agent wrote no {}. Its log may say why.", stored.names().work)
-            }
-            (Some(Mode::Plan), Status::Completed) => {
-                let worktree = state.worktree().map(|it| format!(" --worktree={}", it.name));
-                format!(
-                    "Read {}. Then: ralph build{}",
-                    stored.work_file().map(|it| stored.show_own(&it)).unwrap_or_default(),
-                    worktree.unwrap_or_default()
-                )
-            }
-            _ => report::next(&self.caller, stored),
-        };
-        rows.push(("Next", next));
-        report::table(
-            &format!("Ralph: loop {} {}, at {}.", state.id, state.status.label(), state.position()),
-            &rows,
-        )
-    }
-}
-
-impl StoredLoop {
-    pub fn logs(&self) -> String {
-        self.show_own(RunFolder::of(&self.project, &self.state.id).path()) + "/"
-    }
+pub fn text(run: &RunHandle) -> String {
+    let (stored, state) = (&run.stored, &run.stored.state);
+    let progress = run.progress().map(|it| it.to_string());
+    let mut rows = vec![
+        ("Task", state.title()),
+        ("Why", words::one_line(&state.reason, 600)),
+        ("Done", progress.unwrap_or_default()),
+        ("Spent", summary::spent(state, now())),
+        ("Logs", stored.logs()),
+    ];
+    // A plan alone is not yet worth merging.
+    let most = if state.mode() == Some(Mode::Plan) { 1 } else { usize::MAX };
+    rows.extend(state.worktree().into_iter().flat_map(merging).take(most));
+    let next = match (state.mode(), state.status) {
+        (Some(Mode::Plan), Status::Completed) if !stored.work_file().is_some_and(|it| it.exists()) => {
+            format!("The agent wrote no {}. Its log may say why.", stored.names().work)
+        }
+        (Some(Mode::Plan), Status::Completed) => {
+            let worktree = state.worktree().map(|it| format!(" --worktree={}", it.name));
+            format!(
+                "Read {}. Then: ralph build{}",
+                stored.work_file().map(|it| stored.show_own(&it)).unwrap_or_default(),
+                worktree.unwrap_or_default()
+            )
+        }
+        _ => report::next(&run.caller, stored),
+    };
+    rows.push(("Next", next));
+    report::table(
+        &format!("Ralph: loop {} {}, at {}.", state.id, state.status.label(), state.position()),
+        &rows,
+    )
 }
 
 /// Where the work is, and how to bring it into the main checkout.

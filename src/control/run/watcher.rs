@@ -7,7 +7,7 @@ use std::time::Instant;
 use crate::args::{CheckArgs, LoopArgs, WatchArgs};
 use crate::control::run::{AgentCheck, RunHandle, begin, stop};
 use crate::control::wait::WatchedFiles;
-use crate::control::{Outcome, start, wait};
+use crate::control::{Outcome, contract, prompting, start, wait, work};
 use crate::engine::seal::Seal;
 use crate::engine::tasks::inbox;
 use crate::engine::tasks::inbox::LeftOut;
@@ -81,7 +81,7 @@ impl<'a> Watch<'a> {
         let mut sample =
             StoredLoop { dir: project.main_dir(), project: project.clone(), state: Loop::default() };
         sample.state.is_unnamed = true;
-        let agent = sample.equip(&args.agent, &args.limits, check_agent)?;
+        let agent = begin::resolve_agent(&mut sample, &args.agent, &args.limits, check_agent)?;
 
         let lock = WatchLock::take(&project)?.ok_or_else(|| {
             Error::refused("another ralph watch has this vault", "ralph status shows what it is doing.")
@@ -185,7 +185,7 @@ impl<'a> Watch<'a> {
             return Ok(due);
         }
         let folder = self.inbox();
-        let held_tasks: Vec<_> = unfinished.iter().map(StoredLoop::held_tasks).collect();
+        let held_tasks: Vec<_> = unfinished.iter().map(work::held_tasks).collect();
         let is_free = |task: &&String| !held_tasks.iter().any(|stored| stored.contains(task));
         let dated = |task: String| Some((folder.join(&task).metadata().ok()?, task));
         let mut tasks: Vec<_> = sight.startable.iter().filter(is_free).cloned().filter_map(dated).collect();
@@ -303,9 +303,9 @@ impl<'a> Watch<'a> {
 
     fn take_up(&mut self, found: &StoredLoop) -> Result<Due> {
         self.missing.remove(&found.state.id);
-        found.clear_up_after_runner();
+        begin::clear_up_after_runner(found);
         let caller = self.caller.as_runner()?;
-        let changed = found.change(EventKind::Claimed, |stored, _| {
+        let changed = found.update(EventKind::Claimed, |stored, _| {
             let Some(session) = caller.session.as_ref().filter(|_| is_left(stored)) else { return Ok(false) };
             match stored.contract() {
                 // Only a contract shows that the state is this user's, and not a clone's.
@@ -314,14 +314,17 @@ impl<'a> Watch<'a> {
                     return Ok(true);
                 }
                 Ok(contract) => {
-                    stored.save_contract(&Contract { agent: Some(self.agent.clone()), ..contract })?;
+                    contract::save_contract(
+                        stored,
+                        &Contract { agent: Some(self.agent.clone()), ..contract },
+                    )?;
                 }
                 Err(cause) => {
                     stored.state.pause(WaitReason::Help, &cause);
                     return Ok(true);
                 }
             }
-            stored.move_into(session);
+            prompting::move_into(stored, session);
             stored.bind(session, None).map(|()| true)
         })?;
         Ok(match changed.map(|it| it.stored).filter(|stored| stored.state.status != Status::Paused) {

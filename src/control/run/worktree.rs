@@ -60,7 +60,7 @@ impl WorktreeArg {
             git::status(repository).ok_or_else(|| refuse("git status fails here", "Run it to see why."))?;
         let commit =
             status.head.ok_or_else(|| refuse("the repository has no commit", "Commit something first."))?;
-        let name = if given.is_empty() { stored.worktree_name() } else { given.clone() };
+        let name = if given.is_empty() { worktree_name(stored) } else { given.clone() };
         let folder = folder_for(repository)?;
         let lock = Lock::take_eventually(&folder.join(".lock"))?;
         let (root, branch) = (folder.join(&name), format!("ralph/{name}"));
@@ -79,8 +79,8 @@ impl WorktreeArg {
             note: None,
             _lock: lock,
         };
-        stored.copy_inputs()?;
-        let stale = stored.refresh_work_file(repository, &new_worktree.worktree)?;
+        copy_inputs(stored)?;
+        let stale = refresh_work_file(stored, repository, &new_worktree.worktree)?;
         let is_copied = |path: &Path| {
             path.starts_with(&main.ralph_dir)
                 || path.starts_with(main.playbook())
@@ -147,87 +147,83 @@ fn add(repository: &Path, root: &Path, branch: &str) -> Result<bool> {
     Ok(!exists)
 }
 
-impl StoredLoop {
-    /// The same work gets the same name, so that `ralph build` finds what `ralph plan` left.
-    fn worktree_name(&self) -> String {
-        let state = &self.state;
-        let short = |text: &str| {
-            let ascii: String = slug(text).chars().filter(char::is_ascii).take(32).collect();
-            ascii.trim_matches('-').to_owned()
-        };
-        let unique = |text: &str| format!("{}-{}", short(text), &words::digest(text.as_bytes())[12..]);
-        let prd = self
-            .work_file()
-            .filter(|_| state.prd_file.is_some())
-            .and_then(|path| work_file::stories(&path).ok());
-        let parts = match (&state.playbook, prd) {
-            (Some(_), _) if state.prompt.trim().is_empty() => vec!["playbook".to_owned()],
-            (_, Some(prd)) => {
-                let feature = prd.branch.unwrap_or(prd.project);
-                let feature = Some(short(feature.trim_start_matches("ralph/"))).filter(|it| !it.is_empty());
-                let story =
-                    state.story.as_ref().map(|key| if key.is_ascii() { short(key) } else { unique(key) });
-                feature.or(Some("prd".to_owned())).into_iter().chain(story).collect()
-            }
-            _ => vec![unique(state.task().trim())],
-        };
-        parts.join("-").trim_matches('-').to_owned()
-    }
+/// The same work gets the same name, so that `ralph build` finds what `ralph plan` left.
+fn worktree_name(stored: &StoredLoop) -> String {
+    let state = &stored.state;
+    let short = |text: &str| {
+        let ascii: String = slug(text).chars().filter(char::is_ascii).take(32).collect();
+        ascii.trim_matches('-').to_owned()
+    };
+    let unique = |text: &str| format!("{}-{}", short(text), &words::digest(text.as_bytes())[12..]);
+    let prd = stored
+        .work_file()
+        .filter(|_| state.prd_file.is_some())
+        .and_then(|path| work_file::stories(&path).ok());
+    let parts = match (&state.playbook, prd) {
+        (Some(_), _) if state.prompt.trim().is_empty() => vec!["playbook".to_owned()],
+        (_, Some(prd)) => {
+            let feature = prd.branch.unwrap_or(prd.project);
+            let feature = Some(short(feature.trim_start_matches("ralph/"))).filter(|it| !it.is_empty());
+            let story = state.story.as_ref().map(|key| if key.is_ascii() { short(key) } else { unique(key) });
+            feature.or(Some("prd".to_owned())).into_iter().chain(story).collect()
+        }
+        _ => vec![unique(state.task().trim())],
+    };
+    parts.join("-").trim_matches('-').to_owned()
+}
 
-    /// Copies in what the run needs and the branch lacks. The copies stay out of its commits where they can.
-    fn copy_inputs(&self) -> Result<()> {
-        let (project, main) = (&self.project, self.project.working_in(None));
-        runs::make_unlisted(&project.mirror(&main.ralph_dir))?;
-        if main.playbook().is_dir() {
-            if !project.playbook().exists() {
-                runs::make_unlisted(&project.playbook())?;
-            }
-            copy_missing(&main.playbook(), &project.playbook(), &main.stop_file())?;
+/// Copies in what the run needs and the branch lacks. The copies stay out of its commits where they can.
+fn copy_inputs(stored: &StoredLoop) -> Result<()> {
+    let (project, main) = (&stored.project, stored.project.working_in(None));
+    runs::make_unlisted(&project.mirror(&main.ralph_dir))?;
+    if main.playbook().is_dir() {
+        if !project.playbook().exists() {
+            runs::make_unlisted(&project.playbook())?;
         }
-        let original = Self { project: main.clone(), ..self.clone() };
-        let work = original.work_file().filter(|_| self.state.mode() != Some(Mode::Plan));
-        for path in work.into_iter().chain([original.progress()]).filter(|path| path.is_file()) {
-            // Beside a PRD, an untracked progress.txt would be committed, and then block the merge.
-            if path.starts_with(&main.ralph_dir) || path != original.progress() {
-                copy_missing(&path, &project.mirror(&path), &main.stop_file())?;
-            }
-        }
-        Ok(())
+        copy_missing(&main.playbook(), &project.playbook(), &main.stop_file())?;
     }
+    let original = StoredLoop { project: main.clone(), ..stored.clone() };
+    let work = original.work_file().filter(|_| stored.state.mode() != Some(Mode::Plan));
+    for path in work.into_iter().chain([original.progress_file()]).filter(|path| path.is_file()) {
+        // Beside a PRD, an untracked progress.txt would be committed, and then block the merge.
+        if path.starts_with(&main.ralph_dir) || path != original.progress_file() {
+            copy_missing(&path, &project.mirror(&path), &main.stop_file())?;
+        }
+    }
+    Ok(())
+}
 
-    /// Gives the worktree the PRD or plan as it is in the main checkout, committed or not. Returns a sentence to
-    /// add where the worktree keeps other stories.
-    fn refresh_work_file(&self, repository: &Path, worktree: &Worktree) -> Result<Option<String>> {
-        let original = Self { project: self.project.working_in(None), ..self.clone() };
-        let (Some(ours), Some(theirs)) = (original.work_file(), self.work_file()) else { return Ok(None) };
-        if ours == theirs || !ours.is_file() {
-            return Ok(None);
-        }
-        tree::bring_along(std::slice::from_ref(&ours), repository, worktree)?;
-        if self.state.prd_file.is_none() {
-            return Ok(None);
-        }
-        // The version that the worktree last got tells a person's edits from the run's marks.
-        let name = file::shown(&ours, repository);
-        let given =
-            self.project.mirror(&self.project.ralph_dir).join("given").join(words::digest(name.as_bytes()));
-        runs::make_unlisted(given.parent().unwrap_or(&given))?;
-        if given.is_file() && fs_err::read(&given)? != fs_err::read(&ours)? {
-            let paths = [&theirs, &given, &ours].map(|path| path.to_string_lossy());
-            commit::run(repository, &["merge-file", "--theirs", &paths[0], &paths[1], &paths[2]], PATIENCE)
-                .map_err(|said| {
+/// Gives the worktree the PRD or plan as it is in the main checkout, committed or not. Returns a sentence to
+/// add where the worktree keeps other stories.
+fn refresh_work_file(stored: &StoredLoop, repository: &Path, worktree: &Worktree) -> Result<Option<String>> {
+    let original = StoredLoop { project: stored.project.working_in(None), ..stored.clone() };
+    let (Some(ours), Some(theirs)) = (original.work_file(), stored.work_file()) else { return Ok(None) };
+    if ours == theirs || !ours.is_file() {
+        return Ok(None);
+    }
+    tree::bring_along(std::slice::from_ref(&ours), repository, worktree)?;
+    if stored.state.prd_file.is_none() {
+        return Ok(None);
+    }
+    // The version that the worktree last got tells a person's edits from the run's marks.
+    let name = file::shown(&ours, repository);
+    let given =
+        stored.project.mirror(&stored.project.ralph_dir).join("given").join(words::digest(name.as_bytes()));
+    runs::make_unlisted(given.parent().unwrap_or(&given))?;
+    if given.is_file() && fs_err::read(&given)? != fs_err::read(&ours)? {
+        let paths = [&theirs, &given, &ours].map(|path| path.to_string_lossy());
+        commit::run(repository, &["merge-file", "--theirs", &paths[0], &paths[1], &paths[2]], PATIENCE)
+            .map_err(|said| {
                 refuse(&format!("{name} cannot be brought up to date: {said}"), "Copy it yourself.")
             })?;
-        }
-        fs_err::copy(&ours, &given)?;
-        let terms = |path: &Path| {
-            let stories = work_file::stories(path).map(|prd| prd.stories).unwrap_or_default();
-            stories.into_iter().map(|story| (story.heading(), story.verify)).collect::<Vec<_>>()
-        };
-        let differs = terms(&ours) != terms(&theirs);
-        Ok(differs
-            .then(|| format!("Its {name} has other stories or checks than yours, and the run uses those.")))
     }
+    fs_err::copy(&ours, &given)?;
+    let terms = |path: &Path| {
+        let stories = work_file::stories(path).map(|prd| prd.stories).unwrap_or_default();
+        stories.into_iter().map(|story| (story.heading(), story.verify)).collect::<Vec<_>>()
+    };
+    let differs = terms(&ours) != terms(&theirs);
+    Ok(differs.then(|| format!("Its {name} has other stories or checks than yours, and the run uses those.")))
 }
 
 fn copy_missing(from: &Path, to: &Path, except: &Path) -> Result<()> {

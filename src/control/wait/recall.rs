@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::Instant;
 
+use crate::control::gather;
 use crate::engine::{APPROVED, Facts, Loop, PENDING_APPROVAL, REJECTED, Strategy, Time};
 use crate::error::Result;
 use crate::evidence::vault::stamps::Stamps;
@@ -81,7 +82,7 @@ impl Memory {
         for task in vault::named_tasks(&stored.state) {
             self.stamps.add(stored.folders().source.join(task));
         }
-        let facts = stored.glance(false)?.facts;
+        let facts = gather::glance(stored, false)?.facts;
         self.stamps.cost += began.elapsed();
         Ok(facts)
     }

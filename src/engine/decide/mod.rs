@@ -1,49 +1,13 @@
 //! The verdict on a turn, or on a loop that is between turns.
 
-use crate::engine::completion::Completion;
+use crate::engine::completion::outcome::Completion;
 use crate::engine::run::STOPPED;
-use crate::engine::struggle::Streaks;
+use crate::engine::state::notes::Streaks;
 use crate::engine::{
-    Facts, Loop, PENDING_APPROVAL, Phase, Request, RequestStatus, Status, WaitReason, Worktree, completion,
-    promise, waits,
+    Action, Facts, Loop, PENDING_APPROVAL, Phase, Request, RequestStatus, Status, Verdict, WaitReason,
+    Worktree, completion, promise, run, struggle, waits,
 };
 use crate::text::words;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Verdict {
-    pub action: Action,
-    /// For the user.
-    pub reason: String,
-    /// For the agent's next prompt, whenever that comes.
-    pub feedback: String,
-    /// A promise is being challenged.
-    pub challenges: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Action {
-    /// Prompt another turn.
-    Continue,
-    /// Let the turn end, and keep the loop.
-    Wait(WaitReason),
-    End(Status),
-}
-
-impl Verdict {
-    pub fn new(action: Action, reason: String, feedback: &str) -> Self {
-        Self { action, reason, feedback: feedback.trim().to_owned(), challenges: false }
-    }
-}
-
-impl Action {
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Continue => "continue",
-            Self::Wait(_) => "wait",
-            Self::End(_) => "end",
-        }
-    }
-}
 
 /// In order: already ended, complete, paused, at a limit, waiting, stalled, continue.
 pub fn decide(state: &Loop, facts: &Facts) -> Verdict {
@@ -100,10 +64,10 @@ fn action(state: &Loop, facts: &Facts, reason: &str) -> (Action, String) {
     if let Some(why) = promise::blocked(facts.message()).filter(|_| !on_request) {
         return help(format!("The agent is blocked: {}.", why.trim_end_matches('.')));
     }
-    if let Some(budget) = state.spent_budget(facts) {
+    if let Some(budget) = spent_budget(state, facts) {
         return (Action::End(Status::LimitReached), format!("{budget} {reason}").trim_end().to_owned());
     }
-    if let Some(ending) = state.gives_up(facts) {
+    if let Some(ending) = run::gives_up(state, facts) {
         return ending;
     }
     if state.is_out_of_turns() {
@@ -112,7 +76,7 @@ fn action(state: &Loop, facts: &Facts, reason: &str) -> (Action, String) {
     if let Some((awaited, reason)) = wait {
         return (Action::Wait(awaited), reason);
     }
-    if let Some(wait) = state.holds_back(facts, reason) {
+    if let Some(wait) = run::holds_back(state, facts, reason) {
         return wait;
     }
     if let Some(stall) = stall(state, facts) {
@@ -150,22 +114,20 @@ fn stall(state: &Loop, facts: &Facts) -> Option<String> {
             facts.idle_stops
         ));
     }
-    let (_, Streaks { unchanged, forgiven, .. }) = state.counted(facts);
+    let (_, Streaks { unchanged, forgiven, .. }) = struggle::counted(state, facts);
     let stalled = unchanged.saturating_sub(forgiven) >= state.stall_limit()?;
     stalled.then(|| format!("no file has changed for {unchanged} iterations"))
 }
 
-impl Loop {
-    /// Says which budget is used up, once the turn that `facts` tell of is counted.
-    pub fn spent_budget(&self, facts: &Facts) -> Option<String> {
-        let spent = |budget: Option<u64>, used: u64| budget.filter(|&budget| used >= budget);
-        let time = spent(self.time_budget(), self.worked(facts.now));
-        let tokens = spent(self.token_budget(), self.runtime.tokens.saturating_add(facts.usage.tokens));
-        let cost = self.cost_budget().filter(|&budget| self.runtime.cost + facts.usage.cost >= budget);
-        time.map(|time| format!("Its {} of working time are used up.", words::span(time)))
-            .or_else(|| tokens.map(|tokens| format!("Its {} tokens are used up.", words::count(tokens))))
-            .or_else(|| cost.map(|cost| format!("Its budget of {} is used up.", words::dollars(cost))))
-    }
+/// Says which budget is used up, once the turn that `facts` tell of is counted.
+pub fn spent_budget(state: &Loop, facts: &Facts) -> Option<String> {
+    let spent = |budget: Option<u64>, used: u64| budget.filter(|&budget| used >= budget);
+    let time = spent(state.time_budget(), state.worked(facts.now));
+    let tokens = spent(state.token_budget(), state.runtime.tokens.saturating_add(facts.usage.tokens));
+    let cost = state.cost_budget().filter(|&budget| state.runtime.cost + facts.usage.cost >= budget);
+    time.map(|time| format!("Its {} of working time are used up.", words::span(time)))
+        .or_else(|| tokens.map(|tokens| format!("Its {} tokens are used up.", words::count(tokens))))
+        .or_else(|| cost.map(|cost| format!("Its budget of {} is used up.", words::dollars(cost))))
 }
 
 #[cfg(test)]

@@ -1,10 +1,10 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::engine::tasks::Whereabouts::{Done, Missing, PendingApproval, Rejected, Source};
+use crate::engine::tasks::whereabouts::Whereabouts::{Done, Missing, PendingApproval, Rejected, Source};
 use crate::engine::{
     BackgroundTask, Changes, CheckFailure, Checked, Contract, Names, Pass, Strategy, TaskFacts, Time,
-    Whereabouts, waiting,
+    Whereabouts,
 };
 
 const CLAIM: &str = "<promise>COMPLETE</promise>";
@@ -292,7 +292,7 @@ proptest! {
 #[test]
 fn a_wake_up_within_the_bound_is_waited_for_each_time_and_any_other_once() {
     let now = Time::default();
-    let at = |seconds| waiting::after(now, seconds);
+    let at = |seconds| after(now, seconds);
     let until = |due: Option<u64>, has_waited: bool| {
         let mut state = Loop::default();
         state.runtime.waited_for = Vec::from_iter(has_waited.then(|| "cron".to_owned()));
@@ -315,7 +315,7 @@ fn time_in_which_the_agent_was_suspended_spends_no_budget() {
     let began = Time::default();
     let mut state = Loop { max_time: Some(60), ..Loop::default() };
     state.open_turn(&Facts::default(), began);
-    let facts = Facts { now: waiting::after(began, 100), message: Some(String::new()), ..Facts::default() };
+    let facts = Facts { now: after(began, 100), message: Some(String::new()), ..Facts::default() };
     assert_eq!(decide(&state, &facts).action, Action::End(Status::LimitReached));
     state.note_suspension(std::time::Duration::from_secs(90));
     let verdict = decide(&state, &facts);

@@ -2,36 +2,14 @@
 
 pub mod messages;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
-
+use crate::engine::state::notes::StoryNotes;
 use crate::engine::{Checked, Facts, Loop, Phase, WaitReason, waits};
 use crate::prd;
 use crate::prd::Story;
 
 const DEFAULT_ATTEMPTS: u32 = 3;
-
-/// What Ralph notes about stories, each under its key.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct StoryNotes {
-    /// The turn's story, and its heading.
-    pub current: Option<(String, String)>,
-    /// Whether Ralph has let it pass, where that differs from how it stood at the start.
-    pub accepted: BTreeMap<String, bool>,
-    /// Turns spent on it since it last passed.
-    pub attempts: BTreeMap<String, u32>,
-    /// How often it has broken again after passing.
-    pub relapses: BTreeMap<String, u32>,
-    /// The stories that the file has gained.
-    pub joined: Vec<Story>,
-    /// Why it was last sent back.
-    pub refusals: BTreeMap<String, String>,
-    /// The stories that were skipped at the start, and that the file has since asked for.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub revived: BTreeSet<String>,
-}
 
 /// A story as the contract has it, with what the file now says of it.
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own about the story")]

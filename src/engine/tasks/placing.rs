@@ -2,7 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::engine::tasks::{History, file_name};
+use crate::engine::state::notes::History;
+use crate::engine::tasks::orchestrator;
+use crate::engine::tasks::whereabouts::file_name;
 use crate::engine::{Loop, Phase, Whereabouts};
 use crate::text::words::composed;
 
@@ -102,7 +104,7 @@ impl<'a> Namesakes<'a> {
                 let history = self.state.runtime.tasks.history.get(task).unwrap_or(&blank);
                 let names = history.free_names.iter().map(String::as_str);
                 let found = names
-                    .chain([self.state.filing_name(task), file_name(task)])
+                    .chain([orchestrator::filing_name(self.state, task), file_name(task)])
                     .flat_map(|name| self.called(name))
                     .filter(|file| self.fits(clue, task, history, file))
                     .find(|file| used.insert(std::ptr::from_ref(*file)));
@@ -127,7 +129,10 @@ impl<'a> Namesakes<'a> {
                 task.contains('/') && path.ends_with(&format!("/{}", composed(task))) && is_added()
             }
             (Clue::Sure, Age::New) => {
-                let told = history.free_names.last().map_or(self.state.filing_name(task), String::as_str);
+                let told = history
+                    .free_names
+                    .last()
+                    .map_or(orchestrator::filing_name(self.state, task), String::as_str);
                 file.is_filed() && name == composed(told)
             }
             (Clue::StillAway, Age::New) => {
@@ -148,7 +153,7 @@ impl<'a> Namesakes<'a> {
         let names: HashSet<String> = all_names.map(|path| folded(file_name(path))).collect();
         let (mut given, mut found) = (HashSet::new(), Vec::new());
         for task in open {
-            let name = self.state.filing_name(task);
+            let name = orchestrator::filing_name(self.state, task);
             let mut free = 1;
             loop {
                 let candidate = folded(&numbered(name, free));

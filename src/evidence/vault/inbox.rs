@@ -3,9 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::engine::tasks;
 use crate::engine::tasks::inbox;
 use crate::engine::tasks::inbox::LeftOut;
+use crate::engine::tasks::whereabouts::file_name;
 use crate::evidence::vault::Folders;
 use crate::sys::file;
 
@@ -57,7 +57,7 @@ impl Folders {
 
     /// Whether a task of this name waits, or has been moved on.
     fn has_file(&self, task: &str) -> bool {
-        let name = tasks::file_name(task);
+        let name = file_name(task);
         self.source.join(task).exists()
             || self
                 .destinations()

@@ -5,8 +5,10 @@ use std::io;
 use std::path::Path;
 use std::time::SystemTime;
 
+use crate::engine::state::notes::OldContent;
+use crate::engine::tasks::orchestrator;
 use crate::engine::tasks::placing::Age;
-use crate::engine::tasks::{OldContent, file_name};
+use crate::engine::tasks::whereabouts::file_name;
 use crate::engine::{Loop, PENDING_APPROVAL, Whereabouts};
 use crate::evidence::vault::stamps::{identity, size_and_date};
 use crate::evidence::vault::tree::Entry;
@@ -26,7 +28,10 @@ impl Folders {
         let mut asked: Vec<String> = named_tasks(state).into_iter().map(str::to_owned).collect();
         let pending = self.vault.join(PENDING_APPROVAL);
         asked.retain(|task| !waiting.contains(task) && pending.join(file_name(task)).exists());
-        let names = waiting.iter().chain(&asked).flat_map(|task| [file_name(task), state.filing_name(task)]);
+        let names = waiting
+            .iter()
+            .chain(&asked)
+            .flat_map(|task| [file_name(task), orchestrator::filing_name(state, task)]);
         let names: HashSet<String> = names.map(|name| composed(name).into_owned()).collect();
         let (mut stamps, mut contents, mut copied) = (Vec::new(), Vec::new(), HashSet::new());
         for (folder, place) in self.destinations() {

@@ -1,11 +1,21 @@
 //! A loop, as state.json holds it. docs/files.md describes the format.
 
+pub mod notes;
+pub mod run;
+pub mod runtime;
+pub mod status;
+pub mod strategy;
+pub mod wait_reason;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::engine::runtime::RuntimeState;
+use self::run::Worktree;
+use self::runtime::{Phase, RuntimeState};
+use self::status::Status;
+use self::strategy::{Strategy, bare_promise};
 use crate::engine::stable::Spelling;
-use crate::engine::{Mode, Phase, Playbook, Status, Strategy, lenient};
+use crate::engine::{Mode, Playbook, Time, lenient};
 use crate::text::words;
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -189,4 +199,43 @@ impl Loop {
             names => format!("Read {} and do what it asks.", words::list(names)).into(),
         }
     }
+
+    pub fn worktree(&self) -> Option<&Worktree> {
+        self.runtime.run.as_ref()?.worktree.as_ref()
+    }
+
+    pub fn started_by_watch(&self) -> bool {
+        self.runtime.run.as_ref().is_some_and(|run| run.watched)
+    }
+
+    /// In seconds.
+    pub fn background_wait(&self) -> u64 {
+        self.background_wait.unwrap_or(DEFAULT_BACKGROUND_WAIT)
+    }
+
+    /// The phrases that count as a claim. The agent is told the first.
+    pub fn promises(&self) -> Vec<&str> {
+        self.completion_promise
+            .as_deref()
+            .map_or(DEFAULT_PROMISES.to_vec(), |given| vec![bare_promise(given)])
+    }
+
+    /// How long the turn in progress has taken, in milliseconds.
+    pub fn turn_ms(&self, now: Time) -> Option<u64> {
+        let passed = u64::try_from((now - self.runtime.turn_began?).num_milliseconds()).unwrap_or(0);
+        Some(passed.saturating_sub(self.runtime.suspended_ms.unwrap_or(0)))
+    }
+
+    /// The seconds that the agent has worked. Waiting is not counted.
+    pub fn worked(&self, now: Time) -> u64 {
+        self.runtime.worked_ms.saturating_add(self.turn_ms(now).unwrap_or(0)) / 1000
+    }
+
+    pub fn id_from(seed: &str) -> String {
+        words::digest(seed.as_bytes())[10..].to_owned()
+    }
 }
+
+const DEFAULT_BACKGROUND_WAIT: u64 = 600;
+
+const DEFAULT_PROMISES: [&str; 2] = ["TASK_COMPLETE", "COMPLETE"];

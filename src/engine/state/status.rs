@@ -71,7 +71,7 @@ impl<'de> Deserialize<'de> for Status {
 #[cfg(test)]
 mod tests {
     use crate::engine::Status;
-    use crate::engine::status::Status::{
+    use crate::engine::state::status::Status::{
         Cancelled, Completed, Error, LimitReached, Paused, Running, Waiting,
     };
 

@@ -4,10 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::boxes::PlanNotes;
-use crate::engine::stories::StoryNotes;
-use crate::engine::struggle::Streaks;
-use crate::engine::tasks::TaskNotes;
+use crate::engine::state::notes::{PlanNotes, StoryNotes, Streaks, TaskNotes};
 use crate::engine::{Event, Run, Time, WaitReason, Worktree};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
