@@ -27,6 +27,8 @@ mod lost;
 #[cfg(unix)]
 mod notify;
 mod ownership;
+#[cfg(unix)]
+mod pinned;
 mod portable;
 mod promise;
 mod record;

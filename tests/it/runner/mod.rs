@@ -30,7 +30,7 @@ impl Project {
         self
     }
 
-    fn agent(&self, script: &str) -> &Self {
+    pub fn agent(&self, script: &str) -> &Self {
         self.program("agent", script)
     }
 
@@ -55,11 +55,11 @@ impl Project {
     }
 
     #[track_caller]
-    fn runs(&self, arguments: &[&str], code: i32) -> String {
+    pub fn runs(&self, arguments: &[&str], code: i32) -> String {
         self.begins(arguments).exits(code)
     }
 
-    fn begins(&self, arguments: &[&str]) -> Runner {
+    pub fn begins(&self, arguments: &[&str]) -> Runner {
         Runner::new(&mut self.runner(arguments))
     }
 
@@ -67,7 +67,7 @@ impl Project {
         self.noted("calls").trim().parse().unwrap_or(0)
     }
 
-    fn prompt(&self, n: usize) -> String {
+    pub fn prompt(&self, n: usize) -> String {
         self.noted(&format!("prompt-{n}"))
     }
 
@@ -75,12 +75,12 @@ impl Project {
         std::fs::read_to_string(self.outside(name)).unwrap_or_default()
     }
 
-    fn open(&self, gate: &str) {
+    pub fn open(&self, gate: &str) {
         std::fs::write(self.outside(gate), "").unwrap();
     }
 
     #[track_caller]
-    fn is_called(&self, times: usize) {
+    pub fn is_called(&self, times: usize) {
         eventually("the agent is called", || self.calls() == times);
     }
 
@@ -91,7 +91,7 @@ impl Project {
 }
 
 /// A runner that is still at work. Dropping it ends it.
-struct Runner {
+pub struct Runner {
     child: Child,
     output: tempfile::NamedTempFile,
 }
@@ -124,7 +124,7 @@ impl Runner {
     }
 
     #[track_caller]
-    fn exits(mut self, code: i32) -> String {
+    pub fn exits(mut self, code: i32) -> String {
         assert_eq!(self.ends(), Some(code), "{}", self.text());
         self.text()
     }
@@ -143,4 +143,4 @@ fn events(output: &str) -> Vec<Value> {
     output.lines().map(|line| serde_json::from_str(line).expect(line)).collect()
 }
 
-const CLAIMS: &str = "echo '<promise>COMPLETE</promise>'";
+pub const CLAIMS: &str = "echo '<promise>COMPLETE</promise>'";
