@@ -89,7 +89,7 @@ fn an_editor_that_replaces_the_request_wakes_nothing() {
     let project = Project::vault(&["a.md"]);
     let (_session, mut waiter) = asked(&project);
     project.remove(REQUEST);
-    std::thread::sleep(std::time::Duration::from_millis(150));
+    waiter.looks(1);
     project.write(REQUEST, "a.md, with a note").write("Pending_Approval/.SEND.md.swp", "");
     project.rename("Ralph/state.json", "Ralph/.syncing");
     waiter.stays();

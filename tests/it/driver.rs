@@ -1,8 +1,9 @@
 //! Plays the host's part.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -184,7 +185,10 @@ impl Session<'_> {
     }
 
     pub fn start(&self, event: &str, fields: &Value) -> Started {
-        Started::new(&mut self.command(event), &self.input(fields.clone()))
+        let mut started = Started::new(&mut self.command(event), &self.input(fields.clone()));
+        started.place =
+            (event == "wait").then(|| self.project.home.join(format!("sessions/{}.waiter", self.id)));
+        started
     }
 
     pub fn uses(&self, tool: &str, input: &Value) -> Reply {
@@ -256,8 +260,10 @@ impl Reply {
         self.tells(part)
     }
 
+    /// The hook says something, and `part` is not in it.
     #[track_caller]
     pub fn omits(self, part: &str) -> Self {
+        assert!(!self.0.is_null(), "expected a reply without {part:?}, but the hook was silent");
         assert!(!self.0.to_string().contains(part), "did not expect {part:?} in {}", self.0);
         self
     }
@@ -269,32 +275,45 @@ impl Reply {
 }
 
 /// A hook or a command that is still running. Dropping it kills it.
-pub struct Started(Option<Child>);
+pub struct Started {
+    child: Option<Child>,
+    /// The file that a waiter locks for as long as it is its session's waiter.
+    place: Option<PathBuf>,
+}
 
 impl Started {
     pub fn new(command: &mut Command, input: &[u8]) -> Self {
-        Self(Some(spawn(command, input)))
+        Self { child: Some(spawn(command, input)), place: None }
     }
 
     #[cfg(unix)]
     pub fn id(&self) -> u32 {
-        self.0.as_ref().unwrap().id()
+        self.child.as_ref().unwrap().id()
     }
 
-    /// It is still there once it has had time to look again.
+    /// The waiter has taken its place, has looked at the loop since this call, and is still there.
     #[track_caller]
     pub fn stays(&mut self) {
-        std::thread::sleep(std::time::Duration::from_millis(800));
-        if self.0.as_mut().unwrap().try_wait().unwrap().is_some() {
-            let run = collect(self.0.take().unwrap());
-            panic!("it left with {}: {}{}", run.code, run.out, run.err);
+        self.looks(ENOUGH_LOOKS);
+    }
+
+    /// The waiter has taken its place, and is still there after this many more looks.
+    #[track_caller]
+    pub fn looks(&mut self, times: u32) {
+        let place = self.place.as_ref().expect("only a waiter looks at a loop");
+        let child = self.child.as_mut().unwrap();
+        eventually("the waiter takes its place", || has_ended(child) || is_locked(place));
+        await_looks(child, times);
+        if has_ended(child) {
+            let run = collect(self.child.take().unwrap());
+            panic!("the waiter left with {}: {}{}", run.code, run.out, run.err);
         }
     }
 
     #[track_caller]
     pub fn finish(mut self) -> Run {
-        eventually("the hook ends", || self.0.as_mut().unwrap().try_wait().unwrap().is_some());
-        collect(self.0.take().unwrap())
+        eventually("the hook ends", || has_ended(self.child.as_mut().unwrap()));
+        collect(self.child.take().unwrap())
     }
 
     /// It wakes the agent, who reads `part`.
@@ -315,9 +334,55 @@ impl Started {
 
 impl Drop for Started {
     fn drop(&mut self) {
-        if let Some(child) = &mut self.0 {
+        if let Some(child) = &mut self.child {
             let _ = child.kill();
             let _ = child.wait();
+        }
+    }
+}
+
+fn has_ended(child: &mut Child) -> bool {
+    child.try_wait().unwrap().is_some()
+}
+
+/// Whether another process has locked the file. A waiter that meets this probe's lock tries again.
+fn is_locked(path: &Path) -> bool {
+    let Ok(file) = std::fs::File::options().read(true).write(true).open(path) else { return false };
+    match file.try_lock() {
+        Ok(()) => {
+            // Closing is not enough: a child that another test is just starting shares the open file.
+            file.unlock().unwrap();
+            false
+        }
+        Err(std::fs::TryLockError::WouldBlock) => true,
+        Err(std::fs::TryLockError::Error(error)) => panic!("cannot lock {}: {error}", path.display()),
+    }
+}
+
+/// The first look may have begun earlier, so this many hold two whole ones.
+pub const ENOUGH_LOOKS: u32 = 3;
+
+/// Returns when a process that waits on a loop has looked at the loop this many times, or has ended.
+///
+/// A look is a burst of reads, after which the process sleeps. Only Linux shows a process's reads. Elsewhere
+/// this allows the time that the looks take, and so does not notice a process that hangs.
+#[track_caller]
+pub fn await_looks(child: &mut Child, times: u32) {
+    const LOOK_EVERY: Duration = Duration::from_millis(300);
+    if !Path::new("/proc/self/io").exists() {
+        return std::thread::sleep(LOOK_EVERY * times);
+    }
+    let pid = child.id();
+    let about = |name: &str| std::fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap_or_default();
+    let reads = || about("io").lines().find_map(|line| line.strip_prefix("syscr: ")?.parse::<u64>().ok());
+    let deadline = Instant::now() + Duration::from_secs(40);
+    let (mut looks, mut after_last_look) = (0, reads());
+    while looks < times && !has_ended(child) {
+        assert!(Instant::now() < deadline, "the process looked at its loop {looks} of {times} times");
+        let before = reads();
+        std::thread::sleep(Duration::from_millis(10));
+        if before > after_last_look && about("stat").contains(") S ") && reads() == before {
+            (looks, after_last_look) = (looks + 1, before);
         }
     }
 }

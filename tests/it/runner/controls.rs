@@ -6,9 +6,9 @@ const ASKS: &str =
 #[test]
 fn an_approval_is_waited_for_with_no_agent_and_no_iteration() {
     let project = Project::vault(&["a.md"]);
-    let runner = project.agent(ASKS).begins(&["run", "do a.md"]);
+    let mut runner = project.agent(ASKS).begins(&["run", "do a.md"]);
     runner.shows("PAY.md in Pending_Approval needs a person's decision. ralph approve or ralph reject");
-    std::thread::sleep(std::time::Duration::from_millis(900));
+    await_looks(&mut runner.child, ENOUGH_LOOKS);
     assert_eq!((project.calls(), project.standing()), (1, "waiting 1".into()));
     assert_has(&project.ok(&["approve"]), "goes on.");
     runner.exits(0);

@@ -11,6 +11,7 @@ mod watch;
 mod worktrees;
 
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
@@ -101,6 +102,7 @@ impl Runner {
         let output = tempfile::NamedTempFile::new().unwrap();
         let file = output.reopen().unwrap();
         command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file);
+        reset_signals(command);
         Self { child: command.spawn().unwrap(), output }
     }
 
@@ -136,6 +138,20 @@ impl Drop for Runner {
             self.signal("TERM");
             self.ends();
         }
+    }
+}
+
+/// Ralph leaves a signal ignored that it inherits so: SIGHUP under `nohup`, or SIGINT in a script's background job.
+#[expect(unsafe_code, reason = "the standard library has no safe way to reset a child's signals")]
+fn reset_signals(command: &mut Command) {
+    // SAFETY: `signal` is safe between fork and exec, and the closure calls nothing else.
+    unsafe {
+        command.pre_exec(|| {
+            for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM, libc::SIGTSTP] {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+            Ok(())
+        });
     }
 }
 

@@ -175,10 +175,19 @@ fn is_stopped(pid: &str) -> bool {
     std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") T "))
 }
 
+/// How often the main thread of a process has gone to sleep.
+#[cfg(target_os = "linux")]
+fn sleeps(pid: u32) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix("voluntary_ctxt_switches:")?.trim().parse().ok())
+        .unwrap()
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn ctrl_z_holds_the_agent_or_the_check_with_its_children_and_spends_no_timeout() {
-    use std::os::unix::process::CommandExt;
     // A shell that is starting a program cannot stop until that program runs, so these wait without starting any.
     let waits = r#"sleep 600 & echo $! >> "$OUT/pids"; (setsid sleep 600 & echo $! >> "$OUT/pids")
 echo $$ >> "$OUT/pids"; echo $$ >> "$OUT/pids"; read -r line < "$OUT/fifo""#;
@@ -199,8 +208,9 @@ echo $$ >> "$OUT/pids"; echo $$ >> "$OUT/pids"; read -r line < "$OUT/fifo""#;
             runner.signal("CONT");
             eventually("all go on", || !pids.lines().any(is_stopped));
         }
-        // The runner gets time to look at its clock.
-        std::thread::sleep(std::time::Duration::from_millis(300));
+        // The runner looks at its clock between one sleep and the next.
+        let earlier = sleeps(runner.child.id());
+        eventually("the runner looks at its clock", || sleeps(runner.child.id()) >= earlier + 3);
         let mut fifo = std::fs::File::options().read(true).write(true).open(project.outside("fifo")).unwrap();
         std::io::Write::write_all(&mut fifo, b"\n").unwrap();
         runner.exits(0);

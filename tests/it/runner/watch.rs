@@ -38,7 +38,8 @@ fn a_task_that_waits_for_approval_holds_up_no_other() {
 #[test]
 fn a_task_is_not_started_until_it_is_fully_written() {
     let project = vault(&[]);
-    let _watcher = project.begins(&["watch"]);
+    let watcher = project.begins(&["watch"]);
+    watcher.shows("Ralph: watching");
     let mut file = std::fs::File::create(project.path("Needs_Action/a.md")).unwrap();
     // Only Linux shows a writer that keeps the file open through a long silence.
     for pause in [300, 300, if cfg!(target_os = "linux") { 2600 } else { 300 }, 0] {
