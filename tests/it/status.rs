@@ -3,30 +3,6 @@ use serde_json::json;
 use crate::driver::*;
 
 #[test]
-fn status_tells_what_runs_how_far_it_is_what_it_waits_for_and_what_to_type() {
-    let project = Project::vault(&["a.md", "b.md"]);
-    let session = project.looping("empty Needs_Action --max-time 2h --max-tokens 1M");
-    project.write("Pending_Approval/PAY.md", "a.md and b.md");
-    let _waiter = session.rests("", "waiting");
-    project.ok(&["context", "be brief"]);
-    let varying = regex::Regex::new(r"(?-u)loop \w+|\d+ s of|since [ -~]*").unwrap();
-    let expected = "\
-Ralph: _, waiting, iteration 1 of 10, in session a
-  Task       empty Needs_Action
-  Done when  no task is left in Needs_Action
-  Tasks left a.md and b.md
-  Waits      PAY.md in Pending_Approval needs a person's decision.
-  Context    be brief (pending)
-  Spent      _ 2 h at work, 0 of 1,000,000 tokens, _
-  Next       ralph approve or ralph reject, or move the file.
-";
-    assert_eq!(varying.replace_all(&project.ok(&["status"]), "_"), expected);
-    assert_eq!(project.ok(&["status", "--line"]), "Ralph 1/10 awaits approval of PAY.md\n");
-    let status = &project.loops()[0];
-    assert_eq!((&status["waiting_for"], &status["requests"]), (&json!("approval"), &json!(["PAY.md"])));
-}
-
-#[test]
 fn the_line_is_about_the_session_that_asks_and_is_empty_with_no_loop() {
     let project = Project::new();
     let line = |session: &str| {

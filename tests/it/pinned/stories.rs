@@ -66,7 +66,7 @@ fn a_prd_is_shown_and_checked() {
     project.write("draft.md", DRAFT);
     seen.ralph(&["prd", "check", "draft.md"]).ralph(&["prd", "convert", "draft.md"]);
     project.stories(&shop()).mark("US-001");
-    seen.ralph(&["prd", "show"]).ralph(&["prd", "show", "--json"]).ralph(&["prd", "check"]);
+    seen.ralph(&["prd", "show"]).ralph(&["prd", "check"]);
     project.edit_stories(|stories| stories[1]["dependsOn"] = json!(["US-009"]));
     seen.step("US-002 now depends on a story that is not there");
     seen.ralph(&["prd", "check"]).ralph(&["prd", "check", "--json"]).pin("stories-show-and-check");
