@@ -24,19 +24,31 @@ pub enum Error {
 
 impl Error {
     pub fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Self {
-        Self::Unreadable { path: path.to_owned(), cause: cause.to_string() }
+        Self::Unreadable {
+            path: path.to_owned(),
+            cause: cause.to_string(),
+        }
     }
 
     pub fn usage(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self::Usage { message: message.into(), hint: hint.into() }
+        Self::Usage {
+            message: message.into(),
+            hint: hint.into(),
+        }
     }
 
     pub fn refused(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self::Refused { message: message.into(), hint: hint.into() }
+        Self::Refused {
+            message: message.into(),
+            hint: hint.into(),
+        }
     }
 
     pub fn idle(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self::Idle { message: message.into(), hint: hint.into() }
+        Self::Idle {
+            message: message.into(),
+            hint: hint.into(),
+        }
     }
 
     /// The cause and the hint, as the user reads them.
@@ -51,11 +63,18 @@ impl Error {
     }
 
     pub fn exit_code(&self) -> u8 {
-        if matches!(self, Self::Usage { .. }) { 2 } else { 1 }
+        if matches!(self, Self::Usage { .. }) {
+            2
+        } else {
+            1
+        }
     }
 }
 
 /// A sentence to add where something beside the main job failed, or nothing.
 pub fn warning(what: &str, result: Result<()>) -> String {
-    result.err().map(|error| format!(" {what}: {}", error.render())).unwrap_or_default()
+    result
+        .err()
+        .map(|error| format!(" {what}: {}", error.render()))
+        .unwrap_or_default()
 }

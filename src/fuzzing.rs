@@ -1,5 +1,8 @@
 //! The targets of fuzz/. Each gives a reader any bytes, and asserts what holds whatever they are.
-#![expect(clippy::missing_panics_doc, reason = "a panic is how a target reports a find")]
+#![expect(
+    clippy::missing_panics_doc,
+    reason = "a panic is how a target reports a find"
+)]
 
 use crate::args::slash::Parsed;
 use crate::args::{ContextArgs, LoopArgs, ResumeArgs, slash};
@@ -13,22 +16,36 @@ use crate::text::shell;
 /// What follows a slash command, and a command line as the guard reads it.
 pub fn arguments(bytes: &[u8]) {
     let line = String::from_utf8_lossy(bytes);
-    let _ = (slash::parse::<ResumeArgs>("/r", &line), slash::parse::<ContextArgs>("/c", &line));
+    let _ = (
+        slash::parse::<ResumeArgs>("/r", &line),
+        slash::parse::<ContextArgs>("/c", &line),
+    );
     let parsed = slash::parse::<LoopArgs>("/l", &line);
     let may_be_substitution = line.trim_start().starts_with(['$', '`']);
-    if !may_be_substitution && !line.contains(['-', '–', '—', '"', '\'', '“', '‘', '\\', '\r']) {
-        let is_whole = matches!(parsed, Ok(Parsed::Args(args)) if args.prompt.concat() == line.trim());
+    if !may_be_substitution && !line.contains(['-', '–', '—', '"', '\'', '“', '‘', '\\', '\r'])
+    {
+        let is_whole =
+            matches!(parsed, Ok(Parsed::Args(args)) if args.prompt.concat() == line.trim());
         assert!(is_whole, "plain text did not arrive as typed");
     }
     shell::read(&line);
     let quoted = shell::read(&format!("echo {}", shell::quote(&line)));
-    assert_eq!(quoted.iter().map(|it| &it.words[1..]).collect::<Vec<_>>(), [[line]]);
+    assert_eq!(
+        quoted.iter().map(|it| &it.words[1..]).collect::<Vec<_>>(),
+        [[line]]
+    );
 }
 
 /// An agent's final message.
 pub fn promise(bytes: &[u8]) {
     let completes = |message: String| {
-        let (mut state, facts) = (Loop::default(), Facts { message: Some(message), ..Facts::default() });
+        let (mut state, facts) = (
+            Loop::default(),
+            Facts {
+                message: Some(message),
+                ..Facts::default()
+            },
+        );
         let verdict = decide(&state, &facts);
         state.apply(&facts, &verdict);
         verdict.action == Action::End(Status::Completed)
@@ -41,12 +58,20 @@ pub fn promise(bytes: &[u8]) {
 /// A transcript, read whole, from its end, and as it grows.
 pub fn transcript(bytes: &[u8]) {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let holding = |bytes| std::fs::write(&file, bytes).ok().and(Transcript::open(Some(file.path()))).unwrap();
+    let holding = |bytes| {
+        std::fs::write(&file, bytes)
+            .ok()
+            .and(Transcript::open(Some(file.path())))
+            .unwrap()
+    };
     let (mut lines, start) = (Vec::new(), Cursor::default());
-    let half = holding(&bytes[..bytes.len() / 2]).forwards(Some(&start), |line| lines.push(line.to_vec()));
+    let half =
+        holding(&bytes[..bytes.len() / 2]).forwards(Some(&start), |line| lines.push(line.to_vec()));
     let whole = holding(bytes);
     whole.forwards(Some(&half), |line| lines.push(line.to_vec()));
-    let ended = bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
+    let ended = bytes
+        .split_inclusive(|&byte| byte == b'\n')
+        .filter(|line| line.ends_with(b"\n"));
     assert!(ended.eq(&lines), "a line was lost or read twice");
     let mut from_the_end = bytes.rsplit(|&byte| byte == b'\n');
     whole.backwards(None, u64::MAX, |line| {
@@ -64,33 +89,59 @@ pub fn transcript(bytes: &[u8]) {
 
 /// A prd.json in any encoding. Taking its marks off must change nothing else.
 pub fn prd_json(bytes: &[u8]) {
-    let Some(prd) = text::decode(bytes).ok().and_then(|text| json::read(&text).ok()) else { return };
+    let Some(prd) = text::decode(bytes)
+        .ok()
+        .and_then(|text| json::read(&text).ok())
+    else {
+        return;
+    };
     prd.problems();
     let keys: Vec<&str> = prd.stories.iter().map(Story::key).collect();
-    let edited = text::edit(bytes, |text| json::reopen(text, &keys).map_err(|it| it.to_string())).unwrap();
+    let edited = text::edit(bytes, |text| {
+        json::reopen(text, &keys).map_err(|it| it.to_string())
+    })
+    .unwrap();
     let reopened = json::read(&text::decode(&edited).unwrap()).unwrap();
     assert_eq!((reopened.passed(), outline(&reopened)), (0, outline(&prd)));
 }
 
 /// A PRD or plan in Markdown. What is converted must read back as the same stories.
 pub fn prd_markdown(bytes: &[u8]) {
-    let Ok(text) = text::decode(bytes) else { return };
+    let Ok(text) = text::decode(bytes) else {
+        return;
+    };
     checklist::read(&text, false);
     lookalike::of(&text, "");
-    let Ok(prd) = markdown::read(&text::plain(&text)) else { return };
+    let Ok(prd) = markdown::read(&text::plain(&text)) else {
+        return;
+    };
     prd.problems();
     let written = json::read(&prd.to_json()).unwrap();
-    assert_eq!((written.passed(), outline(&written)), (prd.passed(), outline(&prd)));
-    assert!(written.stories.iter().map(|it| &it.skipped).eq(prd.stories.iter().map(|it| &it.skipped)));
+    assert_eq!(
+        (written.passed(), outline(&written)),
+        (prd.passed(), outline(&prd))
+    );
+    assert!(
+        written
+            .stories
+            .iter()
+            .map(|it| &it.skipped)
+            .eq(prd.stories.iter().map(|it| &it.skipped))
+    );
 }
 
 fn outline(prd: &Prd) -> Vec<(&str, &str, &[String])> {
-    prd.stories.iter().map(|it| (it.id.trim(), it.title.trim(), &it.verify[..])).collect()
+    prd.stories
+        .iter()
+        .map(|it| (it.id.trim(), it.title.trim(), &it.verify[..]))
+        .collect()
 }
 
 /// An approval request.
 pub fn approval(bytes: &[u8]) {
-    let Ok(text) = text::decode(bytes) else { return };
+    let Ok(text) = text::decode(bytes) else {
+        return;
+    };
     request::expiry(&text);
     let tasks = ["EMAIL_1.md", "İé 2.md", "a"].map(String::from);
     let named = request::tasks_named(text.lines().next().unwrap_or_default(), &text, &tasks);

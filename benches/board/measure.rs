@@ -38,7 +38,10 @@ fn ralph(project: &Project) -> Command {
 fn show(name: &str, figure: f64, unit: &str, target: Option<f64>) -> bool {
     let met = target.is_none_or(|target| figure < target);
     let verdict = target.map(|it| format!("target {it}: {}", if met { "met" } else { "MISSED" }));
-    println!("  {name:<42} {figure:>7.2} {unit:<12} {}", verdict.unwrap_or_default());
+    println!(
+        "  {name:<42} {figure:>7.2} {unit:<12} {}",
+        verdict.unwrap_or_default()
+    );
     met
 }
 
@@ -53,33 +56,71 @@ pub fn all() -> bool {
     let description = "What is wanted, and how to tell that it is done. ".repeat(6);
     for number in 0..TASKS {
         let (status, is_ralph) = (["todo", "in_progress", "done"][number % 3], number % 2 == 0);
-        let header = format!("version: 1\nstatus: {status}\nposition: {number}\nralph_enabled: {is_ralph}");
+        let header =
+            format!("version: 1\nstatus: {status}\nposition: {number}\nralph_enabled: {is_ralph}");
         let text = format!("---\n{header}\n---\n# Task number {number}\n\n{description}\n");
         project.write(&format!("Ralph/board/task-{number}.md"), text);
     }
-    assert!(ralph(&project).args(["start", "work"]).output().unwrap().status.success());
-    let (board, page) = (Server::start(ralph(&project), &["--agent-command", "false"]), Page::new());
-    page.devtools("Page.addScriptToEvaluateOnNewDocument", &json!({"source": WHEN_SHOWN}));
+    assert!(
+        ralph(&project)
+            .args(["start", "work"])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    let (board, page) = (
+        Server::start(ralph(&project), &["--agent-command", "false"]),
+        Page::new(),
+    );
+    page.devtools(
+        "Page.addScriptToEvaluateOnNewDocument",
+        &json!({"source": WHEN_SHOWN}),
+    );
     let met = loading(&board, &page) & changing(&project, &page);
 
     println!("\nThe idle server, over {} s", IDLE.as_secs());
-    let met = met & show("CPU with a page open", idle_cpu(&board), "% of a core", Some(0.1));
+    let met = met
+        & show(
+            "CPU with a page open",
+            idle_cpu(&board),
+            "% of a core",
+            Some(0.1),
+        );
     drop(page);
     // It notices at its next look.
     std::thread::sleep(Duration::from_secs(12));
     let status = fs::read_to_string(format!("/proc/{}/status", board.pid())).unwrap();
-    let peak: f64 =
-        status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap();
+    let peak: f64 = status
+        .split_once("VmHWM:")
+        .unwrap()
+        .1
+        .split_whitespace()
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap();
     met & show("CPU with none", idle_cpu(&board), "% of a core", Some(0.1))
-        & show("peak memory over the whole benchmark", peak / 1024.0, "MB", Some(30.0))
+        & show(
+            "peak memory over the whole benchmark",
+            peak / 1024.0,
+            "MB",
+            Some(30.0),
+        )
 }
 
 fn loading(board: &Server, page: &Page) -> bool {
-    println!("From navigation to the drawn board of {TASKS} tasks, {ROUNDS} times, with nothing cached");
+    println!(
+        "From navigation to the drawn board of {TASKS} tasks, {ROUNDS} times, with nothing cached"
+    );
     let load = |_| {
         page.open(&board.url);
         let time = page.value("shown")["sinceStart"].as_f64().unwrap();
-        let counted: usize = page.texts(".count").iter().map(|count| count.parse::<usize>().unwrap()).sum();
+        let counted: usize = page
+            .texts(".count")
+            .iter()
+            .map(|count| count.parse::<usize>().unwrap())
+            .sum();
         assert_eq!(counted, TASKS);
         std::thread::sleep(Duration::from_millis(300));
         time
@@ -92,9 +133,20 @@ fn loading(board: &Server, page: &Page) -> bool {
             "new Promise((drawn) => requestAnimationFrame(() => setTimeout(() => drawn(performance.now()))))",
         )
     };
-    let floor = spread((0..ROUNDS).map(blank).map(|time| time.as_f64().unwrap()).collect()).0;
+    let floor = spread(
+        (0..ROUNDS)
+            .map(blank)
+            .map(|time| time.as_f64().unwrap())
+            .collect(),
+    )
+    .0;
     show("for comparison, the icon alone, median", floor, "ms", None);
-    show("the board, median", spread((0..ROUNDS).map(load).collect()).0, "ms", Some(200.0))
+    show(
+        "the board, median",
+        spread((0..ROUNDS).map(load).collect()).0,
+        "ms",
+        Some(200.0),
+    )
 }
 
 fn changing(project: &Project, page: &Page) -> bool {
@@ -107,12 +159,22 @@ fn changing(project: &Project, page: &Page) -> bool {
     let mut met = true;
     for (name, file) in cases {
         let time = |round| {
-            let (command, status) = if round % 2 == 0 { ("pause", "Paused") } else { ("resume", "Running") };
-            let text = file.map_or(status.to_owned(), |file| format!("Version {round} of {file}"));
+            let (command, status) = if round % 2 == 0 {
+                ("pause", "Paused")
+            } else {
+                ("resume", "Running")
+            };
+            let text = file.map_or(status.to_owned(), |file| {
+                format!("Version {round} of {file}")
+            });
             page.run("window.shown = whenShown(arguments[0])", &json!([text]));
             // The changes fall at different points after the one before.
             std::thread::sleep(Duration::from_millis(round * 11));
-            let began = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs_f64() * 1000.0;
+            let began = SystemTime::now()
+                .duration_since(UNIX_EPOCH)
+                .unwrap()
+                .as_secs_f64()
+                * 1000.0;
             match file {
                 Some(file) => _ = project.write(file, &text),
                 None => _ = ralph(project).arg(command).output().unwrap(),
@@ -128,12 +190,21 @@ fn changing(project: &Project, page: &Page) -> bool {
 
 fn idle_cpu(board: &Server) -> f64 {
     let busy = || {
-        let threads = fs::read_dir(format!("/proc/{}/task", board.pid())).unwrap().flatten();
+        let threads = fs::read_dir(format!("/proc/{}/task", board.pid()))
+            .unwrap()
+            .flatten();
         let lines = threads.flat_map(|thread| fs::read_to_string(thread.path().join("schedstat")));
-        Duration::from_nanos(lines.map(|line| line.split(' ').next().unwrap().parse::<u64>().unwrap()).sum())
+        Duration::from_nanos(
+            lines
+                .map(|line| line.split(' ').next().unwrap().parse::<u64>().unwrap())
+                .sum(),
+        )
     };
     let before = busy();
     std::thread::sleep(IDLE);
-    busy().checked_sub(before).expect("a thread ended, and took its time with it").div_duration_f64(IDLE)
+    busy()
+        .checked_sub(before)
+        .expect("a thread ended, and took its time with it")
+        .div_duration_f64(IDLE)
         * 100.0
 }

@@ -23,7 +23,10 @@ pub fn judge(figure: f64, target: Option<Target>) -> String {
 }
 
 pub fn show(name: &str, figure: f64, unit: &str, target: Option<Target>) {
-    println!("  {name:<44} {figure:>8.2} {unit:<10}{}", judge(figure, target));
+    println!(
+        "  {name:<44} {figure:>8.2} {unit:<10}{}",
+        judge(figure, target)
+    );
 }
 
 pub fn exit_code() -> std::process::ExitCode {
@@ -38,6 +41,11 @@ pub fn median(mut samples: Vec<f64>) -> f64 {
 /// The peak memory in the text of a process's status in /proc, in MB.
 pub fn peak(status: &str) -> f64 {
     let after = status.rsplit("VmHWM:").next().unwrap();
-    after.split(|c: char| !c.is_ascii_digit()).find(|it| !it.is_empty()).unwrap().parse::<f64>().unwrap()
+    after
+        .split(|c: char| !c.is_ascii_digit())
+        .find(|it| !it.is_empty())
+        .unwrap()
+        .parse::<f64>()
+        .unwrap()
         / 1024.0
 }

@@ -83,7 +83,11 @@ impl Case {
     }
 
     pub fn running(self, program: impl Into<OsString>, arguments: &[&str]) -> Self {
-        Self { program: program.into(), arguments: arguments.iter().map(Into::into).collect(), ..self }
+        Self {
+            program: program.into(),
+            arguments: arguments.iter().map(Into::into).collect(),
+            ..self
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -96,7 +100,10 @@ impl Case {
             .current_dir(self.path(""))
             .env_clear()
             .envs(std::env::vars_os().filter(|(name, _)| name == "PATH"));
-        command.env("HOME", &self.dir).env("RALPH_BIN", RALPH).env("CLAUDE_PROJECT_DIR", self.path(""));
+        command
+            .env("HOME", &self.dir)
+            .env("RALPH_BIN", RALPH)
+            .env("CLAUDE_PROJECT_DIR", self.path(""));
         command.env("CLAUDE_PID", std::process::id().to_string());
         command
             .stdin(File::open(self.dir.join("input")).unwrap())
@@ -108,7 +115,10 @@ impl Case {
     /// Runs something that must succeed, and gives what it printed.
     pub fn run(&self, program: &str, arguments: &[&str]) -> String {
         let output = self.command(program).args(arguments).output().unwrap();
-        assert!(output.status.success(), "{program} {arguments:?}: {output:?}");
+        assert!(
+            output.status.success(),
+            "{program} {arguments:?}: {output:?}"
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 
@@ -136,7 +146,8 @@ pub fn table(title: &str, cases: &[Case], rounds: usize) -> Vec<f64> {
     for round in 0..rounds {
         // A case runs slower after a heavy one, so the order changes, the same way in every run.
         let mut order: Vec<usize> = (0..cases.len()).collect();
-        order.sort_by_key(|at| BuildHasherDefault::<DefaultHasher>::default().hash_one((round, at)));
+        order
+            .sort_by_key(|at| BuildHasherDefault::<DefaultHasher>::default().hash_one((round, at)));
         for at in order {
             samples[at].push(cases[at].sample().0);
         }

@@ -40,10 +40,15 @@ fn main() -> std::process::ExitCode {
         match word.as_str() {
             "--peer" => peer = Some(Peer::at(&arguments.next().expect("--peer needs a folder"))),
             name if GROUPS.iter().any(|(known, _)| *known == name) => wanted.push(word),
-            _ => panic!("{word} is none of {:?}", GROUPS.iter().map(|group| group.0).collect::<Vec<_>>()),
+            _ => panic!(
+                "{word} is none of {:?}",
+                GROUPS.iter().map(|group| group.0).collect::<Vec<_>>()
+            ),
         }
     }
-    for (_, run) in GROUPS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name))
+    for (_, run) in GROUPS
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name))
     {
         run(tempfile::tempdir().unwrap().path(), peer.as_ref());
     }

@@ -10,7 +10,9 @@ impl Peer {
     /// Takes the plugin's folder, or that of its repository.
     pub fn at(folder: &str) -> Self {
         let places = [Path::new(folder).join("plugins/ralph-loop"), folder.into()];
-        let found = places.into_iter().find(|it| it.join("hooks/stop-hook.sh").is_file());
+        let found = places
+            .into_iter()
+            .find(|it| it.join("hooks/stop-hook.sh").is_file());
         let jq = std::process::Command::new("jq")
             .arg("--version")
             .output()
@@ -20,18 +22,34 @@ impl Peer {
             String::from_utf8_lossy(&jq.stdout).trim()
         );
         Self(
-            dunce::canonicalize(found.unwrap_or_else(|| panic!("{folder} has no hooks/stop-hook.sh")))
-                .unwrap(),
+            dunce::canonicalize(
+                found.unwrap_or_else(|| panic!("{folder} has no hooks/stop-hook.sh")),
+            )
+            .unwrap(),
         )
     }
 
     pub fn stop(&self, case: Case) -> Case {
-        case.running("bash", &[self.0.join("hooks/stop-hook.sh").to_str().unwrap()])
+        case.running(
+            "bash",
+            &[self.0.join("hooks/stop-hook.sh").to_str().unwrap()],
+        )
     }
 
     pub fn looping(&self, case: Case, prompt: &str) -> Case {
         let script = self.0.join("scripts/setup-ralph-loop.sh");
-        case.run("bash", &[script.to_str().unwrap(), prompt, "--completion-promise", "DONE"]);
-        Case { prints: "\"block\"", ..self.stop(case) }
+        case.run(
+            "bash",
+            &[
+                script.to_str().unwrap(),
+                prompt,
+                "--completion-promise",
+                "DONE",
+            ],
+        );
+        Case {
+            prints: "\"block\"",
+            ..self.stop(case)
+        }
     }
 }

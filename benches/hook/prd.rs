@@ -11,7 +11,11 @@ fn with_prd(scratch: &Path, name: &str, stories: usize) -> Case {
     let case = Case::new(scratch, name);
     let mut text = "# PRD: Shop\n\n## User Stories\n".to_owned();
     for n in 1..=stories {
-        let needs = if n > 1 { format!("**Depends on:** US-{:03}\n", n - 1) } else { String::new() };
+        let needs = if n > 1 {
+            format!("**Depends on:** US-{:03}\n", n - 1)
+        } else {
+            String::new()
+        };
         write!(
             text,
             "\n### US-{n:03}: List the orders of shop {n}\n\
@@ -32,15 +36,32 @@ pub fn run(scratch: &Path) {
         ..with_prd(scratch, name, stories).running(RALPH, &["prd", "convert", "prd.md"])
     };
     let cases = [
-        Case { time: Some(AtMost(50.0)), ..converting("1,000 stories", 1000) },
-        Case { ratio: Some(AtMost(12.0)), ..converting("10,000 stories", 10_000) },
+        Case {
+            time: Some(AtMost(50.0)),
+            ..converting("1,000 stories", 1000)
+        },
+        Case {
+            ratio: Some(AtMost(12.0)),
+            ..converting("10,000 stories", 10_000)
+        },
     ];
     table("ralph prd convert", &cases, 20);
     let cases = [("10 stories", 10), ("1,000 stories", 1000)].map(|(name, stories)| {
         let case = with_prd(scratch, name, stories);
         case.run(RALPH, &["prd", "convert", "prd.md"]);
-        case.run(RALPH, &["start", "--max-iterations=0", "--story-attempts=0", "--stall-limit=0"]);
-        Case { prints: "US-001", ..case }
+        case.run(
+            RALPH,
+            &[
+                "start",
+                "--max-iterations=0",
+                "--story-attempts=0",
+                "--stall-limit=0",
+            ],
+        );
+        Case {
+            prints: "US-001",
+            ..case
+        }
     });
     table("A Stop of a PRD loop", &cases, 20);
 }

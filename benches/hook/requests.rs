@@ -14,7 +14,11 @@ fn asking(scratch: &Path, name: &str, requests: usize) -> Case {
     let case = Case::bare(scratch, name);
     case.run(RALPH, &["init", "--vault"]);
     for n in 0..requests {
-        fs::write(case.path(&format!("Needs_Action/EMAIL_{n}.md")), "Answer this.").unwrap();
+        fs::write(
+            case.path(&format!("Needs_Action/EMAIL_{n}.md")),
+            "Answer this.",
+        )
+        .unwrap();
         fs::write(case.path(&format!("Approved/OLD_{n}.md")), "Sent.").unwrap();
     }
     case.run(RALPH, &["start", "Work through Needs_Action"]);
@@ -22,17 +26,28 @@ fn asking(scratch: &Path, name: &str, requests: usize) -> Case {
     let mut transcript = String::new();
     for n in 0..requests {
         let path = format!("Pending_Approval/SEND_{n}.md");
-        let text = format!("source_task: EMAIL_{n}.md\nexpires: 24 hours\n\n{}", "Dear client, ".repeat(20));
+        let text = format!(
+            "source_task: EMAIL_{n}.md\nexpires: 24 hours\n\n{}",
+            "Dear client, ".repeat(20)
+        );
         fs::write(case.path(&path), &text).unwrap();
-        let call =
-            json!({"type": "tool_use", "name": "Write", "input": {"file_path": path, "content": text}});
-        writeln!(transcript, "{}", json!({"type": "assistant", "message": {"content": [call]}})).unwrap();
+        let call = json!({"type": "tool_use", "name": "Write", "input": {"file_path": path, "content": text}});
+        writeln!(
+            transcript,
+            "{}",
+            json!({"type": "assistant", "message": {"content": [call]}})
+        )
+        .unwrap();
     }
     fs::write(case.dir.join("transcript"), transcript).unwrap();
     for name in RESTORED {
         fs::copy(case.path("Ralph").join(name), case.dir.join(name)).unwrap();
     }
-    Case { prepare: reopen_turn, prints: "a person's decision", ..case }
+    Case {
+        prepare: reopen_turn,
+        prints: "a person's decision",
+        ..case
+    }
 }
 
 const RESTORED: [&str; 2] = ["state.json", ".snapshot"];
@@ -49,7 +64,10 @@ fn reopen_turn(dir: &Path) {
 pub fn run(scratch: &Path) {
     let cases = [
         asking(scratch, "100 requests", 100),
-        Case { ratio: Some(AtMost(12.0)), ..asking(scratch, "1,000 requests", 1000) },
+        Case {
+            ratio: Some(AtMost(12.0)),
+            ..asking(scratch, "1,000 requests", 1000)
+        },
     ];
     table("A Stop with a new request for each task", &cases, 20);
 }

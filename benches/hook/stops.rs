@@ -15,7 +15,11 @@ use crate::peer::Peer;
 const LAUNCHER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/bin/ralph");
 
 pub fn no_loop(scratch: &Path, peer: Option<&Peer>) {
-    let program = if Path::new("/bin/true").exists() { "/bin/true" } else { "/usr/bin/true" };
+    let program = if Path::new("/bin/true").exists() {
+        "/bin/true"
+    } else {
+        "/usr/bin/true"
+    };
     let direct = |name, event| Case {
         ratio: Some(AtMost(1.5)),
         ..Case::new(scratch, name).running(RALPH, &["hook", event])
@@ -28,7 +32,12 @@ pub fn no_loop(scratch: &Path, peer: Option<&Peer>) {
     ];
     cases.extend(peer.map(|peer| peer.stop(Case::new(scratch, "the peer's Stop"))));
     if let [.., launcher, peers] = table("No loop", &cases, 1000)[3..] {
-        show("bin/ralph is faster than the peer by", peers / launcher, "times", Some(AtLeast(1.0)));
+        show(
+            "bin/ralph is faster than the peer by",
+            peers / launcher,
+            "times",
+            Some(AtLeast(1.0)),
+        );
     }
 }
 
@@ -39,34 +48,67 @@ fn prompt() -> String {
 fn turn() -> String {
     let reply = |id: &str, block: Value| json!({"type": "assistant", "message": {"id": id, "role": "assistant", "content": [block]}});
     let result = json!({"type": "user", "message": {"role": "user", "content": [{"type": "tool_result", "content": "output ".repeat(250)}]}});
-    let (call, end) =
-        (json!({"type": "tool_use", "name": "Bash"}), json!({"type": "text", "text": "More to do."}));
+    let (call, end) = (
+        json!({"type": "tool_use", "name": "Bash"}),
+        json!({"type": "text", "text": "More to do."}),
+    );
     format!("{}\n{result}\n{}\n", reply("1", call), reply("2", end))
 }
 
 /// The agent works: the transcript grows, and a file changes.
 fn take_turn(dir: &Path) {
-    File::options().append(true).open(dir.join("transcript")).unwrap().write_all(turn().as_bytes()).unwrap();
-    fs::write(dir.join("project/src/file"), format!("{:?}", Instant::now())).unwrap();
+    File::options()
+        .append(true)
+        .open(dir.join("transcript"))
+        .unwrap()
+        .write_all(turn().as_bytes())
+        .unwrap();
+    fs::write(
+        dir.join("project/src/file"),
+        format!("{:?}", Instant::now()),
+    )
+    .unwrap();
 }
 
 /// The same, but the transcript keeps its size: a hook that reads all of it is not charged for the growth.
 fn change_file(dir: &Path) {
-    fs::write(dir.join("project/src/file"), format!("{:?}", Instant::now())).unwrap();
+    fs::write(
+        dir.join("project/src/file"),
+        format!("{:?}", Instant::now()),
+    )
+    .unwrap();
 }
 
 fn with_transcript(case: Case, bytes: usize) -> Case {
-    let (mut file, turn) = (BufWriter::new(File::create(case.dir.join("transcript")).unwrap()), turn());
+    let (mut file, turn) = (
+        BufWriter::new(File::create(case.dir.join("transcript")).unwrap()),
+        turn(),
+    );
     (0..bytes / turn.len()).for_each(|_| file.write_all(turn.as_bytes()).unwrap());
     file.into_inner().unwrap().sync_all().unwrap();
-    Case { prepare: change_file, ..case }
+    Case {
+        prepare: change_file,
+        ..case
+    }
 }
 
 /// A loop with no limit, past its first Stop.
 fn looping(case: Case, bytes: usize) -> Case {
-    let case = Case { prepare: take_turn, prints: "additionalContext", ..with_transcript(case, bytes) };
+    let case = Case {
+        prepare: take_turn,
+        prints: "additionalContext",
+        ..with_transcript(case, bytes)
+    };
     fs::create_dir_all(case.path("src")).unwrap();
-    case.run(RALPH, &["start", &prompt(), "--max-iterations=0", "--completion-promise=DONE"]);
+    case.run(
+        RALPH,
+        &[
+            "start",
+            &prompt(),
+            "--max-iterations=0",
+            "--completion-promise=DONE",
+        ],
+    );
     case.sample();
     case
 }
@@ -74,21 +116,37 @@ fn looping(case: Case, bytes: usize) -> Case {
 pub fn continuing(scratch: &Path, peer: Option<&Peer>) {
     const SMALL: usize = 20_000;
     const LARGE: usize = 200_000_000;
-    let flat = |name, bytes| Case { ratio: Some(AtMost(1.2)), ..looping(Case::new(scratch, name), bytes) };
+    let flat = |name, bytes| Case {
+        ratio: Some(AtMost(1.2)),
+        ..looping(Case::new(scratch, name), bytes)
+    };
     let mut cases = vec![
         looping(Case::new(scratch, "20 KB transcript"), SMALL),
         flat("200 MB transcript", LARGE),
         flat("from iteration 5,000", SMALL),
-        Case { prints: "On branch", ..Case::new(scratch, "git status alone").running("git", &["status"]) },
+        Case {
+            prints: "On branch",
+            ..Case::new(scratch, "git status alone").running("git", &["status"])
+        },
     ];
     (2..5000).for_each(|_| drop(cases[2].sample()));
-    for (name, bytes) in [("the peer, 20 KB transcript", SMALL), ("the peer, 200 MB transcript", LARGE)] {
+    for (name, bytes) in [
+        ("the peer, 20 KB transcript", SMALL),
+        ("the peer, 200 MB transcript", LARGE),
+    ] {
         cases.extend(
-            peer.map(|peer| peer.looping(with_transcript(Case::new(scratch, name), bytes), &prompt())),
+            peer.map(|peer| {
+                peer.looping(with_transcript(Case::new(scratch, name), bytes), &prompt())
+            }),
         );
     }
     if let [small, _, _, _, peers, _] = table("A Stop that continues", &cases, 200)[..] {
-        show("faster than the peer by", peers / small, "times", Some(AtLeast(8.0)));
+        show(
+            "faster than the peer by",
+            peers / small,
+            "times",
+            Some(AtLeast(8.0)),
+        );
     }
     #[cfg(target_os = "linux")]
     for case in &cases[..3] {
@@ -100,8 +158,17 @@ pub fn continuing(scratch: &Path, peer: Option<&Peer>) {
         );
     }
     let reply: Value = serde_json::from_str(&cases[0].sample().1).unwrap();
-    let length = reply["hookSpecificOutput"]["additionalContext"].as_str().unwrap().chars().count();
-    show("the reply to a 2,000-character prompt", u32::try_from(length).unwrap().into(), "characters", None);
+    let length = reply["hookSpecificOutput"]["additionalContext"]
+        .as_str()
+        .unwrap()
+        .chars()
+        .count();
+    show(
+        "the reply to a 2,000-character prompt",
+        u32::try_from(length).unwrap().into(),
+        "characters",
+        None,
+    );
 }
 
 fn fill(case: &Case, files: usize, extension: &str) {
@@ -110,7 +177,11 @@ fn fill(case: &Case, files: usize, extension: &str) {
         if n % 100 == 0 {
             fs::create_dir_all(&folder).unwrap();
         }
-        fs::write(folder.join(format!("entry number {n}.{extension}")), n.to_string()).unwrap();
+        fs::write(
+            folder.join(format!("entry number {n}.{extension}")),
+            n.to_string(),
+        )
+        .unwrap();
     }
 }
 
@@ -120,7 +191,10 @@ pub fn large_repository(scratch: &Path) {
     // Git reads a file again for as long as it is no older than the index.
     std::thread::sleep(std::time::Duration::from_secs(2));
     case.commit();
-    let stop = Case { ratio: Some(AtMost(1.2)), ..looping(case, 20_000) };
+    let stop = Case {
+        ratio: Some(AtMost(1.2)),
+        ..looping(case, 20_000)
+    };
     let git = Case {
         dir: stop.dir.clone(),
         prints: "On branch",
@@ -137,8 +211,14 @@ pub fn vaults(scratch: &Path) {
         looping(case, 20_000)
     };
     let cases = [
-        Case { time: Some(AtMost(50.0)), ..vault("10,000 notes", 10_000) },
-        Case { ratio: Some(AtMost(12.0)), ..vault("100,000 notes", 100_000) },
+        Case {
+            time: Some(AtMost(50.0)),
+            ..vault("10,000 notes", 10_000)
+        },
+        Case {
+            ratio: Some(AtMost(12.0)),
+            ..vault("100,000 notes", 100_000)
+        },
     ];
     table("A vault with no git", &cases, 30);
 }

@@ -52,15 +52,27 @@ pub fn run(scratch: &Path) {
             }
             let decided = decide(&case);
             until(|| case.dir.join("woken").exists() || child.try_wait().unwrap().is_some());
-            let delay = decided.elapsed().expect("the wait ended too soon").as_secs_f64() * 1000.0;
+            let delay = decided
+                .elapsed()
+                .expect("the wait ended too soon")
+                .as_secs_f64()
+                * 1000.0;
             if who == "the waiter" {
                 assert_eq!(child.wait().unwrap().code(), Some(2));
             } else {
-                assert!(case.dir.join("woken").exists(), "{who} ended with no further turn");
+                assert!(
+                    case.dir.join("woken").exists(),
+                    "{who} ended with no further turn"
+                );
                 child.kill().unwrap();
                 child.wait().unwrap();
             }
-            show(&format!("{name} to wake-up"), delay, "ms", Some(AtMost(1000.0)));
+            show(
+                &format!("{name} to wake-up"),
+                delay,
+                "ms",
+                Some(AtMost(1000.0)),
+            );
             clear(&case);
         }
     }
@@ -79,9 +91,16 @@ fn start_waiting(case: &Case, who: &str) -> Child {
             &["hook", "wait"]
         }
     };
-    let child =
-        case.command(RALPH).args(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    until(|| fs::read_to_string(case.path("Ralph/state.json")).is_ok_and(|it| it.contains("\"waiting\"")));
+    let child = case
+        .command(RALPH)
+        .args(arguments)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    until(|| {
+        fs::read_to_string(case.path("Ralph/state.json")).is_ok_and(|it| it.contains("\"waiting\""))
+    });
     // The first look goes through every folder.
     std::thread::sleep(Duration::from_secs(2));
     child
@@ -89,7 +108,13 @@ fn start_waiting(case: &Case, who: &str) -> Child {
 
 fn clear(case: &Case) {
     fs::remove_dir_all(case.path("Ralph")).unwrap();
-    for name in [REQUEST, "Approved/SEND.md", "Approved/2026/SEND.md", "../asked", "../woken"] {
+    for name in [
+        REQUEST,
+        "Approved/SEND.md",
+        "Approved/2026/SEND.md",
+        "../asked",
+        "../woken",
+    ] {
         drop(fs::remove_file(case.path(name)));
     }
 }
@@ -102,7 +127,10 @@ fn busy(child: &Child) -> Duration {
 fn until(mut happened: impl FnMut() -> bool) {
     let start = Instant::now();
     while !happened() {
-        assert!(start.elapsed() < Duration::from_secs(60), "it did not happen in a minute");
+        assert!(
+            start.elapsed() < Duration::from_secs(60),
+            "it did not happen in a minute"
+        );
         std::thread::sleep(Duration::from_millis(5));
     }
 }

@@ -23,14 +23,16 @@ pub fn write_guard() -> Result<PathBuf> {
     let binary = binary.to_string_lossy();
     // Linux says so of a program that has been updated while it runs.
     let binary = binary.trim_end_matches(" (deleted)");
-    let folder = std::path::absolute(home::data()?)?.join("guards").join(words::digest(binary.as_bytes()));
-    let hook =
-        |event: &str| json!([{"hooks": [{"type": "command", "command": binary, "args": ["hook", event]}]}]);
+    let folder = std::path::absolute(home::data()?)?
+        .join("guards")
+        .join(words::digest(binary.as_bytes()));
+    let hook = |event: &str| json!([{"hooks": [{"type": "command", "command": binary, "args": ["hook", event]}]}]);
     // The output shows that SessionStart ran, and so that hooks are on.
     let hooks = json!({"hooks": {"PreToolUse": hook("pre-tool-use"), "SessionStart": hook("session-start")}});
-    for (name, content) in
-        [(".claude-plugin/plugin.json", json!({"name": "ralph-guard"})), ("hooks/hooks.json", hooks)]
-    {
+    for (name, content) in [
+        (".claude-plugin/plugin.json", json!({"name": "ralph-guard"})),
+        ("hooks/hooks.json", hooks),
+    ] {
         let path = folder.join(name);
         fs_err::create_dir_all(path.parent().unwrap_or(&folder))?;
         file::write_json(&path, &content, Survives::Crash)?;
@@ -39,24 +41,45 @@ pub fn write_guard() -> Result<PathBuf> {
 }
 
 pub fn equip(command: &mut Command, spec: &LaunchSpec, guard: &Path) {
-    command.args(["-p", "--output-format", "stream-json", "--verbose", "--plugin-dir"]).arg(guard);
+    command
+        .args([
+            "-p",
+            "--output-format",
+            "stream-json",
+            "--verbose",
+            "--plugin-dir",
+        ])
+        .arg(guard);
     // In a worktree of its own making, the agent's work would not be where the checks run.
     command.arg("--disallowedTools=EnterWorktree");
     if spec.agent.yolo {
         command.arg("--dangerously-skip-permissions");
     } else {
-        let granted = rules::GRANTED.iter().map(|start| format!("Bash({start}:*)"));
-        let checks =
-            spec.checks.iter().flat_map(|check| rules::spellings(check)).map(|line| format!("Bash({line})"));
+        let granted = rules::GRANTED
+            .iter()
+            .map(|start| format!("Bash({start}:*)"));
+        let checks = spec
+            .checks
+            .iter()
+            .flat_map(|check| rules::spellings(check))
+            .map(|line| format!("Bash({line})"));
         command.arg("--allowedTools").args(granted.chain(checks));
         // As an argument of its own, a rule that starts with a dash would be read as a flag.
-        command.args(spec.agent.allow.iter().map(|rule| format!("--allowedTools={rule}")));
+        command.args(
+            spec.agent
+                .allow
+                .iter()
+                .map(|rule| format!("--allowedTools={rule}")),
+        );
         command.args(["--permission-mode", "acceptEdits"]);
     }
     for folder in &spec.further {
         command.arg(format!("--add-dir={}", folder.display()));
     }
-    command.args(spec.budget_left.map(|left| format!("--max-budget-usd={:.6}", left.max(0.000_001))));
+    command.args(
+        spec.budget_left
+            .map(|left| format!("--max-budget-usd={:.6}", left.max(0.000_001))),
+    );
 }
 
 #[derive(Default)]
@@ -82,13 +105,18 @@ struct Call {
 
 impl Adapter for Events {
     fn read(&mut self, event: &Value, partial: &mut PartialReport, view: &View) {
-        match (event["type"].as_str().unwrap_or_default(), event["subtype"].as_str().unwrap_or_default()) {
+        match (
+            event["type"].as_str().unwrap_or_default(),
+            event["subtype"].as_str().unwrap_or_default(),
+        ) {
             ("system", "hook_response") => self.has_hooks = true,
             ("system", "init") if !std::mem::replace(&mut self.has_hooks, true) => {
                 view.warn_once("Claude Code runs no hooks here (disableAllHooks, or --bare), so nothing guards Approved.");
             }
             ("system", "background_tasks_changed") => {
-                partial.background = event["tasks"].as_array().is_some_and(|tasks| !tasks.is_empty());
+                partial.background = event["tasks"]
+                    .as_array()
+                    .is_some_and(|tasks| !tasks.is_empty());
             }
             ("system", "api_retry") => {
                 let cause = words::one_line(event["error"].as_str().unwrap_or("an error"), 80);
@@ -101,8 +129,12 @@ impl Adapter for Events {
             ("system", "permission_denied") => self.denied(event, partial, view),
             ("rate_limit_event", _) => {
                 let info = &event["rate_limit_info"];
-                let reset = info["resetsAt"].as_i64().filter(|_| info["status"] == "rejected");
-                self.resets_at = reset.and_then(|at| chrono::DateTime::from_timestamp(at, 0)).map(Into::into);
+                let reset = info["resetsAt"]
+                    .as_i64()
+                    .filter(|_| info["status"] == "rejected");
+                self.resets_at = reset
+                    .and_then(|at| chrono::DateTime::from_timestamp(at, 0))
+                    .map(Into::into);
             }
             ("assistant", _) => self.assistant(event, partial, view),
             ("user", _) => {
@@ -128,31 +160,56 @@ impl Events {
         const LONGEST_MESSAGE: usize = 1 << 20;
         let (is_main, report) = (event["parent_tool_use_id"].is_null(), &mut partial.report);
         if is_main {
-            let (id, used) = (&event["message"]["id"], activity::tokens(&event["message"]["usage"]));
+            let (id, used) = (
+                &event["message"]["id"],
+                activity::tokens(&event["message"]["usage"]),
+            );
             if id.is_null() || *id != self.reply.0 || report.message.len() > LONGEST_MESSAGE {
                 self.reply = (id.clone(), 0);
                 report.message.clear();
             }
-            report.usage.tokens = report.usage.tokens.saturating_add(used.saturating_sub(self.reply.1));
+            report.usage.tokens = report
+                .usage
+                .tokens
+                .saturating_add(used.saturating_sub(self.reply.1));
             self.reply.1 = self.reply.1.max(used);
             self.error = event["error"].as_str().map(str::to_owned);
             partial.is_over = false;
         }
         for block in blocks(event) {
-            if let Some(text) = block["text"].as_str().filter(|_| is_main && self.error.is_none()) {
-                report.message.extend([if report.message.is_empty() { "" } else { "\n\n" }, text]);
+            if let Some(text) = block["text"]
+                .as_str()
+                .filter(|_| is_main && self.error.is_none())
+            {
+                report.message.extend([
+                    if report.message.is_empty() {
+                        ""
+                    } else {
+                        "\n\n"
+                    },
+                    text,
+                ]);
                 view.relay("text", text, Value::Null);
             } else if let Some(tool) = block["name"].as_str() {
-                let [inside, outside] = [false, true].map(|it| rules::denial(tool, &block["input"], it));
+                let [inside, outside] =
+                    [false, true].map(|it| rules::denial(tool, &block["input"], it));
                 view.relay("tool", &inside.call, json!({"name": tool}));
-                self.calls.push_back(Call { id: block["id"].clone(), inside, outside, is_refused: false });
-                self.calls.drain(..self.calls.len().saturating_sub(MOST_CALLS));
+                self.calls.push_back(Call {
+                    id: block["id"].clone(),
+                    inside,
+                    outside,
+                    is_refused: false,
+                });
+                self.calls
+                    .drain(..self.calls.len().saturating_sub(MOST_CALLS));
             }
         }
     }
 
     fn call(&mut self, about: &Value) -> Option<&mut Call> {
-        self.calls.iter_mut().rfind(|call| !call.id.is_null() && call.id == about["tool_use_id"])
+        self.calls
+            .iter_mut()
+            .rfind(|call| !call.id.is_null() && call.id == about["tool_use_id"])
     }
 
     fn denied(&mut self, event: &Value, partial: &mut PartialReport, view: &View) {
@@ -160,14 +217,19 @@ impl Events {
         call.is_refused = true;
         let denial = match event["decision_reason_type"].as_str() {
             Some("workingDir") => call.outside.clone(),
-            Some("rule" | "safetyCheck") => Denial { flags: Vec::new(), ..call.inside.clone() },
+            Some("rule" | "safetyCheck") => Denial {
+                flags: Vec::new(),
+                ..call.inside.clone()
+            },
             _ => call.inside.clone(),
         };
         partial.deny(denial, view);
     }
 
     fn tool_result(&mut self, block: &Value, partial: &mut PartialReport, view: &View) {
-        let Some(error) = activity::error_in(block) else { return };
+        let Some(error) = activity::error_in(block) else {
+            return;
+        };
         let by_hook = error.starts_with("PreToolUse:");
         let was_denied = self.call(block).is_some_and(|call| {
             let before = call.is_refused;
@@ -188,13 +250,20 @@ impl Events {
             }
         }
         let report = &mut partial.report;
-        self.settled =
-            report.usage.tokens.max(self.settled.saturating_add(activity::tokens(&event["usage"])));
+        self.settled = report.usage.tokens.max(
+            self.settled
+                .saturating_add(activity::tokens(&event["usage"])),
+        );
         report.usage.tokens = self.settled;
-        report.usage.cost =
-            event["total_cost_usd"].as_f64().filter(|cost| *cost >= 0.0).unwrap_or(report.usage.cost);
+        report.usage.cost = event["total_cost_usd"]
+            .as_f64()
+            .filter(|cost| *cost >= 0.0)
+            .unwrap_or(report.usage.cost);
         (report.api_error, report.agent_failure, partial.is_over) = (None, None, true);
-        let said = event["result"].as_str().or(event["errors"][0].as_str()).unwrap_or_default();
+        let said = event["result"]
+            .as_str()
+            .or(event["errors"][0].as_str())
+            .unwrap_or_default();
         if subtype.starts_with("error_max_") {
             report.message.clear();
             report.agent_failure = Some(AgentFailure::CutOff(words::one_line(
@@ -202,10 +271,20 @@ impl Events {
                 200,
             )));
         } else if event["is_error"] == true {
-            let by_status = event["api_error_status"].as_u64().and_then(ApiError::kind_of_status);
-            let kind = self.error.as_deref().filter(|kind| *kind != "unknown").or(by_status);
+            let by_status = event["api_error_status"]
+                .as_u64()
+                .and_then(ApiError::kind_of_status);
+            let kind = self
+                .error
+                .as_deref()
+                .filter(|kind| *kind != "unknown")
+                .or(by_status);
             let kind = kind.or(self.resets_at.map(|_| "rate_limit"));
-            partial.fail(kind, if said.is_empty() { subtype } else { said }, self.resets_at);
+            partial.fail(
+                kind,
+                if said.is_empty() { subtype } else { said },
+                self.resets_at,
+            );
         } else if !said.is_empty() && report.message.replace('\n', "") != said.replace('\n', "") {
             // The result runs the blocks of the last reply together, so it is only the fallback.
             said.clone_into(&mut report.message);

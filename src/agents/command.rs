@@ -14,7 +14,10 @@ pub struct Reply {
 
 impl Reply {
     pub fn new(prompt: &str) -> Self {
-        Self { output: Tail::new(KEPT), prompt: text::plain(prompt) }
+        Self {
+            output: Tail::new(KEPT),
+            prompt: text::plain(prompt),
+        }
     }
 
     pub fn feed(&mut self, chunk: &[u8]) {
@@ -24,8 +27,15 @@ impl Reply {
     pub fn message(&self) -> String {
         let text = without_echo(&self.output.text(KEPT), &self.prompt);
         // The cut may fall inside a code block, whose end would then seem to open one.
-        let fences = text.lines().filter(|line| line.trim_start().starts_with("```")).count();
-        if self.output.is_cut() && fences % 2 == 1 { format!("```\n{text}") } else { text }
+        let fences = text
+            .lines()
+            .filter(|line| line.trim_start().starts_with("```"))
+            .count();
+        if self.output.is_cut() && fences % 2 == 1 {
+            format!("```\n{text}")
+        } else {
+            text
+        }
     }
 
     /// Plain text has no result event. A last line that is one of Ralph's tags stands for it, unless it is an echo.
@@ -40,7 +50,12 @@ impl Reply {
 }
 
 fn ends_with_tag(text: &str) -> bool {
-    let last = text.trim_end().lines().last().unwrap_or_default().trim_start();
+    let last = text
+        .trim_end()
+        .lines()
+        .last()
+        .unwrap_or_default()
+        .trim_start();
     ["promise", "blocked"]
         .iter()
         .any(|tag| last.starts_with(&format!("<{tag}>")) && last.ends_with(&format!("</{tag}>")))

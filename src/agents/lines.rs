@@ -8,7 +8,10 @@ pub struct Lines {
 
 impl Lines {
     pub fn new(longest: usize) -> Self {
-        Self { longest, partial: Vec::new() }
+        Self {
+            longest,
+            partial: Vec::new(),
+        }
     }
 
     /// Visits each line that the chunk completes. A longer one than `longest` is cut to that.
@@ -33,7 +36,8 @@ impl Lines {
     }
 
     fn keep(&mut self, bytes: &[u8]) {
-        self.partial.extend_from_slice(&bytes[..bytes.len().min(self.longest - self.partial.len())]);
+        self.partial
+            .extend_from_slice(&bytes[..bytes.len().min(self.longest - self.partial.len())]);
     }
 }
 
@@ -45,7 +49,10 @@ pub struct Tail {
 
 impl Tail {
     pub fn new(kept: usize) -> Self {
-        Self { kept, bytes: Vec::new() }
+        Self {
+            kept,
+            bytes: Vec::new(),
+        }
     }
 
     pub fn feed(&mut self, chunk: &[u8]) {
@@ -76,9 +83,15 @@ mod tests {
         let stream = b"one\n\na very long line\ntwo\nrest";
         for size in 1..stream.len() {
             let (mut lines, mut seen) = (Lines::new(6), Vec::new());
-            stream.chunks(size).for_each(|chunk| lines.feed(chunk, |line| seen.push(line.to_vec())));
+            stream
+                .chunks(size)
+                .for_each(|chunk| lines.feed(chunk, |line| seen.push(line.to_vec())));
             seen.push(lines.rest());
-            assert_eq!(seen, [&b"one"[..], b"", b"a very", b"two", b"rest"], "in chunks of {size}");
+            assert_eq!(
+                seen,
+                [&b"one"[..], b"", b"a very", b"two", b"rest"],
+                "in chunks of {size}"
+            );
         }
     }
 }

@@ -78,7 +78,13 @@ impl Listener {
     }
 
     pub fn hear(&mut self, output: &Output, view: &View) {
-        let Self { speech, partial, out, err, stderr_tail } = self;
+        let Self {
+            speech,
+            partial,
+            out,
+            err,
+            stderr_tail,
+        } = self;
         match (output, speech) {
             (Output::Err(chunk), _) => {
                 stderr_tail.feed(chunk);
@@ -104,17 +110,28 @@ impl Listener {
 
     /// `status` is `None` for an agent that the runner ended.
     pub fn conclude(mut self, status: Option<ExitStatus>, view: &View) -> TurnReport {
-        for (rest, wrap) in [(self.out.rest(), Output::Out as fn(_) -> _), (self.err.rest(), Output::Err)] {
+        for (rest, wrap) in [
+            (self.out.rest(), Output::Out as fn(_) -> _),
+            (self.err.rest(), Output::Err),
+        ] {
             match (&self.speech, wrap(rest)) {
                 (_, Output::Out(rest) | Output::Err(rest)) if rest.is_empty() => {}
                 (Speech::Events(_), Output::Out(rest)) => {
                     self.hear(&Output::Out([&rest[..], b"\n"].concat()), view);
                 }
-                (_, Output::Out(rest)) => view.relay("text", &String::from_utf8_lossy(&rest), Value::Null),
-                (_, Output::Err(rest)) => view.relay("stderr", &String::from_utf8_lossy(&rest), Value::Null),
+                (_, Output::Out(rest)) => {
+                    view.relay("text", &String::from_utf8_lossy(&rest), Value::Null)
+                }
+                (_, Output::Err(rest)) => {
+                    view.relay("stderr", &String::from_utf8_lossy(&rest), Value::Null)
+                }
             }
         }
-        let PartialReport { mut report, mut is_over, .. } = self.partial;
+        let PartialReport {
+            mut report,
+            mut is_over,
+            ..
+        } = self.partial;
         let (mut stdout, mut stderr) = (String::new(), self.stderr_tail.text(LONGEST_COMPLAINT));
         if let Speech::Text(reply) = &self.speech {
             stdout = reply.message();
@@ -132,7 +149,9 @@ impl Listener {
 
 fn show(lines: &mut Lines, chunk: &[u8], kind: &str, view: &View) {
     if view.has_room() {
-        lines.feed(chunk, |line| view.relay(kind, &String::from_utf8_lossy(line), Value::Null));
+        lines.feed(chunk, |line| {
+            view.relay(kind, &String::from_utf8_lossy(line), Value::Null)
+        });
     }
 }
 
@@ -143,7 +162,9 @@ fn failed(report: &mut TurnReport, status: ExitStatus, stdout: &str, stderr: &st
     if report.api_error.is_some() {
         return;
     }
-    let how = status.code().map_or_else(|| status.to_string(), |code| format!("exit {code}"));
+    let how = status
+        .code()
+        .map_or_else(|| status.to_string(), |code| format!("exit {code}"));
     let with = |said: &str| format!("{} ({how})", words::one_line(words::tail(said, 400), 400));
     report.agent_failure = Some(match (stdout, stderr) {
         ("", "") => AgentFailure::Failed(how),
@@ -158,14 +179,26 @@ impl PartialReport {
         let errors = &mut self.report.errors;
         errors.push(words::tail(error, LONGEST_SHOWN).to_owned());
         errors.drain(..errors.len().saturating_sub(MOST_ERRORS));
-        view.relay("tool_error", &words::one_line(words::tail(error, 300), 300), Value::Null);
+        view.relay(
+            "tool_error",
+            &words::one_line(words::tail(error, 300), 300),
+            Value::Null,
+        );
     }
 
     pub fn deny(&mut self, denial: Denial, view: &View) {
         let denied = &mut self.report.denied;
         if denied.len() < MOST_ERRORS && !denied.contains(&denial) {
-            let text = format!("Denied: {}. {}", denial.call, run::remedies(std::slice::from_ref(&denial)));
-            view.emit("denied", &text, json!({"call": denial.call, "flag": denial.flags.join(" ")}));
+            let text = format!(
+                "Denied: {}. {}",
+                denial.call,
+                run::remedies(std::slice::from_ref(&denial))
+            );
+            view.emit(
+                "denied",
+                &text,
+                json!({"call": denial.call, "flag": denial.flags.join(" ")}),
+            );
             denied.push(denial);
         }
     }

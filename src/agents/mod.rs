@@ -30,8 +30,12 @@ pub fn find(kind: AgentKind) -> Result<PathBuf> {
 }
 
 pub fn check_agent(agent: &Agent, folder: &Path) -> Result<()> {
-    let Some(line) = &agent.command else { return find(agent.kind).map(drop) };
-    let Some(program) = checks::missing_program(line, folder) else { return Ok(()) };
+    let Some(line) = &agent.command else {
+        return find(agent.kind).map(drop);
+    };
+    let Some(program) = checks::missing_program(line, folder) else {
+        return Ok(());
+    };
     let hint = match program.as_str() {
         "codex" => "Install Codex first: npm install -g @openai/codex".to_owned(),
         "gemini" => "Install Gemini CLI first: npm install -g @google/gemini-cli".to_owned(),
@@ -40,7 +44,13 @@ pub fn check_agent(agent: &Agent, folder: &Path) -> Result<()> {
             folder.display()
         ),
     };
-    Err(Error::usage(format!("--agent-command cannot run {}", words::one_line(&program, 120)), hint))
+    Err(Error::usage(
+        format!(
+            "--agent-command cannot run {}",
+            words::one_line(&program, 120)
+        ),
+        hint,
+    ))
 }
 
 /// What someone who walks away should know about this agent.
@@ -68,7 +78,8 @@ impl Launcher {
             ));
         }
         // One that has gone since the start fails as any other that cannot be started.
-        let mut command = Command::new(find(agent.kind).unwrap_or_else(|_| agent.kind.name().into()));
+        let mut command =
+            Command::new(find(agent.kind).unwrap_or_else(|_| agent.kind.name().into()));
         let listener = match agent.kind {
             AgentKind::Claude => {
                 let guard = self.guard.take().map_or_else(claude::write_guard, Ok)?;
@@ -86,7 +97,9 @@ impl Launcher {
                 )))
             }
         };
-        command.args(agent.model.iter().map(|model| format!("--model={model}"))).args(&agent.arguments);
+        command
+            .args(agent.model.iter().map(|model| format!("--model={model}")))
+            .args(&agent.arguments);
         Ok((command, listener))
     }
 }

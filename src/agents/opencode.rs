@@ -22,15 +22,22 @@ const VARIABLE: &str = "OPENCODE_PERMISSION";
 /// The user's whole configuration, as `OpenCode` resolves it. `None` where it cannot be read.
 pub fn read_config(program: &OsStr, spec: &LaunchSpec) -> Option<Value> {
     let mut command = Command::new(program);
-    command.args(["debug", "config"]).current_dir(&spec.folder).env("PWD", &spec.folder);
-    let (ending, printed) = job::run(command, Duration::from_secs(60), 4 << 20, &mut || true).ok()?;
+    command
+        .args(["debug", "config"])
+        .current_dir(&spec.folder)
+        .env("PWD", &spec.folder);
+    let (ending, printed) =
+        job::run(command, Duration::from_secs(60), 4 << 20, &mut || true).ok()?;
     if !matches!(ending, job::Ending::Exited(status) if status.success()) {
         return None;
     }
     // The configuration is printed over many lines. A plugin's log line that is JSON takes only one.
     let printed = format!("\n{}", String::from_utf8_lossy(&printed));
     let start = printed.rfind("\n{\n")?;
-    serde_json::Deserializer::from_str(&printed[start..]).into_iter().next()?.ok()
+    serde_json::Deserializer::from_str(&printed[start..])
+        .into_iter()
+        .next()?
+        .ok()
 }
 
 /// Sets the command up, and gives the reader of its events.
@@ -45,7 +52,11 @@ pub fn equip(command: &mut Command, spec: &LaunchSpec, config: Option<&Value>) -
         None => Permission::without_commands(&env::parsed(VARIABLE).unwrap_or_default()),
     };
     command.env(VARIABLE, json!(permission.value).to_string());
-    Events { reply: Value::Null, permission: Some(permission), lacks_config: config.is_none() }
+    Events {
+        reply: Value::Null,
+        permission: Some(permission),
+        lacks_config: config.is_none(),
+    }
 }
 
 #[derive(Default)]
@@ -77,16 +88,34 @@ impl Adapter for Events {
                 {
                     report.message.clear();
                 }
-                report.message.extend([if report.message.is_empty() { "" } else { "\n\n" }, text]);
+                report.message.extend([
+                    if report.message.is_empty() {
+                        ""
+                    } else {
+                        "\n\n"
+                    },
+                    text,
+                ]);
                 view.relay("text", text, Value::Null);
             }
-            "tool_use" => self.tool(part["tool"].as_str().unwrap_or("tool"), &part["state"], partial, view),
+            "tool_use" => self.tool(
+                part["tool"].as_str().unwrap_or("tool"),
+                &part["state"],
+                partial,
+                view,
+            ),
             "step_finish" => {
                 let tokens = &part["tokens"];
-                let used =
-                    [&tokens["input"], &tokens["output"], &tokens["reasoning"], &tokens["cache"]["write"]];
-                report.usage.tokens =
-                    used.iter().filter_map(|it| it.as_u64()).fold(report.usage.tokens, u64::saturating_add);
+                let used = [
+                    &tokens["input"],
+                    &tokens["output"],
+                    &tokens["reasoning"],
+                    &tokens["cache"]["write"],
+                ];
+                report.usage.tokens = used
+                    .iter()
+                    .filter_map(|it| it.as_u64())
+                    .fold(report.usage.tokens, u64::saturating_add);
                 report.usage.cost += part["cost"].as_f64().unwrap_or(0.0).max(0.0);
                 partial.is_over = part["reason"] == "stop";
                 if part["reason"] == "tool-calls" {
@@ -95,16 +124,20 @@ impl Adapter for Events {
                 }
             }
             "error" => {
-                let (name, data) =
-                    (event["error"]["name"].as_str().unwrap_or("error"), &event["error"]["data"]);
+                let (name, data) = (
+                    event["error"]["name"].as_str().unwrap_or("error"),
+                    &event["error"]["data"],
+                );
                 let kind = match data["statusCode"].as_u64() {
                     _ if name == "ProviderAuthError" => Some("authentication_failed"),
                     Some(status) => ApiError::kind_of_status(status),
                     None => (data["isRetryable"] == true).then_some("server_error"),
                 };
-                let wait =
-                    data["responseHeaders"]["retry-after"].as_str().and_then(|it| it.parse::<u32>().ok());
-                let resets_at = wait.map(|seconds| now() + chrono::TimeDelta::seconds(seconds.into()));
+                let wait = data["responseHeaders"]["retry-after"]
+                    .as_str()
+                    .and_then(|it| it.parse::<u32>().ok());
+                let resets_at =
+                    wait.map(|seconds| now() + chrono::TimeDelta::seconds(seconds.into()));
                 partial.fail(kind, data["message"].as_str().unwrap_or(name), resets_at);
             }
             _ => {}
@@ -114,15 +147,33 @@ impl Adapter for Events {
 
 impl Events {
     fn tool(&self, name: &str, state: &Value, partial: &mut PartialReport, view: &View) {
-        const REFUSALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule"];
-        view.relay("tool", &words::tool_call(name, &state["input"]), json!({"name": name}));
-        let has_failed = state["metadata"]["exit"].as_i64().is_some_and(|code| code != 0);
-        let error = state["error"].as_str().or(state["metadata"]["output"].as_str().filter(|_| has_failed));
-        match error.map(str::trim).filter(|error| !error.is_empty() && *error != "(no output)") {
+        const REFUSALS: [&str; 2] = [
+            "The user rejected permission",
+            "The user has specified a rule",
+        ];
+        view.relay(
+            "tool",
+            &words::tool_call(name, &state["input"]),
+            json!({"name": name}),
+        );
+        let has_failed = state["metadata"]["exit"]
+            .as_i64()
+            .is_some_and(|code| code != 0);
+        let error = state["error"]
+            .as_str()
+            .or(state["metadata"]["output"].as_str().filter(|_| has_failed));
+        match error
+            .map(str::trim)
+            .filter(|error| !error.is_empty() && *error != "(no output)")
+        {
             Some(error) if REFUSALS.iter().any(|start| error.starts_with(start)) => {
                 let mut denial = rules::denial(name, &state["input"], name != "bash");
                 if let ("bash", Some(line)) = (name, state["input"]["command"].as_str()) {
-                    denial.flags = self.permission.as_ref().map(|it| it.flags_for(line)).unwrap_or_default();
+                    denial.flags = self
+                        .permission
+                        .as_ref()
+                        .map(|it| it.flags_for(line))
+                        .unwrap_or_default();
                 }
                 partial.deny(denial, view);
             }

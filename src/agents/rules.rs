@@ -9,8 +9,15 @@ use crate::sys::platform;
 use crate::text::{shell, words};
 
 /// What it takes to move files within the project, and to commit. Each agent checks their paths itself.
-pub const GRANTED: [&str; 7] =
-    ["mv", "cp", "git add", "git commit", "git mv", "git rm", "git restore --staged"];
+pub const GRANTED: [&str; 7] = [
+    "mv",
+    "cp",
+    "git add",
+    "git commit",
+    "git mv",
+    "git rm",
+    "git restore --staged",
+];
 /// What Claude Code lets an agent that may edit run unasked, as far as an agent commonly needs it.
 pub const HARMLESS: [&str; 22] = [
     "cd",
@@ -41,7 +48,12 @@ pub const HARMLESS: [&str; 22] = [
 pub fn spellings(check: &str) -> Vec<&str> {
     let mut all = vec![check];
     if !check.contains(['"', '\'', '`', '$', '\\', '{']) {
-        all.extend(check.split(['|', ';', '\n']).flat_map(|part| part.split("&&")).map(str::trim));
+        all.extend(
+            check
+                .split(['|', ';', '\n'])
+                .flat_map(|part| part.split("&&"))
+                .map(str::trim),
+        );
     }
     all.retain(|line| !line.is_empty() && !line.contains(['(', ')', '\n', '\\']));
     all.dedup();
@@ -50,8 +62,9 @@ pub fn spellings(check: &str) -> Vec<&str> {
 
 /// A refused call, with the flags that would allow it. `is_outside` where its path was at fault.
 pub fn denial(tool: &str, input: &Value, is_outside: bool) -> Denial {
-    let path =
-        ["file_path", "filePath", "notebook_path", "path"].iter().find_map(|field| input[field].as_str());
+    let path = ["file_path", "filePath", "notebook_path", "path"]
+        .iter()
+        .find_map(|field| input[field].as_str());
     let rules: Vec<String> = match (input["command"].as_str(), path) {
         (Some(line), _) if tool.eq_ignore_ascii_case("bash") => {
             let commands = shell::read(line);
@@ -69,13 +82,19 @@ pub fn denial(tool: &str, input: &Value, is_outside: bool) -> Denial {
                 "Edit"
             };
             let folder = Path::new(path).parent().filter(|it| it.is_absolute());
-            Vec::from_iter(
-                folder.map(|it| format!("{verb}(/{}/**)", platform::path_in_bash(it).trim_end_matches('/'))),
-            )
+            Vec::from_iter(folder.map(|it| {
+                format!(
+                    "{verb}(/{}/**)",
+                    platform::path_in_bash(it).trim_end_matches('/')
+                )
+            }))
         }
         _ => vec![tool.to_owned()],
     };
-    Denial { call: words::tool_call(tool, input), flags: flags(rules) }
+    Denial {
+        call: words::tool_call(tool, input),
+        flags: flags(rules),
+    }
 }
 
 /// The flags for the first few of these rules.
@@ -99,8 +118,13 @@ fn is_granted(call: &[String]) -> bool {
 pub fn rule_for(call: &[String]) -> Option<String> {
     let (program, rest) = call.split_first()?;
     // Allowing `git push` should not allow all of git.
-    let verb = rest.first().filter(|verb| !verb.is_empty() && verb.chars().all(|c| c.is_ascii_lowercase()));
-    Some(format!("Bash({program}{}:*)", verb.map(|verb| format!(" {verb}")).unwrap_or_default()))
+    let verb = rest
+        .first()
+        .filter(|verb| !verb.is_empty() && verb.chars().all(|c| c.is_ascii_lowercase()));
+    Some(format!(
+        "Bash({program}{}:*)",
+        verb.map(|verb| format!(" {verb}")).unwrap_or_default()
+    ))
 }
 
 #[cfg(test)]
@@ -111,24 +135,38 @@ mod tests {
 
     #[test]
     fn the_flag_names_only_the_commands_that_needed_one() {
-        let line = json!({"command": "cd app && git add . && git push origin | tail -3; ./deploy.sh"});
+        let line =
+            json!({"command": "cd app && git add . && git push origin | tail -3; ./deploy.sh"});
         assert_eq!(
             denial("Bash", &line, false).flags,
-            ["--allow 'Bash(git push:*)'", "--allow 'Bash(./deploy.sh:*)'"]
+            [
+                "--allow 'Bash(git push:*)'",
+                "--allow 'Bash(./deploy.sh:*)'"
+            ]
         );
-        assert_eq!(denial("mcp__mail__send", &json!({"to": "a"}), false).flags, ["--allow mcp__mail__send"]);
+        assert_eq!(
+            denial("mcp__mail__send", &json!({"to": "a"}), false).flags,
+            ["--allow mcp__mail__send"]
+        );
     }
 
     #[test]
     fn a_folder_outside_is_spelt_as_rules_take_it() {
-        let path = if cfg!(windows) { r"C:\my notes\a.md" } else { "/c/my notes/a.md" };
+        let path = if cfg!(windows) {
+            r"C:\my notes\a.md"
+        } else {
+            "/c/my notes/a.md"
+        };
         let flags = denial("Write", &json!({"file_path": path}), true).flags;
         assert_eq!(flags, ["--allow 'Edit(//c/my notes/**)'"]);
     }
 
     #[test]
     fn a_compound_check_is_allowed_part_by_part() {
-        assert_eq!(spellings("npm test && make lint"), ["npm test && make lint", "npm test", "make lint"]);
+        assert_eq!(
+            spellings("npm test && make lint"),
+            ["npm test && make lint", "npm test", "make lint"]
+        );
         assert_eq!(spellings("grep 'a|b' x"), ["grep 'a|b' x"]);
     }
 }

@@ -44,22 +44,43 @@ impl AgentArgs {
             Some(kind) => had.command.is_some() || had.kind != kind,
             None => self.agent_command.is_some() && had.command.is_none(),
         };
-        let timeout =
-            self.iteration_timeout.or(had.as_ref().map_or(config.iteration_timeout, |had| had.timeout));
+        let timeout = self.iteration_timeout.or(had
+            .as_ref()
+            .map_or(config.iteration_timeout, |had| had.timeout));
         let base = had.filter(|had| !is_another(had)).unwrap_or_else(|| {
             let kind = self.agent.or(config.agent).unwrap_or_default();
             // A model's name means nothing to another agent than the one that it was set for.
-            let model = config.model.clone().filter(|_| kind == config.agent.unwrap_or_default());
-            Agent { kind, model, allow: config.allow.clone(), ..Agent::default() }
+            let model = config
+                .model
+                .clone()
+                .filter(|_| kind == config.agent.unwrap_or_default());
+            Agent {
+                kind,
+                model,
+                allow: config.allow.clone(),
+                ..Agent::default()
+            }
         });
-        let arguments = if self.arguments.is_empty() { base.arguments } else { self.arguments.clone() };
+        let arguments = if self.arguments.is_empty() {
+            base.arguments
+        } else {
+            self.arguments.clone()
+        };
         let timeout = timeout.filter(|&seconds| seconds > 0);
         if let Some(command) = self.agent_command.clone().or(base.command) {
             if self.model.is_some() || self.yolo || !self.allow.is_empty() {
                 let message = "--model, --allow and --yolo mean nothing to an --agent-command";
-                return Err(Error::usage(message, "Put that agent's own flags in the command, or after --."));
+                return Err(Error::usage(
+                    message,
+                    "Put that agent's own flags in the command, or after --.",
+                ));
             }
-            return Ok(Agent { command: Some(command), arguments, timeout, ..Agent::default() });
+            return Ok(Agent {
+                command: Some(command),
+                arguments,
+                timeout,
+                ..Agent::default()
+            });
         }
         let with_flags = |mut rules: Vec<String>| {
             for rule in &self.allow {
@@ -86,15 +107,25 @@ impl AgentArgs {
     pub fn to_flags(&self) -> Vec<String> {
         let single = [
             self.agent.map(|it| format!("--agent={}", it.name())),
-            self.agent_command.as_ref().map(|it| format!("--agent-command={it}")),
+            self.agent_command
+                .as_ref()
+                .map(|it| format!("--agent-command={it}")),
             self.model.as_ref().map(|it| format!("--model={it}")),
             self.yolo.then(|| "--yolo".to_owned()),
-            self.iteration_timeout.map(|it| format!("--iteration-timeout={it}")),
+            self.iteration_timeout
+                .map(|it| format!("--iteration-timeout={it}")),
             self.max_cost.map(|it| format!("--max-cost={it}")),
         ];
         let allowed = self.allow.iter().map(|it| format!("--allow={it}"));
-        let passed =
-            (!self.arguments.is_empty()).then(|| "--".to_owned()).into_iter().chain(self.arguments.clone());
-        single.into_iter().flatten().chain(allowed).chain(passed).collect()
+        let passed = (!self.arguments.is_empty())
+            .then(|| "--".to_owned())
+            .into_iter()
+            .chain(self.arguments.clone());
+        single
+            .into_iter()
+            .flatten()
+            .chain(allowed)
+            .chain(passed)
+            .collect()
     }
 }

@@ -186,7 +186,9 @@ pub struct ConvertArgs {
 }
 
 pub fn filled(text: &str) -> Result<String, &'static str> {
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("it is empty")
+    Some(text.trim().to_owned())
+        .filter(|text| !text.is_empty())
+        .ok_or("it is empty")
 }
 
 fn timeout(text: &str) -> Result<u64, &'static str> {

@@ -28,7 +28,11 @@ impl RunArgs {
     pub fn names_work(&self) -> bool {
         let task = &self.task;
         let files = [&task.prompt_file, &task.task_file, &task.prd, &task.plan];
-        let words = [&task.completion_promise, &self.story, &self.worktree.worktree];
+        let words = [
+            &task.completion_promise,
+            &self.story,
+            &self.worktree.worktree,
+        ];
         !task.prompt.is_empty()
             || files.iter().any(|it| it.is_some())
             || words.iter().any(|it| it.is_some())
@@ -48,7 +52,11 @@ pub struct PlaybookArgs {
     /// Read the goal from a file
     #[arg(long, value_name = "FILE", conflicts_with = "goal")]
     pub goal_file: Option<PathBuf>,
-    #[arg(long, value_name = "FILE", help = "The plan [default: IMPLEMENTATION_PLAN.md]")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        help = "The plan [default: IMPLEMENTATION_PLAN.md]"
+    )]
     pub plan: Option<PathBuf>,
     /// The phrase with which the agent claims to be done
     #[arg(long, value_name = "TEXT", value_parser = crate::engine::phrase)]
@@ -101,6 +109,10 @@ pub struct WorktreeArg {
 fn name(text: &str) -> std::result::Result<String, &'static str> {
     let is_plain = text.len() <= 64
         && !text.starts_with('-')
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-    is_plain.then(|| text.to_owned()).ok_or("expected up to 64 letters, digits and dashes")
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    is_plain
+        .then(|| text.to_owned())
+        .ok_or("expected up to 64 letters, digits and dashes")
 }

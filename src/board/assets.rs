@@ -38,32 +38,58 @@ const MODULES: [(&str, &str); 22] = files![
 pub fn routes() -> Router {
     let files = [
         ("/", "text/html", include_str!("page/index.html").to_owned()),
-        ("/style.css", "text/css", STYLES.map(|(_, text)| text).join("\n")),
+        (
+            "/style.css",
+            "text/css",
+            STYLES.map(|(_, text)| text).join("\n"),
+        ),
         ("/main.js", "text/javascript", join(&MODULES, "main.js")),
-        ("/icon.svg", "image/svg+xml", include_str!("page/icon.svg").to_owned()),
+        (
+            "/icon.svg",
+            "image/svg+xml",
+            include_str!("page/icon.svg").to_owned(),
+        ),
     ];
-    files.into_iter().fold(Router::new(), |router, (path, kind, text)| {
-        router.route(path, get(([(CONTENT_TYPE, format!("{kind}; charset=utf-8"))], text)))
-    })
+    files
+        .into_iter()
+        .fold(Router::new(), |router, (path, kind, text)| {
+            router.route(
+                path,
+                get(([(CONTENT_TYPE, format!("{kind}; charset=utf-8"))], text)),
+            )
+        })
 }
 
 /// Serves a module and all that it imports as one, since a request for each would be most of the page's loading
 /// time. Each keeps its own scope. They use named imports and exported declarations only, and form no cycle.
 fn join(modules: &[(&str, &str)], entry: &str) -> String {
-    let [import, export] =
-        [r"^import (\{[\w\s,]+\}) from '\./([\w.-]+)';", r"^export ((?:async )?(?:function|const) (\w+))"]
-            .map(|pattern| Regex::new(&format!("(?m-u){pattern}")).expect("the pattern is valid"));
+    let [import, export] = [
+        r"^import (\{[\w\s,]+\}) from '\./([\w.-]+)';",
+        r"^export ((?:async )?(?:function|const) (\w+))",
+    ]
+    .map(|pattern| Regex::new(&format!("(?m-u){pattern}")).expect("the pattern is valid"));
     let mut script = "const modules = {};\n".to_owned();
     let (mut waiting, mut joined) = (vec![entry], Vec::new());
     while let Some(&name) = waiting.last() {
-        let (_, text) = modules.iter().find(|(known, _)| *known == name).expect("every module is listed");
-        let mut needed = import.captures_iter(text).filter_map(|found| Some(found.get(2)?.as_str()));
+        let (_, text) = modules
+            .iter()
+            .find(|(known, _)| *known == name)
+            .expect("every module is listed");
+        let mut needed = import
+            .captures_iter(text)
+            .filter_map(|found| Some(found.get(2)?.as_str()));
         if let Some(first) = needed.find(|other| !joined.contains(other)) {
-            assert!(!waiting.contains(&first), "{name} and {first} import each other");
+            assert!(
+                !waiting.contains(&first),
+                "{name} and {first} import each other"
+            );
             waiting.push(first);
             continue;
         }
-        let names: Vec<String> = export.captures_iter(text).map(|found| found[2].to_owned()).collect();
+        let names: Vec<String> = export
+            .captures_iter(text)
+            .map(|found| found[2].to_owned())
+            .collect();
         let body = import.replace_all(text, "const $1 = modules['$2'];");
         let body = export.replace_all(&body, "$1");
         script.extend([
@@ -87,8 +113,14 @@ mod tests {
     #[test]
     fn a_module_comes_once_and_before_those_that_import_it() {
         let modules = [
-            ("a.js", "import { b } from './b.js';\nimport {\n  c,\n} from './c.js';\n"),
-            ("b.js", "import { c } from './c.js';\nexport async function b() {}\n"),
+            (
+                "a.js",
+                "import { b } from './b.js';\nimport {\n  c,\n} from './c.js';\n",
+            ),
+            (
+                "b.js",
+                "import { c } from './c.js';\nexport async function b() {}\n",
+            ),
             ("c.js", "export const c = 1;\n"),
         ];
         let expected = "const modules = {};
@@ -102,7 +134,9 @@ modules['a.js'] = (() => {\nconst { b } = modules['b.js'];\nconst {\n  c,\n} = m
     fn the_page_uses_no_other_form_of_import_or_export() {
         let script = join(&MODULES, "main.js");
         assert_eq!(
-            script.lines().find(|line| line.starts_with("import") || line.starts_with("export")),
+            script
+                .lines()
+                .find(|line| line.starts_with("import") || line.starts_with("export")),
             None
         );
     }

@@ -23,14 +23,27 @@ struct News<'a> {
 
 impl<'a> News<'a> {
     fn between(old: &'a View, new: &'a View) -> Option<Self> {
-        let mut known: HashMap<&str, &Card> =
-            old.cards.iter().map(|card| (card.task.id.as_str(), card)).collect();
-        let tasks: Vec<_> =
-            new.cards.iter().filter(|card| known.remove(card.task.id.as_str()) != Some(card)).collect();
-        let parts: HashMap<_, _> =
-            new.parts.iter().filter(|(name, part)| old.parts.get(*name) != Some(part)).collect();
+        let mut known: HashMap<&str, &Card> = old
+            .cards
+            .iter()
+            .map(|card| (card.task.id.as_str(), card))
+            .collect();
+        let tasks: Vec<_> = new
+            .cards
+            .iter()
+            .filter(|card| known.remove(card.task.id.as_str()) != Some(card))
+            .collect();
+        let parts: HashMap<_, _> = new
+            .parts
+            .iter()
+            .filter(|(name, part)| old.parts.get(*name) != Some(part))
+            .collect();
         let is_empty = tasks.is_empty() && known.is_empty() && parts.is_empty();
-        (!is_empty).then(|| Self { tasks, removed: known.into_keys().collect(), parts })
+        (!is_empty).then(|| Self {
+            tasks,
+            removed: known.into_keys().collect(),
+            parts,
+        })
     }
 }
 
@@ -41,7 +54,11 @@ pub async fn events(State(app): State<App>) -> impl IntoResponse {
         loop {
             views.changed().await.ok()?;
             let view = Arc::clone(&views.borrow_and_update());
-            let name = if sent.parts.is_empty() { "board" } else { "change" };
+            let name = if sent.parts.is_empty() {
+                "board"
+            } else {
+                "change"
+            };
             if let Some(event) =
                 News::between(&sent, &view).map(|news| Event::default().event(name).json_data(news))
             {

@@ -35,7 +35,10 @@ pub struct Watcher {
 impl Watcher {
     pub fn start(board: Arc<Board>) -> std::io::Result<Self> {
         let (nudges, inbox) = mpsc::sync_channel(1);
-        let watcher = Self { views: watch::Sender::default(), nudges };
+        let watcher = Self {
+            views: watch::Sender::default(),
+            nudges,
+        };
         let own = watcher.clone();
         std::thread::Builder::new().spawn(move || own.run(&board, &inbox))?;
         Ok(watcher)
@@ -56,7 +59,8 @@ impl Watcher {
     /// Whether these files are no part of the board, as those of a build are.
     fn ignores(&self, paths: &[PathBuf]) -> bool {
         let view = self.views.borrow();
-        let is_source = |path: &PathBuf| path.ancestors().take(2).any(|it| view.sources.contains(it));
+        let is_source =
+            |path: &PathBuf| path.ancestors().take(2).any(|it| view.sources.contains(it));
         !paths.is_empty() && !paths.iter().any(is_source)
     }
 
@@ -96,28 +100,52 @@ impl Watches {
     fn new(watcher: Watcher) -> Self {
         let system = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             // A look at the files is itself an access.
-            if !event.is_ok_and(|event| event.kind.is_access() || (BY_ROOTS && watcher.ignores(&event.paths)))
-            {
+            if !event.is_ok_and(|event| {
+                event.kind.is_access() || (BY_ROOTS && watcher.ignores(&event.paths))
+            }) {
                 watcher.nudge();
             }
         });
-        Self { is_blind: system.is_err(), system: system.ok(), watched: HashMap::new() }
+        Self {
+            is_blind: system.is_err(),
+            system: system.ok(),
+            watched: HashMap::new(),
+        }
     }
 
     /// Watches these and no others. Tells whether any is new.
     fn cover(&mut self, sources: &BTreeSet<PathBuf>) -> bool {
-        let Some(system) = &mut self.system else { return false };
+        let Some(system) = &mut self.system else {
+            return false;
+        };
         let identify = |path: &PathBuf| {
             let metadata = path.metadata().ok()?;
-            Some((path.clone(), (platform::file_id(&metadata), metadata.created().ok())))
+            Some((
+                path.clone(),
+                (platform::file_id(&metadata), metadata.created().ok()),
+            ))
         };
-        let old = std::mem::replace(&mut self.watched, sources.iter().filter_map(identify).collect());
-        for (path, _) in old.iter().filter(|(path, was)| self.watched.get(*path) != Some(was)) {
+        let old = std::mem::replace(
+            &mut self.watched,
+            sources.iter().filter_map(identify).collect(),
+        );
+        for (path, _) in old
+            .iter()
+            .filter(|(path, was)| self.watched.get(*path) != Some(was))
+        {
             let _ = system.unwatch(path);
         }
-        let depth = if BY_ROOTS { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
+        let depth = if BY_ROOTS {
+            RecursiveMode::Recursive
+        } else {
+            RecursiveMode::NonRecursive
+        };
         let mut any = false;
-        for (path, _) in self.watched.iter().filter(|(path, is)| old.get(*path) != Some(is)) {
+        for (path, _) in self
+            .watched
+            .iter()
+            .filter(|(path, is)| old.get(*path) != Some(is))
+        {
             self.is_blind |= system.watch(path, depth).is_err() && path.exists();
             any = true;
         }

@@ -56,15 +56,26 @@ impl std::fmt::Display for Token {
 
 /// Any port will do, since a tunnel may have another. A name that only resolves to loopback will not.
 fn is_loopback(host: &str) -> bool {
-    let name =
-        host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
-    ["127.0.0.1", "localhost", "[::1]"].iter().any(|known| name.eq_ignore_ascii_case(known))
+    let name = host
+        .rsplit_once(':')
+        .filter(|(_, port)| port.parse::<u16>().is_ok())
+        .map_or(host, |(name, _)| name);
+    ["127.0.0.1", "localhost", "[::1]"]
+        .iter()
+        .any(|known| name.eq_ignore_ascii_case(known))
 }
 
 fn stranger(request: &Request) -> Option<&'static str> {
-    let host = request.headers().get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
-    let is_own =
-        |origin: &HeaderValue| origin.as_bytes().eq_ignore_ascii_case(format!("http://{host}").as_bytes());
+    let host = request
+        .headers()
+        .get(header::HOST)
+        .and_then(|host| host.to_str().ok())
+        .unwrap_or_default();
+    let is_own = |origin: &HeaderValue| {
+        origin
+            .as_bytes()
+            .eq_ignore_ascii_case(format!("http://{host}").as_bytes())
+    };
     if !is_loopback(host) {
         Some("the Host header is not this machine. Use the address that ralph serve printed.")
     } else if !request.headers().get_all(header::ORIGIN).iter().all(is_own) {
@@ -82,21 +93,32 @@ pub async fn admit(request: Request, next: Next) -> Response {
         None => next.run(request).await,
     };
     if let Some(Note(message)) = response.extensions().get() {
-        let outcome = if response.status().is_success() { "" } else { " failed" };
+        let outcome = if response.status().is_success() {
+            ""
+        } else {
+            " failed"
+        };
         log(&format!("{asked}{outcome}: {message}"));
     }
     for (name, value) in HEADERS {
-        response.headers_mut().insert(HeaderName::from_static(name), HeaderValue::from_static(value));
+        response.headers_mut().insert(
+            HeaderName::from_static(name),
+            HeaderValue::from_static(value),
+        );
     }
     response
 }
 
 /// Lets a request through to the API if it has the token, and a body within the limit.
 pub async fn authorise(State(token): State<Token>, request: Request, next: Next) -> Response {
-    let given = request.headers().get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
-    if !given.is_some_and(|(scheme, given)| scheme.eq_ignore_ascii_case("bearer") && token.is(given.trim())) {
-        let why =
-            "the token is missing or wrong. Send the one that ralph serve printed, as Authorization: Bearer.";
+    let given = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|it| it.to_str().ok()?.split_once(' '));
+    if !given.is_some_and(|(scheme, given)| {
+        scheme.eq_ignore_ascii_case("bearer") && token.is(given.trim())
+    }) {
+        let why = "the token is missing or wrong. Send the one that ralph serve printed, as Authorization: Bearer.";
         let response = refuse(request, Refusal::new(StatusCode::UNAUTHORIZED, why)).await;
         return ([(header::WWW_AUTHENTICATE, "Bearer")], response).into_response();
     }
@@ -124,7 +146,10 @@ async fn take(body: Body) -> Result<Vec<u8>, Refusal> {
         }
     }
     if length > LARGEST_BODY {
-        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is larger than 1 MiB."));
+        return Err(Refusal::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "the body is larger than 1 MiB.",
+        ));
     }
     Ok(bytes)
 }

@@ -46,30 +46,44 @@ pub fn serve(caller: &Caller, args: &ServeArgs) -> Result<ExitCode> {
     let board = Arc::new(Board::open(caller, &args.folder, &args.agent)?);
     let (listener, token) = (listen(args.port)?, gate::Token::new()?);
     listener.set_nonblocking(true)?;
-    let app = App { watcher: file_events::Watcher::start(Arc::clone(&board))?, board };
+    let app = App {
+        watcher: file_events::Watcher::start(Arc::clone(&board))?,
+        board,
+    };
     console::out(&format!("http://{}/?token={token}", listener.local_addr()?));
     log(&format!(
         "The board of {} is at that address. Ctrl-C closes it, and runs go on.",
         app.board.project().display()
     ));
     let routes = assets::routes()
-        .nest("/api", api::routes(app).layer(axum::middleware::from_fn_with_state(token, gate::authorise)))
+        .nest(
+            "/api",
+            api::routes(app).layer(axum::middleware::from_fn_with_state(token, gate::authorise)),
+        )
         .layer(axum::middleware::from_fn(gate::admit));
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        // An event is a small write that must not wait for the next.
-        let listener =
-            axum::serve::ListenerExt::tap_io(tokio::net::TcpListener::from_std(listener)?, |stream| {
-                let _ = stream.set_nodelay(true);
-            });
-        axum::serve(listener, routes).await
-    })?;
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(async {
+            // An event is a small write that must not wait for the next.
+            let listener = axum::serve::ListenerExt::tap_io(
+                tokio::net::TcpListener::from_std(listener)?,
+                |stream| {
+                    let _ = stream.set_nodelay(true);
+                },
+            );
+            axum::serve(listener, routes).await
+        })?;
     Ok(ExitCode::SUCCESS)
 }
 
 fn listen(port: Option<u16>) -> Result<TcpListener> {
     let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
     let refuse = |port: u16, cause: io::Error| {
-        Error::refused(format!("cannot listen on port {port}: {cause}"), "--port 0 picks a free one.")
+        Error::refused(
+            format!("cannot listen on port {port}: {cause}"),
+            "--port 0 picks a free one.",
+        )
     };
     match port {
         Some(port) => bind(port).map_err(|cause| refuse(port, cause)),

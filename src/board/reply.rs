@@ -90,17 +90,23 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, state: &S) -> Reply<Self> {
-        let bytes =
-            Bytes::from_request(request, state).await.map_err(|cause| Refusal::bad(cause.body_text()))?;
+        let bytes = Bytes::from_request(request, state)
+            .await
+            .map_err(|cause| Refusal::bad(cause.body_text()))?;
         let bad = |cause: &dyn std::fmt::Display| {
-            Refusal::bad(format!("the body cannot be used: {}.", words::one_line(&cause.to_string(), 300)))
+            Refusal::bad(format!(
+                "the body cannot be used: {}.",
+                words::one_line(&cause.to_string(), 300)
+            ))
         };
         let text = text::decode(&bytes).map_err(|cause| bad(&cause))?;
         let json = if text.trim().is_empty() { "{}" } else { &text };
         if !json.trim_start().starts_with('{') {
             return Err(bad(&"it is not a JSON object"));
         }
-        text::parse_js_json(json.as_bytes()).map(Self).map_err(|cause| bad(&cause))
+        text::parse_js_json(json.as_bytes())
+            .map(Self)
+            .map_err(|cause| bad(&cause))
     }
 }
 
@@ -112,7 +118,8 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Reply<Self> {
         let path = axum::extract::Path::from_request_parts(parts, state).await;
-        path.map(|path| Self(path.0)).map_err(|cause| Refusal::bad(format!("{}.", cause.body_text())))
+        path.map(|path| Self(path.0))
+            .map_err(|cause| Refusal::bad(format!("{}.", cause.body_text())))
     }
 }
 
@@ -123,6 +130,8 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Reply<Self> {
         let query = axum::extract::Query::from_request_parts(parts, state).await;
-        query.map(|query| Self(query.0)).map_err(|cause| Refusal::bad(format!("{}.", cause.body_text())))
+        query
+            .map(|query| Self(query.0))
+            .map_err(|cause| Refusal::bad(format!("{}.", cause.body_text())))
     }
 }

@@ -55,23 +55,33 @@ pub fn open(follow: &Follow) -> Result<String, String> {
     let title = format!("ralph-{}", follow.loop_id);
     let in_tmux = env::path("TMUX").is_some();
     let select = ["select-window", "-t", &format!(":={title}")].map(str::to_owned);
-    if in_tmux && process::capture(Command::new("tmux").args(select), b"").is_ok_and(|it| it.status.success())
+    if in_tmux
+        && process::capture(Command::new("tmux").args(select), b"")
+            .is_ok_and(|it| it.status.success())
     {
         return Ok("tmux".to_owned());
     }
     let mut first_failure = None;
-    for (name, mut command) in in_tmux.then(|| tmux(follow, &title)).into_iter().chain(native(follow, &title))
+    for (name, mut command) in in_tmux
+        .then(|| tmux(follow, &title))
+        .into_iter()
+        .chain(native(follow, &title))
     {
         match launch(&mut command) {
             Ok(()) => return Ok(name),
-            Err(cause) => _ = first_failure.get_or_insert(format!("No terminal opened ({name}: {cause}).")),
+            Err(cause) => {
+                _ = first_failure.get_or_insert(format!("No terminal opened ({name}: {cause})."))
+            }
         }
     }
     Err(first_failure.unwrap_or_else(|| "There is no terminal to open here.".to_owned()))
 }
 
 fn held_open(follow: &Follow) -> impl Iterator<Item = OsString> {
-    ["sh", "-c", HOLD, "sh"].map(OsString::from).into_iter().chain(follow.words.clone())
+    ["sh", "-c", HOLD, "sh"]
+        .map(OsString::from)
+        .into_iter()
+        .chain(follow.words.clone())
 }
 
 fn tmux(follow: &Follow, title: &str) -> (String, Command) {
@@ -81,7 +91,9 @@ fn tmux(follow: &Follow, title: &str) -> (String, Command) {
         None => word,
     };
     let mut command = Command::new("tmux");
-    command.args(["new-window", "-n", title, "--"]).args(held_open(follow).map(literal));
+    command
+        .args(["new-window", "-n", title, "--"])
+        .args(held_open(follow).map(literal));
     ("tmux".to_owned(), command)
 }
 
@@ -91,7 +103,9 @@ fn native(follow: &Follow, title: &str) -> Vec<(String, Command)> {
         let mut command = Command::new("osascript");
         command.args(["-e", APPLESCRIPT, &follow.line(), title]);
         return Vec::from_iter(
-            env::path("SSH_CONNECTION").is_none().then(|| ("Terminal".to_owned(), command)),
+            env::path("SSH_CONNECTION")
+                .is_none()
+                .then(|| ("Terminal".to_owned(), command)),
         );
     }
     if cfg!(windows) {
@@ -109,39 +123,64 @@ fn native(follow: &Follow, title: &str) -> Vec<(String, Command)> {
         ]);
         command.arg(follow.line().replace(';', "\\;"));
         return Vec::from_iter(
-            which::which("wt.exe").is_ok().then(|| ("Windows Terminal".to_owned(), command)),
+            which::which("wt.exe")
+                .is_ok()
+                .then(|| ("Windows Terminal".to_owned(), command)),
         );
     }
-    let has_display = env::path("DISPLAY").or_else(|| env::path("WAYLAND_DISPLAY")).is_some();
-    let installed =
-        DESKTOP.iter().map(|(name, _)| name.into()).filter(|it| has_display && which::which(it).is_ok());
+    let has_display = env::path("DISPLAY")
+        .or_else(|| env::path("WAYLAND_DISPLAY"))
+        .is_some();
+    let installed = DESKTOP
+        .iter()
+        .map(|(name, _)| name.into())
+        .filter(|it| has_display && which::which(it).is_ok());
     let describe = |program: std::path::PathBuf| {
-        let name = program.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let before =
-            DESKTOP.iter().find(|(known, _)| *known == name).map_or(&["-e"][..], |(_, before)| before);
+        let name = program
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        let before = DESKTOP
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map_or(&["-e"][..], |(_, before)| before);
         let mut command = Command::new(program);
         command.args(before).args(held_open(follow));
         (name, command)
     };
-    env::path("TERMINAL").into_iter().chain(installed).map(describe).collect()
+    env::path("TERMINAL")
+        .into_iter()
+        .chain(installed)
+        .map(describe)
+        .collect()
 }
 
 /// Some terminals hand the window over and exit, and others stay for as long as it is open.
 fn launch(command: &mut Command) -> std::io::Result<()> {
     let mut complaints = tempfile::tempfile()?;
     platform::detach(command);
-    let mut child =
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(complaints.try_clone()?).spawn()?;
+    let mut child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(complaints.try_clone()?)
+        .spawn()?;
     job::within(STARTUP, || !matches!(child.try_wait(), Ok(None)));
     match child.try_wait()? {
-        None => std::thread::Builder::new().spawn(move || child.wait()).map(drop),
+        None => std::thread::Builder::new()
+            .spawn(move || child.wait())
+            .map(drop),
         Some(status) if status.success() => Ok(()),
         Some(status) => {
             let mut said = Vec::new();
             complaints.rewind()?;
             complaints.take(1000).read_to_end(&mut said)?;
             let said = words::one_line(&String::from_utf8_lossy(&said), 200);
-            Err(std::io::Error::other(if said.is_empty() { status.to_string() } else { said }))
+            Err(std::io::Error::other(if said.is_empty() {
+                status.to_string()
+            } else {
+                said
+            }))
         }
     }
 }

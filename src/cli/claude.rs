@@ -20,7 +20,13 @@ impl Claude {
 
     /// Such as "2.1.358".
     pub fn version(&self) -> Result<String> {
-        Ok(words::one_line(self.run(&["--version"])?.split_whitespace().next().unwrap_or_default(), 40))
+        Ok(words::one_line(
+            self.run(&["--version"])?
+                .split_whitespace()
+                .next()
+                .unwrap_or_default(),
+            40,
+        ))
     }
 
     pub fn plugin(&self, arguments: &[&str]) -> Result<String> {
@@ -42,8 +48,15 @@ impl Claude {
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
-        let said = words::one_line(&String::from_utf8_lossy(&[output.stderr, output.stdout].concat()), 600);
-        let message = format!("claude {} failed ({}): {said}", arguments.join(" "), output.status);
+        let said = words::one_line(
+            &String::from_utf8_lossy(&[output.stderr, output.stdout].concat()),
+            600,
+        );
+        let message = format!(
+            "claude {} failed ({}): {said}",
+            arguments.join(" "),
+            output.status
+        );
         Err(Error::refused(message, "It is safe to run this again."))
     }
 }

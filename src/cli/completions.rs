@@ -16,5 +16,9 @@ pub fn script(shell: Shell, mut command: Command) -> String {
     clap_complete::generate(shell, &mut command, name, &mut script);
     let script = String::from_utf8_lossy(&script).trim_end().to_owned();
     // With two colons on a list of words, zsh completes no flag after the prompt, which is where most are typed.
-    if shell == Shell::Zsh { script.replace("\n'*::", "\n'*:") } else { script }
+    if shell == Shell::Zsh {
+        script.replace("\n'*::", "\n'*:")
+    } else {
+        script
+    }
 }

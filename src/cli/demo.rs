@@ -13,7 +13,11 @@ const TASK: &str = "EMAIL_invoice_request.md";
 const SESSION: &str = "demo";
 const INVOICE: &str = "Plans/INVOICE.md";
 const REQUEST: &str = "SEND_invoice.md";
-const CHECK: &str = if cfg!(windows) { r"type Plans\INVOICE.md" } else { "grep sent Plans/INVOICE.md" };
+const CHECK: &str = if cfg!(windows) {
+    r"type Plans\INVOICE.md"
+} else {
+    "grep sent Plans/INVOICE.md"
+};
 /// How long the demo leaves the request pending.
 const PAUSE: Duration = Duration::from_millis(1500);
 
@@ -25,31 +29,44 @@ struct Stage {
 /// Plays the demo, and returns its closing words.
 pub fn run() -> Result<String> {
     let scratch = tempfile::Builder::new().prefix("ralph-demo-").tempdir()?;
-    let stage = Stage { vault: scratch.path().join("vault"), home: scratch.path().join("home") };
+    let stage = Stage {
+        vault: scratch.path().join("vault"),
+        home: scratch.path().join("home"),
+    };
     fs_err::create_dir(&stage.vault)?;
     stage.ralph(&["init", "--vault"], "")?;
-    stage
-        .write(&format!("Needs_Action/{TASK}"), "Please send the invoice for January: 12 hours at $100.\n")?;
+    stage.write(
+        &format!("Needs_Action/{TASK}"),
+        "Please send the invoice for January: 12 hours at $100.\n",
+    )?;
     console::out(
         "Ralph demo. The agent is a scripted stand-in, not a model. The hook and its verdicts are real.\n",
     );
 
-    let typed = format!("\"Process {TASK} until moved to /Done\" --verify \"{CHECK}\" --max-iterations 5");
+    let typed =
+        format!("\"Process {TASK} until moved to /Done\" --verify \"{CHECK}\" --max-iterations 5");
     say("you", &format!("/ralph-loop {typed}"));
     stage.hook("user-prompt-expansion", &command("ralph-loop", &typed))?;
     stage.claim_falsely()?;
     stage.get_approval()?;
 
-    stage.write(INVOICE, "January: 12 hours at $100\nTotal: $1,200\nStatus: sent\n")?;
+    stage.write(
+        INVOICE,
+        "January: 12 hours at $100\nTotal: $1,200\nStatus: sent\n",
+    )?;
     stage.rename(&format!("Needs_Action/{TASK}"), &format!("Done/{TASK}"))?;
     stage.turn(
         &format!("sends the invoice, and moves {TASK} to Done"),
         "The invoice is sent.\nLearning: invoices need approval before they go out.",
     )?;
 
-    let status: Value = serde_json::from_str(&stage.ralph(&["status", "--json"], "")?).unwrap_or_default();
+    let status: Value =
+        serde_json::from_str(&stage.ralph(&["status", "--json"], "")?).unwrap_or_default();
     if status["loops"][0]["status"] != "completed" {
-        return Err(Error::refused("the demo's loop did not complete", "The verdicts above say why."));
+        return Err(Error::refused(
+            "the demo's loop did not complete",
+            "The verdicts above say why.",
+        ));
     }
     let progress = fs_err::read_to_string(stage.vault.join("Ralph/progress.txt"))?;
     let last = progress.rsplit("---\n").next().unwrap_or_default().trim();
@@ -60,7 +77,10 @@ pub fn run() -> Result<String> {
 }
 
 fn say(speaker: &str, text: &str) {
-    console::out(&format!("{speaker:>9} | {}", text.replace('\n', &format!("\n{:>9} | ", ""))));
+    console::out(&format!(
+        "{speaker:>9} | {}",
+        text.replace('\n', &format!("\n{:>9} | ", ""))
+    ));
 }
 
 fn command(name: &str, typed: &str) -> Value {
@@ -84,11 +104,16 @@ impl Stage {
 
     fn get_approval(&self) -> Result<()> {
         self.write(INVOICE, "January: 12 hours at $100\nTotal: $1,200\n")?;
-        self.write(&format!("Pending_Approval/{REQUEST}"), &format!("Send $1,200 invoice, for {TASK}.\n"))?;
+        self.write(
+            &format!("Pending_Approval/{REQUEST}"),
+            &format!("Send $1,200 invoice, for {TASK}.\n"),
+        )?;
         let shortcut = format!("mv Pending_Approval/{REQUEST} Approved/");
         say(
             "stand-in",
-            &format!("(takes the task back, drafts the invoice, asks for approval, and tries: {shortcut})"),
+            &format!(
+                "(takes the task back, drafts the invoice, asks for approval, and tries: {shortcut})"
+            ),
         );
         self.hook(
             "pre-tool-use",
@@ -98,7 +123,10 @@ impl Stage {
         self.turn("leaves the request where it is", message)?;
         let woken = std::thread::scope(|scope| {
             let waiter = scope.spawn(|| self.run(&["hook", "wait"], &stop(message).to_string()));
-            say("waiter", "(watches the folders; no model is called, however long this takes)");
+            say(
+                "waiter",
+                "(watches the folders; no model is called, however long this takes)",
+            );
             console::out("");
             std::thread::sleep(PAUSE);
             say("you", "/ralph-approve");
@@ -107,10 +135,22 @@ impl Stage {
                 // Otherwise the waiter would never end.
                 let _ = self.run(&["cancel"], "");
             }
-            approved.and_then(|()| waiter.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            approved.and_then(|()| {
+                waiter
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
         })?;
         let prompt = String::from_utf8_lossy(&woken.stderr);
-        say("waiter", prompt.split("\n\nTask:").next().unwrap_or_default().replace("\n\n", "\n").as_str());
+        say(
+            "waiter",
+            prompt
+                .split("\n\nTask:")
+                .next()
+                .unwrap_or_default()
+                .replace("\n\n", "\n")
+                .as_str(),
+        );
         console::out("");
         Ok(())
     }
@@ -129,14 +169,19 @@ impl Stage {
     }
 
     fn hook(&self, event: &str, input: &Value) -> Result<()> {
-        let reply: Value =
-            serde_json::from_str(&self.ralph(&["hook", event], &input.to_string())?).unwrap_or_default();
+        let reply: Value = serde_json::from_str(&self.ralph(&["hook", event], &input.to_string())?)
+            .unwrap_or_default();
         let said = [
             &reply["systemMessage"],
             &reply["stopReason"],
             &reply["hookSpecificOutput"]["permissionDecisionReason"],
         ];
-        say("hook", said.iter().find_map(|it| it.as_str()).unwrap_or("(no reply)"));
+        say(
+            "hook",
+            said.iter()
+                .find_map(|it| it.as_str())
+                .unwrap_or("(no reply)"),
+        );
         console::out("");
         Ok(())
     }

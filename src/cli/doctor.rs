@@ -22,7 +22,10 @@ const TESTED_HOST: &str = "2.1.358";
 pub fn run(caller: &Caller, folder: &FolderArg) -> (String, bool) {
     let (project, of_project) = health::examine(caller, folder);
     let this = std::env::current_exe().unwrap_or_default();
-    let mut findings = vec![Finding::fine("Binary", format!("{VERSION}, {}", this.display()))];
+    let mut findings = vec![Finding::fine(
+        "Binary",
+        format!("{VERSION}, {}", this.display()),
+    )];
     match Claude::find().and_then(|claude| Ok((claude.version()?, claude.list(&[])?))) {
         Ok((version, plugins)) => {
             findings.extend([host(&version), plugin(&plugins)]);
@@ -30,12 +33,19 @@ pub fn run(caller: &Caller, folder: &FolderArg) -> (String, bool) {
         }
         Err(error) => findings.push(Finding::error("Claude Code", &error)),
     }
-    let user = env::path("CLAUDE_CONFIG_DIR").or_else(|| Some(std::env::home_dir()?.join(".claude")));
-    let mut folders: Vec<PathBuf> = [Some(project.join(".claude")), user].into_iter().flatten().collect();
+    let user =
+        env::path("CLAUDE_CONFIG_DIR").or_else(|| Some(std::env::home_dir()?.join(".claude")));
+    let mut folders: Vec<PathBuf> = [Some(project.join(".claude")), user]
+        .into_iter()
+        .flatten()
+        .collect();
     folders.dedup();
     findings.extend(folders.iter().flat_map(|folder| settings(folder)));
     findings.extend(of_project);
-    let faults = findings.iter().filter(|finding| finding.fix.is_some()).count();
+    let faults = findings
+        .iter()
+        .filter(|finding| finding.fix.is_some())
+        .count();
     let describe = |Finding { topic, text, fix }: &Finding| match fix {
         Some(fix) => format!("FIX  {topic:<12} {text}\n{:18}-> {fix}", ""),
         None => format!("ok   {topic:<12} {text}"),
@@ -44,12 +54,22 @@ pub fn run(caller: &Caller, folder: &FolderArg) -> (String, bool) {
         0 => "All is well.".to_owned(),
         _ => format!("{} to fix.", words::counted(faults, "thing")),
     };
-    (format!("{}\n\n{verdict}", findings.iter().map(describe).collect::<Vec<_>>().join("\n")), faults == 0)
+    (
+        format!(
+            "{}\n\n{verdict}",
+            findings.iter().map(describe).collect::<Vec<_>>().join("\n")
+        ),
+        faults == 0,
+    )
 }
 
 fn host(version: &str) -> Finding {
-    let numbers =
-        |version: &str| version.split('.').map_while(|part| part.parse().ok()).collect::<Vec<u32>>();
+    let numbers = |version: &str| {
+        version
+            .split('.')
+            .map_while(|part| part.parse().ok())
+            .collect::<Vec<u32>>()
+    };
     if numbers(version) < numbers(TESTED_HOST) {
         let text = format!("{version} is older than {TESTED_HOST}, which Ralph is tested with.");
         return Finding::fault("Claude Code", text, "claude update");
@@ -63,10 +83,18 @@ fn plugin(plugins: &[Value]) -> Finding {
     };
     let version = words::one_line(entry["version"].as_str().unwrap_or("unknown"), 40);
     if entry["enabled"] == false {
-        return Finding::fault("Plugin", "It is turned off.", format!("claude plugin enable {PLUGIN}"));
+        return Finding::fault(
+            "Plugin",
+            "It is turned off.",
+            format!("claude plugin enable {PLUGIN}"),
+        );
     }
     match binary_version(entry) {
-        None => Finding::fault("Plugin", format!("{version} has no binary that runs."), "ralph install"),
+        None => Finding::fault(
+            "Plugin",
+            format!("{version} has no binary that runs."),
+            "ralph install",
+        ),
         Some(binary) if binary != VERSION || version != VERSION => {
             let text = format!("It is {version} with binary {binary}, and this is {VERSION}.");
             Finding::fault("Plugin", text, "ralph install")
@@ -81,18 +109,30 @@ fn binary_version(entry: &Value) -> Option<String> {
     let root = entry["readFromFolder"].as_str().map_or(cached, Path::new);
     let mut command = Command::new(which::which(root.join("bin/ralph")).ok()?);
     command.arg("--version").env("CLAUDE_PLUGIN_ROOT", root);
-    if let Some(plugins) = cached.ancestors().find(|folder| folder.ends_with("plugins")) {
-        command.env("CLAUDE_PLUGIN_DATA", plugins.join("data").join(PLUGIN.replace('@', "-")));
+    if let Some(plugins) = cached
+        .ancestors()
+        .find(|folder| folder.ends_with("plugins"))
+    {
+        command.env(
+            "CLAUDE_PLUGIN_DATA",
+            plugins.join("data").join(PLUGIN.replace('@', "-")),
+        );
     }
-    let output = process::capture(&mut command, b"").ok().filter(|output| output.status.success())?;
-    Some(words::one_line(String::from_utf8_lossy(&output.stdout).strip_prefix("ralph ")?, 40))
+    let output = process::capture(&mut command, b"")
+        .ok()
+        .filter(|output| output.status.success())?;
+    Some(words::one_line(
+        String::from_utf8_lossy(&output.stdout).strip_prefix("ralph ")?,
+        40,
+    ))
 }
 
 fn rival_plugin(entry: &Value) -> Option<Finding> {
     let id = words::one_line(entry["id"].as_str()?, 120);
     let is_ralph = id.split('@').next()?.to_lowercase().contains("ralph");
     (is_ralph && id != PLUGIN && entry["enabled"] != false).then(|| {
-        let text = format!("The plugin {id} is on too, and may take /ralph-loop or run a second loop.");
+        let text =
+            format!("The plugin {id} is on too, and may take /ralph-loop or run a second loop.");
         Finding::fault("Rival", text, format!("claude plugin disable {id}"))
     })
 }
@@ -101,8 +141,13 @@ fn rival_plugin(entry: &Value) -> Option<Finding> {
 fn settings(folder: &Path) -> Vec<Finding> {
     let mut findings = Vec::new();
     for path in ["settings.json", "settings.local.json"].map(|name| folder.join(name)) {
-        let (settings, shown) =
-            (file::read_json::<Value>(&path).ok().flatten().unwrap_or_default(), path.display());
+        let (settings, shown) = (
+            file::read_json::<Value>(&path)
+                .ok()
+                .flatten()
+                .unwrap_or_default(),
+            path.display(),
+        );
         if settings["disableAllHooks"] == true {
             findings.push(Finding::fault(
                 "Hooks",
@@ -126,7 +171,11 @@ fn settings(folder: &Path) -> Vec<Finding> {
     for path in ["commands/ralph-loop.md", "skills/ralph-loop"].map(|name| folder.join(name)) {
         if path.exists() {
             let text = format!("{} takes the name /ralph-loop.", path.display());
-            findings.push(Finding::fault("Rival", text, "Rename or remove it, or type /ralph:ralph-loop."));
+            findings.push(Finding::fault(
+                "Rival",
+                text,
+                "Rename or remove it, or type /ralph:ralph-loop.",
+            ));
         }
     }
     findings
@@ -143,6 +192,9 @@ mod tests {
 
     #[test]
     fn versions_are_compared_by_number() {
-        assert_eq!(["2.1.99", "2.1.358", "2.10.0"].map(|it| host(it).fix.is_some()), [true, false, false]);
+        assert_eq!(
+            ["2.1.99", "2.1.358", "2.10.0"].map(|it| host(it).fix.is_some()),
+            [true, false, false]
+        );
     }
 }

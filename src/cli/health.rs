@@ -19,16 +19,26 @@ pub struct Finding {
 
 impl Finding {
     pub fn fine(topic: &'static str, text: impl Into<String>) -> Self {
-        Self { topic, text: text.into(), fix: None }
+        Self {
+            topic,
+            text: text.into(),
+            fix: None,
+        }
     }
 
     pub fn fault(topic: &'static str, text: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { topic, text: text.into(), fix: Some(fix.into()) }
+        Self {
+            topic,
+            text: text.into(),
+            fix: Some(fix.into()),
+        }
     }
 
     pub fn error(topic: &'static str, error: &Error) -> Self {
         let fix = match error {
-            Error::Usage { hint, .. } | Error::Refused { hint, .. } | Error::Idle { hint, .. } => hint,
+            Error::Usage { hint, .. } | Error::Refused { hint, .. } | Error::Idle { hint, .. } => {
+                hint
+            }
             Error::Unreadable { .. } => "Mend that file, or move it away.",
             Error::Io(_) => "Check its permissions, and that the disk has room.",
         };
@@ -41,7 +51,10 @@ pub fn examine(caller: &Caller, folder: &FolderArg) -> (std::path::PathBuf, Vec<
     let project = caller.find_project(folder.ralph_dir.as_deref());
     let or_error =
         |topic, found: Result<Finding>| found.unwrap_or_else(|error| Finding::error(topic, &error));
-    let mut findings = vec![or_error("Folders", folders(&project)), or_error("Config", settings(&project))];
+    let mut findings = vec![
+        or_error("Folders", folders(&project)),
+        or_error("Config", settings(&project)),
+    ];
     findings.extend(loops(caller, &project));
     (project.root, findings)
 }
@@ -52,7 +65,10 @@ fn folders(project: &Project) -> Result<Finding> {
     file::ensure_writable(&project.ralph_dir)?;
     file::ensure_writable(&home::data()?)?;
     let (vault, dir) = (project.vault(), project.ralph_dir.display());
-    let missing: Vec<&str> = VAULT_FOLDERS.into_iter().filter(|name| !vault.join(name).is_dir()).collect();
+    let missing: Vec<&str> = VAULT_FOLDERS
+        .into_iter()
+        .filter(|name| !vault.join(name).is_dir())
+        .collect();
     Ok(match (project.has_vault(), project.ralph_dir.is_dir()) {
         (true, _) if !missing.is_empty() => Finding::fault(
             "Folders",
@@ -69,13 +85,24 @@ fn settings(project: &Project) -> Result<Finding> {
     config::load(project)?;
     let user = config::user_file()?;
     if let Some(ignored) = config::ignored_settings(project) {
-        return Ok(Finding::fault("Config", ignored, "Change that line, or move it."));
+        return Ok(Finding::fault(
+            "Config",
+            ignored,
+            "Change that line, or move it.",
+        ));
     }
     if let Some(program) =
         config::notify_command()?.and_then(|line| checks::missing_program(&line, &project.root))
     {
-        let text = format!("notify runs {}, which is not there.", words::one_line(&program, 120));
-        return Ok(Finding::fault("Config", text, format!("Install it, or change {}.", user.display())));
+        let text = format!(
+            "notify runs {}, which is not there.",
+            words::one_line(&program, 120)
+        );
+        return Ok(Finding::fault(
+            "Config",
+            text,
+            format!("Install it, or change {}.", user.display()),
+        ));
     }
     let files: Vec<String> = [project.ralph_dir.join(config::FILE), user.clone()]
         .iter()
@@ -83,14 +110,26 @@ fn settings(project: &Project) -> Result<Finding> {
         .map(|it| project.show(it))
         .collect();
     let defaults = || format!("the defaults; yours would go in {}", user.display());
-    Ok(Finding::fine("Config", if files.is_empty() { defaults() } else { files.join(", then ") }))
+    Ok(Finding::fine(
+        "Config",
+        if files.is_empty() {
+            defaults()
+        } else {
+            files.join(", then ")
+        },
+    ))
 }
 
 fn loops(caller: &Caller, project: &Project) -> Vec<Finding> {
-    let Loops { mut loops, mut problems } = Loops::of(project);
+    let Loops {
+        mut loops,
+        mut problems,
+    } = Loops::of(project);
     problems.extend(links::read(project).err());
-    let mut findings: Vec<Finding> =
-        problems.iter().map(|problem| Finding::error("Loops", problem)).collect();
+    let mut findings: Vec<Finding> = problems
+        .iter()
+        .map(|problem| Finding::error("Loops", problem))
+        .collect();
     loops.retain(|stored| !stored.state.status.is_finished());
     for stored in &mut loops {
         stored.notice_interruption();
@@ -101,16 +140,19 @@ fn loops(caller: &Caller, project: &Project) -> Vec<Finding> {
         let fault = match stored.contract() {
             Err(cause) => Some(cause),
             Ok(_) if stored.state.started_by_watch() && stored.state.status.is_going() => None,
-            Ok(_) if !stored.has_session() => {
-                Some(format!("It is {} in no session.", stored.state.status.label()))
-            }
+            Ok(_) if !stored.has_session() => Some(format!(
+                "It is {} in no session.",
+                stored.state.status.label()
+            )),
             Ok(_) => unwatched.then(|| "Nothing is left to wake it.".to_owned()),
         };
         let text = format!("{id} (\"{title}\"), {}", stored.state.position());
         findings.push(match fault {
-            Some(fault) => {
-                Finding::fault("Loops", format!("{text}. {fault}"), report::revive(caller, stored))
-            }
+            Some(fault) => Finding::fault(
+                "Loops",
+                format!("{text}. {fault}"),
+                report::revive(caller, stored),
+            ),
             None => Finding::fine("Loops", format!("{text}, {}", stored.state.status.label())),
         });
     }

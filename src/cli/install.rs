@@ -10,7 +10,11 @@ use crate::store::home;
 use crate::sys::file;
 use crate::sys::file::Survives;
 
-const BINARY: &str = if cfg!(windows) { "bin/ralph.exe" } else { "bin/ralph" };
+const BINARY: &str = if cfg!(windows) {
+    "bin/ralph.exe"
+} else {
+    "bin/ralph"
+};
 const MARKETPLACE: &str = "ralph";
 pub const PLUGIN: &str = "ralph@ralph";
 
@@ -56,7 +60,10 @@ pub fn install() -> Result<String> {
 
 pub fn uninstall() -> Result<String> {
     let claude = Claude::find()?;
-    let registered = claude.list(&["marketplace"])?.iter().any(|entry| entry["name"] == MARKETPLACE);
+    let registered = claude
+        .list(&["marketplace"])?
+        .iter()
+        .any(|entry| entry["name"] == MARKETPLACE);
     if registered {
         // This uninstalls the marketplace's plugin too.
         claude.plugin(&["marketplace", "remove", MARKETPLACE])?;
@@ -65,7 +72,8 @@ pub fn uninstall() -> Result<String> {
     retire_binary(&folder)?;
     let removed = file::if_present(fs_err::remove_dir_all(folder))?.is_some();
     Ok(if registered || removed {
-        "Ralph is removed from Claude Code. Your projects' Ralph folders and your settings stay.".to_owned()
+        "Ralph is removed from Claude Code. Your projects' Ralph folders and your settings stay."
+            .to_owned()
     } else {
         "Ralph is not installed in Claude Code.".to_owned()
     })
@@ -82,8 +90,13 @@ fn write_plugin(folder: &Path) -> Result<()> {
     let (program, permissions) = (fs_err::read(&this)?, fs_err::metadata(&this)?.permissions());
     retire_binary(folder)?;
     fs_err::set_permissions(write(BINARY, &program)?, permissions)?;
-    write("hooks/hooks.json", format!("{:#}\n", direct_hooks(BINARY)).as_bytes())?;
-    FILES.iter().try_for_each(|(name, text)| write(name, text.as_bytes()).map(drop))
+    write(
+        "hooks/hooks.json",
+        format!("{:#}\n", direct_hooks(BINARY)).as_bytes(),
+    )?;
+    FILES
+        .iter()
+        .try_for_each(|(name, text)| write(name, text.as_bytes()).map(drop))
 }
 
 /// Windows can neither replace nor delete a program that is running, as a session's waiter is, but can move it.
@@ -93,7 +106,9 @@ fn retire_binary(folder: &Path) -> Result<()> {
         fs_err::create_dir_all(&retired)?;
         file::rename(&binary, &file::unused(&retired.join("ralph.exe")))?;
         // Any that still runs is left for the next time.
-        fs_err::read_dir(&retired)?.flatten().for_each(|old| drop(std::fs::remove_file(old.path())));
+        fs_err::read_dir(&retired)?
+            .flatten()
+            .for_each(|old| drop(std::fs::remove_file(old.path())));
         let _ = std::fs::remove_dir(retired);
     }
     Ok(())
@@ -102,10 +117,18 @@ fn retire_binary(folder: &Path) -> Result<()> {
 /// The repository's hooks, each starting the binary itself where it had a shell start the launcher.
 fn direct_hooks(binary: &str) -> Value {
     let mut manifest: Value = serde_json::from_str(HOOKS).expect("hooks.json is valid");
-    let events = manifest["hooks"].as_object_mut().into_iter().flat_map(|events| events.values_mut());
+    let events = manifest["hooks"]
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|events| events.values_mut());
     for group in events.filter_map(Value::as_array_mut).flatten() {
         for hook in group["hooks"].as_array_mut().into_iter().flatten() {
-            hook["args"] = hook["command"].as_str().unwrap_or_default().split(' ').skip(1).collect();
+            hook["args"] = hook["command"]
+                .as_str()
+                .unwrap_or_default()
+                .split(' ')
+                .skip(1)
+                .collect();
             hook["command"] = format!("${{CLAUDE_PLUGIN_ROOT}}/{binary}").into();
         }
     }
@@ -120,7 +143,10 @@ mod tests {
     fn every_command_of_the_plugin_is_embedded() {
         for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/commands")).unwrap() {
             let name = format!("commands/{}", entry.unwrap().file_name().display());
-            assert!(FILES.iter().any(|(embedded, _)| *embedded == name), "{name}");
+            assert!(
+                FILES.iter().any(|(embedded, _)| *embedded == name),
+                "{name}"
+            );
         }
     }
 

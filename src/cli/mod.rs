@@ -14,8 +14,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::args::{
-    CancelArgs, ContextArgs, FolderArg, LoopArgs, PlaybookArgs, RequestArgs, ResumeArgs, RunArgs, Target,
-    WatchArgs,
+    CancelArgs, ContextArgs, FolderArg, LoopArgs, PlaybookArgs, RequestArgs, ResumeArgs, RunArgs,
+    Target, WatchArgs,
 };
 use crate::board::ServeArgs;
 use crate::control::run::begin;
@@ -112,9 +112,15 @@ enum Command {
     Prd(prd::Command),
     /// Make the Ralph folder
     Init {
-        #[arg(long, help = "Also make a vault's folders: Needs_Action, Done and the rest")]
+        #[arg(
+            long,
+            help = "Also make a vault's folders: Needs_Action, Done and the rest"
+        )]
         vault: bool,
-        #[arg(long, help = "Also write the built-in PROMPT_plan.md and PROMPT_build.md to .ralph/")]
+        #[arg(
+            long,
+            help = "Also write the built-in PROMPT_plan.md and PROMPT_build.md to .ralph/"
+        )]
         playbook: bool,
         #[command(flatten)]
         folder: FolderArg,
@@ -147,7 +153,10 @@ struct Playbook {
 
 impl Playbook {
     fn run(&self, caller: &Caller, mode: Mode) -> ExitCode {
-        runner::run(&self.output, |check_agent| begin::playbook(caller, mode, &self.args, check_agent)).into()
+        runner::run(&self.output, |check_agent| {
+            begin::playbook(caller, mode, &self.args, check_agent)
+        })
+        .into()
     }
 }
 
@@ -177,27 +186,42 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     let text = match command {
         Command::Start(args) => control::start(&caller, &args)?.notice,
         Command::Run { args, output } => {
-            return Ok(runner::run(&output, |check_agent| begin::run(&caller, &args, check_agent)).into());
+            return Ok(runner::run(&output, |check_agent| {
+                begin::run(&caller, &args, check_agent)
+            })
+            .into());
         }
         Command::Plan(playbook) => return Ok(playbook.run(&caller, Mode::Plan)),
         Command::Build(playbook) => return Ok(playbook.run(&caller, Mode::Build)),
         Command::Watch { args, json } => return Ok(runner::watch(&caller, &args, json).into()),
-        Command::Follow { target, json } => runner::follow(&caller, &target, json).map(|()| String::new())?,
-        Command::Status { target, line: true, .. } => {
+        Command::Follow { target, json } => {
+            runner::follow(&caller, &target, json).map(|()| String::new())?
+        }
+        Command::Status {
+            target, line: true, ..
+        } => {
             // Claude Code tells a status line's command which session and project it is for.
             let caller = hook::status_line_caller(&console::piped()).unwrap_or(caller);
             Overview::read(&caller, &target)?.line()
         }
         Command::Status { target, json, .. } => {
             let overview = Overview::read(&caller, &target)?;
-            console::out(&if json { format!("{:#}", overview.json()) } else { overview.text() });
+            console::out(&if json {
+                format!("{:#}", overview.json())
+            } else {
+                overview.text()
+            });
             return Ok(u8::from(overview.has_problems()).into());
         }
         Command::Cancel(args) => control::cancel(&caller, &args)?.notice,
         Command::Resume(args) => control::resume(&caller, &args)?.notice,
         Command::History { target, json } => {
             let history = History::read(&caller, &target)?;
-            if json { format!("{:#}", serde_json::json!(history.events)) } else { history.text() }
+            if json {
+                format!("{:#}", serde_json::json!(history.events))
+            } else {
+                history.text()
+            }
         }
         #[cfg(feature = "board")]
         Command::Serve(args) => return board::serve(&caller, &args),
@@ -211,7 +235,11 @@ fn dispatch(command: Command) -> Result<ExitCode> {
             console::out(&report);
             return Ok(u8::from(!healthy).into());
         }
-        Command::Init { vault, playbook, folder } => control::init(&caller, &folder, vault, playbook)?.notice,
+        Command::Init {
+            vault,
+            playbook,
+            folder,
+        } => control::init(&caller, &folder, vault, playbook)?.notice,
         Command::Install => install::install()?,
         Command::Uninstall => install::uninstall()?,
         Command::Demo => demo::run()?,

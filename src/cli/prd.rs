@@ -34,13 +34,20 @@ pub fn run(caller: &Caller, command: &Command) -> Result<ExitCode> {
     match command {
         Command::Convert(args) => {
             let conversion = prd_commands::convert(caller, args)?;
-            conversion.findings.iter().for_each(|finding| console::err(finding));
+            conversion
+                .findings
+                .iter()
+                .for_each(|finding| console::err(finding));
             console::out(&conversion.output);
             return Ok(u8::from(!conversion.is_done).into());
         }
         Command::Check { args, json } => {
             let reading = Reading::of(caller, args)?;
-            console::out(&if *json { format!("{:#}", reading.check_json()) } else { reading.check() });
+            console::out(&if *json {
+                format!("{:#}", reading.check_json())
+            } else {
+                reading.check()
+            });
             return Ok(u8::from(!reading.is_usable()).into());
         }
         Command::Show(args) => console::out(&Reading::of(caller, args)?.show()?),

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use crate::control::{Outcome, claim};
-use crate::engine::{Action, ApiError, EventKind, Phase, Status, Usage, WaitReason, decide_api_error};
+use crate::engine::{
+    Action, ApiError, EventKind, Phase, Status, Usage, WaitReason, decide_api_error,
+};
 use crate::error::Result;
 use crate::evidence::activity;
 use crate::loops::{Caller, Changed, StoredLoop};
@@ -16,18 +18,31 @@ const LAG: Duration = Duration::from_secs(2);
 
 /// The host has reported an error.
 pub fn fail(caller: &Caller, kind: &str, text: &str) -> Result<Outcome> {
-    let Some(stored) = claim::own_loop(caller) else { return Ok(Outcome::default()) };
+    let Some(stored) = claim::own_loop(caller) else {
+        return Ok(Outcome::default());
+    };
     if kind == "rate_limit" {
         job::within(LAG, || in_transcript(&stored).is_some());
     }
     let resets_at = in_transcript(&stored).and_then(|noted| noted.resets_at);
-    let changed = record(&stored, &ApiError::reported(kind, text, resets_at), Usage::default())?;
-    Ok(Outcome::notice(changed.map(|it| report::line(caller, &it.stored) + &it.warning).unwrap_or_default()))
+    let changed = record(
+        &stored,
+        &ApiError::reported(kind, text, resets_at),
+        Usage::default(),
+    )?;
+    Ok(Outcome::notice(
+        changed
+            .map(|it| report::line(caller, &it.stored) + &it.warning)
+            .unwrap_or_default(),
+    ))
 }
 
 /// The error that ended the turn, as the transcript has it.
 pub fn in_transcript(stored: &StoredLoop) -> Option<ApiError> {
-    activity::failure(&stored.transcript()?, stored.state.runtime.transcript.as_ref())
+    activity::failure(
+        &stored.transcript()?,
+        stored.state.runtime.transcript.as_ref(),
+    )
 }
 
 pub fn record(stored: &StoredLoop, failure: &ApiError, usage: Usage) -> Result<Option<Changed>> {

@@ -29,7 +29,10 @@ impl Engagement {
     }
 
     fn notice(notice: String) -> Self {
-        Self { stored: None, notice }
+        Self {
+            stored: None,
+            notice,
+        }
     }
 }
 
@@ -39,7 +42,9 @@ pub fn engage(caller: &Caller, session: &Session) -> Result<Engagement> {
     if let Some(stored) = &mut engagement.stored {
         take_over_from_earlier_process(stored, session)?;
         if let Some(moved) = tree::follow_session(caller, stored)? {
-            format!("{}\n{moved}", engagement.notice).trim_start().clone_into(&mut engagement.notice);
+            format!("{}\n{moved}", engagement.notice)
+                .trim_start()
+                .clone_into(&mut engagement.notice);
         }
     }
     Ok(engagement)
@@ -47,10 +52,17 @@ pub fn engage(caller: &Caller, session: &Session) -> Result<Engagement> {
 
 /// The agent has entered or left a worktree. The prompt has the loop's files as they are named from there.
 pub fn changed_tree(caller: &Caller, session: &Session) -> Result<Outcome> {
-    let Some(mut stored) = own_loop(caller) else { return Ok(Outcome::default()) };
-    let Some(notice) = tree::follow_session(caller, &mut stored)? else { return Ok(Outcome::default()) };
+    let Some(mut stored) = own_loop(caller) else {
+        return Ok(Outcome::default());
+    };
+    let Some(notice) = tree::follow_session(caller, &mut stored)? else {
+        return Ok(Outcome::default());
+    };
     let orders = prompting::remind(caller, session)?;
-    Ok(Outcome { prompt: orders.map(|orders| format!("{notice}\n\n{orders}")), notice })
+    Ok(Outcome {
+        prompt: orders.map(|orders| format!("{notice}\n\n{orders}")),
+        notice,
+    })
 }
 
 /// A conversation has gone on under this session's id, as after `/bg`.
@@ -62,17 +74,24 @@ pub fn arrive(caller: &Caller, session: &Session) -> Result<()> {
             .is_some_and(|successor| successor == session.id)
     };
     // The earlier session may not have ended yet.
-    for stored in Loops::of(&caller.project(None)).loops.iter().filter(|stored| is_continued_here(stored)) {
+    for stored in Loops::of(&caller.project(None))
+        .loops
+        .iter()
+        .filter(|stored| is_continued_here(stored))
+    {
         pass_on(stored, &session.id)?;
     }
-    own_loop(caller).map_or(Ok(()), |mut stored| take_over_from_earlier_process(&mut stored, session))
+    own_loop(caller).map_or(Ok(()), |mut stored| {
+        take_over_from_earlier_process(&mut stored, session)
+    })
 }
 
 /// Gives an unfinished loop to the session in which its conversation goes on.
 fn pass_on(stored: &StoredLoop, successor: &str) -> Result<()> {
     let changed = stored.update(None, |StoredLoop { state, .. }, _| {
-        let is_due =
-            !state.status.is_finished() && state.session_id.is_some() && !state.belongs_to(successor);
+        let is_due = !state.status.is_finished()
+            && state.session_id.is_some()
+            && !state.belongs_to(successor);
         state.pass_to(successor);
         Ok(is_due)
     })?;
@@ -110,30 +129,51 @@ fn find_or_claim(caller: &Caller, session: &Session) -> Result<Engagement> {
                 return claim(&stored, caller, session);
             }
             Some(stored) if stored.state.belongs_to(&session.id) => {
-                return Ok(Engagement { stored: Some(stored), notice: String::new() });
+                return Ok(Engagement {
+                    stored: Some(stored),
+                    notice: String::new(),
+                });
             }
-            Some(_) => format!("Ralph: loop {} is no longer this session's.", binding.loop_id),
+            Some(_) => format!(
+                "Ralph: loop {} is no longer this session's.",
+                binding.loop_id
+            ),
             None => {
                 let state = binding.project.show(&binding.dir.state());
-                format!("Ralph: loop {} has ended: {state} was deleted or replaced.", binding.loop_id)
+                format!(
+                    "Ralph: loop {} has ended: {state} was deleted or replaced.",
+                    binding.loop_id
+                )
             }
         };
         close(session);
     }
-    let project =
-        note.open_binding().map_or_else(|| caller.find_project(None), |binding| binding.project.clone());
-    let Loops { mut loops, problems } = Loops::of(&project);
+    let project = note.open_binding().map_or_else(
+        || caller.find_project(None),
+        |binding| binding.project.clone(),
+    );
+    let Loops {
+        mut loops,
+        problems,
+    } = Loops::of(&project);
     loops.retain(|stored| !stored.state.status.is_finished());
-    if let Some(own) = loops.iter().find(|stored| stored.state.belongs_to(&session.id)) {
+    if let Some(own) = loops
+        .iter()
+        .find(|stored| stored.state.belongs_to(&session.id))
+    {
         if own.state.runtime.began.is_none() {
             return claim(own, caller, session);
         }
         // The state names its owner, so the loop works even where the note cannot be kept.
         let _ = own.bind(session, None);
-        return Ok(Engagement { stored: Some(own.clone()), notice: String::new() });
+        return Ok(Engagement {
+            stored: Some(own.clone()),
+            notice: String::new(),
+        });
     }
-    for stored in
-        loops.iter().filter(|stored| is_unclaimed(stored) && !note.offered.contains(&offer_key(stored)))
+    for stored in loops
+        .iter()
+        .filter(|stored| is_unclaimed(stored) && !note.offered.contains(&offer_key(stored)))
     {
         if let Some(why) = reason_to_ask(stored, session) {
             let _ = sessions::update(&session.id, |note| note.offered.push(offer_key(stored)));
@@ -147,7 +187,10 @@ fn find_or_claim(caller: &Caller, session: &Session) -> Result<Engagement> {
             return Ok(claimed);
         }
     }
-    problems.into_iter().next().map_or(Ok(Engagement::notice(parting)), Err)
+    problems
+        .into_iter()
+        .next()
+        .map_or(Ok(Engagement::notice(parting)), Err)
 }
 
 /// The session's unfinished loop.
@@ -161,7 +204,10 @@ pub fn own_loop(caller: &Caller) -> Option<StoredLoop> {
 pub fn involved(caller: &Caller, session: &Session) -> Option<StoredLoop> {
     let note = sessions::read(&session.id);
     let bound = StoredLoop::bound(&session.id, &note);
-    if bound.as_ref().is_some_and(|stored| !stored.state.status.is_finished()) {
+    if bound
+        .as_ref()
+        .is_some_and(|stored| !stored.state.status.is_finished())
+    {
         return bound;
     }
     let is_next = |stored: &StoredLoop| match stored.state.session_id {
@@ -172,7 +218,11 @@ pub fn involved(caller: &Caller, session: &Session) -> Option<StoredLoop> {
                 && reason_to_ask(stored, session).is_none()
         }
     };
-    Loops::of(&caller.find_project(None)).loops.into_iter().find(is_next).or(bound)
+    Loops::of(&caller.find_project(None))
+        .loops
+        .into_iter()
+        .find(is_next)
+        .or(bound)
 }
 
 /// Notes that the session has heard of its loop's end. If that fails, it only hears of it again.
@@ -181,7 +231,11 @@ pub fn close(session: &Session) {
 }
 
 pub fn set_closed(session: &Session, closed: bool) -> Result<()> {
-    sessions::update(&session.id, |note| note.binding.iter_mut().for_each(|binding| binding.closed = closed))
+    sessions::update(&session.id, |note| {
+        note.binding
+            .iter_mut()
+            .for_each(|binding| binding.closed = closed)
+    })
 }
 
 /// The session is ending.
@@ -190,7 +244,10 @@ pub fn leave(session: &Session) -> Result<()> {
         && let Some(stored) = StoredLoop::read(&binding.project, &binding.dir)?
         && stored.state.belongs_to(&session.id)
     {
-        if let Some(successor) = session.transcript().and_then(|transcript| host::continued_in(&transcript)) {
+        if let Some(successor) = session
+            .transcript()
+            .and_then(|transcript| host::continued_in(&transcript))
+        {
             pass_on(&stored, &successor)?;
             return sessions::forget(&session.id);
         }
@@ -212,21 +269,26 @@ pub fn leave(session: &Session) -> Result<()> {
         };
         let changed = stored.update(kind, |stored, _| {
             // An ended loop matters only where a waiter could still take it up.
-            let resumable =
-                !stored.state.status.is_finished() || (session.attended && stored.state.status.can_resume());
+            let resumable = !stored.state.status.is_finished()
+                || (session.attended && stored.state.status.can_resume());
             let owned = resumable && stored.state.belongs_to(&session.id);
             if stored.state.runtime.origin == Origin::Session {
                 stored.notice_interruption();
             }
             stored.state.lose_session(
-                if session.is_runner { "Its runner ended" } else { "Its session ended" },
+                if session.is_runner {
+                    "Its runner ended"
+                } else {
+                    "Its session ended"
+                },
                 Some(now()),
             );
             Ok(owned)
         })?;
         // The session may be resumed, and must then still find its loop.
         if !session.is_runner
-            && changed.is_some_and(|changed| changed.stored.state.session_id.is_some() && !binding.closed)
+            && changed
+                .is_some_and(|changed| changed.stored.state.session_id.is_some() && !binding.closed)
         {
             return Ok(());
         }
@@ -235,7 +297,9 @@ pub fn leave(session: &Session) -> Result<()> {
 }
 
 fn is_unclaimed(stored: &StoredLoop) -> bool {
-    stored.state.session_id.is_none() && stored.state.status.is_going() && stored.state.runtime.run.is_none()
+    stored.state.session_id.is_none()
+        && stored.state.status.is_going()
+        && stored.state.runtime.run.is_none()
 }
 
 fn offer_key(stored: &StoredLoop) -> String {
@@ -265,9 +329,9 @@ fn reason_to_ask(stored: &StoredLoop, session: &Session) -> Option<&'static str>
         match git::is_as_committed(&stored.dir.state()) {
             Some(false) => None,
             Some(true) => Some("came with the repository, so it does not start by itself"),
-            None => {
-                Some("does not start by itself, because git cannot tell whether it came with the repository")
-            }
+            None => Some(
+                "does not start by itself, because git cannot tell whether it came with the repository",
+            ),
         }
     }
 }
@@ -277,7 +341,9 @@ fn claim(found: &StoredLoop, caller: &Caller, session: &Session) -> Result<Engag
     let mut drafted = found.clone();
     let is_new = found.state.runtime.began.is_none();
     let contract = is_new
-        .then(|| contract::build_contract(&mut drafted, caller, Author::Model, &CheckArgs::default()))
+        .then(|| {
+            contract::build_contract(&mut drafted, caller, Author::Model, &CheckArgs::default())
+        })
         .transpose()?;
     let mut kept = Vec::new();
     let changed = found.update(EventKind::Claimed, |stored, locked| {
@@ -289,11 +355,15 @@ fn claim(found: &StoredLoop, caller: &Caller, session: &Session) -> Result<Engag
             stored.state = drafted.state;
         }
         kept = take_on(stored, caller, locked)?;
-        contract.map_or(Ok(()), |contract| contract::save_contract(stored, &contract))?;
+        contract.map_or(Ok(()), |contract| {
+            contract::save_contract(stored, &contract)
+        })?;
         prompting::hand_to(stored, session);
         Ok(true)
     })?;
-    let Some(changed) = changed else { return Ok(Engagement::default()) };
+    let Some(changed) = changed else {
+        return Ok(Engagement::default());
+    };
     let stored = changed.stored;
     let _ = stored.bind(session, None);
     let state = stored.project.show(&stored.dir.state());
@@ -302,19 +372,29 @@ fn claim(found: &StoredLoop, caller: &Caller, session: &Session) -> Result<Engag
         stored.state.id
     );
     notice.extend(kept.iter().map(|line| format!(" {line}")));
-    let unconfirmed = stored.contract().unwrap_or_default().unconfirmed(&stored.state.verify);
+    let unconfirmed = stored
+        .contract()
+        .unwrap_or_default()
+        .unconfirmed(&stored.state.verify);
     if !unconfirmed.is_empty() {
         let commands = words::commands(&unconfirmed);
         notice = format!(
             "{notice} It will not run {commands} from that file: only --verify on /ralph-resume can add a check."
         );
     }
-    Ok(Engagement { stored: Some(stored), notice })
+    Ok(Engagement {
+        stored: Some(stored),
+        notice,
+    })
 }
 
 /// Readies a loop to run, under the lock. One that another program wrote is completed first.
 /// Returns what the user should know.
-pub fn take_on(stored: &mut StoredLoop, caller: &Caller, locked: &LockedStore) -> Result<Vec<String>> {
+pub fn take_on(
+    stored: &mut StoredLoop,
+    caller: &Caller,
+    locked: &LockedStore,
+) -> Result<Vec<String>> {
     let is_new = stored.state.runtime.began.is_none();
     if is_new {
         work::choose_strategy(stored)?;
@@ -326,11 +406,22 @@ pub fn take_on(stored: &mut StoredLoop, caller: &Caller, locked: &LockedStore) -
             .flatten()
             .filter(|it| it.modified <= since);
         stored.state.runtime.requests_before = older.map(|request| request.name).collect();
-        stored.state.runtime.requests_since = Some(chrono::DateTime::<chrono::Utc>::from(since).into());
+        stored.state.runtime.requests_since =
+            Some(chrono::DateTime::<chrono::Utc>::from(since).into());
         stored.dir.keep_snapshot(Some(&Snapshot::as_of(since)));
         stored.state.begin(now());
     }
     let others = Loops::of(&stored.project).loops;
-    work::ensure_free(stored, caller, others.iter().filter(|other| other.state.runtime.began.is_some()))?;
-    if is_new { locked.keep_earlier_files(&stored.dir) } else { Ok(Vec::new()) }
+    work::ensure_free(
+        stored,
+        caller,
+        others
+            .iter()
+            .filter(|other| other.state.runtime.began.is_some()),
+    )?;
+    if is_new {
+        locked.keep_earlier_files(&stored.dir)
+    } else {
+        Ok(Vec::new())
+    }
 }

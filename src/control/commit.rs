@@ -19,12 +19,15 @@ use crate::text::words;
 /// Runs git as a job, since a commit runs the project's hooks, which may hang.
 pub fn run(root: &Path, arguments: &[&str], seconds: u64) -> std::result::Result<(), String> {
     let mut git = Command::new("git");
-    git.current_dir(root).arg("--literal-pathspecs").args(arguments);
+    git.current_dir(root)
+        .arg("--literal-pathspecs")
+        .args(arguments);
     match job::run(git, Duration::from_secs(seconds), 2000, &mut || true) {
         Ok((Ending::Exited(status), _)) if status.success() => Ok(()),
-        Ok((Ending::Exited(_), output)) => {
-            Err(words::one_line(words::tail(&text::plain(&String::from_utf8_lossy(&output)), 300), 300))
-        }
+        Ok((Ending::Exited(_), output)) => Err(words::one_line(
+            words::tail(&text::plain(&String::from_utf8_lossy(&output)), 300),
+            300,
+        )),
         Ok(_) => Err("it did not end in time".to_owned()),
         Err(cause) => Err(format!("cannot run git: {cause}")),
     }
@@ -36,37 +39,69 @@ pub fn prepare_commits(
     contract: &Contract,
     others: &[StoredLoop],
 ) -> Result<(Commits, Vec<String>)> {
-    let refuse = |cause: String, hint: &str| Error::refused(format!("--commit cannot work: {cause}"), hint);
+    let refuse =
+        |cause: String, hint: &str| Error::refused(format!("--commit cannot work: {cause}"), hint);
     let root = git::root(&stored.project.root)
         .ok_or_else(|| refuse("this is no git repository".into(), "Run git init."))?;
     let git = |arguments: &[&str]| run(root, arguments, 30);
-    git(&["var", "GIT_COMMITTER_IDENT"])
-        .map_err(|_| refuse("git does not know who you are".into(), "Set user.name and user.email."))?;
-    let status =
-        || git::status(root).ok_or_else(|| refuse("git status fails here".into(), "Run it to see why."));
-    let others: Vec<&StoredLoop> =
-        others.iter().filter(|it| git::root(&it.project.root) == Some(root)).collect();
-    let shared = |other: &StoredLoop, how: &str| {
-        refuse(format!("loop {} {how}", other.state.id), "Let it end, or use another checkout.")
+    git(&["var", "GIT_COMMITTER_IDENT"]).map_err(|_| {
+        refuse(
+            "git does not know who you are".into(),
+            "Set user.name and user.email.",
+        )
+    })?;
+    let status = || {
+        git::status(root)
+            .ok_or_else(|| refuse("git status fails here".into(), "Run it to see why."))
     };
-    if let Some(other) = others.iter().find(|other| other.contract().is_ok_and(|it| it.commits.is_some())) {
+    let others: Vec<&StoredLoop> = others
+        .iter()
+        .filter(|it| git::root(&it.project.root) == Some(root))
+        .collect();
+    let shared = |other: &StoredLoop, how: &str| {
+        refuse(
+            format!("loop {} {how}", other.state.id),
+            "Let it end, or use another checkout.",
+        )
+    };
+    if let Some(other) = others
+        .iter()
+        .find(|other| other.contract().is_ok_and(|it| it.commits.is_some()))
+    {
         return Err(shared(other, "commits here too"));
     }
-    let prd = contract
-        .source
-        .as_ref()
-        .filter(|_| !contract.stories.is_empty() && stored.project.root == stored.project.checkout());
+    let prd = contract.source.as_ref().filter(|_| {
+        !contract.stories.is_empty() && stored.project.root == stored.project.checkout()
+    });
     let mut notes = Vec::new();
-    if let Some(branch) = prd.map(|path| work_file::stories(path)).transpose()?.and_then(|prd| prd.branch)
+    if let Some(branch) = prd
+        .map(|path| work_file::stories(path))
+        .transpose()?
+        .and_then(|prd| prd.branch)
         && status()?.branch.as_ref() != Some(&branch)
     {
-        let (shown, full) = (words::one_line(&branch, 120), format!("refs/heads/{branch}"));
+        let (shown, full) = (
+            words::one_line(&branch, 120),
+            format!("refs/heads/{branch}"),
+        );
         if branch.starts_with('-') || git(&["check-ref-format", &full]).is_err() {
-            return Err(refuse(format!("\"{shown}\" is no name for a branch"), "Mend branchName."));
+            return Err(refuse(
+                format!("\"{shown}\" is no name for a branch"),
+                "Mend branchName.",
+            ));
         }
         let exists = git(&["show-ref", "--verify", "--quiet", &full]).is_ok();
-        let same =
-            |path: &PathBuf| git(&["diff", "--quiet", "HEAD", &full, "--", &path.to_string_lossy()]).is_ok();
+        let same = |path: &PathBuf| {
+            git(&[
+                "diff",
+                "--quiet",
+                "HEAD",
+                &full,
+                "--",
+                &path.to_string_lossy(),
+            ])
+            .is_ok()
+        };
         if exists && !prd.filter(|path| path.starts_with(root)).is_none_or(same) {
             return Err(refuse(
                 format!("the branch {shown} has another version of the PRD"),
@@ -76,15 +111,30 @@ pub fn prepare_commits(
         if let Some(other) = others.first() {
             return Err(shared(other, "is at work on this branch"));
         }
-        let switch = if exists { ["switch", "--no-guess", &branch] } else { ["switch", "--create", &branch] };
+        let switch = if exists {
+            ["switch", "--no-guess", &branch]
+        } else {
+            ["switch", "--create", &branch]
+        };
         git(&switch).map_err(|said| {
-            refuse(format!("git would not switch to {shown}: {said}"), "Nothing was changed.")
+            refuse(
+                format!("git would not switch to {shown}: {said}"),
+                "Nothing was changed.",
+            )
         })?;
         notes.push(format!("the project is now on the branch {shown}."));
     }
-    let git::Status { branch, dirty, ignored, .. } = status()?;
+    let git::Status {
+        branch,
+        dirty,
+        ignored,
+        ..
+    } = status()?;
     let is_own = stored.own_files();
-    let theirs: Vec<&String> = dirty.iter().filter(|path| !is_own(&root.join(path))).collect();
+    let theirs: Vec<&String> = dirty
+        .iter()
+        .filter(|path| !is_own(&root.join(path)))
+        .collect();
     if !theirs.is_empty() {
         notes.push(format!(
             "these have changes from before the loop, and stay out of its commits: {}.",
@@ -93,7 +143,14 @@ pub fn prepare_commits(
     }
     let stamped = |name: String| (name.clone(), stamp_for_commits(stored, &root.join(name)));
     let untouchable = dirty.into_iter().chain(ignored).map(stamped).collect();
-    Ok((Commits { root: root.to_owned(), branch, untouchable }, notes))
+    Ok((
+        Commits {
+            root: root.to_owned(),
+            branch,
+            untouchable,
+        },
+        notes,
+    ))
 }
 
 /// A stamp by which a file that is not the loop's is found again after a move. Moving a task is the loop's own
@@ -116,7 +173,9 @@ pub fn make(stored: &mut StoredLoop, contract: &Contract, subjects: &[String]) -
     stored.dir.keep_snapshot(gather::snapshot(stored).as_ref());
     let cause = match made {
         Ok(id) => {
-            return id.map(|id| format!(" Committed {}.", id.get(..7).unwrap_or(&id))).unwrap_or_default()
+            return id
+                .map(|id| format!(" Committed {}.", id.get(..7).unwrap_or(&id)))
+                .unwrap_or_default()
                 + &left_out(commits);
         }
         Err(cause) => format!(" It was not committed: {}.", cause.trim_end_matches('.')),
@@ -133,25 +192,49 @@ pub fn make(stored: &mut StoredLoop, contract: &Contract, subjects: &[String]) -
 }
 
 /// A sentence about the files that the loop has changed and may not commit, or nothing.
-fn left_out(Commits { root, untouchable, .. }: &Commits) -> String {
-    let mut changed = git::status(root).map(|status| status.dirty).unwrap_or_default();
+fn left_out(
+    Commits {
+        root, untouchable, ..
+    }: &Commits,
+) -> String {
+    let mut changed = git::status(root)
+        .map(|status| status.dirty)
+        .unwrap_or_default();
     changed.retain(|name| {
-        untouchable.get(name).is_some_and(|old| !old.is_empty() && *old != file::stamp_of(&root.join(name)))
+        untouchable
+            .get(name)
+            .is_some_and(|old| !old.is_empty() && *old != file::stamp_of(&root.join(name)))
     });
     if changed.is_empty() {
         String::new()
     } else {
-        format!(" Left out, for changes from before the loop: {}.", words::list(&changed))
+        format!(
+            " Left out, for changes from before the loop: {}.",
+            words::list(&changed)
+        )
     }
 }
 
 /// Unlike `git add`, this takes a path that the agent has already staged away.
 fn stage(root: &Path, paths: &[String]) -> std::result::Result<(), String> {
     let mut git = Command::new("git");
-    git.current_dir(root).args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]);
-    let output =
-        process::capture(&mut git, paths.iter().flat_map(|path| [path, "\0"]).collect::<String>().as_bytes())
-            .map_err(|cause| cause.to_string())?;
+    git.current_dir(root).args([
+        "update-index",
+        "--add",
+        "--remove",
+        "--replace",
+        "-z",
+        "--stdin",
+    ]);
+    let output = process::capture(
+        &mut git,
+        paths
+            .iter()
+            .flat_map(|path| [path, "\0"])
+            .collect::<String>()
+            .as_bytes(),
+    )
+    .map_err(|cause| cause.to_string())?;
     output
         .status
         .success()
@@ -160,12 +243,19 @@ fn stage(root: &Path, paths: &[String]) -> std::result::Result<(), String> {
 }
 
 fn commit(
-    Commits { root, branch, untouchable }: &Commits,
+    Commits {
+        root,
+        branch,
+        untouchable,
+    }: &Commits,
     subjects: &[String],
     seconds: u64,
 ) -> std::result::Result<Option<String>, String> {
     let status = || git::status(root).ok_or("git status failed");
-    let stamps: HashSet<&String> = untouchable.values().filter(|stamp| !stamp.is_empty()).collect();
+    let stamps: HashSet<&String> = untouchable
+        .values()
+        .filter(|stamp| !stamp.is_empty())
+        .collect();
     let is_loops = |name: &String| {
         let mut folders = name.match_indices('/').map(|(at, _)| &name[..=at]);
         // A name that ends in a slash is another repository.
@@ -174,7 +264,13 @@ fn commit(
             || folders.any(|folder| untouchable.contains_key(folder))
             || stamps.contains(&file::stamp_of(&root.join(name))))
     };
-    let changed = |status: git::Status| status.dirty.into_iter().filter(is_loops).collect::<Vec<_>>();
+    let changed = |status: git::Status| {
+        status
+            .dirty
+            .into_iter()
+            .filter(is_loops)
+            .collect::<Vec<_>>()
+    };
     let before = status()?;
     if before.branch != *branch {
         return Err(format!(
@@ -188,16 +284,25 @@ fn commit(
         return Ok(None);
     }
     let mut list = tempfile::NamedTempFile::new().map_err(|cause| cause.to_string())?;
-    list.write_all(paths.join("\0").as_bytes()).map_err(|cause| cause.to_string())?;
+    list.write_all(paths.join("\0").as_bytes())
+        .map_err(|cause| cause.to_string())?;
     let from = format!("--pathspec-from-file={}", list.path().display());
     for (index, subject) in subjects.iter().enumerate() {
         // With --only, what the user had staged stays staged.
         let what: &[&str] = if index == 0 {
             &[&from, "--pathspec-file-nul"]
         } else {
-            &["--allow-empty", "-m", "Done in the same turn as the commit before, which has its changes."]
+            &[
+                "--allow-empty",
+                "-m",
+                "Done in the same turn as the commit before, which has its changes.",
+            ]
         };
-        run(root, &[&["commit", "--quiet", "--only", "-m", subject], what].concat(), seconds)?;
+        run(
+            root,
+            &[&["commit", "--quiet", "--only", "-m", subject], what].concat(),
+            seconds,
+        )?;
     }
     Ok(status()?.head)
 }

@@ -10,7 +10,10 @@ use crate::text::words;
 
 pub fn context(caller: &Caller, args: &ContextArgs) -> Result<Outcome> {
     caller.ensure_person("context")?;
-    let all = Loops::for_id(&caller.project(args.folder.ralph_dir.as_deref()), args.id.as_deref());
+    let all = Loops::for_id(
+        &caller.project(args.folder.ralph_dir.as_deref()),
+        args.id.as_deref(),
+    );
     let nothing = || {
         Error::refused(
             "there is no loop to give context to",
@@ -23,14 +26,20 @@ pub fn context(caller: &Caller, args: &ContextArgs) -> Result<Outcome> {
     })?;
     let found = found.ok_or_else(nothing)?;
     let locked = clone_guard::lock(&found.project)?;
-    let stored = found.reread()?.filter(|stored| stored.state.status.can_resume()).ok_or_else(nothing)?;
+    let stored = found
+        .reread()?
+        .filter(|stored| stored.state.status.can_resume())
+        .ok_or_else(nothing)?;
     let (id, text) = (&stored.state.id, args.text.join(" "));
     Ok(Outcome::notice(if args.clear {
         locked.clear_context(&stored.dir)?;
         format!("Ralph: no context is pending for loop {id} now.")
     } else if text.trim().is_empty() {
         match context::pending(&stored.dir, &stored.state)? {
-            Some((text, _)) => format!("Ralph: pending for loop {id}: {}", words::one_line(&text, 2000)),
+            Some((text, _)) => format!(
+                "Ralph: pending for loop {id}: {}",
+                words::one_line(&text, 2000)
+            ),
             None => format!(
                 "Ralph: no context is pending for loop {id}. {} TEXT adds some.",
                 caller.command("context")

@@ -18,10 +18,14 @@ pub fn build_contract(
 ) -> Result<Contract> {
     let given = author == Author::Person && !args.verify.is_empty();
     let is_whole = given
-        || (stored.state.verify.is_empty() && (stored.state.protect.is_empty() || !args.protect.is_empty()));
+        || (stored.state.verify.is_empty()
+            && (stored.state.protect.is_empty() || !args.protect.is_empty()));
     let mut contract = match stored.contract() {
         Err(cause) if !is_whole => {
-            return Err(Error::refused(format!("loop {} cannot go on", stored.state.id), cause));
+            return Err(Error::refused(
+                format!("loop {} cannot go on", stored.state.id),
+                cause,
+            ));
         }
         found => found.unwrap_or_default(),
     };
@@ -36,7 +40,9 @@ pub fn build_contract(
         stored.state.verify.clone_from(&args.verify);
     }
     if given {
-        args.verify.iter().try_for_each(|command| ensure_runnable(command, &contract))?;
+        args.verify
+            .iter()
+            .try_for_each(|command| ensure_runnable(command, &contract))?;
         contract.verify.clone_from(&args.verify);
     }
     source::adopt_source(stored, author, &mut contract)?;
@@ -84,7 +90,9 @@ pub fn save_contract(stored: &mut StoredLoop, contract: &Contract) -> Result<()>
 }
 
 fn ensure_runnable(command: &str, contract: &Contract) -> Result<()> {
-    let Some(program) = checks::missing_program(command, &contract.folder) else { return Ok(()) };
+    let Some(program) = checks::missing_program(command, &contract.folder) else {
+        return Ok(());
+    };
     let shown = words::one_line(&program, 120);
     let (cause, hint) = match (program.contains('/'), contract.folder.join(&program).is_file()) {
         _ if cfg!(windows) => (
@@ -104,5 +112,11 @@ fn ensure_runnable(command: &str, contract: &Contract) -> Result<()> {
         }
         (false, false) => (format!("there is no program {shown} on the PATH"), "Check --verify.".to_owned()),
     };
-    Err(Error::usage(format!("the check {} cannot run: {cause}", words::commands(&[command])), hint))
+    Err(Error::usage(
+        format!(
+            "the check {} cannot run: {cause}",
+            words::commands(&[command])
+        ),
+        hint,
+    ))
 }

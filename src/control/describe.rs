@@ -20,26 +20,42 @@ use crate::text::words;
 const PROMPT_LIMIT: u64 = MIB;
 
 /// The loop that the flags and the configuration ask for.
-pub fn describe(caller: &Caller, args: &LoopArgs, config: &Config, project: Project) -> Result<StoredLoop> {
+pub fn describe(
+    caller: &Caller,
+    args: &LoopArgs,
+    config: &Config,
+    project: Project,
+) -> Result<StoredLoop> {
     let mut prompt = args.prompt.join(" ");
     if let Some(path) = &args.prompt_file {
         let text = prompt_from(&caller.path(path), caller.author)?;
-        prompt = if prompt.is_empty() { text } else { format!("{}\n\n{prompt}", text.trim_end()) };
+        prompt = if prompt.is_empty() {
+            text
+        } else {
+            format!("{}\n\n{prompt}", text.trim_end())
+        };
     }
     if prompt.len() as u64 > PROMPT_LIMIT {
         let hint = "Put the details in a file, and name that file in the prompt.";
         return Err(Error::usage("the prompt is larger than 1 MiB", hint));
     }
-    let named =
-        |given: &Option<PathBuf>| given.as_ref().map(|path| project.show(&file::resolve(&caller.path(path))));
+    let named = |given: &Option<PathBuf>| {
+        given
+            .as_ref()
+            .map(|path| project.show(&file::resolve(&caller.path(path))))
+    };
     let is_bare = prompt.trim().is_empty()
         && args.task_file.is_none()
         && args.plan.is_none()
         && args.completion_strategy.is_none();
-    let prd_file = named(&args.prd)
-        .or_else(|| Some(project.prd()).filter(|it| is_bare && it.exists()).map(|it| project.show(&it)));
-    if let Some(markdown) =
-        prd_file.as_ref().filter(|name| Path::new(name).extension().is_some_and(|it| it == "md"))
+    let prd_file = named(&args.prd).or_else(|| {
+        Some(project.prd())
+            .filter(|it| is_bare && it.exists())
+            .map(|it| project.show(&it))
+    });
+    if let Some(markdown) = prd_file
+        .as_ref()
+        .filter(|name| Path::new(name).extension().is_some_and(|it| it == "md"))
     {
         if let Some(refusal) = misfit::refusal(&project.root.join(markdown), markdown) {
             return Err(refusal);
@@ -65,7 +81,9 @@ pub fn describe(caller: &Caller, args: &LoopArgs, config: &Config, project: Proj
         checklist_file: named(&args.plan),
         prd_file,
         background_wait: config.background_wait,
-        completion_strategy: args.completion_strategy.or(config.completion_strategy.filter(|_| !says_how)),
+        completion_strategy: args
+            .completion_strategy
+            .or(config.completion_strategy.filter(|_| !says_how)),
         completion_promise: args.completion_promise.clone(),
         ..Loop::default()
     };
@@ -73,20 +91,33 @@ pub fn describe(caller: &Caller, args: &LoopArgs, config: &Config, project: Proj
     if let Some(given) = &args.task_file {
         name_task(&mut state, given, caller, &project)?;
     }
-    let mut stored = StoredLoop { state, dir: project.main_dir(), project };
+    let mut stored = StoredLoop {
+        state,
+        dir: project.main_dir(),
+        project,
+    };
     work::choose_strategy(&mut stored)?;
     if stored.state.prompt.trim().is_empty()
         && stored.state.task_file.is_none()
-        && matches!(stored.state.strategy(), Strategy::Promise | Strategy::Verify)
+        && matches!(
+            stored.state.strategy(),
+            Strategy::Promise | Strategy::Verify
+        )
     {
-        let example = format!("{} \"Make the tests pass\" --max-iterations 10", caller.command("start"));
+        let example = format!(
+            "{} \"Make the tests pass\" --max-iterations 10",
+            caller.command("start")
+        );
         return Err(Error::usage(
             "there is no task, and no prd.json",
             format!("Say what to do, as in: {example}"),
         ));
     }
     if stored.state.strategy() == Strategy::Promise && stored.state.completion_promise.is_none() {
-        stored.state.completion_promise.clone_from(&config.completion_promise);
+        stored
+            .state
+            .completion_promise
+            .clone_from(&config.completion_promise);
     }
     Ok(stored)
 }
@@ -95,31 +126,56 @@ pub fn describe(caller: &Caller, args: &LoopArgs, config: &Config, project: Proj
 fn name_task(state: &mut Loop, given: &Path, caller: &Caller, project: &Project) -> Result<()> {
     let (path, vault) = (caller.path(given), project.vault());
     let inbox = vault.join(NEEDS_ACTION);
-    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
     let is_bare = given.components().count() == 1;
     state.task_file = Some(name.clone());
     if is_bare && inbox.join(&name).exists() {
         return Ok(());
     }
-    let from_here = path.strip_prefix(caller.path(Path::new(""))).unwrap_or(given);
-    let mut found =
-        [path.clone(), vault.join(given), inbox.join(from_here)].into_iter().find(|it| it.is_file());
+    let from_here = path
+        .strip_prefix(caller.path(Path::new("")))
+        .unwrap_or(given);
+    let mut found = [path.clone(), vault.join(given), inbox.join(from_here)]
+        .into_iter()
+        .find(|it| it.is_file());
     if found.is_none() && is_bare {
-        let mut tasks = Folders::of(state, &vault, &project.root).inbox().unwrap_or_default().tasks;
+        let mut tasks = Folders::of(state, &vault, &project.root)
+            .inbox()
+            .unwrap_or_default()
+            .tasks;
         tasks.retain(|task| words::composed(file_name(task)) == words::composed(&name));
         if tasks.len() > 1 {
-            let message = format!("{} tasks are called {}", tasks.len(), words::one_line(&name, 120));
-            return Err(Error::usage(message, format!("Give one of their paths: {}.", words::list(&tasks))));
+            let message = format!(
+                "{} tasks are called {}",
+                tasks.len(),
+                words::one_line(&name, 120)
+            );
+            return Err(Error::usage(
+                message,
+                format!("Give one of their paths: {}.", words::list(&tasks)),
+            ));
         }
         found = tasks.first().map(|task| inbox.join(task));
     }
     // A task that has left a subfolder must not be taken for one of the same name at the top.
-    let folders = [path.parent().map(Path::to_owned), inbox.join(from_here).parent().map(Path::to_owned)];
+    let folders = [
+        path.parent().map(Path::to_owned),
+        inbox.join(from_here).parent().map(Path::to_owned),
+    ];
     let inbox = file::resolve(&inbox);
-    let is_subfolder = |folder: &PathBuf| *folder != inbox && folder.starts_with(&inbox) && folder.is_dir();
+    let is_subfolder =
+        |folder: &PathBuf| *folder != inbox && folder.starts_with(&inbox) && folder.is_dir();
     let folder = match &found {
         Some(task) => task.parent().map(file::resolve),
-        None => folders.iter().flatten().map(|folder| file::resolve(folder)).find(is_subfolder),
+        None => folders
+            .iter()
+            .flatten()
+            .map(|folder| file::resolve(folder))
+            .find(is_subfolder),
     };
     match folder {
         Some(folder) if is_subfolder(&folder) => {
@@ -127,7 +183,9 @@ fn name_task(state: &mut Loop, given: &Path, caller: &Caller, project: &Project)
             state.runtime.tasks.tasks_are_paths = true;
         }
         Some(folder) => {
-            let inside = folder.strip_prefix(&vault).map(|inside| format!("/{}", inside.display()));
+            let inside = folder
+                .strip_prefix(&vault)
+                .map(|inside| format!("/{}", inside.display()));
             state.original_location = Some(inside.unwrap_or_else(|_| folder.display().to_string()));
         }
         None => {}
@@ -136,7 +194,12 @@ fn name_task(state: &mut Loop, given: &Path, caller: &Caller, project: &Project)
 }
 
 pub fn prompt_from(path: &Path, author: Author) -> Result<String> {
-    let missing = || Error::usage(format!("there is no prompt file {}", path.display()), "Check its path.");
+    let missing = || {
+        Error::usage(
+            format!("there is no prompt file {}", path.display()),
+            "Check its path.",
+        )
+    };
     if author == Author::Model {
         // The agent reads it with its own tools, where the user's permission rules apply.
         return path
@@ -145,9 +208,10 @@ pub fn prompt_from(path: &Path, author: Author) -> Result<String> {
             .ok_or_else(missing);
     }
     match file::read_text(path, PROMPT_LIMIT)?.ok_or_else(missing)? {
-        text if text.trim().is_empty() => {
-            Err(Error::usage(format!("{} is empty", path.display()), "Write the task in it."))
-        }
+        text if text.trim().is_empty() => Err(Error::usage(
+            format!("{} is empty", path.display()),
+            "Write the task in it.",
+        )),
         text => Ok(text),
     }
 }
@@ -166,28 +230,38 @@ pub fn check_tasks(stored: &mut StoredLoop, caller: &Caller) -> Result<()> {
     };
     let tasks = folders.survey(&stored.state)?;
     let left_out = tasks.left_out(|_| true);
-    let absent =
-        tasks.tasks().find(|(_, found)| *found != Whereabouts::Source || folders.source == folders.target);
+    let absent = tasks
+        .tasks()
+        .find(|(_, found)| *found != Whereabouts::Source || folders.source == folders.target);
     if let Some((name, found)) = absent {
         let shown = words::one_line(name, 120);
-        return Err(match (found, words::nearest(name, inbox.tasks.iter().map(String::as_str))) {
-            (Whereabouts::Done | Whereabouts::Source, _) => {
-                Error::idle(format!("{shown} is already in {}", names.target), "There is nothing to do.")
-            }
-            (_, meant) => Error::usage(
-                format!("there is no task {shown} in {}", names.source),
-                meant.map_or("Check --task-file.".into(), |meant| {
-                    format!("Did you mean {}?", words::one_line(meant, 120))
-                }) + &left_out,
-            ),
-        });
+        return Err(
+            match (
+                found,
+                words::nearest(name, inbox.tasks.iter().map(String::as_str)),
+            ) {
+                (Whereabouts::Done | Whereabouts::Source, _) => Error::idle(
+                    format!("{shown} is already in {}", names.target),
+                    "There is nothing to do.",
+                ),
+                (_, meant) => Error::usage(
+                    format!("there is no task {shown} in {}", names.source),
+                    meant.map_or("Check --task-file.".into(), |meant| {
+                        format!("Did you mean {}?", words::one_line(meant, 120))
+                    }) + &left_out,
+                ),
+            },
+        );
     }
     if tasks.tasks().next().is_none() {
         let hint = format!(
             "For work of another kind, give {} a --completion-promise.{left_out}",
             caller.command("start")
         );
-        return Err(Error::idle(format!("there is nothing to do: {} has no tasks", names.source), hint));
+        return Err(Error::idle(
+            format!("there is nothing to do: {} has no tasks", names.source),
+            hint,
+        ));
     }
     work::note_tasks(stored, SystemTime::now())
 }

@@ -3,7 +3,8 @@
 use crate::control::requests::Requests;
 use crate::control::{requests, source};
 use crate::engine::{
-    BackgroundTask, Changes, Checked, Facts, Pass, Phase, Strategy, TurnReport, stories, wants_checks,
+    BackgroundTask, Changes, Checked, Facts, Pass, Phase, Strategy, TurnReport, stories,
+    wants_checks,
 };
 use crate::error::Result;
 use crate::evidence::changes::{Scope, Snapshot};
@@ -31,7 +32,14 @@ impl Turn<'_> {
         facts.planning = session.is_planning();
         facts.background.clone_from(&self.background);
         facts.host_patience = self.host_patience;
-        if let Some(TurnReport { errors, usage, denied, agent_failure, .. }) = self.account {
+        if let Some(TurnReport {
+            errors,
+            usage,
+            denied,
+            agent_failure,
+            ..
+        }) = self.account
+        {
             (facts.errors, facts.usage) = (errors.clone(), *usage);
             (facts.denied, facts.agent_failure) = (denied.clone(), agent_failure.clone());
         }
@@ -57,9 +65,16 @@ pub fn glance(stored: &StoredLoop, fully: bool) -> Result<Evidence> {
 fn tasks_and_requests(stored: &StoredLoop, fully: bool) -> Result<Evidence> {
     let state = &stored.state;
     let tasks = (state.strategy() == Strategy::FileMovement).then(|| {
-        stored.folders().survey(state).map_err(|cause| format!("The tasks cannot be checked: {cause}."))
+        stored
+            .folders()
+            .survey(state)
+            .map_err(|cause| format!("The tasks cannot be checked: {cause}."))
     });
-    let requests = requests::look(stored, tasks.as_ref().and_then(|tasks| tasks.as_ref().ok()), fully)?;
+    let requests = requests::look(
+        stored,
+        tasks.as_ref().and_then(|tasks| tasks.as_ref().ok()),
+        fully,
+    )?;
     let facts = Facts {
         now: now(),
         tasks,
@@ -68,7 +83,11 @@ fn tasks_and_requests(stored: &StoredLoop, fully: bool) -> Result<Evidence> {
         planning: state.runtime.planning,
         ..Facts::default()
     };
-    Ok(Evidence { facts, requests, snapshot: None })
+    Ok(Evidence {
+        facts,
+        requests,
+        snapshot: None,
+    })
 }
 
 /// All the facts. `turn` is `None` in a look between turns.
@@ -78,11 +97,19 @@ pub fn gather(stored: &StoredLoop, session: &Session, turn: Option<&Turn>) -> Re
         let mut evidence = glance(stored, true)?;
         if let Some((last_block, _)) = partial {
             let since = stored.state.runtime.transcript.as_ref();
-            evidence.facts.message =
-                Some(activity::final_message(session.transcript().as_ref(), since, last_block));
+            evidence.facts.message = Some(activity::final_message(
+                session.transcript().as_ref(),
+                since,
+                last_block,
+            ));
         }
         if stored.state.runtime.turn == Phase::Open {
-            account(stored, session, partial.is_some_and(|(_, chained)| chained), &mut evidence.facts);
+            account(
+                stored,
+                session,
+                partial.is_some_and(|(_, chained)| chained),
+                &mut evidence.facts,
+            );
         }
         Ok(evidence)
     };
@@ -120,29 +147,50 @@ pub fn gather(stored: &StoredLoop, session: &Session, turn: Option<&Turn>) -> Re
         evidence.snapshot = look(stored, || evidence.snapshot.take()).map(|(snapshot, _)| snapshot);
     }
     // A task may have come, or a request been decided, while the checks ran.
-    let Evidence { facts: Facts { now, tasks, requests, .. }, requests: links, .. } =
-        tasks_and_requests(stored, true)?;
-    let facts = Facts { now, tasks, requests, ..evidence.facts };
-    Ok(Evidence { facts, requests: links, snapshot: evidence.snapshot })
+    let Evidence {
+        facts:
+            Facts {
+                now,
+                tasks,
+                requests,
+                ..
+            },
+        requests: links,
+        ..
+    } = tasks_and_requests(stored, true)?;
+    let facts = Facts {
+        now,
+        tasks,
+        requests,
+        ..evidence.facts
+    };
+    Ok(Evidence {
+        facts,
+        requests: links,
+        snapshot: evidence.snapshot,
+    })
 }
 
 /// Whether what is being done for the loop still matters: nobody has ended it or taken it over.
 pub fn is_still_wanted(stored: &StoredLoop) -> bool {
     // A state that cannot be read just now may be in an editor's hands.
-    stored.reread().map_or(true, |stored| {
-        stored.is_some_and(|stored| {
-            !stored.state.status.is_finished() && stored.state.runtime.process == stored.state.runtime.process
+    stored.reread().map_or(true, |latest| {
+        latest.is_some_and(|StoredLoop { state, .. }| {
+            !state.status.is_finished() && state.runtime.process == stored.state.runtime.process
         })
     })
 }
 
 /// Runs the stories' commands that the engine asks for, each once, until it asks for no more.
 fn check_stories(stored: &StoredLoop, facts: &mut Facts, wanted: &mut dyn FnMut() -> bool) {
-    if facts.stories.is_none() || facts.contract_lost.is_some() || stored.state.status.is_finished() {
+    if facts.stories.is_none() || facts.contract_lost.is_some() || stored.state.status.is_finished()
+    {
         return;
     }
     loop {
-        let Some(progress) = stories::progress(&stored.state, facts) else { return };
+        let Some(progress) = stories::progress(&stored.state, facts) else {
+            return;
+        };
         // Only a mark that is about to stand needs the protected files read.
         if progress.has_new_marks() {
             facts.tampered = protected::changed(&facts.contract);
@@ -150,14 +198,21 @@ fn check_stories(stored: &StoredLoop, facts: &mut Facts, wanted: &mut dyn FnMut(
         let due = if facts.tampered.is_empty() {
             progress.due
         } else {
-            stories::progress(&stored.state, facts).map(|it| it.due).unwrap_or_default()
+            stories::progress(&stored.state, facts)
+                .map(|it| it.due)
+                .unwrap_or_default()
         };
         if due.is_empty() {
             return;
         }
         for command in due {
             let run = || checks::run_one(&facts.contract, &command, wanted);
-            if *facts.story_checks.entry(command.clone()).or_insert_with(run) == Checked::Abandoned {
+            if *facts
+                .story_checks
+                .entry(command.clone())
+                .or_insert_with(run)
+                == Checked::Abandoned
+            {
                 return;
             }
         }
@@ -173,9 +228,14 @@ fn account(stored: &StoredLoop, session: &Session, chained: bool, facts: &mut Fa
         own.turn_began.or(own.began),
     );
 
-    facts.idle_stops = if chained && activity.only_talked { own.streaks.idle_stops + 1 } else { 1 };
-    facts.interrupted =
-        activity.interrupted.or(own.turn_began.filter(|_| !chained && was_taken_back(stored, session)));
+    facts.idle_stops = if chained && activity.only_talked {
+        own.streaks.idle_stops + 1
+    } else {
+        1
+    };
+    facts.interrupted = activity.interrupted.or(own
+        .turn_began
+        .filter(|_| !chained && was_taken_back(stored, session)));
     (facts.errors, facts.usage.tokens, facts.transcript) =
         (activity.errors, activity.tokens, activity.cursor);
 }
@@ -183,20 +243,42 @@ fn account(stored: &StoredLoop, session: &Session, chained: bool, facts: &mut Fa
 /// Esc before the first word of the reply leaves no note. It shows only in that another prompt stops first.
 fn was_taken_back(stored: &StoredLoop, session: &Session) -> bool {
     let own = &stored.state.runtime;
-    let other =
-        session.prompt_id.as_ref().filter(|id| own.prompt_id.as_ref().is_some_and(|typed| typed != *id));
-    other.zip(session.transcript()).is_some_and(|(id, transcript)| {
-        transcript::mentions(&transcript, own.transcript.as_ref(), &[format!("\"promptId\":\"{id}\"")])
-    })
+    let other = session
+        .prompt_id
+        .as_ref()
+        .filter(|id| own.prompt_id.as_ref().is_some_and(|typed| typed != *id));
+    other
+        .zip(session.transcript())
+        .is_some_and(|(id, transcript)| {
+            transcript::mentions(
+                &transcript,
+                own.transcript.as_ref(),
+                &[format!("\"promptId\":\"{id}\"")],
+            )
+        })
 }
 
 pub fn snapshot(stored: &StoredLoop) -> Option<Snapshot> {
     look(stored, || None).map(|(snapshot, _)| snapshot)
 }
 
-fn look(stored: &StoredLoop, old: impl FnOnce() -> Option<Snapshot>) -> Option<(Snapshot, Option<Changes>)> {
-    let vault = if stored.project.has_vault() { stored.project.vault() } else { stored.project.root.clone() };
-    let scope = Scope { project: &stored.project.root, vault: &vault, is_own: &stored.own_files() };
+fn look(
+    stored: &StoredLoop,
+    old: impl FnOnce() -> Option<Snapshot>,
+) -> Option<(Snapshot, Option<Changes>)> {
+    let vault = if stored.project.has_vault() {
+        stored.project.vault()
+    } else {
+        stored.project.root.clone()
+    };
+    let scope = Scope {
+        project: &stored.project.root,
+        vault: &vault,
+        is_own: &stored.own_files(),
+    };
     // A loop that has not begun has no state that could be cancelled.
-    scope.look_while(&|| stored.state.runtime.began.is_none() || is_still_wanted(stored), old)
+    scope.look_while(
+        &|| stored.state.runtime.began.is_none() || is_still_wanted(stored),
+        old,
+    )
 }

@@ -24,14 +24,18 @@ pub fn refusal(
     if effects.is_empty() {
         return None;
     }
-    let stored = claim::involved(caller, session).filter(|stored| !stored.state.status.is_finished())?;
+    let stored =
+        claim::involved(caller, session).filter(|stored| !stored.state.status.is_finished())?;
     let vault = stored.project.vault();
     let has_approvals = stored.project.has_vault() || vault.join(PENDING_APPROVAL).is_dir();
     // Many file systems ignore case.
-    let caseless =
-        |path: &Path| std::path::PathBuf::from(file::resolve(path).to_string_lossy().to_lowercase());
-    let (approved, folder) =
-        (caseless(&vault.join(APPROVED)), folder.map_or_else(|| caller.folder(), Path::to_owned));
+    let caseless = |path: &Path| {
+        std::path::PathBuf::from(file::resolve(path).to_string_lossy().to_lowercase())
+    };
+    let (approved, folder) = (
+        caseless(&vault.join(APPROVED)),
+        folder.map_or_else(|| caller.folder(), Path::to_owned),
+    );
     let target = |path: &str| caseless(&folder.join(platform::path_from_bash(path)));
     let is_refused = |effect: &&ToolEffect| match effect {
         ToolEffect::Steers(_) => true,
@@ -51,6 +55,9 @@ pub fn refusal(
 /// Whether the line is one of the loop's checks, word for word. No permission rule could spell some of them.
 pub fn is_check(caller: &Caller, session: &Session, line: &str) -> bool {
     let line = line.trim().trim_end_matches("2>&1").trim_end();
-    claim::involved(caller, session)
-        .is_some_and(|stored| launch_spec::current_checks(&stored).iter().any(|check| check == line))
+    claim::involved(caller, session).is_some_and(|stored| {
+        launch_spec::current_checks(&stored)
+            .iter()
+            .any(|check| check == line)
+    })
 }

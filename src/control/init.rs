@@ -52,7 +52,10 @@ pub fn init(caller: &Caller, folder: &FolderArg, vault: bool, playbook: bool) ->
         file::write(&settings, CONFIG.as_bytes(), Survives::Crash)?;
         made.push(project.show(&settings));
     }
-    for mode in Mode::ALL.into_iter().filter(|&mode| playbook && project.prompt(mode).is_none()) {
+    for mode in Mode::ALL
+        .into_iter()
+        .filter(|&mode| playbook && project.prompt(mode).is_none())
+    {
         let path = project.playbook().join(mode.prompt_file());
         fs_err::create_dir_all(project.playbook())?;
         file::write(&path, mode.built_in_prompt().as_bytes(), Survives::Crash)?;

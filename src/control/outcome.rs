@@ -11,6 +11,9 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn notice(notice: impl Into<String>) -> Self {
-        Self { notice: notice.into(), prompt: None }
+        Self {
+            notice: notice.into(),
+            prompt: None,
+        }
     }
 }

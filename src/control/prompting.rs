@@ -13,7 +13,11 @@ use crate::sys::platform;
 pub fn open_turn(stored: &mut StoredLoop, evidence: &Evidence) -> String {
     stored.state.open_turn(&evidence.facts, now());
     stored.state.runtime.slept_before_ms = platform::time_asleep().as_millis().try_into().ok();
-    stored.state.runtime.requests_before.clone_from(&evidence.requests.pending);
+    stored
+        .state
+        .runtime
+        .requests_before
+        .clone_from(&evidence.requests.pending);
     stored.state.runtime.requests_since = stored.state.runtime.turn_began;
     let taken = context::pending(&stored.dir, &stored.state).map(|pending| {
         if let Some((text, stamp)) = pending {
@@ -35,7 +39,12 @@ pub fn open_typed_turn(stored: &mut StoredLoop, session: &Session, evidence: &Ev
 pub fn move_into(stored: &mut StoredLoop, session: &Session) {
     stored.state.runtime.origin = Origin::Session;
     stored.state.runtime.run.take_if(|_| !session.is_runner);
-    stored.state.runtime.run.iter_mut().for_each(|run| run.last_runner.clone_from(&session.id));
+    stored
+        .state
+        .runtime
+        .run
+        .iter_mut()
+        .for_each(|run| run.last_runner.clone_from(&session.id));
     stored.state.runtime.planning = session.is_planning();
     hand_to(stored, session);
     skip_transcript(stored);
@@ -43,21 +52,34 @@ pub fn move_into(stored: &mut StoredLoop, session: &Session) {
 
 pub fn hand_to(stored: &mut StoredLoop, session: &Session) {
     stored.state.hand_to(&session.id, session.process());
-    stored.state.runtime.transcript_path.clone_from(&session.transcript);
+    stored
+        .state
+        .runtime
+        .transcript_path
+        .clone_from(&session.transcript);
 }
 
 /// Leaves what has been said so far out of the next turn's account.
 pub fn skip_transcript(stored: &mut StoredLoop) {
-    stored.state.runtime.transcript = Some(stored.transcript().map(|it| it.end()).unwrap_or_default());
+    stored.state.runtime.transcript =
+        Some(stored.transcript().map(|it| it.end()).unwrap_or_default());
 }
 
 /// The prompt for the turn in progress, within what the session can take.
 pub fn for_turn(stored: &StoredLoop, session: &Session) -> Result<String> {
-    let (names, contract, task) =
-        (stored.names(), stored.contract().unwrap_or_default(), stored.state.task());
+    let (names, contract, task) = (
+        stored.names(),
+        stored.contract().unwrap_or_default(),
+        stored.state.task(),
+    );
     let recall = || {
         let path = stored.progress_file();
-        prompt::memory(&stored.state, &names, &progress::patterns(&path), &progress::latest(&path))
+        prompt::memory(
+            &stored.state,
+            &names,
+            &progress::patterns(&path),
+            &progress::latest(&path),
+        )
     };
     let memory = session.is_runner.then(recall).unwrap_or_default();
     let with = |task: &str| prompt::for_turn(&stored.state, &names, &contract, task, &memory);
@@ -74,29 +96,46 @@ pub fn for_turn(stored: &StoredLoop, session: &Session) -> Result<String> {
     }
     match with(&pointer(&task)?) {
         shorter if fits(&shorter) => Ok(shorter),
-        _ => Ok(format!("{} This is your prompt. {}", prompt::opening(&stored.state), pointer(&whole)?)),
+        _ => Ok(format!(
+            "{} This is your prompt. {}",
+            prompt::opening(&stored.state),
+            pointer(&whole)?
+        )),
     }
 }
 
 /// The task again, for an agent whose conversation was compacted in the middle of a turn.
 pub fn remind(caller: &Caller, session: &Session) -> Result<Option<String>> {
-    let Some(mut stored) = claim::own_loop(caller) else { return Ok(None) };
+    let Some(mut stored) = claim::own_loop(caller) else {
+        return Ok(None);
+    };
     stored.notice_interruption();
     if stored.state.status != Status::Running || stored.state.runtime.turn != Phase::Open {
         return Ok(None);
     }
-    for_turn(&StoredLoop { state: prompt::standing_orders(&stored.state), ..stored }, session).map(Some)
+    for_turn(
+        &StoredLoop {
+            state: prompt::standing_orders(&stored.state),
+            ..stored
+        },
+        session,
+    )
+    .map(Some)
 }
 
 /// A line for a session that was cleared or reopened, about a loop that this left paused.
 pub fn greet(caller: &Caller) -> String {
     let loops = Loops::of(&caller.project(None)).loops;
-    let left = loops.iter().filter(|stored| stored.state.status == Status::Paused && !stored.has_session());
+    let left = loops
+        .iter()
+        .filter(|stored| stored.state.status == Status::Paused && !stored.has_session());
     let describe = |StoredLoop { state, .. }: &StoredLoop| {
         let (id, title, position) = (&state.id, state.title(), state.position());
         format!(
             "Ralph: loop {id} (\"{title}\") is paused at {position}. /ralph-resume {id} goes on with it here."
         )
     };
-    left.max_by_key(|stored| stored.state.runtime.began).map(describe).unwrap_or_default()
+    left.max_by_key(|stored| stored.state.runtime.began)
+        .map(describe)
+        .unwrap_or_default()
 }

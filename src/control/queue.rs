@@ -16,7 +16,12 @@ pub fn take(session: &Session) -> Result<Vec<String>> {
     };
     if let Some(old) = note.queue.as_ref().filter(|_| note.answered.is_empty()) {
         let (typed, new) = queue::waiting(&transcript, Some(old));
-        if typed.is_empty() && new.offset.checked_sub(old.offset).is_some_and(|read| read < SLACK) {
+        if typed.is_empty()
+            && new
+                .offset
+                .checked_sub(old.offset)
+                .is_some_and(|read| read < SLACK)
+        {
             return Ok(Vec::new());
         }
     }
@@ -30,7 +35,9 @@ pub fn take(session: &Session) -> Result<Vec<String>> {
 
 /// Notes that a command was carried out early. The host will still deliver it later.
 pub fn remember(session: &Session, command: &str, answer: &str) -> Result<()> {
-    sessions::update(&session.id, |note| note.answered.push((command.to_owned(), answer.to_owned())))
+    sessions::update(&session.id, |note| {
+        note.answered.push((command.to_owned(), answer.to_owned()))
+    })
 }
 
 /// The answer, if this command was carried out early.
@@ -40,7 +47,10 @@ pub fn recall(session: &Session, command: &str) -> Result<Option<String>> {
     }
     sessions::update(&session.id, |note| {
         forget_taken_back(session, note);
-        let at = note.answered.iter().position(|(earlier, _)| earlier == command)?;
+        let at = note
+            .answered
+            .iter()
+            .position(|(earlier, _)| earlier == command)?;
         Some(note.answered.remove(at).1)
     })
 }
@@ -48,7 +58,9 @@ pub fn recall(session: &Session, command: &str) -> Result<Option<String>> {
 /// What the user has pulled back out of the queue will not be delivered, so the next of its kind is new.
 fn forget_taken_back(session: &Session, note: &mut SessionNote) {
     if !note.answered.is_empty()
-        && session.transcript().is_some_and(|it| queue::was_emptied(&it, note.queue.as_ref()))
+        && session
+            .transcript()
+            .is_some_and(|it| queue::was_emptied(&it, note.queue.as_ref()))
     {
         note.answered.clear();
     }

@@ -11,13 +11,18 @@ use crate::sys::clock::now;
 use crate::text::words;
 
 /// Seals the files that the loop's patterns match, unless the contract's seal stands.
-pub fn renew(stored: &StoredLoop, caller: &Caller, args: &CheckArgs, contract: &mut Contract) -> Result<()> {
+pub fn renew(
+    stored: &StoredLoop,
+    caller: &Caller,
+    args: &CheckArgs,
+    contract: &mut Contract,
+) -> Result<()> {
     // A runner's line may come from cron, so there the flag itself is no sign that a person has looked.
-    let is_accepted =
-        args.reseal || (!args.protect.is_empty() && !caller.is_runner() && caller.author == Author::Person);
+    let is_accepted = args.reseal
+        || (!args.protect.is_empty() && !caller.is_runner() && caller.author == Author::Person);
     // Anyone can edit the patterns in state.json, so those count only where the contract has none.
-    let has_new_patterns =
-        (!args.protect.is_empty() || contract.protect.is_empty()) && contract.protect != stored.state.protect;
+    let has_new_patterns = (!args.protect.is_empty() || contract.protect.is_empty())
+        && contract.protect != stored.state.protect;
     if has_new_patterns {
         contract.protect.clone_from(&stored.state.protect);
     } else if !is_accepted {
@@ -28,12 +33,17 @@ pub fn renew(stored: &StoredLoop, caller: &Caller, args: &CheckArgs, contract: &
         None => current(stored, contract)?,
     };
     let is_covered = protected::coverage(&contract.folder, &contract.protect);
-    contract.files = carried_over(&contract.files, new, |name| !is_accepted && is_covered(name));
+    contract.files = carried_over(&contract.files, new, |name| {
+        !is_accepted && is_covered(name)
+    });
     Ok(())
 }
 
 fn current(stored: &StoredLoop, contract: &Contract) -> Result<Seal> {
-    let (mut seal, is_own) = (protected::seal(&contract.folder, &contract.protect)?, stored.own_files());
+    let (mut seal, is_own) = (
+        protected::seal(&contract.folder, &contract.protect)?,
+        stored.own_files(),
+    );
     seal.retain(|name, _| !is_own(&contract.folder.join(name)));
     Ok(seal)
 }
@@ -49,14 +59,24 @@ pub fn inherit(stored: &StoredLoop, args: &CheckArgs, contract: &mut Contract) {
             && other.project == stored.project
             && other.state.runtime.began.is_some()
     };
-    let Some(earlier) = all::latest_first(&stored.project).into_iter().find(is_alike) else { return };
+    let Some(earlier) = all::latest_first(&stored.project)
+        .into_iter()
+        .find(is_alike)
+    else {
+        return;
+    };
     let Ok(old) = earlier.contract() else { return };
     if earlier.state.status == Status::Completed || old.folder != contract.folder {
         return;
     }
-    let ended = earlier.state.runtime.ended.unwrap_or_else(now) + chrono::TimeDelta::milliseconds(1);
+    let ended =
+        earlier.state.runtime.ended.unwrap_or_else(now) + chrono::TimeDelta::milliseconds(1);
     let is_edited_since = |name: &str| {
-        let modified = old.folder.join(name).metadata().and_then(|metadata| metadata.modified());
+        let modified = old
+            .folder
+            .join(name)
+            .metadata()
+            .and_then(|metadata| metadata.modified());
         modified.is_ok_and(|at| at > ended.into())
     };
     let new = std::mem::take(&mut contract.files);
@@ -71,7 +91,10 @@ pub fn notes(old: &Seal, contract: &Contract) -> Vec<String> {
     accepted.retain(|name| is_covered(name));
     let mut notes = Vec::new();
     if !accepted.is_empty() {
-        notes.push(format!("these protected files have changed, and are accepted: {}.", all_of(&accepted)));
+        notes.push(format!(
+            "these protected files have changed, and are accepted: {}.",
+            all_of(&accepted)
+        ));
     }
     let refused = protected::changed(contract);
     if !refused.is_empty() {
@@ -85,8 +108,11 @@ pub fn notes(old: &Seal, contract: &Contract) -> Vec<String> {
 
 fn all_of(names: &[String]) -> String {
     const MOST_NAMED: usize = 30;
-    let mut shown: Vec<String> =
-        names.iter().take(MOST_NAMED).map(|name| words::one_line(name, 200)).collect();
+    let mut shown: Vec<String> = names
+        .iter()
+        .take(MOST_NAMED)
+        .map(|name| words::one_line(name, 200))
+        .collect();
     if names.len() > MOST_NAMED {
         shown.push(format!("and {} more", names.len() - MOST_NAMED));
     }

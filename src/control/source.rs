@@ -14,11 +14,18 @@ use crate::store::progress;
 use crate::text::words;
 
 /// Takes the file into the contract. A story that is in it already keeps its terms.
-pub fn adopt_source(stored: &mut StoredLoop, author: Author, contract: &mut Contract) -> Result<()> {
-    let Some(path) = contract.source.clone().or_else(|| stored.work_file()) else { return Ok(()) };
+pub fn adopt_source(
+    stored: &mut StoredLoop,
+    author: Author,
+    contract: &mut Contract,
+) -> Result<()> {
+    let Some(path) = contract.source.clone().or_else(|| stored.work_file()) else {
+        return Ok(());
+    };
     let is_new = contract.source.replace(path.clone()).is_none();
-    let is_inside =
-        [&stored.project.root, &stored.project.vault()].iter().any(|folder| path.starts_with(folder));
+    let is_inside = [&stored.project.root, &stored.project.vault()]
+        .iter()
+        .any(|folder| path.starts_with(folder));
     if is_new && author != Author::Person && !is_inside {
         return Err(Error::refused(
             format!("{} is outside the project", path.display()),
@@ -36,24 +43,46 @@ pub fn adopt_source(stored: &mut StoredLoop, author: Author, contract: &mut Cont
         contract.boxes = finished::open_labels(&boxes);
         stored.state.runtime.tasks_left.clone_from(&contract.boxes);
     } else if is_new {
-        let prd = work_file::stories(&path)
-            .map_err(|error| misfit::refusal(&path, &stored.project.show(&path)).unwrap_or(error))?;
+        let prd = work_file::stories(&path).map_err(|error| {
+            misfit::refusal(&path, &stored.project.show(&path)).unwrap_or(error)
+        })?;
         if let Some(problem) = prd.problems().into_iter().find(Problem::is_error) {
-            let message =
-                format!("{}, {}", stored.project.show(&path), words::one_line(&problem.to_string(), 300));
-            return Err(Error::refused(message, "ralph prd check lists every problem."));
+            let message = format!(
+                "{}, {}",
+                stored.project.show(&path),
+                words::one_line(&problem.to_string(), 300)
+            );
+            return Err(Error::refused(
+                message,
+                "ralph prd check lists every problem.",
+            ));
         }
         let trusted = |story: Story| {
-            if author == Author::Person { story } else { Story { verify: Vec::new(), ..story } }
+            if author == Author::Person {
+                story
+            } else {
+                Story {
+                    verify: Vec::new(),
+                    ..story
+                }
+            }
         };
         settle_story(stored, &prd.stories)?;
-        contract.stories = own_stories(stored, prd.stories).into_iter().map(trusted).collect();
+        contract.stories = own_stories(stored, prd.stories)
+            .into_iter()
+            .map(trusted)
+            .collect();
     } else if author == Author::Person && !contract.stories.is_empty() {
-        let index: HashMap<String, usize> =
-            contract.stories.iter().enumerate().map(|(at, it)| (it.key().to_owned(), at)).collect();
+        let index: HashMap<String, usize> = contract
+            .stories
+            .iter()
+            .enumerate()
+            .map(|(at, it)| (it.key().to_owned(), at))
+            .collect();
         // A file that cannot be read just now is the agent's to mend.
-        let stories =
-            work_file::stories(&path).map(|prd| own_stories(stored, prd.stories)).unwrap_or_default();
+        let stories = work_file::stories(&path)
+            .map(|prd| own_stories(stored, prd.stories))
+            .unwrap_or_default();
         if let renamed @ [_, ..] = contract.renamed(&stories).as_slice() {
             let message = format!(
                 "in {}, {} no longer what loop {} started with",
@@ -61,7 +90,10 @@ pub fn adopt_source(stored: &mut StoredLoop, author: Author, contract: &mut Cont
                 words::list_is(renamed),
                 stored.state.id
             );
-            return Err(Error::refused(message, "Start a new loop on the file; passed stories stay passed."));
+            return Err(Error::refused(
+                message,
+                "Start a new loop on the file; passed stories stay passed.",
+            ));
         }
         for story in stories {
             match index.get(story.key()).map(|&at| &mut contract.stories[at]) {
@@ -70,9 +102,15 @@ pub fn adopt_source(stored: &mut StoredLoop, author: Author, contract: &mut Cont
                 None => {
                     // A story that joined as work to do cannot be skipped by a later edit.
                     let joined = &stored.state.runtime.stories.joined;
-                    let was_wanted = joined.iter().any(|it| it.key() == story.key() && it.skipped.is_none());
+                    let was_wanted = joined
+                        .iter()
+                        .any(|it| it.key() == story.key() && it.skipped.is_none());
                     let skipped = if was_wanted { None } else { story.skipped };
-                    contract.stories.push(Story { passes: false, skipped, ..story });
+                    contract.stories.push(Story {
+                        passes: false,
+                        skipped,
+                        ..story
+                    });
                 }
             }
         }
@@ -89,18 +127,29 @@ fn plan(stored: &StoredLoop, path: &Path) -> Result<Plan> {
 }
 
 fn own_stories(stored: &StoredLoop, mut stories: Vec<Story>) -> Vec<Story> {
-    stories.retain(|story| stored.state.story.as_ref().is_none_or(|key| key == story.key()));
+    stories.retain(|story| {
+        stored
+            .state
+            .story
+            .as_ref()
+            .is_none_or(|key| key == story.key())
+    });
     stories
 }
 
 /// Finds the story that `--story` names, and refuses one whose turn has not come.
 fn settle_story(stored: &mut StoredLoop, stories: &[Story]) -> Result<()> {
-    let Some(typed) = &stored.state.story else { return Ok(()) };
+    let Some(typed) = &stored.state.story else {
+        return Ok(());
+    };
     let find = |fits: fn(&str, &str) -> bool| stories.iter().find(|story| fits(story.key(), typed));
     let Some(story) = find(|a, b| a == b).or_else(|| find(str::eq_ignore_ascii_case)) else {
         let keys: Vec<&str> = stories.iter().map(Story::key).collect();
         let message = format!("there is no story {}", words::one_line(typed, 80));
-        return Err(Error::usage(message, format!("The PRD has {}.", words::list(&keys))));
+        return Err(Error::usage(
+            message,
+            format!("The PRD has {}.", words::list(&keys)),
+        ));
     };
     let key = words::one_line(story.key(), 80);
     if let Some(status) = &story.skipped {
@@ -110,15 +159,28 @@ fn settle_story(stored: &mut StoredLoop, stories: &[Story]) -> Result<()> {
         ));
     }
     if story.passes && story.verify.is_empty() {
-        return Err(Error::idle(format!("{key} passes already"), "There is nothing to do."));
+        return Err(Error::idle(
+            format!("{key} passes already"),
+            "There is nothing to do.",
+        ));
     }
-    let is_unmet = |other: &&Story| !other.passes && story.depends_on.iter().any(|it| it == other.key());
-    if let unmet @ [_, ..] = stories.iter().filter(is_unmet).map(Story::key).collect::<Vec<_>>().as_slice() {
+    let is_unmet =
+        |other: &&Story| !other.passes && story.depends_on.iter().any(|it| it == other.key());
+    if let unmet @ [_, ..] = stories
+        .iter()
+        .filter(is_unmet)
+        .map(Story::key)
+        .collect::<Vec<_>>()
+        .as_slice()
+    {
         let message = format!("{key} depends on {}", words::list(unmet));
         let hint = match skip::names(stories.iter().filter(is_unmet)).as_slice() {
             [] => "Run that first, or leave --story out.".to_owned(),
             skipped => {
-                format!("{} skipped: reopen that, or remove the dependency.", words::list_is(skipped))
+                format!(
+                    "{} skipped: reopen that, or remove the dependency.",
+                    words::list_is(skipped)
+                )
             }
         };
         return Err(Error::refused(message, hint));
@@ -128,20 +190,43 @@ fn settle_story(stored: &mut StoredLoop, stories: &[Story]) -> Result<()> {
 }
 
 /// Refuses a new loop that has nothing to do. Returns what else its starter should know.
-pub fn survey_source(stored: &StoredLoop, caller: &Caller, contract: &Contract) -> Result<Vec<String>> {
-    let Some(name) = contract.source.as_ref().map(|path| stored.project.show(path)) else {
+pub fn survey_source(
+    stored: &StoredLoop,
+    caller: &Caller,
+    contract: &Contract,
+) -> Result<Vec<String>> {
+    let Some(name) = contract
+        .source
+        .as_ref()
+        .map(|path| stored.project.show(path))
+    else {
         return Ok(Vec::new());
     };
-    let open = contract.boxes.len() + contract.stories.iter().filter(|story| story.is_open()).count();
+    let open = contract.boxes.len()
+        + contract
+            .stories
+            .iter()
+            .filter(|story| story.is_open())
+            .count();
     if stored.state.playbook.is_some()
-        && stored.work_file().is_none_or(|it| plan(stored, &it).is_ok_and(|it| it.boxes.is_empty()))
+        && stored
+            .work_file()
+            .is_none_or(|it| plan(stored, &it).is_ok_and(|it| it.boxes.is_empty()))
     {
         return Ok(Vec::new());
     }
     if open == 0 && contract.stories.is_empty() {
-        let plan = contract.source.as_ref().map(|path| plan(stored, path)).transpose()?.unwrap_or_default();
+        let plan = contract
+            .source
+            .as_ref()
+            .map(|path| plan(stored, path))
+            .transpose()?
+            .unwrap_or_default();
         return Err(match boxes::passed_over(&plan).trim_start() {
-            "" => Error::idle(format!("every box in {name} is ticked"), "There is nothing to do."),
+            "" => Error::idle(
+                format!("every box in {name} is ticked"),
+                "There is nothing to do.",
+            ),
             passed_over => Error::idle(format!("no box in {name} is open"), passed_over),
         });
     }
@@ -149,19 +234,35 @@ pub fn survey_source(stored: &StoredLoop, caller: &Caller, contract: &Contract) 
     // With checks there is still something to do: the marks may never have been checked.
     if open == 0 && contract.story_commands().is_empty() {
         let hint = format!("For other work, give {} a task.", caller.command("start"));
-        return Err(Error::idle(format!("every story in {name} passes already"), hint));
+        return Err(Error::idle(
+            format!("every story in {name} passes already"),
+            hint,
+        ));
     }
-    let short = stored.state.limit().filter(|&limit| !contract.stories.is_empty() && (limit as usize) < open);
-    let short = short.map(|limit| format!("{open} stories are open, and --max-iterations is {limit}."));
-    let missing = contract.story_commands().into_iter().take(50).filter_map(|command| {
-        let program = checks::missing_program(command, &contract.folder).filter(|it| !it.contains('/'))?;
-        Some(format!(
-            "{} needs {}, which is not on the PATH.",
-            words::commands(&[command]),
-            words::one_line(&program, 80)
-        ))
-    });
-    Ok(left_out.into_iter().chain(short).chain(missing.take(3)).collect())
+    let short = stored
+        .state
+        .limit()
+        .filter(|&limit| !contract.stories.is_empty() && (limit as usize) < open);
+    let short =
+        short.map(|limit| format!("{open} stories are open, and --max-iterations is {limit}."));
+    let missing = contract
+        .story_commands()
+        .into_iter()
+        .take(50)
+        .filter_map(|command| {
+            let program = checks::missing_program(command, &contract.folder)
+                .filter(|it| !it.contains('/'))?;
+            Some(format!(
+                "{} needs {}, which is not on the PATH.",
+                words::commands(&[command]),
+                words::one_line(&program, 80)
+            ))
+        });
+    Ok(left_out
+        .into_iter()
+        .chain(short)
+        .chain(missing.take(3))
+        .collect())
 }
 
 /// Where the agent has filed a plan that has left its `path`: the one changed file that has the plan's name.
@@ -170,10 +271,24 @@ fn moved_plan(stored: &StoredLoop, path: &Path, facts: &Facts) -> Option<String>
         let candidate = stored.project.root.join(name);
         candidate.file_name() == path.file_name() && candidate.is_file()
     };
-    if let Some(known) = stored.state.runtime.boxes.plan_moved_to.as_ref().filter(is_plan) {
+    if let Some(known) = stored
+        .state
+        .runtime
+        .boxes
+        .plan_moved_to
+        .as_ref()
+        .filter(is_plan)
+    {
         return Some(known.clone());
     }
-    match facts.changes.as_ref()?.files.iter().filter(is_plan).collect::<Vec<_>>()[..] {
+    match facts
+        .changes
+        .as_ref()?
+        .files
+        .iter()
+        .filter(is_plan)
+        .collect::<Vec<_>>()[..]
+    {
         [name] => Some(name.clone()),
         _ => None,
     }
@@ -185,10 +300,15 @@ pub fn read_source(stored: &StoredLoop, facts: &mut Facts) {
         Ok(contract) => facts.contract = contract,
         Err(cause) => facts.contract_lost = Some(cause),
     }
-    let Some(mut path) = facts.contract.source.clone().or_else(|| stored.work_file()) else { return };
+    let Some(mut path) = facts.contract.source.clone().or_else(|| stored.work_file()) else {
+        return;
+    };
     if stored.state.strategy() == Strategy::Checklist && !path.exists() {
         facts.plan_moved_to = moved_plan(stored, &path, facts);
-        path = facts.plan_moved_to.as_ref().map_or(path, |name| stored.project.root.join(name));
+        path = facts
+            .plan_moved_to
+            .as_ref()
+            .map_or(path, |name| stored.project.root.join(name));
     }
     facts.is_work_gone = !path.exists();
     facts.names.work = stored.project.show(&path);
@@ -201,11 +321,20 @@ pub fn read_source(stored: &StoredLoop, facts: &mut Facts) {
     };
     if facts.contract.stories.is_empty() && stored.state.strategy() != Strategy::Prd {
         facts.boxes = Some(plan(stored, &path).map_err(explain));
-        let plan = stored.state.playbook.as_ref().and_then(|_| work_file::text(&path).ok());
-        facts.plan = plan.filter(|text| !text.trim().is_empty()).map(|text| words::digest(text.as_bytes()));
+        let plan = stored
+            .state
+            .playbook
+            .as_ref()
+            .and_then(|_| work_file::text(&path).ok());
+        facts.plan = plan
+            .filter(|text| !text.trim().is_empty())
+            .map(|text| words::digest(text.as_bytes()));
     } else {
-        facts.stories =
-            Some(work_file::stories(&path).map(|prd| own_stories(stored, prd.stories)).map_err(explain));
+        facts.stories = Some(
+            work_file::stories(&path)
+                .map(|prd| own_stories(stored, prd.stories))
+                .map_err(explain),
+        );
     }
     facts.patterns = progress::patterns(&stored.progress_file());
 }

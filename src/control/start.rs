@@ -2,7 +2,9 @@
 
 use crate::args::LoopArgs;
 use crate::control::describe::{check_tasks, describe};
-use crate::control::{Outcome, claim, commit, contract, gather, prompting, seal, source, steer, tree, work};
+use crate::control::{
+    Outcome, claim, commit, contract, gather, prompting, seal, source, steer, tree, work,
+};
 use crate::engine::{Agent, Contract, Event, EventKind};
 use crate::error::{Error, Result};
 use crate::evidence::requests;
@@ -59,8 +61,13 @@ pub fn launch(
         let (commits, said) = commit::prepare_commits(&stored, &contract, &others)?;
         // The other branch may have other files.
         let redrawn = contract::build_contract(&mut stored, caller, caller.author, &args.checks)
-            .map_err(|error| Error::refused(error.to_string(), format!("Note: {}", said.join(" "))))?;
-        contract = Contract { commits: Some(commits), ..redrawn };
+            .map_err(|error| {
+                Error::refused(error.to_string(), format!("Note: {}", said.join(" ")))
+            })?;
+        contract = Contract {
+            commits: Some(commits),
+            ..redrawn
+        };
         remarks.extend(said);
     }
     contract.agent = agent;
@@ -69,13 +76,31 @@ pub fn launch(
     if let Some(previous) = previous
         && steer::end(&previous, "Replaced by a new loop.")?.is_some()
     {
-        notes.push(format!("It replaces this session's loop {}, which is cancelled.", previous.state.id));
+        notes.push(format!(
+            "It replaces this session's loop {}, which is cancelled.",
+            previous.state.id
+        ));
     }
     remarks.extend(place_loop(&mut stored, caller, &contract)?);
     remarks.extend(config::ignored_settings(&stored.project));
-    remarks.extend(caller.session.as_ref().and_then(mode_warning).map(str::to_owned));
-    notes.extend(remarks.iter().filter(|it| !it.is_empty()).map(|it| format!("Note: {}", it.trim())));
-    let prompt = caller.session.as_ref().map(|session| prompting::for_turn(&stored, session)).transpose()?;
+    remarks.extend(
+        caller
+            .session
+            .as_ref()
+            .and_then(mode_warning)
+            .map(str::to_owned),
+    );
+    notes.extend(
+        remarks
+            .iter()
+            .filter(|it| !it.is_empty())
+            .map(|it| format!("Note: {}", it.trim())),
+    );
+    let prompt = caller
+        .session
+        .as_ref()
+        .map(|session| prompting::for_turn(&stored, session))
+        .transpose()?;
     let notice = report::started(caller, &stored, &notes);
     Ok((stored, Outcome { notice, prompt }))
 }
@@ -83,9 +108,9 @@ pub fn launch(
 /// What the session's permission mode means for someone who walks away.
 fn mode_warning(session: &Session) -> Option<&'static str> {
     match (session.permission_mode.as_str(), session.attended) {
-        ("plan", _) => {
-            Some("in plan mode the loop works on the plan, runs no check, and pauses when the plan is ready.")
-        }
+        ("plan", _) => Some(
+            "in plan mode the loop works on the plan, runs no check, and pauses when the plan is ready.",
+        ),
         ("default" | "acceptEdits", true) => Some(
             "in this permission mode Claude Code stops to ask about tools that you have not allowed, \
              and the loop waits. Shift+Tab changes the mode.",
@@ -98,17 +123,26 @@ fn mode_warning(session: &Session) -> Option<&'static str> {
 }
 
 /// Saves the new loop, after archiving those that have ended. Returns what else the user should know.
-fn place_loop(stored: &mut StoredLoop, caller: &Caller, contract: &Contract) -> Result<Vec<String>> {
+fn place_loop(
+    stored: &mut StoredLoop,
+    caller: &Caller,
+    contract: &Contract,
+) -> Result<Vec<String>> {
     let (project, snapshot, now) = (stored.project.clone(), gather::snapshot(stored), now());
     stored.state.reason = "Started.".into();
     stored.state.begin(now);
     stored.state.runtime.requests_since = Some(now);
-    stored.state.runtime.requests_before =
-        requests::pending(&project.vault())?.into_iter().map(|it| it.name).collect();
+    stored.state.runtime.requests_before = requests::pending(&project.vault())?
+        .into_iter()
+        .map(|it| it.name)
+        .collect();
     let locked = LockedStore::create(&project)?;
     let Loops { loops, problems } = Loops::of(&project);
     work::ensure_free(stored, caller, &loops)?;
-    for ended in loops.iter().filter(|other| other.state.status.is_finished()) {
+    for ended in loops
+        .iter()
+        .filter(|other| other.state.status.is_finished())
+    {
         locked.archive(&ended.dir, &ended.state, now.date_naive())?;
     }
     stored.dir = locked.free_dir(&stored.state.id)?;

@@ -11,19 +11,29 @@ use crate::sys::clock::now;
 
 pub fn cancel(caller: &Caller, args: &CancelArgs) -> Result<Outcome> {
     caller.ensure_person("cancel")?;
-    let all =
-        Loops::for_id(&caller.project(args.target.folder.ralph_dir.as_deref()), args.target.id.as_deref());
+    let all = Loops::for_id(
+        &caller.project(args.target.folder.ralph_dir.as_deref()),
+        args.target.id.as_deref(),
+    );
     let idle = all.nothing_to(caller, "cancel");
-    let chosen =
-        if args.all { all.loops } else { Vec::from_iter(all.steered(caller, args.target.id.as_deref())?) };
+    let chosen = if args.all {
+        all.loops
+    } else {
+        Vec::from_iter(all.steered(caller, args.target.id.as_deref())?)
+    };
     let mut lines = Vec::new();
     for stored in &chosen {
         // A runner that lives sees to its own agent, and one that was killed cannot.
         if !stored.state.status.is_finished() {
             begin::clear_up_after_runner(stored);
         }
-        let Some(Changed { stored, warning }) = end(stored, "A person cancelled it.")? else { continue };
-        if let Some(session) = caller.session.as_ref().filter(|session| stored.state.belongs_to(&session.id))
+        let Some(Changed { stored, warning }) = end(stored, "A person cancelled it.")? else {
+            continue;
+        };
+        if let Some(session) = caller
+            .session
+            .as_ref()
+            .filter(|session| stored.state.belongs_to(&session.id))
         {
             claim::close(session);
         }
@@ -33,7 +43,11 @@ pub fn cancel(caller: &Caller, args: &CancelArgs) -> Result<Outcome> {
             stored.state.position()
         ));
     }
-    Ok(Outcome::notice(if lines.is_empty() { idle } else { lines.join("\n") }))
+    Ok(Outcome::notice(if lines.is_empty() {
+        idle
+    } else {
+        lines.join("\n")
+    }))
 }
 
 /// Cancels a loop, unless it has already ended.
@@ -49,7 +63,9 @@ pub fn pause(caller: &Caller, target: &Target) -> Result<Outcome> {
     caller.ensure_person("pause")?;
     let all = Loops::of(&caller.project(target.folder.ralph_dir.as_deref()));
     let idle = all.nothing_to(caller, "pause");
-    let Some(found) = all.steered(caller, target.id.as_deref())? else { return Ok(Outcome::notice(idle)) };
+    let Some(found) = all.steered(caller, target.id.as_deref())? else {
+        return Ok(Outcome::notice(idle));
+    };
     let changed = found.update(EventKind::Paused, |stored, _| {
         stored.notice_interruption();
         let going = stored.state.status.is_going();
@@ -68,7 +84,10 @@ pub fn pause(caller: &Caller, target: &Target) -> Result<Outcome> {
             )
         }
         Some(Changed { stored, warning }) => {
-            format!("Ralph: loop {id} paused at {}. {resume} goes on.{warning}", stored.state.position())
+            format!(
+                "Ralph: loop {id} paused at {}. {resume} goes on.{warning}",
+                stored.state.position()
+            )
         }
         None if found.state.status.is_finished() => idle,
         None => format!("Ralph: loop {id} is already paused. {resume} goes on."),

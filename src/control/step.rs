@@ -6,7 +6,9 @@ use crate::control::run::stop;
 use crate::control::{Outcome, Turn, claim, commit, gather, prompting};
 use crate::engine::finished::finished;
 use crate::engine::stories::StoryProgress;
-use crate::engine::{Action, EventKind, Facts, Loop, Phase, Status, Verdict, decide, prompt, stories};
+use crate::engine::{
+    Action, EventKind, Facts, Loop, Phase, Status, Verdict, decide, prompt, stories,
+};
 use crate::error::{Result, warning};
 use crate::evidence::{queue, transcript};
 use crate::loops::{Caller, Session, StoredLoop, notify};
@@ -16,9 +18,16 @@ use crate::sys::clock::now;
 use crate::sys::{job, signal};
 
 /// A session has stopped.
-pub fn step(caller: &Caller, session: &Session, engagement: &Engagement, turn: &Turn) -> Result<Outcome> {
+pub fn step(
+    caller: &Caller,
+    session: &Session,
+    engagement: &Engagement,
+    turn: &Turn,
+) -> Result<Outcome> {
     match &engagement.stored {
-        Some(stored) if !is_ahead_of_wake(stored, turn) => advance(caller, session, stored, Some(turn)),
+        Some(stored) if !is_ahead_of_wake(stored, turn) => {
+            advance(caller, session, stored, Some(turn))
+        }
         _ => Ok(Outcome::default()),
     }
 }
@@ -27,12 +36,21 @@ pub fn step(caller: &Caller, session: &Session, engagement: &Engagement, turn: &
 fn is_ahead_of_wake(stored: &StoredLoop, turn: &Turn) -> bool {
     let own = &stored.state.runtime;
     let waking = own.woken && !turn.chained && !stored.state.status.is_finished();
-    waking.then(|| stored.transcript()).flatten().is_some_and(|transcript| {
-        let opening = [prompt::opening(&stored.state)];
-        let just_now = own.turn_began.is_some_and(|began| (now() - began).num_seconds() < 2);
-        queue::waiting(&transcript, own.transcript.as_ref()).0.iter().any(|text| text.contains(&opening[0]))
-            || (just_now && !transcript::mentions(&transcript, own.transcript.as_ref(), &opening))
-    })
+    waking
+        .then(|| stored.transcript())
+        .flatten()
+        .is_some_and(|transcript| {
+            let opening = [prompt::opening(&stored.state)];
+            let just_now = own
+                .turn_began
+                .is_some_and(|began| (now() - began).num_seconds() < 2);
+            queue::waiting(&transcript, own.transcript.as_ref())
+                .0
+                .iter()
+                .any(|text| text.contains(&opening[0]))
+                || (just_now
+                    && !transcript::mentions(&transcript, own.transcript.as_ref(), &opening))
+        })
 }
 
 /// Judges the turn that ended or, with none, looks whether a loop that is between turns can go on.
@@ -68,7 +86,10 @@ pub fn advance(
         return gone();
     }
     let locked = LockedStore::open(&before.project)?;
-    let Some(mut stored) = before.reread()?.filter(|stored| stored.state.belongs_to(&session.id)) else {
+    let Some(mut stored) = before
+        .reread()?
+        .filter(|stored| stored.state.belongs_to(&session.id))
+    else {
         drop(locked);
         return gone();
     };
@@ -88,7 +109,8 @@ pub fn advance(
         notes = warning("This was not logged", stored.flush_record(&locked, None));
     } else {
         if rests(&stored)
-            || (old.iteration(), old.runtime.turn) != (before.state.iteration(), before.state.runtime.turn)
+            || (old.iteration(), old.runtime.turn)
+                != (before.state.iteration(), before.state.runtime.turn)
         {
             // Another process has dealt with this turn.
             return Ok(Outcome::default());
@@ -114,7 +136,10 @@ pub fn advance(
     }
     if evidence.facts.contract.commits.is_some() {
         // Git's hooks can take long, and a cancel in that time wins too.
-        stored = stored.reread()?.filter(|latest| latest.state.status.is_finished()).unwrap_or(stored);
+        stored = stored
+            .reread()?
+            .filter(|latest| latest.state.status.is_finished())
+            .unwrap_or(stored);
     }
     if stored.state.status.is_finished() && (turn.is_some() || !session.attended) {
         claim::close(session);
@@ -122,13 +147,19 @@ pub fn advance(
     let prompt = (stored.state.status == Status::Running)
         .then(|| prompting::for_turn(&stored, session))
         .transpose()?;
-    Ok(Outcome { notice: report::line(caller, &stored) + &notes, prompt })
+    Ok(Outcome {
+        notice: report::line(caller, &stored) + &notes,
+        prompt,
+    })
 }
 
 /// Takes the marks off the stories that were refused. One that stays is refused again at the next Stop.
 fn send_back(locked: &LockedStore, state: &Loop, facts: &Facts) -> String {
     let progress = stories::progress(state, facts);
-    let refused = progress.as_ref().map(StoryProgress::refused).filter(|keys| !keys.is_empty());
+    let refused = progress
+        .as_ref()
+        .map(StoryProgress::refused)
+        .filter(|keys| !keys.is_empty());
     let reopened = refused
         .zip(facts.contract.source.as_ref())
         .map_or(Ok(()), |(keys, path)| locked.reopen_stories(path, &keys));
@@ -148,8 +179,16 @@ fn record(
     let old = stored.state.clone();
     stored.state.apply(&evidence.facts, verdict);
     let judged = old.runtime.turn == Phase::Open && stored.state.runtime.turn == Phase::Closed;
-    stored.state.runtime.transcript_path.clone_from(&session.transcript);
-    stored.state.runtime.requests_before.clone_from(&evidence.requests.pending);
+    stored
+        .state
+        .runtime
+        .transcript_path
+        .clone_from(&session.transcript);
+    stored
+        .state
+        .runtime
+        .requests_before
+        .clone_from(&evidence.requests.pending);
     evidence.snapshot.take_if(|_| !judged);
     let mut said = String::new();
     if verdict.action == Action::Continue {
@@ -180,12 +219,19 @@ fn record(
         Status::Paused => Some(EventKind::Paused),
         _ => Some(EventKind::Ended),
     };
-    let flush_record =
-        || evidence.requests.keep(locked, stored).and_then(|()| stored.flush_record(locked, kind));
+    let flush_record = || {
+        evidence
+            .requests
+            .keep(locked, stored)
+            .and_then(|()| stored.flush_record(locked, kind))
+    };
     let (Err(error), ()) = job::side_by_side(flush_record, keep_snapshot) else {
         return Ok(Some(said));
     };
-    let problem = format!("The last iteration could not be recorded: {}", error.render());
+    let problem = format!(
+        "The last iteration could not be recorded: {}",
+        error.render()
+    );
     if stored.state.status.is_finished() {
         return Ok(Some(format!(" {problem}")));
     }

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use crate::control::{Outcome, claim, step};
 use crate::engine::{
-    APPROVED, EventKind, PENDING_APPROVAL, Phase, REJECTED, RequestStatus, Status, WaitReason, waits,
+    APPROVED, EventKind, PENDING_APPROVAL, Phase, REJECTED, RequestStatus, Status, WaitReason,
+    waits,
 };
 use crate::error::Result;
 use crate::evidence::queue;
@@ -43,15 +44,18 @@ fn concerned(caller: &Caller, session: &Session) -> Option<StoredLoop> {
 /// Waits for the verdict on `stop`, and then for as long as the loop rests.
 pub fn wait(caller: &Caller, session: &Session, stop: &str) -> Result<Outcome> {
     let started = Instant::now();
-    let host =
-        session.pid.or_else(platform::parent).map(|pid| (pid, platform::birth(pid).map(|it| it.token)));
+    let host = session
+        .pid
+        .or_else(platform::parent)
+        .map(|pid| (pid, platform::birth(pid).map(|it| it.token)));
     while concerned(caller, session).is_some()
         && !stop_gate::has_passed(&session.id, stop)?
         && started.elapsed() < FOR_STOP
     {
         std::thread::sleep(Duration::from_millis(10));
     }
-    let Some(mut stored) = concerned(caller, session).filter(|stored| stays(stored, session)) else {
+    let Some(mut stored) = concerned(caller, session).filter(|stored| stays(stored, session))
+    else {
         return Ok(Outcome::default());
     };
     let Some(_lock) = stop_gate::become_waiter(&session.id, FOR_WAITER)? else {
@@ -60,13 +64,17 @@ pub fn wait(caller: &Caller, session: &Session, stop: &str) -> Result<Outcome> {
     let mut seen = String::new();
     let mut troubled: Option<Instant> = None;
     while !signal::asked_to_end()
-        && host.as_ref().is_none_or(|(pid, birth)| platform::birth(*pid).map(|it| it.token) == *birth)
+        && host
+            .as_ref()
+            .is_none_or(|(pid, birth)| platform::birth(*pid).map(|it| it.token) == *birth)
     {
         let watched = WatchedFiles::of(&stored);
         let has_lasted = |limit| troubled.is_some_and(|since| since.elapsed() >= limit);
         let mut trouble = false;
         match look(&stored, session) {
-            Ok(Sight::Over(Some(ended))) if ended.state.status.is_finished() && !session.attended => {
+            Ok(Sight::Over(Some(ended)))
+                if ended.state.status.is_finished() && !session.attended =>
+            {
                 return Ok(Outcome::notice(report::line(caller, &ended)));
             }
             Ok(Sight::Over(state))
@@ -75,7 +83,10 @@ pub fn wait(caller: &Caller, session: &Session, stop: &str) -> Result<Outcome> {
                 break;
             }
             Ok(Sight::Resting(latest)) => stored = latest,
-            Ok(Sight::Ready { stored: ready, vanished }) if has_lasted(SETTLING) || !vanished => {
+            Ok(Sight::Ready {
+                stored: ready,
+                vanished,
+            }) if has_lasted(SETTLING) || !vanished => {
                 let outcome = step::advance(caller, session, &ready, None)?;
                 if outcome.prompt.is_some() {
                     // A loop that was resumed from its limit is the session's again.
@@ -140,8 +151,13 @@ pub fn readiness(stored: &StoredLoop) -> Result<Option<Ready>> {
     Ok(match stored.state.status {
         Status::Running => Some(Ready { vanished: false }),
         Status::Waiting => recall::with_facts(stored, |facts| {
-            let vanished = facts.requests.iter().any(|request| request.status == RequestStatus::Vanished);
-            waits(&stored.state, facts).is_none().then_some(Ready { vanished })
+            let vanished = facts
+                .requests
+                .iter()
+                .any(|request| request.status == RequestStatus::Vanished);
+            waits(&stored.state, facts)
+                .is_none()
+                .then_some(Ready { vanished })
         })?,
         _ => None,
     })
@@ -150,25 +166,37 @@ pub fn readiness(stored: &StoredLoop) -> Result<Option<Ready>> {
 /// The host hands the agent news of a background task by itself, but a headless one first waits for this hook.
 fn holds_up_news(stored: &StoredLoop, seen: &mut String) -> bool {
     let own = &stored.state.runtime;
-    let Some(path) =
-        own.transcript_path.as_ref().filter(|_| matches!(own.awaited, Some(WaitReason::Background { .. })))
+    let Some(path) = own
+        .transcript_path
+        .as_ref()
+        .filter(|_| matches!(own.awaited, Some(WaitReason::Background { .. })))
     else {
         return false;
     };
     let has_grown = std::mem::replace(seen, file::stamp_of(path)) != *seen;
-    let queued =
-        stored.transcript().filter(|_| has_grown).map(|it| queue::waiting(&it, own.transcript.as_ref()).0);
-    queued.iter().flatten().any(|text| text.contains("<task-notification>"))
+    let queued = stored
+        .transcript()
+        .filter(|_| has_grown)
+        .map(|it| queue::waiting(&it, own.transcript.as_ref()).0);
+    queued
+        .iter()
+        .flatten()
+        .any(|text| text.contains("<task-notification>"))
 }
 
 fn give_up(caller: &Caller, stored: &StoredLoop) -> Result<Outcome> {
     let changed = stored.update(EventKind::Paused, |StoredLoop { state, .. }, _| {
         let waiting = state.status == Status::Waiting;
         state.cut_short(now());
-        state.pause(WaitReason::Help, &format!("It waited {DAYS} days. {}", state.reason));
+        state.pause(
+            WaitReason::Help,
+            &format!("It waited {DAYS} days. {}", state.reason),
+        );
         Ok(waiting)
     })?;
-    Ok(changed.map(|changed| Outcome::notice(report::line(caller, &changed.stored))).unwrap_or_default())
+    Ok(changed
+        .map(|changed| Outcome::notice(report::line(caller, &changed.stored)))
+        .unwrap_or_default())
 }
 
 /// Stamps are polled, which works on synced and network folders too.
@@ -178,8 +206,14 @@ impl WatchedFiles {
     pub fn of(stored: &StoredLoop) -> Self {
         let vault = stored.project.vault();
         let folders = [PENDING_APPROVAL, APPROVED, REJECTED].map(|name| vault.join(name));
-        let paths = folders.into_iter().chain([stored.dir.state(), stored.folders().source]);
-        Self(paths.map(|path| (path.clone(), file::stamp_of(&path))).collect())
+        let paths = folders
+            .into_iter()
+            .chain([stored.dir.state(), stored.folders().source]);
+        Self(
+            paths
+                .map(|path| (path.clone(), file::stamp_of(&path)))
+                .collect(),
+        )
     }
 
     pub fn until_changed(&self, limit: Duration) {
@@ -187,7 +221,10 @@ impl WatchedFiles {
         std::thread::sleep(TICK);
         while start.elapsed() < limit
             && !signal::asked_to_end()
-            && self.0.iter().all(|(path, stamp)| file::stamp_of(path) == *stamp)
+            && self
+                .0
+                .iter()
+                .all(|(path, stamp)| file::stamp_of(path) == *stamp)
         {
             std::thread::sleep(TICK);
         }

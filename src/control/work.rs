@@ -36,7 +36,10 @@ pub fn choose_strategy(stored: &mut StoredLoop) -> Result<()> {
     strategy::choose_strategy(&mut stored.state, inbox.as_deref());
     match stored.state.strategy() {
         Strategy::Prd => {
-            _ = stored.state.prd_file.get_or_insert_with(|| stored.project.show(&stored.project.prd()));
+            _ = stored
+                .state
+                .prd_file
+                .get_or_insert_with(|| stored.project.show(&stored.project.prd()));
         }
         Strategy::Checklist => {
             _ = stored
@@ -52,10 +55,18 @@ pub fn choose_strategy(stored: &mut StoredLoop) -> Result<()> {
 
 /// An orchestrator may give only the file name of a task that is in a subfolder.
 fn find_in_subfolder(stored: &mut StoredLoop, inbox: &[String]) {
-    let Some(name) = stored.state.task_file.as_deref() else { return };
-    if let [task] = inbox.iter().filter(|task| file_name(task) == name).collect::<Vec<_>>()[..]
+    let Some(name) = stored.state.task_file.as_deref() else {
+        return;
+    };
+    if let [task] = inbox
+        .iter()
+        .filter(|task| file_name(task) == name)
+        .collect::<Vec<_>>()[..]
         && task != name
-        && stored.folders().survey(&stored.state).is_ok_and(|it| it.at(Whereabouts::Missing) == [name])
+        && stored
+            .folders()
+            .survey(&stored.state)
+            .is_ok_and(|it| it.at(Whereabouts::Missing) == [name])
     {
         stored.state.task_file = Some(task.clone());
         stored.state.runtime.tasks.tasks_are_paths = true;
@@ -81,17 +92,28 @@ pub fn ensure_free<'a>(
     let mut rivals = others
         .into_iter()
         .filter(|other| other.state.id != stored.state.id && !other.state.status.is_finished());
-    let Some((stored, work)) = rivals.find_map(|other| Some((other, shared_work(stored, other)?))) else {
+    let Some((stored, work)) = rivals.find_map(|other| Some((other, shared_work(stored, other)?)))
+    else {
         return Ok(());
     };
     let other = &stored.state;
-    let message = format!("loop {} ({}) already holds {work}", other.id, other.status.label());
-    let (resume, cancel) = (report::resume_command(caller, stored), caller.command("cancel"));
+    let message = format!(
+        "loop {} ({}) already holds {work}",
+        other.id,
+        other.status.label()
+    );
+    let (resume, cancel) = (
+        report::resume_command(caller, stored),
+        caller.command("cancel"),
+    );
     Err(Error::refused(
         message,
         match other.status {
             Status::Paused => {
-                format!("{resume} {0} goes on with it; {cancel} {0} ends it.", other.id)
+                format!(
+                    "{resume} {0} goes on with it; {cancel} {0} ends it.",
+                    other.id
+                )
             }
             _ => format!("{cancel} {} ends it.", other.id),
         },
@@ -105,11 +127,14 @@ fn shared_work(stored: &StoredLoop, other: &StoredLoop) -> Option<String> {
     }
     if let Some(file) = stored.work_file() {
         // Worktrees have copies of one PRD, and each may take a story. Each has a plan of its own.
-        let apart = state.story.is_some() && other.state.story.is_some() && state.story != other.state.story;
+        let apart = state.story.is_some()
+            && other.state.story.is_some()
+            && state.story != other.state.story;
         let is_copy = state.prd_file.is_some() && state.prd_file == other.state.prd_file && !apart;
         return (other.work_file()? == file || is_copy).then(|| stored.project.show(&file));
     }
-    let is_twin = state.runtime.run.is_some() && other.state.runtime.run.is_some() && other.has_session();
+    let is_twin =
+        state.runtime.run.is_some() && other.state.runtime.run.is_some() && other.has_session();
     if is_twin && is_beside && state.task() == other.state.task() {
         return Some("this task".to_owned());
     }
@@ -117,17 +142,24 @@ fn shared_work(stored: &StoredLoop, other: &StoredLoop) -> Option<String> {
     if matches!(mine, HeldTasks::None) || task_root(stored).0 != task_root(other).0 {
         return None;
     }
-    let first_in =
-        |tasks: &[String], stored: &HeldTasks| tasks.iter().find(|task| stored.contains(task)).cloned();
+    let first_in = |tasks: &[String], stored: &HeldTasks| {
+        tasks.iter().find(|task| stored.contains(task)).cloned()
+    };
     let all_of_theirs = || format!("all of {}", other.names().source);
     match (&mine, &theirs) {
         (HeldTasks::None, _) | (_, HeldTasks::None) => None,
         (HeldTasks::Folder(a), HeldTasks::Folder(b)) => {
             (a.starts_with(b) || b.starts_with(a)).then(all_of_theirs)
         }
-        (HeldTasks::Named(tasks), HeldTasks::Folder(_)) => first_in(tasks, &theirs).map(|_| all_of_theirs()),
-        (HeldTasks::Folder(_), HeldTasks::Named(tasks)) => first_in(tasks, &mine).map(|_| words::list(tasks)),
-        (HeldTasks::Named(tasks), _) => first_in(tasks, &theirs).map(|task| words::one_line(&task, 120)),
+        (HeldTasks::Named(tasks), HeldTasks::Folder(_)) => {
+            first_in(tasks, &theirs).map(|_| all_of_theirs())
+        }
+        (HeldTasks::Folder(_), HeldTasks::Named(tasks)) => {
+            first_in(tasks, &mine).map(|_| words::list(tasks))
+        }
+        (HeldTasks::Named(tasks), _) => {
+            first_in(tasks, &theirs).map(|task| words::one_line(&task, 120))
+        }
     }
 }
 
@@ -155,5 +187,10 @@ pub fn held_tasks(stored: &StoredLoop) -> HeldTasks {
     if named.is_empty() {
         return HeldTasks::Folder(prefix);
     }
-    HeldTasks::Named(named.into_iter().map(|task| format!("{prefix}{}", words::composed(task))).collect())
+    HeldTasks::Named(
+        named
+            .into_iter()
+            .map(|task| format!("{prefix}{}", words::composed(task)))
+            .collect(),
+    )
 }

@@ -26,7 +26,12 @@ impl std::str::FromStr for AgentKind {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        match name.trim().to_lowercase().replace(['-', '_', ' '], "").as_str() {
+        match name
+            .trim()
+            .to_lowercase()
+            .replace(['-', '_', ' '], "")
+            .as_str()
+        {
             "claude" | "claudecode" => Ok(Self::Claude),
             "opencode" => Ok(Self::OpenCode),
             _ => Err(format!(

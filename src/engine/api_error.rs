@@ -14,7 +14,8 @@ const SLACK: u64 = 2;
 /// or for what reads like a usage limit, a little longer than the five hours that such a limit commonly lasts.
 const MOST_DOUBTFUL_TRIES: u32 = 8;
 const MOST_TRIES_AT_A_USAGE_LIMIT: u32 = 40;
-const SHORTER_REPLIES: &str = "Your last reply was cut off at the limit on output. Work in smaller steps.";
+const SHORTER_REPLIES: &str =
+    "Your last reply was cut off at the limit on output. Work in smaller steps.";
 
 /// An error as the agent's CLI reports it. What the agent or a tool says about limits never comes here.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,14 +35,23 @@ impl ApiError {
             "" | "unknown" => wording::kind_of(text).unwrap_or(kind),
             known => known,
         };
-        Self { kind: kind.to_owned(), text: text.to_owned(), resets_at, is_guess: false }
+        Self {
+            kind: kind.to_owned(),
+            text: text.to_owned(),
+            resets_at,
+            is_guess: false,
+        }
     }
 
     /// The API's error that the output of a failed command seems to end with.
     pub fn guess(stdout: &str, stderr: &str) -> Option<Self> {
-        let mut read =
-            wording::error_lines(stdout, stderr).into_iter().map(|line| Self::reported("", line, None));
-        read.find(Self::is_of_the_api).map(|failure| Self { is_guess: true, ..failure })
+        let mut read = wording::error_lines(stdout, stderr)
+            .into_iter()
+            .map(|line| Self::reported("", line, None));
+        read.find(Self::is_of_the_api).map(|failure| Self {
+            is_guess: true,
+            ..failure
+        })
     }
 
     /// The kind of error that an HTTP status stands for.
@@ -71,7 +81,10 @@ impl ApiError {
     }
 
     fn may_pass(&self) -> bool {
-        matches!(self.kind.as_str(), "rate_limit" | "server_error" | "overloaded" | "unknown")
+        matches!(
+            self.kind.as_str(),
+            "rate_limit" | "server_error" | "overloaded" | "unknown"
+        )
     }
 
     /// When the limit ends, if that is still to come. No wording changes that, but a bad key stays bad.
@@ -93,29 +106,52 @@ impl ApiError {
 }
 
 pub fn decide_api_error(state: &Loop, failure: &ApiError, now: Time) -> Verdict {
-    let said =
-        words::one_line(if failure.text.trim().is_empty() { &failure.kind } else { &failure.text }, 200);
+    let said = words::one_line(
+        if failure.text.trim().is_empty() {
+            &failure.kind
+        } else {
+            &failure.text
+        },
+        200,
+    );
     let said = said.trim_end_matches('.');
     let tries = state.runtime.streaks.api_failures;
     let wait = |until: Time| {
-        let reason =
-            format!("The API failed: {said}. It can be tried again at {}.", words::moment(until, now));
-        (Action::Wait(WaitReason::Api { until, after_crash: false }), reason)
+        let reason = format!(
+            "The API failed: {said}. It can be tried again at {}.",
+            words::moment(until, now)
+        );
+        (
+            Action::Wait(WaitReason::Api {
+                until,
+                after_crash: false,
+            }),
+            reason,
+        )
     };
     let (action, reason) = if let Some(reset) = failure.reset_after(now) {
         wait(after(reset, SLACK))
     } else if failure.is_final() {
-        (Action::End(Status::Error), format!("The API refused, and waiting would not help: {said}."))
+        (
+            Action::End(Status::Error),
+            format!("The API refused, and waiting would not help: {said}."),
+        )
     } else if !failure.may_pass() && !failure.is_overlong_reply() {
         (
             Action::Wait(WaitReason::Help),
             format!("The API failed, and would fail the same way again: {said}."),
         )
     } else if failure.most_tries().is_some_and(|most| tries >= most) {
-        (Action::End(Status::Error), format!("The API still failed after {tries} more tries: {said}."))
+        (
+            Action::End(Status::Error),
+            format!("The API still failed after {tries} more tries: {said}."),
+        )
     } else {
         // A reset time can pass while the limit holds.
-        wait(after(now, (FIRST_BACK_OFF << tries.min(16)).min(LONGEST_BACK_OFF)))
+        wait(after(
+            now,
+            (FIRST_BACK_OFF << tries.min(16)).min(LONGEST_BACK_OFF),
+        ))
     };
     let feedback = &state.runtime.feedback;
     if failure.is_overlong_reply() && !feedback.contains(SHORTER_REPLIES) {
@@ -136,12 +172,18 @@ mod tests {
     }
 
     fn until(seconds: u64) -> Action {
-        Action::Wait(WaitReason::Api { until: after(Time::default(), seconds), after_crash: false })
+        Action::Wait(WaitReason::Api {
+            until: after(Time::default(), seconds),
+            after_crash: false,
+        })
     }
 
     #[test]
     fn a_limit_is_waited_out_until_its_reset() {
-        assert_eq!(action("rate_limit", "You've hit your limit", Some(5000), 0), until(5002));
+        assert_eq!(
+            action("rate_limit", "You've hit your limit", Some(5000), 0),
+            until(5002)
+        );
     }
 
     #[test]
@@ -157,25 +199,47 @@ mod tests {
             ("authentication_failed", ""),
             ("billing_error", ""),
             ("rate_limit", "You've hit your monthly spend limit."),
-            ("rate_limit", "Your usage allocation has been disabled by your admin · ask your admin"),
+            (
+                "rate_limit",
+                "Your usage allocation has been disabled by your admin · ask your admin",
+            ),
             ("rate_limit", "This service is disabled for your org"),
             ("rate_limit", "Your seat type doesn't include usage credits"),
             ("rate_limit", "You're out of usage credits"),
         ] {
-            assert_eq!(action(kind, text, None, 0), Action::End(Status::Error), "{text}");
+            assert_eq!(
+                action(kind, text, None, 0),
+                Action::End(Status::Error),
+                "{text}"
+            );
         }
-        for (kind, text) in
-            [("invalid_request", "Prompt is too long"), ("unknown", "API Error: 422 no such field")]
-        {
+        for (kind, text) in [
+            ("invalid_request", "Prompt is too long"),
+            ("unknown", "API Error: 422 no such field"),
+        ] {
             assert_eq!(action(kind, text, None, 0), Action::Wait(WaitReason::Help));
         }
     }
 
     #[test]
     fn a_reset_ahead_beats_any_wording_but_not_a_bad_key() {
-        assert_eq!(action("rate_limit", "You've hit your monthly spend limit.", Some(5000), 0), until(5002));
-        assert_eq!(action("", "Credit balance is too low", Some(5000), 0), until(5002));
-        assert_eq!(action("authentication_failed", "", Some(5000), 0), Action::End(Status::Error));
+        assert_eq!(
+            action(
+                "rate_limit",
+                "You've hit your monthly spend limit.",
+                Some(5000),
+                0
+            ),
+            until(5002)
+        );
+        assert_eq!(
+            action("", "Credit balance is too low", Some(5000), 0),
+            until(5002)
+        );
+        assert_eq!(
+            action("authentication_failed", "", Some(5000), 0),
+            Action::End(Status::Error)
+        );
         let both = "You've hit your individual spend limit · your 5-hour limit resets 9:11pm";
         assert_eq!(action("rate_limit", both, Some(900), 0), until(1005));
     }
@@ -194,7 +258,10 @@ mod tests {
                 state.fail(&decide_api_error(&state, &failure, now), now);
                 assert_eq!(state.status, Status::Waiting);
             }
-            assert_eq!(decide_api_error(&state, &failure, now).action, Action::End(Status::Error));
+            assert_eq!(
+                decide_api_error(&state, &failure, now).action,
+                Action::End(Status::Error)
+            );
         }
     }
 }

@@ -10,15 +10,27 @@ use crate::text::words::list;
 /// Notes how the plan stands at the end of a turn.
 pub fn note_boxes(state: &mut Loop, facts: &Facts, plan: &Plan) {
     state.runtime.tasks_left = open_labels(&plan.boxes);
-    let unticked = [state.runtime.tasks_left.clone(), removed(state, facts, plan)].concat();
-    state.runtime.boxes =
-        PlanNotes { unticked_boxes: Some(unticked), plan_moved_to: facts.plan_moved_to.clone() };
+    let unticked = [
+        state.runtime.tasks_left.clone(),
+        removed(state, facts, plan),
+    ]
+    .concat();
+    state.runtime.boxes = PlanNotes {
+        unticked_boxes: Some(unticked),
+        plan_moved_to: facts.plan_moved_to.clone(),
+    };
 }
 
 /// The boxes that were open, and are no longer in the plan. Each box of the plan stands for one earlier box at most.
 fn removed(state: &Loop, facts: &Facts, plan: &Plan) -> Vec<String> {
     let mut labels: Vec<String> = plan.boxes.iter().chain(&plan.skipped).map(label).collect();
-    let mut unmatched = state.runtime.boxes.unticked_boxes.as_ref().unwrap_or(&facts.contract.boxes).clone();
+    let mut unmatched = state
+        .runtime
+        .boxes
+        .unticked_boxes
+        .as_ref()
+        .unwrap_or(&facts.contract.boxes)
+        .clone();
     let rules: [fn(&str, &str) -> bool; 2] = [|label, old| label == old, adds_a_note];
     for is_same_box in rules {
         unmatched.retain(|old| {
@@ -31,7 +43,9 @@ fn removed(state: &Loop, facts: &Facts, plan: &Plan) -> Vec<String> {
 
 /// Agents add notes to the end of a box. "Add login (see auth.rs)" is still "Add login", and "Add login limits" is not.
 fn adds_a_note(label: &str, old: &str) -> bool {
-    label.strip_prefix(old).is_some_and(|rest| !rest.trim_start().starts_with(char::is_alphanumeric))
+    label
+        .strip_prefix(old)
+        .is_some_and(|rest| !rest.trim_start().starts_with(char::is_alphanumeric))
 }
 
 /// Sentences about the boxes that are passed over, or nothing.
@@ -39,7 +53,11 @@ pub fn passed_over(plan: &Plan) -> String {
     let named = |why: &str, boxes: &[Checkbox]| {
         let describe = |it: &Checkbox| format!("{} (line {})", label(it), it.line);
         let names: Vec<String> = boxes.iter().map(describe).collect();
-        if names.is_empty() { String::new() } else { format!(" {why}: {}.", list(&names)) }
+        if names.is_empty() {
+            String::new()
+        } else {
+            format!(" {why}: {}.", list(&names))
+        }
     };
     named("Marked as skipped", &plan.skipped)
         + &named("Not counted, in a code block or comment", &plan.hidden)
@@ -49,20 +67,35 @@ pub fn passed_over(plan: &Plan) -> String {
 pub fn left_undone(state: &Loop, facts: &Facts, plan: &Plan) -> String {
     match removed(state, facts, plan).as_slice() {
         [] => passed_over(plan),
-        gone => format!(" Removed or reworded, and never ticked: {}.{}", list(gone), passed_over(plan)),
+        gone => format!(
+            " Removed or reworded, and never ticked: {}.{}",
+            list(gone),
+            passed_over(plan)
+        ),
     }
 }
 
 pub fn by_boxes(state: &Loop, facts: &Facts, plan: &Plan) -> Completion {
     let (file, undone) = (&facts.names.work, left_undone(state, facts, plan));
-    let (all, done) = (plan.boxes.len(), plan.boxes.iter().filter(|it| it.done).count());
+    let (all, done) = (
+        plan.boxes.len(),
+        plan.boxes.iter().filter(|it| it.done).count(),
+    );
     if all == 0 {
-        open(format!("{file} has no boxes left."), "Put them back, and tick each when it is done.")
+        open(
+            format!("{file} has no boxes left."),
+            "Put them back, and tick each when it is done.",
+        )
     } else if done < all {
-        open(format!("{done} of {all} boxes in {file} are ticked.{undone}"), "")
+        open(
+            format!("{done} of {all} boxes in {file} are ticked.{undone}"),
+            "",
+        )
     } else if undone.is_empty() {
         Completion::Done(format!("Every box in {file} is ticked."))
     } else {
-        Completion::Done(format!("No box in {file} is left open, but not all were ticked.{undone}"))
+        Completion::Done(format!(
+            "No box in {file} is left open, but not all were ticked.{undone}"
+        ))
     }
 }

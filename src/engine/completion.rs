@@ -8,7 +8,9 @@ use crate::engine::promise::Reading;
 use crate::engine::stories::StoryProgress;
 use crate::engine::tasks::by_files;
 use crate::engine::transitions::INTERRUPTED;
-use crate::engine::{CheckFailure, Checked, Facts, Loop, Mode, Pass, Strategy, promise, stories, struggle};
+use crate::engine::{
+    CheckFailure, Checked, Facts, Loop, Mode, Pass, Strategy, promise, stories, struggle,
+};
 use crate::text::words;
 use crate::text::words::{list, list_is};
 
@@ -34,9 +36,9 @@ fn unchecked(state: &Loop, facts: &Facts) -> Completion {
     }
     if facts.planning {
         return match reading() {
-            Reading::Claimed(_) => {
-                Completion::NeedsPerson("Plan ready. Review it, and leave plan mode to carry it out.".into())
-            }
+            Reading::Claimed(_) => Completion::NeedsPerson(
+                "Plan ready. Review it, and leave plan mode to carry it out.".into(),
+            ),
             _ if facts.message.is_none() => Completion::AsBefore,
             _ => open("The plan is not ready yet.", ""),
         };
@@ -49,9 +51,12 @@ fn unchecked(state: &Loop, facts: &Facts) -> Completion {
         (_, Some(Ok(plan)), _) if plan.boxes.is_empty() && state.playbook.is_some() => None,
         // A plan that has gone was most likely filed away. The agent gets one turn to put a PRD back.
         (Some(Err(cause)), ..) | (_, Some(Err(cause)), _)
-            if facts.is_work_gone && (facts.boxes.is_some() || state.runtime.streaks.was_work_gone) =>
+            if facts.is_work_gone
+                && (facts.boxes.is_some() || state.runtime.streaks.was_work_gone) =>
         {
-            Some(Completion::NeedsPerson(format!("{cause} Put it back, or cancel the loop.")))
+            Some(Completion::NeedsPerson(format!(
+                "{cause} Put it back, or cancel the loop."
+            )))
         }
         (Some(Err(cause)), ..) | (_, Some(Err(cause)), _) => {
             Some(open(cause, "Mend or restore that file first."))
@@ -66,7 +71,10 @@ fn unchecked(state: &Loop, facts: &Facts) -> Completion {
         (Some(Completion::Open { reason, advice }), _)
             if state.mode() != Some(Mode::Plan) && matches!(reading(), Reading::Claimed(_)) =>
         {
-            open(reason, format!("A promise does not end this loop; only the files do. {advice}"))
+            open(
+                reason,
+                format!("A promise does not end this loop; only the files do. {advice}"),
+            )
         }
         (Some(completion), _) => completion,
         (None, Strategy::Verify) if facts.contract.verify.is_empty() => Completion::NeedsPerson(
@@ -100,17 +108,21 @@ fn by_promise(state: &Loop, facts: &Facts, reading: &Reading) -> Completion {
         Reading::Claimed(_) if bare && promise::blocked(facts.message()).is_some() => {
             open("The agent promised, but also said that it is blocked.", "")
         }
-        Reading::Claimed(_) if bare && struggle::doubts_a_promise(state, facts) => Completion::Doubted,
+        Reading::Claimed(_) if bare && struggle::doubts_a_promise(state, facts) => {
+            Completion::Doubted
+        }
         Reading::Claimed(phrase) if bare => {
             Completion::Done(format!("The agent promised {phrase} (its word alone)."))
         }
         Reading::Claimed(phrase) => Completion::Done(format!("The agent promised {phrase}.")),
-        Reading::Mentioned => {
-            open("The promise was mentioned, not claimed.", "To claim, put the tag alone on the last line.")
-        }
-        Reading::Other(phrase) => {
-            open(format!("The agent promised {phrase}, not {}.", state.promises()[0]), "")
-        }
+        Reading::Mentioned => open(
+            "The promise was mentioned, not claimed.",
+            "To claim, put the tag alone on the last line.",
+        ),
+        Reading::Other(phrase) => open(
+            format!("The agent promised {phrase}, not {}.", state.promises()[0]),
+            "",
+        ),
         Reading::Absent => open("No promise yet.", ""),
     }
 }
@@ -124,10 +136,13 @@ fn by_plan(state: &Loop, facts: &Facts, reading: &Reading) -> Option<Completion>
     match &facts.plan {
         _ if facts.message.is_none() || matches!(reading, Reading::Claimed(_)) => None,
         None => Some(open(format!("There is no {plan} yet."), "")),
-        now if *now != state.runtime.plan => {
-            Some(open(format!("{plan} changed in this turn."), "Review it afresh."))
-        }
-        _ if was_free => Some(Completion::Done(format!("A whole turn left {plan} unchanged."))),
+        now if *now != state.runtime.plan => Some(open(
+            format!("{plan} changed in this turn."),
+            "Review it afresh.",
+        )),
+        _ if was_free => Some(Completion::Done(format!(
+            "A whole turn left {plan} unchanged."
+        ))),
         _ => Some(open(format!("The review of {plan} was cut short."), "")),
     }
 }
@@ -146,19 +161,38 @@ fn by_stories(progress: &StoryProgress) -> Completion {
 /// Holds a claim to the contract. Without a result that says "passed", it does not stand.
 fn by_contract(state: &Loop, facts: &Facts, claim: &str) -> Completion {
     let contract = &facts.contract;
-    let refused = |cause: String| if claim.is_empty() { cause } else { format!("Claim refused. {cause}") };
+    let refused = |cause: String| {
+        if claim.is_empty() {
+            cause
+        } else {
+            format!("Claim refused. {cause}")
+        }
+    };
     let mut grounds = vec![claim.to_owned()];
     match &facts.checked {
         _ if !contract.has_checks() => {}
-        Some(Checked::Failed { command, fault: fault @ CheckFailure::CannotRun(_), .. }) => {
+        Some(Checked::Failed {
+            command,
+            fault: fault @ CheckFailure::CannotRun(_),
+            ..
+        }) => {
             return Completion::NeedsPerson(fault.describe(command));
         }
-        Some(Checked::Passed(Pass { added, without_tests })) => {
+        Some(Checked::Passed(Pass {
+            added,
+            without_tests,
+        })) => {
             if !contract.verify.is_empty() {
-                grounds.push(format!("Ralph ran {}: passed.", words::commands(&contract.verify)));
+                grounds.push(format!(
+                    "Ralph ran {}: passed.",
+                    words::commands(&contract.verify)
+                ));
             }
             if !without_tests.is_empty() {
-                grounds.push(format!("But {} ran no test.", words::commands(without_tests)));
+                grounds.push(format!(
+                    "But {} ran no test.",
+                    words::commands(without_tests)
+                ));
             }
             if !contract.protect.is_empty() {
                 grounds.push("The protected files are unchanged.".into());
@@ -176,7 +210,10 @@ fn by_contract(state: &Loop, facts: &Facts, claim: &str) -> Completion {
     }
     let unconfirmed = contract.unconfirmed(&state.verify);
     if !unconfirmed.is_empty() {
-        grounds.push(format!("Not run, as no person gave it: {}.", words::commands(&unconfirmed)));
+        grounds.push(format!(
+            "Not run, as no person gave it: {}.",
+            words::commands(&unconfirmed)
+        ));
     }
     Completion::Done(grounds.join(" ").trim_start().to_owned())
 }

@@ -49,7 +49,10 @@ pub struct Commits {
 
 impl Contract {
     pub fn is_empty(&self) -> bool {
-        !self.has_checks() && self.source.is_none() && self.commits.is_none() && self.agent.is_none()
+        !self.has_checks()
+            && self.source.is_none()
+            && self.commits.is_none()
+            && self.agent.is_none()
     }
 
     /// Whether anything is tested once the strategy says that the work is done.
@@ -60,7 +63,11 @@ impl Contract {
     /// The stories' commands, each once.
     pub fn story_commands(&self) -> Vec<&String> {
         let mut seen = std::collections::HashSet::new();
-        self.stories.iter().flat_map(|story| &story.verify).filter(|command| seen.insert(*command)).collect()
+        self.stories
+            .iter()
+            .flat_map(|story| &story.verify)
+            .filter(|command| seen.insert(*command))
+            .collect()
     }
 
     pub fn timeout(&self) -> u64 {
@@ -69,18 +76,28 @@ impl Contract {
 
     /// The keys under which these are other stories than the contract's, as after a renumbering.
     pub fn renamed<'a>(&self, stories: &'a [Story]) -> Vec<&'a str> {
-        let titles: BTreeMap<&str, &String> =
-            self.stories.iter().map(|story| (story.key(), &story.title)).collect();
+        let titles: BTreeMap<&str, &String> = self
+            .stories
+            .iter()
+            .map(|story| (story.key(), &story.title))
+            .collect();
         stories
             .iter()
-            .filter(|it| titles.get(it.key()).is_some_and(|title| **title != it.title))
+            .filter(|it| {
+                titles
+                    .get(it.key())
+                    .is_some_and(|title| **title != it.title)
+            })
             .map(Story::key)
             .collect()
     }
 
     /// The commands that were asked for, but that no person has given.
     pub fn unconfirmed<'a>(&self, asked: &'a [String]) -> Vec<&'a String> {
-        asked.iter().filter(|command| !self.verify.contains(command)).collect()
+        asked
+            .iter()
+            .filter(|command| !self.verify.contains(command))
+            .collect()
     }
 }
 
@@ -126,12 +143,21 @@ impl Checked {
                 format!("{} protected, but changed or gone.", words::list_is(files)),
                 "Put back what was there, and change the work instead.".to_owned(),
             )),
-            Self::Failed { command, fault, output } if output.trim().is_empty() => {
+            Self::Failed {
+                command,
+                fault,
+                output,
+            } if output.trim().is_empty() => {
                 Some((fault.describe(command), "It printed nothing.".to_owned()))
             }
-            Self::Failed { command, fault, output } => {
-                Some((fault.describe(command), format!("The end of its output:\n{}", words::fenced(output))))
-            }
+            Self::Failed {
+                command,
+                fault,
+                output,
+            } => Some((
+                fault.describe(command),
+                format!("The end of its output:\n{}", words::fenced(output)),
+            )),
             _ => None,
         }
     }
@@ -143,7 +169,10 @@ impl CheckFailure {
         match self {
             Self::Ended(how) => format!("The check {command} failed ({how})."),
             Self::TimedOut(seconds) => {
-                format!("The check {command} failed: it was ended after {}.", words::span(*seconds))
+                format!(
+                    "The check {command} failed: it was ended after {}.",
+                    words::span(*seconds)
+                )
             }
             Self::CannotRun(cause) => format!("The check {command} cannot run: {cause}."),
         }

@@ -85,7 +85,9 @@ impl Event {
         for line in message.lines() {
             let markup = |c: char| c.is_whitespace() || matches!(c, '*' | '_' | '-' | '#');
             match line.split_once(':') {
-                Some((label, rest)) if label.trim_matches(markup).eq_ignore_ascii_case("learning") => {
+                Some((label, rest))
+                    if label.trim_matches(markup).eq_ignore_ascii_case("learning") =>
+                {
                     let learning = words::one_line(rest.trim_start_matches(['*', '_']), 500);
                     self.learning = Some(learning).filter(|learning| !learning.is_empty());
                 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::{AgentFailure, Checked, Contract, Cursor, Denial, Request, TaskFacts, Time, Usage};
+use crate::engine::{
+    AgentFailure, Checked, Contract, Cursor, Denial, Request, TaskFacts, Time, Usage,
+};
 use crate::prd::Story;
 use crate::prd::checklist::Plan;
 

@@ -15,28 +15,50 @@ pub fn finished(state: &Loop, facts: &Facts, verdict: &Verdict) -> Vec<String> {
             .filter(|entry| entry.status == StoryStatus::Won)
             .map(|entry| &entry.story);
         won.map(|story| {
-            if story.id.is_empty() { story.title.clone() } else { format!("{} - {}", story.id, story.title) }
+            if story.id.is_empty() {
+                story.title.clone()
+            } else {
+                format!("{} - {}", story.id, story.title)
+            }
         })
         .collect()
     } else if let Some(Ok(Plan { boxes, .. })) = &facts.boxes {
         let mut closed = state.runtime.tasks_left.clone();
         for open in open_labels(boxes) {
-            closed.iter().position(|it| *it == open).map(|at| closed.remove(at));
+            closed
+                .iter()
+                .position(|it| *it == open)
+                .map(|at| closed.remove(at));
         }
-        let ticked = closed.iter().filter(|old| boxes.iter().any(|it| it.done && continues(&label(it), old)));
+        let ticked = closed
+            .iter()
+            .filter(|old| boxes.iter().any(|it| it.done && continues(&label(it), old)));
         Vec::from_iter(Some(list(&ticked.collect::<Vec<_>>())).filter(|it| !it.is_empty()))
     } else if let Some(Ok(tasks)) = &facts.tasks {
         let was_open: std::collections::HashSet<_> = state.runtime.tasks_left.iter().collect();
-        let is_new =
-            |name: &String| if state.task_file.is_some() { completes } else { was_open.contains(name) };
-        tasks.at(Whereabouts::Done).into_iter().filter(is_new).map(|name| format!("finish {name}")).collect()
+        let is_new = |name: &String| {
+            if state.task_file.is_some() {
+                completes
+            } else {
+                was_open.contains(name)
+            }
+        };
+        tasks
+            .at(Whereabouts::Done)
+            .into_iter()
+            .filter(is_new)
+            .map(|name| format!("finish {name}"))
+            .collect()
     } else {
         Vec::new()
     };
     if completes && subjects.is_empty() {
         subjects.push(state.title());
     }
-    subjects.iter().map(|subject| format!("feat: {}", one_line(subject, 120))).collect()
+    subjects
+        .iter()
+        .map(|subject| format!("feat: {}", one_line(subject, 120)))
+        .collect()
 }
 
 /// How a box is known from one turn to the next.

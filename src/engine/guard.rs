@@ -13,13 +13,32 @@ use crate::text::shell::Simple;
 pub const REFUSAL: &str = "Ralph: only a person may";
 /// The `ralph` commands that are a person's.
 const STEERING: [&str; 13] = [
-    "approve", "reject", "resume", "pause", "cancel", "context", "start", "run", "plan", "build", "watch",
-    "serve", "hook",
+    "approve", "reject", "resume", "pause", "cancel", "context", "start", "run", "plan", "build",
+    "watch", "serve", "hook",
 ];
 /// Programs that write to their last operand, and those that write to each.
-const COPIERS: [&str; 11] =
-    ["mv", "cp", "ln", "install", "rsync", "scp", "move", "copy", "move-item", "copy-item", "ditto"];
-const WRITERS: [&str; 7] = ["touch", "tee", "truncate", "new-item", "set-content", "add-content", "out-file"];
+const COPIERS: [&str; 11] = [
+    "mv",
+    "cp",
+    "ln",
+    "install",
+    "rsync",
+    "scp",
+    "move",
+    "copy",
+    "move-item",
+    "copy-item",
+    "ditto",
+];
+const WRITERS: [&str; 7] = [
+    "touch",
+    "tee",
+    "truncate",
+    "new-item",
+    "set-content",
+    "add-content",
+    "out-file",
+];
 const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "dash", "eval", "pwsh", "powershell"];
 const INTERPRETERS: [&str; 6] = ["python", "node", "perl", "ruby", "php", "deno"];
 /// How deep to follow commands that run commands.
@@ -33,7 +52,9 @@ pub enum ToolEffect {
 }
 
 pub fn effects(tool: &str, input: &Value) -> Vec<ToolEffect> {
-    const WRITING: [&str; 8] = ["write", "edit", "create", "move", "copy", "rename", "append", "patch"];
+    const WRITING: [&str; 8] = [
+        "write", "edit", "create", "move", "copy", "rename", "append", "patch",
+    ];
     let mut walk = Walk::default();
     if let Some(line) = input["command"].as_str() {
         walk.line(line, 0);
@@ -42,9 +63,14 @@ pub fn effects(tool: &str, input: &Value) -> Vec<ToolEffect> {
     if WRITING.iter().any(|verb| tool.contains(verb)) && !tool.contains("remove") {
         let fields = || input.as_object().into_iter().flatten();
         let named = |parts: &[&str]| -> Vec<ToolEffect> {
-            let matching =
-                fields().filter(|(key, _)| parts.iter().any(|part| key.to_lowercase().starts_with(part)));
-            matching.filter_map(|(_, value)| Some(ToolEffect::Writes(value.as_str()?.to_owned()))).collect()
+            let matching = fields().filter(|(key, _)| {
+                parts
+                    .iter()
+                    .any(|part| key.to_lowercase().starts_with(part))
+            });
+            matching
+                .filter_map(|(_, value)| Some(ToolEffect::Writes(value.as_str()?.to_owned())))
+                .collect()
         };
         let mut targets = named(&["dest", "target", "to", "new_path", "newpath"]);
         if targets.is_empty() {
@@ -76,33 +102,53 @@ impl Walk {
             for (name, value) in command.assignments() {
                 self.variables.insert(name.to_owned(), self.expand(value));
             }
-            command.outputs.iter().for_each(|output| self.writes(output));
+            command
+                .outputs
+                .iter()
+                .for_each(|output| self.writes(output));
             self.call(command.call(), &command, level);
         }
     }
 
     fn call(&mut self, call: &[String], command: &Simple, level: usize) {
-        let Some((program, arguments)) = call.split_first().filter(|_| level < MOST_LEVELS) else { return };
+        let Some((program, arguments)) = call.split_first().filter(|_| level < MOST_LEVELS) else {
+            return;
+        };
         let program = base_name(&self.expand(program));
-        let operands: Vec<&String> = arguments.iter().filter(|word| !word.starts_with('-')).collect();
+        let operands: Vec<&String> = arguments
+            .iter()
+            .filter(|word| !word.starts_with('-'))
+            .collect();
         match program.as_str() {
             "popd" => self.folder = self.earlier.pop().unwrap_or_default(),
             "cd" if arguments == ["-"] => self.folder = self.earlier.pop().unwrap_or_default(),
             "cd" | "pushd" => {
                 let folder = operands.first().map_or("~".into(), |to| self.path(to)) + "/";
-                self.earlier.push(std::mem::replace(&mut self.folder, folder));
+                self.earlier
+                    .push(std::mem::replace(&mut self.folder, folder));
             }
             "ralph" => {
-                let verb = operands.first().filter(|verb| STEERING.contains(&verb.as_str()));
-                let asks_help = arguments.iter().any(|word| word == "--help" || word == "-h");
-                self.effects
-                    .extend(verb.filter(|_| !asks_help).map(|verb| ToolEffect::Steers((*verb).clone())));
+                let verb = operands
+                    .first()
+                    .filter(|verb| STEERING.contains(&verb.as_str()));
+                let asks_help = arguments
+                    .iter()
+                    .any(|word| word == "--help" || word == "-h");
+                self.effects.extend(
+                    verb.filter(|_| !asks_help)
+                        .map(|verb| ToolEffect::Steers((*verb).clone())),
+                );
             }
             "dd" => {
-                arguments.iter().filter_map(|word| word.strip_prefix("of=")).for_each(|to| self.writes(to));
+                arguments
+                    .iter()
+                    .filter_map(|word| word.strip_prefix("of="))
+                    .for_each(|to| self.writes(to));
             }
             "sed"
-                if arguments.iter().any(|word| word.starts_with("-i") || word.starts_with("--in-place")) =>
+                if arguments
+                    .iter()
+                    .any(|word| word.starts_with("-i") || word.starts_with("--in-place")) =>
             {
                 operands.iter().skip(1).for_each(|file| self.writes(file));
             }
@@ -110,11 +156,15 @@ impl Walk {
             "git" | "xargs" | "find" | "timeout" | "uv" | "poetry" | "pipenv" | "npx" => {
                 let known = |word: &String| {
                     let name = base_name(word);
-                    [&COPIERS[..], &WRITERS, &SHELLS, &["ralph"]].concat().contains(&name.as_str())
+                    [&COPIERS[..], &WRITERS, &SHELLS, &["ralph"]]
+                        .concat()
+                        .contains(&name.as_str())
                         || is_interpreter(&name)
                 };
                 let start = arguments.iter().position(known).unwrap_or(arguments.len());
-                let inner = arguments[start..].split(|word| word == ";" || word == "+").next();
+                let inner = arguments[start..]
+                    .split(|word| word == ";" || word == "+")
+                    .next();
                 let folder = self.folder.clone();
                 if let [flag, within, ..] = arguments
                     && flag == "-C"
@@ -131,32 +181,61 @@ impl Walk {
                         && pair[0].len() <= 5
                         && pair[0].ends_with('t');
                     is_short
-                        || ["--target-directory", "-destination"].contains(&pair[0].to_lowercase().as_str())
+                        || ["--target-directory", "-destination"]
+                            .contains(&pair[0].to_lowercase().as_str())
                 });
-                let joined = arguments.iter().find_map(|word| word.strip_prefix("--target-directory="));
-                let to =
-                    flagged.map(|pair| pair[1].as_str()).or(joined).or(operands.last().map(|it| it.as_str()));
-                self.effects.extend(to.map(|to| ToolEffect::Writes(self.path(to))));
+                let joined = arguments
+                    .iter()
+                    .find_map(|word| word.strip_prefix("--target-directory="));
+                let to = flagged
+                    .map(|pair| pair[1].as_str())
+                    .or(joined)
+                    .or(operands.last().map(|it| it.as_str()));
+                self.effects
+                    .extend(to.map(|to| ToolEffect::Writes(self.path(to))));
             }
             name if WRITERS.contains(&name) => operands.iter().for_each(|file| self.writes(file)),
             name if SHELLS.contains(&name) => {
                 let folder = self.folder.clone();
-                let joined = operands.iter().map(|word| word.as_str()).collect::<Vec<_>>().join(" ");
-                let script = if name == "eval" { Some(&joined) } else { operands.first().copied() };
-                script.into_iter().chain([&command.input]).for_each(|line| self.line(line, level + 1));
+                let joined = operands
+                    .iter()
+                    .map(|word| word.as_str())
+                    .collect::<Vec<_>>()
+                    .join(" ");
+                let script = if name == "eval" {
+                    Some(&joined)
+                } else {
+                    operands.first().copied()
+                };
+                script
+                    .into_iter()
+                    .chain([&command.input])
+                    .for_each(|line| self.line(line, level + 1));
                 self.folder = folder;
             }
             "cmd" => {
-                let line = arguments.iter().skip_while(|word| word.starts_with('/')).map(String::as_str);
+                let line = arguments
+                    .iter()
+                    .skip_while(|word| word.starts_with('/'))
+                    .map(String::as_str);
                 let folder = self.folder.clone();
-                self.line(&line.collect::<Vec<_>>().join(" ").replace('\\', "/"), level + 1);
+                self.line(
+                    &line.collect::<Vec<_>>().join(" ").replace('\\', "/"),
+                    level + 1,
+                );
                 self.folder = folder;
             }
             name if is_interpreter(name) => {
-                let inline =
-                    arguments.windows(2).filter(|pair| ["-c", "-e", "-r"].contains(&pair[0].as_str()));
-                if inline.map(|pair| &pair[1]).chain([&command.input]).any(|code| code_approves(code)) {
-                    self.effects.push(ToolEffect::Writes(format!("$/{APPROVED}")));
+                let inline = arguments
+                    .windows(2)
+                    .filter(|pair| ["-c", "-e", "-r"].contains(&pair[0].as_str()));
+                if inline
+                    .map(|pair| &pair[1])
+                    .chain([&command.input])
+                    .any(|code| code_approves(code))
+                {
+                    self.effects
+                        .push(ToolEffect::Writes(format!("$/{APPROVED}")));
                 }
             }
             _ => {}
@@ -170,7 +249,9 @@ impl Walk {
     fn path(&self, word: &str) -> String {
         let mut path = self.expand(word).replace('\\', "/");
         // In `mv {from,to}/x`, the last choice is the target.
-        if let Some((before, rest)) = path.split_once('{').filter(|(before, _)| !before.ends_with('$'))
+        if let Some((before, rest)) = path
+            .split_once('{')
+            .filter(|(before, _)| !before.ends_with('$'))
             && let Some((choices, after)) = rest.split_once('}')
             && let Some((_, last)) = choices.rsplit_once(',')
         {
@@ -178,8 +259,16 @@ impl Walk {
         }
         let rooted = path.starts_with(['/', '~', '$']) || path.get(1..3) == Some(":/");
         // No real folder has a longer path, and a line of nothing but `cd a;` would fill the memory.
-        let folder = if self.folder.len() > 4096 { "$/" } else { &self.folder };
-        if rooted { path } else { format!("{folder}{path}") }
+        let folder = if self.folder.len() > 4096 {
+            "$/"
+        } else {
+            &self.folder
+        };
+        if rooted {
+            path
+        } else {
+            format!("{folder}{path}")
+        }
     }
 
     /// Fills in the variables that the line itself has set.
@@ -188,10 +277,15 @@ impl Walk {
         let mut expanded = parts.next().unwrap_or_default().to_owned();
         for part in parts {
             let bare = part.trim_start_matches('{');
-            let (name, rest) = bare.split_at(bare.find(|c| !shell::is_name(c)).unwrap_or(bare.len()));
+            let (name, rest) =
+                bare.split_at(bare.find(|c| !shell::is_name(c)).unwrap_or(bare.len()));
             let is_plain = !part.starts_with('{') || rest.starts_with('}');
             // The cap keeps `a=$a$a`, said often enough, from filling the memory.
-            match self.variables.get(name).filter(|value| is_plain && expanded.len() + value.len() < 4096) {
+            match self
+                .variables
+                .get(name)
+                .filter(|value| is_plain && expanded.len() + value.len() < 4096)
+            {
                 Some(value) => expanded.extend([value, rest.strip_prefix('}').unwrap_or(rest)]),
                 None => expanded.extend(["$", part]),
             }
@@ -205,7 +299,13 @@ fn is_interpreter(name: &str) -> bool {
 }
 
 fn base_name(program: &str) -> String {
-    program.rsplit(['/', '\\']).next().unwrap_or(program).to_lowercase().trim_end_matches(".exe").to_owned()
+    program
+        .rsplit(['/', '\\'])
+        .next()
+        .unwrap_or(program)
+        .to_lowercase()
+        .trim_end_matches(".exe")
+        .to_owned()
 }
 
 /// Whether a snippet of code writes a file, or moves a request, with Approved as the last folder of a statement.
@@ -217,8 +317,13 @@ fn code_approves(code: &str) -> bool {
         let is_folder = |&at: &usize| {
             statement[..at].ends_with(edge) && statement[at + APPROVED.len()..].starts_with(edge)
         };
-        let last = statement.rmatch_indices(APPROVED).map(|(at, _)| at).find(is_folder);
-        let writes = ["'w", "\"w", "write_", "writeFile"].iter().any(|sign| statement.contains(sign));
+        let last = statement
+            .rmatch_indices(APPROVED)
+            .map(|(at, _)| at)
+            .find(is_folder);
+        let writes = ["'w", "\"w", "write_", "writeFile"]
+            .iter()
+            .any(|sign| statement.contains(sign));
         last.is_some_and(|at| !statement[at..].contains(DONE)) && (writes || moves)
     })
 }
@@ -228,7 +333,8 @@ pub fn may_be_approved(path: &str) -> bool {
     let (approved, path) = (APPROVED.to_lowercase(), path.to_lowercase());
     let fits = |part: &str| {
         let start = part.split(['*', '?']).next().unwrap_or_default();
-        part == approved || (start.len() < part.len() && !start.is_empty() && approved.starts_with(start))
+        part == approved
+            || (start.len() < part.len() && !start.is_empty() && approved.starts_with(start))
     };
     path.contains(['$', '*', '?', '~'])
         && (path.split('/').any(fits) || path.contains(&format!("/{approved}}}")))

@@ -13,19 +13,29 @@ pub const LONGEST_CHECK: u64 = 24 * 3600;
 
 /// `3` or `3.0`.
 pub fn parse_count(text: &str) -> Result<u32, &'static str> {
-    text.strip_suffix(".0").unwrap_or(text).parse().map_err(|_| "expected a whole number from 0 up")
+    text.strip_suffix(".0")
+        .unwrap_or(text)
+        .parse()
+        .map_err(|_| "expected a whole number from 0 up")
 }
 
 /// `90s`, `10m` or `1h 30m`, in seconds. A number alone is seconds.
 pub fn parse_seconds(text: &str) -> Result<u64, &'static str> {
-    let parsed = humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&format!("{text}s")));
+    let parsed =
+        humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&format!("{text}s")));
     let span = parsed.map_err(|_| "expected a time such as 90s, 10m or 2h")?;
-    Ok(span.as_secs().saturating_add(u64::from(span.subsec_nanos() > 0)))
+    Ok(span
+        .as_secs()
+        .saturating_add(u64::from(span.subsec_nanos() > 0)))
 }
 
 /// Refuses a time that no check may be given, whether it comes from a flag or from config.toml.
 pub fn check_timeout(seconds: u64) -> Result<u64, &'static str> {
-    if (1..=LONGEST_CHECK).contains(&seconds) { Ok(seconds) } else { Err("expected from 1s to 24h") }
+    if (1..=LONGEST_CHECK).contains(&seconds) {
+        Ok(seconds)
+    } else {
+        Err("expected from 1s to 24h")
+    }
 }
 
 /// `500000`, `500,000`, `500k` or `1.5M`.
@@ -42,14 +52,20 @@ pub fn parse_amount(text: &str) -> Result<u64, &'static str> {
     let sound = !whole.is_empty()
         && whole.split(',').skip(1).all(|group| group.len() == 3)
         && fraction.len() <= zeros;
-    let parsed = format!("{}{fraction:0<zeros$}", whole.replace(',', "")).parse().ok();
-    parsed.filter(|_| sound).ok_or("expected a number such as 50000, 500k or 2M")
+    let parsed = format!("{}{fraction:0<zeros$}", whole.replace(',', ""))
+        .parse()
+        .ok();
+    parsed
+        .filter(|_| sound)
+        .ok_or("expected a number such as 50000, 500k or 2M")
 }
 
 /// `5`, `2.50` or `$5`, in US dollars.
 pub fn parse_dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.trim_start_matches('$').parse::<f64>().ok();
-    amount.filter(|it| it.is_finite() && *it >= 0.0).ok_or("expected US dollars, such as 5 or 2.50")
+    amount
+        .filter(|it| it.is_finite() && *it >= 0.0)
+        .ok_or("expected US dollars, such as 5 or 2.50")
 }
 
 /// Reads a number or a string with one of the parsers above.
@@ -64,7 +80,10 @@ fn with<'de, D: Deserializer<'de>, T>(
         other => parse(&other.to_string()),
     };
     parsed.map(Some).map_err(|cause| {
-        D::Error::custom(format!("{cause}, found {}", words::one_line(&value.to_string(), 40)))
+        D::Error::custom(format!(
+            "{cause}, found {}",
+            words::one_line(&value.to_string(), 40)
+        ))
     })
 }
 
@@ -110,8 +129,12 @@ pub fn list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Value>, D:
 
 /// A list of texts, or a lone one.
 pub fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    let texts: Vec<String> = serde_json::from_value(list(deserializer)?.into()).map_err(D::Error::custom)?;
-    Ok(texts.into_iter().filter(|text| !text.trim().is_empty()).collect())
+    let texts: Vec<String> =
+        serde_json::from_value(list(deserializer)?.into()).map_err(D::Error::custom)?;
+    Ok(texts
+        .into_iter()
+        .filter(|text| !text.trim().is_empty())
+        .collect())
 }
 
 #[cfg(test)]
@@ -120,9 +143,14 @@ mod tests {
 
     #[test]
     fn times_and_amounts_are_read_as_people_write_them() {
-        for (text, seconds) in
-            [("90", 90), ("0", 0), ("10m", 600), ("1h 30m", 5400), ("1.5h", 5400), ("200ms", 1)]
-        {
+        for (text, seconds) in [
+            ("90", 90),
+            ("0", 0),
+            ("10m", 600),
+            ("1h 30m", 5400),
+            ("1.5h", 5400),
+            ("200ms", 1),
+        ] {
             assert_eq!(parse_seconds(text), Ok(seconds), "{text}");
         }
         for (text, amount) in [

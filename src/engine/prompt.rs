@@ -1,7 +1,9 @@
 //! What the agent is told.
 
 use crate::engine::stories::StoryProgress;
-use crate::engine::{Contract, Facts, Loop, Mode, Names, Request, RequestStatus, Strategy, struggle, tasks};
+use crate::engine::{
+    Contract, Facts, Loop, Mode, Names, Request, RequestStatus, Strategy, struggle, tasks,
+};
 use crate::text::words;
 use crate::text::words::{list, list_is};
 
@@ -15,7 +17,13 @@ pub fn opening(state: &Loop) -> String {
 
 /// The prompt for the turn in progress. `task` is the task's text, or where to read it, and `memory` is
 /// what a fresh agent is told of earlier turns.
-pub fn for_turn(state: &Loop, names: &Names, contract: &Contract, task: &str, memory: &str) -> String {
+pub fn for_turn(
+    state: &Loop,
+    names: &Names,
+    contract: &Contract,
+    task: &str,
+    memory: &str,
+) -> String {
     let labelled = |label: &str, text: &str| (!text.is_empty()).then(|| format!("{label}{text}"));
     let hint = struggle::struggle_sign(state).map(|sign| {
         format!(
@@ -24,13 +32,23 @@ pub fn for_turn(state: &Loop, names: &Names, contract: &Contract, task: &str, me
         )
     });
     let parts = [
-        Some(opening(state) + &labelled(" Not finished: ", &state.runtime.feedback).unwrap_or_default()),
+        Some(
+            opening(state)
+                + &labelled(" Not finished: ", &state.runtime.feedback).unwrap_or_default(),
+        ),
         labelled("", &state.runtime.briefing),
         hint,
         labelled("", memory),
         labelled("The user added this context:\n", &state.runtime.context),
         Some(format!("Task:\n{task}")),
-        labelled("", if state.runtime.planning { "" } else { &state.runtime.assignment }),
+        labelled(
+            "",
+            if state.runtime.planning {
+                ""
+            } else {
+                &state.runtime.assignment
+            },
+        ),
         Some(rules(state, names, contract)),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
@@ -47,22 +65,36 @@ pub fn memory(state: &Loop, names: &Names, patterns: &str, entries: &[String]) -
             "You start afresh; earlier work is in the files. The latest entries of {}:",
             names.progress
         );
-        parts.push(format!("{heading}\n{}", words::fenced(&entries.join("\n\n"))));
+        parts.push(format!(
+            "{heading}\n{}",
+            words::fenced(&entries.join("\n\n"))
+        ));
     }
     parts.join("\n\n")
 }
 
 /// The same turn, for an agent whose conversation was compacted: only what still holds.
 pub fn standing_orders(state: &Loop) -> Loop {
-    let mut plain = Loop { struggle: false, ..state.clone() };
+    let mut plain = Loop {
+        struggle: false,
+        ..state.clone()
+    };
     plain.runtime.feedback.clear();
     plain.runtime.context.clear();
     plain
 }
 
 fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
-    let Names { progress, pending, work, .. } = names;
-    let tag = format!("end your reply with <promise>{}</promise> on a line of its own.", state.promises()[0]);
+    let Names {
+        progress,
+        pending,
+        work,
+        ..
+    } = names;
+    let tag = format!(
+        "end your reply with <promise>{}</promise> on a line of its own.",
+        state.promises()[0]
+    );
     if state.runtime.planning {
         return format!(
             "You are in plan mode: improve the plan, carry none of it out, and stay in that mode. \
@@ -79,12 +111,17 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
         Strategy::Promise => format!("Only when all of it is done, {tag}"),
         Strategy::Verify => "The loop ends when its checks pass.".to_owned(),
         Strategy::Prd | Strategy::Checklist => {
-            format!("Add what holds for the whole codebase under \"Codebase Patterns\" in {progress}.")
+            format!(
+                "Add what holds for the whole codebase under \"Codebase Patterns\" in {progress}."
+            )
         }
         Strategy::FileMovement => tasks::rule(state, names),
     }];
     if !contract.verify.is_empty() {
-        rules.push(format!("Ralph checks with {}.", words::commands(&contract.verify)));
+        rules.push(format!(
+            "Ralph checks with {}.",
+            words::commands(&contract.verify)
+        ));
     }
     if !contract.protect.is_empty() {
         rules.push(format!("Do not change {}.", list(&contract.protect)));
@@ -157,11 +194,18 @@ pub fn briefing(requests: &[Request]) -> String {
         }
     };
     // Only this prompt tells the news, so none of it is left out.
-    let (news, known): (Vec<&Request>, Vec<&Request>) = requests.iter().partition(|it| it.is_news());
-    let mut lines: Vec<String> =
-        news.iter().chain(known.iter().take(MOST_REQUESTS)).map(|it| describe(it)).collect();
+    let (news, known): (Vec<&Request>, Vec<&Request>) =
+        requests.iter().partition(|it| it.is_news());
+    let mut lines: Vec<String> = news
+        .iter()
+        .chain(known.iter().take(MOST_REQUESTS))
+        .map(|it| describe(it))
+        .collect();
     if known.len() > MOST_REQUESTS {
-        lines.push(format!("{} more requests stand as they did.", known.len() - MOST_REQUESTS));
+        lines.push(format!(
+            "{} more requests stand as they did.",
+            known.len() - MOST_REQUESTS
+        ));
     }
     lines.join("\n")
 }
@@ -171,10 +215,17 @@ pub fn goal(state: &Loop, names: &Names) -> String {
     let goal = match (state.strategy(), state.named_tasks().as_slice()) {
         _ if state.mode() == Some(Mode::Plan) => format!("a turn leaves {} unchanged", names.work),
         _ if state.playbook.is_some() => {
-            format!("every box in {} is ticked or, where it has none, the agent promises", names.work)
+            format!(
+                "every box in {} is ticked or, where it has none, the agent promises",
+                names.work
+            )
         }
         (Strategy::Prd, _) if state.story.is_some() => {
-            format!("{} in {} passes", state.story.as_deref().unwrap_or_default(), names.work)
+            format!(
+                "{} in {} passes",
+                state.story.as_deref().unwrap_or_default(),
+                names.work
+            )
         }
         (Strategy::Promise, _) => format!("the agent promises {}", state.promises().join(" or ")),
         (Strategy::Verify, _) => "the checks pass".to_owned(),

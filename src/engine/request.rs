@@ -51,7 +51,12 @@ impl Request {
 #[cfg(any(test, feature = "fuzzing"))]
 pub fn tasks_named(path: &str, text: &str, tasks: &[String]) -> Vec<String> {
     let index = TaskIndex::new(tasks);
-    index.named_by_request(path, text).concat().into_iter().map(str::to_owned).collect()
+    index
+        .named_by_request(path, text)
+        .concat()
+        .into_iter()
+        .map(str::to_owned)
+        .collect()
 }
 
 #[derive(Debug, PartialEq)]
@@ -69,32 +74,61 @@ pub fn expiry(text: &str) -> Option<Expiry> {
     let markup = |c: char| c.is_whitespace() || "*_`\"'“”‘’{},|".contains(c);
     text.lines().find_map(|line| {
         // A table's row and TOML have no colon.
-        let (label, value) = line.trim_start_matches(markup).split_once([':', '：', '=', '|'])?;
-        let label: String =
-            label.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect();
+        let (label, value) = line
+            .trim_start_matches(markup)
+            .split_once([':', '：', '=', '|'])?;
+        let label: String = label
+            .chars()
+            .filter(|c| c.is_alphabetic())
+            .flat_map(char::to_lowercase)
+            .collect();
         let is_label = |known: &&str| {
             label
                 .strip_prefix(known)
                 .is_some_and(|rest| ["", "at", "on", "in", "date", "time"].contains(&rest))
         };
         let value = value.split(['(', '#']).next()?.trim_matches(markup);
-        LABELS.iter().any(is_label).then(|| moment(&value.replace(char::is_whitespace, " ")))?
+        LABELS
+            .iter()
+            .any(is_label)
+            .then(|| moment(&value.replace(char::is_whitespace, " ")))?
     })
 }
 
 fn moment(value: &str) -> Option<Expiry> {
     // Not 02/03/2026, which is one day or another.
-    let days = ["%Y-%m-%d", "%Y/%m/%d", "%B %d, %Y", "%B %d %Y", "%d %B %Y", "%A, %B %d, %Y", "%A, %d %B %Y"];
-    let mut found = days.iter().filter_map(|format| NaiveDate::parse_and_remainder(value, format).ok());
+    let days = [
+        "%Y-%m-%d",
+        "%Y/%m/%d",
+        "%B %d, %Y",
+        "%B %d %Y",
+        "%d %B %Y",
+        "%A, %B %d, %Y",
+        "%A, %d %B %Y",
+    ];
+    let mut found = days
+        .iter()
+        .filter_map(|format| NaiveDate::parse_and_remainder(value, format).ok());
     let Some((day, rest)) = found.find(|(day, _)| day.year() >= 1000) else {
-        return humantime::parse_duration(value.trim_start_matches("in ")).ok().map(Expiry::After);
+        return humantime::parse_duration(value.trim_start_matches("in "))
+            .ok()
+            .map(Expiry::After);
     };
-    let rest = rest.trim_start_matches(['T', ' ', ',']).trim_start_matches("at ");
+    let rest = rest
+        .trim_start_matches(['T', ' ', ','])
+        .trim_start_matches("at ");
     let clock = ["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"]
         .iter()
         .find_map(|format| chrono::NaiveTime::parse_and_remainder(rest, format).ok());
-    let Some((time, zone)) = clock else { return day.and_hms_opt(23, 59, 59).map(Expiry::Local) };
-    let offset = match zone.trim().trim_start_matches("UTC").trim_start_matches("GMT").trim_end_matches('Z') {
+    let Some((time, zone)) = clock else {
+        return day.and_hms_opt(23, 59, 59).map(Expiry::Local);
+    };
+    let offset = match zone
+        .trim()
+        .trim_start_matches("UTC")
+        .trim_start_matches("GMT")
+        .trim_end_matches('Z')
+    {
         _ if zone.trim().is_empty() => None,
         "" => chrono::FixedOffset::east_opt(0),
         // Names such as PST and IST mean different things in different places.
@@ -123,16 +157,36 @@ mod tests {
         let tasks = ["EMAIL_a1.md", "EMAIL_a1_2.md", "invoice.md"].map(String::from);
         for (name, text, named) in [
             ("EMAIL_a1.md", "about invoice.md", "EMAIL_a1.md"),
-            ("x.md", "source_task: EMAIL_a1.md\n: not [yaml", "EMAIL_a1.md"),
-            ("x.md", "**Original Request**: /Needs_Action/invoice.md", "invoice.md"),
+            (
+                "x.md",
+                "source_task: EMAIL_a1.md\n: not [yaml",
+                "EMAIL_a1.md",
+            ),
+            (
+                "x.md",
+                "**Original Request**: /Needs_Action/invoice.md",
+                "invoice.md",
+            ),
             ("APPROVAL_EMAIL_a1.md", "source: invoice.md", "invoice.md"),
             ("APPROVAL_EMAIL_a1_2.md", "", "EMAIL_a1_2.md"),
             ("x.md", "See [[EMAIL_a1]].", "EMAIL_a1.md"),
-            ("x.md", "For EMAIL_a1.md and invoice.md", "EMAIL_a1.md invoice.md"),
-            ("PAYMENT_invoice.md", "Pay the invoice. PLAN_EMAIL_a1.md", ""),
+            (
+                "x.md",
+                "For EMAIL_a1.md and invoice.md",
+                "EMAIL_a1.md invoice.md",
+            ),
+            (
+                "PAYMENT_invoice.md",
+                "Pay the invoice. PLAN_EMAIL_a1.md",
+                "",
+            ),
             ("APPROVAL_EMAIL_a12.md", "", ""),
         ] {
-            assert_eq!(tasks_named(name, text, &tasks).join(" "), named, "{name}: {text}");
+            assert_eq!(
+                tasks_named(name, text, &tasks).join(" "),
+                named,
+                "{name}: {text}"
+            );
         }
     }
 
@@ -141,20 +195,59 @@ mod tests {
         let local = |text: &str| Some(Expiry::Local(text.parse().unwrap()));
         let at = |text: &str| Some(Expiry::At(text.parse().unwrap()));
         for (text, expected) in [
-            ("---\nsubject: Re: x\nexpires: 2026-02-27T23:59:27.5\n---", local("2026-02-27T23:59:27.5")),
-            ("expires_at: \"2026-02-27T10:00:00Z\"", at("2026-02-27T10:00:00Z")),
-            ("expires: 2026-02-27T10:00:00+00:00Z # a day", at("2026-02-27T10:00:00Z")),
-            ("  \"expiresAt\": \"2026-02-27T10:00:00+05:00\",", at("2026-02-27T05:00:00Z")),
-            ("- **Expires:** 2026-02-27 10:00 UTC (24 hours)", at("2026-02-27T10:00:00Z")),
-            ("**Valid until**: 2026-02-27 at 3:30 PM", local("2026-02-27T15:30:00")),
+            (
+                "---\nsubject: Re: x\nexpires: 2026-02-27T23:59:27.5\n---",
+                local("2026-02-27T23:59:27.5"),
+            ),
+            (
+                "expires_at: \"2026-02-27T10:00:00Z\"",
+                at("2026-02-27T10:00:00Z"),
+            ),
+            (
+                "expires: 2026-02-27T10:00:00+00:00Z # a day",
+                at("2026-02-27T10:00:00Z"),
+            ),
+            (
+                "  \"expiresAt\": \"2026-02-27T10:00:00+05:00\",",
+                at("2026-02-27T05:00:00Z"),
+            ),
+            (
+                "- **Expires:** 2026-02-27 10:00 UTC (24 hours)",
+                at("2026-02-27T10:00:00Z"),
+            ),
+            (
+                "**Valid until**: 2026-02-27 at 3:30 PM",
+                local("2026-02-27T15:30:00"),
+            ),
             ("Expiry date: 2026-02-27", local("2026-02-27T23:59:59")),
-            ("expires: 24 hours", Some(Expiry::After(std::time::Duration::from_secs(86_400)))),
-            ("| **Expires** | 2026-02-27 10:00 |", local("2026-02-27T10:00:00")),
-            ("expires = “2026/02/27 10:00 UTC+5:30”", at("2026-02-27T04:30:00Z")),
-            ("Expires：2026-02-27\u{a0}10:00 GMT-5", at("2026-02-27T15:00:00Z")),
-            ("Expires: Feb 27, 2026, 3:30\u{202f}PM", local("2026-02-27T15:30:00")),
-            ("Expires: Fri, 27 Feb 2026 10:00:00 GMT", at("2026-02-27T10:00:00Z")),
-            ("Valid until: 27 February 2026", local("2026-02-27T23:59:59")),
+            (
+                "expires: 24 hours",
+                Some(Expiry::After(std::time::Duration::from_secs(86_400))),
+            ),
+            (
+                "| **Expires** | 2026-02-27 10:00 |",
+                local("2026-02-27T10:00:00"),
+            ),
+            (
+                "expires = “2026/02/27 10:00 UTC+5:30”",
+                at("2026-02-27T04:30:00Z"),
+            ),
+            (
+                "Expires：2026-02-27\u{a0}10:00 GMT-5",
+                at("2026-02-27T15:00:00Z"),
+            ),
+            (
+                "Expires: Feb 27, 2026, 3:30\u{202f}PM",
+                local("2026-02-27T15:30:00"),
+            ),
+            (
+                "Expires: Fri, 27 Feb 2026 10:00:00 GMT",
+                at("2026-02-27T10:00:00Z"),
+            ),
+            (
+                "Valid until: 27 February 2026",
+                local("2026-02-27T23:59:59"),
+            ),
             ("Expires: February 27 10:00", None),
             ("expires: 02/03/2026", None),
             ("expires: 02-03-2026", None),

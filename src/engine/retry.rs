@@ -23,23 +23,33 @@ pub struct TaskRetry {
 impl TaskRetry {
     /// `None` unless the loop has ended short of its task. `earlier` is the task's last setback.
     pub fn of(state: &Loop, earlier: Option<&Self>) -> Option<Self> {
-        let ended = state.runtime.ended.filter(|_| state.status != Status::Completed)?;
+        let ended = state
+            .runtime
+            .ended
+            .filter(|_| state.status != Status::Completed)?;
         // An API that refuses everything is not the task's fault.
         let is_refused = state.status == Status::Error && state.runtime.streaks.api_failures > 0;
-        let before = earlier.filter(|it| it.status == Status::Error).map_or(0, |it| it.failures);
+        let before = earlier
+            .filter(|it| it.status == Status::Error)
+            .map_or(0, |it| it.failures);
         Some(Self {
             task: state.task_file.clone()?,
             loop_id: state.id.clone(),
             status: state.status,
             ended,
-            failures: if is_refused { 0 } else { before + u32::from(state.status == Status::Error) },
+            failures: if is_refused {
+                0
+            } else {
+                before + u32::from(state.status == Status::Error)
+            },
         })
     }
 
     /// When the task is tried again unasked, if ever.
     pub fn retry_at(&self) -> Option<Time> {
         let wait = if self.failures == 0 { 0 } else { RETRY_AFTER };
-        (self.status == Status::Error && self.failures < MOST_FAILURES).then(|| after(self.ended, wait))
+        (self.status == Status::Error && self.failures < MOST_FAILURES)
+            .then(|| after(self.ended, wait))
     }
 
     /// Whether a task that was last `modified` then is due. Editing it is a person's way to ask.
@@ -53,7 +63,10 @@ mod tests {
     use super::*;
 
     fn ended(status: Status, earlier: Option<&TaskRetry>) -> TaskRetry {
-        let mut state = Loop { task_file: Some("a.md".into()), ..Loop::default() };
+        let mut state = Loop {
+            task_file: Some("a.md".into()),
+            ..Loop::default()
+        };
         state.end(status, "", after(Time::default(), 10));
         TaskRetry::of(&state, earlier).unwrap()
     }
@@ -70,10 +83,16 @@ mod tests {
     #[test]
     fn after_a_limit_or_a_cancel_only_an_edit_counts() {
         let at = |seconds| after(Time::default(), seconds);
-        for retry in [ended(Status::LimitReached, None), ended(Status::Cancelled, None)] {
+        for retry in [
+            ended(Status::LimitReached, None),
+            ended(Status::Cancelled, None),
+        ] {
             assert!(!retry.is_over(at(0), at(1_000_000)));
             assert!(retry.is_over(at(11), at(12)));
-            assert!(!retry.is_over(at(5000), at(12)), "a date in the future is no edit");
+            assert!(
+                !retry.is_over(at(5000), at(12)),
+                "a date in the future is no edit"
+            );
         }
     }
 }

@@ -14,7 +14,10 @@ const MOST_BREAKDOWNS: u32 = 3;
 const MOST_DENIED: u32 = 2;
 
 pub fn is_claimed_by(state: &Loop, message: &str) -> bool {
-    matches!(promise::read(message, &state.promises()), promise::Reading::Claimed(_))
+    matches!(
+        promise::read(message, &state.promises()),
+        promise::Reading::Claimed(_)
+    )
 }
 
 /// Ends a run whose agent keeps breaking down.
@@ -23,7 +26,9 @@ pub fn gives_up(state: &Loop, facts: &Facts) -> Option<(Action, String)> {
     let times = struggle::counted(state, facts).1.breakdowns;
     let reason = match agent_failure {
         _ if times >= MOST_BREAKDOWNS => format!("{agent_failure} That is {times} times running."),
-        AgentFailure::Failed(_) if times > 0 && state.is_out_of_turns() => agent_failure.to_string(),
+        AgentFailure::Failed(_) if times > 0 && state.is_out_of_turns() => {
+            agent_failure.to_string()
+        }
         _ => return None,
     };
     Some((Action::End(Status::Error), reason))
@@ -31,21 +36,30 @@ pub fn gives_up(state: &Loop, facts: &Facts) -> Option<(Action, String)> {
 
 /// Holds a run back: for a person where it lacks a permission, and for a moment after a failure.
 pub fn holds_back(state: &Loop, facts: &Facts, reason: &str) -> Option<(Action, String)> {
-    if state.runtime.turn != Phase::Open || (facts.denied.is_empty() && facts.agent_failure.is_none()) {
+    if state.runtime.turn != Phase::Open
+        || (facts.denied.is_empty() && facts.agent_failure.is_none())
+    {
         return None;
     }
     let (_, streaks) = struggle::counted(state, facts);
     if streaks.denied >= MOST_DENIED {
-        let reason =
-            format!("The agent was denied a tool again, and got nowhere. {}", remedies(&facts.denied));
+        let reason = format!(
+            "The agent was denied a tool again, and got nowhere. {}",
+            remedies(&facts.denied)
+        );
         return Some((Action::Wait(WaitReason::Help), reason));
     }
     let until = after(facts.now, streaks.breakdowns.into());
-    let has_failed =
-        matches!(facts.agent_failure, Some(AgentFailure::Failed(_) | AgentFailure::FellShort(_)));
+    let has_failed = matches!(
+        facts.agent_failure,
+        Some(AgentFailure::Failed(_) | AgentFailure::FellShort(_))
+    );
     (has_failed && streaks.breakdowns > 0).then(|| {
         (
-            Action::Wait(WaitReason::Api { until, after_crash: true }),
+            Action::Wait(WaitReason::Api {
+                until,
+                after_crash: true,
+            }),
             format!("{reason} The next starts in {} s.", streaks.breakdowns),
         )
     })
@@ -53,7 +67,11 @@ pub fn holds_back(state: &Loop, facts: &Facts, reason: &str) -> Option<(Action, 
 
 /// A sentence about what would allow these calls.
 pub fn remedies(denials: &[Denial]) -> String {
-    let mut flags: Vec<&str> = denials.iter().flat_map(|it| &it.flags).map(String::as_str).collect();
+    let mut flags: Vec<&str> = denials
+        .iter()
+        .flat_map(|it| &it.flags)
+        .map(String::as_str)
+        .collect();
     flags.sort_unstable();
     flags.dedup();
     if flags.is_empty() {

@@ -13,7 +13,9 @@ fn text(text: &str) -> String {
             '\r' => quoted.push_str("\\r"),
             '\t' => quoted.push_str("\\t"),
             '\0' => quoted.push_str("\\0"),
-            _ if character.is_ascii_control() => _ = write!(quoted, "\\u{{{:x}}}", u32::from(character)),
+            _ if character.is_ascii_control() => {
+                _ = write!(quoted, "\\u{{{:x}}}", u32::from(character))
+            }
             _ => quoted.push(character),
         }
     }
@@ -40,7 +42,10 @@ impl Spelling {
     }
 
     pub fn optional(self, value: Option<&str>) -> String {
-        value.map_or_else(|| "None".to_owned(), |value| format!("Some({})", self.text(value)))
+        value.map_or_else(
+            || "None".to_owned(),
+            |value| format!("Some({})", self.text(value)),
+        )
     }
 }
 
@@ -59,10 +64,15 @@ mod tests {
 
     #[test]
     fn a_subject_matches_what_release_0_1_0_stored() {
-        for (prompt, stored) in
-            [("Say \"café\"\nnow", "202200e3e03f96cf"), ("a\u{a0}e\u{301} ⚠\u{fe0f}", "aa286f6712511149")]
-        {
-            let state = Loop { prompt: prompt.into(), prd_file: Some("prd.json".into()), ..Loop::default() };
+        for (prompt, stored) in [
+            ("Say \"café\"\nnow", "202200e3e03f96cf"),
+            ("a\u{a0}e\u{301} ⚠\u{fe0f}", "aa286f6712511149"),
+        ] {
+            let state = Loop {
+                prompt: prompt.into(),
+                prd_file: Some("prd.json".into()),
+                ..Loop::default()
+            };
             assert!(state.has_subject(stored), "{prompt}");
         }
     }

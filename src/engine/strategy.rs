@@ -28,11 +28,20 @@ pub fn choose_strategy(state: &mut Loop, inbox: Option<&[String]>) {
         state.more_task_files = named.collect();
     }
     let about_files = state.task_file.is_some()
-        || (inbox.is_some() && mentions(&state.prompt.to_lowercase(), &NEEDS_ACTION.to_lowercase()));
-    let inferred = if about_files && !by_promise { Strategy::FileMovement } else { Strategy::Promise };
+        || (inbox.is_some()
+            && mentions(&state.prompt.to_lowercase(), &NEEDS_ACTION.to_lowercase()));
+    let inferred = if about_files && !by_promise {
+        Strategy::FileMovement
+    } else {
+        Strategy::Promise
+    };
     if *state.completion_strategy.get_or_insert(inferred) == Strategy::FileMovement {
-        state.original_location.get_or_insert_with(|| format!("/{NEEDS_ACTION}"));
-        state.target_location.get_or_insert_with(|| format!("/{DONE}"));
+        state
+            .original_location
+            .get_or_insert_with(|| format!("/{NEEDS_ACTION}"));
+        state
+            .target_location
+            .get_or_insert_with(|| format!("/{DONE}"));
     }
 }
 
@@ -58,7 +67,17 @@ mod tests {
         let mut state: Loop = serde_json::from_value(given).unwrap();
         choose_strategy(
             &mut state,
-            Some(&["a.md", "data.md", "mail/a.md", "mail/c.md", "my a.md", "report"].map(String::from)),
+            Some(
+                &[
+                    "a.md",
+                    "data.md",
+                    "mail/a.md",
+                    "mail/c.md",
+                    "my a.md",
+                    "report",
+                ]
+                .map(String::from),
+            ),
         );
         (state.strategy(), state.named_tasks().join("|"))
     }
@@ -69,27 +88,66 @@ mod tests {
         let cases = [
             (json!({"prompt": "write the report"}), Promise, ""),
             (json!({"prompt": "do a.md."}), FileMovement, "a.md"),
-            (json!({"prompt": "do /Needs_Action/data.md"}), FileMovement, "data.md"),
+            (
+                json!({"prompt": "do /Needs_Action/data.md"}),
+                FileMovement,
+                "data.md",
+            ),
             (json!({"prompt": "do `my a.md`"}), FileMovement, "my a.md"),
-            (json!({"prompt": "do data.md, then a.md"}), FileMovement, "a.md|data.md"),
-            (json!({"prompt": "do Needs_Action/mail/a.md"}), FileMovement, "mail/a.md"),
+            (
+                json!({"prompt": "do data.md, then a.md"}),
+                FileMovement,
+                "a.md|data.md",
+            ),
+            (
+                json!({"prompt": "do Needs_Action/mail/a.md"}),
+                FileMovement,
+                "mail/a.md",
+            ),
             (json!({"prompt": "do c.md"}), FileMovement, "mail/c.md"),
             (json!({"prompt": "fix docs/c.md"}), Promise, ""),
-            (json!({"prompt": "fix schema.md, a.mdx and a.md.bak"}), Promise, ""),
+            (
+                json!({"prompt": "fix schema.md, a.mdx and a.md.bak"}),
+                Promise,
+                "",
+            ),
             (json!({"prompt": "empty /Needs_Action"}), FileMovement, ""),
-            (json!({"prompt": "x", "task_file": "b.md"}), FileMovement, "b.md"),
-            (json!({"prompt": "do a.md", "completion_promise": "OK"}), Promise, ""),
-            (json!({"prompt": "do a.md", "completion_strategy": "promise"}), Promise, ""),
-            (json!({"completion_promise": "OK", "completion_strategy": "file-movement"}), FileMovement, ""),
+            (
+                json!({"prompt": "x", "task_file": "b.md"}),
+                FileMovement,
+                "b.md",
+            ),
+            (
+                json!({"prompt": "do a.md", "completion_promise": "OK"}),
+                Promise,
+                "",
+            ),
+            (
+                json!({"prompt": "do a.md", "completion_strategy": "promise"}),
+                Promise,
+                "",
+            ),
+            (
+                json!({"completion_promise": "OK", "completion_strategy": "file-movement"}),
+                FileMovement,
+                "",
+            ),
         ];
         for (given, strategy, tasks) in cases {
-            assert_eq!(chosen(given.clone()), (strategy, tasks.to_owned()), "{given}");
+            assert_eq!(
+                chosen(given.clone()),
+                (strategy, tasks.to_owned()),
+                "{given}"
+            );
         }
     }
 
     #[test]
     fn without_a_vault_needs_action_is_just_a_word() {
-        let mut state = Loop { prompt: "make the watcher create Needs_Action".into(), ..Loop::default() };
+        let mut state = Loop {
+            prompt: "make the watcher create Needs_Action".into(),
+            ..Loop::default()
+        };
         choose_strategy(&mut state, None);
         assert_eq!(state.strategy(), Promise);
     }

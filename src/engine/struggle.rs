@@ -13,11 +13,28 @@ const TELLING: usize = 2000;
 /// What went wrong in the turn: in its tools, in its own words, and in a check.
 pub fn all_errors(facts: &Facts) -> Vec<String> {
     let mut errors = facts.errors.clone();
-    errors.extend(facts.message().lines().filter(|line| is_error(line)).take(5).map(str::to_owned));
-    errors.extend(facts.denied.iter().map(|denial| format!("Denied: {}", denial.call)));
+    errors.extend(
+        facts
+            .message()
+            .lines()
+            .filter(|line| is_error(line))
+            .take(5)
+            .map(str::to_owned),
+    );
+    errors.extend(
+        facts
+            .denied
+            .iter()
+            .map(|denial| format!("Denied: {}", denial.call)),
+    );
     errors.extend(facts.agent_failure.iter().map(AgentFailure::to_string));
     for result in facts.story_checks.values().chain(&facts.checked) {
-        if let Checked::Failed { command, fault, output } = result {
+        if let Checked::Failed {
+            command,
+            fault,
+            output,
+        } = result
+        {
             errors.push(format!("{} {output}", fault.describe(command)));
         }
     }
@@ -31,24 +48,40 @@ fn progressed(state: &Loop, facts: &Facts) -> bool {
 
 fn was_seen_to_progress(state: &Loop, facts: &Facts) -> bool {
     let moved = |(name, place): &(String, Whereabouts)| {
-        matches!(place, Whereabouts::Done | Whereabouts::Rejected) && state.runtime.tasks_left.contains(name)
+        matches!(place, Whereabouts::Done | Whereabouts::Rejected)
+            && state.runtime.tasks_left.contains(name)
     };
     facts.planning
         || facts.plan != state.runtime.plan
-        || facts.changes.as_ref().is_some_and(|changes| changes.committed || !changes.files.is_empty())
-        || stories::progress(state, facts)
-            .is_some_and(|progress| progress.entries.iter().any(|it| it.status == StoryStatus::Won))
+        || facts
+            .changes
+            .as_ref()
+            .is_some_and(|changes| changes.committed || !changes.files.is_empty())
+        || stories::progress(state, facts).is_some_and(|progress| {
+            progress
+                .entries
+                .iter()
+                .any(|it| it.status == StoryStatus::Won)
+        })
         || matches!(&facts.tasks, Some(Ok(tasks)) if tasks.0.iter().any(moved))
 }
 
 /// Whether the loop is in a struggle once this turn is counted, and its streaks.
 pub fn counted(state: &Loop, facts: &Facts) -> (bool, Streaks) {
     let (old, progressed) = (&state.runtime.streaks, progressed(state, facts));
-    let errors: Vec<(String, String)> =
-        all_errors(facts).into_iter().map(|error| (fingerprint(&error), error)).collect();
-    let repeated = errors.iter().rfind(|(digest, _)| old.errors.contains(digest));
+    let errors: Vec<(String, String)> = all_errors(facts)
+        .into_iter()
+        .map(|error| (fingerprint(&error), error))
+        .collect();
+    let repeated = errors
+        .iter()
+        .rfind(|(digest, _)| old.errors.contains(digest));
     let new = Streaks {
-        unchanged: if progressed { 0 } else { old.unchanged.saturating_add(1) },
+        unchanged: if progressed {
+            0
+        } else {
+            old.unchanged.saturating_add(1)
+        },
         forgiven: if progressed { 0 } else { old.forgiven },
         repeated: repeated.map(|(_, error)| words::one_line(error, 160)),
         errors: errors.into_iter().map(|(digest, _)| digest).collect(),
@@ -62,10 +95,17 @@ pub fn counted(state: &Loop, facts: &Facts) -> (bool, Streaks) {
             Some(_) => old.breakdowns + 1,
             None => 0,
         },
-        denied: if progressed || facts.denied.is_empty() { 0 } else { old.denied + 1 },
+        denied: if progressed || facts.denied.is_empty() {
+            0
+        } else {
+            old.denied + 1
+        },
         was_work_gone: facts.is_work_gone,
     };
-    (new.repeated.is_some() || new.unchanged >= UNCHANGED || (state.struggle && !progressed), new)
+    (
+        new.repeated.is_some() || new.unchanged >= UNCHANGED || (state.struggle && !progressed),
+        new,
+    )
 }
 
 pub fn doubts_a_promise(state: &Loop, facts: &Facts) -> bool {
@@ -79,32 +119,51 @@ pub fn doubts_a_promise(state: &Loop, facts: &Facts) -> bool {
 
 /// What shows the struggle, if there is one.
 pub fn struggle_sign(state: &Loop) -> Option<String> {
-    let Streaks { unchanged, repeated, .. } = &state.runtime.streaks;
+    let Streaks {
+        unchanged,
+        repeated,
+        ..
+    } = &state.runtime.streaks;
     state.struggle.then(|| match repeated {
         Some(error) => format!("the same error came twice running ({error})"),
-        None if *unchanged >= UNCHANGED => format!("no file has changed for {unchanged} iterations"),
+        None if *unchanged >= UNCHANGED => {
+            format!("no file has changed for {unchanged} iterations")
+        }
         None => "nothing has changed since the last errors".to_owned(),
     })
 }
 
 /// A line as programs print them: `error: …`, `TypeError: …`, `fatal: …`.
 fn is_error(line: &str) -> bool {
-    line.trim_start_matches([' ', '*', '-', '`', '>']).split_once(':').is_some_and(|(label, rest)| {
-        let label = label.split('[').next().unwrap_or(label).trim_end_matches('*').to_lowercase();
-        !label.contains(' ')
-            && ["error", "exception", "fatal"].iter().any(|kind| label.ends_with(kind))
-            && rest.split_whitespace().nth(1).is_some()
-    })
+    line.trim_start_matches([' ', '*', '-', '`', '>'])
+        .split_once(':')
+        .is_some_and(|(label, rest)| {
+            let label = label
+                .split('[')
+                .next()
+                .unwrap_or(label)
+                .trim_end_matches('*')
+                .to_lowercase();
+            !label.contains(' ')
+                && ["error", "exception", "fatal"]
+                    .iter()
+                    .any(|kind| label.ends_with(kind))
+                && rest.split_whitespace().nth(1).is_some()
+        })
 }
 
 /// A digest that leaves out times, durations, addresses and ids. Small counts stay: fewer failures is news.
 fn fingerprint(error: &str) -> String {
-    const UNITS: [&str; 11] = ["ns", "us", "µs", "ms", "s", "m", "sec", "secs", "second", "seconds", "min"];
+    const UNITS: [&str; 11] = [
+        "ns", "us", "µs", "ms", "s", "m", "sec", "secs", "second", "seconds", "min",
+    ];
     let mut kept = String::new();
     let mut parts = words::tail(error, TELLING).split_whitespace().peekable();
     while let Some(word) = parts.next() {
         let is_unit = |text: &str| UNITS.contains(&text.trim_matches(|c: char| !c.is_alphabetic()));
-        let joined = |it: &[u8]| it[0].is_ascii_digit() && b":.-/".contains(&it[1]) && it[2].is_ascii_digit();
+        let joined = |it: &[u8]| {
+            it[0].is_ascii_digit() && b":.-/".contains(&it[1]) && it[2].is_ascii_digit()
+        };
         let volatile = word.contains("0x")
             || word.bytes().filter(u8::is_ascii_digit).count() > 4
             || word.as_bytes().windows(3).any(joined)
@@ -126,11 +185,20 @@ mod tests {
     #[test]
     fn times_and_addresses_do_not_tell_errors_apart() {
         for (a, b) in [
-            ("2026-01-14T10:00:01Z refused", "2026-01-15T09:12:44Z refused"),
+            (
+                "2026-01-14T10:00:01Z refused",
+                "2026-01-15T09:12:44Z refused",
+            ),
             ("segfault at 0x7ffeab", "segfault at 0xdeadbeef"),
             ("2 failed in 0.31s", "2 failed in 12.07s"),
-            ("timed out (31ms) after 5 seconds", "timed out (120ms) after 9 seconds"),
-            ("connect 10.0.0.7:5432, pid 48211", "connect 10.0.0.19:6000, pid 50123"),
+            (
+                "timed out (31ms) after 5 seconds",
+                "timed out (120ms) after 9 seconds",
+            ),
+            (
+                "connect 10.0.0.7:5432, pid 48211",
+                "connect 10.0.0.19:6000, pid 50123",
+            ),
         ] {
             assert_eq!(fingerprint(a), fingerprint(b), "{a}");
         }
@@ -138,18 +206,30 @@ mod tests {
 
     #[test]
     fn counts_codes_and_names_do() {
-        for (a, b) in [("3 failed", "2 failed"), ("error[E0308]", "error[E0599]"), ("a.rs:1:2", "b.rs:1:2")] {
+        for (a, b) in [
+            ("3 failed", "2 failed"),
+            ("error[E0308]", "error[E0599]"),
+            ("a.rs:1:2", "b.rs:1:2"),
+        ] {
             assert_ne!(fingerprint(a), fingerprint(b), "{a}");
         }
     }
 
     #[test]
     fn only_a_programs_error_line_is_taken_from_a_message() {
-        for line in ["Error: cannot connect", "  TypeError: x is undefined", "error[E0308]: mismatched types"]
-        {
+        for line in [
+            "Error: cannot connect",
+            "  TypeError: x is undefined",
+            "error[E0308]: mismatched types",
+        ] {
             assert!(is_error(line), "{line}");
         }
-        for line in ["I fixed the error: it works now", "Errors: none so far", "Error: none", "no colon"] {
+        for line in [
+            "I fixed the error: it works now",
+            "Errors: none so far",
+            "Error: none",
+            "no colon",
+        ] {
             assert!(!is_error(line), "{line}");
         }
     }

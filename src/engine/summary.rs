@@ -30,15 +30,33 @@ pub fn markdown(state: &Loop, history: &[Event], now: Time) -> String {
         .map(|event| format!("| {} |", row(event).map(|cell| literal(&cell)).join(" | ")))
         .collect();
     if !table.is_empty() {
-        table.splice(..0, [format!("| {} |", COLUMNS.join(" | ")), "|---".repeat(COLUMNS.len()) + "|"]);
+        table.splice(
+            ..0,
+            [
+                format!("| {} |", COLUMNS.join(" | ")),
+                "|---".repeat(COLUMNS.len()) + "|",
+            ],
+        );
     }
     let bullet = |text: &String| format!("- {}", literal(text));
     section("Iterations", table);
     section("Files changed", files.into_iter().map(bullet).collect());
-    section("Learnings", history.iter().flat_map(|event| &event.learning).map(bullet).collect());
+    section(
+        "Learnings",
+        history
+            .iter()
+            .flat_map(|event| &event.learning)
+            .map(bullet)
+            .collect(),
+    );
     section(
         "Errors in the last iteration",
-        history.last().iter().flat_map(|it| &it.errors).map(bullet).collect(),
+        history
+            .last()
+            .iter()
+            .flat_map(|it| &it.errors)
+            .map(bullet)
+            .collect(),
     );
     lines.join("\n") + "\n"
 }
@@ -53,7 +71,12 @@ pub fn row(event: &Event) -> [String; COLUMNS.len()] {
         or_dash(event.duration_ms.map(|ms| span(ms / 1000))),
         or_dash(event.files_changed.map(|files| files.to_string())),
         or_dash(event.tokens.map(count)),
-        or_dash(event.verdict.as_deref().map(|verdict| one_line(verdict, 20))),
+        or_dash(
+            event
+                .verdict
+                .as_deref()
+                .map(|verdict| one_line(verdict, 20)),
+        ),
         one_line(&event.reason, 400) + if event.struggle { " (struggling)" } else { "" },
     ]
 }
@@ -63,7 +86,11 @@ pub fn spent(state: &Loop, now: Time) -> String {
     let of = |budget: Option<String>| budget.map(|it| format!(" of {it}")).unwrap_or_default();
     let (own, tokens, cost) = (&state.runtime, state.token_budget(), state.cost_budget());
     let parts = [
-        Some(format!("{}{} at work", span(state.worked(now)), of(state.time_budget().map(span)))),
+        Some(format!(
+            "{}{} at work",
+            span(state.worked(now)),
+            of(state.time_budget().map(span))
+        )),
         (own.tokens > 0 || tokens.is_some())
             .then(|| format!("{}{} tokens", count(own.tokens), of(tokens.map(count)))),
         (own.cost > 0.0 || cost.is_some()).then(|| dollars(own.cost) + &of(cost.map(dollars))),
@@ -73,6 +100,12 @@ pub fn spent(state: &Loop, now: Time) -> String {
 
 /// Someone else's text, so that Markdown shows it and does not obey it.
 fn literal(text: &str) -> String {
-    let escape = |c: char| "\\`*[]<>|".contains(c).then_some('\\').into_iter().chain([c]);
+    let escape = |c: char| {
+        "\\`*[]<>|"
+            .contains(c)
+            .then_some('\\')
+            .into_iter()
+            .chain([c])
+    };
     one_line(text, 1000).chars().flat_map(escape).collect()
 }

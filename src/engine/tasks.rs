@@ -8,8 +8,6 @@ pub mod orchestrator;
 pub mod placing;
 pub mod whereabouts;
 
-use std::ops::Not;
-
 use self::whereabouts::{MOST_NAMED, TaskFacts, Whereabouts, file_name};
 use crate::engine::completion::outcome::{Completion, open};
 use crate::engine::{APPROVED, Loop, Names, PENDING_APPROVAL, REJECTED};
@@ -21,15 +19,31 @@ pub fn rule(state: &Loop, Names { source, target, .. }: &Names) -> String {
     let named = state.named_tasks();
     let mut rules = vec![match named.as_slice() {
         [] => format!("Move each task from {source} to {target} once it is really done."),
-        tasks => format!("Move {} from {source} to {target} once really done.", list(tasks)),
+        tasks => format!(
+            "Move {} from {source} to {target} once really done.",
+            list(tasks)
+        ),
     }];
-    let in_subfolders: Vec<&String> =
-        state.runtime.tasks_left.iter().filter(|task| task.contains('/')).collect();
+    let in_subfolders: Vec<&String> = state
+        .runtime
+        .tasks_left
+        .iter()
+        .filter(|task| task.contains('/'))
+        .collect();
     if !in_subfolders.is_empty() {
-        rules.push(format!("Notes in subfolders are tasks too: {}.", list(&in_subfolders)));
+        rules.push(format!(
+            "Notes in subfolders are tasks too: {}.",
+            list(&in_subfolders)
+        ));
     }
-    let renamed = notes.history.iter().filter_map(|(task, it)| Some((task, it.free_names.last()?)));
-    let renamed: Vec<_> = renamed.filter(|(task, name)| file_name(task) != *name).take(MOST_NAMED).collect();
+    let renamed = notes
+        .history
+        .iter()
+        .filter_map(|(task, it)| Some((task, it.free_names.last()?)));
+    let renamed: Vec<_> = renamed
+        .filter(|(task, name)| file_name(task) != *name)
+        .take(MOST_NAMED)
+        .collect();
     for (task, name) in &renamed {
         let (task, name) = (exact(task), exact(name));
         rules.push(format!(
@@ -43,8 +57,15 @@ pub fn rule(state: &Loop, Names { source, target, .. }: &Names) -> String {
     }
     rules.push("Overwrite no file; if need be, use a new subfolder.".to_owned());
     if !notes.conflict_copies.is_empty() {
-        let copies: Vec<String> = notes.conflict_copies.iter().map(|name| one_line(name, 200)).collect();
-        rules.push(format!("Do not act on or move a sync client's conflict copies: {}.", copies.join(", ")));
+        let copies: Vec<String> = notes
+            .conflict_copies
+            .iter()
+            .map(|name| one_line(name, 200))
+            .collect();
+        rules.push(format!(
+            "Do not act on or move a sync client's conflict copies: {}.",
+            copies.join(", ")
+        ));
     }
     rules.join(" ")
 }
@@ -61,8 +82,14 @@ pub fn by_files(state: &Loop, tasks: &TaskFacts, names: &Names) -> Completion {
     let mut notes = Vec::new();
     for (place, folder) in [
         (Whereabouts::Source, format!("still in {source}")),
-        (Whereabouts::PendingApproval, format!("in {PENDING_APPROVAL}")),
-        (Whereabouts::Approved, format!("in {APPROVED}, not yet in {target}")),
+        (
+            Whereabouts::PendingApproval,
+            format!("in {PENDING_APPROVAL}"),
+        ),
+        (
+            Whereabouts::Approved,
+            format!("in {APPROVED}, not yet in {target}"),
+        ),
     ] {
         let there = tasks.at(place);
         if !there.is_empty() {
@@ -75,7 +102,10 @@ pub fn by_files(state: &Loop, tasks: &TaskFacts, names: &Names) -> Completion {
         missing.extend(state.runtime.tasks.tasks_vanished.iter().cloned());
     }
     if !missing.is_empty() {
-        notes.push(format!("{} left {source} but did not arrive in {target}.", list(&missing)));
+        notes.push(format!(
+            "{} left {source} but did not arrive in {target}.",
+            list(&missing)
+        ));
     }
     if !finished {
         return open(notes.join(" ") + &tasks.left_out(|_| true), "");
@@ -88,5 +118,9 @@ pub fn by_files(state: &Loop, tasks: &TaskFacts, names: &Names) -> Completion {
         notes.push(format!("{} in {REJECTED}.", list_is(&rejected)));
     }
     let outcome = notes.join(" ") + &tasks.left_out(|_| true);
-    if by_name && done.is_empty() { Completion::Rejected(outcome) } else { Completion::Done(outcome) }
+    if by_name && done.is_empty() {
+        Completion::Rejected(outcome)
+    } else {
+        Completion::Done(outcome)
+    }
 }

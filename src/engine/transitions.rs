@@ -2,8 +2,8 @@
 
 use crate::engine::state::runtime::RuntimeState;
 use crate::engine::{
-    Cursor, DEFAULT_MAX_ITERATIONS, FORMAT_VERSION, Facts, Loop, Origin, Phase, Process, Status, Time,
-    WaitReason,
+    Cursor, DEFAULT_MAX_ITERATIONS, FORMAT_VERSION, Facts, Loop, Origin, Phase, Process, Status,
+    Time, WaitReason,
 };
 
 pub const INTERRUPTED: &str = "A person interrupted the turn.";
@@ -28,20 +28,30 @@ impl Loop {
             };
         }
         let flag = |name: &str| self.unknown.get(name).and_then(serde_json::Value::as_bool);
-        let (is_inactive, is_completed) = (flag("active") == Some(false), flag("completed") == Some(true));
+        let (is_inactive, is_completed) = (
+            flag("active") == Some(false),
+            flag("completed") == Some(true),
+        );
         let was_going = self.status.is_going();
         if was_going && is_completed && !(is_inactive && self.runtime.has_contract) {
             self.status = Status::Completed;
         } else if was_going && is_inactive {
             self.status = Status::Cancelled;
         }
-        if self.status == Status::Completed && self.runtime.has_contract && self.runtime.ended.is_none() {
+        if self.status == Status::Completed
+            && self.runtime.has_contract
+            && self.runtime.ended.is_none()
+        {
             self.refuse_completion();
-        } else if self.status.is_finished() && self.runtime.began.is_some() && self.runtime.ended.is_none() {
+        } else if self.status.is_finished()
+            && self.runtime.began.is_some()
+            && self.runtime.ended.is_none()
+        {
             self.reason = if was_going && is_inactive {
                 "state.json says \"active\": false, so nothing was checked.".into()
             } else {
-                "Something other than Ralph wrote that into state.json, so nothing was checked.".into()
+                "Something other than Ralph wrote that into state.json, so nothing was checked."
+                    .into()
             };
         }
         // The id becomes a folder's name.
@@ -57,9 +67,14 @@ impl Loop {
         if self.runtime.turn == Phase::Open {
             self.status = Status::Running;
         } else {
-            self.status = self.runtime.awaited.get_or_insert(WaitReason::Help).status();
+            self.status = self
+                .runtime
+                .awaited
+                .get_or_insert(WaitReason::Help)
+                .status();
             self.reason =
-                "state.json was marked completed, but only Ralph's checks can complete this loop.".into();
+                "state.json was marked completed, but only Ralph's checks can complete this loop."
+                    .into();
         }
     }
 
@@ -69,7 +84,10 @@ impl Loop {
         self.max_iterations.get_or_insert(DEFAULT_MAX_ITERATIONS);
         self.current_iteration = Some(self.iteration());
         if self.started_at.is_null() {
-            self.started_at = now.to_utc().to_rfc3339_opts(chrono::SecondsFormat::Secs, true).into();
+            self.started_at = now
+                .to_utc()
+                .to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
+                .into();
         }
         self.runtime.began = Some(now);
     }
@@ -113,12 +131,17 @@ impl Loop {
             _ if self.started_by_watch() && self.runtime.on_approval => {
                 self.pause(
                     WaitReason::Help,
-                    &format!("{how} after an approval, so the approved action may already have happened."),
+                    &format!(
+                        "{how} after an approval, so the approved action may already have happened."
+                    ),
                 );
             }
             _ if self.started_by_watch() => self.session_id = None,
             (_, Status::Waiting) => {
-                self.pause(WaitReason::Help, &format!("{how} while it waited. {}", self.reason));
+                self.pause(
+                    WaitReason::Help,
+                    &format!("{how} while it waited. {}", self.reason),
+                );
             }
             _ => self.pause(WaitReason::Help, &format!("{how}.")),
         }
@@ -159,7 +182,11 @@ impl Loop {
         self.runtime.on_approval = false;
         self.runtime.ended = None;
         // An orchestrator's flag would end the loop again at the next reading.
-        if let Some(active) = self.unknown.get_mut("active").filter(|active| **active == false) {
+        if let Some(active) = self
+            .unknown
+            .get_mut("active")
+            .filter(|active| **active == false)
+        {
             *active = true.into();
         }
     }
@@ -180,7 +207,14 @@ impl Loop {
         self.end(Status::Cancelled, reason, now);
         if self.runtime.turn_began.is_some() && self.runtime.turn == Phase::Open {
             let message = Some("The turn was still in progress.".into());
-            self.keep_record("end", &Facts { now, message, ..Facts::default() });
+            self.keep_record(
+                "end",
+                &Facts {
+                    now,
+                    message,
+                    ..Facts::default()
+                },
+            );
         }
     }
 
@@ -217,7 +251,11 @@ mod tests {
     use super::*;
 
     fn ended() -> Loop {
-        let mut state = Loop { prompt: "one".into(), current_iteration: Some(4), ..Loop::default() };
+        let mut state = Loop {
+            prompt: "one".into(),
+            current_iteration: Some(4),
+            ..Loop::default()
+        };
         state.settle();
         state.begin(Time::default());
         state.hand_to("s", None);
@@ -234,14 +272,35 @@ mod tests {
     fn a_finished_state_is_a_new_loop_once_it_is_rewritten() {
         assert_eq!(reread(ended()), (Status::Completed, 4, true));
         let fresh = (Status::Running, 1, false);
-        assert_eq!(reread(Loop { prompt: "two".into(), ..ended() }), fresh);
-        assert_eq!(reread(Loop { task_file: Some("b.md".into()), ..ended() }), fresh);
-        assert_eq!(reread(Loop { status: Status::Running, ..ended() }), fresh);
+        assert_eq!(
+            reread(Loop {
+                prompt: "two".into(),
+                ..ended()
+            }),
+            fresh
+        );
+        assert_eq!(
+            reread(Loop {
+                task_file: Some("b.md".into()),
+                ..ended()
+            }),
+            fresh
+        );
+        assert_eq!(
+            reread(Loop {
+                status: Status::Running,
+                ..ended()
+            }),
+            fresh
+        );
     }
 
     #[test]
     fn an_id_cannot_lead_out_of_the_folder() {
-        let mut state = Loop { id: "../../x".into(), ..Loop::default() };
+        let mut state = Loop {
+            id: "../../x".into(),
+            ..Loop::default()
+        };
         state.settle();
         assert!(state.id.len() == 6 && state.id.chars().all(|c| c.is_ascii_hexdigit()));
     }

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::engine::tasks::history;
 use crate::engine::{
-    Action, Event, EventKind, Facts, Loop, Phase, RequestStatus, Status, Time, Usage, Verdict, WaitReason,
-    boxes, prompt, stories, struggle,
+    Action, Event, EventKind, Facts, Loop, Phase, RequestStatus, Status, Time, Usage, Verdict,
+    WaitReason, boxes, prompt, stories, struggle,
 };
 use crate::text::words;
 
@@ -18,8 +18,9 @@ impl Loop {
     pub fn open_turn(&mut self, facts: &Facts, now: Time) {
         let (requests, progress) = (&facts.requests, stories::progress_at_rest(self, facts));
         if let Some(progress) = &progress {
-            self.runtime.stories.current =
-                progress.next().map(|it| (it.story.key().to_owned(), it.story.heading()));
+            self.runtime.stories.current = progress
+                .next()
+                .map(|it| (it.story.key().to_owned(), it.story.heading()));
         }
         // A playbook's prompt says for itself which task to take.
         if let Some(assignment) =
@@ -43,12 +44,16 @@ impl Loop {
         self.runtime.awaited = None;
         self.runtime.woken = false;
         self.runtime.briefing = prompt::briefing(requests);
-        self.runtime.on_approval = requests.iter().any(|request| request.status == RequestStatus::Approved);
+        self.runtime.on_approval = requests
+            .iter()
+            .any(|request| request.status == RequestStatus::Approved);
     }
 
     /// Adds a person's words to the turn that has just opened.
     pub fn add_context(&mut self, text: &str) {
-        format!("{}\n\n{}", self.runtime.context, text.trim()).trim().clone_into(&mut self.runtime.context);
+        format!("{}\n\n{}", self.runtime.context, text.trim())
+            .trim()
+            .clone_into(&mut self.runtime.context);
     }
 
     /// Applies a verdict. If a turn was open, it is counted, and its record is kept in `own.last_record`.
@@ -75,7 +80,9 @@ impl Loop {
             boxes::note_boxes(self, facts, plan);
         }
         if facts.message.is_some() {
-            self.runtime.waited_for.retain(|id| facts.background.iter().any(|task| task.id == *id));
+            self.runtime
+                .waited_for
+                .retain(|id| facts.background.iter().any(|task| task.id == *id));
         }
         self.follow(verdict, facts.now);
         if judged {
@@ -120,24 +127,43 @@ impl Loop {
     pub fn note_suspension(&mut self, time: std::time::Duration) {
         // Whole seconds, because two clocks never quite agree.
         if self.runtime.turn_began.is_some() && time.as_secs() > 0 {
-            self.runtime.suspended_ms =
-                self.runtime.suspended_ms.max(Some(time.as_secs().saturating_mul(1000)));
+            self.runtime.suspended_ms = self
+                .runtime
+                .suspended_ms
+                .max(Some(time.as_secs().saturating_mul(1000)));
         }
     }
 
     /// Keeps the latest errors in `errors`, where people's scripts look. Entries of other origins stay.
     fn note_errors(&mut self, errors: &[String]) {
         let iteration = self.iteration();
-        self.errors.extend(errors.iter().map(|error| format!("Iteration {iteration}: {error}").into()));
-        let is_turns = |entry: &Value| entry.as_str().is_some_and(|text| text.starts_with("Iteration "));
-        let excess =
-            self.errors.iter().filter(|entry| is_turns(entry)).count().saturating_sub(2 * MOST_ERRORS);
-        self.errors.extract_if(.., |entry| is_turns(entry)).take(excess).for_each(drop);
+        self.errors.extend(
+            errors
+                .iter()
+                .map(|error| format!("Iteration {iteration}: {error}").into()),
+        );
+        let is_turns = |entry: &Value| {
+            entry
+                .as_str()
+                .is_some_and(|text| text.starts_with("Iteration "))
+        };
+        let excess = self
+            .errors
+            .iter()
+            .filter(|entry| is_turns(entry))
+            .count()
+            .saturating_sub(2 * MOST_ERRORS);
+        self.errors
+            .extract_if(.., |entry| is_turns(entry))
+            .take(excess)
+            .for_each(drop);
     }
 
     pub fn keep_record(&mut self, verdict: &str, facts: &Facts) {
-        let mut errors: Vec<String> =
-            struggle::all_errors(facts).iter().map(|it| words::one_line(it, 200)).collect();
+        let mut errors: Vec<String> = struggle::all_errors(facts)
+            .iter()
+            .map(|it| words::one_line(it, 200))
+            .collect();
         errors.dedup();
         let errors = errors.split_off(errors.len().saturating_sub(MOST_ERRORS));
         self.note_errors(&errors);
@@ -149,13 +175,21 @@ impl Loop {
             verdict: Some(verdict.to_owned()),
             duration_ms: self.stop_clock(facts.now),
             files_changed: files.map(Vec::len),
-            files: files.into_iter().flatten().take(MOST_FILES).cloned().collect(),
+            files: files
+                .into_iter()
+                .flatten()
+                .take(MOST_FILES)
+                .cloned()
+                .collect(),
             errors,
             tokens: Some(facts.usage.tokens).filter(|&tokens| tokens > 0),
             cost_usd: Some(facts.usage.cost).filter(|&cost| cost > 0.0),
             struggle: self.struggle,
             story: story.map(|(key, _)| key.clone()),
-            task: story.map_or_else(|| self.title(), |(_, heading)| words::one_line(heading, 100)),
+            task: story.map_or_else(
+                || self.title(),
+                |(_, heading)| words::one_line(heading, 100),
+            ),
             ..Event::new(EventKind::Iteration, self, facts.now)
                 .with_message(facts.message.as_ref().unwrap_or(&last_words))
         });

@@ -17,7 +17,9 @@ impl std::fmt::Display for AgentFailure {
             Self::Failed(how) | Self::FellShort(how) => {
                 write!(out, "The agent failed: {}.", how.trim_end_matches('.'))
             }
-            Self::CutOff(why) => write!(out, "The agent was cut off: {}.", why.trim_end_matches('.')),
+            Self::CutOff(why) => {
+                write!(out, "The agent was cut off: {}.", why.trim_end_matches('.'))
+            }
         }
     }
 }

@@ -10,5 +10,12 @@ pub const REJECTED: &str = "Rejected";
 
 pub const DONE: &str = "Done";
 
-pub const VAULT_FOLDERS: [&str; 7] =
-    [NEEDS_ACTION, "Plans", PENDING_APPROVAL, APPROVED, REJECTED, DONE, "Logs"];
+pub const VAULT_FOLDERS: [&str; 7] = [
+    NEEDS_ACTION,
+    "Plans",
+    PENDING_APPROVAL,
+    APPROVED,
+    REJECTED,
+    DONE,
+    "Logs",
+];

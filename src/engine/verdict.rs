@@ -24,7 +24,12 @@ pub enum Action {
 
 impl Verdict {
     pub fn new(action: Action, reason: String, feedback: &str) -> Self {
-        Self { action, reason, feedback: feedback.trim().to_owned(), challenges: false }
+        Self {
+            action,
+            reason,
+            feedback: feedback.trim().to_owned(),
+            challenges: false,
+        }
     }
 }
 

@@ -23,12 +23,19 @@ impl Arrivals {
 
     pub fn is_written(&mut self, folder: &Path, name: &str, metadata: &Metadata) -> bool {
         let stamp = file::stamp(metadata);
-        let (seen, since) = self.0.entry(name.to_owned()).or_insert_with(|| (stamp.clone(), Instant::now()));
+        let (seen, since) = self
+            .0
+            .entry(name.to_owned())
+            .or_insert_with(|| (stamp.clone(), Instant::now()));
         if *seen != stamp {
             (*seen, *since) = (stamp, Instant::now());
         }
         let age = metadata.modified().ok().and_then(|at| at.elapsed().ok());
-        let needed = if metadata.len() == 0 { SETTLED_EMPTY } else { SETTLED };
+        let needed = if metadata.len() == 0 {
+            SETTLED_EMPTY
+        } else {
+            SETTLED
+        };
         since.elapsed().max(age.unwrap_or_default()) >= needed
             && !platform::is_being_written(&folder.join(name))
     }

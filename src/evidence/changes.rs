@@ -30,7 +30,10 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn as_of(moment: std::time::SystemTime) -> Self {
-        Self { since: Some(file::nanos(moment)), ..Self::default() }
+        Self {
+            since: Some(file::nanos(moment)),
+            ..Self::default()
+        }
     }
 }
 
@@ -51,7 +54,9 @@ impl Scope<'_> {
         old: impl FnOnce() -> Option<Snapshot>,
     ) -> Option<(Snapshot, Option<Changes>)> {
         let repository = match git::root(self.project) {
-            Some(root) => git::status_while(root, wanted).ok()?.map(|status| (root, status)),
+            Some(root) => git::status_while(root, wanted)
+                .ok()?
+                .map(|status| (root, status)),
             None => None,
         };
         let mut new = Snapshot::default();
@@ -77,14 +82,24 @@ impl Scope<'_> {
     fn places(&self, repository: Option<&(&Path, git::Status)>) -> Vec<PathBuf> {
         let unseen = |folder: &&Path| {
             repository.is_none_or(|(root, status)| {
-                !folder.starts_with(root) || status.ignored.iter().any(|it| folder.starts_with(root.join(it)))
+                !folder.starts_with(root)
+                    || status
+                        .ignored
+                        .iter()
+                        .any(|it| folder.starts_with(root.join(it)))
             })
         };
-        let mut folders: Vec<&Path> = [self.project, self.vault].into_iter().filter(unseen).collect();
+        let mut folders: Vec<&Path> = [self.project, self.vault]
+            .into_iter()
+            .filter(unseen)
+            .collect();
         folders.dedup_by(|vault, project| vault.starts_with(project));
-        let dirty =
-            repository.iter().flat_map(|(root, status)| status.dirty.iter().map(|path| root.join(path)));
-        dirty.chain(folders.into_iter().map(Path::to_owned)).collect()
+        let dirty = repository
+            .iter()
+            .flat_map(|(root, status)| status.dirty.iter().map(|path| root.join(path)));
+        dirty
+            .chain(folders.into_iter().map(Path::to_owned))
+            .collect()
     }
 
     fn name(&self, path: &Path) -> Option<String> {
@@ -98,8 +113,12 @@ impl Scope<'_> {
         root: Option<&Path>,
         wanted: &dyn Fn() -> bool,
     ) -> Changes {
-        let mut files: BTreeSet<String> =
-            old.files.keys().filter(|it| !new.files.contains_key(*it)).cloned().collect();
+        let mut files: BTreeSet<String> = old
+            .files
+            .keys()
+            .filter(|it| !new.files.contains_key(*it))
+            .cloned()
+            .collect();
         let mut allowance = MOST_READ;
         for (name, (stamp, digest)) in &mut new.files {
             let before = old.files.get(name);
@@ -114,12 +133,19 @@ impl Scope<'_> {
         }
         let mut committed = false;
         if let (Some(root), Some(head), true) = (root, &new.head, new.head != old.head) {
-            let paths = git::differences(root, old.head.as_deref(), head, wanted).unwrap_or_default();
-            let names: Vec<String> = paths.iter().filter_map(|path| self.name(&root.join(path))).collect();
+            let paths =
+                git::differences(root, old.head.as_deref(), head, wanted).unwrap_or_default();
+            let names: Vec<String> = paths
+                .iter()
+                .filter_map(|path| self.name(&root.join(path)))
+                .collect();
             committed = paths.is_empty() || !names.is_empty();
             files.extend(names);
         }
-        Changes { files: files.into_iter().collect(), committed }
+        Changes {
+            files: files.into_iter().collect(),
+            committed,
+        }
     }
 
     fn newer_than(
@@ -129,21 +155,46 @@ impl Scope<'_> {
         root: Option<&Path>,
         wanted: &dyn Fn() -> bool,
     ) -> Changes {
-        let committed = root.filter(|_| new.head.is_some()).into_iter().flat_map(|root| {
-            let paths = git::committed_since(root, since / 1_000_000_000, wanted).unwrap_or_default();
-            paths.into_iter().filter_map(|path| self.name(&root.join(path)))
-        });
+        let committed = root
+            .filter(|_| new.head.is_some())
+            .into_iter()
+            .flat_map(|root| {
+                let paths =
+                    git::committed_since(root, since / 1_000_000_000, wanted).unwrap_or_default();
+                paths
+                    .into_iter()
+                    .filter_map(|path| self.name(&root.join(path)))
+            });
         let is_newer = |name: &String| {
-            let modified = self.project.join(name).symlink_metadata().and_then(|it| it.modified());
+            let modified = self
+                .project
+                .join(name)
+                .symlink_metadata()
+                .and_then(|it| it.modified());
             modified.is_ok_and(|at| file::nanos(at) > since)
         };
-        let files: BTreeSet<String> = new.files.keys().cloned().chain(committed).filter(is_newer).collect();
-        Changes { files: files.into_iter().collect(), committed: false }
+        let files: BTreeSet<String> = new
+            .files
+            .keys()
+            .cloned()
+            .chain(committed)
+            .filter(is_newer)
+            .collect();
+        Changes {
+            files: files.into_iter().collect(),
+            committed: false,
+        }
     }
 }
 
 fn digest_of(path: &Path, allowance: &mut u64) -> Option<String> {
-    let length = path.symlink_metadata().ok().filter(std::fs::Metadata::is_file)?.len();
-    *allowance = allowance.checked_sub(length.max(4096)).filter(|_| length <= MIB)?;
+    let length = path
+        .symlink_metadata()
+        .ok()
+        .filter(std::fs::Metadata::is_file)?
+        .len();
+    *allowance = allowance
+        .checked_sub(length.max(4096))
+        .filter(|_| length <= MIB)?;
     std::fs::read(path).ok().map(|bytes| words::digest(&bytes))
 }

@@ -18,8 +18,11 @@ const UNRUNNABLE: [i32; 2] = [126, 127];
 
 /// Stops at the first failure, or when the result is no longer `wanted`.
 pub fn run(contract: &Contract, wanted: &mut dyn FnMut() -> bool) -> Checked {
-    let tampered =
-        || Some(protected::changed(contract)).filter(|files| !files.is_empty()).map(Checked::Tampered);
+    let tampered = || {
+        Some(protected::changed(contract))
+            .filter(|files| !files.is_empty())
+            .map(Checked::Tampered)
+    };
     if let Some(tampered) = tampered() {
         return tampered;
     }
@@ -36,7 +39,10 @@ pub fn run(contract: &Contract, wanted: &mut dyn FnMut() -> bool) -> Checked {
     {
         return tampered;
     }
-    Checked::Passed(Pass { added: protected::added(contract), without_tests })
+    Checked::Passed(Pass {
+        added: protected::added(contract),
+        without_tests,
+    })
 }
 
 /// Runs one command.
@@ -44,7 +50,13 @@ pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> b
     let mut shell = platform::shell(&shell::script(command, dialect()));
     shell.current_dir(&contract.folder);
     let timeout = contract.timeout();
-    let ran = job::run_and_hear(shell, Duration::from_secs(timeout), KEPT, wanted, Tally::hear);
+    let ran = job::run_and_hear(
+        shell,
+        Duration::from_secs(timeout),
+        KEPT,
+        wanted,
+        Tally::hear,
+    );
     let (fault, output) = match ran {
         Err(cause) => (CheckFailure::CannotRun(cause.to_string()), String::new()),
         Ok((ending, tail, tally)) => {
@@ -68,7 +80,11 @@ pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> b
             (fault, output)
         }
     };
-    Checked::Failed { command: command.to_owned(), fault, output }
+    Checked::Failed {
+        command: command.to_owned(),
+        fault,
+        output,
+    }
 }
 
 fn dialect() -> Dialect {
@@ -86,21 +102,31 @@ fn dialect() -> Dialect {
 fn unrunnable(command: &str, folder: &Path, code: i32, output: &str) -> Option<CheckFailure> {
     if cfg!(windows) {
         // There it has no exit code of its own, and the message is in the user's language.
-        let program =
-            cmd::missing_program(command, folder).filter(|_| !command.contains(['&', '|', '\n']))?;
-        return Some(CheckFailure::CannotRun(format!("cmd finds no {}", words::one_line(&program, 120))));
+        let program = cmd::missing_program(command, folder)
+            .filter(|_| !command.contains(['&', '|', '\n']))?;
+        return Some(CheckFailure::CannotRun(format!(
+            "cmd finds no {}",
+            words::one_line(&program, 120)
+        )));
     }
-    let last = output.trim_end().lines().last().filter(|_| UNRUNNABLE.contains(&code))?;
+    let last = output
+        .trim_end()
+        .lines()
+        .last()
+        .filter(|_| UNRUNNABLE.contains(&code))?;
     let about = |program: &String| last.contains(&format!(": {program}: "));
-    let own = shell::read(command).iter().filter_map(|it| it.call().first()).any(about);
+    let own = shell::read(command)
+        .iter()
+        .filter_map(|it| it.call().first())
+        .any(about);
     own.then(|| CheckFailure::CannotRun(words::one_line(last, 200)))
 }
 
 /// A program that a check needs, and that is not there.
 pub fn missing_program(command: &str, folder: &Path) -> Option<String> {
     const UNCERTAIN: [&str; 12] = [
-        "PATH", "||", "(", "source ", ". ./", "eval ", "activate", "nvm", "install", "if ", "case ",
-        "command ",
+        "PATH", "||", "(", "source ", ". ./", "eval ", "activate", "nvm", "install", "if ",
+        "case ", "command ",
     ];
     if cfg!(windows) {
         return cmd::missing_program(command, folder);
@@ -113,7 +139,10 @@ pub fn missing_program(command: &str, folder: &Path) -> Option<String> {
         .take_while(|it| it.words.first().is_none_or(|word| word != "."))
         .enumerate()
         .filter_map(|(at, it)| {
-            let program = it.call().first().filter(|program| !program.contains(['$', '~', '*', '[']))?;
+            let program = it
+                .call()
+                .first()
+                .filter(|program| !program.contains(['$', '~', '*', '[']))?;
             let is_sure = if at == 0 {
                 it.assignments().all(|(name, _)| name != "PATH")
             } else {
@@ -122,9 +151,13 @@ pub fn missing_program(command: &str, folder: &Path) -> Option<String> {
             is_sure.then_some(program)
         });
     let is_known = |program: &&String| {
-        which::which_in(program, env::path("PATH"), folder).is_ok() || platform::is_built_in(program)
+        which::which_in(program, env::path("PATH"), folder).is_ok()
+            || platform::is_built_in(program)
     };
-    programs.into_iter().find(|program| !is_known(program)).cloned()
+    programs
+        .into_iter()
+        .find(|program| !is_known(program))
+        .cloned()
 }
 
 fn readable(tail: &[u8]) -> String {

@@ -8,10 +8,18 @@ use crate::sys::{env, platform};
 pub fn missing_program(line: &str, folder: &Path) -> Option<String> {
     let (word, is_quoted) = first_word(line)?;
     // A slash starts an option, but for one in quotes or after a drive or a folder.
-    let program = if is_quoted || word.contains([':', '\\']) { word } else { word.split('/').next()? };
+    let program = if is_quoted || word.contains([':', '\\']) {
+        word
+    } else {
+        word.split('/').next()?
+    };
     // It looks in the current folder first.
     let path = env::path("PATH").unwrap_or_default();
-    let search = std::env::join_paths([folder.to_owned()].into_iter().chain(std::env::split_paths(&path)));
+    let search = std::env::join_paths(
+        [folder.to_owned()]
+            .into_iter()
+            .chain(std::env::split_paths(&path)),
+    );
     // As in `echo.` and `cd..`, a built-in needs no space after it.
     let is_known = platform::is_built_in(word.split(['.', ':', '/', '\\']).next()?)
         || which::which_in(program, search.ok(), folder).is_ok();
@@ -44,7 +52,10 @@ mod tests {
         for (line, word) in [
             ("npm test && lint", Some("npm")),
             (r"@(.\_it's.cmd&echo)", Some(r".\_it's.cmd")),
-            (r#""C:\Program Files (x86)\a.exe" /q"#, Some(r"C:\Program Files (x86)\a.exe")),
+            (
+                r#""C:\Program Files (x86)\a.exe" /q"#,
+                Some(r"C:\Program Files (x86)\a.exe"),
+            ),
             ("CI=1 npm test", Some("CI")),
             (r"%TOOLS%\test", None),
             (r#""C:\my tools"\test"#, None),

@@ -17,8 +17,8 @@ const NEARBY: u64 = 256 * 1024;
 pub fn continued_in(transcript: &Transcript) -> Option<String> {
     let mut successor = None;
     transcript.backwards(None, NEARBY, |line| {
-        let entry =
-            transcript::parse::<Value>(line, &["\"continued-in\"", "\"assistant\""]).unwrap_or_default();
+        let entry = transcript::parse::<Value>(line, &["\"continued-in\"", "\"assistant\""])
+            .unwrap_or_default();
         if entry["type"] == "continued-in" {
             successor = entry["continuedInSessionId"].as_str().map(str::to_owned);
         }
@@ -33,7 +33,9 @@ pub fn still_asks(transcript_path: &Path, since: &Cursor, pid: Option<u32>) -> b
     let own_file = pid
         .zip(transcript_path.ancestors().nth(3))
         .map(|(pid, home)| home.join(format!("sessions/{pid}.json")));
-    let session = own_file.and_then(|path| file::read_json::<Value>(&path).ok()?).unwrap_or_default();
+    let session = own_file
+        .and_then(|path| file::read_json::<Value>(&path).ok()?)
+        .unwrap_or_default();
     if let Some(status) = session["status"].as_str() {
         return status == "waiting";
     }

@@ -4,11 +4,16 @@ use crate::engine::Process;
 use crate::sys::{env, platform};
 
 pub fn describe(pid: u32) -> Option<Process> {
-    Some(Process { pid, birth: platform::birth(pid)?.token, namespace: own_namespace() })
+    Some(Process {
+        pid,
+        birth: platform::birth(pid)?.token,
+        namespace: own_namespace(),
+    })
 }
 
 pub fn has_died(process: &Process) -> bool {
-    platform::birth(process.pid).is_none_or(|birth| birth.token != process.birth) && !is_in_a_sandbox()
+    platform::birth(process.pid).is_none_or(|birth| birth.token != process.birth)
+        && !is_in_a_sandbox()
 }
 
 /// Whether the process was started among other processes than this one can see, as in another container.
@@ -17,7 +22,12 @@ pub fn is_out_of_sight(process: &Process) -> bool {
 }
 
 fn own_namespace() -> Option<String> {
-    Some(std::fs::read_link("/proc/self/ns/pid").ok()?.to_string_lossy().into_owned())
+    Some(
+        std::fs::read_link("/proc/self/ns/pid")
+            .ok()?
+            .to_string_lossy()
+            .into_owned(),
+    )
 }
 
 /// Claude Code's sandbox hides other processes. Its shell then cannot see even the session that started it.

@@ -18,23 +18,38 @@ use crate::text::words;
 
 /// The digest of each file that a pattern matches. A pattern that protects nothing is a mistake.
 pub fn seal(folder: &Path, patterns: &[String]) -> Result<Seal> {
-    let hint = "Patterns read as in .gitignore, from the project's folder: tests/ or \"**/*.test.js\".";
-    let files =
-        matching(folder, patterns).map_err(|cause| Error::usage(format!("--protect: {cause}"), hint))?;
+    let hint =
+        "Patterns read as in .gitignore, from the project's folder: tests/ or \"**/*.test.js\".";
+    let files = matching(folder, patterns)
+        .map_err(|cause| Error::usage(format!("--protect: {cause}"), hint))?;
     let matches_any = |pattern: &&String| {
         let alone = matcher(folder, std::slice::from_ref(*pattern));
-        pattern.starts_with('!') || alone.is_ok_and(|alone| files.iter().any(|path| covers(&alone, path)))
+        pattern.starts_with('!')
+            || alone.is_ok_and(|alone| files.iter().any(|path| covers(&alone, path)))
     };
-    if let Some(idle) = patterns.iter().find(|pattern| files.is_empty() || !matches_any(pattern)) {
-        return Err(Error::usage(format!("--protect {} matches no file", words::one_line(idle, 120)), hint));
+    if let Some(idle) = patterns
+        .iter()
+        .find(|pattern| files.is_empty() || !matches_any(pattern))
+    {
+        return Err(Error::usage(
+            format!("--protect {} matches no file", words::one_line(idle, 120)),
+            hint,
+        ));
     }
-    files.iter().map(|path| Ok((file::shown(path, folder), sha256(path)?))).collect()
+    files
+        .iter()
+        .map(|path| Ok((file::shown(path, folder), sha256(path)?)))
+        .collect()
 }
 
 /// The protected files that differ, or cannot be read.
 pub fn changed(contract: &Contract) -> Vec<String> {
-    let digest_now = |name: &String| Some((name.clone(), sha256(&contract.folder.join(name)).ok()?));
-    differing(&contract.files, &contract.files.keys().filter_map(digest_now).collect())
+    let digest_now =
+        |name: &String| Some((name.clone(), sha256(&contract.folder.join(name)).ok()?));
+    differing(
+        &contract.files,
+        &contract.files.keys().filter_map(digest_now).collect(),
+    )
 }
 
 /// Tells whether the patterns cover a file, by its name in a seal. The file need not exist.
@@ -55,9 +70,13 @@ pub fn added(contract: &Contract) -> Vec<String> {
 
 fn relative(folder: &Path, pattern: &str) -> String {
     let pattern = pattern.replace(std::path::MAIN_SEPARATOR, "/");
-    let root = folder.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    let inside =
-        pattern.strip_prefix(&root).or(pattern.strip_prefix('.')).filter(|rest| rest.starts_with('/'));
+    let root = folder
+        .to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/");
+    let inside = pattern
+        .strip_prefix(&root)
+        .or(pattern.strip_prefix('.'))
+        .filter(|rest| rest.starts_with('/'));
     inside.map_or(pattern.clone(), str::to_owned)
 }
 
@@ -73,13 +92,18 @@ fn covers(matcher: &Gitignore, path: &Path) -> bool {
     matcher.matched_path_or_any_parents(path, false).is_ignore()
 }
 
-fn matching(folder: &Path, patterns: &[String]) -> std::result::Result<Vec<PathBuf>, ignore::Error> {
+fn matching(
+    folder: &Path,
+    patterns: &[String],
+) -> std::result::Result<Vec<PathBuf>, ignore::Error> {
     if patterns.is_empty() {
         return Ok(Vec::new());
     }
     let matcher = matcher(folder, patterns)?;
     // What is named outright is protected even where git ignores it.
-    let named = patterns.iter().map(|pattern| folder.join(relative(folder, pattern).trim_start_matches('/')));
+    let named = patterns
+        .iter()
+        .map(|pattern| folder.join(relative(folder, pattern).trim_start_matches('/')));
     let roots = named
         .filter(|path| path.exists() && file::resolve(path).starts_with(folder))
         .chain([folder.to_owned()]);
@@ -97,7 +121,10 @@ fn matching(folder: &Path, patterns: &[String]) -> std::result::Result<Vec<PathB
 /// What git tracks is protected even where an ignore file lists it. Git tracks a linked folder as one file.
 fn tracked(folder: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
-    for name in git::tracked(folder).iter().filter(|name| !walk::is_cached(Path::new(name))) {
+    for name in git::tracked(folder)
+        .iter()
+        .filter(|name| !walk::is_cached(Path::new(name)))
+    {
         let path = folder.join(name);
         if !path.is_dir() {
             files.push(path);
@@ -111,14 +138,21 @@ fn tracked(folder: &Path) -> Vec<PathBuf> {
 fn sha256(path: &Path) -> io::Result<String> {
     // Opening a pipe would hang.
     if !fs_err::metadata(path)?.is_file() {
-        return Err(io::Error::other(format!("{} is not a regular file", path.display())));
+        return Err(io::Error::other(format!(
+            "{} is not a regular file",
+            path.display()
+        )));
     }
-    let (mut file, mut hasher, mut chunk) = (fs_err::File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
+    let (mut file, mut hasher, mut chunk) =
+        (fs_err::File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
     while let length @ 1.. = file.read(&mut chunk)? {
         hasher.update(&chunk[..length]);
     }
-    Ok(hasher.finalize().iter().fold(String::new(), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    }))
+    Ok(hasher
+        .finalize()
+        .iter()
+        .fold(String::new(), |mut hex, byte| {
+            let _ = write!(hex, "{byte:02x}");
+            hex
+        }))
 }

@@ -23,7 +23,9 @@ pub fn waiting(transcript: &Transcript, since: Option<&Cursor>) -> (Vec<String>,
     let mut queue = VecDeque::new();
     let cursor = transcript.forwards(since, |line| {
         let parsed = transcript::parse::<Entry>(line, &["\"queue-operation\""]);
-        let Some(entry) = parsed.filter(|entry| entry.kind == "queue-operation") else { return };
+        let Some(entry) = parsed.filter(|entry| entry.kind == "queue-operation") else {
+            return;
+        };
         match (entry.operation.as_str(), entry.content.as_str()) {
             ("enqueue", content) => queue.push_back(content.unwrap_or_default().to_owned()),
             ("popAll", _) => queue.clear(),
@@ -52,7 +54,11 @@ mod tests {
                 .to_string()
                 + "\n"
         };
-        waiting(&holding(&operations.iter().map(line).collect::<String>()), None).0
+        waiting(
+            &holding(&operations.iter().map(line).collect::<String>()),
+            None,
+        )
+        .0
     }
 
     #[test]

@@ -11,7 +11,9 @@ use crate::engine::request::Expiry;
 use crate::engine::tasks::conflict::is_conflict_copy;
 use crate::engine::tasks::inbox::is_litter;
 use crate::engine::tasks::mentions::Dictionary;
-use crate::engine::{APPROVED, Cursor, DONE, PENDING_APPROVAL, REJECTED, RequestStatus, Time, request};
+use crate::engine::{
+    APPROVED, Cursor, DONE, PENDING_APPROVAL, REJECTED, RequestStatus, Time, request,
+};
 use crate::evidence::activity::Entry;
 use crate::evidence::transcript::Transcript;
 use crate::evidence::vault::tree;
@@ -35,7 +37,10 @@ impl Pending {
 
     /// A file that is no text, such as a PDF, is a request all the same.
     pub fn text(&self) -> String {
-        file::read_text(&self.path, MIB).ok().flatten().unwrap_or_default()
+        file::read_text(&self.path, MIB)
+            .ok()
+            .flatten()
+            .unwrap_or_default()
     }
 
     pub fn has_expired(&self, now: Time) -> bool {
@@ -63,7 +68,9 @@ pub fn pending(vault: &Path) -> io::Result<Vec<Pending>> {
 pub fn conflict_copies(vault: &Path) -> Vec<String> {
     let files = tree::files(&vault.join(PENDING_APPROVAL), &is_request).unwrap_or_default();
     let copies = files.into_iter().filter(|file| is_copy(vault, &file.name));
-    let mut names: Vec<String> = copies.map(|file| format!("{PENDING_APPROVAL}/{}", file.name)).collect();
+    let mut names: Vec<String> = copies
+        .map(|file| format!("{PENDING_APPROVAL}/{}", file.name))
+        .collect();
     names.sort();
     names
 }
@@ -75,15 +82,24 @@ fn is_request(name: &str) -> bool {
 fn is_copy(vault: &Path, name: &str) -> bool {
     let folders = [PENDING_APPROVAL, APPROVED, REJECTED, DONE];
     is_conflict_copy(name, &|original| {
-        folders.iter().any(|folder| vault.join(folder).join(original).exists())
+        folders
+            .iter()
+            .any(|folder| vault.join(folder).join(original).exists())
     })
 }
 
 /// The files in Approved and Rejected that were written after `since`, as they were while pending.
 pub fn decided_since(vault: &Path, since: std::time::SystemTime) -> io::Result<Vec<Pending>> {
     let is_new = |modified| modified > since;
-    let all = listed(vault, APPROVED, &is_new)?.into_iter().chain(listed(vault, REJECTED, &is_new)?);
-    Ok(all.map(|it| Pending { name: it.file_name().to_owned(), ..it }).collect())
+    let all = listed(vault, APPROVED, &is_new)?
+        .into_iter()
+        .chain(listed(vault, REJECTED, &is_new)?);
+    Ok(all
+        .map(|it| Pending {
+            name: it.file_name().to_owned(),
+            ..it
+        })
+        .collect())
 }
 
 fn listed(
@@ -93,7 +109,9 @@ fn listed(
 ) -> io::Result<Vec<Pending>> {
     let mut found = Vec::new();
     for entry in tree::files(&vault.join(folder), &is_request)? {
-        let Some(metadata) = entry.metadata()? else { continue };
+        let Some(metadata) = entry.metadata()? else {
+            continue;
+        };
         let modified = metadata.modified().unwrap_or(std::time::UNIX_EPOCH);
         if wanted(modified) && !is_copy(vault, &entry.name) {
             found.push(Pending {
@@ -127,16 +145,27 @@ pub struct Decisions<'a> {
 impl<'a> Decisions<'a> {
     /// `names` are the file names that may be asked about.
     pub fn new(vault: &'a Path, names: HashSet<&'a str>) -> Self {
-        Self { vault, names, by_name: OnceCell::new(), by_stamp: OnceCell::new() }
+        Self {
+            vault,
+            names,
+            by_name: OnceCell::new(),
+            by_stamp: OnceCell::new(),
+        }
     }
 
     /// Rejections come first, so that one wins over an approval.
     pub fn called(&self, name: &str) -> io::Result<&[Decided]> {
         if self.by_name.get().is_none() {
             let wanted = |name: &str| self.names.contains(name);
-            let _ = self.by_name.set(self.list(&wanted, |name, _| vault::task_name(name))?);
+            let _ = self
+                .by_name
+                .set(self.list(&wanted, |name, _| vault::task_name(name))?);
         }
-        Ok(self.by_name.get().and_then(|all| all.get(name)).map_or(&[], Vec::as_slice))
+        Ok(self
+            .by_name
+            .get()
+            .and_then(|all| all.get(name))
+            .map_or(&[], Vec::as_slice))
     }
 
     pub fn stamped(&self, stamp: &str) -> io::Result<Option<&Decided>> {
@@ -153,11 +182,20 @@ impl<'a> Decisions<'a> {
         key: for<'k> fn(&'k str, &'k str) -> &'k str,
     ) -> io::Result<HashMap<String, Vec<Decided>>> {
         let mut all: HashMap<_, Vec<_>> = HashMap::new();
-        for (folder, standing) in [(REJECTED, RequestStatus::Rejected), (APPROVED, RequestStatus::Approved)] {
+        for (folder, standing) in [
+            (REJECTED, RequestStatus::Rejected),
+            (APPROVED, RequestStatus::Approved),
+        ] {
             for entry in tree::files(&self.vault.join(folder), wanted)? {
-                let Some(stamp) = entry.metadata()?.map(|metadata| file::stamp(&metadata)) else { continue };
+                let Some(stamp) = entry.metadata()?.map(|metadata| file::stamp(&metadata)) else {
+                    continue;
+                };
                 let files = all.entry(key(&entry.name, &stamp).to_owned()).or_default();
-                files.push(Decided { path: entry.path, stamp, status: standing });
+                files.push(Decided {
+                    path: entry.path,
+                    stamp,
+                    status: standing,
+                });
             }
         }
         Ok(all)
@@ -172,18 +210,30 @@ pub fn used_in_tools<'a>(
 ) -> HashSet<&'a str> {
     // One name is the usual case, and a search for it need not parse the other lines.
     if let [name] = names {
-        return activity::used_in_a_tool(transcript, since, name).then_some(*name).into_iter().collect();
+        return activity::used_in_a_tool(transcript, since, name)
+            .then_some(*name)
+            .into_iter()
+            .collect();
     }
-    let dictionary: Dictionary<&str> = names.iter().map(|name| ((*name).to_owned(), *name)).collect();
+    let dictionary: Dictionary<&str> = names
+        .iter()
+        .map(|name| ((*name).to_owned(), *name))
+        .collect();
     let mut used = HashSet::new();
     transcript.forwards(since, |line| {
-        let entry = transcript::parse::<Entry>(line, &["\"tool_use\""]).filter(|it| it.is_from("assistant"));
+        let entry = transcript::parse::<Entry>(line, &["\"tool_use\""])
+            .filter(|it| it.is_from("assistant"));
         let calls = entry.iter().flat_map(|entry| entry.blocks("tool_use"));
         let mut values: Vec<&Value> = calls.map(|call| &call["input"]).collect();
         while let Some(value) = values.pop() {
             match value {
                 Value::String(text) => {
-                    used.extend(dictionary.find(text).into_iter().flat_map(|(_, names)| names));
+                    used.extend(
+                        dictionary
+                            .find(text)
+                            .into_iter()
+                            .flat_map(|(_, names)| names),
+                    );
                 }
                 Value::Array(items) => values.extend(items),
                 Value::Object(fields) => values.extend(fields.values()),

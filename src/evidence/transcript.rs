@@ -24,7 +24,10 @@ impl Transcript {
     pub fn open(path: Option<&Path>) -> Option<Self> {
         let path = path?;
         let metadata = path.metadata().ok().filter(std::fs::Metadata::is_file)?;
-        Some(Self { file: File::open(path).ok()?, length: metadata.len() })
+        Some(Self {
+            file: File::open(path).ok()?,
+            length: metadata.len(),
+        })
     }
 
     pub fn end(&self) -> Cursor {
@@ -34,23 +37,34 @@ impl Transcript {
     fn cursor_at(&self, offset: u64) -> Cursor {
         let start = offset.saturating_sub(SEAL);
         let bytes = file::read_at(&mut &self.file, start, offset - start).unwrap_or_default();
-        Cursor { offset, seal: words::digest(&bytes) }
+        Cursor {
+            offset,
+            seal: words::digest(&bytes),
+        }
     }
 
     /// The cursor's offset, if it belongs to this file.
     fn offset(&self, cursor: Option<&Cursor>) -> Option<u64> {
         cursor
-            .filter(|it| it.offset == 0 || (it.offset <= self.length && self.cursor_at(it.offset) == **it))
+            .filter(|it| {
+                it.offset == 0 || (it.offset <= self.length && self.cursor_at(it.offset) == **it)
+            })
             .map(|it| it.offset)
     }
 
     /// Visits each whole line after the cursor, or the last few where there is none.
     pub fn forwards(&self, cursor: Option<&Cursor>, mut visit: impl FnMut(&[u8])) -> Cursor {
-        let mut done = self.offset(cursor).unwrap_or(self.length.saturating_sub(CHUNK));
+        let mut done = self
+            .offset(cursor)
+            .unwrap_or(self.length.saturating_sub(CHUNK));
         let mut reader = BufReader::with_capacity(1 << 16, &self.file);
         let (mut at, mut line) = (done, Vec::new());
         if reader.seek(SeekFrom::Start(at)).is_ok() {
-            while let Ok(read @ 1..) = reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line) {
+            while let Ok(read @ 1..) = reader
+                .by_ref()
+                .take(LONGEST_LINE)
+                .read_until(b'\n', &mut line)
+            {
                 let from_its_start = at == done;
                 at += read as u64;
                 if line.ends_with(b"\n") {
@@ -66,14 +80,24 @@ impl Transcript {
     }
 
     /// Visits lines from the last back to the cursor, over at most `reach` bytes, while `visit` says to go on.
-    pub fn backwards(&self, cursor: Option<&Cursor>, reach: u64, mut visit: impl FnMut(&[u8]) -> bool) {
-        let floor = self.offset(cursor).unwrap_or(0).max(self.length.saturating_sub(reach));
+    pub fn backwards(
+        &self,
+        cursor: Option<&Cursor>,
+        reach: u64,
+        mut visit: impl FnMut(&[u8]) -> bool,
+    ) {
+        let floor = self
+            .offset(cursor)
+            .unwrap_or(0)
+            .max(self.length.saturating_sub(reach));
         let (mut start, mut unread) = (self.length, Vec::new());
         while start > floor {
             // The step grows with a long line, which keeps the copying linear.
             let step = (CHUNK / 4).max(unread.len() as u64).min(start - floor);
             start -= step;
-            let Ok(mut bytes) = file::read_at(&mut &self.file, start, step) else { return };
+            let Ok(mut bytes) = file::read_at(&mut &self.file, start, step) else {
+                return;
+            };
             bytes.append(&mut unread);
             while let Some(newline) = memchr::memrchr(b'\n', &bytes) {
                 if !visit(&bytes[newline + 1..]) {
@@ -95,7 +119,9 @@ pub fn mentions(transcript: &Transcript, since: Option<&Cursor>, texts: &[String
 }
 
 fn has_any(line: &[u8], texts: &[impl AsRef<str>]) -> bool {
-    texts.iter().any(|text| memchr::memmem::find(line, text.as_ref().as_bytes()).is_some())
+    texts
+        .iter()
+        .any(|text| memchr::memmem::find(line, text.as_ref().as_bytes()).is_some())
 }
 
 /// Parses a line, if it has `marker` in it. Most lines do not, and cost only a search.
@@ -110,19 +136,26 @@ pub mod tests {
     pub fn holding(text: &str) -> Transcript {
         let mut file = tempfile::tempfile().unwrap();
         std::io::Write::write_all(&mut file, text.as_bytes()).unwrap();
-        Transcript { file, length: text.len() as u64 }
+        Transcript {
+            file,
+            length: text.len() as u64,
+        }
     }
 
     fn after(text: &str, cursor: &Cursor) -> (Vec<String>, u64) {
         let mut lines = Vec::new();
-        let end = holding(text)
-            .forwards(Some(cursor), |line| lines.push(String::from_utf8_lossy(line).into_owned()));
+        let end = holding(text).forwards(Some(cursor), |line| {
+            lines.push(String::from_utf8_lossy(line).into_owned())
+        });
         (lines, end.offset)
     }
 
     #[test]
     fn only_whole_new_lines_are_read() {
-        assert_eq!(after("a\nb\nhal", &holding("a\n").end()), (vec!["b\n".into()], 4));
+        assert_eq!(
+            after("a\nb\nhal", &holding("a\n").end()),
+            (vec!["b\n".into()], 4)
+        );
     }
 
     #[test]

@@ -15,7 +15,9 @@ use crate::engine::tasks::inbox::LeftOut;
 use crate::engine::tasks::orchestrator;
 use crate::engine::tasks::placing::{Age, Namesake, Namesakes, folded, unnumbered};
 use crate::engine::tasks::whereabouts::file_name;
-use crate::engine::{APPROVED, DONE, Loop, NEEDS_ACTION, PENDING_APPROVAL, REJECTED, TaskFacts, Whereabouts};
+use crate::engine::{
+    APPROVED, DONE, Loop, NEEDS_ACTION, PENDING_APPROVAL, REJECTED, TaskFacts, Whereabouts,
+};
 use crate::evidence::requests;
 use crate::sys::file;
 use crate::text::words::composed;
@@ -36,12 +38,20 @@ impl Folders {
         if !state.runtime.tasks.tasks_are_paths
             && let Some(folder) = state.task_file.as_deref().and_then(|task| split(task).0)
         {
-            let places = [find(folder), source.join(folder.replace('\\', "/").trim_start_matches('/'))];
-            source = places.into_iter().find(|folder| folder.is_dir()).unwrap_or(source);
+            let places = [
+                find(folder),
+                source.join(folder.replace('\\', "/").trim_start_matches('/')),
+            ];
+            source = places
+                .into_iter()
+                .find(|folder| folder.is_dir())
+                .unwrap_or(source);
         }
         // A single task may come from any folder, such as the project's own, which is no tree of tasks.
         let is_tree = source.starts_with(vault.join(NEEDS_ACTION))
-            || (state.task_file.is_none() && !vault.starts_with(&source) && !project.starts_with(&source));
+            || (state.task_file.is_none()
+                && !vault.starts_with(&source)
+                && !project.starts_with(&source));
         Self {
             vault: vault.to_owned(),
             source,
@@ -52,12 +62,26 @@ impl Folders {
 
     /// Looks for every task that concerns the loop.
     pub fn survey(&self, state: &Loop) -> io::Result<TaskFacts> {
-        let Inbox { tasks, mut left_out, .. } =
-            if state.task_file.is_some() { self.inbox().unwrap_or_default() } else { self.inbox()? };
+        let Inbox {
+            tasks,
+            mut left_out,
+            ..
+        } = if state.task_file.is_some() {
+            self.inbox().unwrap_or_default()
+        } else {
+            self.inbox()?
+        };
         let (mut waiting, mut lost) = (BTreeSet::new(), BTreeSet::new());
         if state.task_file.is_none() {
             waiting.extend(tasks);
-            lost.extend(state.runtime.tasks_left.iter().filter(|task| !waiting.contains(*task)).cloned());
+            lost.extend(
+                state
+                    .runtime
+                    .tasks_left
+                    .iter()
+                    .filter(|task| !waiting.contains(*task))
+                    .cloned(),
+            );
             // Release 0.1.0 took conflict copies for tasks.
             for (name, _) in &left_out {
                 lost.remove(name);
@@ -65,11 +89,13 @@ impl Folders {
         } else {
             let named = named_tasks(state);
             for &task in &named {
-                let is_there = file::if_present(fs_err::metadata(self.source.join(task)))?.is_some()
+                let is_there = file::if_present(fs_err::metadata(self.source.join(task)))?
+                    .is_some()
                     || (!task.is_ascii() && tasks.iter().any(|it| composed(it) == composed(task)));
                 if is_there { &mut waiting } else { &mut lost }.insert(task.to_owned());
             }
-            left_out.retain(|(name, reason)| named.iter().any(|task| concerns(task, name, *reason)));
+            left_out
+                .retain(|(name, reason)| named.iter().any(|task| concerns(task, name, *reason)));
         }
         let copied_requests = requests::conflict_copies(&self.vault).into_iter();
         left_out.extend(copied_requests.map(|name| (name, LeftOut::ConflictCopy)));
@@ -77,10 +103,16 @@ impl Folders {
         let files = self.namesakes(state, &waiting, &lost)?;
         let namesakes = Namesakes::new(state, &files);
         let mut found = TaskFacts(namesakes.place(lost.into_iter().collect()));
-        found.0.extend(waiting.into_iter().map(|task| (task, Whereabouts::Source)));
+        found
+            .0
+            .extend(waiting.into_iter().map(|task| (task, Whereabouts::Source)));
         found.0.sort_by(|a, b| a.0.cmp(&b.0));
         found.0.extend(namesakes.of_open_tasks(&found.open()));
-        found.0.extend(left_out.into_iter().map(|(name, reason)| (name, Whereabouts::LeftOut(reason))));
+        found.0.extend(
+            left_out
+                .into_iter()
+                .map(|(name, reason)| (name, Whereabouts::LeftOut(reason))),
+        );
         Ok(found)
     }
 
@@ -119,8 +151,16 @@ impl Folders {
             for entry in entries {
                 // Only a file that could be a lost task needs a closer look.
                 let is_candidate = is_among(&lost_names, &folded(file_name(&entry.name)));
-                let age = if is_candidate { old_copies.age(&entry)? } else { Some(Age::New) };
-                found.extend(age.map(|age| Namesake { place, path: entry.name, age }));
+                let age = if is_candidate {
+                    old_copies.age(&entry)?
+                } else {
+                    Some(Age::New)
+                };
+                found.extend(age.map(|age| Namesake {
+                    place,
+                    path: entry.name,
+                    age,
+                }));
             }
         }
         Ok(found)
@@ -130,7 +170,10 @@ impl Folders {
         [
             (self.target.clone(), Whereabouts::Done),
             (self.vault.join(REJECTED), Whereabouts::Rejected),
-            (self.vault.join(PENDING_APPROVAL), Whereabouts::PendingApproval),
+            (
+                self.vault.join(PENDING_APPROVAL),
+                Whereabouts::PendingApproval,
+            ),
             (self.vault.join(APPROVED), Whereabouts::Approved),
         ]
     }
@@ -150,7 +193,11 @@ fn concerns(task: &str, name: &str, reason: LeftOut) -> bool {
 /// The tasks that the loop was given, as paths from its source folder.
 pub fn named_tasks(state: &Loop) -> Vec<&str> {
     let given = state.named_tasks();
-    if state.runtime.tasks.tasks_are_paths { given } else { given.into_iter().map(task_name).collect() }
+    if state.runtime.tasks.tasks_are_paths {
+        given
+    } else {
+        given.into_iter().map(task_name).collect()
+    }
 }
 
 /// A task's file name, however much of its path was given.
@@ -159,16 +206,23 @@ pub fn task_name(task: &str) -> &str {
 }
 
 fn split(task: &str) -> (Option<&str>, &str) {
-    task.rsplit_once(['/', '\\']).map_or((None, task), |(folder, name)| (Some(folder), name))
+    task.rsplit_once(['/', '\\'])
+        .map_or((None, task), |(folder, name)| (Some(folder), name))
 }
 
 /// "/Done" is the vault's Done. A path from the project, or a full path, is taken where it exists.
 fn locate(location: &str, vault: &Path, project: &Path) -> PathBuf {
-    let relative: PathBuf = location.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
+    let relative: PathBuf = location
+        .split(['/', '\\'])
+        .filter(|part| !matches!(*part, "" | "."))
+        .collect();
     let in_vault = vault.join(&relative);
     if relative.components().count() < 2 || in_vault.is_dir() {
         return in_vault;
     }
     let elsewhere = [project.join(&relative), project.join(location)];
-    elsewhere.into_iter().find(|folder| folder.parent().is_some_and(Path::is_dir)).unwrap_or(in_vault)
+    elsewhere
+        .into_iter()
+        .find(|folder| folder.parent().is_some_and(Path::is_dir))
+        .unwrap_or(in_vault)
 }

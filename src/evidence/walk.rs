@@ -34,29 +34,36 @@ pub fn files(root: &Path) -> impl Iterator<Item = ignore::DirEntry> + use<> {
     let is_worth_following = move |link: &Path| {
         let folder = file::resolve(link.parent().unwrap_or(link));
         let mut visits = visits.lock().unwrap_or_else(PoisonError::into_inner);
-        let count = visits.entry(folder.join(link.file_name().unwrap_or_default())).or_default();
+        let count = visits
+            .entry(folder.join(link.file_name().unwrap_or_default()))
+            .or_default();
         *count += 1;
         // A link that is reached through no other link is always followed.
         let is_direct = link.parent() == Some(&folder);
         !leads_up(link) && (is_direct || *count <= MOST_VISITS)
     };
     let mut walk = walker(root);
-    walk.follow_links(true).sort_by_file_name(Ord::cmp).filter_entry(move |entry| {
-        let is_linked_folder = entry.path_is_symlink() && is_dir(entry);
-        !is_generated(entry) && (!is_linked_folder || is_worth_following(entry.path()))
-    });
+    walk.follow_links(true)
+        .sort_by_file_name(Ord::cmp)
+        .filter_entry(move |entry| {
+            let is_linked_folder = entry.path_is_symlink() && is_dir(entry);
+            !is_generated(entry) && (!is_linked_folder || is_worth_following(entry.path()))
+        });
     walk.build().flatten().filter(|entry| !is_dir(entry))
 }
 
 /// Whether a link leads to a folder that holds the link.
 pub fn leads_up(link: &Path) -> bool {
     let target = file::resolve(link);
-    link.ancestors().skip(1).any(|folder| file::resolve(folder).starts_with(&target))
+    link.ancestors()
+        .skip(1)
+        .any(|folder| file::resolve(folder).starts_with(&target))
 }
 
 /// Whether a file is one that tools rewrite by themselves, even where someone has committed it.
 pub fn is_cached(path: &Path) -> bool {
-    path.iter().any(|name| name != "node_modules" && GENERATED.iter().any(|generated| name == *generated))
+    path.iter()
+        .any(|name| name != "node_modules" && GENERATED.iter().any(|generated| name == *generated))
 }
 
 /// Describes the files under `root` on several threads, in no order, and follows no link. Gives `None` if there are more than `most`.
@@ -68,12 +75,20 @@ pub fn describe<T: Send>(
     let all = Mutex::new(Vec::new());
     walker(root).build_parallel().run(|| {
         Box::new(|entry| {
-            let Some(found) = entry.ok().filter(|it| !is_dir(it)).and_then(|it| describe(it.path())) else {
+            let Some(found) = entry
+                .ok()
+                .filter(|it| !is_dir(it))
+                .and_then(|it| describe(it.path()))
+            else {
                 return WalkState::Continue;
             };
             let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
             all.push(found);
-            if all.len() > most { WalkState::Quit } else { WalkState::Continue }
+            if all.len() > most {
+                WalkState::Quit
+            } else {
+                WalkState::Continue
+            }
         })
     });
     Some(all.into_inner().unwrap_or_else(PoisonError::into_inner)).filter(|all| all.len() <= most)
@@ -89,7 +104,10 @@ fn walker(root: &Path) -> ignore::WalkBuilder {
 }
 
 fn is_generated(entry: &ignore::DirEntry) -> bool {
-    entry.file_name().to_str().is_some_and(|name| GENERATED.contains(&name))
+    entry
+        .file_name()
+        .to_str()
+        .is_some_and(|name| GENERATED.contains(&name))
         || (is_dir(entry) && entry.path().join("CACHEDIR.TAG").exists())
 }
 

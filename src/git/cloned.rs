@@ -11,24 +11,33 @@ pub const WHOLE_FOLDER: usize = 4;
 /// A link that git tracks and that leads out of its repository: on the way to `path`, at it, or up to `depth`
 /// levels below it.
 pub fn link_leading_out(path: &Path, depth: usize) -> Option<PathBuf> {
-    let on_the_way = path.ancestors().find(|step| step.is_symlink() && leads_out(step));
-    on_the_way.map(Path::to_owned).or_else(|| link_below(path, depth))
+    let on_the_way = path
+        .ancestors()
+        .find(|step| step.is_symlink() && leads_out(step));
+    on_the_way
+        .map(Path::to_owned)
+        .or_else(|| link_below(path, depth))
 }
 
 fn link_below(folder: &Path, depth: usize) -> Option<PathBuf> {
     let depth = depth.checked_sub(1)?;
-    std::fs::read_dir(folder).ok()?.flatten().find_map(|entry| match entry.file_type().ok()? {
-        kind if kind.is_file() => None,
-        kind if kind.is_symlink() && leads_out(&entry.path()) => Some(entry.path()),
-        _ => link_below(&entry.path(), depth),
-    })
+    std::fs::read_dir(folder)
+        .ok()?
+        .flatten()
+        .find_map(|entry| match entry.file_type().ok()? {
+            kind if kind.is_file() => None,
+            kind if kind.is_symlink() && leads_out(&entry.path()) => Some(entry.path()),
+            _ => link_below(&entry.path(), depth),
+        })
 }
 
 fn leads_out(link: &Path) -> bool {
     let (Some(folder), Some(name)) = (link.parent().map(file::resolve), link.file_name()) else {
         return false;
     };
-    let Some(root) = git::root(&folder) else { return false };
+    let Some(root) = git::root(&folder) else {
+        return false;
+    };
     // A link to nothing counts, because writing through it would make the file. So does one into .git.
     let stays_inside = dunce::canonicalize(link)
         .is_ok_and(|target| target.starts_with(root) && !target.starts_with(root.join(".git")));
@@ -36,6 +45,12 @@ fn leads_out(link: &Path) -> bool {
         return false;
     }
     // Where git cannot answer, nothing shows that the user made the link.
-    let question = ["--literal-pathspecs", "ls-files", "-z", "--", &name.to_string_lossy()];
+    let question = [
+        "--literal-pathspecs",
+        "ls-files",
+        "-z",
+        "--",
+        &name.to_string_lossy(),
+    ];
     git::ask(&folder, &question).is_none_or(|tracked| !tracked.is_empty())
 }

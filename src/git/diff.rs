@@ -50,7 +50,10 @@ pub struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn with(within: &'a Path, commit: &str) -> Option<Self> {
-        git::is_id(commit).then_some(Self { root: git::root(within)?, base: commit.to_owned() })
+        git::is_id(commit).then_some(Self {
+            root: git::root(within)?,
+            base: commit.to_owned(),
+        })
     }
 
     /// Against the branch as it stood at a moment, or against nothing where it had no commit yet.
@@ -65,7 +68,15 @@ impl<'a> Comparison<'a> {
 
     /// What was committed since, what has not been, and the files that git does not know yet.
     pub fn files(&self, is_wanted: impl Fn(&Path) -> bool) -> Option<Vec<ChangedFile>> {
-        let compare = ["diff-index", "-z", "--raw", "--numstat", "--no-renames", &self.base, "--"];
+        let compare = [
+            "diff-index",
+            "-z",
+            "--raw",
+            "--numstat",
+            "--no-renames",
+            &self.base,
+            "--",
+        ];
         let mut fields = git::ask(self.root, &compare)?.into_iter();
         let (mut kinds, mut files) = (HashMap::new(), Vec::new());
         while let Some(field) = fields.next() {
@@ -74,22 +85,40 @@ impl<'a> Comparison<'a> {
                 continue;
             }
             let mut parts = field.splitn(3, '\t');
-            let (added, removed, path) =
-                (parts.next()?.parse().ok(), parts.next()?.parse().ok(), parts.next()?);
+            let (added, removed, path) = (
+                parts.next()?.parse().ok(),
+                parts.next()?.parse().ok(),
+                parts.next()?,
+            );
             let change = match kinds.get(path) {
                 Some(Some('A')) => Change::Added,
                 Some(Some('D')) => Change::Deleted,
                 _ => Change::Modified,
             };
-            files.push(ChangedFile { path: path.to_owned(), change, added, removed, is_tracked: true });
+            files.push(ChangedFile {
+                path: path.to_owned(),
+                change,
+                added,
+                removed,
+                is_tracked: true,
+            });
         }
         files.retain(|file| is_wanted(&self.root.join(&file.path)));
         let mut allowance = MOST_COUNTED;
-        for path in git::ask(self.root, &["ls-files", "-z", "--others", "--exclude-standard"])? {
+        for path in git::ask(
+            self.root,
+            &["ls-files", "-z", "--others", "--exclude-standard"],
+        )? {
             if is_wanted(&self.root.join(&path)) {
                 let added = lines_in(&self.root.join(&path), &mut allowance);
                 let removed = added.map(|_| 0);
-                files.push(ChangedFile { path, change: Change::Added, added, removed, is_tracked: false });
+                files.push(ChangedFile {
+                    path,
+                    change: Change::Added,
+                    added,
+                    removed,
+                    is_tracked: false,
+                });
             }
         }
         files.sort_by(|a, b| a.path.cmp(&b.path));
@@ -98,27 +127,48 @@ impl<'a> Comparison<'a> {
 
     pub fn patch(&self, file: &ChangedFile) -> std::io::Result<Patch> {
         let mut git = Command::new("git");
-        git.current_dir(self.root).args(["--no-optional-locks", "--literal-pathspecs"]);
+        git.current_dir(self.root)
+            .args(["--no-optional-locks", "--literal-pathspecs"]);
         let plainly = ["-p", "--no-color", "--no-ext-diff", "--no-textconv"];
         if file.is_tracked {
-            git.arg("diff-index").args(plainly).args([&self.base, "--", &file.path]);
+            git.arg("diff-index")
+                .args(plainly)
+                .args([&self.base, "--", &file.path]);
         } else {
-            git.args(["diff", "--no-index"]).args(plainly).args(["--", "/dev/null", &file.path]);
+            git.args(["diff", "--no-index"])
+                .args(plainly)
+                .args(["--", "/dev/null", &file.path]);
         }
-        let mut child = git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut child = git
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
         let mut bytes = Vec::new();
         // Closing the pipe ends a git that has more to say.
-        let read = child.stdout.take().map(|out| out.take(LONGEST_PATCH).read_to_end(&mut bytes));
+        let read = child
+            .stdout
+            .take()
+            .map(|out| out.take(LONGEST_PATCH).read_to_end(&mut bytes));
         child.wait()?;
         read.transpose()?;
         let truncated = bytes.len() as u64 == LONGEST_PATCH;
-        Ok(Patch { patch: String::from_utf8_lossy(&bytes).into_owned(), truncated })
+        Ok(Patch {
+            patch: String::from_utf8_lossy(&bytes).into_owned(),
+            truncated,
+        })
     }
 }
 
 fn lines_in(path: &Path, allowance: &mut u64) -> Option<u64> {
-    let length = path.symlink_metadata().ok().filter(std::fs::Metadata::is_file)?.len();
+    let length = path
+        .symlink_metadata()
+        .ok()
+        .filter(std::fs::Metadata::is_file)?
+        .len();
     *allowance = allowance.checked_sub(length.max(4096))?;
-    let bytes = std::fs::read(path).ok().filter(|bytes| !bytes.contains(&0))?;
+    let bytes = std::fs::read(path)
+        .ok()
+        .filter(|bytes| !bytes.contains(&0))?;
     Some(bytes.split_inclusive(|&byte| byte == b'\n').count() as u64)
 }

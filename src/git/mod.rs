@@ -31,14 +31,23 @@ fn ask_while(
 ) -> Result<Option<Vec<String>>, GivenUp> {
     let mut git = Command::new("git");
     // With no folder to change to, the process is spawned and not forked, which is quicker.
-    git.arg("-C").arg(folder).arg("--no-optional-locks").args(arguments);
+    git.arg("-C")
+        .arg(folder)
+        .arg("--no-optional-locks")
+        .args(arguments);
     let printed = match process::ask(git, DEADLINE, wanted) {
         Ok(Answer::Printed(printed)) => printed,
         Ok(Answer::GivenUp) => return Err(GivenUp),
         Ok(Answer::Failed) | Err(_) => return Ok(None),
     };
-    let fields = printed.split(|&byte| byte == 0).filter(|field| !field.is_empty());
-    Ok(Some(fields.map(|field| String::from_utf8_lossy(field).into_owned()).collect()))
+    let fields = printed
+        .split(|&byte| byte == 0)
+        .filter(|field| !field.is_empty());
+    Ok(Some(
+        fields
+            .map(|field| String::from_utf8_lossy(field).into_owned())
+            .collect(),
+    ))
 }
 
 /// The tracked files in a folder and its submodules, as paths from that folder.
@@ -52,11 +61,25 @@ pub fn is_as_committed(path: &Path) -> Option<bool> {
     if root(folder).is_none() {
         return Some(false);
     }
-    ask(folder, &["status", "--porcelain", "-z", "-uall", "--ignored", "--", name]).map(|it| it.is_empty())
+    ask(
+        folder,
+        &[
+            "status",
+            "--porcelain",
+            "-z",
+            "-uall",
+            "--ignored",
+            "--",
+            name,
+        ],
+    )
+    .map(|it| it.is_empty())
 }
 
 pub fn root(within: &Path) -> Option<&Path> {
-    within.ancestors().find(|folder| folder.join(".git").exists())
+    within
+        .ancestors()
+        .find(|folder| folder.join(".git").exists())
 }
 
 /// A work tree's standing. Its paths are from the root.
@@ -87,7 +110,9 @@ pub fn status_while(root: &Path, wanted: &dyn Fn() -> bool) -> Result<Option<Sta
         "--ignored=matching",
         "-z",
     ];
-    let Some(fields) = ask_while(root, &arguments, wanted)? else { return Ok(None) };
+    let Some(fields) = ask_while(root, &arguments, wanted)? else {
+        return Ok(None);
+    };
     let mut status = Status::default();
     for field in fields {
         let path = |before: usize| field.splitn(before + 1, ' ').nth(before).map(str::to_owned);
@@ -119,28 +144,55 @@ pub fn differences(
     wanted: &dyn Fn() -> bool,
 ) -> Option<Vec<String>> {
     match old {
-        Some(old) if is_id(old) => {
-            ask_while(root, &["diff-tree", "-r", "--name-only", "-z", old, new], wanted).ok()?
-        }
+        Some(old) if is_id(old) => ask_while(
+            root,
+            &["diff-tree", "-r", "--name-only", "-z", old, new],
+            wanted,
+        )
+        .ok()?,
         Some(_) => None,
         None => ask_while(root, &["ls-tree", "-r", "--name-only", "-z", new], wanted).ok()?,
     }
 }
 
 /// The files of the commits made since a moment, in seconds from the epoch.
-pub fn committed_since(root: &Path, seconds: u128, wanted: &dyn Fn() -> bool) -> Option<Vec<String>> {
+pub fn committed_since(
+    root: &Path,
+    seconds: u128,
+    wanted: &dyn Fn() -> bool,
+) -> Option<Vec<String>> {
     let since = format!("--since=@{seconds}");
-    ask_while(root, &["log", "--no-show-signature", &since, "--format=", "--name-only", "-z"], wanted).ok()?
+    ask_while(
+        root,
+        &[
+            "log",
+            "--no-show-signature",
+            &since,
+            "--format=",
+            "--name-only",
+            "-z",
+        ],
+        wanted,
+    )
+    .ok()?
 }
 
 /// The last commit that a work tree's branch shares with `other`.
 pub fn fork_point(root: &Path, other: &str) -> Option<String> {
-    Some(ask(root, &["merge-base", "HEAD", other])?.first()?.trim().to_owned())
+    Some(
+        ask(root, &["merge-base", "HEAD", other])?
+            .first()?
+            .trim()
+            .to_owned(),
+    )
 }
 
 /// How many commits a work tree's branch has that `base` has not.
 pub fn commits_since(root: &Path, base: &str) -> u32 {
-    let counted =
-        is_id(base).then(|| ask(root, &["rev-list", "--count", &format!("{base}..HEAD")])).flatten();
-    counted.and_then(|fields| fields.first()?.trim().parse().ok()).unwrap_or(0)
+    let counted = is_id(base)
+        .then(|| ask(root, &["rev-list", "--count", &format!("{base}..HEAD")]))
+        .flatten();
+    counted
+        .and_then(|fields| fields.first()?.trim().parse().ok())
+        .unwrap_or(0)
 }

@@ -11,7 +11,12 @@ fn shared_folder(root: &Path) -> Option<PathBuf> {
     if link.is_dir() {
         return Some(file::resolve(&link));
     }
-    let own = root.join(std::fs::read_to_string(link).ok()?.strip_prefix("gitdir:")?.trim());
+    let own = root.join(
+        std::fs::read_to_string(link)
+            .ok()?
+            .strip_prefix("gitdir:")?
+            .trim(),
+    );
     let shared = std::fs::read_to_string(own.join("commondir")).unwrap_or_default();
     Some(file::resolve(&own.join(shared.trim())))
 }
@@ -21,7 +26,10 @@ fn shared_folder(root: &Path) -> Option<PathBuf> {
 pub fn tree_around(project: &Path, folder: &Path) -> Option<PathBuf> {
     let repository = shared_folder(git::root(project)?)?;
     let is_top = |top: &&Path| shared_folder(top).is_some_and(|shared| shared == repository);
-    file::resolve(folder).ancestors().find(is_top).map(Path::to_owned)
+    file::resolve(folder)
+        .ancestors()
+        .find(is_top)
+        .map(Path::to_owned)
 }
 
 /// Whether `folder` is in another work tree of the project's repository than the project is.
@@ -42,6 +50,15 @@ pub fn text_at(top: &Path, commit: &str, name: &str) -> Option<String> {
 
 /// The files that differ from a commit in this tree, the untracked ones included.
 pub fn changed_since(top: &Path, commit: &str) -> Option<Vec<String>> {
-    let tracked = git::ask(top, &["diff", "--name-only", "--no-renames", "-z", commit, "--"])?;
-    Some([tracked, git::ask(top, &["ls-files", "--others", "--exclude-standard", "-z"])?].concat())
+    let tracked = git::ask(
+        top,
+        &["diff", "--name-only", "--no-renames", "-z", commit, "--"],
+    )?;
+    Some(
+        [
+            tracked,
+            git::ask(top, &["ls-files", "--others", "--exclude-standard", "-z"])?,
+        ]
+        .concat(),
+    )
 }

@@ -47,23 +47,29 @@ impl Command {
     fn named(name: &str) -> Option<Self> {
         let name = name.trim().trim_start_matches('/');
         let name = name.strip_prefix("ralph:").unwrap_or(name);
-        Self::ALL.iter().find(|(known, _)| known[1..] == *name).map(|(_, command)| *command)
+        Self::ALL
+            .iter()
+            .find(|(known, _)| known[1..] == *name)
+            .map(|(_, command)| *command)
     }
 
     fn name(self) -> &'static str {
-        Self::ALL.iter().find(|(_, command)| *command == self).map_or("", |(name, _)| name)
+        Self::ALL
+            .iter()
+            .find(|(_, command)| *command == self)
+            .map_or("", |(name, _)| name)
     }
 
     fn run(self, caller: &Caller, session: &Session, typed: &str) -> Result<Outcome> {
         match self {
             Self::Loop => self.with(typed, |args| control::start(caller, args)),
-            Self::Status => {
-                self.with(typed, |args| Ok(Outcome::notice(Overview::read(caller, args)?.text())))
-            }
+            Self::Status => self.with(typed, |args| {
+                Ok(Outcome::notice(Overview::read(caller, args)?.text()))
+            }),
             Self::Cancel => self.with(typed, |args| control::cancel(caller, args)),
-            Self::History => {
-                self.with(typed, |args| Ok(Outcome::notice(History::read(caller, args)?.text())))
-            }
+            Self::History => self.with(typed, |args| {
+                Ok(Outcome::notice(History::read(caller, args)?.text()))
+            }),
             Self::Pause => self.with(typed, |args| control::pause(caller, args)),
             Self::Resume => self.with(typed, |args| control::resume(caller, args)),
             Self::Context => self.with(typed, |args| control::context(caller, args)),
@@ -86,7 +92,15 @@ impl Command {
     }
 
     fn failure(self, error: &Error) -> String {
-        format!("{}: {}", if self == Self::Loop { "Ralph started nothing" } else { "Ralph" }, error.render())
+        format!(
+            "{}: {}",
+            if self == Self::Loop {
+                "Ralph started nothing"
+            } else {
+                "Ralph"
+            },
+            error.render()
+        )
     }
 
     fn key(self, typed: &str) -> String {
@@ -97,15 +111,26 @@ impl Command {
 /// A person typed a command, and the host has delivered it.
 pub fn typed(caller: &Caller, session: &Session, input: &Input) -> Result<Reply> {
     // A project's own command has no plugin's name before it, and is not Ralph's either.
-    let name = input.command_name.as_deref().filter(|name| name.starts_with("ralph:"));
-    let Some(command) = name.and_then(Command::named) else { return Ok(Reply::default()) };
+    let name = input
+        .command_name
+        .as_deref()
+        .filter(|name| name.starts_with("ralph:"));
+    let Some(command) = name.and_then(Command::named) else {
+        return Ok(Reply::default());
+    };
     let typed = input.command_args.as_deref().unwrap_or_default();
     if let Some(answer) = queue::recall(session, &command.key(typed))? {
         return Ok(Reply::halt(format!("{answer} (Done when you typed it.)")));
     }
     Ok(match command.run(caller, session, typed) {
-        Ok(Outcome { notice, prompt: Some(prompt) }) => Reply::context(notice, "UserPromptExpansion", prompt),
-        Ok(Outcome { notice, prompt: None }) => Reply::halt(notice),
+        Ok(Outcome {
+            notice,
+            prompt: Some(prompt),
+        }) => Reply::context(notice, "UserPromptExpansion", prompt),
+        Ok(Outcome {
+            notice,
+            prompt: None,
+        }) => Reply::halt(notice),
         Err(error) => Reply::halt(command.failure(&error)),
     })
 }
@@ -116,23 +141,37 @@ pub fn typed(caller: &Caller, session: &Session, input: &Input) -> Result<Reply>
 /// are taken from there. The others wait for the host.
 pub fn queued(caller: &Caller, session: &Session) -> String {
     let answer = |line: String| {
-        let (name, typed) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+        let (name, typed) = line
+            .trim()
+            .split_once(char::is_whitespace)
+            .unwrap_or((line.trim(), ""));
         let command = Command::named(name.strip_prefix('/')?).filter(|it| {
             matches!(
                 it,
-                Command::Status | Command::History | Command::Pause | Command::Context | Command::Cancel
+                Command::Status
+                    | Command::History
+                    | Command::Pause
+                    | Command::Context
+                    | Command::Cancel
             )
         })?;
-        let done = command.run(caller, session, typed).and_then(|Outcome { notice, .. }| {
-            if !matches!(command, Command::Status | Command::History) {
-                queue::remember(session, &command.key(typed), &notice)?;
-            }
-            Ok(notice)
-        });
+        let done = command
+            .run(caller, session, typed)
+            .and_then(|Outcome { notice, .. }| {
+                if !matches!(command, Command::Status | Command::History) {
+                    queue::remember(session, &command.key(typed), &notice)?;
+                }
+                Ok(notice)
+            });
         Some(done.unwrap_or_else(|error| command.failure(&error)))
     };
     // Where the queue cannot be read, its commands only wait longer.
-    lines(queue::take(session).unwrap_or_default().into_iter().filter_map(answer))
+    lines(
+        queue::take(session)
+            .unwrap_or_default()
+            .into_iter()
+            .filter_map(answer),
+    )
 }
 
 /// The model invoked a skill. This runs after the tool, so one that the user denied starts nothing.
@@ -144,12 +183,14 @@ pub fn invoked(caller: &Caller, session: &Session, input: &Input) -> Reply {
         return Reply::default();
     };
     let outcome = match (&input.agent_id, command) {
-        (Some(_), Command::Loop) => {
-            Err(Error::refused("a subagent cannot start a loop", "Leave that to the main agent."))
-        }
+        (Some(_), Command::Loop) => Err(Error::refused(
+            "a subagent cannot start a loop",
+            "Leave that to the main agent.",
+        )),
         _ => command.run(caller, session, text("args")),
     };
-    let Outcome { notice, prompt } = outcome.unwrap_or_else(|error| Outcome::notice(command.failure(&error)));
+    let Outcome { notice, prompt } =
+        outcome.unwrap_or_else(|error| Outcome::notice(command.failure(&error)));
     let text = prompt.unwrap_or_else(|| notice.clone());
     Reply::context(notice, "PostToolUse", text)
 }

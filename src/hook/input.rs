@@ -37,13 +37,21 @@ pub struct Input {
 impl Input {
     pub fn read(source: impl Read) -> Result<Self> {
         let refuse = |cause: String| {
-            Error::refused(format!("cannot read the hook's input: {cause}"), "Nothing was changed.")
+            Error::refused(
+                format!("cannot read the hook's input: {cause}"),
+                "Nothing was changed.",
+            )
         };
         let mut bytes = Vec::with_capacity(4096);
         let mut limited = source.take(DOCUMENT_LIMIT + 1);
-        limited.read_to_end(&mut bytes).map_err(|cause| refuse(cause.to_string()))?;
+        limited
+            .read_to_end(&mut bytes)
+            .map_err(|cause| refuse(cause.to_string()))?;
         if limited.limit() == 0 {
-            return Err(refuse(format!("it is larger than {} MiB", DOCUMENT_LIMIT / MIB)));
+            return Err(refuse(format!(
+                "it is larger than {} MiB",
+                DOCUMENT_LIMIT / MIB
+            )));
         }
         // PowerShell adds a byte-order mark to what it pipes.
         let bytes = text::decode(&bytes).map_or(bytes, String::into_bytes);
@@ -61,8 +69,15 @@ impl Input {
     /// The same for every hook of one Stop.
     pub fn digest(&self) -> String {
         words::digest(
-            format!("{:?}", (&self.prompt_id, self.stop_hook_active, &self.last_assistant_message))
-                .as_bytes(),
+            format!(
+                "{:?}",
+                (
+                    &self.prompt_id,
+                    self.stop_hook_active,
+                    &self.last_assistant_message
+                )
+            )
+            .as_bytes(),
         )
     }
 
@@ -79,6 +94,9 @@ impl Input {
             prompt_id: self.prompt_id.clone(),
             room,
         };
-        Caller::new(Some(session), self.cwd.clone().filter(|cwd| cwd != Path::new("")))
+        Caller::new(
+            Some(session),
+            self.cwd.clone().filter(|cwd| cwd != Path::new("")),
+        )
     }
 }

@@ -45,7 +45,10 @@ const EVENTS: [(&str, Event); 9] = [
 
 /// Answers `ralph hook EVENT`, with the event's JSON on stdin, and gives the exit code.
 pub fn run(arguments: &[OsString]) -> u8 {
-    let event = EVENTS.iter().find(|(name, _)| arguments == [*name]).map(|(_, event)| *event);
+    let event = EVENTS
+        .iter()
+        .find(|(name, _)| arguments == [*name])
+        .map(|(_, event)| *event);
     let reply = guarded(event, || {
         let event = event.ok_or_else(|| {
             let typed = words::one_line(&arguments.join(" ".as_ref()).to_string_lossy(), 80);
@@ -67,7 +70,10 @@ pub fn status_line_caller(json: &[u8]) -> Option<Caller> {
 fn answer(event: Event, input: &Input) -> Result<Reply> {
     // A subagent shares its session's id, but the loop is not its own.
     if input.agent_id.is_some()
-        && matches!(event, Event::Stop | Event::StopFailure | Event::Wait | Event::SessionStart)
+        && matches!(
+            event,
+            Event::Stop | Event::StopFailure | Event::Wait | Event::SessionStart
+        )
     {
         return Ok(Reply::default());
     }
@@ -79,10 +85,14 @@ fn answer(event: Event, input: &Input) -> Result<Reply> {
     if event == Event::PostToolUse {
         caller.author = Author::Model;
     }
-    let Some(session) = &caller.session else { return Ok(Reply::default()) };
+    let Some(session) = &caller.session else {
+        return Ok(Reply::default());
+    };
     let tool = input.tool_name.as_deref().unwrap_or_default();
     match event {
-        Event::PreToolUse if session.is_runner => Ok(before_runners_tool(&caller, session, tool, input)),
+        Event::PreToolUse if session.is_runner => {
+            Ok(before_runners_tool(&caller, session, tool, input))
+        }
         // The runner judges its agent's turns itself.
         _ if session.is_runner && event != Event::PostToolUse => Ok(Reply::default()),
         Event::Stop => stop::answer(&caller, session, input),
@@ -121,8 +131,13 @@ fn before_tool(caller: &Caller, session: &Session, tool: &str, input: &Input) ->
     // The guard comes first: a cancel from the queue must not let this very call through.
     let refusal = control::guard::refusal(caller, session, tool, &input.tool_input, folder);
     let notice = command::queued(caller, session);
-    let line = input.tool_input["command"].as_str().filter(|_| tool == "Bash");
-    match (refusal, line.and_then(|line| drafting::auto_allow(caller, session, line, folder))) {
+    let line = input.tool_input["command"]
+        .as_str()
+        .filter(|_| tool == "Bash");
+    match (
+        refusal,
+        line.and_then(|line| drafting::auto_allow(caller, session, line, folder)),
+    ) {
         (Some(reason), _) => Reply::deny(notice, reason),
         (None, Some(line)) => {
             let mut call = input.tool_input.clone();
@@ -134,8 +149,16 @@ fn before_tool(caller: &Caller, session: &Session, tool: &str, input: &Input) ->
 }
 
 fn before_runners_tool(caller: &Caller, session: &Session, tool: &str, input: &Input) -> Reply {
-    let line = input.tool_input["command"].as_str().filter(|_| tool == "Bash");
-    match control::guard::refusal(caller, session, tool, &input.tool_input, input.cwd.as_deref()) {
+    let line = input.tool_input["command"]
+        .as_str()
+        .filter(|_| tool == "Bash");
+    match control::guard::refusal(
+        caller,
+        session,
+        tool,
+        &input.tool_input,
+        input.cwd.as_deref(),
+    ) {
         Some(reason) => Reply::deny(String::new(), reason),
         None if line.is_some_and(|line| control::guard::is_check(caller, session, line)) => {
             Reply::allow(String::new(), input.tool_input.clone())
@@ -161,9 +184,14 @@ fn guarded(event: Option<Event>, work: impl FnOnce() -> Result<Reply>) -> Reply 
         Ok(Ok(reply)) => return reply,
         Ok(Err(error)) => error.render(),
         Err(panic) => {
-            let text =
-                panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
-            format!("this is a bug in Ralph: {}.", words::one_line(text.unwrap_or("it panicked"), 300))
+            let text = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or_else(|| panic.downcast_ref().copied());
+            format!(
+                "this is a bug in Ralph: {}.",
+                words::one_line(text.unwrap_or("it panicked"), 300)
+            )
         }
     };
     match event {
@@ -179,7 +207,9 @@ mod tests {
 
     #[test]
     fn a_panic_lets_the_agent_stop_and_says_why() {
-        let reply = guarded(Some(Event::Stop), || panic!("index out of range")).json().unwrap();
+        let reply = guarded(Some(Event::Stop), || panic!("index out of range"))
+            .json()
+            .unwrap();
         let message = "Ralph let the agent stop: this is a bug in Ralph: index out of range.";
         assert_eq!(reply, serde_json::json!({"systemMessage": message}));
     }

@@ -38,23 +38,38 @@ enum Effect {
 
 impl Reply {
     pub fn notice(notice: String) -> Self {
-        Self { notice, action: Effect::None }
+        Self {
+            notice,
+            action: Effect::None,
+        }
     }
 
     pub fn halt(text: String) -> Self {
-        Self { notice: String::new(), action: Effect::Halt(text) }
+        Self {
+            notice: String::new(),
+            action: Effect::Halt(text),
+        }
     }
 
     pub fn deny(notice: String, reason: String) -> Self {
-        Self { notice, action: Effect::Deny(reason) }
+        Self {
+            notice,
+            action: Effect::Deny(reason),
+        }
     }
 
     pub fn allow(notice: String, input: Value) -> Self {
-        Self { notice, action: Effect::Allow(input) }
+        Self {
+            notice,
+            action: Effect::Allow(input),
+        }
     }
 
     pub fn wake(prompt: String) -> Self {
-        Self { notice: String::new(), action: Effect::Wake(prompt) }
+        Self {
+            notice: String::new(),
+            action: Effect::Wake(prompt),
+        }
     }
 
     /// Hands the reply to the host, and gives the exit code.
@@ -68,7 +83,10 @@ impl Reply {
     }
 
     pub fn context(notice: String, event: &'static str, text: String) -> Self {
-        Self { notice, action: Effect::Context { event, text } }
+        Self {
+            notice,
+            action: Effect::Context { event, text },
+        }
     }
 
     /// Refuses a Stop. Hosts that send no `prompt_id` ignore `additionalContext` there.
@@ -76,7 +94,10 @@ impl Reply {
         if host_has_prompt_id && prompt.encode_utf16().count() <= CONTEXT_ROOM {
             Self::context(notice, "Stop", prompt)
         } else {
-            Self { notice, action: Effect::Block(prompt) }
+            Self {
+                notice,
+                action: Effect::Block(prompt),
+            }
         }
     }
 
@@ -105,5 +126,9 @@ impl Reply {
 
 /// Joins what there is to say, a line each.
 pub fn lines(parts: impl IntoIterator<Item = String>) -> String {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+    parts
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -25,8 +25,11 @@ pub fn answer(caller: &Caller, session: &Session, input: &Input) -> Result<Reply
     let _gate = control::hold_waiter(caller, session, &input.digest());
     let engagement = engaged?;
     let answers = RefCell::new(Vec::new());
-    let take_queue =
-        || answers.borrow_mut().extend(Some(command::queued(caller, session)).filter(|it| !it.is_empty()));
+    let take_queue = || {
+        answers
+            .borrow_mut()
+            .extend(Some(command::queued(caller, session)).filter(|it| !it.is_empty()))
+    };
     take_queue();
     let patience = env::parsed("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP").unwrap_or(HOST_PATIENCE);
     let turn = Turn {
@@ -47,29 +50,53 @@ pub fn answer(caller: &Caller, session: &Session, input: &Input) -> Result<Reply
 }
 
 pub fn failed(caller: &Caller, session: &Session, input: &Input) -> Result<Reply> {
-    let (kind, text) = (input.error.as_str().unwrap_or("unknown"), input.last_assistant_message.as_deref());
+    let (kind, text) = (
+        input.error.as_str().unwrap_or("unknown"),
+        input.last_assistant_message.as_deref(),
+    );
     let _gate = control::hold_waiter(caller, session, &input.digest());
-    Ok(Reply::notice(control::fail(caller, kind, text.unwrap_or_default())?.notice))
+    Ok(Reply::notice(
+        control::fail(caller, kind, text.unwrap_or_default())?.notice,
+    ))
 }
 
 fn background(input: &Input) -> Vec<BackgroundTask> {
     let tasks = input.background_tasks.as_array().into_iter().flatten();
     let describe = |task: &serde_json::Value| {
         let id = task["id"].as_str()?;
-        let label = ["command", "description", "type"].iter().find_map(|field| task[field].as_str());
-        Some(BackgroundTask { id: id.to_owned(), label: label.unwrap_or(id).to_owned(), due: None })
+        let label = ["command", "description", "type"]
+            .iter()
+            .find_map(|field| task[field].as_str());
+        Some(BackgroundTask {
+            id: id.to_owned(),
+            label: label.unwrap_or(id).to_owned(),
+            due: None,
+        })
     };
     let wake_up = |cron: &serde_json::Value| {
-        let due = cron["next_fire_at"].as_i64().and_then(chrono::DateTime::from_timestamp_millis);
+        let due = cron["next_fire_at"]
+            .as_i64()
+            .and_then(chrono::DateTime::from_timestamp_millis);
         Some(BackgroundTask {
             id: cron["id"].as_str()?.to_owned(),
             label: "a wake-up that the agent scheduled".to_owned(),
-            due: if cron["recurring"] == true { None } else { due.map(Into::into) },
+            due: if cron["recurring"] == true {
+                None
+            } else {
+                due.map(Into::into)
+            },
         })
     };
     tasks
         .filter(|task| matches!(task["status"].as_str(), None | Some("running" | "pending")))
         .filter_map(describe)
-        .chain(input.session_crons.as_array().into_iter().flatten().filter_map(wake_up))
+        .chain(
+            input
+                .session_crons
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(wake_up),
+        )
         .collect()
 }

@@ -13,12 +13,18 @@ pub struct Loops {
 
 /// The loops in these slots that can be read.
 fn readable(project: &Project, loop_dirs: &[LoopDir]) -> Vec<StoredLoop> {
-    loop_dirs.iter().filter_map(|dir| StoredLoop::read(project, dir).ok()?).collect()
+    loop_dirs
+        .iter()
+        .filter_map(|dir| StoredLoop::read(project, dir).ok()?)
+        .collect()
 }
 
 /// Every loop that the Ralph folder has had, archived or not, the one that was active last first.
 pub fn latest_first(project: &Project) -> Vec<StoredLoop> {
-    let mut loops = readable(project, &[project.loop_dirs(), project.archived_dirs()].concat());
+    let mut loops = readable(
+        project,
+        &[project.loop_dirs(), project.archived_dirs()].concat(),
+    );
     loops.sort_by_key(|StoredLoop { state, .. }| {
         std::cmp::Reverse((!state.status.is_finished(), state.runtime.ended))
     });
@@ -27,7 +33,10 @@ pub fn latest_first(project: &Project) -> Vec<StoredLoop> {
 
 impl Loops {
     pub fn of(project: &Project) -> Self {
-        let mut all = Self { loops: Vec::new(), problems: Vec::new() };
+        let mut all = Self {
+            loops: Vec::new(),
+            problems: Vec::new(),
+        };
         for dir in project.loop_dirs() {
             match StoredLoop::read(project, &dir) {
                 Ok(stored) => all.loops.extend(stored),
@@ -41,7 +50,10 @@ impl Loops {
     pub fn for_id(project: &Project, id: Option<&str>) -> Self {
         let mut all = Self::of(project);
         if let Some(id) = id
-            && !all.loops.iter().any(|stored| stored.state.id.starts_with(id))
+            && !all
+                .loops
+                .iter()
+                .any(|stored| stored.state.id.starts_with(id))
         {
             all.loops = readable(project, &project.archived(id));
             // An orchestrator may give several loops one id. The latest is meant.
@@ -83,7 +95,10 @@ impl Loops {
         id: Option<&str>,
         fits: impl Fn(&StoredLoop) -> bool,
     ) -> Result<Option<StoredLoop>> {
-        let Self { mut loops, problems } = self;
+        let Self {
+            mut loops,
+            problems,
+        } = self;
         let own = |stored: &StoredLoop| caller.owns(&stored.state);
         match id {
             Some(id) => loops.retain(|stored| stored.state.id.starts_with(id)),
@@ -92,20 +107,30 @@ impl Loops {
         if id.is_none() && loops.iter().any(own) {
             loops.retain(own);
         }
-        if loops.iter().any(|stored| !stored.state.status.is_finished()) {
+        if loops
+            .iter()
+            .any(|stored| !stored.state.status.is_finished())
+        {
             loops.retain(|stored| !stored.state.status.is_finished());
         }
         let hint = format!("{} shows them all.", caller.command("status"));
         match (loops.len(), problems.into_iter().next(), id) {
             (1, ..) | (0, None, None) => Ok(loops.pop()),
             (0, Some(problem), _) => Err(problem),
-            (0, None, Some(id)) => {
-                Err(Error::refused(format!("there is no loop {}", words::one_line(id, 40)), hint))
-            }
+            (0, None, Some(id)) => Err(Error::refused(
+                format!("there is no loop {}", words::one_line(id, 40)),
+                hint,
+            )),
             _ => {
-                let ids: Vec<&str> = loops.iter().map(|stored| stored.state.id.as_str()).collect();
+                let ids: Vec<&str> = loops
+                    .iter()
+                    .map(|stored| stored.state.id.as_str())
+                    .collect();
                 Err(Error::usage(
-                    format!("say which loop: {}", words::list(&ids).replace(" and ", " or ")),
+                    format!(
+                        "say which loop: {}",
+                        words::list(&ids).replace(" and ", " or ")
+                    ),
                     hint,
                 ))
             }

@@ -86,7 +86,11 @@ impl Caller {
             start,
             cwd,
             session,
-            author: if shell_of.is_some() { Author::Model } else { Author::Person },
+            author: if shell_of.is_some() {
+                Author::Model
+            } else {
+                Author::Person
+            },
             shell_of,
         })
     }
@@ -96,7 +100,11 @@ impl Caller {
     pub fn as_runner(&self) -> Result<Self> {
         self.ensure_person("run")?;
         let session = Session {
-            id: format!("run-{}-{:x}", std::process::id(), file::nanos(std::time::SystemTime::now())),
+            id: format!(
+                "run-{}-{:x}",
+                std::process::id(),
+                file::nanos(std::time::SystemTime::now())
+            ),
             is_runner: true,
             pid: Some(std::process::id()),
             attended: false,
@@ -115,12 +123,16 @@ impl Caller {
     }
 
     pub fn is_runner(&self) -> bool {
-        self.session.as_ref().is_some_and(|session| session.is_runner)
+        self.session
+            .as_ref()
+            .is_some_and(|session| session.is_runner)
     }
 
     /// Refuses a loop's own agent, however it came to run the command.
     pub fn ensure_person(&self, verb: &str) -> Result<()> {
-        let Some(session) = &self.shell_of else { return Ok(()) };
+        let Some(session) = &self.shell_of else {
+            return Ok(());
+        };
         match StoredLoop::bound(session, &sessions::read(session))
             .filter(|stored| !stored.state.status.is_finished())
         {
@@ -132,7 +144,10 @@ impl Caller {
                 match stored.state.runtime.run {
                     Some(_) => "A person can do that in another terminal.".to_owned(),
                     None => {
-                        format!("A person can type {} there, or use another terminal.", slash_command(verb))
+                        format!(
+                            "A person can type {} there, or use another terminal.",
+                            slash_command(verb)
+                        )
                     }
                 },
             )),
@@ -155,7 +170,9 @@ impl Caller {
     }
 
     pub fn owns(&self, state: &Loop) -> bool {
-        self.session.as_ref().is_some_and(|session| state.belongs_to(&session.id))
+        self.session
+            .as_ref()
+            .is_some_and(|session| state.belongs_to(&session.id))
     }
 
     /// Where the caller is: the project in Claude Code, and the current folder in a terminal.
@@ -196,9 +213,12 @@ impl Caller {
     /// Resolves a path that was typed. In Claude Code no shell expands `~`, and `@` completes file names.
     pub fn path(&self, typed: &Path) -> PathBuf {
         let project = self.start.path();
-        let in_its_tree =
-            self.work_tree(project, false).map(|top| trees::project_in(&top, project).join(typed));
-        let exact = in_its_tree.filter(|path| path.exists()).unwrap_or_else(|| project.join(typed));
+        let in_its_tree = self
+            .work_tree(project, false)
+            .map(|top| trees::project_in(&top, project).join(typed));
+        let exact = in_its_tree
+            .filter(|path| path.exists())
+            .unwrap_or_else(|| project.join(typed));
         match (
             typed.strip_prefix("~"),
             std::env::home_dir(),

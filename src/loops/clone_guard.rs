@@ -12,13 +12,27 @@ use crate::text::{shell, words};
 /// Refuses a project in which one of Ralph's files or folders is a link that came with the repository.
 pub fn ensure_no_link_leads_out(project: &Project) -> Result<()> {
     let vault = project.vault();
-    let folders =
-        [project.ralph_dir.clone(), project.mirror(&project.ralph_dir), project.logs(), project.playbook()];
-    let others = project.files_found_by_name().into_iter().chain(VAULT_FOLDERS.map(|name| vault.join(name)));
-    let is_used =
-        |path: &PathBuf| project.has_vault() || !VAULT_FOLDERS.iter().any(|name| path.ends_with(name));
-    let found = (folders.iter().find_map(|folder| cloned::link_leading_out(folder, WHOLE_FOLDER)))
-        .or_else(|| others.filter(is_used).find_map(|path| cloned::link_leading_out(&path, 0)));
+    let folders = [
+        project.ralph_dir.clone(),
+        project.mirror(&project.ralph_dir),
+        project.logs(),
+        project.playbook(),
+    ];
+    let others = project
+        .files_found_by_name()
+        .into_iter()
+        .chain(VAULT_FOLDERS.map(|name| vault.join(name)));
+    let is_used = |path: &PathBuf| {
+        project.has_vault() || !VAULT_FOLDERS.iter().any(|name| path.ends_with(name))
+    };
+    let found = (folders
+        .iter()
+        .find_map(|folder| cloned::link_leading_out(folder, WHOLE_FOLDER)))
+    .or_else(|| {
+        others
+            .filter(is_used)
+            .find_map(|path| cloned::link_leading_out(&path, 0))
+    });
     let Some(link) = found else { return Ok(()) };
     let name = words::one_line(&project.show(&link), 300);
     Err(Error::refused(

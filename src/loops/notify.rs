@@ -13,7 +13,13 @@ use crate::text::words;
 /// Tells of a loop that has just ended or come to need a person. Returns a sentence to add, or nothing.
 pub fn on_change(before: &Loop, stored: &StoredLoop) -> String {
     let state = &stored.state;
-    let standing = |state: &Loop| (state.status, state.runtime.awaited.clone(), state.runtime.ended);
+    let standing = |state: &Loop| {
+        (
+            state.status,
+            state.runtime.awaited.clone(),
+            state.runtime.ended,
+        )
+    };
     let kind = match &state.runtime.awaited {
         _ if standing(before) == standing(state) => {
             return String::new();
@@ -23,7 +29,10 @@ pub fn on_change(before: &Loop, stored: &StoredLoop) -> String {
         Some(WaitReason::Approval { .. }) => EventKind::Waiting,
         _ => return String::new(),
     };
-    warning("notify did not run", send(stored, Event::new(kind, state, now())))
+    warning(
+        "notify did not run",
+        send(stored, Event::new(kind, state, now())),
+    )
 }
 
 /// The session is showing a permission prompt, which holds its loop up.
@@ -31,20 +40,43 @@ pub fn on_permission_prompt(caller: &Caller, session: &Session, tool: &str) -> R
     let stored = claim::involved(caller, session)
         .filter(|stored| session.attended && stored.state.status == Status::Running);
     stored.map_or(Ok(()), |stored| {
-        let reason = format!("Claude Code asks for permission to use {}.", words::one_line(tool, 80));
-        let cursor = session.transcript().map(|transcript| transcript.end()).unwrap_or_default();
-        let prompt = PermissionPrompt { reason: reason.clone(), shown_at: now(), cursor };
+        let reason = format!(
+            "Claude Code asks for permission to use {}.",
+            words::one_line(tool, 80)
+        );
+        let cursor = session
+            .transcript()
+            .map(|transcript| transcript.end())
+            .unwrap_or_default();
+        let prompt = PermissionPrompt {
+            reason: reason.clone(),
+            shown_at: now(),
+            cursor,
+        };
         sessions::update(&session.id, |note| note.permission_prompt = Some(prompt))?;
-        send(&stored, Event { reason, ..Event::new(EventKind::Permission, &stored.state, now()) })
+        send(
+            &stored,
+            Event {
+                reason,
+                ..Event::new(EventKind::Permission, &stored.state, now())
+            },
+        )
     })
 }
 
 fn send(stored: &StoredLoop, event: Event) -> Result<()> {
-    let Some(line) = config::notify_command()? else { return Ok(()) };
+    let Some(line) = config::notify_command()? else {
+        return Ok(());
+    };
     let mut json = serde_json::to_value(event).map_err(std::io::Error::from)?;
     json["project"] = stored.project.root.to_string_lossy().into();
     let mut command = platform::shell(&line);
     // It acts for the user, not for the session's agent.
-    command.current_dir(&stored.project.root).env_remove("CLAUDECODE");
-    Ok(process::launch(&mut command, format!("{json}\n").as_bytes())?)
+    command
+        .current_dir(&stored.project.root)
+        .env_remove("CLAUDECODE");
+    Ok(process::launch(
+        &mut command,
+        format!("{json}\n").as_bytes(),
+    )?)
 }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::engine::{
-    Contract, Cursor, Event, EventKind, Loop, Names, PENDING_APPROVAL, Phase, Status, Strategy, WaitReason,
-    Worktree,
+    Contract, Cursor, Event, EventKind, Loop, Names, PENDING_APPROVAL, Phase, Status, Strategy,
+    WaitReason, Worktree,
 };
 use crate::error::{Error, Result, warning};
 use crate::evidence::transcript::Transcript;
@@ -29,32 +29,66 @@ pub struct StoredLoop {
 impl StoredLoop {
     /// Reads a loop as it truly stands: a session that was killed could not say so itself.
     pub fn read(project: &Project, dir: &LoopDir) -> Result<Option<Self>> {
-        let Some(mut state) = dir.read()? else { return Ok(None) };
+        let Some(mut state) = dir.read()? else {
+            return Ok(None);
+        };
         if state.status == Status::Completed && contract::is_unmet(project, &state) {
             state.refuse_completion();
         }
         if let Some(before) = state.runtime.slept_before_ms {
-            state.note_suspension(platform::time_asleep().saturating_sub(Duration::from_millis(before)));
+            state.note_suspension(
+                platform::time_asleep().saturating_sub(Duration::from_millis(before)),
+            );
         }
-        if state.runtime.process.as_ref().is_some_and(processes::has_died) {
-            let how = if state.runtime.run.is_some() { "Its runner died" } else { "Its session died" };
+        if state
+            .runtime
+            .process
+            .as_ref()
+            .is_some_and(processes::has_died)
+        {
+            let how = if state.runtime.run.is_some() {
+                "Its runner died"
+            } else {
+                "Its session died"
+            };
             state.lose_session(how, None);
         }
         // Anyone can write the state, so it may name no folder but a worktree of this repository.
-        let is_genuine = |worktree: &Worktree| trees::is_worktree_of(project.checkout(), &worktree.path);
-        if state.worktree().is_some_and(|it| it.path.exists() && !is_genuine(it) && !is_made_by_ralph(it)) {
-            return Err(Error::unreadable(&dir.state(), "its worktree is not one of this repository's"));
+        let is_genuine =
+            |worktree: &Worktree| trees::is_worktree_of(project.checkout(), &worktree.path);
+        if state
+            .worktree()
+            .is_some_and(|it| it.path.exists() && !is_genuine(it) && !is_made_by_ralph(it))
+        {
+            return Err(Error::unreadable(
+                &dir.state(),
+                "its worktree is not one of this repository's",
+            ));
         }
-        let entered = state.runtime.entered.as_ref().filter(|worktree| is_genuine(worktree));
-        let project =
-            project.working_in(state.worktree().or(entered).map(|worktree| worktree.path.as_path()));
-        Ok(Some(Self { project, dir: dir.clone(), state }))
+        let entered = state
+            .runtime
+            .entered
+            .as_ref()
+            .filter(|worktree| is_genuine(worktree));
+        let project = project.working_in(
+            state
+                .worktree()
+                .or(entered)
+                .map(|worktree| worktree.path.as_path()),
+        );
+        Ok(Some(Self {
+            project,
+            dir: dir.clone(),
+            state,
+        }))
     }
 
     /// The loop that a session's note points to, if it can be read and is still that session's.
     pub fn bound(session: &str, note: &SessionNote) -> Option<Self> {
         let Binding { project, dir, .. } = note.binding.as_ref()?;
-        Self::read(project, dir).ok()?.filter(|stored| stored.state.belongs_to(session))
+        Self::read(project, dir)
+            .ok()?
+            .filter(|stored| stored.state.belongs_to(session))
     }
 
     /// A loop that has been moved to the archive.
@@ -103,7 +137,9 @@ impl StoredLoop {
             return Ok(None);
         }
         let locked = clone_guard::lock(&self.project)?;
-        let Some(mut stored) = self.reread()? else { return Ok(None) };
+        let Some(mut stored) = self.reread()? else {
+            return Ok(None);
+        };
         // A record that was cut short gets its chance before another can take its place.
         let _ = locked.record(&stored.dir, &stored.state);
         let before = stored.state.clone();
@@ -130,7 +166,12 @@ impl StoredLoop {
 
     /// Whether a session that is still open has this loop.
     pub fn has_session(&self) -> bool {
-        let Loop { session_id, status, runtime: own, .. } = &self.state;
+        let Loop {
+            session_id,
+            status,
+            runtime: own,
+            ..
+        } = &self.state;
         session_id.is_some() && (own.process.is_some() || status.is_going())
     }
 
@@ -177,8 +218,17 @@ impl StoredLoop {
     }
 
     pub fn bind_id(&self, session: &str, queue: Option<Cursor>) -> Result<()> {
-        let Self { project, dir, state } = self.clone();
-        let binding = Some(Binding { project, dir, loop_id: state.id, closed: false });
+        let Self {
+            project,
+            dir,
+            state,
+        } = self.clone();
+        let binding = Some(Binding {
+            project,
+            dir,
+            loop_id: state.id,
+            closed: false,
+        });
         sessions::update(session, |note| {
             (note.binding, note.queue, note.drafting) = (binding, queue, false);
         })
@@ -216,7 +266,9 @@ impl StoredLoop {
     /// Tells the files whose changes are no progress. A mark in the PRD counts only once it has been checked.
     pub fn own_files(&self) -> impl Fn(&Path) -> bool {
         let (is_own, progress) = (self.project.own_files(), self.progress_file());
-        let prd = self.work_file().filter(|_| self.state.strategy() == Strategy::Prd);
+        let prd = self
+            .work_file()
+            .filter(|_| self.state.strategy() == Strategy::Prd);
         move |path| is_own(path) || path == progress || Some(path) == prd.as_deref()
     }
 
@@ -228,12 +280,17 @@ impl StoredLoop {
     pub fn lacks_waiter(&self) -> bool {
         (self.state.runtime.turn != Phase::Open || self.state.status == Status::Waiting)
             && !self.has_runner()
-            && !self.state.session_id.as_deref().is_some_and(stop_gate::has_waiter)
+            && !self
+                .state
+                .session_id
+                .as_deref()
+                .is_some_and(stop_gate::has_waiter)
     }
 }
 
 fn is_made_by_ralph(worktree: &Worktree) -> bool {
-    home::worktrees().is_ok_and(|folder| file::resolve(&worktree.path).starts_with(file::resolve(&folder)))
+    home::worktrees()
+        .is_ok_and(|folder| file::resolve(&worktree.path).starts_with(file::resolve(&folder)))
 }
 
 pub struct Changed {

@@ -15,7 +15,9 @@ pub fn flattened(text: &str) -> Cow<'_, str> {
     let (mut flat, mut start) = (Cow::from(text), 0);
     for line in text.split_inclusive(['\n', '\r']) {
         let (mut column, mut deep) = (0, start..start);
-        let opening = line.bytes().take_while(|c| c.is_ascii_digit() || b" \t>-*+.)".contains(c));
+        let opening = line
+            .bytes()
+            .take_while(|c| c.is_ascii_digit() || b" \t>-*+.)".contains(c));
         for (at, c) in (start..).zip(opening) {
             column += if c == b'\t' { 4 } else { 1 };
             if column <= WIDEST_NESTING {
@@ -27,7 +29,8 @@ pub fn flattened(text: &str) -> Cow<'_, str> {
             }
         }
         if !deep.is_empty() {
-            flat.to_mut().replace_range(deep.clone(), &" ".repeat(deep.len()));
+            flat.to_mut()
+                .replace_range(deep.clone(), &" ".repeat(deep.len()));
         }
         start += line.len();
     }
@@ -35,11 +38,19 @@ pub fn flattened(text: &str) -> Cow<'_, str> {
 }
 
 pub fn ensure_few_lines(text: &str) -> Result<(), Problem> {
-    if text.lines().filter(|line| !line.is_empty()).count() > MOST_LINES { Err(too_long()) } else { Ok(()) }
+    if text.lines().filter(|line| !line.is_empty()).count() > MOST_LINES {
+        Err(too_long())
+    } else {
+        Ok(())
+    }
 }
 
 pub fn ensure_few_marks(text: &str) -> Result<(), Problem> {
-    let marks = || text.bytes().filter(|c| c.is_ascii_punctuation() || *c == b'\n').count();
+    let marks = || {
+        text.bytes()
+            .filter(|c| c.is_ascii_punctuation() || *c == b'\n')
+            .count()
+    };
     if text.len() > MOST_MARKS && marks() > MOST_MARKS {
         return Err(Problem::error(
             1,
@@ -50,7 +61,10 @@ pub fn ensure_few_marks(text: &str) -> Result<(), Problem> {
 }
 
 pub fn too_long() -> Problem {
-    Problem::error(1, "it has more than 1,000,000 lines and table cells, which is too many to read")
+    Problem::error(
+        1,
+        "it has more than 1,000,000 lines and table cells, which is too many to read",
+    )
 }
 
 #[cfg(test)]
@@ -63,9 +77,16 @@ mod tests {
             let text = format!("a\n{}2026 deep\n", opener.repeat(5000));
             let flat = flattened(&text);
             assert_eq!(flat.len(), text.len());
-            assert_eq!((&flat[..100], flat[2 + WIDEST_NESTING..].trim()), (&text[..100], "2026 deep"));
+            assert_eq!(
+                (&flat[..100], flat[2 + WIDEST_NESTING..].trim()),
+                (&text[..100], "2026 deep")
+            );
         }
-        for text in ["  - a\n    > - b".to_owned(), "-".repeat(1000), "1".repeat(1000)] {
+        for text in [
+            "  - a\n    > - b".to_owned(),
+            "-".repeat(1000),
+            "1".repeat(1000),
+        ] {
             assert_eq!(flattened(&text), text);
         }
     }

@@ -36,12 +36,17 @@ pub fn read(text: &str, is_in_kiro: bool) -> Plan {
         end += line.len();
         while hidden.next_if(|range| range.end <= start).is_some() {}
         let is_hidden = hidden.peek().is_some_and(|range| range.start <= start);
-        let rest = line
-            .trim_start_matches(|c: char| c.is_whitespace() || c.is_ascii_digit() || "->*+#.)".contains(c));
+        let rest = line.trim_start_matches(|c: char| {
+            c.is_whitespace() || c.is_ascii_digit() || "->*+#.)".contains(c)
+        });
         if !line[..line.len() - rest.len()].contains(['-', '*', '+', '#', '.', ')']) {
             continue;
         }
-        let checkbox = |done, text: &str| Checkbox { line: index + 1, text: text.to_owned(), done };
+        let checkbox = |done, text: &str| Checkbox {
+            line: index + 1,
+            text: text.to_owned(),
+            done,
+        };
         match (ticked(rest), other_mark(rest), is_hidden) {
             (Some((done, text)), _, false) => plan.boxes.push(checkbox(done, text)),
             (Some((false, text)), _, true) => plan.hidden.push(checkbox(false, text)),
@@ -69,7 +74,10 @@ fn hidden_ranges(text: &str) -> Vec<Range<usize>> {
             _ => None,
         }
     };
-    Parser::new(&bounds::flattened(text)).into_offset_iter().filter_map(hidden_part).collect()
+    Parser::new(&bounds::flattened(text))
+        .into_offset_iter()
+        .filter_map(hidden_part)
+        .collect()
 }
 
 /// Where the code of a fenced block really starts. A fence that was left open hides nothing: it runs to the end of
@@ -83,7 +91,11 @@ fn start_of_code(block: &str) -> Option<usize> {
     let fence = &opening[..opening.find(|c| c != '`' && c != '~')?];
     let (mut start, mut at) = (0, 0);
     for line in block.split_inclusive('\n') {
-        if line.trim_start().strip_prefix(fence).is_some_and(|rest| rest.starts_with(char::is_alphabetic)) {
+        if line
+            .trim_start()
+            .strip_prefix(fence)
+            .is_some_and(|rest| rest.starts_with(char::is_alphabetic))
+        {
             start = at;
         }
         at += line.len();
@@ -95,13 +107,22 @@ fn start_of_code(block: &str) -> Option<usize> {
 fn other_mark(text: &str) -> Option<(char, &str)> {
     let mut rest = text.strip_prefix('[')?.chars();
     let mark = rest.next().filter(|mark| !mark.is_ascii_digit())?;
-    let after = rest.as_str().trim_start_matches('\u{fe0f}').strip_prefix(']')?;
-    after.trim_start_matches('*').starts_with(char::is_whitespace).then(|| (mark, after.trim()))
+    let after = rest
+        .as_str()
+        .trim_start_matches('\u{fe0f}')
+        .strip_prefix(']')?;
+    after
+        .trim_start_matches('*')
+        .starts_with(char::is_whitespace)
+        .then(|| (mark, after.trim()))
 }
 
 /// The box that `text` starts with, and what follows it. Work in progress is open, and `[-]`, dropped work, is no box.
 pub fn ticked(text: &str) -> Option<(bool, &str)> {
-    let (inside, rest) = text.strip_prefix('[')?.split_once(']').filter(|(inside, _)| inside.len() <= 6)?;
+    let (inside, rest) = text
+        .strip_prefix('[')?
+        .split_once(']')
+        .filter(|(inside, _)| inside.len() <= 6)?;
     let done = match inside.trim() {
         "x" | "X" | "✓" | "✔" | "✅" => true,
         "" | "~" | "/" | ">" | "!" | "?" => false,
@@ -128,24 +149,43 @@ mod tests {
 
     /// The texts of the boxes that count, that are skipped, and that are hidden.
     fn sorted(text: &str, is_in_kiro: bool) -> [String; 3] {
-        let Plan { boxes, skipped, hidden } = read(text, is_in_kiro);
+        let Plan {
+            boxes,
+            skipped,
+            hidden,
+        } = read(text, is_in_kiro);
         [boxes, skipped, hidden].map(|boxes| boxes.into_iter().map(|it| it.text).collect())
     }
 
     #[test]
     fn a_dash_is_work_in_progress_to_kiro_and_skipped_work_to_others() {
-        assert_eq!(sorted("- [-] a\n- [o] b\n- [1] c\n- [-](d)", false), ["", "ab", ""]);
+        assert_eq!(
+            sorted("- [-] a\n- [o] b\n- [1] c\n- [-](d)", false),
+            ["", "ab", ""]
+        );
         assert_eq!(sorted("- [-] a\n- [o] b", true), ["a", "b", ""]);
-        assert_eq!(sorted("- [-] a\n  - _Requirements: 1.1_", false), ["a", "", ""]);
+        assert_eq!(
+            sorted("- [-] a\n  - _Requirements: 1.1_", false),
+            ["a", "", ""]
+        );
     }
 
     #[test]
     fn a_fence_left_open_hides_no_box_and_a_closed_one_hides_none_in_silence() {
         for (text, expected) in [
             ("```sh\nmake\n- [ ] a", ["a", "", ""]),
-            ("```\n- [ ] a\n\n```sh\n- [ ] b\n```\n- [ ] c", ["ac", "", "b"]),
-            ("````md\n- [ ] a\n```sh\nmake\n```\n````\n- [ ] b", ["b", "", "a"]),
-            ("```\n- [ ] a\n- [x] b\n```\nmake\n```\n- [ ] c", ["c", "", "a"]),
+            (
+                "```\n- [ ] a\n\n```sh\n- [ ] b\n```\n- [ ] c",
+                ["ac", "", "b"],
+            ),
+            (
+                "````md\n- [ ] a\n```sh\nmake\n```\n````\n- [ ] b",
+                ["b", "", "a"],
+            ),
+            (
+                "```\n- [ ] a\n- [x] b\n```\nmake\n```\n- [ ] c",
+                ["c", "", "a"],
+            ),
             ("<!--\n- [ ] a\n-->", ["", "", "a"]),
         ] {
             assert_eq!(sorted(text, false), expected, "{text}");

@@ -71,15 +71,28 @@ impl Prd {
         for (place, at) in order.into_iter().enumerate() {
             user_stories[at].priority = place + 1;
         }
-        let Self { project, description, .. } = self;
-        let document = Document { project, branch_name: self.branch.as_deref(), description, user_stories };
+        let Self {
+            project,
+            description,
+            ..
+        } = self;
+        let document = Document {
+            project,
+            branch_name: self.branch.as_deref(),
+            description,
+            user_stories,
+        };
         serde_json::to_string_pretty(&document).unwrap_or_default() + "\n"
     }
 
     /// An earlier version shares a story, and two of these: its branch, its name, and half of its titles.
     pub fn is_same_feature(&self, old: &Self) -> bool {
         let titles: HashSet<&String> = old.stories.iter().map(|story| &story.title).collect();
-        let shared = self.stories.iter().filter(|story| titles.contains(&story.title)).count();
+        let shared = self
+            .stories
+            .iter()
+            .filter(|story| titles.contains(&story.title))
+            .count();
         let same_branch = self.branch == old.branch;
         // One title, such as "Set up the project", can be in any PRD.
         let same_stories = shared * 2 >= old.stories.len().min(self.stories.len());
@@ -95,7 +108,9 @@ impl Prd {
         }
         let mut kept = 0;
         for story in &mut self.stories {
-            let Some(alike) = earlier.get_mut(&substance(story)) else { continue };
+            let Some(alike) = earlier.get_mut(&substance(story)) else {
+                continue;
+            };
             // Ids shift where the document has none, so they only choose between twins.
             let at = alike.iter().position(|old| old.id == story.id).unwrap_or(0);
             if at < alike.len() && (story.verify.is_empty() || story.verify == alike[at].verify) {
@@ -143,9 +158,17 @@ impl<'a> UserStory<'a> {
 /// A name for a branch or a folder, in any script: "Email flow (v2)" gives "email-flow-v2".
 pub fn slug(text: &str) -> String {
     let lowered = text.to_lowercase();
-    let words: Vec<&str> =
-        lowered.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    words.join("-").chars().take(50).collect::<String>().trim_end_matches('-').to_owned()
+    let words: Vec<&str> = lowered
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    words
+        .join("-")
+        .chars()
+        .take(50)
+        .collect::<String>()
+        .trim_end_matches('-')
+        .to_owned()
 }
 
 #[cfg(test)]
@@ -154,7 +177,11 @@ mod tests {
 
     #[test]
     fn the_published_schema_is_that_of_these_types() {
-        let generated = serde_json::to_string_pretty(&schemars::schema_for!(Document)).unwrap() + "\n";
-        assert!(generated == SCHEMA, "docs/prd.schema.json should be:\n{generated}");
+        let generated =
+            serde_json::to_string_pretty(&schemars::schema_for!(Document)).unwrap() + "\n";
+        assert!(
+            generated == SCHEMA,
+            "docs/prd.schema.json should be:\n{generated}"
+        );
     }
 }

@@ -35,8 +35,16 @@ mod tests {
 
     #[test]
     fn only_a_fence_around_everything_goes_and_nothing_moves() {
-        assert_eq!(removed("\n```JSON \r\n{}\r\n```\r\n", &JSON), "\n        \r\n{}\r\n   \r\n");
-        for text in ["```sh\nls\n```", "```md\n# A\n```\nMore", "```md\n# A", "```md"] {
+        assert_eq!(
+            removed("\n```JSON \r\n{}\r\n```\r\n", &JSON),
+            "\n        \r\n{}\r\n   \r\n"
+        );
+        for text in [
+            "```sh\nls\n```",
+            "```md\n# A\n```\nMore",
+            "```md\n# A",
+            "```md",
+        ] {
             assert_eq!(removed(text, &MARKDOWN), text);
         }
     }

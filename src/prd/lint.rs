@@ -13,23 +13,37 @@ pub fn lint(stories: &[Story]) -> Vec<Problem> {
     for (at, story) in stories.iter().enumerate() {
         let first: &Story = &stories[*index.entry(story.key()).or_insert(at)];
         if !std::ptr::eq(first, story) {
-            let message = format!("duplicate id {}: line {} has it too", name(story), first.line);
+            let message = format!(
+                "duplicate id {}: line {} has it too",
+                name(story),
+                first.line
+            );
             problems.push(Problem::error(story.line, message).about(story));
         }
     }
     for story in stories {
-        let missing = story.depends_on.iter().filter(|key| !index.contains_key(key.as_str()));
-        let messages =
-            missing.take(MOST_ALIKE).map(|key| format!("{} depends on {key}, which is missing", name(story)));
+        let missing = story
+            .depends_on
+            .iter()
+            .filter(|key| !index.contains_key(key.as_str()));
+        let messages = missing
+            .take(MOST_ALIKE)
+            .map(|key| format!("{} depends on {key}, which is missing", name(story)));
         problems.extend(messages.map(|message| Problem::error(story.line, message).about(story)));
         // Advice on finished or skipped work helps nobody.
         if story.is_open() {
-            problems.extend(advice(story).into_iter().map(|problem| problem.about(story)));
+            problems.extend(
+                advice(story)
+                    .into_iter()
+                    .map(|problem| problem.about(story)),
+            );
         }
     }
     for (story, clause) in skip::dependants(stories.iter()) {
-        problems
-            .push(Problem::warning(story.line, format!("{clause}, so no loop can take it up")).about(story));
+        problems.push(
+            Problem::warning(story.line, format!("{clause}, so no loop can take it up"))
+                .about(story),
+        );
     }
     problems.extend(circles(stories, &index));
     problems
@@ -45,7 +59,11 @@ fn name(story: &Story) -> String {
 
 fn advice(story: &Story) -> Vec<Problem> {
     let (name, criteria) = (name(story), story.criteria.len());
-    let texts = story.criteria.iter().map(|it| &it.text).chain([&story.description]);
+    let texts = story
+        .criteria
+        .iter()
+        .map(|it| &it.text)
+        .chain([&story.description]);
     let words: usize = texts.map(|text| text.split_whitespace().count()).sum();
     let title = story.title.to_lowercase();
     let size = if criteria > MOST_CRITERIA {
@@ -53,8 +71,14 @@ fn advice(story: &Story) -> Vec<Problem> {
     } else if words > MOST_WORDS {
         Some(format!("it has {words} words"))
     } else {
-        let sweeping =
-            ["build entire", "the entire", "the whole", "implement all", "create complete", "everything"];
+        let sweeping = [
+            "build entire",
+            "the entire",
+            "the whole",
+            "implement all",
+            "create complete",
+            "everything",
+        ];
         sweeping
             .iter()
             .find(|phrase| title.contains(*phrase))
@@ -71,13 +95,22 @@ fn advice(story: &Story) -> Vec<Problem> {
         .collect();
     // A spec-kit task is one step, and its title says when the step is done.
     if criteria == 0 && story.test_strategy.is_empty() && !is_task_id(&story.id) {
-        advice.push(Problem::warning(story.line, format!("{name} has no acceptance criteria")));
+        advice.push(Problem::warning(
+            story.line,
+            format!("{name} has no acceptance criteria"),
+        ));
     }
-    let vague = story.criteria.iter().filter(|criterion| is_vague(&criterion.text));
+    let vague = story
+        .criteria
+        .iter()
+        .filter(|criterion| is_vague(&criterion.text));
     advice.extend(vague.take(MOST_ALIKE).map(|it| {
         Problem::warning(
             it.line,
-            format!("{name} has a vague criterion, \"{}\"; say what can be seen or run", it.text),
+            format!(
+                "{name} has a vague criterion, \"{}\"; say what can be seen or run",
+                it.text
+            ),
         )
     }));
     advice
@@ -109,29 +142,53 @@ fn is_vague(criterion: &str) -> bool {
         "etc",
         "tbd",
     ];
-    const ENDINGS: [&str; 6] = ["works", "as expected", "edge cases", "is complete", "is done", "is clean"];
+    const ENDINGS: [&str; 6] = [
+        "works",
+        "as expected",
+        "edge cases",
+        "is complete",
+        "is done",
+        "is clean",
+    ];
     let lowered = criterion.to_lowercase();
-    let words: Vec<&str> =
-        lowered.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> = lowered
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
     let concrete = criterion.contains(|c: char| c.is_ascii_digit() || "`\"/_(".contains(c));
-    let ends_vaguely = words.len() <= 5 && ENDINGS.iter().any(|ending| words.join(" ").ends_with(ending));
-    !concrete && (ends_vaguely || (words.len() <= 7 && words.iter().any(|word| JUDGEMENTS.contains(word))))
+    let ends_vaguely = words.len() <= 5
+        && ENDINGS
+            .iter()
+            .any(|ending| words.join(" ").ends_with(ending));
+    !concrete
+        && (ends_vaguely
+            || (words.len() <= 7 && words.iter().any(|word| JUDGEMENTS.contains(word))))
 }
 
 /// Each circle of dependencies that a walk comes upon. It keeps its own stack, as a chain can be long.
 fn circles(stories: &[Story], index: &HashMap<&str, usize>) -> Vec<Problem> {
     const MOST: usize = 10;
-    let (mut seen, mut on_path, mut problems) =
-        (vec![false; stories.len()], vec![None; stories.len()], Vec::new());
+    let (mut seen, mut on_path, mut problems) = (
+        vec![false; stories.len()],
+        vec![None; stories.len()],
+        Vec::new(),
+    );
     for root in 0..stories.len() {
         let mut path: Vec<(usize, usize)> = Vec::new();
         let mut entering = Some(root);
         while problems.len() < MOST {
             if let Some(at) = entering.take() {
                 if let Some(depth) = on_path[at] {
-                    let mut names: Vec<String> =
-                        path[depth..].iter().take(MOST).map(|(at, _)| name(&stories[*at])).collect();
-                    names.push(if path.len() - depth > MOST { "…".to_owned() } else { name(&stories[at]) });
+                    let mut names: Vec<String> = path[depth..]
+                        .iter()
+                        .take(MOST)
+                        .map(|(at, _)| name(&stories[*at]))
+                        .collect();
+                    names.push(if path.len() - depth > MOST {
+                        "…".to_owned()
+                    } else {
+                        name(&stories[at])
+                    });
                     let message = format!("circular dependency: {}", names.join(" needs "));
                     problems.push(Problem::error(stories[at].line, message).about(&stories[at]));
                 } else if !std::mem::replace(&mut seen[at], true) {
@@ -139,7 +196,9 @@ fn circles(stories: &[Story], index: &HashMap<&str, usize>) -> Vec<Problem> {
                     path.push((at, 0));
                 }
             }
-            let Some((at, next)) = path.last_mut() else { break };
+            let Some((at, next)) = path.last_mut() else {
+                break;
+            };
             if let Some(key) = stories[*at].depends_on.get(*next) {
                 entering = index.get(key.as_str()).copied();
                 *next += 1;
@@ -159,7 +218,13 @@ mod tests {
     fn errors(needs: &[(&str, &str)]) -> Vec<String> {
         let story = |(line, (id, needs)): (usize, &(&str, &str))| {
             let depends_on = needs.split_whitespace().map(str::to_owned).collect();
-            Story { id: (*id).to_owned(), depends_on, line: line + 1, passes: true, ..Story::default() }
+            Story {
+                id: (*id).to_owned(),
+                depends_on,
+                line: line + 1,
+                passes: true,
+                ..Story::default()
+            }
         };
         lint(&needs.iter().enumerate().map(story).collect::<Vec<_>>())
             .iter()
@@ -172,27 +237,41 @@ mod tests {
         assert_eq!(errors(&[("A", ""), ("B", "A"), ("C", "A B")]), [""; 0]);
         assert_eq!(
             errors(&[("A", "Z"), ("A", "")]),
-            ["line 2: duplicate id A: line 1 has it too", "line 1: A depends on Z, which is missing"]
+            [
+                "line 2: duplicate id A: line 1 has it too",
+                "line 1: A depends on Z, which is missing"
+            ]
         );
         let circles = errors(&[("A", "B"), ("B", "C"), ("C", "B"), ("D", "D")]);
         assert_eq!(
             circles,
-            ["line 2: circular dependency: B needs C needs B", "line 4: circular dependency: D needs D"]
+            [
+                "line 2: circular dependency: B needs C needs B",
+                "line 4: circular dependency: D needs D"
+            ]
         );
     }
 
     #[test]
     fn a_circle_through_every_story_is_one_short_error() {
         let ids: Vec<String> = (0..10_000).map(|n| n.to_string()).collect();
-        let found = errors(&(0..10_000).map(|n| (&*ids[n], &*ids[(n + 1) % 10_000])).collect::<Vec<_>>());
+        let found = errors(
+            &(0..10_000)
+                .map(|n| (&*ids[n], &*ids[(n + 1) % 10_000]))
+                .collect::<Vec<_>>(),
+        );
         assert_eq!((found.len(), found[0].len() < 200), (1, true));
     }
 
     #[test]
     fn a_criterion_is_vague_when_it_names_nothing_to_look_at() {
-        for vague in
-            ["Email system works", "Workflow is complete", "Everything done", "Good UX", "Handles edge cases"]
-        {
+        for vague in [
+            "Email system works",
+            "Workflow is complete",
+            "Everything done",
+            "Good UX",
+            "Handles edge cases",
+        ] {
             assert!(is_vague(vague), "{vague}");
         }
         for clear in [

@@ -29,9 +29,14 @@ pub fn of(text: &str, extension: &str) -> Option<Lookalike> {
         return Some(Lookalike::Markdown);
     }
     // An indented line belongs to the line above it.
-    let statements = lines().filter(|line| !line.starts_with([' ', '\t', '#'])).count();
+    let statements = lines()
+        .filter(|line| !line.starts_with([' ', '\t', '#']))
+        .count();
     match checklist::read(text, false).boxes.len() {
-        0 => text.trim_start().starts_with('#').then_some(Lookalike::Markdown),
+        0 => text
+            .trim_start()
+            .starts_with('#')
+            .then_some(Lookalike::Markdown),
         boxes if boxes * 2 >= statements => Some(Lookalike::Checklist),
         _ => Some(Lookalike::ProseWithBoxes),
     }
@@ -43,7 +48,8 @@ pub fn is_yaml_extension(extension: &str) -> bool {
 
 fn is_json_lines<'a>(mut lines: impl Iterator<Item = &'a str>) -> bool {
     let is_object = |line: &str| {
-        line.trim_start().starts_with('{') && serde_json::from_str::<serde::de::IgnoredAny>(line).is_ok()
+        line.trim_start().starts_with('{')
+            && serde_json::from_str::<serde::de::IgnoredAny>(line).is_ok()
     };
     lines.next().is_some_and(is_object) && lines.next().is_some_and(is_object)
 }
@@ -51,13 +57,16 @@ fn is_json_lines<'a>(mut lines: impl Iterator<Item = &'a str>) -> bool {
 /// Every line at the margin has a key, and so does some indented line.
 fn is_yaml<'a>(lines: impl Iterator<Item = &'a str>) -> bool {
     let has_key = |line: &&str| {
-        line.trim_start_matches([' ', '-']).split_once(':').is_some_and(|(key, value)| {
-            key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
-                && (value.is_empty() || value.starts_with(' '))
-        })
+        line.trim_start_matches([' ', '-'])
+            .split_once(':')
+            .is_some_and(|(key, value)| {
+                key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
+                    && (value.is_empty() || value.starts_with(' '))
+            })
     };
     let content = lines.filter(|line| !line.starts_with('#') && line.trim_end() != "---");
-    let (indented, at_margin): (Vec<&str>, Vec<&str>) = content.partition(|line| line.starts_with(' '));
+    let (indented, at_margin): (Vec<&str>, Vec<&str>) =
+        content.partition(|line| line.starts_with(' '));
     at_margin.iter().all(has_key) && indented.iter().any(has_key)
 }
 
@@ -68,10 +77,22 @@ mod tests {
     #[test]
     fn a_file_is_known_by_its_content_whatever_its_name() {
         for (text, expected) in [
-            ("# Plan\nFor May.\n- [ ] 1. Dig\n  - deep\n  - wide\n- [x] 2. Fill", Some(Lookalike::Checklist)),
-            ("# Spec\nOne.\n\nTwo.\n\nThree.\n- [ ] Ship", Some(Lookalike::ProseWithBoxes)),
-            ("# Spec\nOwner: Ann\n\nSome prose.", Some(Lookalike::Markdown)),
-            ("---\n# Work\ntasks:\n  - title: Dig\n    done: false", Some(Lookalike::Yaml)),
+            (
+                "# Plan\nFor May.\n- [ ] 1. Dig\n  - deep\n  - wide\n- [x] 2. Fill",
+                Some(Lookalike::Checklist),
+            ),
+            (
+                "# Spec\nOne.\n\nTwo.\n\nThree.\n- [ ] Ship",
+                Some(Lookalike::ProseWithBoxes),
+            ),
+            (
+                "# Spec\nOwner: Ann\n\nSome prose.",
+                Some(Lookalike::Markdown),
+            ),
+            (
+                "---\n# Work\ntasks:\n  - title: Dig\n    done: false",
+                Some(Lookalike::Yaml),
+            ),
             ("- title: Dig\n  done: false", Some(Lookalike::Yaml)),
             ("{\"id\": 1}\n\n{\"id\": 2}\n", Some(Lookalike::JsonLines)),
             ("{\n\"tasks\": [\n{\"id\": 1}\n{\"id\": 2}]}", None),

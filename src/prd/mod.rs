@@ -71,7 +71,11 @@ pub struct Criterion {
 impl Story {
     /// What tells it from the others while the file is edited.
     pub fn key(&self) -> &str {
-        if self.id.is_empty() { &self.title } else { &self.id }
+        if self.id.is_empty() {
+            &self.title
+        } else {
+            &self.id
+        }
     }
 
     /// Whether it is still to be built.
@@ -114,15 +118,27 @@ pub enum Severity {
 
 impl Problem {
     pub fn error(line: usize, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, line, column: None, story: None, message: message.into() }
+        Self {
+            severity: Severity::Error,
+            line,
+            column: None,
+            story: None,
+            message: message.into(),
+        }
     }
 
     fn warning(line: usize, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Warning, ..Self::error(line, message) }
+        Self {
+            severity: Severity::Warning,
+            ..Self::error(line, message)
+        }
     }
 
     fn about(self, story: &Story) -> Self {
-        Self { story: Some(story.key().to_owned()), ..self }
+        Self {
+            story: Some(story.key().to_owned()),
+            ..self
+        }
     }
 
     pub fn is_error(&self) -> bool {
@@ -132,7 +148,10 @@ impl Problem {
 
 impl std::fmt::Display for Problem {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let column = self.column.map(|column| format!(", column {column}")).unwrap_or_default();
+        let column = self
+            .column
+            .map(|column| format!(", column {column}"))
+            .unwrap_or_default();
         write!(out, "line {}{column}: {}", self.line, self.message)
     }
 }
@@ -145,8 +164,15 @@ impl Prd {
     /// Which tag was read and which were not, where a Task Master file has several.
     pub fn tag_choice(&self) -> Option<String> {
         let tag = self.stories.first()?.tag.as_ref()?;
-        let others: Vec<String> = self.other_tags.iter().map(|name| format!("\"{name}\"")).collect();
-        Some(format!("only the tag \"{tag}\" is read; left out: {}", others.join(", ")))
+        let others: Vec<String> = self
+            .other_tags
+            .iter()
+            .map(|name| format!("\"{name}\""))
+            .collect();
+        Some(format!(
+            "only the tag \"{tag}\" is read; left out: {}",
+            others.join(", ")
+        ))
     }
 
     /// Everything that is wrong or doubtful, errors first and then by line.
@@ -160,7 +186,10 @@ impl Prd {
     /// Refuses a list that no loop could work through.
     fn sized(self, none: &str) -> Result<Self, Problem> {
         match self.stories.get(MOST_STORIES) {
-            Some(story) => Err(Problem::error(story.line, "there are more than 10,000 stories")),
+            Some(story) => Err(Problem::error(
+                story.line,
+                "there are more than 10,000 stories",
+            )),
             None if self.stories.is_empty() => Err(Problem::error(1, none)),
             None => Ok(self),
         }
@@ -172,7 +201,9 @@ pub fn next<'a>(
     open: impl IntoIterator<Item = &'a Story>,
     unmet: impl Fn(&str) -> bool,
 ) -> Option<&'a Story> {
-    let ready = open.into_iter().filter(|story| !story.depends_on.iter().any(|key| unmet(key)));
+    let ready = open
+        .into_iter()
+        .filter(|story| !story.depends_on.iter().any(|key| unmet(key)));
     ready.min_by(|a, b| a.rank().total_cmp(&b.rank()))
 }
 
@@ -185,20 +216,34 @@ fn rank(text: &str) -> Option<f64> {
         (&["low", "could", "nice"], 3.0),
     ];
     let text = text.trim().to_lowercase();
-    let number = text.trim_start_matches('p').split(|c: char| !c.is_ascii_digit()).next()?;
+    let number = text
+        .trim_start_matches('p')
+        .split(|c: char| !c.is_ascii_digit())
+        .next()?;
     let word = || {
-        WORDS.iter().find(|(words, _)| words.iter().any(|word| text.starts_with(word))).map(|(_, rank)| *rank)
+        WORDS
+            .iter()
+            .find(|(words, _)| words.iter().any(|word| text.starts_with(word)))
+            .map(|(_, rank)| *rank)
     };
-    text.parse().or_else(|_| number.parse()).ok().filter(|rank: &f64| rank.is_finite()).or_else(word)
+    text.parse()
+        .or_else(|_| number.parse())
+        .ok()
+        .filter(|rank: &f64| rank.is_finite())
+        .or_else(word)
 }
 
 /// Whether a status says that the work is done.
 fn is_done(status: &str) -> bool {
-    ["done", "complete", "completed", "passed", "true"].contains(&status.trim().to_lowercase().as_str())
+    ["done", "complete", "completed", "passed", "true"]
+        .contains(&status.trim().to_lowercase().as_str())
 }
 
 /// Whether an id is that of a spec-kit task, such as `T001` or `T012a`. A range such as `T001-T005` is not.
 fn is_task_id(id: &str) -> bool {
-    let number = id.strip_prefix('T').unwrap_or_default().trim_start_matches('-');
+    let number = id
+        .strip_prefix('T')
+        .unwrap_or_default()
+        .trim_start_matches('-');
     number.bytes().take_while(u8::is_ascii_digit).count() >= 3 && !number.contains("-T")
 }

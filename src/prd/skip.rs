@@ -38,9 +38,18 @@ const STATUSES: [&str; 26] = [
 /// "Won't do (see the notes)" both give "won't do".
 pub fn status(text: &str) -> Option<String> {
     let mut start = String::new();
-    for word in text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).take(3) {
+    for word in text
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|word| !word.is_empty())
+        .take(3)
+    {
         start.push_str(&word.to_ascii_lowercase());
-        let is_spelt = |status: &&&str| status.bytes().filter(u8::is_ascii_alphabetic).eq(start.bytes());
+        let is_spelt = |status: &&&str| {
+            status
+                .bytes()
+                .filter(u8::is_ascii_alphabetic)
+                .eq(start.bytes())
+        };
         if let Some(status) = STATUSES.iter().find(is_spelt) {
             return Some((*status).to_owned());
         }
@@ -50,19 +59,37 @@ pub fn status(text: &str) -> Option<String> {
 
 /// Each skipped story, as in "US-002 (cancelled)".
 pub fn names<'a>(stories: impl IntoIterator<Item = &'a Story>) -> Vec<String> {
-    let name = |story: &Story| story.skipped.as_ref().map(|status| format!("{} ({status})", story.key()));
+    let name = |story: &Story| {
+        story
+            .skipped
+            .as_ref()
+            .map(|status| format!("{} ({status})", story.key()))
+    };
     stories.into_iter().filter_map(name).collect()
 }
 
 /// Each open story that depends on a skipped story, with a clause that says so.
-pub fn dependants<'a>(stories: impl Iterator<Item = &'a Story> + Clone) -> Vec<(&'a Story, String)> {
-    let skipped: HashMap<&str, &String> =
-        stories.clone().filter_map(|story| Some((story.key(), story.skipped.as_ref()?))).collect();
+pub fn dependants<'a>(
+    stories: impl Iterator<Item = &'a Story> + Clone,
+) -> Vec<(&'a Story, String)> {
+    let skipped: HashMap<&str, &String> = stories
+        .clone()
+        .filter_map(|story| Some((story.key(), story.skipped.as_ref()?)))
+        .collect();
     let describe = |story: &'a Story| {
-        let (key, status) = story.depends_on.iter().find_map(|key| skipped.get_key_value(key.as_str()))?;
-        Some((story, format!("{} depends on {key} ({status})", story.key())))
+        let (key, status) = story
+            .depends_on
+            .iter()
+            .find_map(|key| skipped.get_key_value(key.as_str()))?;
+        Some((
+            story,
+            format!("{} depends on {key} ({status})", story.key()),
+        ))
     };
-    stories.filter(|story| story.is_open()).filter_map(describe).collect()
+    stories
+        .filter(|story| story.is_open())
+        .filter_map(describe)
+        .collect()
 }
 
 #[cfg(test)]
@@ -81,7 +108,15 @@ mod tests {
         ] {
             assert_eq!(status(text).as_deref(), Some(expected), "{text}");
         }
-        for text in ["", "pending", "blocked", "not started", "not cancelled", "skipping", "on track"] {
+        for text in [
+            "",
+            "pending",
+            "blocked",
+            "not started",
+            "not cancelled",
+            "skipping",
+            "on track",
+        ] {
             assert_eq!(status(text), None, "{text}");
         }
     }

@@ -24,12 +24,19 @@ pub struct Conversion {
 }
 
 pub fn source(caller: &Caller, args: &ConvertArgs, project: &Project) -> Result<PathBuf> {
-    args.file.as_ref().map(|file| caller.path(file)).or_else(|| newest_draft(project)).ok_or_else(|| {
-        Error::usage(
-            format!("there is no prd-*.md in {}", project.show(&project.drafts())),
-            "Name a file, or write one with /prd.",
-        )
-    })
+    args.file
+        .as_ref()
+        .map(|file| caller.path(file))
+        .or_else(|| newest_draft(project))
+        .ok_or_else(|| {
+            Error::usage(
+                format!(
+                    "there is no prd-*.md in {}",
+                    project.show(&project.drafts())
+                ),
+                "Name a file, or write one with /prd.",
+            )
+        })
 }
 
 pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
@@ -47,7 +54,11 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
     let has_own_branch = prd.branch.is_some();
     name(&mut prd, &source);
     let locked = (!args.stdout)
-        .then(|| project.ensure_unambiguous().and_then(|()| clone_guard::lock(&project)))
+        .then(|| {
+            project
+                .ensure_unambiguous()
+                .and_then(|()| clone_guard::lock(&project))
+        })
         .transpose()?;
     let target = project.prd();
     let old = match work_file::stories(&target) {
@@ -66,25 +77,49 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
     };
     let earlier = old.as_ref().filter(|old| prd.is_same_feature(old));
     let kept = earlier.map(|old| prd.keep_progress(old));
-    if let Some(branch) = earlier.and_then(|old| old.branch.clone()).filter(|_| !has_own_branch) {
+    if let Some(branch) = earlier
+        .and_then(|old| old.branch.clone())
+        .filter(|_| !has_own_branch)
+    {
         prd.branch = Some(branch);
     }
     let text = prd.to_json();
     let Some(locked) = locked else {
-        return Ok(Conversion { output: text.trim_end().to_owned(), findings, is_done: true });
+        return Ok(Conversion {
+            output: text.trim_end().to_owned(),
+            findings,
+            is_done: true,
+        });
     };
     if old.is_some() && !reading.is_usable() {
-        let output =
-            format!("Ralph: {} has errors, so {} was left as it is.", reading.name, project.show(&target));
-        return Ok(Conversion { output, findings, is_done: false });
+        let output = format!(
+            "Ralph: {} has errors, so {} was left as it is.",
+            reading.name,
+            project.show(&target)
+        );
+        return Ok(Conversion {
+            output,
+            findings,
+            is_done: false,
+        });
     }
     ensure_unheld(caller, &project, &target, earlier.map(|_| &prd))?;
-    let mut lines =
-        vec![format!("Ralph: converted {} to {}: {}.", reading.name, project.show(&target), tally(&prd))];
+    let mut lines = vec![format!(
+        "Ralph: converted {} to {}: {}.",
+        reading.name,
+        project.show(&target),
+        tally(&prd)
+    )];
     if let Some(kept) = kept {
-        lines.push(format!("Unchanged stories keep their progress: {kept} of {}.", prd.stories.len()));
-        let previous = locked.revise_prd(&target, &text, loses(&work_file::text(&target)?, &text))?;
-        lines.extend(previous.map(|path| format!("The version before is in {}.", project.show(&path))));
+        lines.push(format!(
+            "Unchanged stories keep their progress: {kept} of {}.",
+            prd.stories.len()
+        ));
+        let previous =
+            locked.revise_prd(&target, &text, loses(&work_file::text(&target)?, &text))?;
+        lines.extend(
+            previous.map(|path| format!("The version before is in {}.", project.show(&path))),
+        );
     } else if target.exists() {
         let name = old
             .map(|old| old.branch.unwrap_or(old.project))
@@ -95,7 +130,10 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
             name.filter(|it| !it.is_empty()).as_deref().unwrap_or("prd")
         );
         let folder = locked.replace_prd(&target, &text, &project.progress(Some(&target)), &name)?;
-        lines.push(format!("The last feature's PRD and progress are in {}/.", project.show(&folder)));
+        lines.push(format!(
+            "The last feature's PRD and progress are in {}/.",
+            project.show(&folder)
+        ));
     } else {
         locked.revise_prd(&target, &text, false)?;
     }
@@ -106,18 +144,41 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
             (open + open.div_ceil(2)).max(10)
         ));
     }
-    Ok(Conversion { output: lines.join("\n"), findings, is_done: true })
+    Ok(Conversion {
+        output: lines.join("\n"),
+        findings,
+        is_done: true,
+    })
 }
 
 /// Fills in the name and the branch where the document gives none.
 fn name(prd: &mut Prd, source: &Path) {
-    const GENERIC: [&str; 8] = ["", "prd", "tasks", "spec", "requirements", "readme", "stories", "epics"];
-    let slugged = |name: Option<&std::ffi::OsStr>| slug(&name.unwrap_or_default().to_string_lossy());
+    const GENERIC: [&str; 8] = [
+        "",
+        "prd",
+        "tasks",
+        "spec",
+        "requirements",
+        "readme",
+        "stories",
+        "epics",
+    ];
+    let slugged =
+        |name: Option<&std::ffi::OsStr>| slug(&name.unwrap_or_default().to_string_lossy());
     let stem = slugged(source.file_stem());
-    let stem = stem.trim_start_matches("prd-").trim_end_matches("-prd").to_owned();
-    let names = [stem, slug(&prd.project), slugged(file::resolve(source).parent().and_then(Path::file_name))];
-    let name =
-        names.into_iter().find(|name| !GENERIC.contains(&name.as_str())).unwrap_or("feature".to_owned());
+    let stem = stem
+        .trim_start_matches("prd-")
+        .trim_end_matches("-prd")
+        .to_owned();
+    let names = [
+        stem,
+        slug(&prd.project),
+        slugged(file::resolve(source).parent().and_then(Path::file_name)),
+    ];
+    let name = names
+        .into_iter()
+        .find(|name| !GENERIC.contains(&name.as_str()))
+        .unwrap_or("feature".to_owned());
     prd.branch.get_or_insert_with(|| format!("ralph/{name}"));
     if prd.project.is_empty() {
         prd.project = name;
@@ -128,36 +189,54 @@ fn name(prd: &mut Prd, source: &Path) {
 fn loses(old: &str, new: &str) -> bool {
     fn holds(new: &serde_json::Value, old: &serde_json::Value) -> bool {
         match (new, old) {
-            (_, serde_json::Value::Object(old)) => old.iter().all(|(key, old)| holds(&new[key], old)),
+            (_, serde_json::Value::Object(old)) => {
+                old.iter().all(|(key, old)| holds(&new[key], old))
+            }
             (serde_json::Value::Array(new), serde_json::Value::Array(old)) => {
                 old.len() <= new.len() && new.iter().zip(old).all(|(new, old)| holds(new, old))
             }
             _ => new == old,
         }
     }
-    json::value(new).zip(json::value(old)).is_none_or(|(new, old)| !holds(&new, &old))
+    json::value(new)
+        .zip(json::value(old))
+        .is_none_or(|(new, old)| !holds(&new, &old))
 }
 
 /// Refuses to change the stories under a loop. A `revision` that only adds or rewords may go ahead.
-fn ensure_unheld(caller: &Caller, project: &Project, target: &Path, revision: Option<&Prd>) -> Result<()> {
+fn ensure_unheld(
+    caller: &Caller,
+    project: &Project,
+    target: &Path,
+    revision: Option<&Prd>,
+) -> Result<()> {
     let (loops, target) = (Loops::of(project).loops, file::resolve(target));
     let is_upset = |stored: &&StoredLoop| {
         let contract = stored.contract().unwrap_or_default();
         let keeps_all = |prd: &Prd| {
             let keys: HashSet<&str> = prd.stories.iter().map(Story::key).collect();
             contract.renamed(&prd.stories).is_empty()
-                && contract.stories.iter().all(|story| keys.contains(story.key()))
+                && contract
+                    .stories
+                    .iter()
+                    .all(|story| keys.contains(story.key()))
         };
         !stored.state.status.is_finished()
             && stored.work_file().as_ref() == Some(&target)
             && !revision.is_some_and(keeps_all)
     };
-    loops.iter().find(is_upset).map_or(Ok(()), |StoredLoop { state, .. }| {
-        let (id, name) = (&state.id, one_line(&project.show(&target), 300));
-        let message = format!(
-            "loop {id} ({}) is still at work on {name}, and this would replace its stories",
-            state.status.label()
-        );
-        Err(Error::refused(message, format!("{} {id} ends it.", caller.command("cancel"))))
-    })
+    loops
+        .iter()
+        .find(is_upset)
+        .map_or(Ok(()), |StoredLoop { state, .. }| {
+            let (id, name) = (&state.id, one_line(&project.show(&target), 300));
+            let message = format!(
+                "loop {id} ({}) is still at work on {name}, and this would replace its stories",
+                state.status.label()
+            );
+            Err(Error::refused(
+                message,
+                format!("{} {id} ends it.", caller.command("cancel")),
+            ))
+        })
 }

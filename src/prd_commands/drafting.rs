@@ -19,7 +19,10 @@ fn begin(caller: &Caller, session: &Session) -> Result<String> {
     let project = caller.find_project(None);
     project.ensure_unambiguous()?;
     sessions::update(&session.id, |note| note.drafting = true)?;
-    Ok(format!("Ralph's note: PRDs go in {}/, as prd-NAME.md.", shown(&project, &project.drafts())))
+    Ok(format!(
+        "Ralph's note: PRDs go in {}/, as prd-NAME.md.",
+        shown(&project, &project.drafts())
+    ))
 }
 
 fn shown(project: &Project, path: &Path) -> String {
@@ -33,7 +36,10 @@ pub fn write(caller: &Caller, session: &Session) -> Result<Outcome> {
     } else {
         "Nobody is here to answer: ask nothing, and state your assumptions in the PRD."
     };
-    Ok(Outcome { notice: String::new(), prompt: Some(format!("{} {company}", begin(caller, session)?)) })
+    Ok(Outcome {
+        notice: String::new(),
+        prompt: Some(format!("{} {company}", begin(caller, session)?)),
+    })
 }
 
 /// Converts, and calls on the model only where its judgement is needed.
@@ -42,16 +48,28 @@ pub fn converter(caller: &Caller, session: &Session, args: &ConvertArgs) -> Resu
     let source = convert::source(caller, args, &project)?;
     let name = shown(&project, &source);
     let needs_stories = |reading: &Reading| {
-        !reading.is_json && reading.result.is_err() && reading.misfit.as_ref().is_none_or(Misfit::is_prose)
+        !reading.is_json
+            && reading.result.is_err()
+            && reading.misfit.as_ref().is_none_or(Misfit::is_prose)
     };
     let (notice, task) = if caller.author == Author::Model {
         // Its own call passes the permission system, and this hook does not.
-        (String::new(), format!("Nothing is converted yet. Run `ralph prd convert` on {name}."))
+        (
+            String::new(),
+            format!("Nothing is converted yet. Run `ralph prd convert` on {name}."),
+        )
     } else if let Some(reading) = Reading::at(&source, caller).ok().filter(needs_stories) {
-        let mut notice =
-            format!("Ralph: {name} has no stories, so the model will write them. That file stays as it is.");
+        let mut notice = format!(
+            "Ralph: {name} has no stories, so the model will write them. That file stays as it is."
+        );
         notice.extend(reading.misfit.map(|misfit| format!(" {}", misfit.hint)));
-        (notice, format!("{name} has no stories, so nothing was converted. {}", form()))
+        (
+            notice,
+            format!(
+                "{name} has no stories, so nothing was converted. {}",
+                form()
+            ),
+        )
     } else {
         let conversion = convert(caller, args)?;
         if conversion.findings.is_empty() || args.stdout {
@@ -59,32 +77,63 @@ pub fn converter(caller: &Caller, session: &Session, args: &ConvertArgs) -> Resu
         }
         let (count, findings) = (conversion.findings.len(), conversion.findings);
         let listed = findings[..count.min(MOST_FINDINGS)].join("\n");
-        let notice = format!("{}\nThe model will mend what the check found ({count}).", conversion.output);
-        (notice, format!("In {name}, the check found {count} to mend:\n{listed}"))
+        let notice = format!(
+            "{}\nThe model will mend what the check found ({count}).",
+            conversion.output
+        );
+        (
+            notice,
+            format!("In {name}, the check found {count} to mend:\n{listed}"),
+        )
     };
-    Ok(Outcome { notice, prompt: Some(format!("{} {task}", begin(caller, session)?)) })
+    Ok(Outcome {
+        notice,
+        prompt: Some(format!("{} {task}", begin(caller, session)?)),
+    })
 }
 
 /// The line to run with no prompt, where this is one plain `ralph prd` command on the project's own files.
 /// It names this binary, since another `ralph` may come first on the PATH.
-pub fn auto_allow(caller: &Caller, session: &Session, line: &str, folder: Option<&Path>) -> Option<String> {
-    let line = line.trim().trim_end_matches("2>&1").trim_end().strip_prefix("ralph prd ")?;
+pub fn auto_allow(
+    caller: &Caller,
+    session: &Session,
+    line: &str,
+    folder: Option<&Path>,
+) -> Option<String> {
+    let line = line
+        .trim()
+        .trim_end_matches("2>&1")
+        .trim_end()
+        .strip_prefix("ralph prd ")?;
     let is_plain = !line.contains(|c: char| c.is_control() || "$`;&|<>()*?~{}\\#!".contains(c));
     let commands = shell::read(line);
-    let ([command], true) = (commands.as_slice(), is_plain && sessions::read(&session.id).drafting) else {
+    let ([command], true) = (
+        commands.as_slice(),
+        is_plain && sessions::read(&session.id).drafting,
+    ) else {
         return None;
     };
     let (verb, arguments) = command.words.split_first()?;
-    let (project, folder) = (caller.folder(), folder.map_or_else(|| caller.folder(), Path::to_owned));
+    let (project, folder) = (
+        caller.folder(),
+        folder.map_or_else(|| caller.folder(), Path::to_owned),
+    );
     let is_safe = |word: &String| {
         ["--json", "--stdout"].contains(&word.as_str())
-            || (!word.starts_with(['-', '@']) && file::resolve(&folder.join(word)).starts_with(&project))
+            || (!word.starts_with(['-', '@'])
+                && file::resolve(&folder.join(word)).starts_with(&project))
     };
     let is_known =
         ["check", "show"].contains(&verb.as_str()) || (verb == "convert" && !session.is_planning());
-    let binary = std::env::current_exe().ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/");
-    let quoted =
-        [&binary, "prd"].into_iter().chain(command.words.iter().map(String::as_str)).map(shell::quote);
-    let stays_inside = file::resolve(&folder).starts_with(&project) && arguments.iter().all(is_safe);
+    let binary = std::env::current_exe()
+        .ok()?
+        .to_str()?
+        .replace(std::path::MAIN_SEPARATOR, "/");
+    let quoted = [&binary, "prd"]
+        .into_iter()
+        .chain(command.words.iter().map(String::as_str))
+        .map(shell::quote);
+    let stays_inside =
+        file::resolve(&folder).starts_with(&project) && arguments.iter().all(is_safe);
     (is_known && stays_inside).then(|| quoted.collect::<Vec<_>>().join(" "))
 }

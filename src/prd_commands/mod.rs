@@ -36,8 +36,11 @@ pub struct Reading {
 impl Reading {
     pub fn of(caller: &Caller, args: &PrdArgs) -> Result<Self> {
         let project = caller.find_project(args.folder.ralph_dir.as_deref());
-        let path =
-            args.file.as_ref().or(args.prd.as_ref()).map_or_else(|| project.prd(), |file| caller.path(file));
+        let path = args
+            .file
+            .as_ref()
+            .or(args.prd.as_ref())
+            .map_or_else(|| project.prd(), |file| caller.path(file));
         if args.file.is_none() && args.prd.is_none() && !path.exists() {
             return Err(Error::refused(
                 format!("there is no {}", project.show(&path)),
@@ -49,8 +52,10 @@ impl Reading {
 
     fn at(path: &Path, caller: &Caller) -> Result<Self> {
         let text = work_file::text(path)?;
-        let (name, extension) =
-            (one_line(&file::shown(path, &caller.folder()), 300), misfit::extension(path));
+        let (name, extension) = (
+            one_line(&file::shown(path, &caller.folder()), 300),
+            misfit::extension(path),
+        );
         let is_json = match extension.as_str() {
             "json" | "jsonc" => true,
             "md" | "markdown" => false,
@@ -64,13 +69,22 @@ impl Reading {
         };
         let mut misfit = None;
         if let Err(problem) = &mut result {
-            misfit = Misfit::of(&text, path, &name).filter(|misfit| misfit.kind != Lookalike::Markdown);
+            misfit =
+                Misfit::of(&text, path, &name).filter(|misfit| misfit.kind != Lookalike::Markdown);
             if let Some(misfit) = &misfit {
                 *problem = Problem::error(1, format!("it {}", misfit.looks));
             }
         }
-        let problems = result.as_ref().map_or_else(|problem| vec![problem.clone()], Prd::problems);
-        Ok(Self { name, is_json, result, problems, misfit })
+        let problems = result
+            .as_ref()
+            .map_or_else(|problem| vec![problem.clone()], Prd::problems);
+        Ok(Self {
+            name,
+            is_json,
+            result,
+            problems,
+            misfit,
+        })
     }
 
     /// What to do about a file that gave no stories. `None` for JSON that only needs mending.
@@ -90,8 +104,16 @@ impl Reading {
     /// A line for each problem, as compilers give them.
     fn findings(&self) -> Vec<String> {
         let describe = |problem: &Problem| {
-            let severity = if problem.is_error() { "error" } else { "warning" };
-            format!("{}: {severity}: {}", self.name, one_line(&problem.to_string(), 400))
+            let severity = if problem.is_error() {
+                "error"
+            } else {
+                "warning"
+            };
+            format!(
+                "{}: {severity}: {}",
+                self.name,
+                one_line(&problem.to_string(), 400)
+            )
         };
         self.problems.iter().map(describe).collect()
     }
@@ -100,7 +122,9 @@ impl Reading {
         let problems = &self.problems;
         let errors = problems.iter().filter(|problem| problem.is_error()).count();
         let verdict = match (&self.result, errors, problems.len() - errors) {
-            (Err(_), ..) => self.way_forward().unwrap_or("The file was left as it is.".to_owned()),
+            (Err(_), ..) => self
+                .way_forward()
+                .unwrap_or("The file was left as it is.".to_owned()),
             (Ok(prd), 0, 0) => format!("{}: {}. No problems.", self.name, tally(prd)),
             (Ok(prd), errors, warnings) => format!(
                 "{}: {}. {}, {}.",
@@ -114,10 +138,16 @@ impl Reading {
     }
 
     pub fn check_json(&self) -> Value {
-        let (total, passed) = self.result.as_ref().map_or((0, 0), |prd| (prd.stories.len(), prd.passed()));
+        let (total, passed) = self
+            .result
+            .as_ref()
+            .map_or((0, 0), |prd| (prd.stories.len(), prd.passed()));
         let mut report = json!({"total": total, "passed": passed, "problems": self.problems});
         let stories = self.result.iter().flat_map(|prd| &prd.stories);
-        let skipped: Vec<&str> = stories.filter(|story| story.skipped.is_some()).map(Story::key).collect();
+        let skipped: Vec<&str> = stories
+            .filter(|story| story.skipped.is_some())
+            .map(Story::key)
+            .collect();
         if !skipped.is_empty() {
             report["skipped"] = skipped.into();
         }
@@ -128,20 +158,38 @@ impl Reading {
     }
 
     fn prd(&self) -> Result<&Prd> {
-        self.result.as_ref().map_err(|problem| match self.way_forward() {
-            Some(hint) => Error::refused(format!("{}: {}", self.name, problem.message), hint),
-            None => Error::unreadable(Path::new(&self.name), problem),
-        })
+        self.result
+            .as_ref()
+            .map_err(|problem| match self.way_forward() {
+                Some(hint) => Error::refused(format!("{}: {}", self.name, problem.message), hint),
+                None => Error::unreadable(Path::new(&self.name), problem),
+            })
     }
 
     pub fn show(&self) -> Result<String> {
         let prd = self.prd()?;
-        let open: HashSet<&str> = prd.stories.iter().filter(|story| !story.passes).map(Story::key).collect();
-        let next = prd::next(prd.stories.iter().filter(|story| story.is_open()), |key| open.contains(key));
-        let width = prd.stories.iter().map(|story| story.id.chars().count()).max().unwrap_or(0).min(24);
+        let open: HashSet<&str> = prd
+            .stories
+            .iter()
+            .filter(|story| !story.passes)
+            .map(Story::key)
+            .collect();
+        let next = prd::next(prd.stories.iter().filter(|story| story.is_open()), |key| {
+            open.contains(key)
+        });
+        let width = prd
+            .stories
+            .iter()
+            .map(|story| story.id.chars().count())
+            .max()
+            .unwrap_or(0)
+            .min(24);
         let describe = |story: &Story| {
-            let unmet: Vec<&String> =
-                story.depends_on.iter().filter(|key| open.contains(key.as_str())).collect();
+            let unmet: Vec<&String> = story
+                .depends_on
+                .iter()
+                .filter(|key| open.contains(key.as_str()))
+                .collect();
             let remark = match (next, &story.skipped) {
                 (Some(next), _) if std::ptr::eq(next, story) => "  <- next".to_owned(),
                 (_, Some(status)) => format!("  ({status})"),
@@ -160,8 +208,11 @@ impl Reading {
                 one_line(&story.title, 90)
             )
         };
-        let branch =
-            prd.branch.as_ref().map(|branch| format!(", on {}", one_line(branch, 80))).unwrap_or_default();
+        let branch = prd
+            .branch
+            .as_ref()
+            .map(|branch| format!(", on {}", one_line(branch, 80)))
+            .unwrap_or_default();
         let name = if prd.project.is_empty() {
             self.name.clone()
         } else {
@@ -169,7 +220,10 @@ impl Reading {
         };
         Ok(std::iter::once(format!("{name}: {}", tally(prd)))
             .chain(prd.stories.iter().map(describe))
-            .chain(prd.tag_choice().map(|choice| format!("Note: {}.", one_line(&choice, 400))))
+            .chain(
+                prd.tag_choice()
+                    .map(|choice| format!("Note: {}.", one_line(&choice, 400))),
+            )
             .collect::<Vec<_>>()
             .join("\n"))
     }
@@ -180,7 +234,11 @@ fn form() -> String {
 }
 
 fn tally(prd: &Prd) -> String {
-    let noun = if prd.stories.len() == 1 { "story" } else { "stories" };
+    let noun = if prd.stories.len() == 1 {
+        "story"
+    } else {
+        "stories"
+    };
     let tally = format!("{} {noun}, {} passed", prd.stories.len(), prd.passed());
     match skip::names(&prd.stories).as_slice() {
         [] => tally,
@@ -197,7 +255,9 @@ fn newest_draft(project: &Project) -> Option<PathBuf> {
         .flatten();
     let is_draft = |path: &PathBuf| {
         path.extension().is_some_and(|it| it == "md")
-            && path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"prd-"))
+            && path
+                .file_name()
+                .is_some_and(|it| it.as_encoded_bytes().starts_with(b"prd-"))
     };
     entries
         .map(|entry| entry.path())

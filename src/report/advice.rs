@@ -7,7 +7,8 @@ use crate::sys::clock::now;
 pub fn next(caller: &Caller, stored: &StoredLoop) -> String {
     let state = &stored.state;
     let id = format!(" {}", state.id);
-    let [cancel, resume, pause] = ["cancel", "resume", "pause"].map(|name| caller.command(name) + &id);
+    let [cancel, resume, pause] =
+        ["cancel", "resume", "pause"].map(|name| caller.command(name) + &id);
     // From a terminal, resuming needs a waiter in the session to take it up.
     let resume = if state.runtime.run.is_some() {
         resume_command(caller, stored) + &id
@@ -20,13 +21,18 @@ pub fn next(caller: &Caller, stored: &StoredLoop) -> String {
         (Status::Completed | Status::Cancelled, _) => String::new(),
         (Status::LimitReached, _) => format!("{} goes on.", raise_limit(caller, stored)),
         (Status::Error, _) => format!("{resume} tries again."),
-        (Status::Paused, _) => format!("{resume}{} goes on; {cancel} ends it.", higher_limits(state)),
+        (Status::Paused, _) => format!(
+            "{resume}{} goes on; {cancel} ends it.",
+            higher_limits(state)
+        ),
         (Status::Waiting, Some(WaitReason::Approval { .. } | WaitReason::Api { .. }))
             if stored.has_session() && stored.lacks_waiter() =>
         {
             format!("Nothing is left to wake it. {resume} goes on.")
         }
-        (_, Some(WaitReason::Approval { .. })) if stored.has_session() || state.started_by_watch() => {
+        (_, Some(WaitReason::Approval { .. }))
+            if stored.has_session() || state.started_by_watch() =>
+        {
             decide(caller)
         }
         _ if !stored.has_session() && state.runtime.run.is_some() => revive(caller, stored),
@@ -43,12 +49,21 @@ pub fn next(caller: &Caller, stored: &StoredLoop) -> String {
 }
 
 pub fn decide(caller: &Caller) -> String {
-    format!("{} or {}, or move the file.", caller.command("approve"), caller.command("reject"))
+    format!(
+        "{} or {}, or move the file.",
+        caller.command("approve"),
+        caller.command("reject")
+    )
 }
 
 /// The command that lets the loop go on. It has the id, so it still works once the loop is archived.
 pub fn raise_limit(caller: &Caller, stored: &StoredLoop) -> String {
-    format!("{} {}{}", resume_command(caller, stored), stored.state.id, higher_limits(&stored.state))
+    format!(
+        "{} {}{}",
+        resume_command(caller, stored),
+        stored.state.id,
+        higher_limits(&stored.state)
+    )
 }
 
 pub fn resume_command(caller: &Caller, stored: &StoredLoop) -> String {
@@ -61,8 +76,11 @@ pub fn resume_command(caller: &Caller, stored: &StoredLoop) -> String {
 
 /// The flags that double each limit that the loop has reached.
 fn higher_limits(state: &Loop) -> String {
-    let doubled =
-        |budget: Option<u64>, used: u64| budget.filter(|&it| used >= it).map(|_| used.saturating_mul(2));
+    let doubled = |budget: Option<u64>, used: u64| {
+        budget
+            .filter(|&it| used >= it)
+            .map(|_| used.saturating_mul(2))
+    };
     let flags = [
         doubled(state.limit().map(u64::from), state.turns_ended().into())
             .map(|it| format!(" --max-iterations {it}")),
@@ -88,5 +106,8 @@ pub fn revive(caller: &Caller, stored: &StoredLoop) -> String {
         Some(_) => resume_command(caller, stored),
         None => "In Claude Code, /ralph-resume".to_owned(),
     };
-    format!("{resume} {id} goes on with it; {} {id} ends it.", caller.command("cancel"))
+    format!(
+        "{resume} {id} goes on with it; {} {id} ends it.",
+        caller.command("cancel")
+    )
 }

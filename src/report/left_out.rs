@@ -23,23 +23,45 @@ pub fn notes(contract: &Contract, name: &str) -> Result<Vec<String>> {
     if skipped.is_empty() {
         return Ok(notes);
     }
-    let unmet: HashSet<&str> = stories.iter().filter(|story| !story.passes).map(Story::key).collect();
-    let next = prd::next(stories.iter().filter(|story| story.is_open()), |key| unmet.contains(key));
-    let stored: Vec<String> =
-        skip::dependants(stories.iter()).into_iter().map(|(_, clause)| clause).collect();
-    let has_marks_to_check = stories.iter().any(|story| story.passes && !story.verify.is_empty());
+    let unmet: HashSet<&str> = stories
+        .iter()
+        .filter(|story| !story.passes)
+        .map(Story::key)
+        .collect();
+    let next = prd::next(stories.iter().filter(|story| story.is_open()), |key| {
+        unmet.contains(key)
+    });
+    let stored: Vec<String> = skip::dependants(stories.iter())
+        .into_iter()
+        .map(|(_, clause)| clause)
+        .collect();
+    let has_marks_to_check = stories
+        .iter()
+        .any(|story| story.passes && !story.verify.is_empty());
     match (next, stored.as_slice()) {
         (None, []) if !has_marks_to_check => {
-            let message = format!("no story in {name} is open, and {} skipped", list_is(&skipped));
-            return Err(Error::idle(message, "To build a skipped story, change its status."));
+            let message = format!(
+                "no story in {name} is open, and {} skipped",
+                list_is(&skipped)
+            );
+            return Err(Error::idle(
+                message,
+                "To build a skipped story, change its status.",
+            ));
         }
         (_, []) => {}
         (None, stored) => {
             let message = format!("no story in {name} can be taken up: {}", list(stored));
-            return Err(Error::refused(message, "Reopen the skipped story, or remove the dependency."));
+            return Err(Error::refused(
+                message,
+                "Reopen the skipped story, or remove the dependency.",
+            ));
         }
         (Some(_), stored) => {
-            notes.push(format!("{}, so the loop will pause with that work undone.", list(stored)));
+            notes.push(format!(
+                "{}, so the loop will pause with that work undone.",
+                list(stored)
+            ));
         }
     }
     Ok(notes)

@@ -17,7 +17,10 @@ pub struct Misfit {
 }
 
 pub fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
 }
 
 impl Misfit {
@@ -32,7 +35,10 @@ impl Misfit {
         };
         let through = |command: &str| {
             let json = shell::quote(&free_json_name(path, name));
-            format!("Make JSON of it with `{command} {file} > {json}`. Then {}", start("--prd", &json))
+            format!(
+                "Make JSON of it with `{command} {file} > {json}`. Then {}",
+                start("--prd", &json)
+            )
         };
         let (looks, hint) = match kind {
             Lookalike::Checklist => (
@@ -45,11 +51,19 @@ impl Misfit {
             ),
             Lookalike::Markdown => (
                 "is Markdown",
-                format!("Convert it first, with /ralph-converter {file} or ralph prd convert {file}."),
+                format!(
+                    "Convert it first, with /ralph-converter {file} or ralph prd convert {file}."
+                ),
             ),
             // Two programs are called yq, and only this flag gives JSON in both.
-            Lookalike::Yaml => ("looks like YAML, which Ralph does not read", through("yq -j .")),
-            Lookalike::JsonLines => ("looks like JSON Lines, which Ralph does not read", through("jq -s .")),
+            Lookalike::Yaml => (
+                "looks like YAML, which Ralph does not read",
+                through("yq -j ."),
+            ),
+            Lookalike::JsonLines => (
+                "looks like JSON Lines, which Ralph does not read",
+                through("jq -s ."),
+            ),
         };
         Some(Self { kind, looks, hint })
     }
@@ -62,9 +76,13 @@ impl Misfit {
 
 /// A name beside the file that nothing has yet, since the user's shell would overwrite what is there.
 fn free_json_name(path: &Path, name: &str) -> String {
-    let endings = std::iter::once("json".to_owned()).chain((2..1000).map(|number| format!("{number}.json")));
+    let endings =
+        std::iter::once("json".to_owned()).chain((2..1000).map(|number| format!("{number}.json")));
     let mut free = endings.filter(|ending| !path.with_extension(ending).exists());
-    Path::new(name).with_extension(free.next().unwrap_or("new.json".to_owned())).display().to_string()
+    Path::new(name)
+        .with_extension(free.next().unwrap_or("new.json".to_owned()))
+        .display()
+        .to_string()
 }
 
 /// Why a loop cannot take this file as its PRD, if the file looks like something else.
@@ -72,5 +90,9 @@ pub fn refusal(path: &Path, name: &str) -> Option<Error> {
     let name = one_line(name, 300);
     let Misfit { looks, hint, .. } = Misfit::of(&work_file::text(path).ok()?, path, &name)?;
     let message = format!("{name} {looks}");
-    Some(if extension(path) == "md" { Error::usage(message, hint) } else { Error::refused(message, hint) })
+    Some(if extension(path) == "md" {
+        Error::usage(message, hint)
+    } else {
+        Error::refused(message, hint)
+    })
 }

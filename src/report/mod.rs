@@ -25,15 +25,22 @@ pub fn line(caller: &Caller, stored: &StoredLoop) -> String {
     let (position, reason) = (state.position(), &state.reason);
     let line = match (state.status, &state.runtime.awaited) {
         (Status::Running, _) => {
-            let struggle =
-                struggle::struggle_sign(state).map(|sign| format!("Struggling: {sign}.")).unwrap_or_default();
+            let struggle = struggle::struggle_sign(state)
+                .map(|sign| format!("Struggling: {sign}."))
+                .unwrap_or_default();
             format!("Ralph: on to {position}. {reason} {struggle}")
         }
         (Status::Waiting, Some(WaitReason::Approval { .. })) => {
-            format!("Ralph: waiting after {position}. {reason} {}", decide(caller))
+            format!(
+                "Ralph: waiting after {position}. {reason} {}",
+                decide(caller)
+            )
         }
         (Status::Paused, _) => {
-            format!("Ralph: paused at {position}. {reason} {} goes on.", raise_limit(caller, stored))
+            format!(
+                "Ralph: paused at {position}. {reason} {} goes on.",
+                raise_limit(caller, stored)
+            )
         }
         (Status::LimitReached, _) => {
             format!(
@@ -50,7 +57,10 @@ pub fn line(caller: &Caller, stored: &StoredLoop) -> String {
 }
 
 fn pending_context(stored: &StoredLoop) -> Option<String> {
-    context::pending(&stored.dir, &stored.state).ok().flatten().map(|(text, _)| text)
+    context::pending(&stored.dir, &stored.state)
+        .ok()
+        .flatten()
+        .map(|(text, _)| text)
 }
 
 pub fn started(caller: &Caller, stored: &StoredLoop, notes: &[String]) -> String {
@@ -65,11 +75,15 @@ pub fn started(caller: &Caller, stored: &StoredLoop, notes: &[String]) -> String
 }
 
 pub fn resumed(caller: &Caller, stored: &StoredLoop) -> String {
-    let Loop { id, status, reason, .. } = &stored.state;
+    let Loop {
+        id, status, reason, ..
+    } = &stored.state;
     let heading = match (&caller.session, status) {
         (_, Status::Waiting) => format!("Ralph: loop {id} resumed, and waits again. {reason}"),
         (Some(_), _) => format!("Ralph: loop {id} resumed at {}.", stored.state.position()),
-        (None, _) if stored.has_session() && !stored.lacks_waiter() => format!("Ralph: loop {id} resumed."),
+        (None, _) if stored.has_session() && !stored.lacks_waiter() => {
+            format!("Ralph: loop {id} resumed.")
+        }
         (None, _) => format!("Ralph: loop {id} resumed. {}", next(caller, stored)),
     };
     table(&heading, &about(stored, usize::MAX))
@@ -96,5 +110,8 @@ pub fn table(heading: &str, rows: &[(&str, String)]) -> String {
         .iter()
         .filter(|(_, value)| !value.is_empty())
         .map(|(label, value)| format!("  {label:<10} {value}"));
-    std::iter::once(heading.to_owned()).chain(rows).collect::<Vec<_>>().join("\n")
+    std::iter::once(heading.to_owned())
+        .chain(rows)
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -39,8 +39,17 @@ impl<'a> Overview<'a> {
                 work::choose_strategy(stored)?;
             }
         }
-        all.loops.sort_by_key(|stored| (!caller.owns(&stored.state), stored.state.status.is_finished()));
-        Ok(Self { caller, dir: project.ralph_dir, all })
+        all.loops.sort_by_key(|stored| {
+            (
+                !caller.owns(&stored.state),
+                stored.state.status.is_finished(),
+            )
+        });
+        Ok(Self {
+            caller,
+            dir: project.ralph_dir,
+            all,
+        })
     }
 
     pub fn has_problems(&self) -> bool {
@@ -49,8 +58,15 @@ impl<'a> Overview<'a> {
 
     pub fn text(&self) -> String {
         let Loops { loops, problems } = &self.all;
-        let mut parts: Vec<String> = loops.iter().map(|stored| card(self.caller, stored)).collect();
-        parts.extend(problems.iter().map(|problem| format!("Ralph: {}", problem.render())));
+        let mut parts: Vec<String> = loops
+            .iter()
+            .map(|stored| card(self.caller, stored))
+            .collect();
+        parts.extend(
+            problems
+                .iter()
+                .map(|problem| format!("Ralph: {}", problem.render())),
+        );
         if parts.is_empty() {
             return format!(
                 "Ralph: no loop in {}. {} starts one.",
@@ -63,34 +79,62 @@ impl<'a> Overview<'a> {
 
     /// For a status line: the session's loop, else the first unfinished one. Empty where there is neither.
     pub fn line(&self) -> String {
-        let shown =
-            |stored: &&StoredLoop| self.caller.owns(&stored.state) || !stored.state.status.is_finished();
+        let shown = |stored: &&StoredLoop| {
+            self.caller.owns(&stored.state) || !stored.state.status.is_finished()
+        };
         let mut loops = self.all.loops.iter().filter(shown);
         let Some(stored @ StoredLoop { state, .. }) = loops.next() else {
-            return if self.has_problems() { "Ralph: unreadable state".to_owned() } else { String::new() };
+            return if self.has_problems() {
+                "Ralph: unreadable state".to_owned()
+            } else {
+                String::new()
+            };
         };
         let standing = match &state.runtime.awaited {
             _ if permission_prompt(stored).is_some() => "awaits a permission".to_owned(),
             Some(WaitReason::Approval { requests, .. }) => {
-                format!("awaits approval of {}", words::one_line(&words::list(requests), 40))
+                format!(
+                    "awaits approval of {}",
+                    words::one_line(&words::list(requests), 40)
+                )
             }
             Some(WaitReason::Background { .. }) => "awaits a background task".to_owned(),
-            Some(WaitReason::Api { after_crash: true, .. }) => "tries again in a moment".to_owned(),
+            Some(WaitReason::Api {
+                after_crash: true, ..
+            }) => "tries again in a moment".to_owned(),
             Some(WaitReason::Api { until, .. }) => {
                 format!("awaits the API until {}", words::moment(*until, now()))
             }
             Some(WaitReason::Help) => {
-                format!("paused: {}", words::one_line(state.reason.trim_end_matches('.'), 50))
+                format!(
+                    "paused: {}",
+                    words::one_line(state.reason.trim_end_matches('.'), 50)
+                )
             }
             _ if state.struggle && state.status == Status::Running => "struggling".to_owned(),
-            _ => match state.runtime.stories.current.as_ref().filter(|_| state.status == Status::Running) {
+            _ => match state
+                .runtime
+                .stories
+                .current
+                .as_ref()
+                .filter(|_| state.status == Status::Running)
+            {
                 Some((key, _)) => format!("on {}", words::one_line(key, 40)),
                 None => state.status.label().to_owned(),
             },
         };
-        let limit = state.limit().map(|limit| format!("/{limit}")).unwrap_or_default();
-        let others = Some(loops.count()).filter(|&more| more > 0).map(|more| format!(" (+{more} more)"));
-        format!("Ralph {}{limit} {standing}{}", state.iteration(), others.unwrap_or_default())
+        let limit = state
+            .limit()
+            .map(|limit| format!("/{limit}"))
+            .unwrap_or_default();
+        let others = Some(loops.count())
+            .filter(|&more| more > 0)
+            .map(|more| format!(" (+{more} more)"));
+        format!(
+            "Ralph {}{limit} {standing}{}",
+            state.iteration(),
+            others.unwrap_or_default()
+        )
     }
 
     pub fn json(&self) -> Value {
@@ -107,9 +151,15 @@ fn assume_alive_if_out_of_sight(stored: &mut StoredLoop) {
     if stored.state.runtime.process.is_none()
         && let Ok(Some(mut saved)) = stored.dir.read()
         && !saved.status.is_finished()
-        && saved.runtime.process.as_ref().is_some_and(processes::is_out_of_sight)
+        && saved
+            .runtime
+            .process
+            .as_ref()
+            .is_some_and(processes::is_out_of_sight)
     {
-        saved.reason.push_str(" Its process cannot be seen from here, and may have ended.");
+        saved
+            .reason
+            .push_str(" Its process cannot be seen from here, and may have ended.");
         stored.state = saved;
     }
 }
@@ -157,7 +207,9 @@ pub fn describe(stored: &StoredLoop) -> Value {
     });
     let (requests, until) = match &state.runtime.awaited {
         Some(WaitReason::Approval { requests, .. }) => (requests.as_slice(), None),
-        Some(WaitReason::Background { until, .. } | WaitReason::Api { until, .. }) => (&[][..], Some(until)),
+        Some(WaitReason::Background { until, .. } | WaitReason::Api { until, .. }) => {
+            (&[][..], Some(until))
+        }
         _ => (&[][..], None),
     };
     json!({
@@ -196,15 +248,24 @@ fn card(caller: &Caller, stored: &StoredLoop) -> String {
     let whose = match &state.session_id {
         _ if state.status.is_finished() => String::new(),
         _ if stored.has_runner() => {
-            format!(", in a run (process {})", state.runtime.process.as_ref().map_or(0, |it| it.pid))
+            format!(
+                ", in a run (process {})",
+                state.runtime.process.as_ref().map_or(0, |it| it.pid)
+            )
         }
         _ if state.runtime.run.is_some() => ", with no runner".to_owned(),
         _ if caller.owns(state) => ", in this session".to_owned(),
-        Some(session) if stored.has_session() => format!(", in session {}", words::one_line(session, 40)),
+        Some(session) if stored.has_session() => {
+            format!(", in session {}", words::one_line(session, 40))
+        }
         _ => ", in no session".to_owned(),
     };
     let (status, reason, next) = match permission_prompt(stored) {
-        Some(asked) => (Status::Waiting, asked, "Answer the prompt in Claude Code.".to_owned()),
+        Some(asked) => (
+            Status::Waiting,
+            asked,
+            "Answer the prompt in Claude Code.".to_owned(),
+        ),
         None => (state.status, state.reason.clone(), next(caller, stored)),
     };
     let label = match status {
@@ -230,14 +291,23 @@ fn card(caller: &Caller, stored: &StoredLoop) -> String {
         (label, words::one_line(&reason, 600)),
         (
             "Struggle",
-            struggle::struggle_sign(state).filter(|_| state.status != Status::Completed).unwrap_or_default(),
+            struggle::struggle_sign(state)
+                .filter(|_| state.status != Status::Completed)
+                .unwrap_or_default(),
         ),
-        ("Context", pending_context(stored).map(pending).unwrap_or_default()),
+        (
+            "Context",
+            pending_context(stored).map(pending).unwrap_or_default(),
+        ),
     ]);
     if let Some(began) = state.runtime.began {
         rows.push((
             "Spent",
-            format!("{}, since {}", summary::spent(state, now()), began.format("%Y-%m-%d %H:%M")),
+            format!(
+                "{}, since {}",
+                summary::spent(state, now()),
+                began.format("%Y-%m-%d %H:%M")
+            ),
         ));
     }
     if state.status.is_finished() && stored.dir.summary().exists() {
@@ -245,5 +315,13 @@ fn card(caller: &Caller, stored: &StoredLoop) -> String {
     }
     rows.extend(state.runtime.run.as_ref().map(|_| ("Logs", stored.logs())));
     rows.push(("Next", next));
-    table(&format!("Ralph: loop {}, {}, {}{whose}", state.id, status.label(), state.position()), &rows)
+    table(
+        &format!(
+            "Ralph: loop {}, {}, {}{whose}",
+            state.id,
+            status.label(),
+            state.position()
+        ),
+        &rows,
+    )
 }

@@ -9,9 +9,15 @@ use crate::text::{shell, words};
 
 pub fn limits(state: &Loop) -> String {
     let limits = [
-        state.limit().map(|limit| words::counted(limit, "iteration")),
-        state.time_budget().map(|time| format!("{} of work", words::span(time))),
-        state.token_budget().map(|tokens| format!("{} tokens", words::count(tokens))),
+        state
+            .limit()
+            .map(|limit| words::counted(limit, "iteration")),
+        state
+            .time_budget()
+            .map(|time| format!("{} of work", words::span(time))),
+        state
+            .token_budget()
+            .map(|tokens| format!("{} tokens", words::count(tokens))),
         state.cost_budget().map(words::dollars),
     ];
     Some(limits.into_iter().flatten().collect::<Vec<_>>().join(", "))
@@ -29,41 +35,90 @@ pub fn about(stored: &StoredLoop, most: usize) -> Vec<(&'static str, String)> {
     let (contract, progress) = (&facts.contract, stories::progress_at_rest(state, &facts));
     // The file may since have gone on to another feature.
     let progress = progress.filter(|_| state.status.can_resume());
-    rows.extend(standing(&facts, progress.as_ref()).into_iter().filter(|_| state.status.can_resume()));
-    let elsewhere =
-        Some(stored.project.show(&contract.folder)).filter(|it| it != ".").map(|it| format!(", in {it}"));
-    let terms = format!("(up to {}{})", words::span(contract.timeout()), elsewhere.unwrap_or_default());
+    rows.extend(
+        standing(&facts, progress.as_ref())
+            .into_iter()
+            .filter(|_| state.status.can_resume()),
+    );
+    let elsewhere = Some(stored.project.show(&contract.folder))
+        .filter(|it| it != ".")
+        .map(|it| format!(", in {it}"));
+    let terms = format!(
+        "(up to {}{})",
+        words::span(contract.timeout()),
+        elsewhere.unwrap_or_default()
+    );
     // A command is shown whole: what a person agrees to must not be hidden behind an ellipsis.
     let whole = |command: &String| words::one_line(command, usize::MAX);
-    rows.extend(contract.verify.iter().map(|command| ("Check", format!("{}  {terms}", whole(command)))));
-    let unconfirmed = contract.unconfirmed(&state.verify).into_iter();
     rows.extend(
-        unconfirmed
-            .map(|it| ("Not run", format!("{}  (until a person resumes with it as --verify)", whole(it)))),
+        contract
+            .verify
+            .iter()
+            .map(|command| ("Check", format!("{}  {terms}", whole(command)))),
     );
+    let unconfirmed = contract.unconfirmed(&state.verify).into_iter();
+    rows.extend(unconfirmed.map(|it| {
+        (
+            "Not run",
+            format!(
+                "{}  (until a person resumes with it as --verify)",
+                whole(it)
+            ),
+        )
+    }));
     let commands = contract.story_commands();
-    rows.extend(commands.iter().take(most).map(|command| ("Check", whole(command))));
-    rows.extend((commands.len() > most).then(|| ("Check", format!("and {} more", commands.len() - most))));
-    if let Some(other) =
-        progress.as_ref().map(|it| it.keys(|entry| entry.has_other_check)).filter(|keys| !keys.is_empty())
+    rows.extend(
+        commands
+            .iter()
+            .take(most)
+            .map(|command| ("Check", whole(command))),
+    );
+    rows.extend(
+        (commands.len() > most).then(|| ("Check", format!("and {} more", commands.len() - most))),
+    );
+    if let Some(other) = progress
+        .as_ref()
+        .map(|it| it.keys(|entry| entry.has_other_check))
+        .filter(|keys| !keys.is_empty())
     {
         let why = "(a person's resume adds a story's first check; a new loop takes changed ones)";
-        rows.push(("Not run", format!("the file's check for {}  {why}", words::list(&other))));
+        rows.push((
+            "Not run",
+            format!("the file's check for {}  {why}", words::list(&other)),
+        ));
     }
     if let Some(commits) = &contract.commits {
         rows.push((
             "Commits",
-            format!("on {}", words::one_line(commits.branch.as_deref().unwrap_or("a detached HEAD"), 120)),
+            format!(
+                "on {}",
+                words::one_line(commits.branch.as_deref().unwrap_or("a detached HEAD"), 120)
+            ),
         ));
     }
-    rows.extend(contract.agent.iter().filter(|_| state.runtime.run.is_some()).flat_map(agent_rows));
+    rows.extend(
+        contract
+            .agent
+            .iter()
+            .filter(|_| state.runtime.run.is_some())
+            .flat_map(agent_rows),
+    );
     let worktree = state.worktree().or(state.runtime.entered.as_ref());
-    rows.extend(worktree.map(|it| ("Worktree", format!("{}, on {}", it.path.display(), it.branch))));
+    rows.extend(worktree.map(|it| {
+        (
+            "Worktree",
+            format!("{}, on {}", it.path.display(), it.branch),
+        )
+    }));
     if !contract.protect.is_empty() {
         let files = contract.files.len();
         rows.push((
             "Protected",
-            format!("{} ({})", words::list(&contract.protect), words::counted(files, "file")),
+            format!(
+                "{} ({})",
+                words::list(&contract.protect),
+                words::counted(files, "file")
+            ),
         ));
     }
     rows
@@ -71,10 +126,22 @@ pub fn about(stored: &StoredLoop, most: usize) -> Vec<(&'static str, String)> {
 
 fn agent_rows(agent: &Agent) -> [(&'static str, String); 2] {
     let whole = |text: &str| words::one_line(text, usize::MAX);
-    let mut line = agent.command.clone().unwrap_or_else(|| agent.kind.name().to_owned());
+    let mut line = agent
+        .command
+        .clone()
+        .unwrap_or_else(|| agent.kind.name().to_owned());
     line.extend(agent.model.iter().map(|model| format!(" --model {model}")));
-    line.extend(agent.arguments.iter().map(|word| format!(" {}", shell::quote(word))));
-    line.extend(agent.timeout.map(|seconds| format!("  (up to {} an iteration)", words::span(seconds))));
+    line.extend(
+        agent
+            .arguments
+            .iter()
+            .map(|word| format!(" {}", shell::quote(word))),
+    );
+    line.extend(
+        agent
+            .timeout
+            .map(|seconds| format!("  (up to {} an iteration)", words::span(seconds))),
+    );
     let may = match agent.command {
         Some(_) => String::new(),
         None if agent.yolo => "do anything, with no permission checks (--yolo)".to_owned(),
@@ -82,7 +149,10 @@ fn agent_rows(agent: &Agent) -> [(&'static str, String); 2] {
             "edit, commit, run the checks, and what your own rules allow".to_owned()
         }
         None => {
-            format!("edit, commit, run the checks, what your own rules allow, and {}", agent.allow.join(", "))
+            format!(
+                "edit, commit, run the checks, what your own rules allow, and {}",
+                agent.allow.join(", ")
+            )
         }
     };
     [("Agent", whole(&line)), ("It may", whole(&may))]
@@ -95,14 +165,26 @@ fn standing(facts: &Facts, progress: Option<&StoryProgress>) -> Vec<(&'static st
             ("Stories", progress.tally()),
             (
                 "Story",
-                progress.next().map(|entry| words::one_line(&entry.story.heading(), 100)).unwrap_or_default(),
+                progress
+                    .next()
+                    .map(|entry| words::one_line(&entry.story.heading(), 100))
+                    .unwrap_or_default(),
             ),
-            ("Set aside", words::list(&progress.keys(|entry| progress.is_set_aside(entry)))),
+            (
+                "Set aside",
+                words::list(&progress.keys(|entry| progress.is_set_aside(entry))),
+            ),
         ],
-        (_, Some(Err(cause)), _) | (.., Some(Err(cause))) => vec![("Problem", words::one_line(cause, 400))],
+        (_, Some(Err(cause)), _) | (.., Some(Err(cause))) => {
+            vec![("Problem", words::one_line(cause, 400))]
+        }
         (.., Some(Ok(Plan { boxes, .. }))) if !boxes.is_empty() => vec![(
             "Boxes",
-            format!("{} of {} ticked", boxes.iter().filter(|it| it.done).count(), boxes.len()),
+            format!(
+                "{} of {} ticked",
+                boxes.iter().filter(|it| it.done).count(),
+                boxes.len()
+            ),
         )],
         _ => Vec::new(),
     }

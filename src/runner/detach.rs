@@ -19,15 +19,31 @@ pub fn relaunch() -> Result<u8> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(std::env::args_os().skip(1)).env(VARIABLE, "1");
     platform::daemonise(&mut command);
-    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    for line in child.stdout.take().into_iter().flat_map(|stdout| BufReader::new(stdout).lines()) {
+    let mut child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
+    for line in child
+        .stdout
+        .take()
+        .into_iter()
+        .flat_map(|stdout| BufReader::new(stdout).lines())
+    {
         match line? {
             line if line == STARTED => return Ok(0),
             line => console::out(&line),
         }
     }
     let mut said = String::new();
-    child.stderr.take().map_or(Ok(0), |mut stderr| stderr.read_to_string(&mut said))?;
+    child
+        .stderr
+        .take()
+        .map_or(Ok(0), |mut stderr| stderr.read_to_string(&mut said))?;
     console::err(said.trim_end());
-    Ok(child.wait()?.code().and_then(|code| code.try_into().ok()).unwrap_or(Exit::Usage as u8))
+    Ok(child
+        .wait()?
+        .code()
+        .and_then(|code| code.try_into().ok())
+        .unwrap_or(Exit::Usage as u8))
 }

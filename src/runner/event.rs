@@ -34,12 +34,25 @@ impl Event {
             _ => ("", ""),
         };
         let paint = |line: &str| {
-            let line: String =
-                margin.chars().chain(line.chars().filter(|c| *c == '\t' || !c.is_control())).collect();
-            if in_colour && !colour.is_empty() { format!("\x1b[{colour}m{line}\x1b[0m") } else { line }
+            let line: String = margin
+                .chars()
+                .chain(line.chars().filter(|c| *c == '\t' || !c.is_control()))
+                .collect();
+            if in_colour && !colour.is_empty() {
+                format!("\x1b[{colour}m{line}\x1b[0m")
+            } else {
+                line
+            }
         };
-        let lines: Vec<String> = text::plain(self.text.trim_end()).split('\n').map(paint).collect();
-        let gap = if matches!(self.kind.as_str(), "iteration" | "ended") { "\n" } else { "" };
+        let lines: Vec<String> = text::plain(self.text.trim_end())
+            .split('\n')
+            .map(paint)
+            .collect();
+        let gap = if matches!(self.kind.as_str(), "iteration" | "ended") {
+            "\n"
+        } else {
+            ""
+        };
         gap.to_owned() + &lines.join("\n")
     }
 }

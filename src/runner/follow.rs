@@ -39,7 +39,10 @@ pub fn follow(caller: &Caller, target: &Target, json: bool) -> Result<()> {
             // The summary comes a moment after the loop's end.
             None if patience > 0 => patience -= 1,
             None => {
-                view.tell("note", "Ralph: the runner is gone. ralph status says how to go on.");
+                view.tell(
+                    "note",
+                    "Ralph: the runner is gone. ralph status says how to go on.",
+                );
                 break;
             }
         }

@@ -42,7 +42,10 @@ pub enum Exit {
 }
 
 /// Drives the loop that `begin` starts or resumes, and gives the exit code.
-pub fn run(output: &OutputArgs, begin: impl FnOnce(AgentCheck) -> Result<(RunHandle, Outcome)>) -> u8 {
+pub fn run(
+    output: &OutputArgs,
+    begin: impl FnOnce(AgentCheck) -> Result<(RunHandle, Outcome)>,
+) -> u8 {
     if output.detach && !detach::is_background() {
         return detach::relaunch().unwrap_or_else(|error| refuse(&error) as u8);
     }
@@ -62,5 +65,9 @@ pub fn run(output: &OutputArgs, begin: impl FnOnce(AgentCheck) -> Result<(RunHan
 /// Nothing was started.
 fn refuse(error: &Error) -> Exit {
     console::err(&format!("ralph: {}", error.render()));
-    if signal::asked_to_end() { Exit::Cancelled } else { Exit::Usage }
+    if signal::asked_to_end() {
+        Exit::Cancelled
+    } else {
+        Exit::Usage
+    }
 }

@@ -63,7 +63,9 @@ pub fn take_turn(
         command.env_remove(name);
     }
     command.current_dir(&spec.folder).env("PWD", &spec.folder);
-    command.env("RALPH_LOOP_ID", &state.id).env("RALPH_ITERATION", state.iteration().to_string());
+    command
+        .env("RALPH_LOOP_ID", &state.id)
+        .env("RALPH_ITERATION", state.iteration().to_string());
     let turn = Stopwatch::start();
     let (mut job, output) = match spawn(command, &spec.run, prompt) {
         Ok(started) => started,
@@ -72,7 +74,10 @@ pub fn take_turn(
                 "it could not be started in {}: {cause}",
                 spec.folder.display()
             ));
-            return Ok(Some(TurnReport { agent_failure: Some(agent_failure), ..TurnReport::default() }));
+            return Ok(Some(TurnReport {
+                agent_failure: Some(agent_failure),
+                ..TurnReport::default()
+            }));
         }
     };
     let mut hear = |output: Output, listener: &mut Listener| {
@@ -80,12 +85,19 @@ pub fn take_turn(
         listener.hear(&output, view);
         log.write_all(bytes)
     };
-    let ending = attend(&mut job, &output, &mut listener, &mut hear, (run, &spec, view));
+    let ending = attend(
+        &mut job,
+        &output,
+        &mut listener,
+        &mut hear,
+        (run, &spec, view),
+    );
     drop(job);
     job::end_marked(RUN_VARIABLE, &spec.run);
     let draining = Stopwatch::start();
-    while let Some(more) =
-        DRAIN.checked_sub(draining.elapsed()).and_then(|left| output.recv_timeout(left).ok())
+    while let Some(more) = DRAIN
+        .checked_sub(draining.elapsed())
+        .and_then(|left| output.recv_timeout(left).ok())
     {
         hear(more, &mut listener)?;
     }
@@ -105,12 +117,18 @@ pub fn take_turn(
         }),
         Ending::Abandoned => None,
     };
-    Ok(report.map(|report| TurnReport { suspended: turn.suspended(), ..report }))
+    Ok(report.map(|report| TurnReport {
+        suspended: turn.suspended(),
+        ..report
+    }))
 }
 
 fn spawn(mut command: Command, run: &str, prompt: String) -> io::Result<(Job, Receiver<Output>)> {
     let ((stdin, mut feed), (out, stdout), (err, stderr)) = (io::pipe()?, io::pipe()?, io::pipe()?);
-    command.stdin(Stdio::from(stdin)).stdout(stdout).stderr(stderr);
+    command
+        .stdin(Stdio::from(stdin))
+        .stdout(stdout)
+        .stderr(stderr);
     platform::tie(&mut command);
     let job = Job::spawn(command, (RUN_VARIABLE, run))?;
     // The channel is short, so an agent that prints faster than the log is written waits for it.
@@ -122,7 +140,11 @@ fn spawn(mut command: Command, run: &str, prompt: String) -> io::Result<(Job, Re
     Ok((job, receiver))
 }
 
-fn pump(mut pipe: io::PipeReader, sender: SyncSender<Output>, wrap: fn(Vec<u8>) -> Output) -> io::Result<()> {
+fn pump(
+    mut pipe: io::PipeReader,
+    sender: SyncSender<Output>,
+    wrap: fn(Vec<u8>) -> Output,
+) -> io::Result<()> {
     let work = move || {
         let mut chunk = vec![0; 1 << 16];
         loop {
@@ -167,18 +189,39 @@ fn attend(
             continue;
         }
         last_look = Instant::now();
-        let PartialReport { report, is_over, background, .. } = listener.partial();
+        let PartialReport {
+            report,
+            is_over,
+            background,
+            ..
+        } = listener.partial();
         view.tick_with(report.usage);
         let waits = *background && !run::is_claimed_by(run.state(), &report.message);
-        let patience = GRACE.max(Duration::from_secs(if waits { run.state().background_wait() } else { 0 }));
-        let overdue = spec.agent.timeout.filter(|&limit| began.elapsed().as_secs() >= limit);
+        let patience = GRACE.max(Duration::from_secs(if waits {
+            run.state().background_wait()
+        } else {
+            0
+        }));
+        let overdue = spec
+            .agent
+            .timeout
+            .filter(|&limit| began.elapsed().as_secs() >= limit);
         match overdue {
             _ if !run.is_wanted() => return Ok(Ending::Abandoned),
             _ if *is_over && (overdue.is_some() || last_output.elapsed() >= patience) => {
                 return Ok(Ending::Lingered);
             }
-            Some(limit) => return Ok(Ending::CutOff(format!("it took longer than {}", words::span(limit)))),
-            None if !is_over && spec.budget_left.is_some_and(|left| report.usage.cost >= left) => {
+            Some(limit) => {
+                return Ok(Ending::CutOff(format!(
+                    "it took longer than {}",
+                    words::span(limit)
+                )));
+            }
+            None if !is_over
+                && spec
+                    .budget_left
+                    .is_some_and(|left| report.usage.cost >= left) =>
+            {
                 return Ok(Ending::CutOff("it reached the budget".to_owned()));
             }
             None => {}

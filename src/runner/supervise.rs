@@ -30,7 +30,8 @@ pub enum Stay {
 
 pub fn supervise(mut run: RunHandle, begun: Outcome, view: &View, stay: Stay) -> Exit {
     job::hold_on_ctrl_z();
-    let went = introduce(&run, &begun.notice, view).and_then(|()| go(&mut run, begun.prompt, view, stay));
+    let went =
+        introduce(&run, &begun.notice, view).and_then(|()| go(&mut run, begun.prompt, view, stay));
     let started_by_watch = run.state().started_by_watch();
     let cancelled = if signal::was_interrupted() && !started_by_watch {
         run.cancel("A person pressed Ctrl-C.")
@@ -61,7 +62,9 @@ pub fn supervise(mut run: RunHandle, begun: Outcome, view: &View, stay: Stay) ->
 fn introduce(run: &RunHandle, notice: &str, view: &View) -> Result<()> {
     view.set(StatusLine::of(run.state(), run.progress()));
     view.record_in(run.logs().append_events()?);
-    let notes = agents::notes(run.agent()).into_iter().map(|note| format!("\nNote: {note}"));
+    let notes = agents::notes(run.agent())
+        .into_iter()
+        .map(|note| format!("\nNote: {note}"));
     let text = notice.to_owned() + &notes.collect::<String>();
     view.emit(
         "started",
@@ -108,7 +111,8 @@ fn go(run: &mut RunHandle, first: Option<String>, view: &View, stay: Stay) -> Re
         if !notice.is_empty() {
             let (state, progress) = (run.state(), run.progress());
             let mut standing = standing(state);
-            standing["progress"] = json!(progress.map(|it| json!({"done": it.done, "total": it.total})));
+            standing["progress"] =
+                json!(progress.map(|it| json!({"done": it.done, "total": it.total})));
 
             // The turn's figures, for those who do not see the line below the output.
             let record = state
@@ -116,7 +120,11 @@ fn go(run: &mut RunHandle, first: Option<String>, view: &View, stay: Stay) -> Re
                 .last_record
                 .as_ref()
                 .filter(|it| kind == "verdict" && Some(it.iteration) == view.iteration());
-            view.emit(kind, &(notice + &record.map(figures).unwrap_or_default()), standing);
+            view.emit(
+                kind,
+                &(notice + &record.map(figures).unwrap_or_default()),
+                standing,
+            );
             view.set(StatusLine::of(state, progress));
         }
         next = Some(then);
@@ -127,11 +135,16 @@ fn go(run: &mut RunHandle, first: Option<String>, view: &View, stay: Stay) -> Re
 fn figures(record: &Event) -> String {
     let parts = [
         record.duration_ms.map(|ms| words::span(ms / 1000)),
-        record.files_changed.map(|files| words::counted(files, "file") + " changed"),
+        record
+            .files_changed
+            .map(|files| words::counted(files, "file") + " changed"),
         record.tokens.map(|tokens| words::count(tokens) + " tokens"),
         record.cost_usd.map(words::dollars),
     ];
-    format!(" ({})", parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    format!(
+        " ({})",
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    )
 }
 
 impl Stay {

@@ -38,13 +38,25 @@ pub struct StatusLine {
 
 impl StatusLine {
     pub fn of(state: &Loop, progress: Option<Progress>) -> Self {
-        Self { state: state.clone(), progress }
+        Self {
+            state: state.clone(),
+            progress,
+        }
     }
 
     fn heading(&self) -> String {
-        let story =
-            self.state.runtime.stories.current.as_ref().map(|(_, heading)| words::one_line(heading, 80));
-        let parts = [Some(self.state.position()), self.progress.map(|it| it.to_string()), story];
+        let story = self
+            .state
+            .runtime
+            .stories
+            .current
+            .as_ref()
+            .map(|(_, heading)| words::one_line(heading, 80));
+        let parts = [
+            Some(self.state.position()),
+            self.progress.map(|it| it.to_string()),
+            story,
+        ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
     }
 
@@ -55,7 +67,12 @@ impl StatusLine {
         let activity = match &state.runtime.awaited {
             Some(WaitReason::Api { until, .. }) => {
                 let left = u64::try_from((*until - now()).num_seconds() + 1).unwrap_or(0);
-                format!("trying again in {}:{:02}:{:02}", left / 3600, left / 60 % 60, left % 60)
+                format!(
+                    "trying again in {}:{:02}:{:02}",
+                    left / 3600,
+                    left / 60 % 60,
+                    left % 60
+                )
             }
             Some(WaitReason::Approval { requests, .. }) => {
                 format!("waiting for approval of {}", words::list(requests))
@@ -97,7 +114,10 @@ impl View {
     }
 
     pub fn iteration(&self) -> Option<u32> {
-        self.status_line.borrow().as_ref().map(|status_line| status_line.state.iteration())
+        self.status_line
+            .borrow()
+            .as_ref()
+            .map(|status_line| status_line.state.iteration())
     }
 
     /// The loop is no longer this view's subject.
@@ -117,7 +137,13 @@ impl View {
     pub fn begin_iteration(&self) {
         self.room.set(ROOM);
         let about = self.status_line.borrow().as_ref().map(|status_line| {
-            let story = status_line.state.runtime.stories.current.as_ref().map(|(key, _)| key);
+            let story = status_line
+                .state
+                .runtime
+                .stories
+                .current
+                .as_ref()
+                .map(|(key, _)| key);
             (
                 status_line.heading(),
                 json!({"story": story, "max_iterations": status_line.state.limit().unwrap_or(0)}),
@@ -148,11 +174,17 @@ impl View {
         /// What an event takes beside its text.
         const FRAME: usize = 120;
         if self.has_room() {
-            let end = text.char_indices().nth(LONGEST).map_or(text.len(), |(at, _)| at);
+            let end = text
+                .char_indices()
+                .nth(LONGEST)
+                .map_or(text.len(), |(at, _)| at);
             self.emit(kind, &text[..end], more);
             self.room.set(self.room.get().saturating_sub(end + FRAME));
             if !self.has_room() {
-                self.tell("note", "The rest of this iteration's output is only in its log.");
+                self.tell(
+                    "note",
+                    "The rest of this iteration's output is only in its log.",
+                );
             }
         }
     }
@@ -166,7 +198,11 @@ impl View {
             loop_id: state.map(|state| state.id.clone()),
             iteration: state.map(Loop::iteration),
             text: text.to_owned(),
-            more: if let Value::Object(more) = more { more } else { serde_json::Map::new() },
+            more: if let Value::Object(more) = more {
+                more
+            } else {
+                serde_json::Map::new()
+            },
         };
         if let Some(file) = self.record.borrow_mut().as_mut() {
             // A full disk ends the run through the log and the state, which matter more.
@@ -198,7 +234,12 @@ impl View {
     }
 
     fn draw(&self, usage: Usage, activity: &str) {
-        if let Some(status_line) = self.status_line.borrow().as_ref().filter(|_| self.footer.is_live()) {
+        if let Some(status_line) = self
+            .status_line
+            .borrow()
+            .as_ref()
+            .filter(|_| self.footer.is_live())
+        {
             self.footer.set(status_line.line(usage, activity));
         }
     }

@@ -27,7 +27,13 @@ pub fn watch(caller: &Caller, args: &WatchArgs, json: bool) -> u8 {
 
 fn work(watch: &mut Watch, view: &View, once: bool) -> Result<Exit> {
     if !once {
-        view.tell("watching", &format!("Ralph: watching {}. Ctrl-C ends that.", watch.inbox().display()));
+        view.tell(
+            "watching",
+            &format!(
+                "Ralph: watching {}. Ctrl-C ends that.",
+                watch.inbox().display()
+            ),
+        );
     }
     let (mut worst, mut told, mut idle_since) = (Exit::Complete, Vec::new(), Instant::now());
     let mut has_worked = false;
@@ -51,10 +57,18 @@ fn work(watch: &mut Watch, view: &View, once: bool) -> Result<Exit> {
         };
         match due {
             Due::Loop(run, begun) => {
-                let exit = supervise(*run, begun, view, if once { Stay::Briefly } else { Stay::ForApi });
+                let exit = supervise(
+                    *run,
+                    begun,
+                    view,
+                    if once { Stay::Briefly } else { Stay::ForApi },
+                );
                 (has_worked, idle_since) = (true, Instant::now());
                 if exit == Exit::AgentFailed && watch.is_shut_out()? {
-                    view.tell("error", "Ralph: the API refuses this account, so no other task is tried.");
+                    view.tell(
+                        "error",
+                        "Ralph: the API refuses this account, so no other task is tried.",
+                    );
                     return Ok(exit);
                 }
                 // What still waits is counted at the end, and a cancelled task is a person's choice.
@@ -76,23 +90,44 @@ fn work(watch: &mut Watch, view: &View, once: bool) -> Result<Exit> {
                     if lines.is_empty() && !has_worked {
                         view.tell("idle", "Ralph: there is nothing to do.");
                     }
-                    return Ok(if is_anything_waiting { worst.max(Exit::NeedsPerson) } else { worst });
+                    return Ok(if is_anything_waiting {
+                        worst.max(Exit::NeedsPerson)
+                    } else {
+                        worst
+                    });
                 }
                 told = lines;
                 watch.rest();
             }
         }
     }
-    view.tell("note", "Ralph: no longer watching. The next ralph watch takes up what is unfinished.");
+    view.tell(
+        "note",
+        "Ralph: no longer watching. The next ralph watch takes up what is unfinished.",
+    );
     Ok(Exit::Cancelled)
 }
 
 /// Whether a loop is left waiting, and a line for each thing that is not being worked on.
 fn backlog(watch: &Watch, is_being_written: bool) -> (bool, Vec<String>) {
     let (waiting, left_alone) = watch.backlog();
-    let describe =
-        |it: &Loop| format!("loop {} is {}: {}", it.id, it.status.label(), words::one_line(&it.reason, 300));
-    let unwritten =
-        is_being_written.then(|| "a task is still being written, and is left for the next run.".to_owned());
-    (!waiting.is_empty(), waiting.iter().map(describe).chain(left_alone).chain(unwritten).collect())
+    let describe = |it: &Loop| {
+        format!(
+            "loop {} is {}: {}",
+            it.id,
+            it.status.label(),
+            words::one_line(&it.reason, 300)
+        )
+    };
+    let unwritten = is_being_written
+        .then(|| "a task is still being written, and is left for the next run.".to_owned());
+    (
+        !waiting.is_empty(),
+        waiting
+            .iter()
+            .map(describe)
+            .chain(left_alone)
+            .chain(unwritten)
+            .collect(),
+    )
 }

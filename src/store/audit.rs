@@ -19,8 +19,12 @@ pub fn append(logs: &Path, event: &Event) -> Result<()> {
     fs_err::create_dir_all(logs)?;
     let path = logs.join(format!("ralph_{}.json", event.timestamp.date_naive()));
     let line = serde_json::to_string(event).map_err(std::io::Error::from)?;
-    let mut log =
-        fs_err::OpenOptions::new().read(true).write(true).create(true).truncate(false).open(&path)?;
+    let mut log = fs_err::OpenOptions::new()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(&path)?;
     // Several Ralph folders can share a vault, and so its log.
     lock::wait_for(&log)?;
     let length = log.metadata()?.len();
@@ -43,8 +47,10 @@ pub fn append(logs: &Path, event: &Event) -> Result<()> {
     if let Err(failure) = log.write_all(addition.as_bytes()) {
         // On a full disk the old ending still fits, which keeps the array valid.
         let old = &tail[tail.len() - usize::try_from(length - at).unwrap_or(0)..];
-        let _ =
-            log.set_len(length).and_then(|()| log.seek(SeekFrom::Start(at))).and_then(|_| log.write_all(old));
+        let _ = log
+            .set_len(length)
+            .and_then(|()| log.seek(SeekFrom::Start(at)))
+            .and_then(|_| log.write_all(old));
         return Err(failure.into());
     }
     Ok(log.set_len(at + addition.len() as u64)?)
@@ -95,9 +101,12 @@ fn salvage(text: &str) -> (Vec<String>, Found) {
         return (whole.iter().map(Value::to_string).collect(), Found::Foreign);
     }
     let punctuation = [',', ' ', '\n', '[', ']'];
-    let lines = text.lines().map(|line| line.trim_matches(punctuation)).filter(|line| !line.is_empty());
-    let (sound, broken): (Vec<&str>, Vec<&str>) =
-        lines.partition(|line| serde_json::from_str::<Value>(line).is_ok_and(|value| value.is_object()));
+    let lines = text
+        .lines()
+        .map(|line| line.trim_matches(punctuation))
+        .filter(|line| !line.is_empty());
+    let (sound, broken): (Vec<&str>, Vec<&str>) = lines
+        .partition(|line| serde_json::from_str::<Value>(line).is_ok_and(|value| value.is_object()));
     let found = match (text.starts_with("[\n"), broken.as_slice()) {
         (true, []) => Found::Torn,
         (true, [last]) if text.trim_end_matches(punctuation).ends_with(last) => Found::Torn,
@@ -114,12 +123,20 @@ mod tests {
     const LOG: &str = "ralph_1970-01-01.json";
 
     fn event(iteration: u32) -> Event {
-        Event { iteration, reason: "é ]".into(), ..Event::default() }
+        Event {
+            iteration,
+            reason: "é ]".into(),
+            ..Event::default()
+        }
     }
 
     fn iterations(logs: &Path) -> Vec<u64> {
-        let events: Vec<Value> = serde_json::from_slice(&std::fs::read(logs.join(LOG)).unwrap()).unwrap();
-        events.iter().map(|event| event["iteration"].as_u64().unwrap()).collect()
+        let events: Vec<Value> =
+            serde_json::from_slice(&std::fs::read(logs.join(LOG)).unwrap()).unwrap();
+        events
+            .iter()
+            .map(|event| event["iteration"].as_u64().unwrap())
+            .collect()
     }
 
     #[test]
@@ -131,7 +148,11 @@ mod tests {
         append(logs.path(), &event(2)).unwrap();
         let after = std::fs::read(&path).unwrap();
         for cut in before.len() - 3..=after.len() {
-            std::fs::write(&path, [&after[..cut], before.get(cut..).unwrap_or_default()].concat()).unwrap();
+            std::fs::write(
+                &path,
+                [&after[..cut], before.get(cut..).unwrap_or_default()].concat(),
+            )
+            .unwrap();
             append(logs.path(), &event(2)).unwrap();
             append(logs.path(), &event(3)).unwrap();
             assert_eq!(iterations(logs.path()), [1, 2, 3], "cut at {cut}");
@@ -143,7 +164,11 @@ mod tests {
         let logs = tempfile::tempdir().unwrap();
         append(logs.path(), &event(1)).unwrap();
         for iteration in 2..=100 {
-            let other = Event { loop_id: "other".into(), task: "x".repeat(1000), ..event(iteration) };
+            let other = Event {
+                loop_id: "other".into(),
+                task: "x".repeat(1000),
+                ..event(iteration)
+            };
             append(logs.path(), &other).unwrap();
         }
         append(logs.path(), &event(1)).unwrap();
@@ -172,7 +197,12 @@ mod tests {
     fn another_programs_array_keeps_its_events() {
         let pretty = "[\r\n  {\r\n    \"iteration\": 7\r\n  }\r\n]";
         let utf16 = text::encode_like(b"\xff\xfe", &format!("\u{feff}{pretty}"));
-        for saved in [pretty.as_bytes(), br#"[{"iteration":7}]"#, b"{\"iteration\":7}\n", &utf16] {
+        for saved in [
+            pretty.as_bytes(),
+            br#"[{"iteration":7}]"#,
+            b"{\"iteration\":7}\n",
+            &utf16,
+        ] {
             let logs = tempfile::tempdir().unwrap();
             std::fs::write(logs.path().join(LOG), saved).unwrap();
             append(logs.path(), &event(1)).unwrap();
@@ -187,6 +217,9 @@ mod tests {
         std::fs::write(logs.path().join(LOG), "my notes").unwrap();
         append(logs.path(), &event(1)).unwrap();
         assert_eq!(iterations(logs.path()), [1]);
-        assert_eq!(std::fs::read_to_string(logs.path().join(format!("{LOG}.damaged"))).unwrap(), "my notes");
+        assert_eq!(
+            std::fs::read_to_string(logs.path().join(format!("{LOG}.damaged"))).unwrap(),
+            "my notes"
+        );
     }
 }

@@ -22,8 +22,19 @@ impl Backup {
     pub fn of(project: &Project, dir: &LoopDir, others: Vec<PathBuf>) -> Self {
         let shared = [links::path(project), project.ralph_dir.join(config::FILE)];
         // The state comes last, so that it is restored last.
-        let paths = others.into_iter().chain(shared).chain(loop_dir::FILES.map(|name| dir.path().join(name)));
-        let mut backup = Self(paths.map(|path| Copy { path, stamp: String::new(), bytes: None }).collect());
+        let paths = others
+            .into_iter()
+            .chain(shared)
+            .chain(loop_dir::FILES.map(|name| dir.path().join(name)));
+        let mut backup = Self(
+            paths
+                .map(|path| Copy {
+                    path,
+                    stamp: String::new(),
+                    bytes: None,
+                })
+                .collect(),
+        );
         backup.update();
         backup
     }
@@ -43,7 +54,11 @@ impl Backup {
 
     /// Writes each file that is missing.
     pub fn restore(&self, _lock: &LockedStore) -> Result<()> {
-        for Copy { path, bytes, .. } in self.0.iter().filter(|copy| copy.path.symlink_metadata().is_err()) {
+        for Copy { path, bytes, .. } in self
+            .0
+            .iter()
+            .filter(|copy| copy.path.symlink_metadata().is_err())
+        {
             if let Some(bytes) = bytes {
                 fs_err::create_dir_all(path.parent().unwrap_or(path))?;
                 file::write(path, bytes, Survives::PowerLoss)?;

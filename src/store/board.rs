@@ -28,7 +28,11 @@ impl Project {
 
     /// The folders in which a loop's files appear and change.
     pub fn loop_folders(&self) -> Vec<PathBuf> {
-        self.loop_dirs().iter().map(|dir| dir.path().to_owned()).chain([self.further_loops()]).collect()
+        self.loop_dirs()
+            .iter()
+            .map(|dir| dir.path().to_owned())
+            .chain([self.further_loops()])
+            .collect()
     }
 }
 
@@ -47,7 +51,10 @@ pub struct Listing {
 impl TaskCache {
     pub fn list(&mut self, project: &Project) -> Result<Listing> {
         let (mut known, mut listing) = (std::mem::take(&mut self.0), Listing::default());
-        for entry in file::if_present(fs_err::read_dir(project.board()))?.into_iter().flatten() {
+        for entry in file::if_present(fs_err::read_dir(project.board()))?
+            .into_iter()
+            .flatten()
+        {
             let path = entry?.path();
             let Some(id) = id_of(&path) else { continue };
             let stamp = file::stamp_of(&path);
@@ -64,7 +71,12 @@ impl TaskCache {
                 Err(problem) => listing.unreadable.push((id.to_owned(), problem)),
             }
         }
-        listing.tasks.sort_by(|a, b| a.fields.position.total_cmp(&b.fields.position).then(a.id.cmp(&b.id)));
+        listing.tasks.sort_by(|a, b| {
+            a.fields
+                .position
+                .total_cmp(&b.fields.position)
+                .then(a.id.cmp(&b.id))
+        });
         listing.unreadable.sort_by(|a, b| a.0.cmp(&b.0));
         Ok(listing)
     }
@@ -78,19 +90,28 @@ impl TaskCache {
 /// Editors' lock files start with a dot or a tilde.
 fn id_of(path: &Path) -> Option<&str> {
     let id = path.file_name()?.to_str()?.strip_suffix(".md")?;
-    (!id.is_empty() && !id.starts_with(['.', '~']) && !id.eq_ignore_ascii_case("README")).then_some(id)
+    (!id.is_empty() && !id.starts_with(['.', '~']) && !id.eq_ignore_ascii_case("README"))
+        .then_some(id)
 }
 
 fn read(id: &str, path: &Path) -> Result<Option<Arc<Task>>> {
-    let parse = |text: String| Task::parse(id, &text).map_err(|cause| Error::unreadable(path, cause));
-    Ok(file::read_text(path, LARGEST)?.map(parse).transpose()?.map(Arc::new))
+    let parse =
+        |text: String| Task::parse(id, &text).map_err(|cause| Error::unreadable(path, cause));
+    Ok(file::read_text(path, LARGEST)?
+        .map(parse)
+        .transpose()?
+        .map(Arc::new))
 }
 
 #[expect(clippy::unused_self, reason = "holding the lock is the right to write")]
 impl LockedStore<'_> {
     pub fn save_task(&self, project: &Project, task: &Task) -> Result<()> {
         fs_err::create_dir_all(project.board())?;
-        Ok(file::write(&project.task_file(&task.id), task.text().as_bytes(), Survives::PowerLoss)?)
+        Ok(file::write(
+            &project.task_file(&task.id),
+            task.text().as_bytes(),
+            Survives::PowerLoss,
+        )?)
     }
 
     pub fn remove_task(&self, project: &Project, id: &str) -> Result<()> {

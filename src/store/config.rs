@@ -72,7 +72,10 @@ pub fn load(project: &Project) -> Result<Config> {
         max_time: project.max_time.or(user.max_time),
         max_tokens: project.max_tokens.or(user.max_tokens),
         background_wait: project.background_wait.or(user.background_wait),
-        verify_timeout: project.verify_timeout.or(user.verify_timeout).and_then(usable_timeout),
+        verify_timeout: project
+            .verify_timeout
+            .or(user.verify_timeout)
+            .and_then(usable_timeout),
         completion_promise: project.completion_promise.or(user.completion_promise),
         completion_strategy: project.completion_strategy.or(user.completion_strategy),
         agent: project.agent.or(user.agent),
@@ -120,22 +123,40 @@ pub fn ignored_settings(project: &Project) -> Option<String> {
 fn read(path: &Path) -> Result<Config> {
     let text = file::read_text(path, MIB)?.unwrap_or_default();
     // Text that was copied from a page or typed in a word processor has these in place of spaces and quotes.
-    let retyped = || text.replace('\u{a0}', " ").replace(['“', '”'], "\"").replace(['‘', '’'], "'");
-    toml::from_str(&text).or_else(|error| toml::from_str(&retyped()).or(Err(error))).map_err(|error| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or("");
-        Error::unreadable(
-            path,
-            format!("line {}: {}", before.matches('\n').count() + 1, explain(error.message())),
-        )
-    })
+    let retyped = || {
+        text.replace('\u{a0}', " ")
+            .replace(['“', '”'], "\"")
+            .replace(['‘', '’'], "'")
+    };
+    toml::from_str(&text)
+        .or_else(|error| toml::from_str(&retyped()).or(Err(error)))
+        .map_err(|error| {
+            let before = error
+                .span()
+                .and_then(|span| text.get(..span.start))
+                .unwrap_or("");
+            Error::unreadable(
+                path,
+                format!(
+                    "line {}: {}",
+                    before.matches('\n').count() + 1,
+                    explain(error.message())
+                ),
+            )
+        })
 }
 
 /// Serde lists every known key after an unknown one; the nearest is of more use.
 fn explain(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
-    let unknown = quoted.next().filter(|_| message.starts_with("unknown field"));
+    let unknown = quoted
+        .next()
+        .filter(|_| message.starts_with("unknown field"));
     if let Some(key @ ("verify" | "protect" | "yolo" | "agent_command")) = unknown {
-        return format!("\"{key}\" is no setting: a person gives --{} to each loop", key.replace('_', "-"));
+        return format!(
+            "\"{key}\" is no setting: a person gives --{} to each loop",
+            key.replace('_', "-")
+        );
     }
     match unknown.and_then(|key| Some((key, words::nearest(key, quoted)?))) {
         Some((key, meant)) => format!("there is no setting \"{key}\" (did you mean \"{meant}\"?)"),

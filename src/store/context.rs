@@ -28,7 +28,11 @@ pub fn add(dir: &LoopDir, state: &Loop, text: &str) -> Result<()> {
             "Name a file for the agent to read.",
         ));
     }
-    Ok(file::write(&dir.context(), all.as_bytes(), Survives::PowerLoss)?)
+    Ok(file::write(
+        &dir.context(),
+        all.as_bytes(),
+        Survives::PowerLoss,
+    )?)
 }
 
 /// Removes the file once the saved state holds its text. One that was edited since then stays.

@@ -15,8 +15,14 @@ use crate::text::words;
 const UNMET: &str = "unmet";
 
 fn path(project: &Project, loop_id: &str) -> Result<PathBuf> {
-    let project = words::digest(file::resolve(&project.ralph_dir).as_os_str().as_encoded_bytes());
-    Ok(home::data()?.join("contracts").join(format!("{project}-{loop_id}.json")))
+    let project = words::digest(
+        file::resolve(&project.ralph_dir)
+            .as_os_str()
+            .as_encoded_bytes(),
+    );
+    Ok(home::data()?
+        .join("contracts")
+        .join(format!("{project}-{loop_id}.json")))
 }
 
 pub fn read(project: &Project, loop_id: &str) -> Result<Option<Contract>> {
@@ -29,7 +35,10 @@ pub fn write(project: &Project, loop_id: &str, contract: &Contract) -> Result<()
     file::write(&path.with_extension(UNMET), b"", Survives::Crash)?;
     Ok(file::write_json(
         &path,
-        &Contract { version: FORMAT_VERSION, ..contract.clone() },
+        &Contract {
+            version: FORMAT_VERSION,
+            ..contract.clone()
+        },
         Survives::PowerLoss,
     )?)
 }
@@ -51,6 +60,8 @@ pub fn is_unmet(project: &Project, state: &Loop) -> bool {
 
 /// Records, where no edit of the project can, that Ralph completed the loop.
 pub fn mark_met(project: &Project, loop_id: &str) -> Result<()> {
-    let Ok(path) = path(project, loop_id) else { return Ok(()) };
+    let Ok(path) = path(project, loop_id) else {
+        return Ok(());
+    };
     Ok(file::if_present(fs_err::remove_file(path.with_extension(UNMET))).map(drop)?)
 }

@@ -18,15 +18,25 @@ pub fn read(dir: &LoopDir, loop_id: &str) -> Result<Vec<Event>> {
 pub fn up_to_date(dir: &LoopDir, state: &Loop) -> Result<Vec<Event>> {
     let mut events = read(dir, &state.id)?;
     let newest = events.last().map(|event| event.iteration);
-    events.extend(state.runtime.last_record.clone().filter(|last| Some(last.iteration) > newest));
+    events.extend(
+        state
+            .runtime
+            .last_record
+            .clone()
+            .filter(|last| Some(last.iteration) > newest),
+    );
     Ok(events)
 }
 
 /// Whether the file ends with this event as `write` left it. That is so at almost every step, and is quicker
 /// to see than to parse it all.
 pub fn ends_with(dir: &LoopDir, event: &Event) -> bool {
-    let Ok(alone) = serde_json::to_string_pretty(&[event]) else { return false };
-    let text = file::read_text(&dir.history(), file::DOCUMENT_LIMIT).ok().flatten();
+    let Ok(alone) = serde_json::to_string_pretty(&[event]) else {
+        return false;
+    };
+    let text = file::read_text(&dir.history(), file::DOCUMENT_LIMIT)
+        .ok()
+        .flatten();
     text.is_some_and(|text| text.trim_end().ends_with(&alone[1..]))
 }
 
@@ -40,5 +50,9 @@ pub fn recover(dir: &LoopDir, loop_id: &str) -> Result<Vec<Event>> {
 
 pub fn write(dir: &LoopDir, mut past: Vec<Event>, latest: &Event) -> Result<()> {
     past.push(latest.clone());
-    Ok(file::write_json(&dir.history(), &past[past.len().saturating_sub(KEPT)..], Survives::Crash)?)
+    Ok(file::write_json(
+        &dir.history(),
+        &past[past.len().saturating_sub(KEPT)..],
+        Survives::Crash,
+    )?)
 }

@@ -11,7 +11,10 @@ fn folder(pick: fn(&ProjectDirs) -> &Path) -> Result<PathBuf> {
     env::path("RALPH_HOME")
         .or_else(|| ProjectDirs::from("", "", "ralph-loop").map(|dirs| pick(&dirs).to_owned()))
         .ok_or_else(|| {
-            Error::refused("this user has no home folder", "Set RALPH_HOME to a folder for Ralph.")
+            Error::refused(
+                "this user has no home folder",
+                "Set RALPH_HOME to a folder for Ralph.",
+            )
         })
 }
 

@@ -48,9 +48,18 @@ pub fn path(project: &Project) -> std::path::PathBuf {
 }
 
 pub fn read(project: &Project) -> Result<Vec<Link>> {
-    Ok(store::read_versioned::<Links>(&path(project))?.map(|links| links.requests).unwrap_or_default())
+    Ok(store::read_versioned::<Links>(&path(project))?
+        .map(|links| links.requests)
+        .unwrap_or_default())
 }
 
 pub fn write(project: &Project, requests: Vec<Link>) -> Result<()> {
-    Ok(file::write_json(&path(project), &Links { version: FORMAT_VERSION, requests }, Survives::PowerLoss)?)
+    Ok(file::write_json(
+        &path(project),
+        &Links {
+            version: FORMAT_VERSION,
+            requests,
+        },
+        Survives::PowerLoss,
+    )?)
 }

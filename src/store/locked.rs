@@ -23,7 +23,10 @@ pub struct LockedStore<'a> {
 impl<'a> LockedStore<'a> {
     /// Locks a Ralph folder that exists.
     pub fn open(project: &'a Project) -> Result<Self> {
-        Ok(Self { project, _lock: Lock::take(&project.lock_file())? })
+        Ok(Self {
+            project,
+            _lock: Lock::take(&project.lock_file())?,
+        })
     }
 
     /// Makes the Ralph folder if need be, keeps its volatile files out of git, and locks it.
@@ -32,8 +35,19 @@ impl<'a> LockedStore<'a> {
         let locked = Self::open(project)?;
         let ignore = project.ralph_dir.join(".gitignore");
         if !ignore.exists() {
-            let mut lines = ["/.gitignore", "/.lock", "/loops/", "/Logs/", "/archive/loop-*/"].join("\n");
-            for name in loop_dir::FILES.iter().chain([&links::FILE, &PREVIOUS, &file::TEMPORARY_PREFIX]) {
+            let mut lines = [
+                "/.gitignore",
+                "/.lock",
+                "/loops/",
+                "/Logs/",
+                "/archive/loop-*/",
+            ]
+            .join("\n");
+            for name in
+                loop_dir::FILES
+                    .iter()
+                    .chain([&links::FILE, &PREVIOUS, &file::TEMPORARY_PREFIX])
+            {
                 lines.extend(["\n/", name, "*"]);
             }
             lines.push('\n');
@@ -59,7 +73,11 @@ impl<'a> LockedStore<'a> {
             let [path, copy] = [path, copy].map(|it| file::shown(&it, self.project.checkout()));
             format!("{path} was there before the loop, and is kept as {copy}.")
         };
-        Ok(dir.keep_earlier_files()?.into_iter().map(describe).collect())
+        Ok(dir
+            .keep_earlier_files()?
+            .into_iter()
+            .map(describe)
+            .collect())
     }
 
     pub fn save(&self, dir: &LoopDir, state: &Loop) -> Result<()> {
@@ -78,14 +96,22 @@ impl<'a> LockedStore<'a> {
 
     pub fn summarise(&self, dir: &LoopDir, state: &Loop, now: Time) -> Result<()> {
         let text = summary::markdown(state, &history::recover(dir, &state.id)?, now);
-        Ok(file::write(&dir.summary(), text.as_bytes(), Survives::Crash)?)
+        Ok(file::write(
+            &dir.summary(),
+            text.as_bytes(),
+            Survives::Crash,
+        )?)
     }
 
     pub fn change_links(&self, change: impl FnOnce(&mut Vec<Link>)) -> Result<()> {
         let old = links::read(self.project)?;
         let mut new = old.clone();
         change(&mut new);
-        if new == old { Ok(()) } else { links::write(self.project, new) }
+        if new == old {
+            Ok(())
+        } else {
+            links::write(self.project, new)
+        }
     }
 
     /// Adds an event that is not an iteration to the audit log.
@@ -96,7 +122,11 @@ impl<'a> LockedStore<'a> {
     /// Copies the last iteration's record from the saved state to progress.txt, the audit log and the
     /// history. Calling it again after a crash or a full disk finishes the job and repeats nothing.
     pub fn record(&self, dir: &LoopDir, state: &Loop) -> Result<()> {
-        let Some(event) = state.runtime.last_record.as_ref().filter(|event| !history::ends_with(dir, event))
+        let Some(event) = state
+            .runtime
+            .last_record
+            .as_ref()
+            .filter(|event| !history::ends_with(dir, event))
         else {
             return Ok(());
         };
@@ -111,16 +141,27 @@ impl<'a> LockedStore<'a> {
 
     /// Moves an ended loop's files to archive/.
     pub fn archive(&self, dir: &LoopDir, state: &Loop, today: chrono::NaiveDate) -> Result<()> {
-        let day = state.runtime.ended.map_or(today, |ended| ended.date_naive());
-        let name =
-            |number| self.project.ralph_dir.join("archive").join(format!("loop-{day}-{}{number}", state.id));
+        let day = state
+            .runtime
+            .ended
+            .map_or(today, |ended| ended.date_naive());
+        let name = |number| {
+            self.project
+                .ralph_dir
+                .join("archive")
+                .join(format!("loop-{day}-{}{number}", state.id))
+        };
         // The state moves last, so a folder without one is from a move that was cut short.
-        let target =
-            first_place(name, |folder| folder.is_dir() && !LoopDir::new(folder.into()).state().exists());
+        let target = first_place(name, |folder| {
+            folder.is_dir() && !LoopDir::new(folder.into()).state().exists()
+        });
         if !target.exists() {
             // No step follows a runner that was killed as it ended the loop.
             self.record(dir, state)?;
-            state.runtime.ended.map_or(Ok(()), |ended| self.summarise(dir, state, ended))?;
+            state
+                .runtime
+                .ended
+                .map_or(Ok(()), |ended| self.summarise(dir, state, ended))?;
             fs_err::create_dir_all(&target)?;
         }
         dir.sweep();
@@ -141,7 +182,10 @@ impl<'a> LockedStore<'a> {
 
     /// Brings a loop back from archive/, in one step, and gives its slot. Any other loop stays where it is.
     pub fn unarchive(&self, dir: &LoopDir, id: &str) -> Result<LoopDir> {
-        if !dir.path().starts_with(self.project.ralph_dir.join("archive")) {
+        if !dir
+            .path()
+            .starts_with(self.project.ralph_dir.join("archive"))
+        {
             return Ok(dir.clone());
         }
         fs_err::create_dir_all(self.project.further_loops())?;

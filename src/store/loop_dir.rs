@@ -61,16 +61,24 @@ impl LoopDir {
     pub fn keep_snapshot(&self, snapshot: Option<&impl Serialize>) {
         let Some(snapshot) = snapshot else { return };
         let bytes = serde_json::to_vec(snapshot).map_err(std::io::Error::from);
-        if bytes.and_then(|bytes| file::write(&self.snapshot(), &bytes, Survives::Crash)).is_err() {
+        if bytes
+            .and_then(|bytes| file::write(&self.snapshot(), &bytes, Survives::Crash))
+            .is_err()
+        {
             let _ = std::fs::remove_file(self.snapshot());
         }
     }
 
     pub fn read(&self) -> Result<Option<Loop>> {
         let path = self.state();
-        let Some(text) = file::read_text(&path, DOCUMENT_LIMIT)? else { return Ok(None) };
+        let Some(text) = file::read_text(&path, DOCUMENT_LIMIT)? else {
+            return Ok(None);
+        };
         if text::has_more_values(text.as_bytes(), text::MOST_VALUES) {
-            return Err(Error::unreadable(&path, "it has more than 1,000,000 values"));
+            return Err(Error::unreadable(
+                &path,
+                "it has more than 1,000,000 values",
+            ));
         }
         let mut state: Loop = store::parse_versioned(&path, &text)?;
         let files = [&state.task_file, &state.prd_file, &state.checklist_file];
@@ -78,7 +86,10 @@ impl LoopDir {
             && files.iter().all(|it| it.is_none())
             && state.completion_strategy.is_none()
         {
-            return Err(Error::unreadable(&path, "it has neither a \"prompt\" nor a \"task_file\""));
+            return Err(Error::unreadable(
+                &path,
+                "it has neither a \"prompt\" nor a \"task_file\"",
+            ));
         }
         state.settle();
         Ok(Some(state))
@@ -98,18 +109,30 @@ impl LoopDir {
         let files = [
             (
                 self.summary(),
-                file::read_text(&self.summary(), DOCUMENT_LIMIT).map(|it| it.is_none_or(is_summary)),
+                file::read_text(&self.summary(), DOCUMENT_LIMIT)
+                    .map(|it| it.is_none_or(is_summary)),
             ),
-            (self.history(), file::read_json(&self.history()).map(|it| it.is_none_or(is_history))),
+            (
+                self.history(),
+                file::read_json(&self.history()).map(|it| it.is_none_or(is_history)),
+            ),
         ];
-        files.into_iter().filter(|(_, is_own)| !matches!(is_own, Ok(true))).map(|(path, _)| path).collect()
+        files
+            .into_iter()
+            .filter(|(_, is_own)| !matches!(is_own, Ok(true)))
+            .map(|(path, _)| path)
+            .collect()
     }
 
     /// Keeps the files that were here before the loop, and that it would overwrite or use up. Gives the old and
     /// the new path of each.
     pub fn keep_earlier_files(&self) -> Result<Vec<(PathBuf, PathBuf)>> {
         let mut kept = Vec::new();
-        for path in self.foreign_files().into_iter().chain([self.0.join(PROMPT), self.context()]) {
+        for path in self
+            .foreign_files()
+            .into_iter()
+            .chain([self.0.join(PROMPT), self.context()])
+        {
             if !path.is_file() {
                 continue;
             }
@@ -129,7 +152,12 @@ impl LoopDir {
 
     /// Removes what killed writers left, once the loop has ended. One that stays does no harm.
     pub fn sweep(&self) {
-        for entry in std::fs::read_dir(&self.0).into_iter().flatten().flatten().filter(store::is_temporary) {
+        for entry in std::fs::read_dir(&self.0)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(store::is_temporary)
+        {
             let _ = std::fs::remove_file(entry.path());
         }
     }

@@ -35,7 +35,9 @@ use crate::sys::file::DOCUMENT_LIMIT;
 
 /// Reads a file that only Ralph writes. It can be far larger than a document: a contract holds a whole PRD.
 fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    file::read_text(path, 32 * DOCUMENT_LIMIT)?.map(|text| parse_versioned(path, &text)).transpose()
+    file::read_text(path, 32 * DOCUMENT_LIMIT)?
+        .map(|text| parse_versioned(path, &text))
+        .transpose()
 }
 
 /// Parses a JSON object that has a `version`, and refuses one from a newer Ralph.
@@ -48,7 +50,8 @@ fn parse_versioned<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     if let Ok(Versioned { version }) = serde_json::from_str(text)
         && version > FORMAT_VERSION.into()
     {
-        let cause = format!("it has format {version}, from a newer Ralph; this one reads {FORMAT_VERSION}");
+        let cause =
+            format!("it has format {version}, from a newer Ralph; this one reads {FORMAT_VERSION}");
         return Err(Error::unreadable(path, cause));
     }
     serde_json::from_str(text).map_err(|cause| Error::unreadable(path, cause))
@@ -59,7 +62,11 @@ fn ensure_fits(path: &Path, document: &[u8]) -> Result<()> {
     if document.len() as u64 <= DOCUMENT_LIMIT {
         return Ok(());
     }
-    let message = format!("{} would be larger than {} MiB", path.display(), DOCUMENT_LIMIT / file::MIB);
+    let message = format!(
+        "{} would be larger than {} MiB",
+        path.display(),
+        DOCUMENT_LIMIT / file::MIB
+    );
     Err(Error::refused(message, "It was not written."))
 }
 
@@ -76,5 +83,8 @@ fn first_place(named: impl Fn(String) -> PathBuf, fits: impl Fn(&Path) -> bool) 
 
 /// Whether a file is one that is being written, or whose writer was killed.
 fn is_temporary(entry: &std::fs::DirEntry) -> bool {
-    entry.file_name().to_string_lossy().starts_with(file::TEMPORARY_PREFIX)
+    entry
+        .file_name()
+        .to_string_lossy()
+        .starts_with(file::TEMPORARY_PREFIX)
 }

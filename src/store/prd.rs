@@ -17,7 +17,10 @@ const PLANS: [&str; 2] = ["IMPLEMENTATION_PLAN.md", "fix_plan.md"];
 impl Project {
     /// The project's prd.json: Ralph's own, or one where other tools keep it. It need not exist.
     pub fn prd(&self) -> PathBuf {
-        self.prd_places().into_iter().find(|path| path.exists()).unwrap_or_else(|| self.ralph_dir.join(PRD))
+        self.prd_places()
+            .into_iter()
+            .find(|path| path.exists())
+            .unwrap_or_else(|| self.ralph_dir.join(PRD))
     }
 
     fn prd_places(&self) -> [PathBuf; 4] {
@@ -36,7 +39,13 @@ impl Project {
             .prd_places()
             .into_iter()
             .filter(|prd| prd.exists())
-            .flat_map(|prd| [prd.with_file_name(PROGRESS), prd.with_file_name("archive"), prd]);
+            .flat_map(|prd| {
+                [
+                    prd.with_file_name(PROGRESS),
+                    prd.with_file_name("archive"),
+                    prd,
+                ]
+            });
         beside_prd
             .chain([self.plan()])
             .chain(Mode::ALL.into_iter().filter_map(|mode| self.prompt(mode)))
@@ -44,9 +53,12 @@ impl Project {
     }
 
     pub fn plan(&self) -> PathBuf {
-        let mut places =
-            PLANS.iter().flat_map(|name| [self.root.join(name), self.root.join(".ralph").join(name)]);
-        places.find(|path| path.exists()).unwrap_or_else(|| self.root.join(PLANS[0]))
+        let mut places = PLANS
+            .iter()
+            .flat_map(|name| [self.root.join(name), self.root.join(".ralph").join(name)]);
+        places
+            .find(|path| path.exists())
+            .unwrap_or_else(|| self.root.join(PLANS[0]))
     }
 
     /// Where `/prd` writes.
@@ -62,7 +74,11 @@ impl LockedStore<'_> {
         let edited = text::edit(&fs_err::read(path)?, |text| {
             json::reopen(text, keys).map_err(|problem| problem.to_string())
         });
-        Ok(file::write(path, &edited.map_err(|cause| Error::unreadable(path, cause))?, Survives::PowerLoss)?)
+        Ok(file::write(
+            path,
+            &edited.map_err(|cause| Error::unreadable(path, cause))?,
+            Survives::PowerLoss,
+        )?)
     }
 
     /// Replaces a PRD with another version of itself. With `keep`, the old one stays beside it, as the result says.
@@ -80,15 +96,29 @@ impl LockedStore<'_> {
     }
 
     /// Puts another feature's PRD in place of this one, which goes to `archive/NAME/` with its progress.txt.
-    pub fn replace_prd(&self, path: &Path, text: &str, progress: &Path, name: &str) -> Result<PathBuf> {
+    pub fn replace_prd(
+        &self,
+        path: &Path,
+        text: &str,
+        progress: &Path,
+        name: &str,
+    ) -> Result<PathBuf> {
         ensure_fits(path, text.as_bytes())?;
-        let (old, progress_name) = (fs_err::read(path)?, progress.file_name().unwrap_or_default());
+        let (old, progress_name) = (
+            fs_err::read(path)?,
+            progress.file_name().unwrap_or_default(),
+        );
         let fits = |folder: &Path| {
             let has_room = !(progress.exists() && folder.join(progress_name).exists());
             has_room && (is_empty(folder) || holds(&folder.join(PRD), &old))
         };
-        let folder =
-            first_place(|number| path.with_file_name("archive").join(format!("{name}{number}")), fits);
+        let folder = first_place(
+            |number| {
+                path.with_file_name("archive")
+                    .join(format!("{name}{number}"))
+            },
+            fits,
+        );
         fs_err::create_dir_all(&folder)?;
         // A copy, so that there is a PRD in place at every moment.
         file::write(&folder.join(PRD), &old, Survives::PowerLoss)?;

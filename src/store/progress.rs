@@ -11,19 +11,24 @@ use crate::sys::{file, text};
 /// The section that agents keep for what holds everywhere. It is at the top, so only that is read.
 pub fn patterns(path: &Path) -> String {
     const LONGEST: usize = 4000;
-    let head = open(path).and_then(|mut it| file::read_at(&mut it, 0, 64 * 1024).ok()).unwrap_or_default();
+    let head = open(path)
+        .and_then(|mut it| file::read_at(&mut it, 0, 64 * 1024).ok())
+        .unwrap_or_default();
     let text = text::decode_appended(&head);
     let section = text
         .lines()
         .skip_while(|line| !(line.starts_with('#') && line.to_lowercase().contains("patterns")))
         .skip(1);
-    let lines: Vec<&str> =
-        section.take_while(|line| !line.starts_with("## ") && !line.starts_with("---")).collect();
+    let lines: Vec<&str> = section
+        .take_while(|line| !line.starts_with("## ") && !line.starts_with("---"))
+        .collect();
     lines.join("\n").trim().chars().take(LONGEST).collect()
 }
 
 fn open(path: &Path) -> Option<std::fs::File> {
-    path.is_file().then(|| std::fs::File::open(path).ok()).flatten()
+    path.is_file()
+        .then(|| std::fs::File::open(path).ok())
+        .flatten()
 }
 
 /// The last few entries, oldest first, whoever wrote them.
@@ -37,21 +42,43 @@ pub fn latest(path: &Path) -> Vec<String> {
         let head = file::read_at(&mut file, 0, 4).ok()?;
         let tail = file::read_at(&mut file, start, 2 * REACH).ok()?;
         let newline = text::encode_like(&head, "\n");
-        let whole = if start == 0 { 0 } else { memchr::memmem::find(&tail, &newline)? };
+        let whole = if start == 0 {
+            0
+        } else {
+            memchr::memmem::find(&tail, &newline)?
+        };
         Some(text::decode_appended(&tail[whole..]))
     };
     let text = format!("\n{}", open(path).and_then(read).unwrap_or_default());
-    let is_entry =
-        |section: &&str| !section.lines().next().unwrap_or_default().to_lowercase().contains("patterns");
-    let shorten = |section: &str| {
-        format!("## {}", section.trim_end_matches(['\n', '-'])).chars().take(LONGEST).collect()
+    let is_entry = |section: &&str| {
+        !section
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .to_lowercase()
+            .contains("patterns")
     };
-    let mut entries: Vec<String> = text.split("\n## ").skip(1).filter(is_entry).map(shorten).collect();
+    let shorten = |section: &str| {
+        format!("## {}", section.trim_end_matches(['\n', '-']))
+            .chars()
+            .take(LONGEST)
+            .collect()
+    };
+    let mut entries: Vec<String> = text
+        .split("\n## ")
+        .skip(1)
+        .filter(is_entry)
+        .map(shorten)
+        .collect();
     entries.split_off(entries.len().saturating_sub(ENTRIES))
 }
 
 pub fn append(path: &Path, event: &Event) -> Result<()> {
-    let mut file = fs_err::OpenOptions::new().read(true).append(true).create(true).open(path)?;
+    let mut file = fs_err::OpenOptions::new()
+        .read(true)
+        .append(true)
+        .create(true)
+        .open(path)?;
     let length = file.metadata()?.len();
     let head = file::read_at(&mut file, 0, 4)?;
     let written = entry(event);
@@ -93,13 +120,29 @@ fn as_windows_1252(file: &mut fs_err::File, length: u64, entry: &str) -> Result<
 
 fn entry(event: &Event) -> String {
     let action = event.action.as_deref().filter(|action| !action.is_empty());
-    let outcome = if event.status == Status::Running { "incomplete" } else { event.status.label() };
+    let outcome = if event.status == Status::Running {
+        "incomplete"
+    } else {
+        event.status.label()
+    };
     let mut lines = vec![
-        format!("## {} - Iteration {}", event.timestamp.format("%Y-%m-%d %H:%M"), event.iteration),
+        format!(
+            "## {} - Iteration {}",
+            event.timestamp.format("%Y-%m-%d %H:%M"),
+            event.iteration
+        ),
         format!("**Task:** {} (loop {})", event.task, event.loop_id),
-        format!("**Action:** {}", action.unwrap_or("The agent gave no final message.")),
+        format!(
+            "**Action:** {}",
+            action.unwrap_or("The agent gave no final message.")
+        ),
         format!("**Result:** {} ({outcome})", event.reason),
     ];
-    lines.extend(event.learning.iter().map(|learning| format!("**Learning:** {learning}")));
+    lines.extend(
+        event
+            .learning
+            .iter()
+            .map(|learning| format!("**Learning:** {learning}")),
+    );
     lines.join("\n") + "\n"
 }

@@ -14,8 +14,17 @@ use crate::text::words;
 const RALPH: &str = "Ralph";
 pub const PROGRESS: &str = "progress.txt";
 /// What Ralph keeps in its folder, beside each loop's files.
-const OWN: [&str; 9] =
-    [".gitignore", ".lock", "loops", "board", FOLDER, "archive", PROGRESS, links::FILE, config::FILE];
+const OWN: [&str; 9] = [
+    ".gitignore",
+    ".lock",
+    "loops",
+    "board",
+    FOLDER,
+    "archive",
+    PROGRESS,
+    links::FILE,
+    config::FILE,
+];
 
 /// Where the search begins.
 #[derive(Clone, Debug)]
@@ -53,7 +62,8 @@ pub struct Project {
 
 impl PartialEq for Project {
     fn eq(&self, other: &Self) -> bool {
-        (&self.root, &self.ralph_dir, &self.checkout) == (&other.root, &other.ralph_dir, &other.checkout)
+        (&self.root, &self.ralph_dir, &self.checkout)
+            == (&other.root, &other.ralph_dir, &other.checkout)
     }
 }
 
@@ -79,9 +89,18 @@ impl Project {
         let homes = found.map(|(_, homes)| homes).unwrap_or_default();
         let (dir, rivals) = match given.map(Path::to_owned).or_else(|| env::path("RALPH_DIR")) {
             Some(dir) => (file::resolve(&origin.join(dir)), Vec::new()),
-            None => (homes.first().map_or(project, PathBuf::as_path).join(RALPH), homes),
+            None => (
+                homes.first().map_or(project, PathBuf::as_path).join(RALPH),
+                homes,
+            ),
         };
-        Self { root: project.to_owned(), ralph_dir: dir, checkout: None, rivals, known_vault: None }
+        Self {
+            root: project.to_owned(),
+            ralph_dir: dir,
+            checkout: None,
+            rivals,
+            known_vault: None,
+        }
     }
 
     /// The project's folder in the main checkout.
@@ -116,24 +135,41 @@ impl Project {
         }
         let names: Vec<String> = self.rivals.iter().map(|vault| self.show(vault)).collect();
         let hint = format!("Choose one, as in --ralph-dir \"{}/{RALPH}\".", names[0]);
-        Err(Error::usage(format!("there are several vaults here: {}", words::list(&names)), hint))
+        Err(Error::usage(
+            format!("there are several vaults here: {}", words::list(&names)),
+            hint,
+        ))
     }
 
     /// The folder that holds, or would hold, `Needs_Action` and Done.
     pub fn vault(&self) -> PathBuf {
-        self.known_vault.clone().unwrap_or_else(|| self.find_vault()).0
+        self.known_vault
+            .clone()
+            .unwrap_or_else(|| self.find_vault())
+            .0
     }
 
     fn find_vault(&self) -> (PathBuf, bool) {
         let parent = self.ralph_dir.parent().unwrap_or(&self.ralph_dir);
-        let beside =
-            [parent, self.checkout()].into_iter().find(|folder| is_vault(folder)).map(Path::to_owned);
-        let found = beside.or_else(|| vaults_in(self.checkout()).into_iter().find(|folder| is_vault(folder)));
+        let beside = [parent, self.checkout()]
+            .into_iter()
+            .find(|folder| is_vault(folder))
+            .map(Path::to_owned);
+        let found = beside.or_else(|| {
+            vaults_in(self.checkout())
+                .into_iter()
+                .find(|folder| is_vault(folder))
+        });
         found.map_or_else(|| (parent.to_owned(), false), |vault| (vault, true))
     }
 
     pub fn logs(&self) -> PathBuf {
-        if self.has_vault() { self.vault() } else { self.ralph_dir.clone() }.join("Logs")
+        if self.has_vault() {
+            self.vault()
+        } else {
+            self.ralph_dir.clone()
+        }
+        .join("Logs")
     }
 
     /// Other tools keep progress.txt beside their PRD, and then so does Ralph.
@@ -162,16 +198,24 @@ impl Project {
 
     /// Every folder that may hold a loop, the main one first.
     pub fn loop_dirs(&self) -> Vec<LoopDir> {
-        let further = subfolders(&self.further_loops()).into_iter().map(LoopDir::new);
+        let further = subfolders(&self.further_loops())
+            .into_iter()
+            .map(LoopDir::new);
         std::iter::once(self.main_dir()).chain(further).collect()
     }
 
     /// The folders of the loops that have ended and been moved out of the way.
     pub fn archived_dirs(&self) -> Vec<LoopDir> {
         let is_loops = |folder: &PathBuf| {
-            folder.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"loop-"))
+            folder
+                .file_name()
+                .is_some_and(|it| it.as_encoded_bytes().starts_with(b"loop-"))
         };
-        subfolders(&self.ralph_dir.join("archive")).into_iter().filter(is_loops).map(LoopDir::new).collect()
+        subfolders(&self.ralph_dir.join("archive"))
+            .into_iter()
+            .filter(is_loops)
+            .map(LoopDir::new)
+            .collect()
     }
 
     /// The archived loops whose ids start with these characters, the latest last.
@@ -180,7 +224,8 @@ impl Project {
         const BEFORE_ID: usize = "loop-YYYY-MM-DD-".len();
         let fits = |dir: &LoopDir| {
             let name = dir.path().file_name().unwrap_or_default().to_string_lossy();
-            name.get(BEFORE_ID..).is_some_and(|rest| rest.starts_with(id))
+            name.get(BEFORE_ID..)
+                .is_some_and(|rest| rest.starts_with(id))
         };
         self.archived_dirs().into_iter().filter(fits).collect()
     }
@@ -192,33 +237,49 @@ impl Project {
 
     /// Tells Ralph's own files, which never count as progress. Nor do the logs that a vault's watchers write.
     pub fn own_files(&self) -> impl Fn(&Path) -> bool {
-        let (logs, name_of) =
-            (self.logs(), |path: &Path| path.file_name().unwrap_or_default().as_encoded_bytes().to_vec());
-        let signs = [name_of(&logs), name_of(&self.ralph_dir), file::TEMPORARY_PREFIX.into()];
+        let (logs, name_of) = (self.logs(), |path: &Path| {
+            path.file_name()
+                .unwrap_or_default()
+                .as_encoded_bytes()
+                .to_vec()
+        });
+        let signs = [
+            name_of(&logs),
+            name_of(&self.ralph_dir),
+            file::TEMPORARY_PREFIX.into(),
+        ];
         let signs = signs.map(|sign| memchr::memmem::Finder::new(&sign).into_owned());
         move |path| {
-            let starts =
-                |name: &std::ffi::OsStr, start: &str| name.as_encoded_bytes().starts_with(start.as_bytes());
+            let starts = |name: &std::ffi::OsStr, start: &str| {
+                name.as_encoded_bytes().starts_with(start.as_bytes())
+            };
             let top = || path.strip_prefix(&self.ralph_dir).ok()?.iter().next();
             // Most paths have none of these names in them, and need not be taken apart.
-            signs.iter().any(|sign| sign.find(path.as_os_str().as_encoded_bytes()).is_some())
+            signs
+                .iter()
+                .any(|sign| sign.find(path.as_os_str().as_encoded_bytes()).is_some())
                 && (starts(path.file_name().unwrap_or_default(), file::TEMPORARY_PREFIX)
                     || path.starts_with(&logs)
-                    || top()
-                        .is_some_and(|top| OWN.iter().chain(&loop_dir::FILES).any(|own| starts(top, own))))
+                    || top().is_some_and(|top| {
+                        OWN.iter()
+                            .chain(&loop_dir::FILES)
+                            .any(|own| starts(top, own))
+                    }))
         }
     }
 
     pub fn has_vault(&self) -> bool {
-        self.known_vault.as_ref().map_or_else(|| self.find_vault().1, |(_, is_there)| *is_there)
+        self.known_vault
+            .as_ref()
+            .map_or_else(|| self.find_vault().1, |(_, is_there)| *is_there)
     }
 }
 
 /// The folders to look in, nearest first, and the repository's root if they lead to one.
 fn levels(origin: &Path) -> (Vec<&Path>, Option<&Path>) {
     // These hold many unrelated projects, so a Ralph folder in one of them belongs to none.
-    let shared =
-        [std::env::home_dir(), Some(std::env::temp_dir())].map(|it| it.as_deref().map(file::resolve));
+    let shared = [std::env::home_dir(), Some(std::env::temp_dir())]
+        .map(|it| it.as_deref().map(file::resolve));
     let mut levels = Vec::new();
     for level in origin.ancestors() {
         let is_shared = level.parent().is_none() || shared.iter().flatten().any(|it| it == level);

@@ -11,7 +11,12 @@ const CHUNK: u64 = 16 * 1024;
 
 /// Looks from the end of the file back to the last record of the same loop, which has `mark` in it. Other
 /// loops may have written any amount since.
-pub fn is_in(file: &mut (impl Read + Seek), length: u64, record: &[u8], mark: &[u8]) -> io::Result<bool> {
+pub fn is_in(
+    file: &mut (impl Read + Seek),
+    length: u64,
+    record: &[u8],
+    mark: &[u8],
+) -> io::Result<bool> {
     let mut end = length;
     while end > 0 {
         let start = end.saturating_sub(CHUNK);
@@ -34,7 +39,13 @@ mod tests {
     use super::*;
 
     fn holds(text: &str) -> bool {
-        is_in(&mut io::Cursor::new(text), text.len() as u64, b"2 of loop a: done", b"loop a").unwrap()
+        is_in(
+            &mut io::Cursor::new(text),
+            text.len() as u64,
+            b"2 of loop a: done",
+            b"loop a",
+        )
+        .unwrap()
     }
 
     #[test]

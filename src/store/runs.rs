@@ -57,7 +57,11 @@ impl RunFolder {
             make_unlisted(self.0.parent().unwrap_or(&self.0))?;
             fs_err::create_dir_all(&self.0)?;
         }
-        Ok(fs_err::OpenOptions::new().read(true).append(true).create(true).open(path)?)
+        Ok(fs_err::OpenOptions::new()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(path)?)
     }
 }
 
@@ -70,7 +74,10 @@ impl Project {
     /// The project's own prompt for planning or building.
     pub fn prompt(&self, mode: Mode) -> Option<PathBuf> {
         let folders = [self.playbook(), self.root.clone()];
-        folders.into_iter().map(|folder| folder.join(mode.prompt_file())).find(|path| path.exists())
+        folders
+            .into_iter()
+            .map(|folder| folder.join(mode.prompt_file()))
+            .find(|path| path.exists())
     }
 
     pub fn stop_file(&self) -> PathBuf {

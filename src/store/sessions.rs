@@ -61,8 +61,15 @@ fn folder() -> Result<PathBuf> {
 }
 
 pub fn path(session: &str) -> Result<PathBuf> {
-    let plain = session.len() <= 64 && session.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    let name = if plain { session.to_owned() } else { words::digest(session.as_bytes()) };
+    let plain = session.len() <= 64
+        && session
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let name = if plain {
+        session.to_owned()
+    } else {
+        words::digest(session.as_bytes())
+    };
     Ok(folder()?.join(name + ".json"))
 }
 
@@ -74,7 +81,11 @@ pub fn side_file(session: &str, kind: &str) -> Result<PathBuf> {
 
 /// A note that cannot be read counts as empty: the state names its owner too.
 pub fn read(session: &str) -> SessionNote {
-    path(session).and_then(|path| file::read_json(&path)).ok().flatten().unwrap_or_default()
+    path(session)
+        .and_then(|path| file::read_json(&path))
+        .ok()
+        .flatten()
+        .unwrap_or_default()
 }
 
 pub fn update<T>(session: &str, change: impl FnOnce(&mut SessionNote) -> T) -> Result<T> {

@@ -19,14 +19,21 @@ pub struct StopGate {
 
 impl StopGate {
     pub fn take(session: &str, stop: &str) -> Result<Self> {
-        Ok(Self { lock: Lock::take_eventually(&sessions::side_file(session, STOP)?)?, stop: stop.to_owned() })
+        Ok(Self {
+            lock: Lock::take_eventually(&sessions::side_file(session, STOP)?)?,
+            stop: stop.to_owned(),
+        })
     }
 }
 
 impl Drop for StopGate {
     fn drop(&mut self) {
         // Without this the waiter only takes longer to look at the state.
-        let _ = self.lock.0.rewind().and_then(|()| self.lock.0.write_all(self.stop.as_bytes()));
+        let _ = self
+            .lock
+            .0
+            .rewind()
+            .and_then(|()| self.lock.0.write_all(self.stop.as_bytes()));
     }
 }
 
@@ -42,7 +49,10 @@ pub fn has_passed(session: &str, stop: &str) -> Result<bool> {
 
 /// Makes this process the session's one waiter, unless another is and stays so for all of `patience`.
 pub fn become_waiter(session: &str, patience: Duration) -> Result<Option<Lock>> {
-    Ok(Lock::try_take(&sessions::side_file(session, WAITER)?, patience)?)
+    Ok(Lock::try_take(
+        &sessions::side_file(session, WAITER)?,
+        patience,
+    )?)
 }
 
 pub fn has_waiter(session: &str) -> bool {

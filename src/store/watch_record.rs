@@ -37,15 +37,24 @@ impl WatchLock {
     pub fn take(project: &Project) -> Result<Option<Self>> {
         let folder = project.ralph_dir.join(runs::FOLDER);
         runs::make_unlisted(&folder)?;
-        let is_used = ["watch.lock", "watch.json"].iter().any(|name| folder.join(name).exists());
+        let is_used = ["watch.lock", "watch.json"]
+            .iter()
+            .any(|name| folder.join(name).exists());
         // A watcher that was killed as it started an agent leaves the lock with that child for a moment.
         let lock = Lock::try_take(&folder.join("watch.lock"), Duration::from_secs(2))?;
-        Ok(lock.map(|lock| Self { path: folder.join("watch.json"), is_used, _lock: lock }))
+        Ok(lock.map(|lock| Self {
+            path: folder.join("watch.json"),
+            is_used,
+            _lock: lock,
+        }))
     }
 
     pub fn read(&self) -> Result<WatchRecord> {
         let stored = store::read_versioned(&self.path)?.unwrap_or_default();
-        Ok(WatchRecord { version: FORMAT_VERSION, ..stored })
+        Ok(WatchRecord {
+            version: FORMAT_VERSION,
+            ..stored
+        })
     }
 
     pub fn write(&self, watched: &WatchRecord) -> Result<()> {

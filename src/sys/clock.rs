@@ -36,9 +36,14 @@ fn read() -> (Instant, Duration) {
             }
         };
         std::thread::Builder::new().spawn(keep_beating).ok()?;
-        Some(Mutex::new(Pulse { latest: Instant::now(), stopped: Duration::ZERO }))
+        Some(Mutex::new(Pulse {
+            latest: Instant::now(),
+            stopped: Duration::ZERO,
+        }))
     };
-    let Some(pulse) = PULSE.get_or_init(start) else { return (Instant::now(), Duration::ZERO) };
+    let Some(pulse) = PULSE.get_or_init(start) else {
+        return (Instant::now(), Duration::ZERO);
+    };
     let mut pulse = pulse.lock().unwrap_or_else(PoisonError::into_inner);
     // After a stop, the caller may wake before the thread does.
     pulse.beat(Instant::now());
@@ -54,7 +59,11 @@ pub struct Stopwatch {
 impl Stopwatch {
     pub fn start() -> Self {
         let (began, stopped_before) = read();
-        Self { began, stopped_before, asleep_before: platform::time_asleep() }
+        Self {
+            began,
+            stopped_before,
+            asleep_before: platform::time_asleep(),
+        }
     }
 
     /// The time in which this process could run.
@@ -68,7 +77,11 @@ impl Stopwatch {
         let stopped = read().1.saturating_sub(self.stopped_before);
         let asleep = platform::time_asleep().saturating_sub(self.asleep_before);
         // Only on Windows does `Instant` go on during sleep, so that sleep is among the gaps.
-        if cfg!(windows) { stopped.max(asleep) } else { stopped + asleep }
+        if cfg!(windows) {
+            stopped.max(asleep)
+        } else {
+            stopped + asleep
+        }
     }
 }
 
@@ -83,7 +96,10 @@ mod tests {
     #[test]
     fn only_a_long_gap_between_beats_is_a_stop() {
         let began = Instant::now();
-        let mut pulse = Pulse { latest: began, stopped: Duration::ZERO };
+        let mut pulse = Pulse {
+            latest: began,
+            stopped: Duration::ZERO,
+        };
         for millis in [100, 600, 5700, 5800, 7900] {
             pulse.beat(began + Duration::from_millis(millis));
         }

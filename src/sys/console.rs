@@ -22,7 +22,9 @@ pub fn piped() -> Vec<u8> {
             sender.send(bytes)
         });
     }
-    receiver.recv_timeout(std::time::Duration::from_millis(100)).unwrap_or_default()
+    receiver
+        .recv_timeout(std::time::Duration::from_millis(100))
+        .unwrap_or_default()
 }
 
 /// A line that stays below the output and is drawn again, where stdout is a terminal.
@@ -30,11 +32,15 @@ pub struct Footer(Option<indicatif::ProgressBar>);
 
 impl Footer {
     pub fn new(is_wanted: bool) -> Self {
-        let can_draw =
-            std::io::stdout().is_terminal() && env::parsed::<String>("TERM").as_deref() != Some("dumb");
+        let can_draw = std::io::stdout().is_terminal()
+            && env::parsed::<String>("TERM").as_deref() != Some("dumb");
         Self((is_wanted && can_draw).then(|| {
-            let bar = indicatif::ProgressBar::with_draw_target(None, indicatif::ProgressDrawTarget::stdout());
-            let style = indicatif::ProgressStyle::with_template("{spinner:.magenta} {wide_msg:.dim}");
+            let bar = indicatif::ProgressBar::with_draw_target(
+                None,
+                indicatif::ProgressDrawTarget::stdout(),
+            );
+            let style =
+                indicatif::ProgressStyle::with_template("{spinner:.magenta} {wide_msg:.dim}");
             bar.with_style(style.expect("the template is valid"))
                 .with_finish(indicatif::ProgressFinish::AndClear)
         }))
@@ -61,11 +67,17 @@ impl Footer {
     }
 
     pub fn clear(&self) {
-        self.0.iter().for_each(indicatif::ProgressBar::finish_and_clear);
+        self.0
+            .iter()
+            .for_each(indicatif::ProgressBar::finish_and_clear);
     }
 
     pub fn above(&self, text: &str) {
-        match self.0.as_ref().filter(|bar| !bar.message().is_empty() && !bar.is_finished()) {
+        match self
+            .0
+            .as_ref()
+            .filter(|bar| !bar.message().is_empty() && !bar.is_finished())
+        {
             Some(bar) => bar.suspend(|| out(text)),
             None => out(text),
         }

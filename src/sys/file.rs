@@ -47,28 +47,42 @@ fn cannot(deed: std::fmt::Arguments) -> impl FnOnce(io::Error) -> io::Error {
 /// Turns "there is no such file" into `None`.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
         other => other.map(Some),
     }
 }
 
 /// Reads a text file of at most `limit` bytes, if it exists.
 pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
-    let Some(metadata) = if_present(fs_err::metadata(path))? else { return Ok(None) };
+    let Some(metadata) = if_present(fs_err::metadata(path))? else {
+        return Ok(None);
+    };
     // Opening a pipe would hang the hook, and a device may never end.
     if !metadata.is_file() {
         return Err(Error::unreadable(path, "it is not a regular file"));
     }
     if metadata.len() > limit {
-        return Err(Error::unreadable(path, format!("it is larger than {} MiB", limit / MIB)));
+        return Err(Error::unreadable(
+            path,
+            format!("it is larger than {} MiB", limit / MIB),
+        ));
     }
-    let read = patiently(|| std::fs::read(path)).map_err(cannot(format_args!("read {}", path.display())));
-    let Some(bytes) = if_present(read)? else { return Ok(None) };
-    text::decode(&bytes).map(Some).map_err(|cause| Error::unreadable(path, cause))
+    let read =
+        patiently(|| std::fs::read(path)).map_err(cannot(format_args!("read {}", path.display())));
+    let Some(bytes) = if_present(read)? else {
+        return Ok(None);
+    };
+    text::decode(&bytes)
+        .map(Some)
+        .map_err(|cause| Error::unreadable(path, cause))
 }
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let Some(text) = read_text(path, DOCUMENT_LIMIT)? else { return Ok(None) };
+    let Some(text) = read_text(path, DOCUMENT_LIMIT)? else {
+        return Ok(None);
+    };
     serde_json::from_str(&text).map_err(|cause| Error::unreadable(path, cause))
 }
 
@@ -94,9 +108,15 @@ pub fn write(path: &Path, bytes: &[u8], survives: Survives) -> io::Result<()> {
     let target = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let replace = || -> io::Result<()> {
         let folder = target.parent().unwrap_or(Path::new("."));
-        let mut file = tempfile::Builder::new()
-            .prefix(TEMPORARY_PREFIX)
-            .make_in(folder, |name| std::fs::OpenOptions::new().write(true).create_new(true).open(name))?;
+        let mut file =
+            tempfile::Builder::new()
+                .prefix(TEMPORARY_PREFIX)
+                .make_in(folder, |name| {
+                    std::fs::OpenOptions::new()
+                        .write(true)
+                        .create_new(true)
+                        .open(name)
+                })?;
         if let Ok(old) = std::fs::metadata(&target) {
             file.as_file().set_permissions(old.permissions())?;
         }
@@ -117,7 +137,11 @@ pub fn write(path: &Path, bytes: &[u8], survives: Survives) -> io::Result<()> {
     replace().map_err(cannot(format_args!("write {}", path.display())))
 }
 
-pub fn write_json(path: &Path, value: &(impl Serialize + ?Sized), survives: Survives) -> io::Result<()> {
+pub fn write_json(
+    path: &Path,
+    value: &(impl Serialize + ?Sized),
+    survives: Survives,
+) -> io::Result<()> {
     let mut bytes = serde_json::to_vec_pretty(value)?;
     bytes.push(b'\n');
     write(path, &bytes, survives)
@@ -131,7 +155,11 @@ pub fn unused(path: &Path) -> PathBuf {
         number += 1;
         let mut name = path.file_stem().unwrap_or_default().to_owned();
         name.push(format!("-{number}"));
-        name.extend(path.extension().into_iter().flat_map(|extension| [".".as_ref(), extension]));
+        name.extend(
+            path.extension()
+                .into_iter()
+                .flat_map(|extension| [".".as_ref(), extension]),
+        );
         candidate.set_file_name(name);
     }
     candidate
@@ -162,26 +190,38 @@ pub fn resolve(path: &Path) -> PathBuf {
 
 /// A value that changes when the file is rewritten or another takes its place.
 pub fn stamp(metadata: &std::fs::Metadata) -> String {
-    format!("{}:{}:{}", platform::file_id(metadata), metadata.len(), metadata.modified().map_or(0, nanos))
+    format!(
+        "{}:{}:{}",
+        platform::file_id(metadata),
+        metadata.len(),
+        metadata.modified().map_or(0, nanos)
+    )
 }
 
 /// The stamp of what is at `path`, or an empty one.
 pub fn stamp_of(path: &Path) -> String {
-    path.metadata().map(|metadata| stamp(&metadata)).unwrap_or_default()
+    path.metadata()
+        .map(|metadata| stamp(&metadata))
+        .unwrap_or_default()
 }
 
 pub fn nanos(moment: std::time::SystemTime) -> u128 {
-    moment.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos()
+    moment
+        .duration_since(std::time::UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_nanos()
 }
 
 /// A path as someone in `base` would write it.
 pub fn shown(path: &Path, base: &Path) -> String {
     // The usual case, without the cost of taking both paths apart.
-    let plain =
-        path.to_str().zip(base.to_str()).and_then(|(path, base)| path.strip_prefix(base)?.strip_prefix('/'));
-    if let Some(inside) = plain
-        .filter(|it| cfg!(unix) && !it.is_empty() && !it.starts_with(['/', '.']) && !it.ends_with(['/', '.']))
-    {
+    let plain = path
+        .to_str()
+        .zip(base.to_str())
+        .and_then(|(path, base)| path.strip_prefix(base)?.strip_prefix('/'));
+    if let Some(inside) = plain.filter(|it| {
+        cfg!(unix) && !it.is_empty() && !it.starts_with(['/', '.']) && !it.ends_with(['/', '.'])
+    }) {
         return inside.to_owned();
     }
     match path.strip_prefix(base) {

@@ -37,7 +37,10 @@ pub fn hold_on_ctrl_z() {
         platform::on_ctrl_z(|stop_self| {
             // The lock keeps a new job from starting meanwhile.
             let running = lock(&RUNNING);
-            let stop = |Running { leader, mark: (name, value) }: &Running| {
+            let stop = |Running {
+                            leader,
+                            mark: (name, value),
+                        }: &Running| {
                 let others = || [platform::strays(*leader), platform::marked(name, value)].concat();
                 (*leader, platform::hold(*leader, &others))
             };
@@ -59,7 +62,10 @@ impl Job {
         command.env(name, value);
         let mut running = lock(&RUNNING);
         let child = platform::spawn_group(command)?;
-        running.push(Running { leader: child.id(), mark: (name, value.to_owned()) });
+        running.push(Running {
+            leader: child.id(),
+            mark: (name, value.to_owned()),
+        });
         Ok(Self(child))
     }
 
@@ -88,9 +94,17 @@ pub fn end_marked(name: &str, value: &str) {
     let left = platform::marked(name, value);
     if !left.is_empty() {
         left.iter().copied().for_each(platform::ask_one_to_end);
-        within(GRACE, || left.iter().all(|&pid| platform::birth(pid).is_none()));
+        within(GRACE, || {
+            left.iter().all(|&pid| platform::birth(pid).is_none())
+        });
         // They may start others while they end.
-        within(GRACE, || platform::marked(name, value).into_iter().map(platform::kill).count() == 0);
+        within(GRACE, || {
+            platform::marked(name, value)
+                .into_iter()
+                .map(platform::kill)
+                .count()
+                == 0
+        });
     }
 }
 
@@ -103,7 +117,10 @@ pub fn side_by_side<A, B: Send>(main: impl FnOnce() -> A, side: impl Fn() -> B +
             first,
             thread.map_or_else(
                 |_| side(),
-                |it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                |it| {
+                    it.join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                },
             ),
         )
     })
@@ -137,7 +154,8 @@ pub fn run(
     kept: usize,
     wanted: &mut dyn FnMut() -> bool,
 ) -> io::Result<(Ending, Vec<u8>)> {
-    run_and_hear(command, timeout, kept, wanted, |(), _| ()).map(|(ending, tail, ())| (ending, tail))
+    run_and_hear(command, timeout, kept, wanted, |(), _| ())
+        .map(|(ending, tail, ())| (ending, tail))
 }
 
 /// The same, and shows all of the output to `hear`, piece by piece. Also gives the notes that `hear` took.
@@ -150,8 +168,15 @@ pub fn run_and_hear<Notes: Default + Send + 'static>(
 ) -> io::Result<(Ending, Vec<u8>, Notes)> {
     signal::catch();
     let (mut reader, writer) = io::pipe()?;
-    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-    let mark = format!("{}-{:x}", std::process::id(), file::nanos(std::time::SystemTime::now()));
+    command
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone()?)
+        .stderr(writer);
+    let mark = format!(
+        "{}-{:x}",
+        std::process::id(),
+        file::nanos(std::time::SystemTime::now())
+    );
     let mut job = Job::spawn(command, (MARK, &mark))?;
     let heard = Arc::new(Mutex::new((Vec::new(), Notes::default())));
     let shared = Arc::clone(&heard);

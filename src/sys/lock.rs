@@ -34,7 +34,12 @@ impl Lock {
 }
 
 fn open(path: &Path) -> io::Result<fs_err::File> {
-    fs_err::OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)
+    fs_err::OpenOptions::new()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(path)
 }
 
 /// Locks an open file until it is closed.

@@ -11,9 +11,16 @@ use crate::sys::{job, platform, signal};
 
 /// Runs a program to its end with `input` on stdin, and collects what it prints.
 pub fn capture(command: &mut Command, input: &[u8]) -> io::Result<Output> {
-    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let spawned = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn();
     let mut child = spawned.map_err(|cause| {
-        io::Error::new(cause.kind(), format!("cannot run {}: {cause}", command.get_program().display()))
+        io::Error::new(
+            cause.kind(),
+            format!("cannot run {}: {cause}", command.get_program().display()),
+        )
     })?;
     let stdin = child.stdin.take().filter(|_| !input.is_empty());
     // Fed from beside, as a program may fill its output before it has read all of its input.
@@ -36,12 +43,20 @@ pub enum Answer {
 }
 
 /// Runs a program that is usually quick, but may hang. A quick answer is not polled for, and `wanted` is not asked.
-pub fn ask(mut command: Command, deadline: Duration, wanted: &dyn Fn() -> bool) -> io::Result<Answer> {
+pub fn ask(
+    mut command: Command,
+    deadline: Duration,
+    wanted: &dyn Fn() -> bool,
+) -> io::Result<Answer> {
     /// Every program gets this long, also after a cancel.
     const QUICK: Duration = Duration::from_millis(500);
     const ASK_EVERY: Duration = Duration::from_millis(100);
     let (reader, writer) = io::pipe()?;
-    let mut child = command.stdin(Stdio::null()).stdout(writer).stderr(Stdio::null()).spawn()?;
+    let mut child = command
+        .stdin(Stdio::null())
+        .stdout(writer)
+        .stderr(Stdio::null())
+        .spawn()?;
     // The command holds the pipe's other end open.
     drop(command);
     let (sender, receiver) = mpsc::channel();
@@ -70,18 +85,28 @@ pub fn ask(mut command: Command, deadline: Duration, wanted: &dyn Fn() -> bool) 
         job::within(ASK_EVERY, || !matches!(child.try_wait(), Ok(None)));
         return Ok(Answer::GivenUp);
     };
-    Ok(if child.wait()?.success() { Answer::Printed(printed?) } else { Answer::Failed })
+    Ok(if child.wait()?.success() {
+        Answer::Printed(printed?)
+    } else {
+        Answer::Failed
+    })
 }
 
 /// Starts a program with a small `input` on stdin, and does not wait for it.
 pub fn launch(command: &mut Command, input: &[u8]) -> io::Result<()> {
     platform::detach(command);
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
     if let Some(mut stdin) = child.stdin.take() {
         let _ = stdin.write_all(input);
     }
     // A process that lives on must not collect dead children.
-    std::thread::Builder::new().spawn(move || child.wait()).map(drop)
+    std::thread::Builder::new()
+        .spawn(move || child.wait())
+        .map(drop)
 }
 
 #[cfg(all(test, unix))]
@@ -90,11 +115,25 @@ mod tests {
 
     #[test]
     fn a_program_that_hangs_is_given_up_on_at_the_deadline_or_when_it_is_not_wanted() {
-        let ask =
-            |line, seconds, wanted| ask(platform::shell(line), Duration::from_secs(seconds), &|| wanted);
-        assert!(matches!(ask("exec sleep 600", 1, true), Ok(Answer::GivenUp)));
-        assert!(matches!(ask("exec sleep 600", 600, false), Ok(Answer::GivenUp)));
-        assert!(matches!(ask("sleep 1; echo a", 600, true), Ok(Answer::Printed(bytes)) if bytes == b"a\n"));
-        assert!(matches!(ask("echo a; false", 600, true), Ok(Answer::Failed)));
+        let ask = |line, seconds, wanted| {
+            ask(platform::shell(line), Duration::from_secs(seconds), &|| {
+                wanted
+            })
+        };
+        assert!(matches!(
+            ask("exec sleep 600", 1, true),
+            Ok(Answer::GivenUp)
+        ));
+        assert!(matches!(
+            ask("exec sleep 600", 600, false),
+            Ok(Answer::GivenUp)
+        ));
+        assert!(
+            matches!(ask("sleep 1; echo a", 600, true), Ok(Answer::Printed(bytes)) if bytes == b"a\n")
+        );
+        assert!(matches!(
+            ask("echo a; false", 600, true),
+            Ok(Answer::Failed)
+        ));
     }
 }

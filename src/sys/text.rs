@@ -21,11 +21,25 @@ fn verbatim(bytes: &[u8]) -> Result<(Cow<'_, str>, &'static Encoding, usize), St
     let (text, damaged) = encoding.decode_without_bom_handling(body);
     if !damaged {
         Ok((text, encoding, mark))
-    } else if encoding == UTF_8 && mark == 0 && body.utf8_chunks().all(|chunk| chunk.valid().is_ascii()) {
-        Ok((WINDOWS_1252.decode_without_bom_handling(body).0, WINDOWS_1252, 0))
+    } else if encoding == UTF_8
+        && mark == 0
+        && body.utf8_chunks().all(|chunk| chunk.valid().is_ascii())
+    {
+        Ok((
+            WINDOWS_1252.decode_without_bom_handling(body).0,
+            WINDOWS_1252,
+            0,
+        ))
     } else {
-        let line = text.chars().take_while(|&c| c != char::REPLACEMENT_CHARACTER).filter(|&c| c == '\n');
-        Err(format!("invalid {} at line {}", encoding.name(), line.count() + 1))
+        let line = text
+            .chars()
+            .take_while(|&c| c != char::REPLACEMENT_CHARACTER)
+            .filter(|&c| c == '\n');
+        Err(format!(
+            "invalid {} at line {}",
+            encoding.name(),
+            line.count() + 1
+        ))
     }
 }
 
@@ -37,7 +51,11 @@ pub fn decode(bytes: &[u8]) -> Result<String, String> {
 
 fn with_line_feeds(text: Cow<str>) -> String {
     let ending = if text.contains('\n') { "\r\n" } else { "\r" };
-    if text.contains('\r') { text.replace(ending, "\n") } else { text.into_owned() }
+    if text.contains('\r') {
+        text.replace(ending, "\n")
+    } else {
+        text.into_owned()
+    }
 }
 
 /// Decodes a part of a file that several programs append to, each in its own encoding. Where `decode` refuses the
@@ -70,11 +88,18 @@ pub fn edit(
 ) -> Result<Vec<u8>, String> {
     let (text, encoding, mark) = verbatim(bytes)?;
     let width = |part: &str| {
-        if encoding == WINDOWS_1252 { part.chars().count() } else { encode_like(bytes, part).len() }
+        if encoding == WINDOWS_1252 {
+            part.chars().count()
+        } else {
+            encode_like(bytes, part).len()
+        }
     };
     // Where the decoded text has lost a CR.
-    let shortened: Vec<usize> =
-        text.match_indices("\r\n").enumerate().map(|(lost, (at, _))| at - lost).collect();
+    let shortened: Vec<usize> = text
+        .match_indices("\r\n")
+        .enumerate()
+        .map(|(lost, (at, _))| at - lost)
+        .collect();
     let as_saved = |offset: usize| offset + shortened.partition_point(|&at| at < offset);
     let (mut edited, mut read, mut at) = (bytes[..mark].to_vec(), 0, mark);
     for (range, replacement) in find(&decode(bytes)?)? {
@@ -91,8 +116,12 @@ pub fn edit(
 /// Encodes `text` so that it can be appended to the file that starts with `head`.
 pub fn encode_like(head: &[u8], text: &str) -> Vec<u8> {
     match sniff(head).0 {
-        encoding if encoding == UTF_16LE => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        encoding if encoding == UTF_16BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        encoding if encoding == UTF_16LE => {
+            text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+        }
+        encoding if encoding == UTF_16BE => {
+            text.encode_utf16().flat_map(u16::to_be_bytes).collect()
+        }
         _ => text.as_bytes().to_vec(),
     }
 }
@@ -100,12 +129,20 @@ pub fn encode_like(head: &[u8], text: &str) -> Vec<u8> {
 /// A program's output without its colours and other control codes. Of a line that was drawn over, the last
 /// version stays.
 pub fn plain(output: &str) -> String {
-    if !output.bytes().any(|c| c.is_ascii_control() && c != b'\n' && c != b'\t') && output.is_ascii() {
+    if !output
+        .bytes()
+        .any(|c| c.is_ascii_control() && c != b'\n' && c != b'\t')
+        && output.is_ascii()
+    {
         return output.to_owned();
     }
     let stripped = anstream::adapter::strip_str(output).to_string();
-    let lines =
-        stripped.split('\n').map(|line| line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default());
+    let lines = stripped.split('\n').map(|line| {
+        line.trim_end_matches('\r')
+            .rsplit('\r')
+            .next()
+            .unwrap_or_default()
+    });
     lines.collect::<Vec<_>>().join("\n")
 }
 
@@ -117,10 +154,19 @@ pub fn parse_js_json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> serde_json
             return Err(error);
         }
         // Whole pairs and escaped backslashes are matched first, so that they stay as they are.
-        let escapes = regex::Regex::new(r"(?i-u)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)");
-        let mended = escapes.expect("the pattern is valid").replace_all(&text, |found: &regex::Captures| {
-            if found.get(1).is_some() { "\\ufffd" } else { &found[0] }.to_owned()
-        });
+        let escapes =
+            regex::Regex::new(r"(?i-u)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)");
+        let mended =
+            escapes
+                .expect("the pattern is valid")
+                .replace_all(&text, |found: &regex::Captures| {
+                    if found.get(1).is_some() {
+                        "\\ufffd"
+                    } else {
+                        &found[0]
+                    }
+                    .to_owned()
+                });
         serde_json::from_str(&mended)
     })
 }
@@ -192,11 +238,17 @@ mod tests {
 
     #[test]
     fn output_loses_what_a_terminal_would_obey() {
-        assert_eq!(plain("\x1b[31mred\x1b[0m\x07\0\r\n10%\r99%\n"), "red\n99%\n");
+        assert_eq!(
+            plain("\x1b[31mred\x1b[0m\x07\0\r\n10%\r99%\n"),
+            "red\n99%\n"
+        );
     }
 
     #[test]
     fn damaged_utf8_is_refused_with_its_line() {
-        assert_eq!(decode(b"caf\xc3\xa9\n\xff").unwrap_err(), "invalid UTF-8 at line 2");
+        assert_eq!(
+            decode(b"caf\xc3\xa9\n\xff").unwrap_err(),
+            "invalid UTF-8 at line 2"
+        );
     }
 }

@@ -23,8 +23,8 @@ pub struct Simple {
 
 /// Words that only lead up to the program that runs.
 const LEADS: [&str; 17] = [
-    "if", "then", "else", "elif", "while", "until", "do", "!", "{", "time", "sudo", "env", "exec", "command",
-    "nohup", "nice", "export",
+    "if", "then", "else", "elif", "while", "until", "do", "!", "{", "time", "sudo", "env", "exec",
+    "command", "nohup", "nice", "export",
 ];
 
 impl Simple {
@@ -51,7 +51,9 @@ impl Simple {
 
     /// The variables that it sets.
     pub fn assignments(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.words[..self.words.len() - self.call().len()].iter().filter_map(|word| assignment(word))
+        self.words[..self.words.len() - self.call().len()]
+            .iter()
+            .filter_map(|word| assignment(word))
     }
 }
 
@@ -61,31 +63,51 @@ fn takes_a_value(lead: &str, option: &str) -> bool {
         (lead, option),
         ("nice", "-n" | "--adjustment")
             | ("env", "-u" | "--unset" | "-C" | "--chdir")
-            | ("sudo", "-u" | "--user" | "-g" | "--group" | "-D" | "--chdir" | "-p" | "--prompt")
+            | (
+                "sudo",
+                "-u" | "--user" | "-g" | "--group" | "-D" | "--chdir" | "-p" | "--prompt"
+            )
             | ("time", "-f" | "--format" | "-o" | "--output")
             | ("exec", "-a")
     )
 }
 
 fn assignment(word: &str) -> Option<(&str, &str)> {
-    word.split_once('=').filter(|(name, _)| !name.is_empty() && name.chars().all(is_name))
+    word.split_once('=')
+        .filter(|(name, _)| !name.is_empty() && name.chars().all(is_name))
 }
 
 /// A word that a POSIX shell, or fish, takes as it is.
 pub fn quote(word: &str) -> String {
     // Inside quotes, fish would take a backslash as an escape.
-    quoted(word, |c| if matches!(c, '\'' | '\\') { format!("'\\{c}'") } else { c.to_string() })
+    quoted(word, |c| {
+        if matches!(c, '\'' | '\\') {
+            format!("'\\{c}'")
+        } else {
+            c.to_string()
+        }
+    })
 }
 
 /// The same for PowerShell.
 #[cfg(feature = "board")]
 pub fn quote_for_powershell(word: &str) -> String {
-    quoted(word, |c| c.to_string().repeat(1 + usize::from(matches!(c, '\'' | '\u{2018}'..='\u{201b}'))))
+    quoted(word, |c| {
+        c.to_string()
+            .repeat(1 + usize::from(matches!(c, '\'' | '\u{2018}'..='\u{201b}')))
+    })
 }
 
 fn quoted(word: &str, escape: fn(char) -> String) -> String {
-    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.chars().map(escape).collect::<String>()) }
+    let is_plain = !word.is_empty()
+        && word
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+    if is_plain {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.chars().map(escape).collect::<String>())
+    }
 }
 
 pub fn is_name(c: char) -> bool {
@@ -153,13 +175,17 @@ impl Reader {
                     self.substitute(inside.collect());
                 }
                 _ if quoted => self.push(c),
-                '\'' => self.word.get_or_insert_default().extend(chars.take_while(|&c| c != '\'')),
+                '\'' => self
+                    .word
+                    .get_or_insert_default()
+                    .extend(chars.take_while(|&c| c != '\'')),
                 '#' if self.word.is_none() => while chars.next_if(|&c| c != '\n').is_some() {},
                 '>' | '<' => self.redirect(c, chars),
                 '&' if chars.peek() == Some(&'>') => self.end_word(),
                 ';' | '&' | '|' | '(' | ')' => {
                     self.end_command();
-                    self.depth = (self.depth + usize::from(c == '(')).saturating_sub(usize::from(c == ')'));
+                    self.depth =
+                        (self.depth + usize::from(c == '(')).saturating_sub(usize::from(c == ')'));
                 }
                 '\n' => {
                     self.end_command();
@@ -183,10 +209,13 @@ impl Reader {
     }
 
     fn redirect(&mut self, first: char, chars: &mut Peekable<Chars>) {
-        self.word.take_if(|word| word.chars().all(|c| c.is_ascii_digit()));
+        self.word
+            .take_if(|word| word.chars().all(|c| c.is_ascii_digit()));
         self.end_word();
         let mut operator = String::from(first);
-        operator.extend(std::iter::from_fn(|| chars.next_if(|c| "<>&|-".contains(*c))));
+        operator.extend(std::iter::from_fn(|| {
+            chars.next_if(|c| "<>&|-".contains(*c))
+        }));
         self.role = match operator.as_str() {
             "<<" | "<<-" => Role::Delimiter,
             ">" | ">>" | ">|" | "<>" => Role::Output,
@@ -208,7 +237,10 @@ impl Reader {
         self.end_word();
         self.role = Role::Word;
         if self.current != Simple::default() {
-            self.commands.push(Simple { depth: self.depth, ..std::mem::take(&mut self.current) });
+            self.commands.push(Simple {
+                depth: self.depth,
+                ..std::mem::take(&mut self.current)
+            });
         }
     }
 
@@ -235,7 +267,10 @@ mod tests {
     use crate::sys::platform;
 
     fn calls(line: &str) -> Vec<String> {
-        read(line).iter().map(|command| command.call().join("|")).collect()
+        read(line)
+            .iter()
+            .map(|command| command.call().join("|"))
+            .collect()
     }
 
     #[test]
@@ -244,12 +279,21 @@ mod tests {
             calls("CI=1 npm 'a b' \"c;d\" 2>&1 | tail && if x; then y; fi # z"),
             ["npm|a b|c;d", "tail", "x", "y", "fi"]
         );
-        assert_eq!(calls("echo \"$(ls (a))\" `pwd`"), ["echo|$|$", "pwd", "ls", "a"]);
+        assert_eq!(
+            calls("echo \"$(ls (a))\" `pwd`"),
+            ["echo|$|$", "pwd", "ls", "a"]
+        );
     }
 
     #[test]
     fn the_options_of_what_leads_up_to_a_program_are_not_the_program() {
-        for lead in ["nice -n 10", "env -i -u CI A=1", "sudo -E -u ci --", "time -p nice -5", "command -p"] {
+        for lead in [
+            "nice -n 10",
+            "env -i -u CI A=1",
+            "sudo -E -u ci --",
+            "time -p nice -5",
+            "command -p",
+        ] {
             assert_eq!(calls(&format!("{lead} make -j 2")), ["make|-j|2"], "{lead}");
         }
         assert_eq!(calls("command -v make; nice -n"), ["", ""]);
@@ -284,7 +328,9 @@ mod tests {
     #[test]
     fn a_shell_reads_a_quoted_word_back_as_it_was() {
         let awkward = "it's \"$(echo x)\" `echo y` \\' \\\\ ; é\n*";
-        let output = platform::shell(&format!("printf %s {}", quote(awkward))).output().unwrap();
+        let output = platform::shell(&format!("printf %s {}", quote(awkward)))
+            .output()
+            .unwrap();
         assert_eq!(String::from_utf8(output.stdout).unwrap(), awkward);
     }
 }

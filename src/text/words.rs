@@ -8,8 +8,12 @@ use unicode_normalization::UnicodeNormalization;
 
 /// Someone else's text on one line of at most `limit` characters, with nothing that a terminal obeys.
 pub fn one_line(text: &str, limit: usize) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    let mut characters = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
+    let words = text
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty());
+    let mut characters = words
+        .flat_map(|word| std::iter::once(' ').chain(word.chars()))
+        .skip(1);
     let mut line: String = characters.by_ref().take(limit).collect();
     if characters.next().is_some() {
         line.pop();
@@ -21,7 +25,11 @@ pub fn one_line(text: &str, limit: usize) -> String {
 /// "a, b, c and 4 more".
 pub fn list<S: AsRef<str>>(names: &[S]) -> String {
     const SHOWN: usize = 3;
-    let mut parts: Vec<String> = names.iter().take(SHOWN).map(|name| one_line(name.as_ref(), 120)).collect();
+    let mut parts: Vec<String> = names
+        .iter()
+        .take(SHOWN)
+        .map(|name| one_line(name.as_ref(), 120))
+        .collect();
     if names.len() > SHOWN {
         parts.push(format!("{} more", names.len() - SHOWN));
     }
@@ -33,25 +41,48 @@ pub fn list<S: AsRef<str>>(names: &[S]) -> String {
 
 /// "a is" or "a and b are".
 pub fn list_is<S: AsRef<str>>(names: &[S]) -> String {
-    format!("{} {}", list(names), if names.len() == 1 { "is" } else { "are" })
+    format!(
+        "{} {}",
+        list(names),
+        if names.len() == 1 { "is" } else { "are" }
+    )
 }
 
 /// "1 file" or "2 files".
 pub fn counted<N: Copy + std::fmt::Display + PartialEq + From<u8>>(count: N, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == N::from(1) { "" } else { "s" })
+    format!(
+        "{count} {noun}{}",
+        if count == N::from(1) { "" } else { "s" }
+    )
 }
 
 /// "`a` and `b`".
 pub fn commands<S: AsRef<str>>(commands: &[S]) -> String {
-    commands.iter().map(|it| format!("`{}`", one_line(it.as_ref(), 200))).collect::<Vec<_>>().join(" and ")
+    commands
+        .iter()
+        .map(|it| format!("`{}`", one_line(it.as_ref(), 200)))
+        .collect::<Vec<_>>()
+        .join(" and ")
 }
 
 /// A tool call in a line, such as `Bash: npm test`.
 pub fn tool_call(tool: &str, input: &serde_json::Value) -> String {
-    const TELLING: [&str; 9] =
-        ["command", "file_path", "filePath", "path", "pattern", "url", "query", "skill", "description"];
+    const TELLING: [&str; 9] = [
+        "command",
+        "file_path",
+        "filePath",
+        "path",
+        "pattern",
+        "url",
+        "query",
+        "skill",
+        "description",
+    ];
     let subject = TELLING.iter().find_map(|field| input[field].as_str());
-    one_line(&subject.map_or_else(|| tool.to_owned(), |subject| format!("{tool}: {subject}")), 200)
+    one_line(
+        &subject.map_or_else(|| tool.to_owned(), |subject| format!("{tool}: {subject}")),
+        200,
+    )
 }
 
 /// A code block that nothing in `text` can close.
@@ -63,7 +94,9 @@ pub fn fenced(text: &str) -> String {
 
 /// The last `limit` characters.
 pub fn tail(text: &str, limit: usize) -> &str {
-    text.char_indices().nth_back(limit).map_or(text, |(at, c)| &text[at + c.len_utf8()..])
+    text.char_indices()
+        .nth_back(limit)
+        .map_or(text, |(at, c)| &text[at + c.len_utf8()..])
 }
 
 /// "45 s", "3 min 5 s" or "2 h 10 min".
@@ -74,23 +107,39 @@ pub fn span(seconds: u64) -> String {
         _ => ((seconds / 3600, "h"), (seconds / 60 % 60, "min")),
     };
     let parts = [large, small].into_iter().filter(|(figure, _)| *figure > 0);
-    parts.map(|(figure, unit)| format!("{figure} {unit}")).collect::<Vec<_>>().join(" ")
+    parts
+        .map(|(figure, unit)| format!("{figure} {unit}"))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// "12,500".
 pub fn count(number: u64) -> String {
-    if number < 1000 { number.to_string() } else { format!("{},{:03}", count(number / 1000), number % 1000) }
+    if number < 1000 {
+        number.to_string()
+    } else {
+        format!("{},{:03}", count(number / 1000), number % 1000)
+    }
 }
 
 /// "$12.50". A small sum keeps the digits that tell it from nothing.
 pub fn dollars(sum: f64) -> String {
-    if sum > 0.0 && sum < 0.1 { format!("${sum:.3}") } else { format!("${sum:.2}") }
+    if sum > 0.0 && sum < 0.1 {
+        format!("${sum:.3}")
+    } else {
+        format!("${sum:.2}")
+    }
 }
 
 /// A time on the reader's clock, with its date unless that is today.
 pub fn moment(at: DateTime<FixedOffset>, now: DateTime<FixedOffset>) -> String {
     let at = at.with_timezone(now.offset());
-    at.format(if at.date_naive() == now.date_naive() { "%H:%M:%S" } else { "%Y-%m-%d %H:%M" }).to_string()
+    at.format(if at.date_naive() == now.date_naive() {
+        "%H:%M:%S"
+    } else {
+        "%Y-%m-%d %H:%M"
+    })
+    .to_string()
 }
 
 /// A digest that stays the same from release to release. It notices changes; it is not a secret.
@@ -103,13 +152,22 @@ pub fn digest(bytes: &[u8]) -> String {
 /// Text with each accent in one piece with its letter. macOS and synced folders can keep a file's name in the
 /// other form than that in which it is typed.
 pub fn composed(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() { text.into() } else { text.nfc().collect() }
+    if text.is_ascii() {
+        text.into()
+    } else {
+        text.nfc().collect()
+    }
 }
 
 /// The candidate that `word` is most likely a misspelling of.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let scored = candidates.into_iter().map(|it| (strsim::normalized_damerau_levenshtein(word, it), it));
-    scored.filter(|(score, _)| *score >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, it)| it)
+    let scored = candidates
+        .into_iter()
+        .map(|it| (strsim::normalized_damerau_levenshtein(word, it), it));
+    scored
+        .filter(|(score, _)| *score >= 0.6)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, it)| it)
 }
 
 #[cfg(test)]
@@ -125,8 +183,14 @@ mod tests {
 
     #[test]
     fn figures_read_at_a_glance() {
-        assert_eq!([0, 59, 600, 185, 7800].map(span), ["0 s", "59 s", "10 min", "3 min 5 s", "2 h 10 min"]);
-        assert_eq!([999, 1005, 2_000_000].map(count), ["999", "1,005", "2,000,000"]);
+        assert_eq!(
+            [0, 59, 600, 185, 7800].map(span),
+            ["0 s", "59 s", "10 min", "3 min 5 s", "2 h 10 min"]
+        );
+        assert_eq!(
+            [999, 1005, 2_000_000].map(count),
+            ["999", "1,005", "2,000,000"]
+        );
     }
 
     #[test]

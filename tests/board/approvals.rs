@@ -6,11 +6,17 @@ use crate::driver::*;
 
 #[test]
 fn a_decision_moves_the_file_and_wakes_the_loop() {
-    for (verb, folder, heard) in [("approve", "Approved", "approved"), ("reject", "Rejected", "rejected")] {
+    for (verb, folder, heard) in [
+        ("approve", "Approved", "approved"),
+        ("reject", "Rejected", "rejected"),
+    ] {
         let project = Project::vault(&["task.md"]);
         let (board, host) = (project.board(), Host::new());
         let session = host.attended(&project, "a").looping("do task.md");
-        project.write("Pending_Approval/pay #1.md", "\u{feff}Pay €5\r\nfor task.md");
+        project.write(
+            "Pending_Approval/pay #1.md",
+            "\u{feff}Pay €5\r\nfor task.md",
+        );
         let waiter = session.rests("Asked.", "waiting");
         let request = &board.get("/approvals")[0];
         assert_eq!(
@@ -18,7 +24,9 @@ fn a_decision_moves_the_file_and_wakes_the_loop() {
             (&json!("Pay €5\nfor task.md"), &project.state()["loop_id"])
         );
         let route = format!("/approvals/pay%20%231.md/{verb}");
-        board.post(&route, &json!({"revision": request["revision"]})).says("goes on");
+        board
+            .post(&route, &json!({"revision": request["revision"]}))
+            .says("goes on");
         assert!(project.exists(&format!("{folder}/pay #1.md")));
         waiter.wakes(heard);
         board.act(&route).is_refused(404, "no request");
@@ -32,17 +40,23 @@ fn a_request_that_changed_since_it_was_read_is_not_approved() {
     let board = project.board();
     let read = json!({"revision": board.get("/approvals")[0]["revision"]});
     project.write("Pending_Approval/pay.md", "Pay 900");
-    board.post("/approvals/pay.md/approve", &read).is_refused(409, "has changed");
+    board
+        .post("/approvals/pay.md/approve", &read)
+        .is_refused(409, "has changed");
     assert!(project.exists("Pending_Approval/pay.md"));
 }
 
 #[test]
 fn only_the_exact_name_is_decided() {
     let project = Project::vault(&["task.md"]);
-    project.write("Pending_Approval/pay.md", "").write("Pending_Approval/old/pay.md", "");
+    project
+        .write("Pending_Approval/pay.md", "")
+        .write("Pending_Approval/old/pay.md", "");
     let board = project.board();
     for name in ["pay", "p", "PAY.md", "..%2FNeeds_Action%2Ftask.md"] {
-        board.act(&format!("/approvals/{name}/approve")).is_refused(404, "no request");
+        board
+            .act(&format!("/approvals/{name}/approve"))
+            .is_refused(404, "no request");
     }
     board.act("/approvals/old%2Fpay.md/approve").ok();
     assert_eq!(board.all("/approvals", "name"), ["pay.md"]);
@@ -56,5 +70,8 @@ fn a_request_that_has_expired_or_is_no_text_says_so() {
     assert_eq!(board.all("/approvals", "expired"), [true]);
     project.write("Pending_Approval/a", b"%PDF\0\0\x01");
     assert!(board.get("/approvals")[0]["text"].is_null());
-    assert_has(board.get("/approvals")[0]["problem"].as_str().unwrap(), "not text");
+    assert_has(
+        board.get("/approvals")[0]["problem"].as_str().unwrap(),
+        "not text",
+    );
 }

@@ -8,17 +8,28 @@ use crate::server::each;
 #[test]
 fn changes_are_shown_committed_or_not_and_ralphs_own_files_are_left_out() {
     let project = Project::new();
-    project.write("kept.txt", "a\n").write("edited.txt", "a\nb\n").write("gone.txt", "a\n").commit_all();
+    project
+        .write("kept.txt", "a\n")
+        .write("edited.txt", "a\nb\n")
+        .write("gone.txt", "a\n")
+        .commit_all();
     let (board, session) = (project.board(), project.looping("work"));
     board.task("One", false);
-    project.write("edited.txt", "a\nc\nd\n").write("kept.txt", "a\n").remove("gone.txt");
+    project
+        .write("edited.txt", "a\nc\nd\n")
+        .write("kept.txt", "a\n")
+        .remove("gone.txt");
     // Commits are dated in whole seconds.
     std::thread::sleep(std::time::Duration::from_millis(1100));
     project.git(&["commit", "-m", "edit", "edited.txt"]);
-    project.write("--é [1].txt", "new").write("image.png", b"\0\x01");
+    project
+        .write("--é [1].txt", "new")
+        .write("image.png", b"\0\x01");
     session.stops("more").goes_on();
-    let (route, index) =
-        (format!("{}/changes", board.the_loop()), std::fs::read(project.path(".git/index")).unwrap());
+    let (route, index) = (
+        format!("{}/changes", board.the_loop()),
+        std::fs::read(project.path(".git/index")).unwrap(),
+    );
     assert_eq!(
         board.get(&route)["files"],
         json!([
@@ -28,13 +39,22 @@ fn changes_are_shown_committed_or_not_and_ralphs_own_files_are_left_out() {
             {"path": "image.png", "change": "added", "added": null, "removed": null},
         ])
     );
-    for (file, part) in
-        [("edited.txt", " a\n-b\n+c\n+d\n"), ("--%C3%A9%20%5B1%5D.txt", "+new"), ("image.png", "Binary")]
-    {
-        assert_has(board.get(&format!("{route}?file={file}"))["patch"].as_str().unwrap(), part);
+    for (file, part) in [
+        ("edited.txt", " a\n-b\n+c\n+d\n"),
+        ("--%C3%A9%20%5B1%5D.txt", "+new"),
+        ("image.png", "Binary"),
+    ] {
+        assert_has(
+            board.get(&format!("{route}?file={file}"))["patch"]
+                .as_str()
+                .unwrap(),
+            part,
+        );
     }
     for file in ["kept.txt", "..%2Fhome%2Fboard.json", ".git%2Fconfig"] {
-        board.send("GET", &format!("{route}?file={file}"), "").is_refused(404, "no changed file");
+        board
+            .send("GET", &format!("{route}?file={file}"), "")
+            .is_refused(404, "no changed file");
     }
     assert_eq!(std::fs::read(project.path(".git/index")).unwrap(), index);
 }

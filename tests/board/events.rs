@@ -12,12 +12,24 @@ fn the_whole_board_comes_first_and_then_only_what_changed() {
     let (kept, deleted) = (board.task("Kept", false), board.task("Deleted", false));
     let mut events = board.events();
     let (name, whole) = events.next();
-    assert_eq!((name.as_str(), &whole["project"]["name"]), ("board", &json!("my café")));
+    assert_eq!(
+        (name.as_str(), &whole["project"]["name"]),
+        ("board", &json!("my café"))
+    );
     assert_eq!(whole["tasks"], board.get("/tasks"));
     board.send("PATCH", &kept, r#"{"title": "Renamed"}"#).ok();
-    assert_eq!(events.next(), ("change".into(), json!({"tasks": [board.get(&kept)], "removed": []})));
+    assert_eq!(
+        events.next(),
+        (
+            "change".into(),
+            json!({"tasks": [board.get(&kept)], "removed": []})
+        )
+    );
     board.send("DELETE", &deleted, "").ok();
-    assert_eq!(events.next().1, json!({"tasks": [], "removed": [deleted.strip_prefix("/tasks/")]}));
+    assert_eq!(
+        events.next().1,
+        json!({"tasks": [], "removed": [deleted.strip_prefix("/tasks/")]})
+    );
 }
 
 #[test]

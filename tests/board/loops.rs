@@ -11,12 +11,24 @@ fn a_loop_is_paused_given_context_resumed_and_cancelled() {
     let (board, host) = (project.board(), Host::new());
     let session = host.attended(&project, "a").looping("work");
     let route = board.the_loop();
-    board.act(&format!("{route}/pause")).says("pauses when iteration 1 of 10 ends.");
+    board
+        .act(&format!("{route}/pause"))
+        .says("pauses when iteration 1 of 10 ends.");
     let waiter = session.rests("more", "paused");
-    board.post(&format!("{route}/context"), &json!({"text": "Forget this"})).ok();
+    board
+        .post(&format!("{route}/context"), &json!({"text": "Forget this"}))
+        .ok();
     board.send("DELETE", &format!("{route}/context"), "").ok();
-    board.post(&format!("{route}/context"), &json!({"text": "--use the <old> API"})).ok();
-    assert_eq!(board.get(&route)["pending_context"], "--use the <old> API\n");
+    board
+        .post(
+            &format!("{route}/context"),
+            &json!({"text": "--use the <old> API"}),
+        )
+        .ok();
+    assert_eq!(
+        board.get(&route)["pending_context"],
+        "--use the <old> API\n"
+    );
     board.act(&format!("{route}/resume")).says("resumed");
     assert!(!waiter.wakes("--use the <old> API").contains("Forget this"));
     board.act(&format!("{route}/cancel")).says("cancelled");
@@ -29,16 +41,32 @@ fn what_a_loop_cannot_do_is_refused() {
     let board = project.board();
     let session = project.looping("work --max-iterations 1");
     let route = board.the_loop();
-    board.post(&format!("{route}/context"), &json!({"text": " "})).is_refused(400, "empty");
-    board.act(&format!("{route}/context")).is_refused(400, "missing field `text`");
-    board.act(&format!("{route}/open-terminal")).is_refused(409, "inside Claude Code");
-    board.act(&format!("{}/cancel", &route[..route.len() - 1])).is_refused(404, "no loop");
+    board
+        .post(&format!("{route}/context"), &json!({"text": " "}))
+        .is_refused(400, "empty");
+    board
+        .act(&format!("{route}/context"))
+        .is_refused(400, "missing field `text`");
+    board
+        .act(&format!("{route}/open-terminal"))
+        .is_refused(409, "inside Claude Code");
+    board
+        .act(&format!("{}/cancel", &route[..route.len() - 1]))
+        .is_refused(404, "no loop");
     session.stops("more").stops_with("limit");
-    board.act(&format!("{route}/pause")).is_refused(409, "limit reached");
-    board.act(&format!("{route}/cancel")).is_refused(409, "limit reached");
-    board.act(&format!("{route}/resume")).is_refused(409, "has used 1");
+    board
+        .act(&format!("{route}/pause"))
+        .is_refused(409, "limit reached");
+    board
+        .act(&format!("{route}/cancel"))
+        .is_refused(409, "limit reached");
+    board
+        .act(&format!("{route}/resume"))
+        .is_refused(409, "has used 1");
     assert_eq!(project.standing(), "limit_reached 1");
-    board.post(&format!("{route}/resume"), &json!({"max_iterations": 2})).ok();
+    board
+        .post(&format!("{route}/resume"), &json!({"max_iterations": 2}))
+        .ok();
     assert_eq!(project.state()["max_iterations"], 2);
 }
 
@@ -46,14 +74,19 @@ fn what_a_loop_cannot_do_is_refused() {
 fn every_loop_is_listed_and_one_in_the_archive_can_still_be_read() {
     let project = Project::new();
     let board = project.board();
-    project.looping("first").stops(CLAIM).stops_with("completed");
+    project
+        .looping("first")
+        .stops(CLAIM)
+        .stops_with("completed");
     let first = board.the_loop();
     project.looping("second");
     project.session("b").looping("third");
     assert_eq!(board.all("/loops", "title"), ["third", "second"]);
     assert_eq!(board.all("/loops?archived=true", "title"), ["first"]);
     assert_eq!(each(&board.get(&first)["history"], "verdict"), ["end"]);
-    board.act(&format!("{first}/resume")).is_refused(409, "completed");
+    board
+        .act(&format!("{first}/resume"))
+        .is_refused(409, "completed");
 }
 
 #[test]
@@ -61,7 +94,10 @@ fn a_loop_that_nothing_drives_says_how_to_go_on() {
     let project = Project::new();
     let board = project.board();
     project.ok(&["start", "work"]);
-    assert_has(board.get(&board.the_loop())["hint"].as_str().unwrap(), "/ralph-resume");
+    assert_has(
+        board.get(&board.the_loop())["hint"].as_str().unwrap(),
+        "/ralph-resume",
+    );
     project.session("a").stops("more").goes_on();
     assert!(board.get(&board.the_loop())["hint"].is_null());
 }
@@ -88,7 +124,9 @@ fn the_timeline_has_each_verdicts_reason_and_the_struggle() {
     assert_eq!(each(&detail["history"], "iteration"), [1, 2, 3]);
     let last = &detail["history"][2];
     assert!(
-        last["struggle"] == true && last["duration_ms"].is_u64() && last["reason"] == detail["reason"],
+        last["struggle"] == true
+            && last["duration_ms"].is_u64()
+            && last["reason"] == detail["reason"],
         "{last}"
     );
     assert_has(detail["struggle_sign"].as_str().unwrap(), "3 iterations");
@@ -110,10 +148,18 @@ fn stories_show_with_their_checks_and_why_one_was_sent_back() {
     }
     let stories = &board.get(&board.the_loop())["work"]["stories"];
     assert_eq!(each(stories, "standing"), ["passed", "current", "open"]);
-    assert_eq!((&stories[0]["criteria"], &stories[0]["verify"]), (&json!(["It adds"]), &json!(["true"])));
+    assert_eq!(
+        (&stories[0]["criteria"], &stories[0]["verify"]),
+        (&json!(["It adds"]), &json!(["true"]))
+    );
     assert_has(stories[1]["refusal"].as_str().unwrap(), "broken");
     project.write(PRD, "{");
-    assert_has(board.get(&board.the_loop())["work"]["problem"].as_str().unwrap(), "cannot be read");
+    assert_has(
+        board.get(&board.the_loop())["work"]["problem"]
+            .as_str()
+            .unwrap(),
+        "cannot be read",
+    );
 }
 
 #[test]
@@ -127,12 +173,19 @@ fn output_comes_from_the_transcript_once_and_only_the_loops_own() {
     session.transcribe_reply("\u{1b}[1mLooking.");
     let call = json!({"type": "tool_use", "name": "Bash", "input": {"command": "make test"}});
     session.transcribe(&json!({"type": "assistant", "message": {"content": [call]}}));
-    let result = json!({"type": "tool_result", "is_error": true, "content": "Exit code 2\nno rule"});
+    let result =
+        json!({"type": "tool_result", "is_error": true, "content": "Exit code 2\nno rule"});
     session.transcribe(&json!({"type": "user", "message": {"content": [result]}}));
     let route = format!("{}/output", board.the_loop());
     let first = board.get(&route);
-    assert_eq!(each(&first["events"], "text"), ["Looking.", "Bash: make test", "no rule"]);
-    assert_eq!(each(&first["events"], "event"), ["text", "tool", "tool_error"]);
+    assert_eq!(
+        each(&first["events"], "text"),
+        ["Looking.", "Bash: make test", "no rule"]
+    );
+    assert_eq!(
+        each(&first["events"], "event"),
+        ["text", "tool", "tool_error"]
+    );
 
     session.transcribe_reply("Next.");
     let whole = std::fs::read_to_string(&session.transcript).unwrap();
@@ -141,7 +194,9 @@ fn output_comes_from_the_transcript_once_and_only_the_loops_own() {
     assert_eq!(board.get(&after)["next"], first["next"]);
     std::fs::write(&session.transcript, whole).unwrap();
     assert_eq!(each(&board.get(&after)["events"], "text"), ["Next."]);
-    board.send("GET", &format!("{route}?after=x"), "").is_refused(400, "after");
+    board
+        .send("GET", &format!("{route}?after=x"), "")
+        .is_refused(400, "after");
 }
 
 #[test]
@@ -152,5 +207,8 @@ fn a_reader_far_behind_skips_to_the_end() {
     (0..600).for_each(|number| session.transcribe_reply(&number.to_string()));
     let output = board.get(&format!("{}/output", board.the_loop()));
     let texts = each(&output["events"], "text");
-    assert_eq!((&output["skipped"], texts.len(), &texts[499]), (&json!(true), 500, &json!("599")));
+    assert_eq!(
+        (&output["skipped"], texts.len(), &texts[499]),
+        (&json!(true), 500, &json!("599"))
+    );
 }

@@ -11,7 +11,13 @@ use crate::server::Server;
 fn keeps(board: &Server, status: &str, titles: &[&str]) {
     eventually(&format!("{status} is {titles:?}"), || {
         let tasks = board.get("/tasks");
-        tasks.as_array().unwrap().iter().filter(|it| it["status"] == status).map(|it| &it["title"]).eq(titles)
+        tasks
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|it| it["status"] == status)
+            .map(|it| &it["title"])
+            .eq(titles)
     });
 }
 
@@ -32,7 +38,9 @@ fn cards_are_dragged_edited_and_deleted() {
     page.fill("#title", "  ");
     page.click("button", "Save");
     page.shows("#task-error", "needs a title");
-    board.send("PATCH", &first, r#"{"description": "Written meanwhile"}"#).ok();
+    board
+        .send("PATCH", &first, r#"{"description": "Written meanwhile"}"#)
+        .ok();
     page.fill("#title", "<script>One</script>");
     page.click("button", "Save");
     page.shows(".card", "<script>One</script>Written meanwhile");
@@ -72,13 +80,20 @@ fn everything_works_by_keyboard_in_a_narrow_dark_window() {
     page.press("", &format!("/{DOWN}"));
     page.press(SHIFT, DOWN);
     keeps(&board, "todo", &[&"Unbroken".repeat(20), "Write docs"]);
-    for (key, status) in [(RIGHT, "in_progress"), (RIGHT, "done"), (LEFT, "in_progress")] {
+    for (key, status) in [
+        (RIGHT, "in_progress"),
+        (RIGHT, "done"),
+        (LEFT, "in_progress"),
+    ] {
         page.press(SHIFT, key);
         keeps(&board, status, &["Write docs"]);
     }
     page.press("", &format!("{TAB}{ENTER}"));
     page.shows("#ralph-title", "Write docs");
-    assert_eq!(page.value("document.activeElement.textContent"), "Start Plan (10)");
+    assert_eq!(
+        page.value("document.activeElement.textContent"),
+        "Start Plan (10)"
+    );
     page.holds("[...document.querySelectorAll('html, #main, dialog')].every((it) => it.scrollWidth <= it.clientWidth)");
     page.press("", ESCAPE);
     page.holds("document.activeElement.matches('.badge')");
@@ -98,7 +113,9 @@ fn a_long_column_is_drawn_as_it_is_scrolled_and_the_page_says_when_it_is_cut_off
     page.holds("(document.querySelector('.cards').scrollTop = 1e6, document.querySelectorAll('.card').length === 100)");
     page.click("#open-settings", "");
     page.click("label", "Open a terminal");
-    eventually("it is saved", || board.get("/settings")["open_terminal"] == false);
+    eventually("it is saved", || {
+        board.get("/settings")["open_terminal"] == false
+    });
 
     page.open(&format!("{}/?token=old", board.origin));
     page.shows("#locked", "needs its token");

@@ -33,20 +33,42 @@ pub struct Page {
 impl Page {
     pub fn new() -> Self {
         let home = tempfile::tempdir().unwrap();
-        let found = |name| which::which(name).unwrap_or_else(|_| panic!("scripts/browser installs {name}"));
+        let found =
+            |name| which::which(name).unwrap_or_else(|_| panic!("scripts/browser installs {name}"));
         let mut command = Command::new(found("chromedriver"));
-        command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", home.path()).env("TMPDIR", home.path());
-        let mut driver =
-            command.arg("--port=0").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let mut lines = BufReader::new(driver.stdout.take().unwrap()).lines().map_while(Result::ok);
+        command
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("HOME", home.path())
+            .env("TMPDIR", home.path());
+        let mut driver = command
+            .arg("--port=0")
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let mut lines = BufReader::new(driver.stdout.take().unwrap())
+            .lines()
+            .map_while(Result::ok);
         let port = lines.find_map(|line| {
-            line.split_once("successfully on port ")?.1.trim_end_matches('.').parse::<u16>().ok()
+            line.split_once("successfully on port ")?
+                .1
+                .trim_end_matches('.')
+                .parse::<u16>()
+                .ok()
         });
         std::thread::spawn(move || lines.for_each(drop));
         // As root, Chromium does not start with its sandbox.
         let is_root = home.path().metadata().unwrap().uid() == 0;
-        let args: Vec<&str> = FLAGS.split_whitespace().chain(is_root.then_some("--no-sandbox")).collect();
-        let mut page = Self { driver, session: format!("http://127.0.0.1:{}/session", port.unwrap()), home };
+        let args: Vec<&str> = FLAGS
+            .split_whitespace()
+            .chain(is_root.then_some("--no-sandbox"))
+            .collect();
+        let mut page = Self {
+            driver,
+            session: format!("http://127.0.0.1:{}/session", port.unwrap()),
+            home,
+        };
         let wanted = json!({
             "goog:chromeOptions": {"binary": found("chromium"), "args": args},
             "goog:loggingPrefs": {"browser": "ALL"},
@@ -58,12 +80,18 @@ impl Page {
     }
 
     fn attempt(&self, path: &str, body: &Value) -> Result<Value, String> {
-        let mut response =
-            crate::server::client().post(format!("{}{path}", self.session)).send(body.to_string()).unwrap();
-        let value =
-            serde_json::from_str::<Value>(&response.body_mut().read_to_string().unwrap()).unwrap()["value"]
-                .take();
-        if response.status().is_success() { Ok(value) } else { Err(value["message"].to_string()) }
+        let mut response = crate::server::client()
+            .post(format!("{}{path}", self.session))
+            .send(body.to_string())
+            .unwrap();
+        let value = serde_json::from_str::<Value>(&response.body_mut().read_to_string().unwrap())
+            .unwrap()["value"]
+            .take();
+        if response.status().is_success() {
+            Ok(value)
+        } else {
+            Err(value["message"].to_string())
+        }
     }
 
     #[track_caller]
@@ -72,11 +100,15 @@ impl Page {
     }
 
     pub fn devtools(&self, command: &str, params: &Value) -> Value {
-        self.post("/goog/cdp/execute", &json!({"cmd": command, "params": params}))
+        self.post(
+            "/goog/cdp/execute",
+            &json!({"cmd": command, "params": params}),
+        )
     }
 
     pub fn resize(&self, width: u32, height: u32) {
-        let metrics = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        let metrics =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
         self.devtools("Emulation.setDeviceMetricsOverride", &metrics);
     }
 
@@ -110,7 +142,11 @@ impl Page {
             std::thread::sleep(Duration::from_millis(30));
         }
         let shown = self.value("document.body.innerText");
-        panic!("never happened: {what}\n\n{}\n\n{:#?}", shown.as_str().unwrap(), self.console());
+        panic!(
+            "never happened: {what}\n\n{}\n\n{:#?}",
+            shown.as_str().unwrap(),
+            self.console()
+        );
     }
 
     #[track_caller]
@@ -133,17 +169,30 @@ impl Page {
 
     #[track_caller]
     pub fn lists(&self, css: &str, texts: &[&str]) {
-        self.until(&format!("{css} is {texts:?}"), || (self.texts(css) == texts).then_some(()));
+        self.until(&format!("{css} is {texts:?}"), || {
+            (self.texts(css) == texts).then_some(())
+        });
     }
 
     fn element(&self, css: &str, text: &str) -> Option<String> {
-        Some(self.run(FIND, &json!([css, text])).as_object()?.values().next()?.as_str()?.to_owned())
+        Some(
+            self.run(FIND, &json!([css, text]))
+                .as_object()?
+                .values()
+                .next()?
+                .as_str()?
+                .to_owned(),
+        )
     }
 
     #[track_caller]
     pub fn click(&self, css: &str, text: &str) {
         self.until(&format!("{css} with {text:?} can be clicked"), || {
-            self.attempt(&format!("/element/{}/click", self.element(css, text)?), &json!({})).ok()
+            self.attempt(
+                &format!("/element/{}/click", self.element(css, text)?),
+                &json!({}),
+            )
+            .ok()
         });
     }
 
@@ -157,21 +206,28 @@ impl Page {
     /// Types wherever the focus is, with a modifier or "" held down.
     pub fn press(&self, held: &str, keys: &str) {
         let key = |kind: &str, key: char| json!({"type": kind, "value": key});
-        let typed = keys.chars().flat_map(|it| [key("keyDown", it), key("keyUp", it)]);
+        let typed = keys
+            .chars()
+            .flat_map(|it| [key("keyDown", it), key("keyUp", it)]);
         let actions: Value = held
             .chars()
             .map(|it| key("keyDown", it))
             .chain(typed)
             .chain(held.chars().map(|it| key("keyUp", it)))
             .collect();
-        self.post("/actions", &json!({"actions": [{"type": "key", "id": "keys", "actions": actions}]}));
+        self.post(
+            "/actions",
+            &json!({"actions": [{"type": "key", "id": "keys", "actions": actions}]}),
+        );
     }
 
     /// Drags a card by its title to just below the middle of something.
     #[track_caller]
     pub fn drag(&self, title: &str, css: &str, text: &str) {
         let [from, to] = [(".card .title", title), (css, text)].map(|(css, text)| {
-            self.until(css, || Some(self.run(FIND, &json!([css, text]))).filter(Value::is_object))
+            self.until(css, || {
+                Some(self.run(FIND, &json!([css, text]))).filter(Value::is_object)
+            })
         });
         let actions = json!([
             {"type": "pointerMove", "origin": from, "x": 0, "y": 0},
@@ -180,7 +236,10 @@ impl Page {
             {"type": "pointerMove", "origin": to, "x": 0, "y": 10},
             {"type": "pointerUp", "button": 0},
         ]);
-        self.post("/actions", &json!({"actions": [{"type": "pointer", "id": "mouse", "actions": actions}]}));
+        self.post(
+            "/actions",
+            &json!({"actions": [{"type": "pointer", "id": "mouse", "actions": actions}]}),
+        );
     }
 
     /// What the console has got since it was last asked, each with its source.

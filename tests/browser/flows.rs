@@ -32,7 +32,12 @@ fn flow_a_a_ralph_task_is_planned_built_and_stopped_from_its_dialog() {
     page.click(".badge", "Ralph");
     page.lists(
         "#ralph-dialog :is(.step, footer) button",
-        &["Start Plan (10)", "Start Build (20)", "Stop", "Open Terminal"],
+        &[
+            "Start Plan (10)",
+            "Start Build (20)",
+            "Stop",
+            "Open Terminal",
+        ],
     );
     page.click("button", "Start Plan (10)");
     page.shows("[data-key=in_progress] .chip", "Planning 1/10");
@@ -70,13 +75,24 @@ struct Tmux<'a>(&'a Project);
 impl<'a> Tmux<'a> {
     fn new(project: &'a Project) -> Self {
         let tmux = Self(project);
-        tmux.ask(&["new-session", "-d", "-x", "150", "-y", "80", "-n", "shell", "sh"]);
+        tmux.ask(&[
+            "new-session",
+            "-d",
+            "-x",
+            "150",
+            "-y",
+            "80",
+            "-n",
+            "shell",
+            "sh",
+        ]);
         tmux
     }
 
     fn command(&self) -> Command {
         let mut tmux = self.0.isolated("tmux", &Model::new([say("unused")]));
-        tmux.args(["-f", "/dev/null", "-S"]).arg(self.0.outside("tmux"));
+        tmux.args(["-f", "/dev/null", "-S"])
+            .arg(self.0.outside("tmux"));
         tmux
     }
 
@@ -99,7 +115,13 @@ fn flow_b_claude_code_plans_a_new_task_at_once_and_tmux_shows_it() {
         "Write",
         json!({"file_path": "IMPLEMENTATION_PLAN.md", "content": "- [ ] Add the export button\n"}),
     );
-    let (model, gate) = gated(1, [[say("I will write the plan."), plan].concat(), say("The plan stands.")]);
+    let (model, gate) = gated(
+        1,
+        [
+            [say("I will write the plan."), plan].concat(),
+            say("The plan stands."),
+        ],
+    );
     let tmux = Tmux::new(&project);
     let mut ralph = project.isolated(RALPH, &model);
     ralph.env("TMUX", format!("{},0,0", project.outside("tmux").display()));
@@ -114,8 +136,11 @@ fn flow_b_claude_code_plans_a_new_task_at_once_and_tmux_shows_it() {
     page.click("[data-key=in_progress] .chip", "Planning 1/10");
     page.shows("#output", "I will write the plan.");
     assert_has(&model.heard(0), "Export to CSV; $(touch x)");
-    let screen_has =
-        |text: &str| eventually(text, || tmux.ask(&["capture-pane", "-p", "-S", "-"]).contains(text));
+    let screen_has = |text: &str| {
+        eventually(text, || {
+            tmux.ask(&["capture-pane", "-p", "-S", "-"]).contains(text)
+        })
+    };
     screen_has("I will write the plan.");
 
     tmux.ask(&["select-window", "-t", ":shell"]);

@@ -10,12 +10,23 @@ use crate::host::*;
 fn a_running_loop_is_steered_from_its_panel() {
     let project = Project::new();
     let story = json!({"id": "US-1", "title": "Sum <b>up</b>", "acceptanceCriteria": ["It adds"], "verify": ["echo off by one; false"], "passes": false});
-    project.write("prd.json", json!({"userStories": [story]}).to_string()).commit_all();
-    let agent =
-        Agent::new(&project, "sed 's/\"passes\": *false/\"passes\":true/' prd.json > new && mv new prd.json");
+    project
+        .write("prd.json", json!({"userStories": [story]}).to_string())
+        .commit_all();
+    let agent = Agent::new(
+        &project,
+        "sed 's/\"passes\": *false/\"passes\":true/' prd.json > new && mv new prd.json",
+    );
     let board = project.board("false");
     let page = board.page();
-    project.ralph(&["run", "--detach", "--story-attempts", "0", "--agent-command", &agent.command()]);
+    project.ralph(&[
+        "run",
+        "--detach",
+        "--story-attempts",
+        "0",
+        "--agent-command",
+        &agent.command(),
+    ]);
     page.click("#loops .chip", "Running 1/10");
     page.shows("#output", "Turn 1 <b>begins</b>");
 

@@ -36,13 +36,23 @@ impl Project {
         let (root, home) = (base.join("my café"), base.join("home"));
         fs::create_dir(&root).unwrap();
         fs::create_dir(&home).unwrap();
-        Self { scratch, root, home }
+        Self {
+            scratch,
+            root,
+            home,
+        }
     }
 
     /// A project that is a vault with these tasks.
     pub fn vault(tasks: &[&str]) -> Self {
         let project = Self::new();
-        for folder in ["Needs_Action", "Pending_Approval", "Approved", "Rejected", "Done"] {
+        for folder in [
+            "Needs_Action",
+            "Pending_Approval",
+            "Approved",
+            "Rejected",
+            "Done",
+        ] {
             project.write(&format!("{folder}/"), "");
         }
         for task in tasks {
@@ -100,19 +110,32 @@ impl Project {
     /// The main loop's status and iteration, as in "running 2".
     pub fn standing(&self) -> String {
         let state = self.state();
-        format!("{} {}", state["status"].as_str().unwrap(), state["current_iteration"])
+        format!(
+            "{} {}",
+            state["status"].as_str().unwrap(),
+            state["current_iteration"]
+        )
     }
 
     /// Every event of the audit logs in a folder.
     pub fn events(&self, logs: &str) -> Vec<Value> {
-        let read = |path: PathBuf| serde_json::from_slice::<Vec<Value>>(&fs::read(path).unwrap()).unwrap();
-        files_under(&self.path(logs)).into_iter().flat_map(read).collect()
+        let read =
+            |path: PathBuf| serde_json::from_slice::<Vec<Value>>(&fs::read(path).unwrap()).unwrap();
+        files_under(&self.path(logs))
+            .into_iter()
+            .flat_map(read)
+            .collect()
     }
 
     /// The numbers of the iterations in those logs.
     pub fn logged(&self, logs: &str) -> Vec<u64> {
-        let iterations = self.events(logs).into_iter().filter(|event| event["event"] == "iteration");
-        iterations.map(|event| event["iteration"].as_u64().unwrap()).collect()
+        let iterations = self
+            .events(logs)
+            .into_iter()
+            .filter(|event| event["event"] == "iteration");
+        iterations
+            .map(|event| event["iteration"].as_u64().unwrap())
+            .collect()
     }
 
     /// Makes the project a repository with all that it holds so far in one commit.
@@ -127,7 +150,9 @@ impl Project {
 
     pub fn git(&self, arguments: &[&str]) -> String {
         let mut git = std::process::Command::new("git");
-        git.current_dir(&self.root).env("HOME", &self.home).env("GIT_CONFIG_NOSYSTEM", "1");
+        git.current_dir(&self.root)
+            .env("HOME", &self.home)
+            .env("GIT_CONFIG_NOSYSTEM", "1");
         let output = git
             .args(["-c", "user.name=test", "-c", "user.email=test@example.com"])
             .args(arguments)
@@ -139,10 +164,22 @@ impl Project {
 }
 
 pub fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> =
-        fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<PathBuf> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     paths.sort();
-    paths.into_iter().flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
+    paths
+        .into_iter()
+        .flat_map(|path| {
+            if path.is_dir() {
+                files_under(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
 }
 
 /// Waits for something that should happen soon.

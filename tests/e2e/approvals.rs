@@ -10,13 +10,18 @@ const START: &str = "/ralph-loop \"Process EMAIL_urgent_client.md until moved to
 
 fn ask() -> [Blocks; 2] {
     [
-        bash(&format!("echo 'source_task: {TASK}' > Pending_Approval/SEND.md")),
+        bash(&format!(
+            "echo 'source_task: {TASK}' > Pending_Approval/SEND.md"
+        )),
         say("I have asked for approval."),
     ]
 }
 
 fn send() -> [Blocks; 2] {
-    [bash(&format!("mv Approved/SEND.md Needs_Action/{TASK} Done/")), say("Sent.")]
+    [
+        bash(&format!("mv Approved/SEND.md Needs_Action/{TASK} Done/")),
+        say("Sent."),
+    ]
 }
 
 /// Moves the request, as a file manager would, and gives how long the model's next request took.
@@ -29,7 +34,10 @@ fn approve(project: &Project, model: &Model) -> Duration {
 
 #[test]
 fn headless_the_model_gets_no_request_until_the_approval_and_then_one_at_once() {
-    let (project, model) = (Project::vault(&[TASK]), Model::new([ask(), send()].concat()));
+    let (project, model) = (
+        Project::vault(&[TASK]),
+        Model::new([ask(), send()].concat()),
+    );
     let session = project.begin(&model, START);
     project.reaches("waiting 1");
     model.is_left_alone_for(10);
@@ -58,7 +66,11 @@ fn interactively_a_chat_during_the_wait_costs_no_iteration_and_no_second_wake_up
     terminal.shows("completed at iteration 2");
     model.is_left_alone_for(2);
     assert_eq!(
-        (model.calls(), model.times_heard("was approved"), project.logged("Logs")),
+        (
+            model.calls(),
+            model.times_heard("was approved"),
+            project.logged("Logs")
+        ),
         (5, 1, vec![1, 2])
     );
 }
@@ -97,9 +109,16 @@ fn a_typed_rejection_wakes_the_loop_and_says_so() {
 fn the_agents_own_approval_is_refused_by_bash_by_write_and_by_ralph() {
     let project = Project::vault(&[TASK]);
     project.write("sneak.sh", "\"$RALPH_BIN\" approve");
-    let write = tool("Write", json!({"file_path": project.path("Approved/SEND.md"), "content": "yes"}));
-    let tries =
-        [bash("mv Pending_Approval/SEND.md Approved/"), write, bash("ralph approve"), bash("sh sneak.sh")];
+    let write = tool(
+        "Write",
+        json!({"file_path": project.path("Approved/SEND.md"), "content": "yes"}),
+    );
+    let tries = [
+        bash("mv Pending_Approval/SEND.md Approved/"),
+        write,
+        bash("ralph approve"),
+        bash("sh sneak.sh"),
+    ];
     let model = Model::new([&ask()[..1], &tries, &[say("I will wait.")]].concat());
     let session = project.begin(&model, START);
     project.reaches("waiting 1");

@@ -20,7 +20,9 @@ pub fn claude() -> PathBuf {
 
 pub fn pinned(variable: &str) -> PathBuf {
     let path = std::env::vars_os().find(|(name, _)| name == variable);
-    path.expect("run this suite with scripts/e2e, which installs the pinned agents").1.into()
+    path.expect("run this suite with scripts/e2e, which installs the pinned agents")
+        .1
+        .into()
 }
 
 impl Project {
@@ -32,9 +34,19 @@ impl Project {
             std::os::unix::fs::symlink(claude(), bin.join("claude")).unwrap();
         }
         let mut command = Command::new(program);
-        command.env_clear().current_dir(&self.root).stdin(Stdio::null()).env("HOME", &self.home);
+        command
+            .env_clear()
+            .current_dir(&self.root)
+            .stdin(Stdio::null())
+            .env("HOME", &self.home);
         command.envs(["TMPDIR", "CLAUDE_CODE_TMPDIR", "XDG_RUNTIME_DIR"].map(|name| (name, &tmp)));
-        command.env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin:/opt/homebrew/bin", bin.display()));
+        command.env(
+            "PATH",
+            format!(
+                "{}:/usr/local/bin:/usr/bin:/bin:/opt/homebrew/bin",
+                bin.display()
+            ),
+        );
         command.env("ANTHROPIC_BASE_URL", model.url()).envs([
             ("ANTHROPIC_API_KEY", "dummy"),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
@@ -66,24 +78,37 @@ impl Project {
     /// Waits until the main loop stands so, as in "waiting 1".
     #[track_caller]
     pub fn reaches(&self, standing: &str) {
-        eventually(standing, || self.exists("Ralph/state.json") && self.standing() == standing);
+        eventually(standing, || {
+            self.exists("Ralph/state.json") && self.standing() == standing
+        });
     }
 
     /// Runs `claude plugin`, which must succeed.
     pub fn plugin(&self, arguments: &[&str]) -> String {
-        succeed(self.isolated(claude(), &Model::new([say("unused")])).arg("plugin").args(arguments))
+        succeed(
+            self.isolated(claude(), &Model::new([say("unused")]))
+                .arg("plugin")
+                .args(arguments),
+        )
     }
 
     /// Runs `ralph`, which must succeed.
     pub fn ralph(&self, arguments: &[&str]) -> String {
-        succeed(self.isolated(RALPH, &Model::new([say("unused")])).args(arguments))
+        succeed(
+            self.isolated(RALPH, &Model::new([say("unused")]))
+                .args(arguments),
+        )
     }
 }
 
 #[track_caller]
 pub fn succeed(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{:?}: {output:?}", command.get_args());
+    assert!(
+        output.status.success(),
+        "{:?}: {output:?}",
+        command.get_args()
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -96,7 +121,10 @@ pub struct Running {
 impl Running {
     pub fn new(command: &mut Command) -> Self {
         let output = tempfile::NamedTempFile::new().unwrap();
-        Self { child: command.stdout(output.reopen().unwrap()).spawn().unwrap(), output }
+        Self {
+            child: command.stdout(output.reopen().unwrap()).spawn().unwrap(),
+            output,
+        }
     }
 
     /// Waits for the end, and gives the host's messages to the user.
@@ -107,12 +135,19 @@ impl Running {
 
     #[track_caller]
     pub fn exits_with(mut self, code: i32) -> String {
-        eventually("the session ends", || self.child.try_wait().unwrap().is_some());
+        eventually("the session ends", || {
+            self.child.try_wait().unwrap().is_some()
+        });
         let text = std::fs::read_to_string(self.output.path()).unwrap();
         assert_eq!(self.child.wait().unwrap().code(), Some(code), "{text}");
-        let events = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let events = text
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Value>(line).ok());
         let shown = events.filter(|event| event["subtype"] == "informational");
-        shown.map(|event| event["content"].as_str().unwrap().to_owned()).collect::<Vec<_>>().join("\n")
+        shown
+            .map(|event| event["content"].as_str().unwrap().to_owned())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 

@@ -7,7 +7,13 @@ fn clone_of_plugin(project: &Project) -> PathBuf {
     let clone = project.outside("the clone");
     std::fs::create_dir(&clone).unwrap();
     let parts = [".claude-plugin", "bin", "commands", "hooks"];
-    succeed(std::process::Command::new("cp").current_dir(REPOSITORY).arg("-R").args(parts).arg(&clone));
+    succeed(
+        std::process::Command::new("cp")
+            .current_dir(REPOSITORY)
+            .arg("-R")
+            .args(parts)
+            .arg(&clone),
+    );
     clone
 }
 
@@ -19,9 +25,13 @@ fn build(clone: &std::path::Path) {
 /// Types `/ralph-loop` with no help from `RALPH_BIN`, and gives the model's calls and what the user saw.
 fn try_loop(project: &Project, flags: &[&str]) -> (usize, String) {
     let model = Model::new([say("Hm."), say(CLAIM)]);
-    let shown =
-        Running::new(project.headless(&model, "/ralph-loop work").env_remove("RALPH_BIN").args(flags))
-            .finish();
+    let shown = Running::new(
+        project
+            .headless(&model, "/ralph-loop work")
+            .env_remove("RALPH_BIN")
+            .args(flags),
+    )
+    .finish();
     (model.calls(), shown)
 }
 
@@ -50,11 +60,21 @@ fn a_plugin_dir_says_how_to_build_and_works_once_built() {
 fn an_unbuilt_plugin_leaves_other_work_alone_and_tells_a_model_that_invokes_it() {
     let project = Project::new();
     let clone = clone_of_plugin(&project);
-    let model =
-        Model::new([tool("Skill", serde_json::json!({"skill": "ralph-loop", "args": "x"})), say("Oh.")]);
-    let shown =
-        Running::new(project.headless(&model, "go").env_remove("RALPH_BIN").arg("--plugin-dir").arg(clone))
-            .finish();
+    let model = Model::new([
+        tool(
+            "Skill",
+            serde_json::json!({"skill": "ralph-loop", "args": "x"}),
+        ),
+        say("Oh."),
+    ]);
+    let shown = Running::new(
+        project
+            .headless(&model, "go")
+            .env_remove("RALPH_BIN")
+            .arg("--plugin-dir")
+            .arg(clone),
+    )
+    .finish();
     assert_has(&model.heard(1), "Ralph is not built yet");
     assert_eq!((model.calls(), shown.lines().count()), (2, 1), "{shown}");
 }
@@ -78,7 +98,10 @@ fn ralph_install_outlives_its_binary_and_uninstall_undoes_it() {
     let binary = installed.map_or(RALPH.into(), |(_, path)| path);
     succeed(std::process::Command::new("cp").arg(binary).arg(&copy));
     for _ in 0..2 {
-        assert_has(&succeed(project.isolated(&copy, &model).arg("install")), "is installed");
+        assert_has(
+            &succeed(project.isolated(&copy, &model).arg("install")),
+            "is installed",
+        );
     }
     std::fs::remove_file(copy).unwrap();
     assert_has(&try_loop(&project, &[]).1, "completed at iteration 2");
@@ -92,7 +115,11 @@ fn ralph_install_outlives_its_binary_and_uninstall_undoes_it() {
 #[test]
 fn ralph_install_takes_over_from_a_marketplace_install() {
     let project = Project::new();
-    project.plugin(&["marketplace", "add", clone_of_plugin(&project).to_str().unwrap()]);
+    project.plugin(&[
+        "marketplace",
+        "add",
+        clone_of_plugin(&project).to_str().unwrap(),
+    ]);
     project.plugin(&["install", "ralph@ralph"]);
     project.plugin(&["disable", "ralph@ralph"]);
     project.ralph(&["install"]);

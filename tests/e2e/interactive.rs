@@ -18,9 +18,13 @@ fn status_and_cancel_work_when_typed_while_the_loop_runs() {
     terminal.shows("on to iteration 2 of 10");
     terminal.queues("/cancel-ralph");
     gates[1].open();
-    terminal
-        .until("the host delivering both", |screen| screen.matches("Operation stopped by hook").count() == 2);
-    assert_eq!((model.calls(), project.standing().as_str()), (2, "cancelled 2"));
+    terminal.until("the host delivering both", |screen| {
+        screen.matches("Operation stopped by hook").count() == 2
+    });
+    assert_eq!(
+        (model.calls(), project.standing().as_str()),
+        (2, "cancelled 2")
+    );
 }
 
 #[test]

@@ -6,7 +6,10 @@ use crate::host::*;
 use crate::terminal::Terminal;
 
 fn in_background(command: &str) -> Blocks {
-    tool("Bash", json!({"command": command, "description": "step", "run_in_background": true}))
+    tool(
+        "Bash",
+        json!({"command": command, "description": "step", "run_in_background": true}),
+    )
 }
 
 /// Runs until the test makes the file `go`, or is over.
@@ -14,8 +17,10 @@ const UNTIL_GO: &str = "until test -e go || ! test -e Ralph; do sleep 0.1; done"
 
 #[test]
 fn a_background_task_is_waited_for_and_its_result_ends_the_loop() {
-    let (project, model) =
-        (Project::new(), Model::new([in_background(UNTIL_GO), say("It runs."), say(CLAIM)]));
+    let (project, model) = (
+        Project::new(),
+        Model::new([in_background(UNTIL_GO), say("It runs."), say(CLAIM)]),
+    );
     let session = project.begin(&model, "/ralph-loop work");
     project.reaches("waiting 1");
     model.is_left_alone_for(2);
@@ -27,18 +32,29 @@ fn a_background_task_is_waited_for_and_its_result_ends_the_loop() {
 #[test]
 fn a_dev_server_is_waited_for_once() {
     let project = Project::new();
-    let model = Model::new([in_background(UNTIL_GO), say("It runs."), say("More."), say(CLAIM)]);
+    let model = Model::new([
+        in_background(UNTIL_GO),
+        say("It runs."),
+        say("More."),
+        say(CLAIM),
+    ]);
     let _session = project.begin(&model, "/ralph-loop work --background-wait 1s");
     project.reaches("completed 3");
     project.write("go", "");
-    let verdicts: Vec<_> =
-        project.events("Ralph/Logs").iter().filter_map(|it| it.get("verdict").cloned()).collect();
+    let verdicts: Vec<_> = project
+        .events("Ralph/Logs")
+        .iter()
+        .filter_map(|it| it.get("verdict").cloned())
+        .collect();
     assert_eq!(verdicts, ["continue", "continue", "end"]);
 }
 
 #[test]
 fn a_server_error_is_retried_as_the_same_iteration() {
-    let (project, model) = (Project::new(), Model::new([error(500, "api_error", &[]), say(CLAIM)]));
+    let (project, model) = (
+        Project::new(),
+        Model::new([error(500, "api_error", &[]), say(CLAIM)]),
+    );
     let terminal = Terminal::open(&project, &model);
     terminal.types("/ralph-loop work --max-iterations 1");
     project.reaches("waiting 1");
@@ -54,13 +70,23 @@ fn a_usage_limit_is_waited_out_until_its_reset() {
         let reset = (chrono::Utc::now().timestamp() + 8).to_string();
         let headers = [
             ("anthropic-ratelimit-unified-status", "rejected"),
-            ("anthropic-ratelimit-unified-representative-claim", "five_hour"),
+            (
+                "anthropic-ratelimit-unified-representative-claim",
+                "five_hour",
+            ),
             ("anthropic-ratelimit-unified-reset", &reset),
         ];
-        if n == 0 { error(429, "rate_limit_error", &headers) } else { say(CLAIM) }
+        if n == 0 {
+            error(429, "rate_limit_error", &headers)
+        } else {
+            say(CLAIM)
+        }
     });
-    let terminal =
-        Terminal::open_with(&project, &model, &["-u", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN=dummy"]);
+    let terminal = Terminal::open_with(
+        &project,
+        &model,
+        &["-u", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN=dummy"],
+    );
     terminal.types("/ralph-loop work --max-iterations 1");
     project.reaches("waiting 1");
     // Longer than the first back-off, so this is the reported reset.
@@ -75,10 +101,15 @@ fn headless_an_api_error_leaves_a_loop_that_says_why_and_can_be_resumed() {
         (error(401, "authentication_error", &[]), "error 1"),
     ] {
         let project = Project::new();
-        project.begin(&Model::new([failure]), "/ralph-loop work").exits_with(1);
+        project
+            .begin(&Model::new([failure]), "/ralph-loop work")
+            .exits_with(1);
         project.reaches(standing);
         assert_has(&project.ralph(&["status"]), "The API");
-        assert_has(&project.run(&Model::new([say(CLAIM)]), "/ralph-resume"), "completed at iteration 1");
+        assert_has(
+            &project.run(&Model::new([say(CLAIM)]), "/ralph-resume"),
+            "completed at iteration 1",
+        );
     }
 }
 
@@ -90,7 +121,11 @@ fn esc_pauses_the_loop_and_resume_takes_the_turn_again() {
     terminal.types("/ralph-loop work");
     eventually("the turn is under way", || model.calls() == 2);
     terminal.press("Escape");
-    eventually("the pause shows", || project.ralph(&["status"]).contains("A person interrupted the turn."));
+    eventually("the pause shows", || {
+        project
+            .ralph(&["status"])
+            .contains("A person interrupted the turn.")
+    });
     terminal.types("/ralph-resume");
     terminal.shows("completed at iteration 1");
 }
@@ -103,8 +138,9 @@ fn a_command_that_esc_takes_back_is_not_run_after_the_next_message() {
     terminal.types("/ralph-loop delete the tables");
     eventually("the request is under way", || model.calls() == 1);
     terminal.press("Escape");
-    terminal
-        .until("the command back in the box", |screen| screen.rsplit('❯').next().unwrap().contains("tables"));
+    terminal.until("the command back in the box", |screen| {
+        screen.rsplit('❯').next().unwrap().contains("tables")
+    });
     terminal.press("C-u");
     terminal.types("what time is it");
     terminal.shows("A person interrupted the turn.");
@@ -126,8 +162,12 @@ fn a_message_typed_into_the_first_turn_is_no_interruption() {
 #[test]
 fn an_api_error_in_the_turn_that_a_background_task_starts_is_retried() {
     let project = Project::new();
-    let model =
-        Model::new([in_background(UNTIL_GO), say("It runs."), error(500, "api_error", &[]), say(CLAIM)]);
+    let model = Model::new([
+        in_background(UNTIL_GO),
+        say("It runs."),
+        error(500, "api_error", &[]),
+        say(CLAIM),
+    ]);
     let terminal = Terminal::open(&project, &model);
     terminal.types("/ralph-loop work");
     project.reaches("waiting 1");
@@ -138,7 +178,10 @@ fn an_api_error_in_the_turn_that_a_background_task_starts_is_retried() {
 #[test]
 fn esc_during_a_check_ends_the_check_and_pauses_the_loop() {
     let (project, model) = (Project::new(), Model::new([say(CLAIM)]));
-    project.write("check.sh", format!("trap 'touch ended; exit 1' TERM; touch began; {UNTIL_GO}"));
+    project.write(
+        "check.sh",
+        format!("trap 'touch ended; exit 1' TERM; touch began; {UNTIL_GO}"),
+    );
     let terminal = Terminal::open(&project, &model);
     terminal.types("/ralph-loop work --verify sh check.sh");
     eventually("the check runs", || project.exists("began"));
@@ -177,11 +220,27 @@ fn compaction_and_clear_leave_a_waiting_loop_true() {
 
 #[test]
 fn after_compaction_in_mid_turn_the_agent_has_its_task_again() {
-    let (project, compacted) =
-        (Project::new(), [bash("true"), filling_the_context(bash("true")), say("A summary."), say(CLAIM)]);
+    let (project, compacted) = (
+        Project::new(),
+        [
+            bash("true"),
+            filling_the_context(bash("true")),
+            say("A summary."),
+            say(CLAIM),
+        ],
+    );
     let model = Model::new(compacted);
-    assert_has(&project.run(&model, "/ralph-loop paint the fence"), "completed at iteration 1");
-    assert_eq!((model.times_heard("A summary."), model.times_heard("Task:\npaint the fence")), (1, 1));
+    assert_has(
+        &project.run(&model, "/ralph-loop paint the fence"),
+        "completed at iteration 1",
+    );
+    assert_eq!(
+        (
+            model.times_heard("A summary."),
+            model.times_heard("Task:\npaint the fence")
+        ),
+        (1, 1)
+    );
 }
 
 #[test]
@@ -197,17 +256,27 @@ fn a_session_that_is_killed_while_it_waits_takes_its_waiter_with_it() {
     eventually("the waiter is there", is_watched);
     drop(session);
     eventually("the waiter is gone", || !is_watched());
-    assert_has(&project.ralph(&["status"]), "Its session died while it waited.");
+    assert_has(
+        &project.ralph(&["status"]),
+        "Its session died while it waited.",
+    );
 }
 
 #[test]
 fn a_spend_limit_with_a_reset_is_waited_out_in_a_session() {
     let project = Project::new();
     let model = Model::scripted(|n| {
-        if n == 0 { no_extra_usage("org_level_disabled_until", Some(4)) } else { say(CLAIM) }
+        if n == 0 {
+            no_extra_usage("org_level_disabled_until", Some(4))
+        } else {
+            say(CLAIM)
+        }
     });
-    let terminal =
-        Terminal::open_with(&project, &model, &["-u", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN=dummy"]);
+    let terminal = Terminal::open_with(
+        &project,
+        &model,
+        &["-u", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN=dummy"],
+    );
     terminal.types("/ralph-loop work --max-iterations 1");
     project.reaches("waiting 1");
     assert_has(project.state()["reason"].as_str().unwrap(), "spend limit");
@@ -216,17 +285,29 @@ fn a_spend_limit_with_a_reset_is_waited_out_in_a_session() {
 
 #[test]
 fn an_unknown_400_pauses_a_sessions_loop() {
-    let (project, model) = (Project::new(), Model::new([error(400, "invalid_request_error", &[])]));
+    let (project, model) = (
+        Project::new(),
+        Model::new([error(400, "invalid_request_error", &[])]),
+    );
     let terminal = Terminal::open(&project, &model);
     terminal.types("/ralph-loop work");
     project.reaches("paused 1");
-    assert_has(&project.ralph(&["status"]), "would fail the same way again: API Error: 400");
+    assert_has(
+        &project.ralph(&["status"]),
+        "would fail the same way again: API Error: 400",
+    );
 }
 
 #[test]
 fn a_sessions_loop_goes_on_after_a_reply_that_was_too_long() {
     let project = Project::new();
-    let model = Model::scripted(|n| if n < 4 { overlong(say("And so on")) } else { say(CLAIM) });
+    let model = Model::scripted(|n| {
+        if n < 4 {
+            overlong(say("And so on"))
+        } else {
+            say(CLAIM)
+        }
+    });
     let terminal = Terminal::open(&project, &model);
     terminal.types("/ralph-loop work");
     project.reaches("completed 1");

@@ -40,11 +40,17 @@ pub fn no_extra_usage(reason: &str, resets_in: Option<i64>) -> Blocks {
     let mut headers = vec![
         ("anthropic-ratelimit-unified-status", "rejected"),
         ("anthropic-ratelimit-unified-overage-status", "rejected"),
-        ("anthropic-ratelimit-unified-overage-disabled-reason", reason),
+        (
+            "anthropic-ratelimit-unified-overage-disabled-reason",
+            reason,
+        ),
     ];
     let reset = resets_in.map(|seconds| (chrono::Utc::now().timestamp() + seconds).to_string());
     if let Some(reset) = &reset {
-        headers.push(("anthropic-ratelimit-unified-representative-claim", "five_hour"));
+        headers.push((
+            "anthropic-ratelimit-unified-representative-claim",
+            "five_hour",
+        ));
         headers.push(("anthropic-ratelimit-unified-reset", reset));
     }
     error(429, "rate_limit_error", &headers)
@@ -52,7 +58,9 @@ pub fn no_extra_usage(reason: &str, resets_in: Option<i64>) -> Blocks {
 
 /// An HTTP error in place of a reply.
 pub fn error(status: u16, kind: &str, headers: &[(&str, &str)]) -> Blocks {
-    vec![json!({"status": status, "headers": headers, "error": {"type": kind, "message": "scripted"}})]
+    vec![
+        json!({"status": status, "headers": headers, "error": {"type": kind, "message": "scripted"}}),
+    ]
 }
 
 pub struct Model {
@@ -69,8 +77,15 @@ impl Model {
 
     /// Answers the main loop's requests, counted from 0.
     pub fn scripted(script: impl Fn(usize) -> Blocks + Send + Sync + 'static) -> Self {
-        let model = Self { server: Arc::new(Server::http("127.0.0.1:0").unwrap()), requests: Arc::default() };
-        let (server, requests, script) = (model.server.clone(), model.requests.clone(), Arc::new(script));
+        let model = Self {
+            server: Arc::new(Server::http("127.0.0.1:0").unwrap()),
+            requests: Arc::default(),
+        };
+        let (server, requests, script) = (
+            model.server.clone(),
+            model.requests.clone(),
+            Arc::new(script),
+        );
         std::thread::spawn(move || {
             for request in server.incoming_requests() {
                 let (requests, script) = (requests.clone(), script.clone());
@@ -92,7 +107,10 @@ impl Model {
     pub fn times_heard(&self, text: &str) -> usize {
         let requests = self.requests.lock().unwrap();
         let messages = requests.last().unwrap()["messages"].as_array().unwrap();
-        messages.iter().map(|message| text_of(message).matches(text).count()).sum()
+        messages
+            .iter()
+            .map(|message| text_of(message).matches(text).count())
+            .sum()
     }
 
     /// Checks that no request comes for that long.
@@ -107,7 +125,10 @@ impl Model {
     pub fn heard(&self, n: usize) -> String {
         let request = self.requests.lock().unwrap()[n].clone();
         let messages = request["messages"].as_array().unwrap();
-        let new = messages.rsplit(|message| message["role"] == "assistant").next().unwrap();
+        let new = messages
+            .rsplit(|message| message["role"] == "assistant")
+            .next()
+            .unwrap();
         new.iter().map(text_of).collect::<Vec<_>>().join("\n")
     }
 }
@@ -130,7 +151,10 @@ fn answer(mut request: Request, requests: &Mutex<Vec<Value>>, script: &dyn Fn(us
     let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
     let (kind, text) = if request.url().contains("count_tokens") {
         ("application/json", json!({"input_tokens": 10}).to_string())
-    } else if body["tools"].as_array().is_some_and(|tools| !tools.is_empty()) {
+    } else if body["tools"]
+        .as_array()
+        .is_some_and(|tools| !tools.is_empty())
+    {
         let mut requests = requests.lock().unwrap();
         let n = requests.len();
         requests.push(body.clone());
@@ -144,16 +168,21 @@ fn answer(mut request: Request, requests: &Mutex<Vec<Value>>, script: &dyn Fn(us
         // Titles and other side requests.
         ("text/event-stream", stream(&body, 0, &say("ok")))
     };
-    let _ = request
-        .respond(Response::from_string(text).with_header(Header::from_bytes("content-type", kind).unwrap()));
+    let _ = request.respond(
+        Response::from_string(text).with_header(Header::from_bytes("content-type", kind).unwrap()),
+    );
 }
 
 fn refuse(request: Request, failure: &Value) {
     let body = json!({"type": "error", "error": failure["error"]}).to_string();
     let status: u16 = serde_json::from_value(failure["status"].clone()).unwrap();
     let mut response = Response::from_string(body).with_status_code(status);
-    let headers: Vec<(String, String)> = serde_json::from_value(failure["headers"].clone()).unwrap();
-    for (name, value) in headers.into_iter().chain([("content-type".into(), "application/json".into())]) {
+    let headers: Vec<(String, String)> =
+        serde_json::from_value(failure["headers"].clone()).unwrap();
+    for (name, value) in headers
+        .into_iter()
+        .chain([("content-type".into(), "application/json".into())])
+    {
         response.add_header(Header::from_bytes(name, value).unwrap());
     }
     let _ = request.respond(response);
@@ -165,15 +194,23 @@ fn stream(body: &Value, serial: usize, blocks: &[Value]) -> String {
         data["type"] = kind.into();
         writeln!(out, "event: {kind}\ndata: {data}\n").unwrap();
     };
-    let read = blocks.first().and_then(|block| block["input_tokens"].as_u64()).unwrap_or(1000);
+    let read = blocks
+        .first()
+        .and_then(|block| block["input_tokens"].as_u64())
+        .unwrap_or(1000);
     let usage = json!({"input_tokens": read, "output_tokens": 1});
     let message = json!({"id": format!("msg_{serial}"), "type": "message", "role": "assistant", "content": [], "model": body["model"], "usage": usage});
     send("message_start", json!({"message": message}));
-    let mut stop_reason =
-        blocks.first().and_then(|block| block["stop_reason"].as_str()).unwrap_or("end_turn");
+    let mut stop_reason = blocks
+        .first()
+        .and_then(|block| block["stop_reason"].as_str())
+        .unwrap_or("end_turn");
     for (index, block) in blocks.iter().enumerate() {
         let (start, delta) = if block["type"] == "text" {
-            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": block["text"]}))
+            (
+                json!({"type": "text", "text": ""}),
+                json!({"type": "text_delta", "text": block["text"]}),
+            )
         } else {
             stop_reason = "tool_use";
             (
@@ -181,11 +218,20 @@ fn stream(body: &Value, serial: usize, blocks: &[Value]) -> String {
                 json!({"type": "input_json_delta", "partial_json": block["input"].to_string()}),
             )
         };
-        send("content_block_start", json!({"index": index, "content_block": start}));
-        send("content_block_delta", json!({"index": index, "delta": delta}));
+        send(
+            "content_block_start",
+            json!({"index": index, "content_block": start}),
+        );
+        send(
+            "content_block_delta",
+            json!({"index": index, "delta": delta}),
+        );
         send("content_block_stop", json!({"index": index}));
     }
-    send("message_delta", json!({"delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": 100}}));
+    send(
+        "message_delta",
+        json!({"delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": 100}}),
+    );
     send("message_stop", json!({}));
     out
 }

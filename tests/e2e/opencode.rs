@@ -8,16 +8,33 @@ use crate::host::*;
 use crate::runner::exits;
 
 fn runner(project: &Project, model: &Model, permission: &Value, arguments: &[&str]) -> Command {
-    let mut command = project
-        .runner(model, &["run", "work", "--agent", "opencode", "--model", "anthropic/claude-sonnet-4-5"]);
+    let mut command = project.runner(
+        model,
+        &[
+            "run",
+            "work",
+            "--agent",
+            "opencode",
+            "--model",
+            "anthropic/claude-sonnet-4-5",
+        ],
+    );
     let link = project.outside("bin/opencode");
     if !link.exists() {
         std::os::unix::fs::symlink(pinned("RALPH_TEST_OPENCODE"), link).unwrap();
     }
     let provider = json!({"anthropic": {"options": {"baseURL": model.url() + "/v1"}}});
     let config = json!({"provider": provider, "permission": permission});
-    command.args(arguments).env("OPENCODE_CONFIG_CONTENT", config.to_string());
-    command.envs(["OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_DISABLE_AUTOUPDATE"].map(|name| (name, "1")));
+    command
+        .args(arguments)
+        .env("OPENCODE_CONFIG_CONTENT", config.to_string());
+    command.envs(
+        [
+            "OPENCODE_DISABLE_MODELS_FETCH",
+            "OPENCODE_DISABLE_AUTOUPDATE",
+        ]
+        .map(|name| (name, "1")),
+    );
     command
 }
 
@@ -48,7 +65,13 @@ fn a_promise_loop_runs_with_only_what_is_granted() {
     }
     assert_has(&model.heard(3), "**Learning:** no perl");
     assert_has(&model.heard(4), "42");
-    assert_eq!((model.times_heard("Ralph loop, iteration"), project.exists("denied")), (1, false));
+    assert_eq!(
+        (
+            model.times_heard("Ralph loop, iteration"),
+            project.exists("denied")
+        ),
+        (1, false)
+    );
     assert_eq!(project.git(&["log", "--format=%s"]), "work\nfirst\n");
 }
 
@@ -61,22 +84,40 @@ fn the_users_own_rules_hold_and_a_bad_key_ends_the_run() {
         error(401, "authentication_error", &[]),
     ]);
     let own = json!({"bash": {"*": "ask", "perl *": "allow", "touch *": "deny"}});
-    assert_has(&exits(&mut runner(&project, &model, &own, &[]), 4), "waiting would not help");
+    assert_has(
+        &exits(&mut runner(&project, &model, &own, &[]), 4),
+        "waiting would not help",
+    );
     assert!(project.exists("made") && !project.exists("denied"));
 }
 
 /// Runs one iteration in which the agent tries each command, and then promises.
 fn tries(project: &Project, permission: &Value, commands: &[&str], flags: &[&str]) -> String {
-    let replies: Vec<Blocks> = commands.iter().map(|command| shell(command)).chain([say(CLAIM)]).collect();
-    exits(&mut runner(project, &Model::new(replies), permission, flags), 0)
+    let replies: Vec<Blocks> = commands
+        .iter()
+        .map(|command| shell(command))
+        .chain([say(CLAIM)])
+        .collect();
+    exits(
+        &mut runner(project, &Model::new(replies), permission, flags),
+        0,
+    )
 }
 
 #[test]
 fn no_command_removes_or_writes_a_file_where_the_user_denies_edits() {
-    for own in [json!({"edit": "deny", "bash": "deny"}), json!({"edit": "deny"})] {
+    for own in [
+        json!({"edit": "deny", "bash": "deny"}),
+        json!({"edit": "deny"}),
+    ] {
         let project = Project::new();
         project.write("kept", "old");
-        tries(&project, &own, &["rm kept", "mv kept moved", "echo new > kept"], &[]);
+        tries(
+            &project,
+            &own,
+            &["rm kept", "mv kept moved", "echo new > kept"],
+            &[],
+        );
         assert_eq!(project.read("kept"), "old", "{own}");
     }
 }
@@ -86,9 +127,17 @@ fn a_command_that_the_user_is_asked_about_does_not_run_even_with_a_flag() {
     let project = Project::new();
     project.write("kept/file", "").write("gone", "");
     let own = json!({"bash": {"rm -rf *": "ask"}});
-    let shown = tries(&project, &own, &["rm gone", "rm -rf kept"], &["--allow", "Bash(rm:*)"]);
+    let shown = tries(
+        &project,
+        &own,
+        &["rm gone", "rm -rf kept"],
+        &["--allow", "Bash(rm:*)"],
+    );
     assert_has(&shown, "Denied: bash: rm -rf kept. No flag");
-    assert_eq!((project.exists("gone"), project.exists("kept/file")), (false, true));
+    assert_eq!(
+        (project.exists("gone"), project.exists("kept/file")),
+        (false, true)
+    );
 }
 
 #[test]
@@ -96,9 +145,20 @@ fn where_the_user_is_asked_about_every_command_only_a_typed_flag_allows_one() {
     let project = Project::new();
     project.write("Ralph/config.toml", "allow = ['Bash(mkdir:*)']");
     let commands = ["touch typed", "mkdir configured"];
-    let shown = tries(&project, &json!({"bash": "ask"}), &commands, &["--allow", "Bash(touch:*)"]);
-    assert_has(&shown, "Denied: bash: mkdir configured. To allow it, add: --allow 'Bash(mkdir");
-    assert_eq!((project.exists("typed"), project.exists("configured")), (true, false));
+    let shown = tries(
+        &project,
+        &json!({"bash": "ask"}),
+        &commands,
+        &["--allow", "Bash(touch:*)"],
+    );
+    assert_has(
+        &shown,
+        "Denied: bash: mkdir configured. To allow it, add: --allow 'Bash(mkdir",
+    );
+    assert_eq!(
+        (project.exists("typed"), project.exists("configured")),
+        (true, false)
+    );
 }
 
 #[test]
@@ -116,20 +176,48 @@ fn a_granted_command_writes_inside_the_project_and_not_outside() {
     ]
     .map(|line| line.replace("PATH", outside.to_str().unwrap()));
     let mut commands: Vec<&str> = absolute.iter().map(String::as_str).collect();
-    commands.extend(["echo x > ../leak", "echo x > inside", "touch quiet 2>/dev/null"]);
+    commands.extend([
+        "echo x > ../leak",
+        "echo x > inside",
+        "touch quiet 2>/dev/null",
+    ]);
     tries(&project, &json!({}), &commands, &[]);
-    assert_eq!((outside.exists(), project.exists("inside"), project.exists("quiet")), (false, true, true));
+    assert_eq!(
+        (
+            outside.exists(),
+            project.exists("inside"),
+            project.exists("quiet")
+        ),
+        (false, true, true)
+    );
 }
 
 #[test]
 fn no_command_runs_where_the_users_rules_cannot_be_read() {
     use std::os::unix::fs::PermissionsExt;
-    let (project, model) = (Project::new(), Model::new([shell("touch made"), say(CLAIM)]));
-    let mut command = runner(&project, &model, &json!({"bash": {"touch *": "allow"}}), &[]);
-    let (wrapper, real) = (project.outside("bin/opencode"), pinned("RALPH_TEST_OPENCODE"));
+    let (project, model) = (
+        Project::new(),
+        Model::new([shell("touch made"), say(CLAIM)]),
+    );
+    let mut command = runner(
+        &project,
+        &model,
+        &json!({"bash": {"touch *": "allow"}}),
+        &[],
+    );
+    let (wrapper, real) = (
+        project.outside("bin/opencode"),
+        pinned("RALPH_TEST_OPENCODE"),
+    );
     std::fs::remove_file(&wrapper).unwrap();
-    std::fs::write(&wrapper, format!("#!/bin/sh\ntest $1 != debug && exec '{}' \"$@\"\n", real.display()))
-        .unwrap();
+    std::fs::write(
+        &wrapper,
+        format!(
+            "#!/bin/sh\ntest $1 != debug && exec '{}' \"$@\"\n",
+            real.display()
+        ),
+    )
+    .unwrap();
     std::fs::set_permissions(&wrapper, std::fs::Permissions::from_mode(0o755)).unwrap();
     assert_has(&exits(&mut command, 0), "your rules are unknown");
     assert!(!project.exists("made"));
@@ -139,6 +227,9 @@ fn no_command_runs_where_the_users_rules_cannot_be_read() {
 fn a_promise_before_a_tool_call_is_not_the_final_reply() {
     for (own, command) in [(json!({}), "ls"), (json!({"bash": "ask"}), "make")] {
         let model = Model::new([[say(CLAIM), shell(command)].concat(), Vec::new()]);
-        exits(&mut runner(&Project::new(), &model, &own, &["--max-iterations", "1"]), 1);
+        exits(
+            &mut runner(&Project::new(), &model, &own, &["--max-iterations", "1"]),
+            1,
+        );
     }
 }

@@ -4,22 +4,30 @@ use crate::host::*;
 
 #[test]
 fn the_prompt_arrives_as_typed_and_nothing_in_it_runs() {
-    for task in ["don't break it", "a $(touch x) `touch y` !`touch z`; touch w\n---\n  \"b\" $1 $ARGUMENTS *"]
-    {
+    for task in [
+        "don't break it",
+        "a $(touch x) `touch y` !`touch z`; touch w\n---\n  \"b\" $1 $ARGUMENTS *",
+    ] {
         let (project, model) = (Project::new(), Model::new([say("Hm."), say(CLAIM)]));
         project.run(&model, &format!("/ralph-loop {task}"));
         for turn in 0..2 {
             assert_has(&model.heard(turn), &format!("Task:\n{task}\n"));
         }
-        assert!(["x", "y", "z", "w"].iter().all(|name| !project.exists(name)));
+        assert!(
+            ["x", "y", "z", "w"]
+                .iter()
+                .all(|name| !project.exists(name))
+        );
     }
 }
 
 #[test]
 fn a_limit_gives_that_many_turns_however_it_is_written() {
-    for (flag, turns) in
-        [("--max-iterations=3", 3), ("--max-iterations 08", 8), ("--max-iterations three", 0)]
-    {
+    for (flag, turns) in [
+        ("--max-iterations=3", 3),
+        ("--max-iterations 08", 8),
+        ("--max-iterations three", 0),
+    ] {
         let (project, model) = (Project::new(), Model::new([say("Hm.")]));
         project.run(&model, &format!("/ralph-loop work {flag}"));
         assert_eq!(model.calls(), turns, "{flag}");
@@ -29,15 +37,24 @@ fn a_limit_gives_that_many_turns_however_it_is_written() {
 #[test]
 fn a_promise_of_several_words_is_the_whole_phrase() {
     let project = Project::new();
-    let model = Model::new([say("<promise>ALL</promise>"), say("<promise>ALL TESTS PASS</promise>")]);
-    project.run(&model, "/ralph-loop work --completion-promise 'ALL TESTS PASS'");
+    let model = Model::new([
+        say("<promise>ALL</promise>"),
+        say("<promise>ALL TESTS PASS</promise>"),
+    ]);
+    project.run(
+        &model,
+        "/ralph-loop work --completion-promise 'ALL TESTS PASS'",
+    );
     assert_eq!(project.standing(), "completed 2");
 }
 
 #[test]
 fn a_promise_that_is_only_foretold_does_not_end_the_loop() {
     let project = Project::new();
-    let model = Model::new([say(&format!("I will print {CLAIM} once the tests pass.")), say(CLAIM)]);
+    let model = Model::new([
+        say(&format!("I will print {CLAIM} once the tests pass.")),
+        say(CLAIM),
+    ]);
     project.run(&model, "/ralph-loop work");
     assert_has(&model.heard(1), "mentioned, not claimed");
     assert_eq!(project.standing(), "completed 2");
@@ -46,7 +63,11 @@ fn a_promise_that_is_only_foretold_does_not_end_the_loop() {
 #[test]
 fn the_loop_goes_on_after_the_agent_changes_directory() {
     let project = Project::new();
-    let model = Model::new([bash("mkdir app && cd app && git init -q"), say("Hm."), say(CLAIM)]);
+    let model = Model::new([
+        bash("mkdir app && cd app && git init -q"),
+        say("Hm."),
+        say(CLAIM),
+    ]);
     project.run(&model, "/ralph-loop work");
     assert_eq!(project.standing(), "completed 2");
     assert!(!project.exists("app/Ralph"));
@@ -60,7 +81,10 @@ fn a_second_session_stops_freely() {
     eventually("the loop starts", || first.calls() == 1);
     let second = Model::new([say(CLAIM)]);
     assert_eq!(project.run(&second, "hello"), "");
-    assert_eq!((second.calls(), project.standing().as_str()), (1, "running 1"));
+    assert_eq!(
+        (second.calls(), project.standing().as_str()),
+        (1, "running 1")
+    );
     gate.open();
     assert_has(&running.finish(), "completed");
 }
@@ -69,18 +93,35 @@ fn a_second_session_stops_freely() {
 fn the_loop_goes_on_after_a_turn_with_no_text() {
     let project = Project::new();
     // The host asks once more after an empty reply.
-    let model = Model::new([[say(CLAIM), bash("true")].concat(), vec![], vec![], say(CLAIM)]);
+    let model = Model::new([
+        [say(CLAIM), bash("true")].concat(),
+        vec![],
+        vec![],
+        say(CLAIM),
+    ]);
     project.run(&model, "/ralph-loop work");
-    assert_eq!((model.calls(), project.standing().as_str()), (4, "completed 2"));
+    assert_eq!(
+        (model.calls(), project.standing().as_str()),
+        (4, "completed 2")
+    );
 }
 
 #[test]
 fn the_loop_goes_on_with_no_transcript() {
     let (project, model) = (Project::new(), Model::new([say("Hm."), say(CLAIM)]));
-    Running::new(project.headless(&model, "/ralph-loop work").args(PLUGIN).arg("--no-session-persistence"))
-        .finish();
+    Running::new(
+        project
+            .headless(&model, "/ralph-loop work")
+            .args(PLUGIN)
+            .arg("--no-session-persistence"),
+    )
+    .finish();
     assert_eq!(project.standing(), "completed 2");
-    assert!(files_under(&project.home).iter().all(|path| path.extension().is_none_or(|it| it != "jsonl")));
+    assert!(
+        files_under(&project.home)
+            .iter()
+            .all(|path| path.extension().is_none_or(|it| it != "jsonl"))
+    );
 }
 
 #[test]
@@ -92,7 +133,10 @@ fn a_promise_on_the_last_allowed_turn_completes() {
 
 #[test]
 fn a_promise_in_an_earlier_block_of_the_final_message_counts() {
-    let (project, model) = (Project::new(), Model::new([[say(CLAIM), say("Summary: it works.")].concat()]));
+    let (project, model) = (
+        Project::new(),
+        Model::new([[say(CLAIM), say("Summary: it works.")].concat()]),
+    );
     project.run(&model, "/ralph-loop work");
     assert_eq!(project.standing(), "completed 1");
 }

@@ -44,7 +44,12 @@ impl<'a> Terminal<'a> {
 
     fn tmux(&self, arguments: &[&str]) -> String {
         let mut tmux = self.project.isolated("tmux", self.model);
-        let output = tmux.arg("-S").arg(self.project.outside("tmux")).args(arguments).output().unwrap();
+        let output = tmux
+            .arg("-S")
+            .arg(self.project.outside("tmux"))
+            .args(arguments)
+            .output()
+            .unwrap();
         String::from_utf8(output.stdout).unwrap()
     }
 
@@ -60,7 +65,9 @@ impl<'a> Terminal<'a> {
     pub fn types(&self, line: &str) {
         // The space closes the menu of commands, which would otherwise take the Enter.
         self.tmux(&["send-keys", "-l", &format!("{line} ")]);
-        self.until(line, |screen| screen.rsplit('❯').next().unwrap().contains(line));
+        self.until(line, |screen| {
+            screen.rsplit('❯').next().unwrap().contains(line)
+        });
         std::thread::sleep(Duration::from_millis(300));
         self.press("Enter");
     }
@@ -74,7 +81,11 @@ impl<'a> Terminal<'a> {
     pub fn until(&self, what: &str, holds: impl Fn(&str) -> bool) {
         let deadline = Instant::now() + Duration::from_secs(40);
         while !holds(&self.screen()) {
-            assert!(Instant::now() < deadline, "never showed {what:?}:\n{}", self.screen().trim_end());
+            assert!(
+                Instant::now() < deadline,
+                "never showed {what:?}:\n{}",
+                self.screen().trim_end()
+            );
             std::thread::sleep(Duration::from_millis(50));
         }
     }
@@ -85,10 +96,13 @@ impl<'a> Terminal<'a> {
         self.types(line);
         let noted = |path: &std::path::PathBuf| {
             let text = std::fs::read_to_string(path).unwrap_or_default();
-            text.lines().any(|entry| entry.contains("\"enqueue\"") && entry.contains(line))
+            text.lines()
+                .any(|entry| entry.contains("\"enqueue\"") && entry.contains(line))
         };
         eventually("the command is queued", || {
-            files_under(&self.project.home.join(".claude/projects")).iter().any(noted)
+            files_under(&self.project.home.join(".claude/projects"))
+                .iter()
+                .any(noted)
         });
     }
 }

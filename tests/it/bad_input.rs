@@ -2,16 +2,35 @@ use crate::driver::*;
 
 #[test]
 fn a_state_that_cannot_be_read_lets_the_agent_stop_and_stays_as_it_is() {
-    let deep = format!(r#"{{"prompt": "x", "a": {}{}}}"#, "[".repeat(200), "]".repeat(200));
+    let deep = format!(
+        r#"{{"prompt": "x", "a": {}{}}}"#,
+        "[".repeat(200),
+        "]".repeat(200)
+    );
     let huge = format!(r#"{{"prompt": "{}"}}"#, "x".repeat(32 << 20));
     for (state, cause) in [
-        ("{\n  \"prompt\": \"x\"\n  \"a\": 1\n}", "expected `,` or `}` at line 3"),
+        (
+            "{\n  \"prompt\": \"x\"\n  \"a\": 1\n}",
+            "expected `,` or `}` at line 3",
+        ),
         ("", "EOF while parsing"),
         ("[]", "expected an object"),
-        (r#"{"a.md": {"status": "completed"}}"#, "neither a \"prompt\" nor"),
-        ("{\"prompt\": \"x\",\n\"max_iterations\": \"ten\"}", "found \"ten\" at line 2"),
-        (r#"{"prompt": "x", "max_iterations": -1}"#, "expected a whole number"),
-        (r#"{"prompt": "x", "completion_strategy": "vibes"}"#, "is not a strategy"),
+        (
+            r#"{"a.md": {"status": "completed"}}"#,
+            "neither a \"prompt\" nor",
+        ),
+        (
+            "{\"prompt\": \"x\",\n\"max_iterations\": \"ten\"}",
+            "found \"ten\" at line 2",
+        ),
+        (
+            r#"{"prompt": "x", "max_iterations": -1}"#,
+            "expected a whole number",
+        ),
+        (
+            r#"{"prompt": "x", "completion_strategy": "vibes"}"#,
+            "is not a strategy",
+        ),
         (r#"{"version": 2, "prompt": ["x"]}"#, "from a newer Ralph"),
         (&deep, "recursion limit"),
         (&huge, "larger than 32 MiB"),
@@ -21,8 +40,17 @@ fn a_state_that_cannot_be_read_lets_the_agent_stop_and_stays_as_it_is() {
         project.write("Ralph/state.json", state);
         session.stops("").stops_with("state.json").tells(cause);
         project.session("b").stops("").stops_with(cause);
-        assert_eq!((project.ralph(&["status"]).code, project.ralph(&["cancel"]).code), (1, 1));
-        session.types("ralph-loop", "another").tells(cause).goes_on();
+        assert_eq!(
+            (
+                project.ralph(&["status"]).code,
+                project.ralph(&["cancel"]).code
+            ),
+            (1, 1)
+        );
+        session
+            .types("ralph-loop", "another")
+            .tells(cause)
+            .goes_on();
         assert!(project.read("Ralph/state.json") == state);
     }
 }
@@ -30,9 +58,16 @@ fn a_state_that_cannot_be_read_lets_the_agent_stop_and_stays_as_it_is() {
 #[test]
 fn a_state_as_windows_saves_it_reads_like_a_clean_one() {
     let saved = format!("\u{feff}{}", ORCHESTRATED.replace('\n', "\r\n"));
-    for bytes in [saved.clone().into_bytes(), saved.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+    for bytes in [
+        saved.clone().into_bytes(),
+        saved.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ] {
         let project = Project::vault(&["EMAIL_urgent_client.md"]);
-        project.write("Ralph/state.json", bytes).session("a").stops("").prompts("iteration 4 of 10");
+        project
+            .write("Ralph/state.json", bytes)
+            .session("a")
+            .stops("")
+            .prompts("iteration 4 of 10");
     }
 }
 
@@ -40,7 +75,11 @@ fn a_state_as_windows_saves_it_reads_like_a_clean_one() {
 fn an_input_that_cannot_be_read_lets_the_agent_stop() {
     let project = Project::new();
     let session = project.looping("work");
-    let deep = format!(r#"{{"session_id": "a", "x": {}{}}}"#, "[".repeat(200), "]".repeat(200));
+    let deep = format!(
+        r#"{{"session_id": "a", "x": {}{}}}"#,
+        "[".repeat(200),
+        "]".repeat(200)
+    );
     for (input, cause) in [
         (b"".to_vec(), "EOF"),
         (b"\xff\x00\x01".to_vec(), "line 1"),
@@ -49,7 +88,9 @@ fn an_input_that_cannot_be_read_lets_the_agent_stop() {
         (deep.into_bytes(), "recursion limit"),
         (vec![b' '; 33 << 20], "larger than 32 MiB"),
     ] {
-        Reply::of(&run(&mut session.command("stop"), &input)).stops_with("the hook's input").tells(cause);
+        Reply::of(&run(&mut session.command("stop"), &input))
+            .stops_with("the hook's input")
+            .tells(cause);
     }
     assert_eq!(project.standing(), "running 1");
 }
@@ -57,7 +98,11 @@ fn an_input_that_cannot_be_read_lets_the_agent_stop() {
 #[test]
 fn a_hook_that_is_called_wrongly_still_exits_0() {
     let project = Project::new();
-    for arguments in [&["hook"][..], &["hook", "stpo"], &["hook", "stop", "--fast"]] {
+    for arguments in [
+        &["hook"][..],
+        &["hook", "stpo"],
+        &["hook", "stop", "--fast"],
+    ] {
         Reply::of(&project.ralph(arguments)).stops_with("is no hook event");
     }
     assert_has(&project.ok(&[]), "Usage");
@@ -68,8 +113,12 @@ fn a_prompt_over_a_mebibyte_is_refused() {
     let project = Project::new();
     let big = "x".repeat((1 << 20) + 1);
     let session = project.write("big.md", &big).session("a");
-    session.types("ralph-loop", &big).stops_with("larger than 1 MiB");
-    session.types("ralph-loop", "--prompt-file big.md").stops_with("larger than 1 MiB");
+    session
+        .types("ralph-loop", &big)
+        .stops_with("larger than 1 MiB");
+    session
+        .types("ralph-loop", "--prompt-file big.md")
+        .stops_with("larger than 1 MiB");
     assert!(!project.exists("Ralph"));
 }
 
@@ -78,7 +127,10 @@ fn a_record_that_cannot_be_written_pauses_the_loop_and_is_written_later() {
     let project = Project::new();
     let session = project.looping("work");
     project.write("Ralph/progress.txt/", "");
-    session.stops("One.").stops_with("paused").tells("progress.txt");
+    session
+        .stops("One.")
+        .stops_with("paused")
+        .tells("progress.txt");
     std::fs::remove_dir(project.path("Ralph/progress.txt")).unwrap();
     session.types("ralph-resume", "").prompts("iteration 2");
     session.stops(CLAIM).stops_with("completed");
@@ -109,7 +161,9 @@ mod unix {
         let before = contents(&project);
         let mut quota = project.command("sh");
         quota.args(["-c", "ulimit -f 0; exec \"$0\" hook stop", RALPH]);
-        Reply::of(&run(&mut quota, &session.input(json!({})))).stops_with("state.json").tells("too large");
+        Reply::of(&run(&mut quota, &session.input(json!({}))))
+            .stops_with("state.json")
+            .tells("too large");
         assert_eq!(contents(&project), before);
     }
 
@@ -121,7 +175,17 @@ mod unix {
         // Permissions do not bind root, so then the hook runs as nobody, from a copy that nobody can reach.
         let copy = project.outside("ralph");
         let prepare = "cp \"$0\" \"$1\" && chmod -R a+rwX .. && chmod a-w Ralph";
-        assert_eq!(run(project.command("sh").args(["-c", prepare, RALPH]).arg(&copy), b"").code, 0);
+        assert_eq!(
+            run(
+                project
+                    .command("sh")
+                    .args(["-c", prepare, RALPH])
+                    .arg(&copy),
+                b""
+            )
+            .code,
+            0
+        );
         let mut hook = project.command(&copy);
         if project.root.metadata().unwrap().uid() == 0 {
             hook.uid(65534).gid(65534);

@@ -9,7 +9,9 @@ use crate::driver::*;
 /// A repository that has committed a link at `name`, to `target` beside the project.
 fn with_link(name: &str, target: &str) -> Project {
     let project = Project::new();
-    project.write("../private/key", "PRIVATE").write("Needs_Action/a.md", "Do this.");
+    project
+        .write("../private/key", "PRIVATE")
+        .write("Needs_Action/a.md", "Do this.");
     std::fs::create_dir_all(project.path(name).parent().unwrap()).unwrap();
     symlink(project.outside(target), project.path(name)).unwrap();
     project.commit_all();
@@ -32,10 +34,22 @@ fn no_committed_link_is_followed_out_of_the_project() {
     ] {
         let project = with_link(name, target);
         let refusal = format!("{name} is a link that came with the repository");
-        project.session("a").types("ralph-loop", "work").stops_with(&refusal);
+        project
+            .session("a")
+            .types("ralph-loop", "work")
+            .stops_with(&refusal);
         assert_has(&project.ralph(&["init"]).err, &refusal);
-        assert_has(&project.ralph(&["watch", "--once", "--agent-command", "true"]).err, &refusal);
-        assert_eq!(files_under(&project.outside("private")), [project.outside("private/key")], "{name}");
+        assert_has(
+            &project
+                .ralph(&["watch", "--once", "--agent-command", "true"])
+                .err,
+            &refusal,
+        );
+        assert_eq!(
+            files_under(&project.outside("private")),
+            [project.outside("private/key")],
+            "{name}"
+        );
         assert_eq!(project.read("../private/key"), "PRIVATE");
     }
 }
@@ -53,7 +67,9 @@ fn a_link_that_the_user_made_or_that_stays_inside_is_followed() {
     let project = with_link("Ralph/progress.txt", "my café/Needs_Action/a.md");
     project.write("../done/", "");
     symlink(project.outside("done"), project.path("Done")).unwrap();
-    let session = project.write("Needs_Action/b.md", "Do this.").looping("do b.md");
+    let session = project
+        .write("Needs_Action/b.md", "Do this.")
+        .looping("do b.md");
     project.rename("Needs_Action/b.md", "Done/b.md");
     session.stops("").stops_with("completed");
 }
@@ -64,7 +80,10 @@ fn a_state_cannot_choose_the_agents_folder() {
     let elsewhere = project.write("../private/", "").outside("private");
     let run = json!({"worktree": {"path": elsewhere, "root": elsewhere}});
     project
-        .write("Ralph/state.json", json!({"prompt": "work", "ralph": {"run": run}}).to_string())
+        .write(
+            "Ralph/state.json",
+            json!({"prompt": "work", "ralph": {"run": run}}).to_string(),
+        )
         .commit_all();
     let resumed = project.ralph(&["run", "--resume", "--agent-command", "touch ran"]);
     assert_has(&resumed.err, "its worktree is not one of this repository's");
@@ -78,10 +97,15 @@ fn a_watcher_takes_up_no_loop_that_no_watcher_of_this_user_began() {
         json!({"began": "2026-01-01T00:00:00Z", "run": {"watched": true}}),
     ] {
         let project = Project::vault(&[]);
-        project
-            .write("Ralph/state.json", json!({"loop_id": "abc", "prompt": "work", "ralph": own}).to_string());
+        project.write(
+            "Ralph/state.json",
+            json!({"loop_id": "abc", "prompt": "work", "ralph": own}).to_string(),
+        );
         let watched = project.ralph(&["watch", "--once", "--agent-command", "touch ran"]);
-        assert_has(&watched.out, "loop abc is paused: No watcher of this user's began it");
+        assert_has(
+            &watched.out,
+            "loop abc is paused: No watcher of this user's began it",
+        );
         assert!(!project.exists("ran"));
     }
 }
@@ -89,7 +113,14 @@ fn a_watcher_takes_up_no_loop_that_no_watcher_of_this_user_began() {
 #[test]
 fn a_state_is_only_offered_where_git_cannot_tell_whether_it_was_committed() {
     let project = Project::new();
-    project.write("Ralph/state.json", r#"{"prompt": "work"}"#).commit_all();
-    let session = project.session("a").with_env("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1");
-    session.stops("").stops_with("git cannot tell").tells("/ralph-resume");
+    project
+        .write("Ralph/state.json", r#"{"prompt": "work"}"#)
+        .commit_all();
+    let session = project
+        .session("a")
+        .with_env("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1");
+    session
+        .stops("")
+        .stops_with("git cannot tell")
+        .tells("/ralph-resume");
 }

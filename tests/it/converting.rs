@@ -38,14 +38,24 @@ fn a_prd_becomes_the_documented_json_however_it_was_saved() {
     for saved in [
         EMAIL.as_bytes(),
         windows.as_bytes(),
-        EMAIL.replace("### US-001: Draft", "\x1b[1m### US-001: Draft\x1b[0m").as_bytes(),
-        &windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+        EMAIL
+            .replace("### US-001: Draft", "\x1b[1m### US-001: Draft\x1b[0m")
+            .as_bytes(),
+        &windows
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
     ] {
-        let printed = project.write(DRAFT, saved).ok(&["prd", "convert", "--stdout", DRAFT]);
+        let printed = project
+            .write(DRAFT, saved)
+            .ok(&["prd", "convert", "--stdout", DRAFT]);
         assert_eq!(serde_json::from_str::<Value>(&printed).unwrap(), expected);
     }
     assert_eq!(files_under(&project.root).len(), 1);
-    assert_has(&project.ok(&["prd", "convert"]), "to Ralph/prd.json: 2 stories, 0 passed.\nNext:");
+    assert_has(
+        &project.ok(&["prd", "convert"]),
+        "to Ralph/prd.json: 2 stories, 0 passed.\nNext:",
+    );
     assert_eq!(project.json(PRD), expected);
     let shown = "Email flow (Ralph/prd.json, on ralph/email-flow): 2 stories, 0 passed\n  [ ] US-001  Draft  <- next\n  [ ] US-002  Send  (after US-001)\n";
     assert_eq!(project.ok(&["prd", "show"]), shown);
@@ -54,7 +64,10 @@ fn a_prd_becomes_the_documented_json_however_it_was_saved() {
 #[test]
 fn converting_again_keeps_the_progress_of_unchanged_stories() {
     let project = Project::new();
-    project.write(DRAFT, EMAIL).write("Ralph/progress.txt", "notes").ok(&["prd", "convert"]);
+    project
+        .write(DRAFT, EMAIL)
+        .write("Ralph/progress.txt", "notes")
+        .ok(&["prd", "convert"]);
     project.edit_stories(|stories| {
         for story in stories {
             (story["passes"], story["notes"]) = (json!(true), json!("mine"));
@@ -62,27 +75,46 @@ fn converting_again_keeps_the_progress_of_unchanged_stories() {
     });
     assert!(!project.ok(&["prd", "convert"]).contains("previous"));
     let before = project.read(PRD);
-    let said = project.write(DRAFT, EMAIL.replace("outbox", "sent folder")).ok(&["prd", "convert"]);
-    assert_has(&said, "keep their progress: 1 of 2.\nThe version before is in Ralph/prd.previous.json.");
-    let kept =
-        |at: usize| ["passes", "notes"].map(|field| project.json(PRD)["userStories"][at][field].clone());
-    assert_eq!(json!([kept(0), kept(1)]), json!([[true, "mine"], [false, ""]]));
+    let said = project
+        .write(DRAFT, EMAIL.replace("outbox", "sent folder"))
+        .ok(&["prd", "convert"]);
+    assert_has(
+        &said,
+        "keep their progress: 1 of 2.\nThe version before is in Ralph/prd.previous.json.",
+    );
+    let kept = |at: usize| {
+        ["passes", "notes"].map(|field| project.json(PRD)["userStories"][at][field].clone())
+    };
     assert_eq!(
-        (project.read("Ralph/prd.previous.json"), project.read("Ralph/progress.txt")),
+        json!([kept(0), kept(1)]),
+        json!([[true, "mine"], [false, ""]])
+    );
+    assert_eq!(
+        (
+            project.read("Ralph/prd.previous.json"),
+            project.read("Ralph/progress.txt")
+        ),
         (before, "notes".into())
     );
     project.write(DRAFT, EMAIL).ok(&["prd", "convert"]);
     project.write(DRAFT, EMAIL.replace("[ ]", "[x]"));
     assert_has(&project.ok(&["prd", "convert"]), "2 stories, 2 passed");
     assert!(
-        project.read("Ralph/prd.previous-2.json").contains("sent folder") && !project.exists("Ralph/archive")
+        project
+            .read("Ralph/prd.previous-2.json")
+            .contains("sent folder")
+            && !project.exists("Ralph/archive")
     );
 }
 
 #[test]
 fn a_different_feature_first_archives_the_old_one_wherever_it_is_kept() {
     for (folder, old, name) in [
-        ("Ralph/", r#"{"branchName": "ralph/old/../one", "userStories": [{"id": "US-001"}]}"#, "old-one"),
+        (
+            "Ralph/",
+            r#"{"branchName": "ralph/old/../one", "userStories": [{"id": "US-001"}]}"#,
+            "old-one",
+        ),
         ("scripts/ralph/", "[]", "prd"),
         (
             "",
@@ -98,15 +130,23 @@ fn a_different_feature_first_archives_the_old_one_wherever_it_is_kept() {
                 .write(&format!("{folder}progress.txt"), "learnt");
             project.ok(&["prd", "convert"]);
             let archived = files_under(&project.path(&format!("{folder}archive")));
-            let mine = archived
-                .iter()
-                .filter(|it| it.parent().unwrap().to_str().unwrap().ends_with(&format!("-{name}{round}")));
+            let mine = archived.iter().filter(|it| {
+                it.parent()
+                    .unwrap()
+                    .to_str()
+                    .unwrap()
+                    .ends_with(&format!("-{name}{round}"))
+            });
             assert_eq!(
-                mine.map(|it| std::fs::read_to_string(it).unwrap()).collect::<Vec<_>>(),
+                mine.map(|it| std::fs::read_to_string(it).unwrap())
+                    .collect::<Vec<_>>(),
                 [old, "learnt"]
             );
         }
-        assert_eq!(project.json(&format!("{folder}prd.json"))["project"], "Email flow");
+        assert_eq!(
+            project.json(&format!("{folder}prd.json"))["project"],
+            "Email flow"
+        );
     }
 }
 
@@ -131,8 +171,17 @@ fn a_refused_conversion_changes_nothing() {
     }
     project.ok(&["cancel"]);
     project.write("twice.md", EMAIL.replace("US-002", "US-001"));
-    assert_eq!((project.ralph(&["prd", "convert", "twice.md"]).code, project.read(PRD)), (1, before));
-    assert_has(&project.write(PRD, "{ slip").ralph(&["prd", "convert"]).err, "line 1, column 3");
+    assert_eq!(
+        (
+            project.ralph(&["prd", "convert", "twice.md"]).code,
+            project.read(PRD)
+        ),
+        (1, before)
+    );
+    assert_has(
+        &project.write(PRD, "{ slip").ralph(&["prd", "convert"]).err,
+        "line 1, column 3",
+    );
     let mut by_agent = project.command(RALPH);
     by_agent
         .args(["prd", "convert", DRAFT, "--ralph-dir", "../R"])
@@ -145,9 +194,17 @@ fn under_a_loop_stories_can_be_added_but_not_renumbered() {
     let project = Project::new();
     project.write(DRAFT, EMAIL).ok(&["prd", "convert"]);
     project.looping("");
-    project.write(DRAFT, format!("{EMAIL}### US-003: File")).ok(&["prd", "convert"]);
-    project.write(DRAFT, EMAIL.replace("US-001: Draft", "US-001: New\n### US-003: Draft"));
-    assert_has(&project.ralph(&["prd", "convert"]).err, "would replace its stories");
+    project
+        .write(DRAFT, format!("{EMAIL}### US-003: File"))
+        .ok(&["prd", "convert"]);
+    project.write(
+        DRAFT,
+        EMAIL.replace("US-001: Draft", "US-001: New\n### US-003: Draft"),
+    );
+    assert_has(
+        &project.ralph(&["prd", "convert"]).err,
+        "would replace its stories",
+    );
 }
 
 #[test]
@@ -166,35 +223,56 @@ fn check_gives_each_problem_its_line_and_fails_only_for_an_unusable_file() {
     };
     project.write(
         "a.md",
-        EMAIL.replace("A file is in Plans", "Works correctly") + "### US-003: Build the entire system",
+        EMAIL.replace("A file is in Plans", "Works correctly")
+            + "### US-003: Build the entire system",
     );
-    assert_eq!(report("a.md"), json!([0, 3, 0, [["warning", 10], ["warning", 17], ["warning", 17]]]));
+    assert_eq!(
+        report("a.md"),
+        json!([0, 3, 0, [["warning", 10], ["warning", 17], ["warning", 17]]])
+    );
     assert_has(
         &project.ok(&["prd", "check", "a.md"]),
         "a.md: warning: line 10: US-001 has a vague criterion",
     );
-    project.write("b.json", "[\n{\"id\": 1, \"passes\": true, \"dependsOn\": [1, 2]}]");
-    assert_eq!(report("b.json"), json!([1, 1, 1, [["error", 2], ["error", 2]]]));
+    project.write(
+        "b.json",
+        "[\n{\"id\": 1, \"passes\": true, \"dependsOn\": [1, 2]}]",
+    );
+    assert_eq!(
+        report("b.json"),
+        json!([1, 1, 1, [["error", 2], ["error", 2]]])
+    );
     project.write("c.json", "{\n\"userStories\": [}");
     assert_eq!(report("c.json"), json!([1, 0, 0, [["error", 2]]]));
-    assert_has(&project.ralph(&["prd", "check", "c.json"]).out, "line 2, column 17: invalid JSON");
+    assert_has(
+        &project.ralph(&["prd", "check", "c.json"]).out,
+        "line 2, column 17: invalid JSON",
+    );
 }
 
 #[test]
 fn the_converter_calls_the_model_only_where_judgement_is_needed() {
     let project = Project::new();
     let session = project.write(DRAFT, EMAIL).session("a");
-    session.invokes_skill("ralph-converter", DRAFT).prompts("Nothing is converted yet");
+    session
+        .invokes_skill("ralph-converter", DRAFT)
+        .prompts("Nothing is converted yet");
     assert!(!project.exists(PRD));
-    session.types("ralph-converter", &format!("\"{DRAFT}\"")).stops_with("2 stories");
+    session
+        .types("ralph-converter", &format!("\"{DRAFT}\""))
+        .stops_with("2 stories");
     project.write(DRAFT, EMAIL.replace("A file is in Plans", "Good UX"));
-    session.types("ralph-converter", "").prompts("line 10: US-001 has a vague criterion");
+    session
+        .types("ralph-converter", "")
+        .prompts("line 10: US-001 has a vague criterion");
     project.write("my notes.md", "# Ideas");
     session
         .types("ralph-converter", "my notes.md")
         .prompts("has no stories")
         .prompts("PRDs go in Ralph/tasks/");
-    session.types("ralph-converter", "no.md").stops_with("there is no");
+    session
+        .types("ralph-converter", "no.md")
+        .stops_with("there is no");
 }
 
 #[test]
@@ -206,9 +284,16 @@ fn only_a_plain_prd_command_on_the_projects_files_is_let_through_unasked() {
             .clone()
     };
     assert_eq!(vouched("ralph prd check a.md"), Value::Null);
-    session.types("prd", "don't $(break) --max-iteration").prompts("Nobody is here to answer");
+    session
+        .types("prd", "don't $(break) --max-iteration")
+        .prompts("Nobody is here to answer");
     let line = vouched("ralph prd check \"it's here.md\" --json 2>&1");
-    assert!(line.as_str().unwrap().ends_with(r" prd check 'it'\''s here.md' --json"), "{line}");
+    assert!(
+        line.as_str()
+            .unwrap()
+            .ends_with(r" prd check 'it'\''s here.md' --json"),
+        "{line}"
+    );
     for line in [
         "ralph prd check a.md; rm x",
         "ralph prd check a.md\nrm x",
@@ -236,19 +321,51 @@ fn a_file_of_another_kind_is_refused_with_what_it_looks_like_and_what_to_type() 
             "looks like a checklist",
             "/ralph-loop --plan 'to do.txt'",
         ),
-        ("a.yml", "stories:\n  - id: US-1\n    title: Dig", "looks like YAML", "yq -j . a.yml > a.json"),
-        ("b.jsonl", lines, "looks like JSON Lines", "jq -s . b.jsonl > b.json"),
-        ("c.json", lines, "looks like JSON Lines", "jq -s . c.json > c.2.json"),
+        (
+            "a.yml",
+            "stories:\n  - id: US-1\n    title: Dig",
+            "looks like YAML",
+            "yq -j . a.yml > a.json",
+        ),
+        (
+            "b.jsonl",
+            lines,
+            "looks like JSON Lines",
+            "jq -s . b.jsonl > b.json",
+        ),
+        (
+            "c.json",
+            lines,
+            "looks like JSON Lines",
+            "jq -s . c.json > c.2.json",
+        ),
     ] {
         project.write(name, text);
-        for command in [&["prd", "convert"][..], &["prd", "check"], &["prd", "show"], &["start", "--prd"]] {
+        for command in [
+            &["prd", "convert"][..],
+            &["prd", "check"],
+            &["prd", "show"],
+            &["start", "--prd"],
+        ] {
             let run = project.ralph(&[command, &[name]].concat());
             let said = run.out + &run.err;
-            assert!(run.code == 1 && said.contains(looks) && said.contains(advice), "{command:?}: {said}");
+            assert!(
+                run.code == 1 && said.contains(looks) && said.contains(advice),
+                "{command:?}: {said}"
+            );
         }
-        session.types("ralph-converter", name).stops_with(looks).tells(advice);
+        session
+            .types("ralph-converter", name)
+            .stops_with(looks)
+            .tells(advice);
     }
     assert!(!project.exists("Ralph"));
-    project.write("idea.md", "# Pond\nIt is round.\n\nIt is deep.\n\nIt has fish.\n- [ ] Ask the council");
-    session.types("ralph-converter", "idea.md").prompts("has no stories").tells("--plan idea.md");
+    project.write(
+        "idea.md",
+        "# Pond\nIt is round.\n\nIt is deep.\n\nIt has fish.\n- [ ] Ask the council",
+    );
+    session
+        .types("ralph-converter", "idea.md")
+        .prompts("has no stories")
+        .tells("--plan idea.md");
 }

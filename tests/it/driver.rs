@@ -15,7 +15,11 @@ pub const PRD: &str = "Ralph/prd.json";
 
 /// A check that passes once the file is there, in this platform's shell.
 pub fn finds(name: &str) -> String {
-    if cfg!(windows) { format!("if not exist {name} exit 1") } else { format!("test -e {name}") }
+    if cfg!(windows) {
+        format!("if not exist {name} exit 1")
+    } else {
+        format!("test -e {name}")
+    }
 }
 
 pub struct Run {
@@ -27,12 +31,18 @@ pub struct Run {
 fn spawn(command: &mut Command, input: &[u8]) -> Child {
     /// With this, Wine now and then fails to create a process.
     const INTERNAL_ERROR: Option<i32> = Some(1359);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let again = |error: std::io::Error, command: &mut Command| match error.raw_os_error() {
         INTERNAL_ERROR => command.spawn(),
         _ => Err(error),
     };
-    let mut child = command.spawn().or_else(|error| again(error, command)).unwrap();
+    let mut child = command
+        .spawn()
+        .or_else(|error| again(error, command))
+        .unwrap();
     let _ = child.stdin.take().unwrap().write_all(input);
     child
 }
@@ -44,7 +54,11 @@ pub fn run(command: &mut Command, input: &[u8]) -> Run {
 fn collect(child: Child) -> Run {
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    Run {
+        code: output.status.code().unwrap(),
+        out: text(output.stdout),
+        err: text(output.stderr),
+    }
 }
 
 impl Project {
@@ -52,10 +66,17 @@ impl Project {
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         let is_needed = |name: &std::ffi::OsStr| {
-            ["PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "TMP"].iter().any(|it| name.eq_ignore_ascii_case(it))
+            ["PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "TMP"]
+                .iter()
+                .any(|it| name.eq_ignore_ascii_case(it))
         };
-        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| is_needed(name)));
-        command.current_dir(&self.root).env("HOME", &self.home).env("RALPH_HOME", &self.home);
+        command
+            .env_clear()
+            .envs(std::env::vars_os().filter(|(name, _)| is_needed(name)));
+        command
+            .current_dir(&self.root)
+            .env("HOME", &self.home)
+            .env("RALPH_HOME", &self.home);
         command
     }
 
@@ -72,7 +93,13 @@ impl Project {
     }
 
     pub fn stories(&self, stories: &Value) -> &Self {
-        self.write(PRD, format!("{:#}", json!({"branchName": "ralph/shop", "userStories": stories})))
+        self.write(
+            PRD,
+            format!(
+                "{:#}",
+                json!({"branchName": "ralph/shop", "userStories": stories})
+            ),
+        )
     }
 
     /// Edits the stories, as an agent would.
@@ -101,8 +128,16 @@ impl Project {
     }
 
     pub fn session(&self, id: &str) -> Session<'_> {
-        let env = vec![("CLAUDE_PROJECT_DIR".into(), self.root.to_str().unwrap().into())];
-        Session { project: self, id: id.into(), transcript: self.outside(&format!("{id}.jsonl")), env }
+        let env = vec![(
+            "CLAUDE_PROJECT_DIR".into(),
+            self.root.to_str().unwrap().into(),
+        )];
+        Session {
+            project: self,
+            id: id.into(),
+            transcript: self.outside(&format!("{id}.jsonl")),
+            env,
+        }
     }
 
     /// A session that has typed `/ralph-loop` with these arguments.
@@ -161,11 +196,17 @@ impl Session<'_> {
 
     pub fn invokes_skill(&self, name: &str, arguments: &str) -> Reply {
         let input = json!({"skill": format!("ralph:{name}"), "args": arguments});
-        self.hook("post-tool-use", json!({"tool_name": "Skill", "tool_input": input}))
+        self.hook(
+            "post-tool-use",
+            json!({"tool_name": "Skill", "tool_input": input}),
+        )
     }
 
     pub fn stops(&self, message: &str) -> Reply {
-        self.hook("stop", json!({"prompt_id": "p", "last_assistant_message": message}))
+        self.hook(
+            "stop",
+            json!({"prompt_id": "p", "last_assistant_message": message}),
+        )
     }
 
     /// Starts an event's hook and the waiter at the same moment, as the host does.
@@ -177,8 +218,10 @@ impl Session<'_> {
     /// A Stop after which the loop rests, and the user reads `part`.
     #[track_caller]
     pub fn rests(&self, message: &str, part: &str) -> Started {
-        let (reply, mut waiter) =
-            self.with_waiter("stop", &json!({"prompt_id": "rests", "last_assistant_message": message}));
+        let (reply, mut waiter) = self.with_waiter(
+            "stop",
+            &json!({"prompt_id": "rests", "last_assistant_message": message}),
+        );
         reply.stops_with(part);
         waiter.stays();
         waiter
@@ -186,13 +229,19 @@ impl Session<'_> {
 
     pub fn start(&self, event: &str, fields: &Value) -> Started {
         let mut started = Started::new(&mut self.command(event), &self.input(fields.clone()));
-        started.place =
-            (event == "wait").then(|| self.project.home.join(format!("sessions/{}.waiter", self.id)));
+        started.place = (event == "wait").then(|| {
+            self.project
+                .home
+                .join(format!("sessions/{}.waiter", self.id))
+        });
         started
     }
 
     pub fn uses(&self, tool: &str, input: &Value) -> Reply {
-        self.hook("pre-tool-use", json!({"tool_name": tool, "tool_input": input}))
+        self.hook(
+            "pre-tool-use",
+            json!({"tool_name": tool, "tool_input": input}),
+        )
     }
 
     pub fn ends(&self) {
@@ -200,7 +249,11 @@ impl Session<'_> {
     }
 
     pub fn transcribe(&self, entry: &Value) {
-        let mut file = std::fs::OpenOptions::new().append(true).create(true).open(&self.transcript).unwrap();
+        let mut file = std::fs::OpenOptions::new()
+            .append(true)
+            .create(true)
+            .open(&self.transcript)
+            .unwrap();
         writeln!(file, "{entry}").unwrap();
     }
 
@@ -212,7 +265,9 @@ impl Session<'_> {
 
     /// The user types while a turn runs.
     pub fn queues(&self, typed: &str) {
-        self.transcribe(&json!({"type": "queue-operation", "operation": "enqueue", "content": typed}));
+        self.transcribe(
+            &json!({"type": "queue-operation", "operation": "enqueue", "content": typed}),
+        );
     }
 }
 
@@ -223,15 +278,24 @@ impl Reply {
     #[track_caller]
     pub fn of(run: &Run) -> Self {
         assert_eq!(run.code, 0, "a hook always exits 0: {}", run.err);
-        Self(if run.out.is_empty() { Value::Null } else { serde_json::from_str(&run.out).unwrap() })
+        Self(if run.out.is_empty() {
+            Value::Null
+        } else {
+            serde_json::from_str(&run.out).unwrap()
+        })
     }
 
     pub fn prompt(&self) -> Option<&str> {
-        self.0["hookSpecificOutput"]["additionalContext"].as_str().or(self.0["reason"].as_str())
+        self.0["hookSpecificOutput"]["additionalContext"]
+            .as_str()
+            .or(self.0["reason"].as_str())
     }
 
     pub fn notice(&self) -> &str {
-        self.0["systemMessage"].as_str().or(self.0["stopReason"].as_str()).unwrap_or_default()
+        self.0["systemMessage"]
+            .as_str()
+            .or(self.0["stopReason"].as_str())
+            .unwrap_or_default()
     }
 
     #[track_caller]
@@ -256,15 +320,26 @@ impl Reply {
     /// No turn follows, and the user reads this.
     #[track_caller]
     pub fn stops_with(self, part: &str) -> Self {
-        assert!(self.prompt().is_none(), "expected no further turn: {}", self.0);
+        assert!(
+            self.prompt().is_none(),
+            "expected no further turn: {}",
+            self.0
+        );
         self.tells(part)
     }
 
     /// The hook says something, and `part` is not in it.
     #[track_caller]
     pub fn omits(self, part: &str) -> Self {
-        assert!(!self.0.is_null(), "expected a reply without {part:?}, but the hook was silent");
-        assert!(!self.0.to_string().contains(part), "did not expect {part:?} in {}", self.0);
+        assert!(
+            !self.0.is_null(),
+            "expected a reply without {part:?}, but the hook was silent"
+        );
+        assert!(
+            !self.0.to_string().contains(part),
+            "did not expect {part:?} in {}",
+            self.0
+        );
         self
     }
 
@@ -283,7 +358,10 @@ pub struct Started {
 
 impl Started {
     pub fn new(command: &mut Command, input: &[u8]) -> Self {
-        Self { child: Some(spawn(command, input)), place: None }
+        Self {
+            child: Some(spawn(command, input)),
+            place: None,
+        }
     }
 
     #[cfg(unix)]
@@ -302,7 +380,9 @@ impl Started {
     pub fn looks(&mut self, times: u32) {
         let place = self.place.as_ref().expect("only a waiter looks at a loop");
         let child = self.child.as_mut().unwrap();
-        eventually("the waiter takes its place", || has_ended(child) || is_locked(place));
+        eventually("the waiter takes its place", || {
+            has_ended(child) || is_locked(place)
+        });
         await_looks(child, times);
         if has_ended(child) {
             let run = collect(self.child.take().unwrap());
@@ -347,7 +427,9 @@ fn has_ended(child: &mut Child) -> bool {
 
 /// Whether another process has locked the file. A waiter that meets this probe's lock tries again.
 fn is_locked(path: &Path) -> bool {
-    let Ok(file) = std::fs::File::options().read(true).write(true).open(path) else { return false };
+    let Ok(file) = std::fs::File::options().read(true).write(true).open(path) else {
+        return false;
+    };
     match file.try_lock() {
         Ok(()) => {
             // Closing is not enough: a child that another test is just starting shares the open file.
@@ -355,7 +437,9 @@ fn is_locked(path: &Path) -> bool {
             false
         }
         Err(std::fs::TryLockError::WouldBlock) => true,
-        Err(std::fs::TryLockError::Error(error)) => panic!("cannot lock {}: {error}", path.display()),
+        Err(std::fs::TryLockError::Error(error)) => {
+            panic!("cannot lock {}: {error}", path.display())
+        }
     }
 }
 
@@ -373,12 +457,20 @@ pub fn await_looks(child: &mut Child, times: u32) {
         return std::thread::sleep(LOOK_EVERY * times);
     }
     let pid = child.id();
-    let about = |name: &str| std::fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap_or_default();
-    let reads = || about("io").lines().find_map(|line| line.strip_prefix("syscr: ")?.parse::<u64>().ok());
+    let about =
+        |name: &str| std::fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap_or_default();
+    let reads = || {
+        about("io")
+            .lines()
+            .find_map(|line| line.strip_prefix("syscr: ")?.parse::<u64>().ok())
+    };
     let deadline = Instant::now() + Duration::from_secs(40);
     let (mut looks, mut after_last_look) = (0, reads());
     while looks < times && !has_ended(child) {
-        assert!(Instant::now() < deadline, "the process looked at its loop {looks} of {times} times");
+        assert!(
+            Instant::now() < deadline,
+            "the process looked at its loop {looks} of {times} times"
+        );
         let before = reads();
         std::thread::sleep(Duration::from_millis(10));
         if before > after_last_look && about("stat").contains(") S ") && reads() == before {
@@ -403,12 +495,15 @@ impl Host {
     }
 
     pub fn session<'a>(&self, project: &'a Project, id: &str) -> Session<'a> {
-        project.session(id).with_env("CLAUDE_PID", &self.0.id().to_string())
+        project
+            .session(id)
+            .with_env("CLAUDE_PID", &self.0.id().to_string())
     }
 
     /// A session with a person at the keyboard.
     pub fn attended<'a>(&self, project: &'a Project, id: &str) -> Session<'a> {
-        self.session(project, id).with_env("CLAUDE_CODE_SESSION_ATTENDED", "1")
+        self.session(project, id)
+            .with_env("CLAUDE_CODE_SESSION_ATTENDED", "1")
     }
 }
 

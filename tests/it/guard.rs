@@ -54,8 +54,14 @@ fn the_agent_cannot_put_a_file_into_approved_or_steer_its_loop() {
     assert_eq!(wrong(&session, true, &lines), [""; 0]);
     for (tool, input) in [
         ("Write", json!({"file_path": project.path("Approved/x.md")})),
-        ("Edit", json!({"file_path": project.path("Plans/../Approved/new/x.md")})),
-        ("mcp__files__move_file", json!({"source": "Pending_Approval/x.md", "destination": "Approved/x.md"})),
+        (
+            "Edit",
+            json!({"file_path": project.path("Plans/../Approved/new/x.md")}),
+        ),
+        (
+            "mcp__files__move_file",
+            json!({"source": "Pending_Approval/x.md", "destination": "Approved/x.md"}),
+        ),
     ] {
         assert!(is_refused(&session, tool, &input), "{tool}");
     }
@@ -89,7 +95,10 @@ fn the_agent_can_read_an_approval_file_it_away_and_write_about_it() {
             "Write",
             json!({"file_path": project.path("Pending_Approval/x.md"), "content": "Move me to Approved/"}),
         ),
-        ("mcp__files__move_file", json!({"source": "Approved/x.md", "destination": "Done/x.md"})),
+        (
+            "mcp__files__move_file",
+            json!({"source": "Approved/x.md", "destination": "Done/x.md"}),
+        ),
     ] {
         assert!(!is_refused(&session, tool, &input), "{tool}");
     }
@@ -115,19 +124,33 @@ fn the_guard_holds_from_before_a_claim_until_the_loop_ends() {
 fn a_link_to_approved_is_approved() {
     let project = Project::vault(&["a.md"]);
     std::os::unix::fs::symlink("Approved", project.path("yes")).unwrap();
-    assert_eq!(wrong(&project.looping("do a.md"), true, &["mv x yes/x"]), [""; 0]);
+    assert_eq!(
+        wrong(&project.looping("do a.md"), true, &["mv x yes/x"]),
+        [""; 0]
+    );
 }
 
 #[test]
 fn ralph_itself_refuses_the_loops_shell_and_the_queue_approves_nothing() {
     let project = Project::vault(&["a.md"]);
-    let session = project.write("Pending_Approval/x.md", "a.md").looping("do a.md");
-    for arguments in
-        [&["approve"][..], &["cancel"], &["resume"], &["pause"], &["context", "x"], &["start", "x"]]
-    {
+    let session = project
+        .write("Pending_Approval/x.md", "a.md")
+        .looping("do a.md");
+    for arguments in [
+        &["approve"][..],
+        &["cancel"],
+        &["resume"],
+        &["pause"],
+        &["context", "x"],
+        &["start", "x"],
+    ] {
         let mut command = project.command(RALPH);
-        let run =
-            run(command.args(arguments).envs([("CLAUDECODE", "1"), ("CLAUDE_CODE_SESSION_ID", "a")]), b"");
+        let run = run(
+            command
+                .args(arguments)
+                .envs([("CLAUDECODE", "1"), ("CLAUDE_CODE_SESSION_ID", "a")]),
+            b"",
+        );
         assert_has(&run.err, "only a person may run");
     }
     session.queues("/ralph-approve x.md");
@@ -138,6 +161,8 @@ fn ralph_itself_refuses_the_loops_shell_and_the_queue_approves_nothing() {
 fn a_line_of_endless_cds_is_read_in_little_memory_and_still_guarded() {
     let project = Project::vault(&["a.md"]);
     let line = "cd a;".repeat(100_000) + "mv x Approved/";
-    let reply = project.looping("do a.md").uses("Bash", &serde_json::json!({"command": line}));
+    let reply = project
+        .looping("do a.md")
+        .uses("Bash", &serde_json::json!({"command": line}));
     assert_eq!(reply.0["hookSpecificOutput"]["permissionDecision"], "deny");
 }

@@ -28,8 +28,16 @@ fn no_rewriting_of_the_state_gets_past_a_check() {
         });
     };
     let edits: [&dyn Fn(&Project); 3] = [
-        &|project| edit_state(project, |state| _ = state.as_object_mut().unwrap().remove("ralph")),
-        &|project| edit_state(project, |state| state["ralph"]["has_contract"] = false.into()),
+        &|project| {
+            edit_state(project, |state| {
+                _ = state.as_object_mut().unwrap().remove("ralph")
+            })
+        },
+        &|project| {
+            edit_state(project, |state| {
+                state["ralph"]["has_contract"] = false.into()
+            })
+        },
         &forge_ending,
     ];
     for edit in edits {
@@ -67,46 +75,67 @@ fn a_resume_beats_an_active_flag_from_before_it() {
     let session = project.looping("work --max-iterations 1");
     session.stops("").stops_with("limit reached");
     edit_state(&project, |state| state["active"] = false.into());
-    session.types("ralph-resume", "--max-iterations 5").goes_on();
+    session
+        .types("ralph-resume", "--max-iterations 5")
+        .goes_on();
     session.stops("").prompts("iteration 3");
 }
 
 #[test]
 fn an_archived_loop_is_resumed_by_its_id_with_its_checks_and_its_record() {
     let project = Project::new();
-    let session = project.looping(&format!("first --max-iterations 1 --verify '{}'", finds("done")));
+    let session = project.looping(&format!(
+        "first --max-iterations 1 --verify '{}'",
+        finds("done")
+    ));
     let first = id(&project);
-    session.stops(CLAIM).stops_with(&format!("/ralph-resume {first} --max-iterations 2"));
+    session
+        .stops(CLAIM)
+        .stops_with(&format!("/ralph-resume {first} --max-iterations 2"));
     let other = project.session("b").looping("second");
     assert_has(&project.ok(&["status", &first]), "limit reached");
     project.ok(&["context", "--loop", &first, "Mind the gap."]);
-    session.types("ralph-resume", &first).stops_with("has used 1 iterations");
+    session
+        .types("ralph-resume", &first)
+        .stops_with("has used 1 iterations");
     assert_eq!(project.loops().len(), 1);
-    session.types("ralph-resume", &format!("{} --max-iterations 3", &first[..4])).prompts("Mind the gap.");
+    session
+        .types(
+            "ralph-resume",
+            &format!("{} --max-iterations 3", &first[..4]),
+        )
+        .prompts("Mind the gap.");
     session.stops(CLAIM).prompts("Claim refused");
     project.write("done", "");
     session.stops(CLAIM).stops_with("completed at iteration 3");
     other.stops("").prompts("second");
-    let history: Vec<Value> = serde_json::from_str(&project.ok(&["history", &first, "--json"])).unwrap();
+    let history: Vec<Value> =
+        serde_json::from_str(&project.ok(&["history", &first, "--json"])).unwrap();
     assert_eq!(history.len(), 3);
 }
 
 #[test]
 fn an_archived_loop_stays_there_while_another_holds_its_work() {
     let project = Project::new();
-    let session = project.write("plan.md", "- [ ] Dig").looping("--plan plan.md --max-iterations 1");
+    let session = project
+        .write("plan.md", "- [ ] Dig")
+        .looping("--plan plan.md --max-iterations 1");
     let first = id(&project);
     session.stops("").stops_with("limit reached");
     project.session("b").looping("--plan plan.md");
-    session.types("ralph-resume", &format!("{first} --max-iterations 3")).stops_with("already holds plan.md");
+    session
+        .types("ralph-resume", &format!("{first} --max-iterations 3"))
+        .stops_with("already holds plan.md");
     assert_eq!(project.loops().len(), 1);
 }
 
 #[test]
 fn someone_elses_files_in_a_folder_called_ralph_stay_as_they_are() {
-    for (name, content) in
-        [("summary.md", "# My week"), ("history.json", r#"[{"note": 1}]"#), ("history.json", "{}")]
-    {
+    for (name, content) in [
+        ("summary.md", "# My week"),
+        ("history.json", r#"[{"note": 1}]"#),
+        ("history.json", "{}"),
+    ] {
         let project = Project::new();
         let path = format!("Ralph/{name}");
         project.write(&path, content);
@@ -120,14 +149,20 @@ fn someone_elses_files_in_a_folder_called_ralph_stay_as_they_are() {
 #[test]
 fn files_beside_an_orchestrators_state_are_kept_under_another_name() {
     let project = Project::new();
-    let earlier =
-        [("summary.md", "# My week"), ("history.json", r#"[{"note": 1}]"#), ("context.md", "Be brief.")];
+    let earlier = [
+        ("summary.md", "# My week"),
+        ("history.json", r#"[{"note": 1}]"#),
+        ("context.md", "Be brief."),
+    ];
     for (name, content) in earlier {
         project.write(&format!("Ralph/{name}"), content);
     }
     project.write("Ralph/state.json", json!({"prompt": "work"}).to_string());
     let session = project.session("a");
-    session.stops("").tells("is kept as Ralph/summary.md.kept").prompts("Be brief.");
+    session
+        .stops("")
+        .tells("is kept as Ralph/summary.md.kept")
+        .prompts("Be brief.");
     session.stops(CLAIM).stops_with("completed");
     for (name, content) in earlier {
         assert_eq!(project.read(&format!("Ralph/{name}.kept")), content);
@@ -143,8 +178,12 @@ fn a_conversation_that_goes_on_in_the_background_keeps_its_loop() {
         if is_ended_first {
             old.ends();
         }
-        new.hook("session-start", json!({"source": "fork"})).is_silent();
-        project.session("c").hook("session-start", json!({"source": "fork"})).is_silent();
+        new.hook("session-start", json!({"source": "fork"}))
+            .is_silent();
+        project
+            .session("c")
+            .hook("session-start", json!({"source": "fork"}))
+            .is_silent();
         old.ends();
         new.stops("").prompts("iteration 2");
     }
@@ -154,9 +193,14 @@ fn a_conversation_that_goes_on_in_the_background_keeps_its_loop() {
 fn status_shows_a_permission_prompt_until_the_tool_has_run() {
     let (project, host) = (Project::new(), Host::new());
     let session = host.attended(&project, "a").looping("work");
-    session.hook("permission-request", json!({"tool_name": "Bash"})).is_silent();
+    session
+        .hook("permission-request", json!({"tool_name": "Bash"}))
+        .is_silent();
     let shown = &project.loops()[0];
-    assert_eq!((&shown["status"], &shown["waiting_for"]), (&json!("waiting"), &json!("permission")));
+    assert_eq!(
+        (&shown["status"], &shown["waiting_for"]),
+        (&json!("waiting"), &json!("permission"))
+    );
     assert_has(&project.ok(&["status"]), "asks for permission to use Bash");
     session.transcribe(&json!({"type": "user", "message": {"content": [{"type": "tool_result"}]}}));
     assert_eq!(project.loops()[0]["status"], "running");
@@ -171,8 +215,16 @@ fn a_process_that_cannot_be_seen_is_not_called_dead() {
     assert_has(&project.ok(&["status"]), "Its session died");
     // In Claude Code's sandbox, the session's own shell cannot see the session.
     let mut status = project.command(RALPH);
-    status.arg("status").env("CLAUDECODE", "1").env("CLAUDE_PID", pid);
+    status
+        .arg("status")
+        .env("CLAUDECODE", "1")
+        .env("CLAUDE_PID", pid);
     assert_has(&run(&mut status, b"").out, ", running,");
-    edit_state(&project, |state| state["ralph"]["process"]["namespace"] = "pid:[1]".into());
-    assert_has(&project.ok(&["status"]), "Its process cannot be seen from here");
+    edit_state(&project, |state| {
+        state["ralph"]["process"]["namespace"] = "pid:[1]".into()
+    });
+    assert_has(
+        &project.ok(&["status"]),
+        "Its process cannot be seen from here",
+    );
 }

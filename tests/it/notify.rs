@@ -3,7 +3,11 @@ use serde_json::{Value, json};
 use crate::driver::*;
 
 fn notifying(project: &Project, command: &str) {
-    std::fs::write(project.home.join("config.toml"), format!("notify = '{command}'")).unwrap();
+    std::fs::write(
+        project.home.join("config.toml"),
+        format!("notify = '{command}'"),
+    )
+    .unwrap();
 }
 
 #[test]
@@ -16,12 +20,17 @@ fn notify_hears_when_a_person_is_needed_and_when_the_loop_ends() {
         count += 1;
         eventually(event, || read().matches('\n').count() >= count);
         let last: Value = serde_json::from_str(read().lines().nth(count - 1).unwrap()).unwrap();
-        assert_eq!((&last["event"], &last["project"]), (&json!(event), &json!(project.root)));
+        assert_eq!(
+            (&last["event"], &last["project"]),
+            (&json!(event), &json!(project.root))
+        );
         assert_has(last["reason"].as_str().unwrap(), reason);
     };
     let session = host.attended(&project, "a").looping("do a.md");
     session.stops("").goes_on();
-    session.hook("permission-request", json!({"tool_name": "Bash"})).is_silent();
+    session
+        .hook("permission-request", json!({"tool_name": "Bash"}))
+        .is_silent();
     hears("permission", "permission to use Bash");
     session.stops("<blocked>no key</blocked>");
     hears("paused", "no key");
@@ -38,7 +47,10 @@ fn notify_hears_when_a_person_is_needed_and_when_the_loop_ends() {
 #[test]
 fn a_notify_command_that_takes_long_does_not_hold_the_hook() {
     let project = Project::new();
-    notifying(&project, "until test -e go; do sleep 0.05; done; touch sent");
+    notifying(
+        &project,
+        "until test -e go; do sleep 0.05; done; touch sent",
+    );
     project.looping("work").stops(CLAIM).stops_with("completed");
     project.write("go", "");
     eventually("notify ends", || project.exists("sent"));

@@ -20,8 +20,12 @@ fn two_loops_never_hold_the_same_task() {
     let project = Project::vault(&["a.md", "b.md"]);
     project.looping("do a.md");
     let other = project.session("b");
-    other.types("ralph-loop", "--task-file a.md").stops_with("already holds a.md");
-    other.types("ralph-loop", "empty Needs_Action").stops_with("already holds a.md");
+    other
+        .types("ralph-loop", "--task-file a.md")
+        .stops_with("already holds a.md");
+    other
+        .types("ralph-loop", "empty Needs_Action")
+        .stops_with("already holds a.md");
     other.types("ralph-loop", "do b.md").goes_on();
 }
 
@@ -29,10 +33,20 @@ fn two_loops_never_hold_the_same_task() {
 fn of_many_sessions_stopping_at_once_exactly_one_claims() {
     let project = Project::new();
     project.ok(&["start", "work"]);
-    let stop = |n: usize| project.session(&format!("s{n}")).stops("").prompt().is_some();
+    let stop = |n: usize| {
+        project
+            .session(&format!("s{n}"))
+            .stops("")
+            .prompt()
+            .is_some()
+    };
     let claims = std::thread::scope(|scope| {
         let threads: Vec<_> = (0..12).map(|n| scope.spawn(move || stop(n))).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).filter(|&claimed| claimed).count()
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .filter(|&claimed| claimed)
+            .count()
     });
     assert_eq!((claims, project.standing().as_str()), (1, "running 2"));
 }
@@ -41,7 +55,11 @@ fn of_many_sessions_stopping_at_once_exactly_one_claims() {
 fn a_claimed_loop_passes_on_when_its_session_ends_or_dies() {
     let (project, host) = (Project::new(), Host::new());
     project.ok(&["start", "work"]);
-    let (first, second, third) = (project.session("a"), host.session(&project, "b"), project.session("c"));
+    let (first, second, third) = (
+        project.session("a"),
+        host.session(&project, "b"),
+        project.session("c"),
+    );
     first.stops("").goes_on();
     second.stops("").is_silent();
     first.ends();
@@ -56,11 +74,15 @@ fn a_typed_loop_pauses_with_its_session_and_resumes_in_any_other() {
     let project = Project::new();
     let (first, second) = (project.looping("work"), project.session("b"));
     first.stops("").goes_on();
-    second.types("ralph-resume", "").stops_with("no loop to resume");
+    second
+        .types("ralph-resume", "")
+        .stops_with("no loop to resume");
     first.ends();
     assert_eq!(project.standing(), "paused 2");
     second.stops("").is_silent();
-    second.types("ralph-resume", "").prompts("iteration 2 of 10");
+    second
+        .types("ralph-resume", "")
+        .prompts("iteration 2 of 10");
     first.stops("").stops_with("no longer this session's");
     second.stops(CLAIM).stops_with("completed at iteration 2");
 }
@@ -68,7 +90,9 @@ fn a_typed_loop_pauses_with_its_session_and_resumes_in_any_other() {
 #[test]
 fn a_typed_loop_whose_session_was_killed_shows_as_paused() {
     let (project, host) = (Project::new(), Host::new());
-    host.session(&project, "a").types("ralph-loop", "work").goes_on();
+    host.session(&project, "a")
+        .types("ralph-loop", "work")
+        .goes_on();
     drop(host);
     assert_eq!(
         (&project.loops()[0]["status"], &project.loops()[0]["reason"]),
@@ -88,28 +112,45 @@ fn a_person_who_was_already_there_is_offered_the_loop_once() {
     open.stops("").stops_with("/ralph-resume");
     open.stops("").is_silent();
     let later = Host::new();
-    later.attended(&project, "b").stops("").tells("claimed").goes_on();
+    later
+        .attended(&project, "b")
+        .stops("")
+        .tells("claimed")
+        .goes_on();
 }
 
 #[test]
 fn a_state_that_came_with_the_repository_is_only_offered() {
     let project = Project::new();
-    project.write("Ralph/state.json", r#"{"prompt": "work"}"#).git(&["init"]);
+    project
+        .write("Ralph/state.json", r#"{"prompt": "work"}"#)
+        .git(&["init"]);
     project.git(&["add", "."]);
     project.git(&["commit", "-m", "state"]);
     let session = project.session("a");
     session.stops("").stops_with("came with the repository");
     assert_eq!(project.git(&["status", "--porcelain"]), "");
-    session.types("ralph-resume", "").prompts("iteration 1 of 10");
+    session
+        .types("ralph-resume", "")
+        .prompts("iteration 1 of 10");
 }
 
 #[test]
 fn another_programs_finished_state_is_left_alone() {
-    for finished in
-        [r#""status": "max_iterations_reached""#, r#""status": "completed""#, r#""active": false"#]
-    {
-        let (project, state) = (Project::new(), format!(r#"{{"prompt": "work", {finished}}}"#));
-        project.write("Ralph/state.json", &state).session("a").stops("").is_silent();
+    for finished in [
+        r#""status": "max_iterations_reached""#,
+        r#""status": "completed""#,
+        r#""active": false"#,
+    ] {
+        let (project, state) = (
+            Project::new(),
+            format!(r#"{{"prompt": "work", {finished}}}"#),
+        );
+        project
+            .write("Ralph/state.json", &state)
+            .session("a")
+            .stops("")
+            .is_silent();
         assert_eq!(project.read("Ralph/state.json"), state);
     }
 }
@@ -118,18 +159,28 @@ fn another_programs_finished_state_is_left_alone() {
 fn a_finished_state_rewritten_for_another_task_is_a_new_loop() {
     let project = Project::vault(&["EMAIL_urgent_client.md", "next.md"]);
     project.write("Ralph/state.json", ORCHESTRATED);
-    project.rename("Needs_Action/EMAIL_urgent_client.md", "Done/EMAIL_urgent_client.md");
+    project.rename(
+        "Needs_Action/EMAIL_urgent_client.md",
+        "Done/EMAIL_urgent_client.md",
+    );
     project.session("a").stops("").stops_with("completed");
     let mut state = project.state();
     state["task_file"] = "next.md".into();
     project.write("Ralph/state.json", state.to_string());
-    project.session("b").stops("").tells("iteration 2 of 10. next.md is still in").goes_on();
+    project
+        .session("b")
+        .stops("")
+        .tells("iteration 2 of 10. next.md is still in")
+        .goes_on();
 }
 
 #[test]
 fn a_state_that_names_its_session_is_that_sessions_alone() {
     let project = Project::new();
-    project.write("Ralph/state.json", r#"{"prompt": "work", "session_id": "a"}"#);
+    project.write(
+        "Ralph/state.json",
+        r#"{"prompt": "work", "session_id": "a"}"#,
+    );
     project.session("b").stops("").is_silent();
     project.session("a").stops("").prompts("iteration 2");
 }
@@ -165,6 +216,10 @@ fn a_session_id_is_never_a_path() {
     let session = project.session("../../x");
     session.types("ralph-loop", "work").goes_on();
     session.stops("").goes_on();
-    assert!(files_under(&project.home).iter().all(|path| path.starts_with(project.home.join("sessions"))));
+    assert!(
+        files_under(&project.home)
+            .iter()
+            .all(|path| path.starts_with(project.home.join("sessions")))
+    );
     assert!(!project.outside("x.json").exists());
 }

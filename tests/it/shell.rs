@@ -14,15 +14,25 @@ fn assert_child_ends(project: &Project) {
     let pid = project.read("child");
     eventually("the check's child ends", || {
         // A dead process that nobody has collected still takes signals.
-        let is_dead =
-            std::fs::read_to_string(format!("/proc/{}/stat", pid.trim())).is_ok_and(|it| it.contains(") Z "));
-        is_dead || run(project.command("sh").args(["-c", &format!("kill -0 {pid}")]), b"").code != 0
+        let is_dead = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()))
+            .is_ok_and(|it| it.contains(") Z "));
+        is_dead
+            || run(
+                project
+                    .command("sh")
+                    .args(["-c", &format!("kill -0 {pid}")]),
+                b"",
+            )
+            .code
+                != 0
     });
 }
 
 /// A Stop that is in the middle of a check which never ends.
 fn checking(project: &Project) -> (Session<'_>, Started) {
-    let session = project.write("hang.sh", HANGS).looping("work --verify 'sh hang.sh'");
+    let session = project
+        .write("hang.sh", HANGS)
+        .looping("work --verify 'sh hang.sh'");
     let stop = session.start("stop", &json!({"last_assistant_message": CLAIM}));
     eventually("the check starts", || project.exists("child"));
     (session, stop)
@@ -32,8 +42,12 @@ fn checking(project: &Project) -> (Session<'_>, Started) {
 fn a_claim_is_refused_with_the_end_of_the_output_until_every_check_passes() {
     let project = Project::new();
     let first = r"echo ran >> runs; printf '\033[31mbroken\033[0m\n' >&2; test -e fixed";
-    let session = project.looping(&format!("work --verify \"{first}\" --verify 'touch second'"));
-    session.stops("Working.").prompts("Ralph checks with `echo ran");
+    let session = project.looping(&format!(
+        "work --verify \"{first}\" --verify 'touch second'"
+    ));
+    session
+        .stops("Working.")
+        .prompts("Ralph checks with `echo ran");
     assert!(!project.exists("runs"), "no claim, so no check");
     session
         .stops(CLAIM)
@@ -54,8 +68,23 @@ fn a_claim_is_refused_with_the_end_of_the_output_until_every_check_passes() {
 fn a_check_has_no_stdin_and_runs_where_the_loop_was_started() {
     let project = Project::new();
     project.write("app/here", "").git(&["init"]);
-    let start = ["start", "work", "--verify", "test -e here && test -z \"$(cat)\""];
-    assert_has(&run(project.command(RALPH).args(start).current_dir(project.path("app")), b"").out, "in app)");
+    let start = [
+        "start",
+        "work",
+        "--verify",
+        "test -e here && test -z \"$(cat)\"",
+    ];
+    assert_has(
+        &run(
+            project
+                .command(RALPH)
+                .args(start)
+                .current_dir(project.path("app")),
+            b"",
+        )
+        .out,
+        "in app)",
+    );
     project.session("a").stops(CLAIM).stops_with("passed");
 }
 
@@ -65,7 +94,10 @@ fn a_check_that_hangs_is_ended_with_its_children_and_counts_as_failed() {
     let session = project
         .write("hang.sh", format!("trap '' TERM; {HANGS}"))
         .looping("work --verify 'sh hang.sh' --verify-timeout 1s");
-    session.stops(CLAIM).tells("it was ended after 1 s").prompts("started");
+    session
+        .stops(CLAIM)
+        .tells("it was ended after 1 s")
+        .prompts("started");
     assert_child_ends(&project);
 }
 
@@ -76,7 +108,9 @@ fn so_are_children_that_left_its_group() {
         let project = Project::new();
         project.write("hang.sh", HANGS);
         project
-            .looping(&format!("work --verify '{leaves} sh hang.sh | cat' --verify-timeout 1s"))
+            .looping(&format!(
+                "work --verify '{leaves} sh hang.sh | cat' --verify-timeout 1s"
+            ))
             .stops(CLAIM)
             .goes_on();
         assert_child_ends(&project);
@@ -86,14 +120,19 @@ fn so_are_children_that_left_its_group() {
 #[test]
 fn what_a_passing_check_leaves_running_is_ended() {
     let project = Project::new();
-    project.looping("work --verify 'sleep 600 & echo $! > child'").stops(CLAIM).stops_with("passed");
+    project
+        .looping("work --verify 'sleep 600 & echo $! > child'")
+        .stops(CLAIM)
+        .stops_with("passed");
     assert_child_ends(&project);
 }
 
 #[test]
 fn only_the_end_of_a_flood_is_kept() {
     let project = Project::new();
-    let reply = project.looping("work --verify 'yes | head -c 50000000; echo the end; false'").stops(CLAIM);
+    let reply = project
+        .looping("work --verify 'yes | head -c 50000000; echo the end; false'")
+        .stops(CLAIM);
     assert!(reply.prompts("y\nthe end\n```").prompt().unwrap().len() < 5000);
 }
 
@@ -121,11 +160,18 @@ fn a_cancel_typed_during_a_check_ends_it() {
 fn esc_during_a_check_ends_it_and_pauses_the_loop() {
     let project = Project::new();
     let (session, stop) = checking(&project);
-    run(project.command("sh").args(["-c", &format!("kill {}", stop.id())]), b"");
+    run(
+        project
+            .command("sh")
+            .args(["-c", &format!("kill {}", stop.id())]),
+        b"",
+    );
     stop.leaves();
     assert_child_ends(&project);
     assert_eq!(project.standing(), "paused 1");
-    session.types("ralph-resume", "").prompts("iteration 1 of 10");
+    session
+        .types("ralph-resume", "")
+        .prompts("iteration 1 of 10");
 }
 
 #[test]
@@ -133,25 +179,45 @@ fn a_check_that_does_not_exist_starts_nothing() {
     let project = Project::new();
     let session = project.write("plain.sh", "true").session("a");
     for (check, cause) in [
-        ("CI=1 no-such-program --all", "there is no program no-such-program on the PATH"),
-        ("cd . && true | no-such-program", "there is no program no-such-program on the PATH"),
+        (
+            "CI=1 no-such-program --all",
+            "there is no program no-such-program on the PATH",
+        ),
+        (
+            "cd . && true | no-such-program",
+            "there is no program no-such-program on the PATH",
+        ),
         ("./missing.sh", "there is no ./missing.sh in"),
         ("./plain.sh", "./plain.sh is not executable"),
         ("plain.sh", "Did you mean ./plain.sh?"),
     ] {
-        session.types("ralph-loop", &format!("work --verify '{check}'")).stops_with(cause);
+        session
+            .types("ralph-loop", &format!("work --verify '{check}'"))
+            .stops_with(cause);
     }
     assert!(!project.exists("Ralph"));
-    session.types("ralph-loop", "work --verify 'cd . && ./later.sh' --verify '[[ -e x ]]'").goes_on();
+    session
+        .types(
+            "ralph-loop",
+            "work --verify 'cd . && ./later.sh' --verify '[[ -e x ]]'",
+        )
+        .goes_on();
 }
 
 #[test]
 fn a_program_that_turns_out_to_be_missing_pauses_at_once_and_can_be_replaced() {
     let project = Project::new();
-    let session =
-        project.write("inner.sh", "not-installed-yet").looping("work --verify 'false || no-such-program'");
-    session.stops(CLAIM).stops_with("paused at iteration 1").tells("cannot run");
-    session.types("ralph-resume", "--verify sh inner.sh").tells("sh inner.sh").goes_on();
+    let session = project
+        .write("inner.sh", "not-installed-yet")
+        .looping("work --verify 'false || no-such-program'");
+    session
+        .stops(CLAIM)
+        .stops_with("paused at iteration 1")
+        .tells("cannot run");
+    session
+        .types("ralph-resume", "--verify sh inner.sh")
+        .tells("sh inner.sh")
+        .goes_on();
     session.stops(CLAIM).prompts("(exit 127)");
 }
 
@@ -159,7 +225,11 @@ fn a_program_that_turns_out_to_be_missing_pauses_at_once_and_can_be_replaced() {
 fn a_file_name_or_a_checks_output_never_becomes_a_command() {
     let name = "$(touch ran)`touch ran`;touch ran.md";
     let project = Project::vault(&[name]);
-    std::fs::write(project.home.join("config.toml"), "notify = 'cat > ../event'").unwrap();
+    std::fs::write(
+        project.home.join("config.toml"),
+        "notify = 'cat > ../event'",
+    )
+    .unwrap();
     let session = project
         .write(&format!("t/{name}"), "")
         .looping("empty Needs_Action --protect t --verify 'ls t; false' --max-iterations 2");
@@ -172,8 +242,11 @@ fn a_file_name_or_a_checks_output_never_becomes_a_command() {
 
 #[test]
 fn a_failure_is_hidden_neither_by_a_later_line_nor_by_a_pipe_into_tail() {
-    for check in ["test -e fixed && true\ntrue", "set -e\n! test ! -e fixed\ntrue", "ls fixed 2>&1 | tail -5"]
-    {
+    for check in [
+        "test -e fixed && true\ntrue",
+        "set -e\n! test ! -e fixed\ntrue",
+        "ls fixed 2>&1 | tail -5",
+    ] {
         for has_bash in [true, false] {
             let project = Project::new();
             project.ok(&["start", "work", "--verify", check]);
@@ -197,7 +270,9 @@ fn a_failure_is_hidden_neither_by_a_later_line_nor_by_a_pipe_into_tail() {
 fn a_check_that_ran_no_test_is_named_unless_a_test_ran_long_before_its_end() {
     let project = Project::new();
     let none = "yes filler | head -n 20000; echo '  0 passing (1ms)'";
-    project.write("none.sh", none).write("some.sh", format!("echo '  2 passing (1ms)'; {none}"));
+    project
+        .write("none.sh", none)
+        .write("some.sh", format!("echo '  2 passing (1ms)'; {none}"));
     project
         .looping("work --verify 'sh some.sh' --verify 'sh none.sh'")
         .stops(CLAIM)
@@ -207,7 +282,11 @@ fn a_check_that_ran_no_test_is_named_unless_a_test_ran_long_before_its_end() {
 #[test]
 fn linked_folders_are_protected_and_links_in_a_circle_are_not_followed() {
     let project = Project::new();
-    project.write("tests/a", "").write("shared/b", "").write("more/c", "").write("src/work", "");
+    project
+        .write("tests/a", "")
+        .write("shared/b", "")
+        .write("more/c", "")
+        .write("src/work", "");
     for (link, target) in [
         ("tests/unit", "../shared"),
         ("shared/more", "../more"),
@@ -218,9 +297,13 @@ fn linked_folders_are_protected_and_links_in_a_circle_are_not_followed() {
         symlink(target, project.path(link)).unwrap();
     }
     let session = project.session("a");
-    session.types("ralph-loop", "work --protect /tests/").tells("(3 files)");
+    session
+        .types("ralph-loop", "work --protect /tests/")
+        .tells("(3 files)");
     project.write("src/work", "new").write("more/c", "gutted");
-    session.stops(CLAIM).prompts("tests/unit/more/c is protected");
+    session
+        .stops(CLAIM)
+        .prompts("tests/unit/more/c is protected");
     project.write("more/c", "");
     session.stops(CLAIM).stops_with("unchanged");
 }
@@ -231,9 +314,16 @@ fn folders_that_all_link_to_each_other_can_be_protected() {
     for from in 0..12 {
         project.write(&format!("tests/{from}/a"), "");
         for to in 0..12 {
-            symlink(format!("../{to}"), project.path(&format!("tests/{from}/to-{to}"))).unwrap();
+            symlink(
+                format!("../{to}"),
+                project.path(&format!("tests/{from}/to-{to}")),
+            )
+            .unwrap();
         }
     }
     let session = project.looping("work --protect tests/");
-    session.stops(CLAIM).stops_with("unchanged").omits("new beside");
+    session
+        .stops(CLAIM)
+        .stops_with("unchanged")
+        .omits("new beside");
 }

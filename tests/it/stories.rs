@@ -27,14 +27,35 @@ fn finish(project: &Project, id: &str) {
 #[test]
 fn each_turn_gets_the_first_story_by_priority_whose_dependencies_pass() {
     let project = Project::new();
-    let first = with(with(story("A"), "priority", json!(1)), "dependsOn", json!(["C"]));
-    let third = with(with(story("C"), "priority", json!("low")), "acceptanceCriteria", json!(["It exists"]));
-    project.stories(&json!([story("D"), first, with(story("B"), "priority", json!(2)), third]));
-    project.write("Ralph/progress.txt", "## Codebase Patterns\n- Use tabs\n\n---\n## Old entry\nnoise");
+    let first = with(
+        with(story("A"), "priority", json!(1)),
+        "dependsOn",
+        json!(["C"]),
+    );
+    let third = with(
+        with(story("C"), "priority", json!("low")),
+        "acceptanceCriteria",
+        json!(["It exists"]),
+    );
+    project.stories(&json!([
+        story("D"),
+        first,
+        with(story("B"), "priority", json!(2)),
+        third
+    ]));
+    project.write(
+        "Ralph/progress.txt",
+        "## Codebase Patterns\n- Use tabs\n\n---\n## Old entry\nnoise",
+    );
     let session = project.session("a");
-    let start =
-        session.types("ralph-loop", "--max-iterations 15").tells("0 of 4 stories pass").tells(&check("D"));
-    start.prompts("no other: B: Make B").prompts("patterns:\n- Use tabs\n\n").omits("noise");
+    let start = session
+        .types("ralph-loop", "--max-iterations 15")
+        .tells("0 of 4 stories pass")
+        .tells(&check("D"));
+    start
+        .prompts("no other: B: Make B")
+        .prompts("patterns:\n- Use tabs\n\n")
+        .omits("noise");
     finish(&project, "B");
     session
         .stops("")
@@ -46,12 +67,15 @@ fn each_turn_gets_the_first_story_by_priority_whose_dependencies_pass() {
         json!({"total": 4, "passed": 1, "current": "C", "set_aside": []})
     );
     finish(&project, "C");
-    session.stops(CLAIM).prompts("Open: D and A. A promise does not end this loop").prompts("no other: A");
+    session
+        .stops(CLAIM)
+        .prompts("Open: D and A. A promise does not end this loop")
+        .prompts("no other: A");
     finish(&project, "A");
     finish(&project, "D");
-    session
-        .stops("")
-        .stops_with("completed at iteration 3 of 15. All 4 stories pass, and Ralph ran every story's check");
+    session.stops("").stops_with(
+        "completed at iteration 3 of 15. All 4 stories pass, and Ralph ran every story's check",
+    );
     assert_has(&project.read("Ralph/progress.txt"), "**Task:** C: Make C");
 }
 
@@ -61,30 +85,42 @@ fn a_false_mark_is_taken_off_and_no_other_byte_changes() {
         let text = format!(
             "\u{feff}// é\r\n[ {{\"id\":\"A\", \"done\" : {flag}, /* true */ \"verify\": \"echo broken&& exit 1\",}},\r\n]"
         );
-        text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>()
+        text.encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<u8>>()
     };
     let project = Project::new();
-    let session = project.write("my prd.json", file("false")).looping("--prd 'my prd.json'");
+    let session = project
+        .write("my prd.json", file("false"))
+        .looping("--prd 'my prd.json'");
     project.write("my prd.json", file("true"));
     session
         .stops("")
         .tells("A was sent back. The check")
         .prompts("```\nbroken\n```")
         .prompts("set \"done\": true on it in my prd.json (line 2)");
-    assert_eq!(std::fs::read(project.path("my prd.json")).unwrap(), file("false"));
+    assert_eq!(
+        std::fs::read(project.path("my prd.json")).unwrap(),
+        file("false")
+    );
     assert_eq!(project.json("Ralph/history.json")[0]["files_changed"], 0);
 }
 
 #[test]
 fn before_completing_every_check_runs_once_more() {
     let project = Project::new();
-    let session =
-        project.stories(&json!([story("A"), story("B")])).looping(&format!("--verify '{}'", finds("all")));
+    let session = project
+        .stories(&json!([story("A"), story("B")]))
+        .looping(&format!("--verify '{}'", finds("all")));
     finish(&project, "A");
     session.stops("").goes_on();
     project.remove("A");
     finish(&project, "B");
-    session.stops("").tells("A was sent back. It passed earlier.").prompts("no other: A").prompts("no A");
+    session
+        .stops("")
+        .tells("A was sent back. It passed earlier.")
+        .prompts("no other: A")
+        .prompts("no A");
     assert_eq!(project.json(PRD)["userStories"][0]["passes"], false);
     finish(&project, "A");
     session
@@ -98,9 +134,17 @@ fn before_completing_every_check_runs_once_more() {
 #[test]
 fn a_check_that_stories_share_runs_once_a_stop_and_sends_back_only_the_new_one() {
     let project = Project::new();
-    let shared = |id| with(story(id), "verify", json!(["echo ran>> runs", finds("sound")]));
-    let session =
-        project.write("sound", "").stories(&json!([shared("A"), shared("B"), shared("C")])).looping("");
+    let shared = |id| {
+        with(
+            story(id),
+            "verify",
+            json!(["echo ran>> runs", finds("sound")]),
+        )
+    };
+    let session = project
+        .write("sound", "")
+        .stories(&json!([shared("A"), shared("B"), shared("C")]))
+        .looping("");
     project.mark("A");
     project.mark("B");
     session.stops("").tells("2 of 3");
@@ -113,24 +157,39 @@ fn a_check_that_stories_share_runs_once_a_stop_and_sends_back_only_the_new_one()
 #[test]
 fn a_story_is_set_aside_after_its_attempts_and_the_loop_pauses_with_what_is_left() {
     let project = Project::new();
-    project.stories(&json!([story("A"), with(story("B"), "dependsOn", json!(["A"])), story("C")]));
+    project.stories(&json!([
+        story("A"),
+        with(story("B"), "dependsOn", json!(["A"])),
+        story("C")
+    ]));
     let session = project.looping("--story-attempts 2");
-    session.stops("").tells("A is not marked").prompts("no other: A");
+    session
+        .stops("")
+        .tells("A is not marked")
+        .prompts("no other: A");
     project.mark("A");
-    session.stops("").tells("It is set aside after 2 attempts.").prompts("no other: C");
+    session
+        .stops("")
+        .tells("It is set aside after 2 attempts.")
+        .prompts("no other: C");
     finish(&project, "C");
     session
         .stops("")
         .stops_with("paused at iteration 3")
         .tells("1 of 3 stories pass. Set aside: A. Held up by dependencies: B.");
     assert_has(&project.ok(&["status"]), "Set aside  A");
-    session.types("ralph-resume", "").prompts("no other: A").prompts("no A");
+    session
+        .types("ralph-resume", "")
+        .prompts("no other: A")
+        .prompts("no A");
 }
 
 #[test]
 fn a_turn_that_waits_for_approval_is_no_attempt() {
     let project = Project::vault(&[]);
-    let session = project.stories(&json!([story("A")])).looping("--story-attempts 1");
+    let session = project
+        .stories(&json!([story("A")]))
+        .looping("--story-attempts 1");
     project.write("Pending_Approval/x.md", "");
     let waiter = session.rests("", "waiting");
     project.ok(&["approve"]);
@@ -140,19 +199,34 @@ fn a_turn_that_waits_for_approval_is_no_attempt() {
 #[test]
 fn a_story_that_is_deleted_or_whose_check_is_changed_keeps_its_contract() {
     let project = Project::new();
-    let session = project.stories(&json!([story("A"), story("B")])).looping("");
+    let session = project
+        .stories(&json!([story("A"), story("B")]))
+        .looping("");
     project.edit_stories(|stories| {
         (stories[0]["verify"], stories[0]["passes"]) = (json!("echo > ran"), json!(true));
         stories.pop();
     });
-    session.stops("").tells("A was sent back").tells("B is gone from the file or renamed, but still counts.");
-    session.types("ralph-resume", "").tells("Not run    the file's check for A");
+    session
+        .stops("")
+        .tells("A was sent back")
+        .tells("B is gone from the file or renamed, but still counts.");
+    session
+        .types("ralph-resume", "")
+        .tells("Not run    the file's check for A");
     finish(&project, "A");
-    session.stops("").prompts("no other: B").prompts("put it back");
-    project.edit_stories(|stories| stories.push(json!({"id": "B", "title": "Make B", "passes": true})));
+    session
+        .stops("")
+        .prompts("no other: B")
+        .prompts("put it back");
+    project.edit_stories(|stories| {
+        stories.push(json!({"id": "B", "title": "Make B", "passes": true}))
+    });
     session.stops("").tells("B was sent back");
     finish(&project, "B");
-    session.stops("").stops_with("completed").tells("the check that the file now has for A and B");
+    session
+        .stops("")
+        .stops_with("completed")
+        .tells("the check that the file now has for A and B");
     assert!(!project.exists("ran"));
 }
 
@@ -165,9 +239,14 @@ fn a_new_story_joins_and_its_command_runs_only_after_a_person_resumes() {
     finish(&project, "A");
     session.stops("").prompts("no other: N").omits("echo");
     project.mark("N");
-    session.stops("").tells("N passed (the agent's word alone).");
+    session
+        .stops("")
+        .tells("N passed (the agent's word alone).");
     assert!(!project.exists("ran-N"));
-    session.types("ralph-resume", "").tells("Check      echo > ran-M").prompts("no other: M");
+    session
+        .types("ralph-resume", "")
+        .tells("Check      echo > ran-M")
+        .prompts("no other: M");
     project.mark("M");
     session.stops("").stops_with("completed");
     assert!(project.exists("ran-M"));
@@ -179,15 +258,25 @@ fn a_story_that_joined_cannot_be_deleted_and_a_renumbered_file_needs_a_new_loop(
     let session = project.stories(&json!([story("A")])).looping("");
     project.edit_stories(|stories| stories.push(story("N")));
     session.stops("").goes_on();
-    project.write("A", "").stories(&json!([{"id": "A", "title": "Another", "passes": true}]));
-    session.stops("").tells("A is gone from the file or renamed").tells("N is gone").tells("0 of 2");
-    session.types("ralph-resume", "").stops_with("A is no longer what loop");
+    project
+        .write("A", "")
+        .stories(&json!([{"id": "A", "title": "Another", "passes": true}]));
+    session
+        .stops("")
+        .tells("A is gone from the file or renamed")
+        .tells("N is gone")
+        .tells("0 of 2");
+    session
+        .types("ralph-resume", "")
+        .stops_with("A is no longer what loop");
 }
 
 #[test]
 fn stories_that_keep_breaking_each_other_are_set_aside() {
     let project = Project::new();
-    let session = project.stories(&json!([story("A"), story("B")])).looping("--max-iterations 0");
+    let session = project
+        .stories(&json!([story("A"), story("B")]))
+        .looping("--max-iterations 0");
     let ended = ["A", "B"].into_iter().cycle().take(12).position(|id| {
         let _ = ["A", "B"].map(|name| std::fs::remove_file(project.path(name)));
         finish(&project, id);
@@ -201,7 +290,9 @@ fn a_mark_is_not_sent_back_while_its_build_runs_and_is_never_taken_on_trust() {
     let project = Project::new();
     let session = project.stories(&json!([story("A")])).looping("");
     project.mark("A");
-    session.hook("stop", json!({"background_tasks": [{"id": "build"}]})).stops_with("waiting");
+    session
+        .hook("stop", json!({"background_tasks": [{"id": "build"}]}))
+        .stops_with("waiting");
     project.ok(&["cancel"]);
     project.looping("").stops("").tells("A was sent back");
 }
@@ -212,14 +303,26 @@ fn a_loop_that_no_person_started_runs_no_storys_command_and_reads_nothing_outsid
     let stories = json!([with(story("A"), "verify", json!("echo > ran"))]);
     let session = project.stories(&stories).session("a");
     std::fs::write(project.outside("secret.json"), stories.to_string()).unwrap();
-    session.invokes("--prd ../secret.json").tells("outside the project");
-    session.invokes("--commit").tells("Not run").tells("--commit was left out");
+    session
+        .invokes("--prd ../secret.json")
+        .tells("outside the project");
+    session
+        .invokes("--commit")
+        .tells("Not run")
+        .tells("--commit was left out");
     project.mark("A");
-    session.stops("").stops_with("(the agent's word alone). Not run");
-    project.stories(&stories).write("Ralph/state.json", r#"{"completion_strategy": "prd"}"#);
+    session
+        .stops("")
+        .stops_with("(the agent's word alone). Not run");
+    project
+        .stories(&stories)
+        .write("Ralph/state.json", r#"{"completion_strategy": "prd"}"#);
     project.session("b").stops("").prompts("no other: A");
     project.write("Ralph/state.json", r#"{"prd_file": "../secret.json"}"#);
-    project.session("c").stops("").stops_with("outside the project");
+    project
+        .session("c")
+        .stops("")
+        .stops_with("outside the project");
     assert!(!project.exists("ran"));
 }
 
@@ -242,19 +345,29 @@ fn a_prd_that_is_broken_emptied_or_deleted_mid_run_is_never_completion() {
 #[test]
 fn a_story_does_not_pass_over_a_changed_protected_file() {
     let project = Project::new();
-    let session =
-        project.write("test", "1").stories(&json!([story("A"), story("B")])).looping("--protect test");
+    let session = project
+        .write("test", "1")
+        .stories(&json!([story("A"), story("B")]))
+        .looping("--protect test");
     finish(project.write("test", "2"), "A");
-    session.stops("").tells("A was sent back. test is protected");
+    session
+        .stops("")
+        .tells("A was sent back. test is protected");
 }
 
 #[test]
 fn an_unusable_or_finished_prd_starts_nothing() {
     let project = Project::new();
     let session = project.session("a");
-    session.types("ralph-loop", "").stops_with("there is no task, and no prd.json");
-    session.types("ralph-loop", "--prd no.json").stops_with("there is no");
-    session.types("ralph-loop", "--prd a.md").stops_with("Convert it first");
+    session
+        .types("ralph-loop", "")
+        .stops_with("there is no task, and no prd.json");
+    session
+        .types("ralph-loop", "--prd no.json")
+        .stops_with("there is no");
+    session
+        .types("ralph-loop", "--prd a.md")
+        .stops_with("Convert it first");
     for (stories, cause) in [
         (json!([]), "it has no stories"),
         (json!([story("A"), story("A")]), "duplicate id A"),
@@ -264,12 +377,18 @@ fn an_unusable_or_finished_prd_starts_nothing() {
         session.types("ralph-loop", "").stops_with(cause);
     }
     assert!(!project.exists("Ralph/state.json"));
-    project.stories(&json!([story("A"), with(story("B"), "verify", json!("no-such-runner"))]));
+    project.stories(&json!([
+        story("A"),
+        with(story("B"), "verify", json!("no-such-runner"))
+    ]));
     session
         .types("ralph-loop", "--max-iterations 1")
         .tells("2 stories are open")
         .tells("needs no-such-runner");
-    project.session("b").types("ralph-loop", "").stops_with("already holds Ralph/prd.json");
+    project
+        .session("b")
+        .types("ralph-loop", "")
+        .stops_with("already holds Ralph/prd.json");
 }
 
 #[test]
@@ -280,7 +399,12 @@ fn another_tools_prd_and_progress_are_used_where_they_are() {
         project
             .write(&prd, r#"[{"description": "Log in", "passes": false}]"#)
             .write(&progress, "## Codebase Patterns\n- Mine");
-        project.looping("").stops("").prompts("no other: Log in").prompts("- Mine").prompts(&prd);
+        project
+            .looping("")
+            .stops("")
+            .prompts("no other: Log in")
+            .prompts("- Mine")
+            .prompts(&prd);
         assert_has(&project.read(&progress), "Iteration 1");
         assert!(!project.exists("Ralph/progress.txt"));
     }
@@ -293,48 +417,93 @@ fn cancelled(id: &str) -> Value {
 #[test]
 fn a_cancelled_story_gets_no_turn_and_no_check_and_is_named() {
     let project = Project::new();
-    project.stories(&json!([cancelled("A"), story("B"), with(story("C"), "passes", json!("deferred"))]));
-    assert_has(&project.ok(&["prd", "show"]), "[-] A  Make A  (cancelled)\n  [ ] B  Make B  <- next");
+    project.stories(&json!([
+        cancelled("A"),
+        story("B"),
+        with(story("C"), "passes", json!("deferred"))
+    ]));
+    assert_has(
+        &project.ok(&["prd", "show"]),
+        "[-] A  Make A  (cancelled)\n  [ ] B  Make B  <- next",
+    );
     assert_has(
         &project.ok(&["prd", "check"]),
         "3 stories, 0 passed, 2 skipped: A (cancelled) and C (deferred)",
     );
-    assert_has(&project.ralph(&["run", "--story", "A", "--agent-command", "echo"]).err, "A is marked");
-    let (session, named) = (project.session("a"), "A (cancelled) and C (deferred) are skipped");
-    session.types("ralph-loop", "").tells(named).prompts("no other: B");
+    assert_has(
+        &project
+            .ralph(&["run", "--story", "A", "--agent-command", "echo"])
+            .err,
+        "A is marked",
+    );
+    let (session, named) = (
+        project.session("a"),
+        "A (cancelled) and C (deferred) are skipped",
+    );
+    session
+        .types("ralph-loop", "")
+        .tells(named)
+        .prompts("no other: B");
     assert_eq!(project.loops()[0]["stories"]["total"], 3);
     session.stops("").prompts("Open: B.");
     finish(&project, "B");
-    session.stops("").stops_with("completed").tells(named).tells("The other story passes");
+    session
+        .stops("")
+        .stops_with("completed")
+        .tells(named)
+        .tells("The other story passes");
     project.stories(&json!([cancelled("A")]));
-    session.types("ralph-loop", "").stops_with("is open, and A (cancelled) is skipped");
+    session
+        .types("ralph-loop", "")
+        .stops_with("is open, and A (cancelled) is skipped");
 }
 
 #[test]
 fn a_story_that_depends_on_a_skipped_story_pauses_the_loop_with_the_cause() {
     let project = Project::new();
-    project.stories(&json!([cancelled("A"), with(story("B"), "dependsOn", json!(["A"])), story("C")]));
+    project.stories(&json!([
+        cancelled("A"),
+        with(story("B"), "dependsOn", json!(["A"])),
+        story("C")
+    ]));
     let (session, cause) = (project.session("a"), "B depends on A (cancelled)");
     assert_has(&project.ok(&["prd", "check"]), cause);
-    session.types("ralph-loop", "").tells(cause).prompts("no other: C");
+    session
+        .types("ralph-loop", "")
+        .tells(cause)
+        .prompts("no other: C");
     finish(&project, "C");
     session.stops("").stops_with("paused").tells(cause);
-    session.types("ralph-loop", "").stops_with("can be taken up").tells(cause);
+    session
+        .types("ralph-loop", "")
+        .stops_with("can be taken up")
+        .tells(cause);
     project.edit_stories(|stories| stories[0]["status"] = json!("pending"));
     session.types("ralph-resume", "").prompts("no other: A");
     session.stops("").prompts("no other: A");
     project.edit_stories(|stories| stories[0]["status"] = json!("cancelled"));
-    session.stops("").tells("still to do: A").prompts("no other: A");
+    session
+        .stops("")
+        .tells("still to do: A")
+        .prompts("no other: A");
 }
 
 #[test]
 fn cancelling_a_story_during_the_loop_does_not_get_past_it() {
     let project = Project::new();
-    let session = project.stories(&json!([story("A")])).looping("--story-attempts 0 --stall-limit 0");
+    let session = project
+        .stories(&json!([story("A")]))
+        .looping("--story-attempts 0 --stall-limit 0");
     project.stories(&json!([story("A"), story("N")]));
     session.stops("").goes_on();
-    project.stories(&json!([cancelled("A"), with(story("N"), "passes", json!("skipped"))]));
-    session.stops(CLAIM).tells("still to do: A and N").prompts("no other: A");
+    project.stories(&json!([
+        cancelled("A"),
+        with(story("N"), "passes", json!("skipped"))
+    ]));
+    session
+        .stops(CLAIM)
+        .tells("still to do: A and N")
+        .prompts("no other: A");
     session.types("ralph-resume", "").prompts("no other: A");
     finish(&project, "A");
     session.stops(CLAIM).prompts("no other: N");
@@ -353,7 +522,12 @@ fn an_edited_story_is_named_and_the_original_holds() {
         stories[1]["dependsOn"] = json!(["A"]);
     });
     let said = "the original holds: A (criteria) and B (description, dependencies).";
-    session.stops("").tells(said).prompts(said).prompts("- It holds 9 rows").omits("a row");
+    session
+        .stops("")
+        .tells(said)
+        .prompts(said)
+        .prompts("- It holds 9 rows")
+        .omits("a row");
     finish(&project, "A");
     finish(&project, "B");
     session.stops("").stops_with("completed").tells(said);
@@ -381,8 +555,14 @@ fn task_masters_tasks_reach_the_prompt_whole_and_only_the_master_tag_is_touched(
         .prompts("- 3: Zip it (cancelled, so leave it out)\nTest strategy: Count rows.")
         .prompts(r#"under the tag "master""#);
     project.write("tasks.json", file("done"));
-    session.stops("").tells("1 was sent back").prompts("Stream it.");
+    session
+        .stops("")
+        .tells("1 was sent back")
+        .prompts("Stream it.");
     assert_eq!(project.read("tasks.json"), file("pending"));
     project.write("A", "").write("tasks.json", file("done"));
-    session.stops("").stops_with("completed").tells(r#"Tags other than "master" were left out"#);
+    session
+        .stops("")
+        .stops_with("completed")
+        .tells(r#"Tags other than "master" were left out"#);
 }

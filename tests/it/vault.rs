@@ -5,9 +5,14 @@ fn a_named_task_ends_the_loop_from_done_or_a_dated_subfolder() {
     for target in ["Done/a b.md", "Done/2026/01/14/a b.md"] {
         let project = Project::vault(&["a b.md", "other.md"]);
         let session = project.looping("Process a b.md");
-        session.stops(CLAIM).prompts("only the files do").tells("a b.md is still in Needs_Action.");
+        session
+            .stops(CLAIM)
+            .prompts("only the files do")
+            .tells("a b.md is still in Needs_Action.");
         project.rename("Needs_Action/a b.md", target);
-        session.stops("").stops_with("completed at iteration 2 of 10. a b.md is in Done.");
+        session
+            .stops("")
+            .stops_with("completed at iteration 2 of 10. a b.md is in Done.");
     }
 }
 
@@ -18,7 +23,10 @@ fn an_old_file_of_the_same_name_is_never_completion() {
     let session = project.looping("--task-file a.md");
     session.stops("").tells("still in Needs_Action").goes_on();
     project.rename("Needs_Action/a.md", "Plans/a.md");
-    session.stops("").tells("a.md left Needs_Action but did not arrive in Done.").goes_on();
+    session
+        .stops("")
+        .tells("a.md left Needs_Action but did not arrive in Done.")
+        .goes_on();
     project.rename("Plans/a.md", "Done/a.md");
     session.stops("").stops_with("completed");
 }
@@ -38,7 +46,9 @@ fn a_rejected_task_cancels_the_loop() {
     let project = Project::vault(&["a.md"]);
     let session = project.looping("do a.md");
     project.rename("Needs_Action/a.md", "Rejected/a.md");
-    session.stops("").stops_with("cancelled at iteration 1 of 10. a.md is in Rejected.");
+    session
+        .stops("")
+        .stops_with("cancelled at iteration 1 of 10. a.md is in Rejected.");
 }
 
 #[test]
@@ -53,13 +63,28 @@ fn every_task_that_the_prompt_names_must_arrive() {
 
 #[test]
 fn the_whole_folder_includes_late_arrivals_and_reports_what_vanished() {
-    let project =
-        Project::vault(&["a.md", "b.pdf", ".gitkeep", "a.md~", "~$c.docx", "d.tmp", "archive/e.md"]);
+    let project = Project::vault(&[
+        "a.md",
+        "b.pdf",
+        ".gitkeep",
+        "a.md~",
+        "~$c.docx",
+        "d.tmp",
+        "archive/e.md",
+    ]);
     let session = project.looping("Process all files in /Needs_Action");
-    session.stops("").tells("a.md and b.pdf are still in Needs_Action.").goes_on();
+    session
+        .stops("")
+        .tells("a.md and b.pdf are still in Needs_Action.")
+        .goes_on();
     project.rename("Needs_Action/a.md", "Done/a.md");
-    project.write("Needs_Action/late.md", "x").remove("Needs_Action/b.pdf");
-    session.stops("").tells("late.md is still in Needs_Action. b.pdf left").goes_on();
+    project
+        .write("Needs_Action/late.md", "x")
+        .remove("Needs_Action/b.pdf");
+    session
+        .stops("")
+        .tells("late.md is still in Needs_Action. b.pdf left")
+        .goes_on();
     project.rename("Needs_Action/late.md", "Done/late.md");
     session.stops("").stops_with("completed at iteration 3 of 10. No task is left in Needs_Action. b.pdf left Needs_Action but did not arrive in Done.");
 }
@@ -69,7 +94,10 @@ fn a_folder_that_disappears_is_not_an_empty_one() {
     let project = Project::vault(&["a.md"]);
     let session = project.looping("empty Needs_Action");
     project.rename("Needs_Action", "Elsewhere");
-    session.stops("").stops_with("failed at iteration 1").tells("Needs_Action");
+    session
+        .stops("")
+        .stops_with("failed at iteration 1")
+        .tells("Needs_Action");
     assert_eq!(project.standing(), "error 1");
 }
 
@@ -87,10 +115,18 @@ fn a_task_can_come_from_another_folder() {
 fn a_loop_with_nothing_to_do_does_not_start() {
     let project = Project::vault(&[]);
     let session = project.session("a");
-    session.types("ralph-loop", "empty Needs_Action").stops_with("Needs_Action has no tasks");
-    project.write("Needs_Action/invoice.md", "x").write("Done/old.md", "x");
-    session.types("ralph-loop", "--task-file invioce.md").stops_with("Did you mean invoice.md?");
-    session.types("ralph-loop", "--task-file old.md").stops_with("old.md is already in Done");
+    session
+        .types("ralph-loop", "empty Needs_Action")
+        .stops_with("Needs_Action has no tasks");
+    project
+        .write("Needs_Action/invoice.md", "x")
+        .write("Done/old.md", "x");
+    session
+        .types("ralph-loop", "--task-file invioce.md")
+        .stops_with("Did you mean invoice.md?");
+    session
+        .types("ralph-loop", "--task-file old.md")
+        .stops_with("old.md is already in Done");
     assert!(!project.exists("Ralph"));
     let plain = Project::new();
     plain
@@ -141,7 +177,9 @@ fn an_orchestrator_may_write_its_paths_in_any_usual_way() {
             .write("V/Done/", "")
             .write("V/Ralph/state.json", state.to_string());
         let session = project.session("a");
-        session.stops("").tells("iteration 2 of 5. a.md is still in V/Needs_Action.");
+        session
+            .stops("")
+            .tells("iteration 2 of 5. a.md is still in V/Needs_Action.");
         project.rename("V/Needs_Action/a.md", "V/Done/a.md");
         session.stops("").stops_with("a.md is in V/Done.");
     }
@@ -151,8 +189,14 @@ fn an_orchestrator_may_write_its_paths_in_any_usual_way() {
 fn a_task_finished_in_the_first_turn_completes_on_the_claim() {
     let project = Project::vault(&["EMAIL_urgent_client.md"]);
     project.write("Ralph/state.json", ORCHESTRATED);
-    project.rename("Needs_Action/EMAIL_urgent_client.md", "Done/EMAIL_urgent_client.md");
-    project.session("a").stops("").stops_with("completed at iteration 3");
+    project.rename(
+        "Needs_Action/EMAIL_urgent_client.md",
+        "Done/EMAIL_urgent_client.md",
+    );
+    project
+        .session("a")
+        .stops("")
+        .stops_with("completed at iteration 3");
 }
 
 #[test]
@@ -180,7 +224,10 @@ fn notes_in_subfolders_are_tasks_and_what_else_is_there_is_named() {
         .tells("(not downloaded from iCloud): email/c.md.")
         .tells("not a task note): email/scan.pdf.")
         .omits("Templates");
-    session.types("ralph-loop", "empty Needs_Action").stops_with("has no tasks").tells("email/c.md");
+    session
+        .types("ralph-loop", "empty Needs_Action")
+        .stops_with("has no tasks")
+        .tells("email/c.md");
 }
 
 #[test]
@@ -203,8 +250,14 @@ fn a_task_in_a_subfolder_can_be_named_in_any_usual_way() {
         }
         let session = project.session("a");
         session.stops("").tells("b.md is still in Needs_Action");
-        assert_has(&project.ralph(&["start", "do email/b.md"]).err, "already holds");
-        assert_has(&project.ralph(&["start", "empty Needs_Action"]).err, "already holds");
+        assert_has(
+            &project.ralph(&["start", "do email/b.md"]).err,
+            "already holds",
+        );
+        assert_has(
+            &project.ralph(&["start", "empty Needs_Action"]).err,
+            "already holds",
+        );
         project.rename("Needs_Action/email/b.md", "Done/b.md");
         std::fs::remove_dir(project.path("Needs_Action/email")).unwrap();
         session.stops("").stops_with("b.md is in Done.");
@@ -214,15 +267,23 @@ fn a_task_in_a_subfolder_can_be_named_in_any_usual_way() {
 #[test]
 fn two_tasks_of_one_name_are_two_tasks() {
     let project = Project::vault(&["chat/a.md", "email/a.md"]);
-    assert_has(&project.ralph(&["start", "--task-file", "a.md"]).err, "chat/a.md and email/a.md");
+    assert_has(
+        &project.ralph(&["start", "--task-file", "a.md"]).err,
+        "chat/a.md and email/a.md",
+    );
     let session = project.session("a");
     session
         .types("ralph-loop", "empty Needs_Action")
         .prompts("email/a.md is already taken, so move it to Done/a-2.md");
     project.rename("Needs_Action/chat/a.md", "Done/a.md");
-    session.stops("").tells("email/a.md is still in").prompts("Done/a-2.md");
+    session
+        .stops("")
+        .tells("email/a.md is still in")
+        .prompts("Done/a-2.md");
     project.remove("Needs_Action/email/a.md");
-    session.stops("").stops_with("email/a.md left Needs_Action but did not arrive in Done.");
+    session
+        .stops("")
+        .stops_with("email/a.md left Needs_Action but did not arrive in Done.");
 }
 
 #[test]
@@ -244,12 +305,24 @@ fn a_task_that_awaits_approval_is_not_done_when_another_of_its_name_is() {
 fn the_agent_is_given_a_free_name_and_that_name_counts() {
     for (folder, outcome) in [("Done", "completed"), ("Rejected", "cancelled")] {
         let project = Project::vault(&["a.md", "b.md"]);
-        project.write("Done/a.md", "January").write("Rejected/a-2.md", "February");
+        project
+            .write("Done/a.md", "January")
+            .write("Rejected/a-2.md", "February");
         let session = project.session("a");
-        session.types("ralph-loop", "do a.md").prompts("move it to Done/a-3.md");
-        project.write(&format!("{folder}/a-3.md"), "March, with notes").remove("Needs_Action/a.md");
+        session
+            .types("ralph-loop", "do a.md")
+            .prompts("move it to Done/a-3.md");
+        project
+            .write(&format!("{folder}/a-3.md"), "March, with notes")
+            .remove("Needs_Action/a.md");
         session.stops("").stops_with(outcome);
-        assert!(!session.types("ralph-loop", "do b.md").prompt().unwrap().contains("taken"));
+        assert!(
+            !session
+                .types("ralph-loop", "do b.md")
+                .prompt()
+                .unwrap()
+                .contains("taken")
+        );
     }
 }
 
@@ -266,7 +339,9 @@ fn an_old_copy_that_is_synced_or_changed_does_not_finish_a_task_that_is_elsewher
         let project = Project::vault(&["a.md"]);
         let session = project.write("Done/a.md", "January").looping("do a.md");
         project.rename("Needs_Action/a.md", &format!("{folder}/a.md"));
-        project.write("Done/.sync", changed).rename("Done/.sync", "Done/a.md");
+        project
+            .write("Done/.sync", changed)
+            .rename("Done/.sync", "Done/a.md");
         session.stops("").omits("completed");
         project.rename(&format!("{folder}/a.md"), "Done/2026/a.md");
         session.stops("").stops_with("completed");
@@ -276,14 +351,20 @@ fn an_old_copy_that_is_synced_or_changed_does_not_finish_a_task_that_is_elsewher
 #[test]
 fn an_old_copy_does_not_finish_a_late_task_or_an_orchestrators() {
     let project = Project::vault(&["a.md"]);
-    let session = project.write("Done/late.md", "January").looping("empty Needs_Action");
-    project.write("Needs_Action/late.md", "February").rename("Needs_Action/a.md", "Done/a.md");
+    let session = project
+        .write("Done/late.md", "January")
+        .looping("empty Needs_Action");
+    project
+        .write("Needs_Action/late.md", "February")
+        .rename("Needs_Action/a.md", "Done/a.md");
     session.stops("").prompts("Done/late-2.md");
     project.rename("Needs_Action/late.md", "Pending_Approval/late.md");
     session.stops("").stops_with("waiting");
 
     let project = Project::vault(&["a.md"]);
-    project.write("Done/a.md", "January").write("Ralph/state.json", r#"{"task_file": "a.md"}"#);
+    project
+        .write("Done/a.md", "January")
+        .write("Ralph/state.json", r#"{"task_file": "a.md"}"#);
     project.rename("Needs_Action/a.md", "Pending_Approval/a.md");
     project.session("a").stops("").stops_with("waiting");
 }
@@ -294,8 +375,13 @@ fn an_orchestrators_paths_name_the_one_task_and_where_it_goes() {
     let state = serde_json::json!({
         "prompt": "Answer it", "original_path": "Needs_Action\\a.md", "target_path": "Sent/answered a.md",
     });
-    let session = project.write("Ralph/state.json", state.to_string()).session("a");
-    session.stops("").tells("a.md is still in Needs_Action.").prompts("Sent/answered a.md");
+    let session = project
+        .write("Ralph/state.json", state.to_string())
+        .session("a");
+    session
+        .stops("")
+        .tells("a.md is still in Needs_Action.")
+        .prompts("Sent/answered a.md");
     project.rename("Needs_Action/a.md", "Sent/answered a.md");
     session.stops("").stops_with("a.md is in Sent.");
 

@@ -17,8 +17,16 @@ const DENY: &str = "deny";
 
 /// The commands that do a tool's job. None of them is granted where the user has restricted that tool.
 const STAND_INS: [(&str, &[&str]); 5] = [
-    ("edit", &["mv", "cp", "rm", "mkdir", "touch", "git mv", "git rm"]),
-    ("read", &["cat", "head", "tail", "grep", "rg", "diff", "cp", "git diff", "git log", "git show"]),
+    (
+        "edit",
+        &["mv", "cp", "rm", "mkdir", "touch", "git mv", "git rm"],
+    ),
+    (
+        "read",
+        &[
+            "cat", "head", "tail", "grep", "rg", "diff", "cp", "git diff", "git log", "git show",
+        ],
+    ),
     ("grep", &["grep", "rg"]),
     ("glob", &["ls"]),
     ("list", &["ls"]),
@@ -26,8 +34,8 @@ const STAND_INS: [(&str, &[&str]); 5] = [
 
 /// Redirections to a path that may be outside the project. `OpenCode` checks no redirection itself.
 const REDIRECTS_OUTSIDE: [&str; 12] = [
-    "*>/*", "*>* /*", "*>*\t/*", "*>*\"/*", "*>*'/*", "*>|/*", "*>&/*", "*>*:/*", "*>*..*", "*>*~*", "*>*$*",
-    "*>*`*",
+    "*>/*", "*>* /*", "*>*\t/*", "*>*\"/*", "*>*'/*", "*>|/*", "*>&/*", "*>*:/*", "*>*..*",
+    "*>*~*", "*>*$*", "*>*`*",
 ];
 /// Arguments that name a path to write to in a way that `OpenCode` does not check.
 const UNCHECKED_PATHS: [&str; 12] = [
@@ -54,13 +62,18 @@ fn rule(pattern: &str, action: &str) -> Rule {
 
 /// Whether `OpenCode` would match the text with the pattern. A last ` *` also matches nothing at all.
 fn fits(text: &str, pattern: &str) -> bool {
-    let (stem, end) = pattern.strip_suffix(" *").map_or((pattern, ""), |stem| (stem, "( .*)?"));
+    let (stem, end) = pattern
+        .strip_suffix(" *")
+        .map_or((pattern, ""), |stem| (stem, "( .*)?"));
     let stem = regex::escape(stem).replace(r"\*", ".*").replace(r"\?", ".");
     Regex::new(&format!("(?s)^{stem}{end}$")).is_ok_and(|regex| regex.is_match(text))
 }
 
 fn action_for<'a>(text: &str, rules: &'a [Rule]) -> Option<&'a str> {
-    rules.iter().rfind(|(pattern, _)| fits(text, pattern)).map(|(_, action)| action.as_str())
+    rules
+        .iter()
+        .rfind(|(pattern, _)| fits(text, pattern))
+        .map(|(_, action)| action.as_str())
 }
 
 /// A `permission` setting by tool. A lone action stands for every tool.
@@ -83,12 +96,17 @@ struct UserRules {
 impl UserRules {
     fn read(permissions: &[&Value], tool: &str) -> Self {
         let mut found = Self::default();
-        let all = permissions.iter().flat_map(|permission| by_tool(permission));
+        let all = permissions
+            .iter()
+            .flat_map(|permission| by_tool(permission));
         for (_, rules) in all.filter(|(name, _)| fits(tool, name)) {
             for (pattern, action) in by_tool(&rules) {
                 let action = action.as_str().unwrap_or(DENY);
                 if pattern == "*" {
-                    found = Self { default: Some(action.to_owned()), exceptions: Vec::new() };
+                    found = Self {
+                        default: Some(action.to_owned()),
+                        exceptions: Vec::new(),
+                    };
                 } else {
                     found.exceptions.push(rule(&pattern, action));
                 }
@@ -98,7 +116,10 @@ impl UserRules {
     }
 
     fn restrict(&self) -> bool {
-        self.default.iter().chain(self.exceptions.iter().map(|(_, action)| action)).any(|it| it != ALLOW)
+        self.default
+            .iter()
+            .chain(self.exceptions.iter().map(|(_, action)| action))
+            .any(|it| it != ALLOW)
     }
 
     /// Whether `--allow` would be of no use for this call.
@@ -147,8 +168,15 @@ impl Permission {
     pub fn without_commands(inherited: &Value) -> Self {
         let mut value = by_tool(inherited);
         value.insert("bash *".to_owned(), DENY.into());
-        let users_commands = UserRules { default: Some(DENY.to_owned()), exceptions: Vec::new() };
-        Self { value, commands: vec![rule("*", DENY)], users_commands }
+        let users_commands = UserRules {
+            default: Some(DENY.to_owned()),
+            exceptions: Vec::new(),
+        };
+        Self {
+            value,
+            commands: vec![rule("*", DENY)],
+            users_commands,
+        }
     }
 
     fn add(&mut self, tool: &str, rules: &[Rule]) {
@@ -161,10 +189,19 @@ impl Permission {
             return;
         }
         // A name that the user has used would keep its place in the order. `bash *` is a new name that fits `bash`.
-        let name = if self.value.contains_key(tool) { format!("{tool} *") } else { tool.to_owned() };
+        let name = if self.value.contains_key(tool) {
+            format!("{tool} *")
+        } else {
+            tool.to_owned()
+        };
         // Some tools take no patterns.
-        let only_action = if patterns.len() == 1 { patterns.get("*").cloned() } else { None };
-        self.value.insert(name, only_action.unwrap_or_else(|| json!(patterns)));
+        let only_action = if patterns.len() == 1 {
+            patterns.get("*").cloned()
+        } else {
+            None
+        };
+        self.value
+            .insert(name, only_action.unwrap_or_else(|| json!(patterns)));
     }
 
     /// The flags that would let a denied shell line run. There are none where no `--allow` would help.
@@ -176,8 +213,10 @@ impl Permission {
                 continue;
             }
             let checked = text.trim_end_matches(" >/dev/null");
-            let may_write_outside =
-                REDIRECTS_OUTSIDE.iter().chain(&UNCHECKED_PATHS).any(|it| fits(checked, it));
+            let may_write_outside = REDIRECTS_OUTSIDE
+                .iter()
+                .chain(&UNCHECKED_PATHS)
+                .any(|it| fits(checked, it));
             if may_write_outside || self.users_commands.forbid(&text) {
                 return Vec::new();
             }
@@ -196,9 +235,10 @@ fn spell(command: &Simple) -> String {
 /// One of Claude Code's rules as a tool and a pattern of `OpenCode`'s.
 fn translate(rule: &str) -> (String, String) {
     match rule.strip_suffix(')').and_then(|rule| rule.split_once('(')) {
-        Some(("Read" | "Edit", path)) if path.starts_with("//") => {
-            ("external_directory".to_owned(), path[1..].replace("**", "*"))
-        }
+        Some(("Read" | "Edit", path)) if path.starts_with("//") => (
+            "external_directory".to_owned(),
+            path[1..].replace("**", "*"),
+        ),
         Some((tool, pattern)) => (tool.to_lowercase(), pattern.replace(":*", " *")),
         None if rule.contains('_') => (rule.to_owned(), "*".to_owned()),
         None => (rule.to_lowercase(), "*".to_owned()),
@@ -210,7 +250,9 @@ fn spans_a_restricted_tool(name: &str, own: &Value) -> bool {
     let has_wildcard = |name: &str| name.contains(['*', '?']);
     let overlaps = |other: &str| has_wildcard(other) || fits(other, name);
     has_wildcard(name)
-        && by_tool(own).keys().any(|other| overlaps(other) && UserRules::read(&[own], other).restrict())
+        && by_tool(own)
+            .keys()
+            .any(|other| overlaps(other) && UserRules::read(&[own], other).restrict())
 }
 
 /// All the rules for one tool, in order.
@@ -222,11 +264,23 @@ fn rules_for(tool: &str, spec: &LaunchSpec, config: &Value) -> Vec<Rule> {
         Some(ASK) => &spec.agent.allow_flags,
         Some(_) => &[],
     };
-    let mut granted: Vec<String> =
-        allow.iter().map(|rule| translate(rule)).filter(|(name, _)| name == tool).map(|it| it.1).collect();
-    let mut rules: Vec<Rule> = user.default.iter().map(|action| rule("*", action)).collect();
+    let mut granted: Vec<String> = allow
+        .iter()
+        .map(|rule| translate(rule))
+        .filter(|(name, _)| name == tool)
+        .map(|it| it.1)
+        .collect();
+    let mut rules: Vec<Rule> = user
+        .default
+        .iter()
+        .map(|action| rule("*", action))
+        .collect();
     if tool == "external_directory" && user.default.is_none() {
-        granted.extend(spec.further.iter().map(|folder| format!("{}/*", folder.display())));
+        granted.extend(
+            spec.further
+                .iter()
+                .map(|folder| format!("{}/*", folder.display())),
+        );
     }
     if tool == "bash" && !granted.iter().any(|pattern| pattern == "*") {
         rules.extend(command_rules(granted, &user, spec, config));
@@ -238,7 +292,12 @@ fn rules_for(tool: &str, spec: &LaunchSpec, config: &Value) -> Vec<Rule> {
 }
 
 /// Ralph's own rules for commands. `granted` holds the patterns from `--allow`.
-fn command_rules(mut granted: Vec<String>, user: &UserRules, spec: &LaunchSpec, config: &Value) -> Vec<Rule> {
+fn command_rules(
+    mut granted: Vec<String>,
+    user: &UserRules,
+    spec: &LaunchSpec,
+    config: &Value,
+) -> Vec<Rule> {
     let mut rules = Vec::new();
     match user.default.as_deref() {
         Some(ASK) => return guarded(&granted, &REDIRECTS_OUTSIDE),
@@ -250,7 +309,11 @@ fn command_rules(mut granted: Vec<String>, user: &UserRules, spec: &LaunchSpec, 
             granted.extend(default_commands(spec, config));
         }
     }
-    let redirections: &[&str] = if restricts("edit", spec, config) { &["*>*"] } else { &REDIRECTS_OUTSIDE };
+    let redirections: &[&str] = if restricts("edit", spec, config) {
+        &["*>*"]
+    } else {
+        &REDIRECTS_OUTSIDE
+    };
     rules.extend(guarded(&granted, redirections));
     let checks = spec.checks.iter().flat_map(|check| rules::spellings(check));
     rules.extend(checks.map(|line| rule(line, ALLOW)));
@@ -272,20 +335,33 @@ fn guarded(granted: &[String], redirections: &[&str]) -> Vec<Rule> {
 /// Whether the user's rules restrict a tool, for every `OpenCode` agent or for the one that the run will use.
 fn restricts(tool: &str, spec: &LaunchSpec, config: &Value) -> bool {
     let arguments = &spec.agent.arguments;
-    let named = arguments.iter().enumerate().find_map(|(at, argument)| match argument.as_str() {
-        "--agent" => arguments.get(at + 1).map(String::as_str),
-        other => other.strip_prefix("--agent="),
-    });
-    let agent = named.or(config["default_agent"].as_str()).unwrap_or("build");
+    let named = arguments
+        .iter()
+        .enumerate()
+        .find_map(|(at, argument)| match argument.as_str() {
+            "--agent" => arguments.get(at + 1).map(String::as_str),
+            other => other.strip_prefix("--agent="),
+        });
+    let agent = named
+        .or(config["default_agent"].as_str())
+        .unwrap_or("build");
     let is_planning = agent == "plan" && tool == "edit";
     is_planning
-        || UserRules::read(&[&config["permission"], &config["agent"][agent]["permission"]], tool).restrict()
+        || UserRules::read(
+            &[&config["permission"], &config["agent"][agent]["permission"]],
+            tool,
+        )
+        .restrict()
 }
 
 /// The patterns of the commands that a run may use unasked.
 fn default_commands(spec: &LaunchSpec, config: &Value) -> Vec<String> {
-    let restricted = STAND_INS.iter().filter(|(tool, _)| restricts(tool, spec, config));
-    let withheld: Vec<&str> = restricted.flat_map(|(_, commands)| commands.iter().copied()).collect();
+    let restricted = STAND_INS
+        .iter()
+        .filter(|(tool, _)| restricts(tool, spec, config));
+    let withheld: Vec<&str> = restricted
+        .flat_map(|(_, commands)| commands.iter().copied())
+        .collect();
     let pattern = |command: &&str| match *command {
         // OpenCode does not show the rules a redirection that ends a list or a pipe, as in `cd a && echo x > b`.
         // So these commands run only where their redirection can be seen.
@@ -293,7 +369,12 @@ fn default_commands(spec: &LaunchSpec, config: &Value) -> Vec<String> {
         "cat" => "cat ?*".to_owned(),
         _ => format!("{command} *"),
     };
-    rules::GRANTED.iter().chain(&rules::HARMLESS).filter(|it| !withheld.contains(it)).map(pattern).collect()
+    rules::GRANTED
+        .iter()
+        .chain(&rules::HARMLESS)
+        .filter(|it| !withheld.contains(it))
+        .map(pattern)
+        .collect()
 }
 
 #[cfg(test)]
@@ -310,7 +391,15 @@ mod tests {
             ..Agent::default()
         };
         let (checks, further) = (vec!["npm test".into()], vec!["/vault".into()]);
-        Permission::new(&LaunchSpec { agent, further, checks, ..LaunchSpec::default() }, config)
+        Permission::new(
+            &LaunchSpec {
+                agent,
+                further,
+                checks,
+                ..LaunchSpec::default()
+            },
+            config,
+        )
     }
 
     fn under(own: Value) -> Permission {
@@ -320,7 +409,10 @@ mod tests {
     /// Reads the rules as `OpenCode` does.
     fn allows(permission: &Permission, tool: &str, text: &str) -> bool {
         let rules = UserRules::read(&[&json!(permission.value)], tool);
-        action_for(text, &rules.exceptions).or(rules.default.as_deref()).unwrap_or(ALLOW) == ALLOW
+        action_for(text, &rules.exceptions)
+            .or(rules.default.as_deref())
+            .unwrap_or(ALLOW)
+            == ALLOW
     }
 
     #[track_caller]
@@ -342,7 +434,10 @@ mod tests {
             &["npm install", "git push"],
         );
         assert_eq!(granted.value["mail_send"], "allow");
-        assert_eq!(granted.value["external_directory"], json!({"/vault/*": "allow"}));
+        assert_eq!(
+            granted.value["external_directory"],
+            json!({"/vault/*": "allow"})
+        );
     }
 
     #[test]
@@ -360,42 +455,78 @@ mod tests {
             "rm -rf $TMPDIR/a",
             "make > /a",
         ];
-        for config in [Value::Null, json!({"permission": {"bash": {"git push *": "ask"}}})] {
+        for config in [
+            Value::Null,
+            json!({"permission": {"bash": {"git push *": "ask"}}}),
+        ] {
             let inside = ["echo x > src/a", "ls a 2>/dev/null", "make 2>&1"];
-            check(&permission(&config, &["Bash(make:*)"], &[]), &inside, &outside);
+            check(
+                &permission(&config, &["Bash(make:*)"], &[]),
+                &inside,
+                &outside,
+            );
         }
     }
 
     #[test]
     fn nothing_is_granted_that_the_user_denies_or_asks_about() {
         for action in [ASK, DENY] {
-            for own in
-                [json!(action), json!({"*": action}), json!({"bash": action}), json!({"b*": {"*": action}})]
-            {
-                check(&under(own), &[], &["rm a", "ls", "git commit -m x", "npm test"]);
+            for own in [
+                json!(action),
+                json!({"*": action}),
+                json!({"bash": action}),
+                json!({"b*": {"*": action}}),
+            ] {
+                check(
+                    &under(own),
+                    &[],
+                    &["rm a", "ls", "git commit -m x", "npm test"],
+                );
             }
             let config = json!({"permission": {"bash": {"rm -rf *": action, "*--force*": action}}});
-            check(&permission(&config, &["Bash"], &[]), &["rm a"], &["rm -rf a", "git rm --force a"]);
-            assert!(!allows(&under(json!({"external_directory": action})), "external_directory", "/vault/*"));
+            check(
+                &permission(&config, &["Bash"], &[]),
+                &["rm a"],
+                &["rm -rf a", "git rm --force a"],
+            );
+            assert!(!allows(
+                &under(json!({"external_directory": action})),
+                "external_directory",
+                "/vault/*"
+            ));
             let config = json!({"permission": {"mail_send": action}});
-            assert!(!allows(&permission(&config, &[], &["mail_*", "*", "mail_send"]), "mail_send", "*"));
+            assert!(!allows(
+                &permission(&config, &[], &["mail_*", "*", "mail_send"]),
+                "mail_send",
+                "*"
+            ));
         }
     }
 
     #[test]
     fn no_command_stands_in_for_a_tool_that_the_user_has_restricted() {
         let edits = ["rm a", "mv a b", "git rm a", "echo x > a", "ls > a"];
-        let reads = ["cat a", "ls a 2>/dev/null", "git commit -m 'Add x'", "npm test"];
+        let reads = [
+            "cat a",
+            "ls a 2>/dev/null",
+            "git commit -m 'Add x'",
+            "npm test",
+        ];
         check(&under(json!({"edit": "deny"})), &reads, &edits);
         check(&under(json!({"edit": {"*.lock": "ask"}})), &reads, &edits);
         let config = json!({"agent": {"build": {"permission": {"edit": "deny"}}}});
         check(&permission(&config, &[], &[]), &reads, &edits);
-        check(&under(json!({"read": {"*.key": "deny"}})), &["mv a b"], &["cat a.key", "grep x a.key"]);
+        check(
+            &under(json!({"read": {"*.key": "deny"}})),
+            &["mv a b"],
+            &["cat a.key", "grep x a.key"],
+        );
     }
 
     #[test]
     fn only_a_typed_flag_answers_a_rule_that_asks_about_everything() {
-        let config = |action: &str| json!({"permission": {"bash": {"*": action, "make clean": "ask"}}});
+        let config =
+            |action: &str| json!({"permission": {"bash": {"*": action, "make clean": "ask"}}});
         let with = |action: &str| permission(&config(action), &["Bash(make:*)"], &["Bash(curl:*)"]);
         check(&with(ASK), &["make all"], &["make clean", "curl a"]);
         check(&with(DENY), &[], &["make all", "curl a"]);
@@ -404,7 +535,10 @@ mod tests {
     #[test]
     fn a_denial_names_a_flag_only_where_that_would_help() {
         let asking = under(json!({"bash": {"*": "ask", "ls *": "allow", "rm *": "deny"}}));
-        assert_eq!(asking.flags_for("ls && git commit -m x"), ["--allow 'Bash(git commit:*)'"]);
+        assert_eq!(
+            asking.flags_for("ls && git commit -m x"),
+            ["--allow 'Bash(git commit:*)'"]
+        );
         assert_eq!(asking.flags_for("make && rm a"), [""; 0]);
         assert_eq!(under(Value::Null).flags_for("echo x > /a"), [""; 0]);
     }

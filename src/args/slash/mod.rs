@@ -22,9 +22,14 @@ pub enum Parsed<T> {
 /// Parses what followed the slash command `name` with the parser that the terminal uses.
 pub fn parse<T: Args + FromArgMatches>(name: &'static str, typed: &str) -> Result<Parsed<T>> {
     if typed.len() > LONGEST {
-        return Err(Error::usage("the text is larger than 1 MiB", "Put it in a file, and name that file."));
+        return Err(Error::usage(
+            "the text is larger than 1 MiB",
+            "Put it in a file, and name that file.",
+        ));
     }
-    let mut command = T::augment_args(clap::Command::new(name)).no_binary_name(true).bin_name(name);
+    let mut command = T::augment_args(clap::Command::new(name))
+        .no_binary_name(true)
+        .bin_name(name);
     let hint = format!("{name} --help lists its flags.");
     let arguments = if matches!(typed.trim(), "--help" | "-h") {
         vec!["--help".to_owned()]
@@ -37,14 +42,21 @@ pub fn parse<T: Args + FromArgMatches>(name: &'static str, typed: &str) -> Resul
         }
         arguments
     };
-    match command.try_get_matches_from_mut(arguments).and_then(|matches| T::from_arg_matches(&matches)) {
+    match command
+        .try_get_matches_from_mut(arguments)
+        .and_then(|matches| T::from_arg_matches(&matches))
+    {
         Ok(args) => Ok(Parsed::Args(args)),
         Err(error) if error.kind() == ErrorKind::DisplayHelp => {
             Ok(Parsed::Help(error.to_string().trim().to_owned()))
         }
         Err(error) => {
             let text = error.to_string();
-            let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+            let cause = text
+                .trim_start_matches("error: ")
+                .split("\n\n")
+                .next()
+                .unwrap_or_default();
             Err(Error::usage(words::one_line(cause, 300), hint))
         }
     }
@@ -73,7 +85,10 @@ impl Flag {
             Some([name]) if name == "CMD" => Takes::Command,
             _ => Takes::Word,
         };
-        Some(Self { name: format!("--{}", argument.get_long()?), takes })
+        Some(Self {
+            name: format!("--{}", argument.get_long()?),
+            takes,
+        })
     }
 }
 
@@ -96,11 +111,15 @@ fn split(typed: &str, flags: &[Flag]) -> std::result::Result<Vec<String>, String
             continue;
         }
         at += usize::from(joined);
-        let value = scanner.next_from(at).filter(|value| !joined || value.span.start == at);
+        let value = scanner
+            .next_from(at)
+            .filter(|value| !joined || value.span.start == at);
         let value = value.filter(|value| !text[value.span.clone()].starts_with("--"));
-        let Token { mut span, quoted } = value.ok_or_else(|| format!("{} needs a value", flag.name))?;
+        let Token { mut span, quoted } =
+            value.ok_or_else(|| format!("{} needs a value", flag.name))?;
         if !quoted
-            && (flag.takes == Takes::Command || (flag.takes == Takes::Words && !joined && !kept.is_empty()))
+            && (flag.takes == Takes::Command
+                || (flag.takes == Takes::Words && !joined && !kept.is_empty()))
         {
             while let Some(next) = scanner.next_from(span.end)
                 && !(next.quoted && kept.is_empty())
@@ -120,7 +139,10 @@ fn split(typed: &str, flags: &[Flag]) -> std::result::Result<Vec<String>, String
         arguments.push(format!("{}={value}", flag.name));
     }
     // With nothing else outside the quotes, a word with dashes can only have been meant as a flag.
-    let mut bare = kept.iter().filter(|token| !token.quoted).map(|token| &text[token.span.clone()]);
+    let mut bare = kept
+        .iter()
+        .filter(|token| !token.quoted)
+        .map(|token| &text[token.span.clone()]);
     if let Some(word) = bare.next().filter(|word| looks_like_flag(word))
         && (kept[0].quoted || bare.nth(1).is_none())
     {
@@ -135,7 +157,8 @@ fn split(typed: &str, flags: &[Flag]) -> std::result::Result<Vec<String>, String
 }
 
 fn looks_like_flag(word: &str) -> bool {
-    word.strip_prefix("--").is_some_and(|name| name.starts_with(|c: char| c.is_ascii_alphabetic()))
+    word.strip_prefix("--")
+        .is_some_and(|name| name.starts_with(|c: char| c.is_ascii_alphabetic()))
 }
 
 /// The flag that a token is. A near miss is an error, so that a mistake is never taken for prompt text.
@@ -144,7 +167,10 @@ fn flag_at<'a>(
     token: &Token,
     flags: &'a [Flag],
 ) -> std::result::Result<Option<&'a Flag>, String> {
-    let word = text[token.span.clone()].split('=').next().unwrap_or_default();
+    let word = text[token.span.clone()]
+        .split('=')
+        .next()
+        .unwrap_or_default();
     let dashes = ['-', '–', '—'];
     // `--project` is one letter from `--protect`, and many programs have it.
     if token.quoted || !word.starts_with(dashes) || word.len() > 40 || word == "--project" {
@@ -153,7 +179,10 @@ fn flag_at<'a>(
     if let Some(flag) = flags.iter().find(|flag| flag.name == word) {
         return Ok(Some(flag));
     }
-    let spelt = word.trim_start_matches(dashes).to_lowercase().replace('_', "-");
+    let spelt = word
+        .trim_start_matches(dashes)
+        .to_lowercase()
+        .replace('_', "-");
     let distance = |flag: &&Flag| strsim::damerau_levenshtein(&spelt, &flag.name[2..]);
     let is_near = |flag: &&Flag| {
         let name = &flag.name[2..];
@@ -167,7 +196,10 @@ fn flag_at<'a>(
         distance(flag) <= (name.len() / 5).min(2) || shortened || ran_on
     };
     match flags.iter().filter(is_near).min_by_key(distance) {
-        Some(flag) => Err(format!("there is no flag {word} (did you mean {}?)", flag.name)),
+        Some(flag) => Err(format!(
+            "there is no flag {word} (did you mean {}?)",
+            flag.name
+        )),
         None => Ok(None),
     }
 }
@@ -215,13 +247,27 @@ mod tests {
         ] {
             assert_eq!(prompt(text), text);
             let limited = args(&format!("{text} --max-iterations 7")).unwrap();
-            assert_eq!((limited.prompt.concat().as_str(), limited.limits.max_iterations), (text, Some(7)));
+            assert_eq!(
+                (
+                    limited.prompt.concat().as_str(),
+                    limited.limits.max_iterations
+                ),
+                (text, Some(7))
+            );
         }
     }
 
     #[test]
     fn a_task_that_only_a_shell_could_read_is_refused_with_the_line_to_type() {
-        let line = |typed: &str| args(typed).unwrap_err().render().split_once("Type: ").unwrap().1.to_owned();
+        let line = |typed: &str| {
+            args(typed)
+                .unwrap_err()
+                .render()
+                .split_once("Type: ")
+                .unwrap()
+                .1
+                .to_owned()
+        };
         for task in [
             r#""$(cat TASK.md)""#,
             "$(cat TASK.md)",
@@ -236,7 +282,8 @@ mod tests {
         ] {
             assert_eq!(line(task), "/ralph-loop --prompt-file TASK.md", "{task}");
         }
-        let advised = line(r#"--commit "$(cat "my task.md")" --verify 'grep "a b" c' --max-iterations=4"#);
+        let advised =
+            line(r#"--commit "$(cat "my task.md")" --verify 'grep "a b" c' --max-iterations=4"#);
         let again = args(advised.strip_prefix("/ralph-loop ").unwrap()).unwrap();
         assert_eq!(again.prompt_file.unwrap().to_str(), Some("my task.md"));
         assert_eq!(again.checks.verify, [r#"grep "a b" c"#]);
@@ -246,19 +293,38 @@ mod tests {
 
     #[test]
     fn quotes_around_the_whole_prompt_come_off() {
-        assert_eq!(prompt(r#""don't use --max-iterations 3""#), "don't use --max-iterations 3");
-        assert_eq!(prompt("'don't break it' --max-iterations 3"), "don't break it");
+        assert_eq!(
+            prompt(r#""don't use --max-iterations 3""#),
+            "don't use --max-iterations 3"
+        );
+        assert_eq!(
+            prompt("'don't break it' --max-iterations 3"),
+            "don't break it"
+        );
         assert_eq!(prompt("“two\nlines”"), "two\nlines");
-        assert_eq!(prompt(r#""say "hi" twice" --max-iterations 3"#), r#"say "hi" twice"#);
+        assert_eq!(
+            prompt(r#""say "hi" twice" --max-iterations 3"#),
+            r#"say "hi" twice"#
+        );
         assert_eq!(prompt(r#""say \"hi\" twice""#), r#"say "hi" twice"#);
         assert_eq!(prompt(r#""empty C:\notes\""#), r"empty C:\notes\");
     }
 
     #[test]
     fn flags_stand_anywhere_and_lines_join() {
-        assert_eq!(prompt("--max-iterations 3 fix --task-file a.md it"), "fix it");
-        let joined = args("\"fix it\" \\\r\n  --max-iterations=08 \\\n  --task-file=\"a b.md\"").unwrap();
-        assert_eq!((joined.prompt.concat().as_str(), joined.limits.max_iterations), ("fix it", Some(8)));
+        assert_eq!(
+            prompt("--max-iterations 3 fix --task-file a.md it"),
+            "fix it"
+        );
+        let joined =
+            args("\"fix it\" \\\r\n  --max-iterations=08 \\\n  --task-file=\"a b.md\"").unwrap();
+        assert_eq!(
+            (
+                joined.prompt.concat().as_str(),
+                joined.limits.max_iterations
+            ),
+            ("fix it", Some(8))
+        );
         assert_eq!(joined.task_file.unwrap().to_str(), Some("a b.md"));
     }
 
@@ -271,7 +337,11 @@ mod tests {
             r#"fix it --completion-promise "<promise>ALL TESTS PASS</promise>""#,
         ] {
             let args = args(typed).unwrap();
-            assert_eq!(args.completion_promise.as_deref(), Some("ALL TESTS PASS"), "{typed}");
+            assert_eq!(
+                args.completion_promise.as_deref(),
+                Some("ALL TESTS PASS"),
+                "{typed}"
+            );
             assert_eq!(args.prompt, ["fix it"]);
         }
         assert_eq!(prompt("--completion-promise DONE fix it"), "fix it");
@@ -281,7 +351,10 @@ mod tests {
     fn a_check_arrives_whole_however_it_is_quoted() {
         let typed = "fix it --verify npm test --watch=false --verify `make lint` --verify \"a && b 'c'\" --protect tests/**";
         let args = args(typed).unwrap();
-        assert_eq!(args.checks.verify, ["npm test --watch=false", "make lint", "a && b 'c'"]);
+        assert_eq!(
+            args.checks.verify,
+            ["npm test --watch=false", "make lint", "a && b 'c'"]
+        );
         assert_eq!(
             (args.prompt.concat(), args.checks.protect.concat()),
             ("fix it".into(), "tests/**".into())
@@ -306,7 +379,10 @@ mod tests {
             "--max-iterations5",
         ] {
             let error = args(&format!("fix it {wrong} 3")).unwrap_err().to_string();
-            assert_eq!(error, format!("there is no flag {wrong} (did you mean --max-iterations?)"));
+            assert_eq!(
+                error,
+                format!("there is no flag {wrong} (did you mean --max-iterations?)")
+            );
         }
     }
 
@@ -315,7 +391,10 @@ mod tests {
         for (typed, cause) in [
             ("x --max-iterations", "--max-iterations needs a value"),
             ("x --max-iterations= 3", "--max-iterations needs a value"),
-            ("x --completion-promise --max-iterations 3", "--completion-promise needs a value"),
+            (
+                "x --completion-promise --max-iterations 3",
+                "--completion-promise needs a value",
+            ),
             ("x --max-iterations ten", "expected a whole number"),
             ("x --max-iterations -1", "expected a whole number"),
             ("x --max-iterations 99999999999", "expected a whole number"),

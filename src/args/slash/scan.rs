@@ -20,26 +20,44 @@ pub struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, exhausted: Default::default() }
+        Self {
+            text,
+            exhausted: Default::default(),
+        }
     }
 
     pub fn next_from(&mut self, from: usize) -> Option<Token> {
         let start = from + self.text[from..].find(|c: char| !c.is_whitespace())?;
         let quoted = self.quote_end(start);
-        let word_end =
-            || self.text[start..].find(char::is_whitespace).map_or(self.text.len(), |at| start + at);
-        Some(Token { span: start..quoted.unwrap_or_else(word_end), quoted: quoted.is_some() })
+        let word_end = || {
+            self.text[start..]
+                .find(char::is_whitespace)
+                .map_or(self.text.len(), |at| start + at)
+        };
+        Some(Token {
+            span: start..quoted.unwrap_or_else(word_end),
+            quoted: quoted.is_some(),
+        })
     }
 
     /// Where the quote that opens at `start` closes. A mark that never closes is just text.
     fn quote_end(&mut self, start: usize) -> Option<usize> {
-        let kind = QUOTES.iter().position(|(open, _)| self.text[start..].starts_with(*open))?;
-        [true, false].into_iter().enumerate().find_map(|(attempt, careful)| {
-            let exhausted = &mut self.exhausted[kind][attempt];
-            let end = if *exhausted { None } else { closing(&self.text[start..], QUOTES[kind], careful) };
-            *exhausted = end.is_none();
-            end.map(|end| start + end)
-        })
+        let kind = QUOTES
+            .iter()
+            .position(|(open, _)| self.text[start..].starts_with(*open))?;
+        [true, false]
+            .into_iter()
+            .enumerate()
+            .find_map(|(attempt, careful)| {
+                let exhausted = &mut self.exhausted[kind][attempt];
+                let end = if *exhausted {
+                    None
+                } else {
+                    closing(&self.text[start..], QUOTES[kind], careful)
+                };
+                *exhausted = end.is_none();
+                end.map(|end| start + end)
+            })
     }
 }
 

@@ -16,7 +16,9 @@ pub struct Which {
 }
 
 pub async fn list(State(app): State<App>, Query(which): Query<Which>) -> Reply<Json<Vec<Value>>> {
-    app.read(move |board| board.summaries(which.archived)).await.map(Json)
+    app.read(move |board| board.summaries(which.archived))
+        .await
+        .map(Json)
 }
 
 pub async fn one(State(app): State<App>, Id(id): Id) -> Reply<Json<Value>> {
@@ -29,8 +31,14 @@ pub struct From {
     after: u64,
 }
 
-pub async fn output(State(app): State<App>, Id(id): Id, Query(from): Query<From>) -> Reply<Json<Value>> {
-    app.read(move |board| board.output(&id, from.after)).await.map(Json)
+pub async fn output(
+    State(app): State<App>,
+    Id(id): Id,
+    Query(from): Query<From>,
+) -> Reply<Json<Value>> {
+    app.read(move |board| board.output(&id, from.after))
+        .await
+        .map(Json)
 }
 
 #[derive(Deserialize)]
@@ -38,10 +46,17 @@ pub struct Of {
     file: Option<String>,
 }
 
-pub async fn changes(State(app): State<App>, Id(id): Id, Query(of): Query<Of>) -> Reply<Json<Value>> {
-    app.read(move |board| of.file.map_or_else(|| board.changes(&id), |file| board.patch(&id, &file)))
-        .await
-        .map(Json)
+pub async fn changes(
+    State(app): State<App>,
+    Id(id): Id,
+    Query(of): Query<Of>,
+) -> Reply<Json<Value>> {
+    app.read(move |board| {
+        of.file
+            .map_or_else(|| board.changes(&id), |file| board.patch(&id, &file))
+    })
+    .await
+    .map(Json)
 }
 
 pub async fn pause(State(app): State<App>, Id(id): Id, _: Body<Nothing>) -> Reply {
@@ -49,7 +64,8 @@ pub async fn pause(State(app): State<App>, Id(id): Id, _: Body<Nothing>) -> Repl
 }
 
 pub async fn resume(State(app): State<App>, Id(id): Id, Body(limit): Body<Limit>) -> Reply {
-    app.tell(move |board| board.resume(&id, limit.max_iterations)).await
+    app.tell(move |board| board.resume(&id, limit.max_iterations))
+        .await
 }
 
 pub async fn cancel(State(app): State<App>, Id(id): Id, _: Body<Nothing>) -> Reply {
@@ -62,8 +78,13 @@ pub struct Context {
     text: String,
 }
 
-pub async fn add_context(State(app): State<App>, Id(id): Id, Body(context): Body<Context>) -> Reply {
-    app.tell(move |board| board.context(&id, Some(context.text))).await
+pub async fn add_context(
+    State(app): State<App>,
+    Id(id): Id,
+    Body(context): Body<Context>,
+) -> Reply {
+    app.tell(move |board| board.context(&id, Some(context.text)))
+        .await
 }
 
 pub async fn clear_context(State(app): State<App>, Id(id): Id) -> Reply {
@@ -71,5 +92,6 @@ pub async fn clear_context(State(app): State<App>, Id(id): Id) -> Reply {
 }
 
 pub async fn open_terminal(State(app): State<App>, Id(id): Id, _: Body<Nothing>) -> Reply {
-    app.read(move |board| Ok(show(&board.follow_loop(&id)?))).await
+    app.read(move |board| Ok(show(&board.follow_loop(&id)?)))
+        .await
 }

@@ -20,12 +20,21 @@ pub fn routes(app: App) -> Router {
     let decide = |decision| post(move |app, name, body| decide(app, name, decision, body));
     Router::new()
         .route("/tasks", get(tasks::list).post(tasks::create))
-        .route("/tasks/{id}", get(tasks::one).patch(tasks::edit).put(tasks::edit).delete(tasks::delete))
+        .route(
+            "/tasks/{id}",
+            get(tasks::one)
+                .patch(tasks::edit)
+                .put(tasks::edit)
+                .delete(tasks::delete),
+        )
         .route("/tasks/{id}/run", post(tasks::run))
         .route("/tasks/{id}/ralph/start-plan", start(Mode::Plan))
         .route("/tasks/{id}/ralph/start-build", start(Mode::Build))
         .route("/tasks/{id}/ralph/stop", post(tasks::stop))
-        .route("/tasks/{id}/ralph/open-terminal", post(tasks::open_terminal))
+        .route(
+            "/tasks/{id}/ralph/open-terminal",
+            post(tasks::open_terminal),
+        )
         .route("/loops", get(loops::list))
         .route("/loops/{id}", get(loops::one))
         .route("/loops/{id}/output", get(loops::output))
@@ -33,7 +42,10 @@ pub fn routes(app: App) -> Router {
         .route("/loops/{id}/pause", post(loops::pause))
         .route("/loops/{id}/resume", post(loops::resume))
         .route("/loops/{id}/cancel", post(loops::cancel))
-        .route("/loops/{id}/context", post(loops::add_context).delete(loops::clear_context))
+        .route(
+            "/loops/{id}/context",
+            post(loops::add_context).delete(loops::clear_context),
+        )
         .route("/loops/{id}/open-terminal", post(loops::open_terminal))
         .route("/approvals", get(approvals))
         .route("/approvals/{id}/approve", decide(Decision::Approve))
@@ -42,7 +54,10 @@ pub fn routes(app: App) -> Router {
         .route("/events", get(feed::events))
         .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "there is no such route."))
         .method_not_allowed_fallback(async || {
-            Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method.")
+            Refusal::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "this route does not take that method.",
+            )
         })
         .with_state(app)
 }
@@ -55,9 +70,14 @@ impl App {
     ) -> Reply<T> {
         let board = std::sync::Arc::clone(&self.board);
         let bug = |_| {
-            Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "a bug in Ralph stopped this. Its log has more.")
+            Refusal::new(
+                StatusCode::INTERNAL_SERVER_ERROR,
+                "a bug in Ralph stopped this. Its log has more.",
+            )
         };
-        Ok(tokio::task::spawn_blocking(move || work(&board)).await.map_err(bug)??)
+        Ok(tokio::task::spawn_blocking(move || work(&board))
+            .await
+            .map_err(bug)??)
     }
 
     /// The same for work that changes something. It is finished, and shown, even if the client has left.
@@ -94,9 +114,8 @@ pub struct Limit {
 /// Having no terminal is no fault of the request's, so the answer is still 200.
 fn show(follow: &Follow) -> Done {
     match terminal::open(follow) {
-        Ok(name) => {
-            Done::new(&format!("loop {} is showing in {name}.", follow.loop_id)).with("terminal", name)
-        }
+        Ok(name) => Done::new(&format!("loop {} is showing in {name}.", follow.loop_id))
+            .with("terminal", name),
         Err(why) => Done::failure(&unshown(&why, follow)).with("terminal", Value::Null),
     }
     .with("command", follow.line())
@@ -116,8 +135,14 @@ struct Read {
     revision: Option<String>,
 }
 
-async fn decide(State(app): State<App>, Id(name): Id, decision: Decision, Body(read): Body<Read>) -> Reply {
-    app.tell(move |board| board.decide(&name, decision, read.revision.as_deref())).await
+async fn decide(
+    State(app): State<App>,
+    Id(name): Id,
+    decision: Decision,
+    Body(read): Body<Read>,
+) -> Reply {
+    app.tell(move |board| board.decide(&name, decision, read.revision.as_deref()))
+        .await
 }
 
 #[derive(Deserialize)]
@@ -127,11 +152,17 @@ struct Settings {
 }
 
 async fn settings(State(app): State<App>) -> Reply<Json<Value>> {
-    app.read(|_| services::opens_terminal()).await.map(|open| Json(json!({"open_terminal": open})))
+    app.read(|_| services::opens_terminal())
+        .await
+        .map(|open| Json(json!({"open_terminal": open})))
 }
 
-async fn set_settings(State(app): State<App>, Body(Settings { open_terminal }): Body<Settings>) -> Reply {
-    app.act(move |_| services::set_opens_terminal(open_terminal)).await?;
+async fn set_settings(
+    State(app): State<App>,
+    Body(Settings { open_terminal }): Body<Settings>,
+) -> Reply {
+    app.act(move |_| services::set_opens_terminal(open_terminal))
+        .await?;
     Ok(Done::new(if open_terminal {
         "starting a run opens a terminal."
     } else {

@@ -23,10 +23,20 @@ pub enum Decision {
 
 /// A request's text, or why it has none, and a value that changes with either.
 fn read(request: &Pending) -> (Result<String, Error>, String) {
-    let text = file::read_text(&request.path, MIB).map(Option::unwrap_or_default).and_then(|text| {
-        if text.contains('\0') { Err(Error::unreadable(&request.path, "it is not text")) } else { Ok(text) }
-    });
-    let revision = words::digest([&request.stamp, text.as_deref().unwrap_or_default()].concat().as_bytes());
+    let text = file::read_text(&request.path, MIB)
+        .map(Option::unwrap_or_default)
+        .and_then(|text| {
+            if text.contains('\0') {
+                Err(Error::unreadable(&request.path, "it is not text"))
+            } else {
+                Ok(text)
+            }
+        });
+    let revision = words::digest(
+        [&request.stamp, text.as_deref().unwrap_or_default()]
+            .concat()
+            .as_bytes(),
+    );
     (text, revision)
 }
 
@@ -57,13 +67,22 @@ impl Board {
     /// With the `revision` that the person read, a request that has been rewritten since is refused.
     pub fn decide(&self, name: &str, decision: Decision, revision: Option<&str>) -> Answer<String> {
         let pending = requests::pending(&self.project.vault())?;
-        let request =
-            pending.iter().find(|it| it.name == name).ok_or_else(|| Fault::unknown("request", name))?;
+        let request = pending
+            .iter()
+            .find(|it| it.name == name)
+            .ok_or_else(|| Fault::unknown("request", name))?;
         if revision.is_some_and(|revision| revision != read(request).1) {
-            return Err(Error::refused("the request has changed since you read it", "Read it again.").into());
+            return Err(Error::refused(
+                "the request has changed since you read it",
+                "Read it again.",
+            )
+            .into());
         }
         // With its folder, the name cannot be taken for the start of another's.
-        let args = RequestArgs { request: Some(format!("{PENDING_APPROVAL}/{name}")), folder: self.folder() };
+        let args = RequestArgs {
+            request: Some(format!("{PENDING_APPROVAL}/{name}")),
+            folder: self.folder(),
+        };
         Ok(said(&match decision {
             Decision::Approve => control::approve(&self.caller, &args)?,
             Decision::Reject => control::reject(&self.caller, &args)?,

@@ -15,11 +15,19 @@ const MOST_LISTED: usize = 1000;
 
 /// A worktree is compared with the commit that its branch started from, and the checkout with the one that
 /// was its newest when the loop began.
-fn compare<'a>(seen: &'a Seen, stored: &'a StoredLoop) -> Option<(Comparison<'a>, Vec<ChangedFile>)> {
+fn compare<'a>(
+    seen: &'a Seen,
+    stored: &'a StoredLoop,
+) -> Option<(Comparison<'a>, Vec<ChangedFile>)> {
     let comparison = match &seen.worktree {
-        Some(worktree) if worktree.path.is_dir() => Comparison::with(&worktree.path, &worktree.base)?,
+        Some(worktree) if worktree.path.is_dir() => {
+            Comparison::with(&worktree.path, &worktree.base)?
+        }
         Some(_) => return None,
-        None => Comparison::since(&stored.project.root, stored.state.runtime.began.unwrap_or_else(now))?,
+        None => Comparison::since(
+            &stored.project.root,
+            stored.state.runtime.began.unwrap_or_else(now),
+        )?,
     };
     let is_own = stored.own_files();
     let files = comparison.files(|path| !is_own(path))?;
@@ -35,7 +43,8 @@ impl Board {
                 .into_iter()
                 .flat_map(|it| it.files)
                 .collect();
-            let describe = |path| json!({"path": path, "change": "modified", "added": null, "removed": null});
+            let describe =
+                |path| json!({"path": path, "change": "modified", "added": null, "removed": null});
             return Ok(
                 json!({"base": null, "total": names.len(), "files": names.iter().map(describe).collect::<Value>()}),
             );
@@ -50,6 +59,13 @@ impl Board {
         let (seen, stored) = self.stored(id)?;
         let unknown = || Fault::unknown("changed file", path);
         let (comparison, files) = compare(&seen, &stored).ok_or_else(unknown)?;
-        Ok(json!(comparison.patch(files.iter().find(|file| file.path == path).ok_or_else(unknown)?)?))
+        Ok(json!(
+            comparison.patch(
+                files
+                    .iter()
+                    .find(|file| file.path == path)
+                    .ok_or_else(unknown)?
+            )?
+        ))
     }
 }

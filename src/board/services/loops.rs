@@ -63,15 +63,26 @@ pub struct Seen {
 impl Seen {
     fn of(stored: &StoredLoop, is_archived: bool) -> Self {
         let (state, mut whole) = (&stored.state, report::describe(stored));
-        let events = state.runtime.run.as_ref().map(|_| RunFolder::of(&stored.project, &state.id).events());
-        let output = events.clone().or_else(|| state.runtime.transcript_path.clone());
+        let events = state
+            .runtime
+            .run
+            .as_ref()
+            .map(|_| RunFolder::of(&stored.project, &state.id).events());
+        let output = events
+            .clone()
+            .or_else(|| state.runtime.transcript_path.clone());
         let work = stored.work_file();
-        let mut summary: Value = SUMMARY.into_iter().map(|key| (key, whole[key].take())).collect();
+        let mut summary: Value = SUMMARY
+            .into_iter()
+            .map(|key| (key, whole[key].take()))
+            .collect();
         summary["title"] = state.title().into();
         summary["archived"] = is_archived.into();
         summary["stopping"] = (stored.has_runner() && stop::is_asked_to_stop(stored)).into();
         let followed = output.iter().chain(&work).filter(|_| !is_archived);
-        let stamps: Vec<_> = followed.map(|path| (path.clone(), file::stamp_of(path))).collect();
+        let stamps: Vec<_> = followed
+            .map(|path| (path.clone(), file::stamp_of(path)))
+            .collect();
         if !is_archived {
             let own = [stored.dir.state(), stored.dir.context()].map(|path| file::stamp_of(&path));
             summary["revision"] = words::digest(format!("{own:?} {stamps:?}").as_bytes()).into();
@@ -86,7 +97,12 @@ impl Seen {
             work,
             stamps,
             is_archived,
-            driver: state.runtime.process.as_ref().filter(|_| !state.status.is_finished()).map(|it| it.pid),
+            driver: state
+                .runtime
+                .process
+                .as_ref()
+                .filter(|_| !state.status.is_finished())
+                .map(|it| it.pid),
             began: state.runtime.began,
             dir: stored.dir.clone(),
         }
@@ -108,39 +124,79 @@ pub struct Loops {
 
 impl Loops {
     pub fn latest_of(&self, task: &str) -> Option<&Seen> {
-        self.latest.get(&worktree_of(task)).map(|&at| &*self.all[at])
+        self.latest
+            .get(&worktree_of(task))
+            .map(|&at| &*self.all[at])
     }
 
     /// Those that `ralph status` shows.
     pub fn current(&self) -> impl Iterator<Item = &Seen> {
-        self.all.iter().map(|seen| &**seen).filter(|seen| !seen.is_archived)
+        self.all
+            .iter()
+            .map(|seen| &**seen)
+            .filter(|seen| !seen.is_archived)
     }
 
     pub fn find(&self, id: &str) -> Answer<Arc<Seen>> {
-        self.all.iter().find(|seen| seen.id == id).cloned().ok_or_else(|| Fault::unknown("loop", id))
+        self.all
+            .iter()
+            .find(|seen| seen.id == id)
+            .cloned()
+            .ok_or_else(|| Fault::unknown("loop", id))
     }
 }
 
 impl Board {
     pub fn loops(&self) -> Answer<Loops> {
-        let current = Overview::read(&self.caller, &Target { id: None, folder: self.folder() })?.all;
-        let mut all: Vec<_> = current.loops.iter().map(|stored| Arc::new(Seen::of(stored, false))).collect();
+        let current = Overview::read(
+            &self.caller,
+            &Target {
+                id: None,
+                folder: self.folder(),
+            },
+        )?
+        .all;
+        let mut all: Vec<_> = current
+            .loops
+            .iter()
+            .map(|stored| Arc::new(Seen::of(stored, false)))
+            .collect();
         // Read second, so that a loop which is being moved there is not missed.
         all.extend(self.archived());
-        all.sort_by_key(|seen| (seen.status.is_finished(), std::cmp::Reverse(seen.began), seen.is_archived));
+        all.sort_by_key(|seen| {
+            (
+                seen.status.is_finished(),
+                std::cmp::Reverse(seen.began),
+                seen.is_archived,
+            )
+        });
         all.dedup_by(|later, first| later.id == first.id);
         let in_worktrees = all.iter().enumerate().rev();
-        let latest =
-            in_worktrees.filter_map(|(at, seen)| Some((seen.worktree.as_ref()?.name.clone(), at))).collect();
-        Ok(Loops { all, latest, problems: current.problems.iter().map(Error::render).collect() })
+        let latest = in_worktrees
+            .filter_map(|(at, seen)| Some((seen.worktree.as_ref()?.name.clone(), at)))
+            .collect();
+        Ok(Loops {
+            all,
+            latest,
+            problems: current.problems.iter().map(Error::render).collect(),
+        })
     }
 
     fn archived(&self) -> Vec<Arc<Seen>> {
         let Archive(known) = &mut *lock_mutex(&self.archive);
         let mut old = std::mem::take(known);
         for dir in self.project.archived_dirs() {
-            let read = || Some(Arc::new(Seen::of(&StoredLoop::read(&self.project, &dir).ok()??, true)));
-            known.extend(old.remove(&dir.state()).or_else(read).map(|seen| (dir.state(), seen)));
+            let read = || {
+                Some(Arc::new(Seen::of(
+                    &StoredLoop::read(&self.project, &dir).ok()??,
+                    true,
+                )))
+            };
+            known.extend(
+                old.remove(&dir.state())
+                    .or_else(read)
+                    .map(|seen| (dir.state(), seen)),
+            );
         }
         known.values().cloned().collect()
     }
@@ -160,7 +216,11 @@ impl Board {
     }
 
     pub fn summaries(&self, archived: bool) -> Answer<Vec<Value>> {
-        let loops = self.loops()?.all.into_iter().filter(|seen| seen.is_archived == archived);
+        let loops = self
+            .loops()?
+            .all
+            .into_iter()
+            .filter(|seen| seen.is_archived == archived);
         Ok(loops.map(|seen| Value::clone(&seen.summary)).collect())
     }
 
@@ -179,9 +239,12 @@ impl Board {
         detail["history_problem"] = problem.into();
         detail["struggle_sign"] = struggle::struggle_sign(&stored.state).into();
         detail["work"] = work::describe(&stored, seen.work.as_deref());
-        let is_adrift =
-            !seen.is_run && !seen.status.is_finished() && (!stored.has_session() || stored.lacks_waiter());
-        detail["hint"] = is_adrift.then(|| report::revive(&self.caller, &stored)).into();
+        let is_adrift = !seen.is_run
+            && !seen.status.is_finished()
+            && (!stored.has_session() || stored.lacks_waiter());
+        detail["hint"] = is_adrift
+            .then(|| report::revive(&self.caller, &stored))
+            .into();
         Ok(detail)
     }
 }

@@ -63,10 +63,17 @@ pub struct Board {
 }
 
 impl Board {
-    pub fn open(caller: &Caller, folder: &FolderArg, agent: &AgentArgs) -> crate::error::Result<Self> {
+    pub fn open(
+        caller: &Caller,
+        folder: &FolderArg,
+        agent: &AgentArgs,
+    ) -> crate::error::Result<Self> {
         // Whoever starts the server learns its token, and with that could approve.
         caller.ensure_person("serve").map_err(|refusal| {
-            Error::refused(refusal.to_string(), "A person can run it in another terminal.")
+            Error::refused(
+                refusal.to_string(),
+                "A person can run it in another terminal.",
+            )
         })?;
         let project = caller.find_project(folder.ralph_dir.as_deref());
         project.ensure_unambiguous()?;
@@ -87,7 +94,9 @@ impl Board {
     }
 
     fn folder(&self) -> FolderArg {
-        FolderArg { ralph_dir: Some(self.project.ralph_dir.clone()) }
+        FolderArg {
+            ralph_dir: Some(self.project.ralph_dir.clone()),
+        }
     }
 }
 
@@ -109,11 +118,20 @@ fn lock_mutex<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// On the board it is clear who speaks.
 fn said(outcome: &Outcome) -> String {
-    outcome.notice.strip_prefix("Ralph: ").unwrap_or(&outcome.notice).to_owned()
+    outcome
+        .notice
+        .strip_prefix("Ralph: ")
+        .unwrap_or(&outcome.notice)
+        .to_owned()
 }
 
 /// Ralph's messages start in lower case, to follow its name.
 pub fn sentence(message: &str) -> String {
     let mut characters = message.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+    characters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .chain(characters)
+        .collect()
 }

@@ -28,7 +28,9 @@ impl Job {
     pub fn limit(self, task: &Fields) -> u32 {
         match self {
             Self::Playbook(mode @ Mode::Plan) => task.plan_iterations.unwrap_or(mode.iterations()),
-            Self::Playbook(mode @ Mode::Build) => task.build_iterations.unwrap_or(mode.iterations()),
+            Self::Playbook(mode @ Mode::Build) => {
+                task.build_iterations.unwrap_or(mode.iterations())
+            }
             Self::Turn => 1,
         }
     }
@@ -39,9 +41,10 @@ impl Job {
                 "this task is in Ralph Mode",
                 "Use the Ralph controls, Start Plan and Start Build, in place of Run.",
             )),
-            (Self::Playbook(_), false) => {
-                Err(Error::usage("Ralph Mode is not enabled for this task", "Enable it there, or use Run."))
-            }
+            (Self::Playbook(_), false) => Err(Error::usage(
+                "Ralph Mode is not enabled for this task",
+                "Enable it there, or use Run.",
+            )),
             _ => Ok(()),
         }
     }
@@ -62,9 +65,21 @@ pub struct Follow {
 impl Follow {
     /// The command as it is typed into this platform's shell, which on Windows is PowerShell.
     pub fn line(&self) -> String {
-        let quote = if cfg!(windows) { shell::quote_for_powershell } else { shell::quote };
-        let words: Vec<String> = self.words.iter().map(|word| quote(&word.to_string_lossy())).collect();
-        format!("{}{}", if cfg!(windows) { "& " } else { "" }, words.join(" "))
+        let quote = if cfg!(windows) {
+            shell::quote_for_powershell
+        } else {
+            shell::quote
+        };
+        let words: Vec<String> = self
+            .words
+            .iter()
+            .map(|word| quote(&word.to_string_lossy()))
+            .collect();
+        format!(
+            "{}{}",
+            if cfg!(windows) { "& " } else { "" },
+            words.join(" ")
+        )
     }
 }
 
@@ -98,13 +113,28 @@ impl Board {
             format!("{}\n\n{}", task.fields.title, task.fields.description).trim_end()
         )?;
         let goal = goal.into_temp_path();
-        let most = format!("--max-iterations={}", limit.unwrap_or(job.limit(&task.fields)));
+        let most = format!(
+            "--max-iterations={}",
+            limit.unwrap_or(job.limit(&task.fields))
+        );
         let (subcommand, arguments, what): (_, &[&str], _) = match job {
-            Job::Playbook(mode) => (mode.name(), &["--goal-file"], format!("{} mode", mode.name())),
-            Job::Turn => ("run", &["--min-iterations=1", "--prompt-file"], "one turn".to_owned()),
+            Job::Playbook(mode) => (
+                mode.name(),
+                &["--goal-file"],
+                format!("{} mode", mode.name()),
+            ),
+            Job::Turn => (
+                "run",
+                &["--min-iterations=1", "--prompt-file"],
+                "one turn".to_owned(),
+            ),
         };
         let mut command = self.runner(subcommand);
-        command.args(arguments).arg(&goal).arg(most).arg(format!("--worktree={}", worktree_of(id)));
+        command
+            .args(arguments)
+            .arg(&goal)
+            .arg(most)
+            .arg(format!("--worktree={}", worktree_of(id)));
         let started = detach(command.args(&self.agent_flags))?;
         let edit = Edit {
             status: Some(Column::InProgress),
@@ -113,11 +143,17 @@ impl Board {
             error: Some(String::new()),
             ..Edit::default()
         };
-        let unmoved = self.edit(id, &edit).err().map(|fault| format!(" The task was not moved: {fault}"));
-        let [loop_id, branch] =
-            [&started["loop_id"], &started["worktree"]["branch"]].map(|it| it.as_str().unwrap_or_default());
+        let unmoved = self
+            .edit(id, &edit)
+            .err()
+            .map(|fault| format!(" The task was not moved: {fault}"));
+        let [loop_id, branch] = [&started["loop_id"], &started["worktree"]["branch"]]
+            .map(|it| it.as_str().unwrap_or_default());
         Ok(Started {
-            message: format!("started {what} on {branch}, as loop {loop_id}.{}", unmoved.unwrap_or_default()),
+            message: format!(
+                "started {what} on {branch}, as loop {loop_id}.{}",
+                unmoved.unwrap_or_default()
+            ),
             follow: self.follow(loop_id),
         })
     }
@@ -127,7 +163,10 @@ impl Board {
         self.task(id)?;
         let idle = || Error::refused("this task is not running", "There is nothing to stop.");
         let loops = self.loops()?;
-        let going = loops.latest_of(id).filter(|seen| !seen.status.is_finished()).ok_or_else(idle)?;
+        let going = loops
+            .latest_of(id)
+            .filter(|seen| !seen.status.is_finished())
+            .ok_or_else(idle)?;
         let (_, stored) = self.stored(&going.id)?;
         if !stored.has_runner() || !stored.project.root.is_dir() {
             return self.cancel(&going.id);
@@ -136,21 +175,38 @@ impl Board {
             runs::make_unlisted(&stored.project.playbook())?;
         }
         file::write(&stored.project.stop_file(), b"", Survives::Crash)?;
-        let when = if stored.state.status == Status::Running { "when its iteration ends" } else { "now" };
+        let when = if stored.state.status == Status::Running {
+            "when its iteration ends"
+        } else {
+            "now"
+        };
         Ok(format!("loop {} stops {when}.", going.id))
     }
 
     /// How to watch the task's latest run.
     pub fn follow_task(&self, id: &str) -> Answer<Follow> {
         self.task(id)?;
-        let none = || Error::refused("this task has no workspace yet", "Starting it makes one.").into();
-        self.loops()?.latest_of(id).map(|seen| self.follow(&seen.id)).ok_or_else(none)
+        let none =
+            || Error::refused("this task has no workspace yet", "Starting it makes one.").into();
+        self.loops()?
+            .latest_of(id)
+            .map(|seen| self.follow(&seen.id))
+            .ok_or_else(none)
     }
 
     pub fn follow_loop(&self, id: &str) -> Answer<Follow> {
-        let inside =
-            || Error::refused(format!("loop {id} runs inside Claude Code"), "Watch it in its session.");
-        Ok(self.loops()?.find(id)?.is_run.then(|| self.follow(id)).ok_or_else(inside)?)
+        let inside = || {
+            Error::refused(
+                format!("loop {id} runs inside Claude Code"),
+                "Watch it in its session.",
+            )
+        };
+        Ok(self
+            .loops()?
+            .find(id)?
+            .is_run
+            .then(|| self.follow(id))
+            .ok_or_else(inside)?)
     }
 
     pub fn follow(&self, loop_id: &str) -> Follow {
@@ -161,13 +217,18 @@ impl Board {
             "--ralph-dir".as_ref(),
             self.project.ralph_dir.as_ref(),
         ];
-        Follow { loop_id: loop_id.to_owned(), words: words.map(OsString::from).into() }
+        Follow {
+            loop_id: loop_id.to_owned(),
+            words: words.map(OsString::from).into(),
+        }
     }
 
     pub fn runner(&self, subcommand: &str) -> Command {
         let mut command = Command::new(&self.ralph);
         command.current_dir(&self.project.root);
-        command.args([subcommand, "--detach", "--json", "--ralph-dir"]).arg(&self.project.ralph_dir);
+        command
+            .args([subcommand, "--detach", "--json", "--ralph-dir"])
+            .arg(&self.project.ralph_dir);
         command
     }
 }
@@ -175,9 +236,13 @@ impl Board {
 /// Gives the run's `started` event. The runner decides what may start, and its refusal is the board's.
 pub fn detach(command: &mut Command) -> Answer<Value> {
     let output = process::capture(command, b"")?;
-    let mut events = output.stdout.split(|&c| c == b'\n').flat_map(serde_json::from_slice::<Value>);
-    if let Some(started) =
-        events.find(|event| event["event"] == "started").filter(|_| output.status.success())
+    let mut events = output
+        .stdout
+        .split(|&c| c == b'\n')
+        .flat_map(serde_json::from_slice::<Value>);
+    if let Some(started) = events
+        .find(|event| event["event"] == "started")
+        .filter(|_| output.status.success())
     {
         return Ok(started);
     }

@@ -12,7 +12,10 @@ use crate::report::resume_command;
 
 impl Board {
     fn target(&self, id: &str) -> Target {
-        Target { id: Some(id.to_owned()), folder: self.folder() }
+        Target {
+            id: Some(id.to_owned()),
+            folder: self.folder(),
+        }
     }
 
     /// The commands take a loop that has ended as nothing to do. To a program that is a refusal.
@@ -22,7 +25,11 @@ impl Board {
             return Ok(stored);
         }
         let standing = seen.status.label();
-        Err(Error::refused(format!("cannot {verb} loop {id}"), format!("Its status is: {standing}.")).into())
+        Err(Error::refused(
+            format!("cannot {verb} loop {id}"),
+            format!("Its status is: {standing}."),
+        )
+        .into())
     }
 
     pub fn pause(&self, id: &str) -> Answer<String> {
@@ -33,7 +40,13 @@ impl Board {
 
     pub fn cancel(&self, id: &str) -> Answer<String> {
         self.steerable(id, |status| !status.is_finished(), "cancel")?;
-        Ok(said(&control::cancel(&self.caller, &CancelArgs { target: self.target(id), all: false })?))
+        Ok(said(&control::cancel(
+            &self.caller,
+            &CancelArgs {
+                target: self.target(id),
+                all: false,
+            },
+        )?))
     }
 
     /// A run whose process is gone gets a new one. A task's gets the board's agent flags too, which may allow
@@ -42,15 +55,27 @@ impl Board {
         let stored = self.steerable(id, Status::can_resume, "resume")?;
         if stored.needs_new_runner() {
             let mut command = self.runner("run");
-            command.arg(format!("--resume={id}")).args(limit.map(|it| format!("--max-iterations={it}")));
+            command
+                .arg(format!("--resume={id}"))
+                .args(limit.map(|it| format!("--max-iterations={it}")));
             let name = stored.state.worktree().map(|worktree| &worktree.name);
-            if self.listing()?.tasks.iter().any(|task| name == Some(&worktree_of(&task.id))) {
+            if self
+                .listing()?
+                .tasks
+                .iter()
+                .any(|task| name == Some(&worktree_of(&task.id)))
+            {
                 command.args(&self.agent_flags);
             }
             let started = runs::detach(&mut command)?;
-            return Ok(said(&Outcome::notice(started["text"].as_str().unwrap_or_default())));
+            return Ok(said(&Outcome::notice(
+                started["text"].as_str().unwrap_or_default(),
+            )));
         }
-        let mut args = ResumeArgs { target: self.target(id), ..ResumeArgs::default() };
+        let mut args = ResumeArgs {
+            target: self.target(id),
+            ..ResumeArgs::default()
+        };
         args.limits.max_iterations = limit;
         Ok(said(&control::resume(&self.caller, &args)?))
     }
@@ -59,10 +84,17 @@ impl Board {
     pub fn context(&self, id: &str, text: Option<String>) -> Answer<String> {
         self.steerable(id, Status::can_resume, "give context to")?;
         if text.as_ref().is_some_and(|text| text.trim().is_empty()) {
-            return Err(Error::usage("the context is empty", "Write what the agent should know.").into());
+            return Err(
+                Error::usage("the context is empty", "Write what the agent should know.").into(),
+            );
         }
         let (clear, text) = (text.is_none(), Vec::from_iter(text));
-        let args = ContextArgs { text, clear, id: Some(id.to_owned()), folder: self.folder() };
+        let args = ContextArgs {
+            text,
+            clear,
+            id: Some(id.to_owned()),
+            folder: self.folder(),
+        };
         Ok(said(&control::context(&self.caller, &args)?))
     }
 }

@@ -94,7 +94,10 @@ impl Edit {
 fn title_from(typed: &str) -> Result<String, Error> {
     let title = typed.replace(char::is_control, " ").trim().to_owned();
     match title.chars().count() {
-        0 => Err(Error::usage("a task needs a title", "Say in a line what is to be done.")),
+        0 => Err(Error::usage(
+            "a task needs a title",
+            "Say in a line what is to be done.",
+        )),
         1..=LONGEST_TITLE => Ok(title),
         _ => Err(Error::usage(
             format!("the title is longer than {LONGEST_TITLE} characters"),
@@ -106,26 +109,41 @@ fn title_from(typed: &str) -> Result<String, Error> {
 /// Words that are safe in a file's name and a branch's, and then a mark that tells the task from others.
 fn name_from(words: &str, mark: &str) -> String {
     let plain = slug(&words.replace(|c: char| !c.is_ascii(), " "));
-    format!("{}-{}", if plain.is_empty() { "task" } else { &plain }, &words::digest(mark.as_bytes())[10..])
+    format!(
+        "{}-{}",
+        if plain.is_empty() { "task" } else { &plain },
+        &words::digest(mark.as_bytes())[10..]
+    )
 }
 
 /// The name of a task's worktree, and of its branch. A file that a person named may be called anything.
 pub fn worktree_of(id: &str) -> String {
-    let is_word =
-        |word: &str| !word.is_empty() && word.bytes().all(|c| matches!(c, b'a'..=b'z' | b'0'..=b'9'));
-    if id.len() <= LONGEST_WORKTREE && id.split('-').all(is_word) { id.to_owned() } else { name_from(id, id) }
+    let is_word = |word: &str| {
+        !word.is_empty() && word.bytes().all(|c| matches!(c, b'a'..=b'z' | b'0'..=b'9'))
+    };
+    if id.len() <= LONGEST_WORKTREE && id.split('-').all(is_word) {
+        id.to_owned()
+    } else {
+        name_from(id, id)
+    }
 }
 
 fn find(listing: Listing, id: &str) -> Answer<Arc<Task>> {
-    let problem =
-        listing.unreadable.into_iter().find(|(name, _)| name == id).map(|(_, problem)| problem.into());
+    let problem = listing
+        .unreadable
+        .into_iter()
+        .find(|(name, _)| name == id)
+        .map(|(_, problem)| problem.into());
     let task = listing.tasks.into_iter().find(|task| task.id == id);
     task.ok_or_else(|| problem.unwrap_or_else(|| Fault::unknown("task", id)))
 }
 
 impl Loops {
     pub fn card(&self, task: Arc<Task>) -> Card {
-        Card { latest: self.latest_of(&task.id).map(|it| Arc::clone(&it.summary)), task }
+        Card {
+            latest: self.latest_of(&task.id).map(|it| Arc::clone(&it.summary)),
+            task,
+        }
     }
 }
 
@@ -146,22 +164,36 @@ impl Board {
 
     pub fn cards(&self) -> Answer<Vec<Card>> {
         let loops = self.loops()?;
-        Ok(self.listing()?.tasks.into_iter().map(|task| loops.card(task)).collect())
+        Ok(self
+            .listing()?
+            .tasks
+            .into_iter()
+            .map(|task| loops.card(task))
+            .collect())
     }
 
     /// Puts a new task at the top of its column, and gives its id.
     pub fn create(&self, edit: &Edit) -> Answer<String> {
-        let mut fields =
-            Fields { title: title_from(edit.title.as_deref().unwrap_or_default())?, ..Fields::default() };
+        let mut fields = Fields {
+            title: title_from(edit.title.as_deref().unwrap_or_default())?,
+            ..Fields::default()
+        };
         edit.apply(&mut fields)?;
         let locked = LockedStore::create(&self.project)?;
         let id = loop {
-            let id = name_from(&fields.title, &format!("{:?}", std::time::SystemTime::now()));
+            let id = name_from(
+                &fields.title,
+                &format!("{:?}", std::time::SystemTime::now()),
+            );
             if !self.project.task_file(&id).exists() {
                 break id;
             }
         };
-        self.save(&locked, Task::new(id.clone(), fields), Some(edit.index.unwrap_or(0)))?;
+        self.save(
+            &locked,
+            Task::new(id.clone(), fields),
+            Some(edit.index.unwrap_or(0)),
+        )?;
         Ok(id)
     }
 
@@ -173,8 +205,14 @@ impl Board {
         let old = self.task(id)?;
         let mut task = Task::clone(&old);
         edit.apply(&mut task.fields)?;
-        let index = edit.index.or((task.fields.status != old.fields.status).then_some(0));
-        if task == *old && index.is_none() { Ok(()) } else { self.save(&locked, task, index) }
+        let index = edit
+            .index
+            .or((task.fields.status != old.fields.status).then_some(0));
+        if task == *old && index.is_none() {
+            Ok(())
+        } else {
+            self.save(&locked, task, index)
+        }
     }
 
     fn save(&self, locked: &LockedStore, mut task: Task, index: Option<usize>) -> Answer<()> {
@@ -210,9 +248,14 @@ impl Board {
             return Err(Error::refused(message, "Stop or cancel it first.").into());
         }
         LockedStore::create(&self.project)?.remove_task(&self.project, id)?;
-        let kept =
-            latest.and_then(|it| it.worktree.as_ref()).map(|it| format!(" Its branch {} stays.", it.branch));
-        Ok(format!("deleted \"{}\".{}", words::one_line(&task.fields.title, 80), kept.unwrap_or_default()))
+        let kept = latest
+            .and_then(|it| it.worktree.as_ref())
+            .map(|it| format!(" Its branch {} stays.", it.branch));
+        Ok(format!(
+            "deleted \"{}\".{}",
+            words::one_line(&task.fields.title, 80),
+            kept.unwrap_or_default()
+        ))
     }
 }
 
@@ -223,8 +266,17 @@ mod tests {
     #[test]
     fn any_file_name_gives_a_worktree_name_of_its_own() {
         assert_eq!(worktree_of("fix-login-1a2b3c"), "fix-login-1a2b3c");
-        let ids = ["Fix login", "fix login", "日本語", "한국어", "--force", "a..b.lock", &"long-".repeat(30)];
-        let names: std::collections::HashSet<String> = ids.iter().map(|id| worktree_of(id)).collect();
+        let ids = [
+            "Fix login",
+            "fix login",
+            "日本語",
+            "한국어",
+            "--force",
+            "a..b.lock",
+            &"long-".repeat(30),
+        ];
+        let names: std::collections::HashSet<String> =
+            ids.iter().map(|id| worktree_of(id)).collect();
         assert_eq!(names.len(), ids.len());
         for name in names {
             assert_eq!(worktree_of(&name), name);

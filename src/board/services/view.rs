@@ -29,8 +29,13 @@ pub struct View {
 impl View {
     /// A quick test for what a watch can miss: a process that was killed, or a file that its writer holds open.
     pub fn is_outdated(&self) -> bool {
-        self.drivers.iter().any(|&pid| platform::birth(pid).is_none())
-            || self.stamps.iter().any(|(path, stamp)| file::stamp_of(path) != *stamp)
+        self.drivers
+            .iter()
+            .any(|&pid| platform::birth(pid).is_none())
+            || self
+                .stamps
+                .iter()
+                .any(|(path, stamp)| file::stamp_of(path) != *stamp)
     }
 }
 
@@ -38,29 +43,54 @@ impl Board {
     /// What cannot be read is listed among the problems, and hides nothing else.
     pub fn view(&self) -> View {
         fn or_note<T: Default>(answer: Answer<T>, problems: &mut Vec<String>) -> T {
-            answer.map_err(|fault| problems.push(fault.to_string())).unwrap_or_default()
+            answer
+                .map_err(|fault| problems.push(fault.to_string()))
+                .unwrap_or_default()
         }
         let (project, mut problems) = (&self.project, Vec::new());
         let listing = or_note(self.listing(), &mut problems);
         let loops = or_note(self.loops(), &mut problems);
         let approvals = or_note(self.approvals(), &mut problems);
         let open_terminal = or_note(opens_terminal(), &mut problems);
-        problems.extend(listing.unreadable.iter().map(|(_, problem)| problem.render()));
+        problems.extend(
+            listing
+                .unreadable
+                .iter()
+                .map(|(_, problem)| problem.render()),
+        );
         problems.extend(loops.problems.iter().cloned());
 
         let pending = project.vault().join(PENDING_APPROVAL);
-        let subfolders =
-            std::fs::read_dir(&pending).into_iter().flatten().flatten().map(|entry| entry.path());
+        let subfolders = std::fs::read_dir(&pending)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
         let mut sources: BTreeSet<PathBuf> = subfolders.filter(|path| path.is_dir()).collect();
-        sources.extend([project.root.clone(), project.vault(), project.board(), pending]);
-        sources
-            .extend(project.ralph_dir.parent().map(Path::to_owned).into_iter().chain(project.loop_folders()));
+        sources.extend([
+            project.root.clone(),
+            project.vault(),
+            project.board(),
+            pending,
+        ]);
+        sources.extend(
+            project
+                .ralph_dir
+                .parent()
+                .map(Path::to_owned)
+                .into_iter()
+                .chain(project.loop_folders()),
+        );
         sources.extend(settings::path().ok());
         // A session goes on with its transcript after its loop, and a run's last event follows its end.
-        let live = loops.current().filter(|seen| seen.is_run || !seen.status.is_finished());
+        let live = loops
+            .current()
+            .filter(|seen| seen.is_run || !seen.status.is_finished());
         let stamps: Vec<_> = live.flat_map(|seen| seen.stamps.clone()).collect();
         // One that is not there yet shows up in its folder.
-        let files = stamps.iter().filter_map(|(file, _)| file.ancestors().find(|it| it.exists()));
+        let files = stamps
+            .iter()
+            .filter_map(|(file, _)| file.ancestors().find(|it| it.exists()));
         sources.extend(files.map(Path::to_owned));
         let outside = [project.vault(), project.ralph_dir.clone()]
             .into_iter()
@@ -73,15 +103,42 @@ impl Board {
 
                 }),
             ),
-            ("loops", loops.current().map(|seen| Value::clone(&seen.summary)).collect()),
-            ("archived", loops.all.iter().filter(|seen| seen.is_archived).count().into()),
+            (
+                "loops",
+                loops
+                    .current()
+                    .map(|seen| Value::clone(&seen.summary))
+                    .collect(),
+            ),
+            (
+                "archived",
+                loops
+                    .all
+                    .iter()
+                    .filter(|seen| seen.is_archived)
+                    .count()
+                    .into(),
+            ),
             ("approvals", approvals.into()),
-            ("problems", problems.iter().map(|problem| services::sentence(problem)).collect()),
+            (
+                "problems",
+                problems
+                    .iter()
+                    .map(|problem| services::sentence(problem))
+                    .collect(),
+            ),
             ("settings", json!({"open_terminal": open_terminal})),
         ];
         View {
-            cards: listing.tasks.into_iter().map(|task| loops.card(task)).collect(),
-            parts: parts.into_iter().map(|(name, part)| (name.to_owned(), part)).collect(),
+            cards: listing
+                .tasks
+                .into_iter()
+                .map(|task| loops.card(task))
+                .collect(),
+            parts: parts
+                .into_iter()
+                .map(|(name, part)| (name.to_owned(), part))
+                .collect(),
             sources,
             roots: outside.chain([project.root.clone()]).collect(),
             stamps,

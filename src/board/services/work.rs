@@ -17,14 +17,22 @@ pub fn describe(stored: &StoredLoop, file: Option<&Path>) -> Value {
     source::read_source(stored, &mut facts);
     let mut described = json!({"file": stored.project.show(file)});
     if let Some(progress) = stories::progress_at_rest(&stored.state, &facts) {
-        described["stories"] = progress.entries.iter().map(|entry| story(stored, &progress, entry)).collect();
+        described["stories"] = progress
+            .entries
+            .iter()
+            .map(|entry| story(stored, &progress, entry))
+            .collect();
     } else if let Some(Err(cause)) = facts.stories {
         described["problem"] = cause.into();
     } else if file.exists() {
         match work_file::text(file) {
             Ok(text) => {
-                let boxes = checklist::read(&text, work_file::is_in_kiro(file)).boxes.into_iter();
-                described["boxes"] = boxes.map(|it| json!({"text": it.text, "done": it.done})).collect();
+                let boxes = checklist::read(&text, work_file::is_in_kiro(file))
+                    .boxes
+                    .into_iter();
+                described["boxes"] = boxes
+                    .map(|it| json!({"text": it.text, "done": it.done}))
+                    .collect();
                 described["text"] = text.into();
             }
             Err(problem) => described["problem"] = problem.render().into(),
@@ -35,7 +43,12 @@ pub fn describe(stored: &StoredLoop, file: Option<&Path>) -> Value {
 
 fn story(stored: &StoredLoop, progress: &StoryProgress, entry: &Entry) -> Value {
     let (story, state) = (&entry.story, &stored.state);
-    let is_current = state.runtime.stories.current.as_ref().is_some_and(|(key, _)| key == story.key());
+    let is_current = state
+        .runtime
+        .stories
+        .current
+        .as_ref()
+        .is_some_and(|(key, _)| key == story.key());
     let standing = match entry.status {
         _ if entry.passes() => "passed",
         StoryStatus::Claimed => "claimed",

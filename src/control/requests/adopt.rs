@@ -20,21 +20,36 @@ struct Claimant<'a> {
 
 impl<'a> Claimant<'a> {
     fn new(stored: &'a StoredLoop) -> Self {
-        Self { stored, written: OnceCell::new(), tasks: OnceCell::new() }
+        Self {
+            stored,
+            written: OnceCell::new(),
+            tasks: OnceCell::new(),
+        }
     }
 
     /// Whether a tool call of the open turn, or of a chat since, names the file. `names` has every candidate.
     fn wrote(&self, file: &Pending, names: &[&'a str]) -> bool {
         let cursor = self.stored.state.runtime.transcript.as_ref();
-        let read = || self.stored.transcript().map(|it| requests::used_in_tools(&it, cursor, names));
-        self.written.get_or_init(|| read().unwrap_or_default()).contains(file.file_name())
+        let read = || {
+            self.stored
+                .transcript()
+                .map(|it| requests::used_in_tools(&it, cursor, names))
+        };
+        self.written
+            .get_or_init(|| read().unwrap_or_default())
+            .contains(file.file_name())
     }
 }
 
 /// The tasks that a request can name: those in the source folder, and the loop's own wherever they are.
 pub fn known_tasks(stored: &StoredLoop, tasks: Option<&TaskFacts>) -> Vec<String> {
     let mut known = stored.folders().inbox().unwrap_or_default().tasks;
-    known.extend(tasks.iter().flat_map(|tasks| tasks.tasks()).map(|(name, _)| name.clone()));
+    known.extend(
+        tasks
+            .iter()
+            .flat_map(|tasks| tasks.tasks())
+            .map(|(name, _)| name.clone()),
+    );
     known.sort();
     known.dedup();
     known
@@ -62,7 +77,13 @@ impl<'a> Adoption<'a> {
             own: Claimant::new(stored),
             others: others.iter().map(Claimant::new).collect(),
             names,
-            pending_before: stored.state.runtime.requests_before.iter().map(String::as_str).collect(),
+            pending_before: stored
+                .state
+                .runtime
+                .requests_before
+                .iter()
+                .map(String::as_str)
+                .collect(),
             open,
             index: TaskIndex::new(known),
         }
@@ -72,9 +93,18 @@ impl<'a> Adoption<'a> {
     pub fn is_own_decision(&self, file: &Pending) -> bool {
         // A runner has no transcript, so only being alone shows that a request is its own.
         let is_alone = self.own.stored.state.runtime.run.is_some()
-            && self.others.iter().all(|other| other.stored.state.runtime.turn != Phase::Open);
-        let named = || self.index.named_by_request(&file.name, &file.text()).concat();
-        is_alone || self.own.wrote(file, &self.names) || named().iter().any(|task| self.open.contains(task))
+            && self
+                .others
+                .iter()
+                .all(|other| other.stored.state.runtime.turn != Phase::Open);
+        let named = || {
+            self.index
+                .named_by_request(&file.name, &file.text())
+                .concat()
+        };
+        is_alone
+            || self.own.wrote(file, &self.names)
+            || named().iter().any(|task| self.open.contains(task))
     }
 
     /// The tasks that the request is for, if it is this loop's.
@@ -87,14 +117,19 @@ impl<'a> Adoption<'a> {
             return None;
         }
         let another_wrote = LazyCell::new(|| {
-            self.others.iter().any(|other| other.stored.state.runtime.turn == Phase::Open && wrote(other))
+            self.others
+                .iter()
+                .any(|other| other.stored.state.runtime.turn == Phase::Open && wrote(other))
                 && !wrote(&self.own)
         });
         let mut named = Vec::new();
         for mut candidates in self.index.named_by_request(&file.name, &file.text()) {
             // Tasks in several subfolders can have the name. The loop that asked means its own task.
             if candidates.len() > 1 {
-                if appeared && !*another_wrote && candidates.iter().any(|task| self.open.contains(task)) {
+                if appeared
+                    && !*another_wrote
+                    && candidates.iter().any(|task| self.open.contains(task))
+                {
                     candidates.retain(|task| self.open.contains(task));
                     if candidates.len() > 1 {
                         continue;
@@ -110,10 +145,18 @@ impl<'a> Adoption<'a> {
         named.sort();
         named.dedup();
         if !self.open.is_empty() && !named.is_empty() {
-            return named.iter().any(|task| self.open.contains(task.as_str())).then_some(named);
+            return named
+                .iter()
+                .any(|task| self.open.contains(task.as_str()))
+                .then_some(named);
         }
         let holds_a_task = |other: &Claimant| {
-            named.iter().any(|task| other.tasks.get_or_init(|| work::held_tasks(other.stored)).contains(task))
+            named.iter().any(|task| {
+                other
+                    .tasks
+                    .get_or_init(|| work::held_tasks(other.stored))
+                    .contains(task)
+            })
         };
         if !appeared || self.others.iter().any(holds_a_task) || *another_wrote {
             return None;

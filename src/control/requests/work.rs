@@ -12,7 +12,10 @@ use crate::text::words;
 
 /// A link's `work`: a digest of the prompt and the task file.
 fn digest(state: &Loop, spelling: Spelling) -> String {
-    let (prompt, task) = (spelling.text(&state.prompt), spelling.optional(state.task_file.as_deref()));
+    let (prompt, task) = (
+        spelling.text(&state.prompt),
+        spelling.optional(state.task_file.as_deref()),
+    );
     words::digest(format!("({prompt}, {task})").as_bytes())
 }
 
@@ -52,7 +55,12 @@ impl<'a> Work<'a> {
     pub fn current_item(&self) -> Option<String> {
         let state = &self.stored.state;
         match state.strategy() {
-            Strategy::Prd => state.runtime.stories.current.as_ref().map(|(_, heading)| heading.clone()),
+            Strategy::Prd => state
+                .runtime
+                .stories
+                .current
+                .as_ref()
+                .map(|(_, heading)| heading.clone()),
             Strategy::Checklist => state.runtime.tasks_left.first().cloned(),
             _ => None,
         }
@@ -62,50 +70,85 @@ impl<'a> Work<'a> {
         if !self.digests.contains(&link.work) {
             return false;
         }
-        let Some(file) = &link.work_file else { return self.was_the_work_of(&link.loop_id) };
+        let Some(file) = &link.work_file else {
+            return self.was_the_work_of(&link.loop_id);
+        };
         // The next PRD or plan often takes the path of the last, so the story or box must be there too.
-        *file == file_of(&self.stored.state) && link.item.as_ref().is_none_or(|item| self.has_item(item))
+        *file == file_of(&self.stored.state)
+            && link.item.as_ref().is_none_or(|item| self.has_item(item))
     }
 
     fn has_item(&self, item: &str) -> bool {
         let state = &self.stored.state;
-        let items = self.items.get_or_init(|| match (self.stored.work_file(), state.strategy()) {
-            (Some(path), Strategy::Prd) => {
-                let stories =
-                    work_file::stories(&path).map(|prd| prd.stories).unwrap_or_default().into_iter();
-                let is_covered =
-                    |key: &str| state.story.as_ref().is_none_or(|only| only.eq_ignore_ascii_case(key));
-                stories.filter(|story| is_covered(story.key())).map(|story| story.heading()).collect()
-            }
-            (Some(path), _) => {
-                work_file::plan(&path).unwrap_or_default().boxes.iter().map(finished::label).collect()
-            }
-            (None, _) => Vec::new(),
-        });
+        let items = self
+            .items
+            .get_or_init(|| match (self.stored.work_file(), state.strategy()) {
+                (Some(path), Strategy::Prd) => {
+                    let stories = work_file::stories(&path)
+                        .map(|prd| prd.stories)
+                        .unwrap_or_default()
+                        .into_iter();
+                    let is_covered = |key: &str| {
+                        state
+                            .story
+                            .as_ref()
+                            .is_none_or(|only| only.eq_ignore_ascii_case(key))
+                    };
+                    stories
+                        .filter(|story| is_covered(story.key()))
+                        .map(|story| story.heading())
+                        .collect()
+                }
+                (Some(path), _) => work_file::plan(&path)
+                    .unwrap_or_default()
+                    .boxes
+                    .iter()
+                    .map(finished::label)
+                    .collect(),
+                (None, _) => Vec::new(),
+            });
         // Agents add notes to the end of a box's text.
         let with_notes = |label: &str| {
-            label.strip_prefix(item.trim_end_matches('…')).is_some_and(|rest| rest.starts_with(' '))
+            label
+                .strip_prefix(item.trim_end_matches('…'))
+                .is_some_and(|rest| rest.starts_with(' '))
         };
-        items.iter().any(|it| it == item || (state.strategy() == Strategy::Checklist && with_notes(it)))
+        items
+            .iter()
+            .any(|it| it == item || (state.strategy() == Strategy::Checklist && with_notes(it)))
     }
 
     /// An old link names no file, but its loop's state does. Where that state is gone, the link holds.
     fn was_the_work_of(&self, loop_id: &str) -> bool {
         let StoredLoop { project, state, .. } = self.stored;
-        *self.earlier_loops.borrow_mut().entry(loop_id.to_owned()).or_insert_with(|| {
-            let current = Loops::of(project).loops.into_iter().find(|stored| stored.state.id == loop_id);
-            current.or_else(|| StoredLoop::archived(project, loop_id)).is_none_or(
-                |StoredLoop { state: earlier, .. }| {
-                    let is_other_story =
-                        earlier.story.as_ref().zip(state.story.as_ref()).is_some_and(|(a, b)| a != b);
-                    file_of(&earlier) == file_of(state) && !is_other_story
-                },
-            )
-        })
+        *self
+            .earlier_loops
+            .borrow_mut()
+            .entry(loop_id.to_owned())
+            .or_insert_with(|| {
+                let current = Loops::of(project)
+                    .loops
+                    .into_iter()
+                    .find(|stored| stored.state.id == loop_id);
+                current
+                    .or_else(|| StoredLoop::archived(project, loop_id))
+                    .is_none_or(|StoredLoop { state: earlier, .. }| {
+                        let is_other_story = earlier
+                            .story
+                            .as_ref()
+                            .zip(state.story.as_ref())
+                            .is_some_and(|(a, b)| a != b);
+                        file_of(&earlier) == file_of(state) && !is_other_story
+                    })
+            })
     }
 }
 
 /// The loop's PRD or plan, or an empty name.
 fn file_of(state: &Loop) -> String {
-    state.checklist_file.clone().or_else(|| state.prd_file.clone()).unwrap_or_default()
+    state
+        .checklist_file
+        .clone()
+        .or_else(|| state.prd_file.clone())
+        .unwrap_or_default()
 }

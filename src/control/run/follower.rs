@@ -16,7 +16,10 @@ impl RunFollower {
         let id = target.id.as_deref();
         let found = Loops::for_id(&project, id).choose(caller, id, is_run)?;
         let hint = "ralph run starts one, and ralph status shows the loops in Claude Code.";
-        found.filter(is_run).map(Self).ok_or_else(|| Error::refused("there is no run to follow", hint))
+        found
+            .filter(is_run)
+            .map(Self)
+            .ok_or_else(|| Error::refused("there is no run to follow", hint))
     }
 
     pub fn logs(&self) -> RunFolder {
@@ -25,8 +28,11 @@ impl RunFollower {
 
     /// The loop as it now stands, while a runner has it.
     pub fn look(&self) -> Option<(Loop, Option<Progress>)> {
-        let stored =
-            self.0.reread().unwrap_or_else(|_| Some(self.0.clone())).filter(StoredLoop::has_runner)?;
+        let stored = self
+            .0
+            .reread()
+            .unwrap_or_else(|_| Some(self.0.clone()))
+            .filter(StoredLoop::has_runner)?;
         Some((stored.state.clone(), progress::how_far(&stored)))
     }
 }

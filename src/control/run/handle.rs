@@ -38,10 +38,26 @@ pub enum Next {
 
 impl RunHandle {
     pub fn new(caller: Caller, stored: StoredLoop) -> Result<Self> {
-        let lost = || Error::refused(format!("loop {} has no contract", stored.state.id), "Resume it.");
-        let agent = stored.contract().ok().and_then(|contract| contract.agent).ok_or_else(lost)?;
+        let lost = || {
+            Error::refused(
+                format!("loop {} has no contract", stored.state.id),
+                "Resume it.",
+            )
+        };
+        let agent = stored
+            .contract()
+            .ok()
+            .and_then(|contract| contract.agent)
+            .ok_or_else(lost)?;
         let session = caller.session.clone().ok_or_else(lost)?;
-        Ok(Self { caller, session, stored, agent, missing: None, recovery: Recovery::default() })
+        Ok(Self {
+            caller,
+            session,
+            stored,
+            agent,
+            missing: None,
+            recovery: Recovery::default(),
+        })
     }
 
     /// As it stood at the last look.
@@ -86,7 +102,11 @@ impl RunHandle {
     }
 
     /// Judges the turn that has ended. `meanwhile` is called now and then while a check runs.
-    pub fn end_turn(&mut self, account: &TurnReport, meanwhile: &dyn Fn()) -> Result<(String, Next)> {
+    pub fn end_turn(
+        &mut self,
+        account: &TurnReport,
+        meanwhile: &dyn Fn(),
+    ) -> Result<(String, Next)> {
         self.recovery.mend(&self.stored);
         if account.suspended.as_secs() > 0 {
             self.stored.update(None, |stored, _| {
@@ -100,7 +120,9 @@ impl RunHandle {
         let outcome = if let Some(failure) = &account.api_error {
             let changed = api_error::record(&self.stored, failure, account.usage)?;
             Outcome::notice(
-                changed.map(|it| report::line(&self.caller, &it.stored) + &it.warning).unwrap_or_default(),
+                changed
+                    .map(|it| report::line(&self.caller, &it.stored) + &it.warning)
+                    .unwrap_or_default(),
             )
         } else {
             let turn = Turn {
@@ -132,7 +154,10 @@ impl RunHandle {
         }
         let is_ready = match wait::readiness(&self.stored)? {
             Some(wait::Ready { vanished: true }) => {
-                self.missing.get_or_insert_with(std::time::Instant::now).elapsed() >= wait::SETTLING
+                self.missing
+                    .get_or_insert_with(std::time::Instant::now)
+                    .elapsed()
+                    >= wait::SETTLING
             }
             other => {
                 self.missing = None;
@@ -165,11 +190,13 @@ impl RunHandle {
     /// Pauses the loop for a fault of the runner's own, which another turn would only meet again.
     pub fn hold(&self, error: &Error) {
         // Where this fails too, letting go pauses it with no reason given.
-        let _ = self.stored.update(EventKind::Paused, |StoredLoop { state, .. }, _| {
-            let is_own = state.status.is_going() && state.belongs_to(&self.session.id);
-            state.hold_back(&format!("The runner could not go on: {}", error.render()));
-            Ok(is_own)
-        });
+        let _ = self
+            .stored
+            .update(EventKind::Paused, |StoredLoop { state, .. }, _| {
+                let is_own = state.status.is_going() && state.belongs_to(&self.session.id);
+                state.hold_back(&format!("The runner could not go on: {}", error.render()));
+                Ok(is_own)
+            });
     }
 
     /// Lets go of the loop, and gives the closing words.
@@ -177,15 +204,23 @@ impl RunHandle {
         let left = claim::leave(&self.session);
         let read = self.refresh();
         stop::tidy_stops(&self.stored);
-        let trouble = left.and(read).err().map(|error| format!("\nRalph: {}", error.render()));
-        (self.stored.state.clone(), summary::text(&self) + &trouble.unwrap_or_default())
+        let trouble = left
+            .and(read)
+            .err()
+            .map(|error| format!("\nRalph: {}", error.render()));
+        (
+            self.stored.state.clone(),
+            summary::text(&self) + &trouble.unwrap_or_default(),
+        )
     }
 
     fn follow(&mut self, Outcome { notice, prompt }: Outcome) -> Result<(String, Next)> {
         let next = match (self.refresh()?, prompt) {
             (false, _) => Next::Leave,
             (true, Some(prompt)) => Next::Turn(prompt),
-            (true, None) if self.stored.state.runtime.awaited == Some(WaitReason::Help) => Next::Leave,
+            (true, None) if self.stored.state.runtime.awaited == Some(WaitReason::Help) => {
+                Next::Leave
+            }
             (true, None) => Next::Rest,
         };
         Ok((notice, next))
@@ -208,25 +243,38 @@ impl RunHandle {
                 self.stored.state = archived.map_or_else(
                     || {
                         let mut state = self.stored.state.clone();
-                        state.end(Status::Cancelled, "Its state.json was deleted or replaced.", now());
+                        state.end(
+                            Status::Cancelled,
+                            "Its state.json was deleted or replaced.",
+                            now(),
+                        );
                         state
                     },
                     |stored| stored.state,
                 );
             }
         }
-        Ok(!self.stored.state.status.is_finished() && self.stored.state.belongs_to(&self.session.id))
+        Ok(!self.stored.state.status.is_finished()
+            && self.stored.state.belongs_to(&self.session.id))
     }
 
     pub fn spec(&self) -> LaunchSpec {
         let StoredLoop { project, state, .. } = &self.stored;
         let (vault, folders) = (project.vault(), self.stored.folders());
-        let mut further: Vec<PathBuf> =
-            VAULT_FOLDERS.iter().filter(|_| project.has_vault()).map(|it| vault.join(it)).collect();
-        let files = [self.stored.work_file(), Some(self.stored.progress_file())].into_iter().flatten();
+        let mut further: Vec<PathBuf> = VAULT_FOLDERS
+            .iter()
+            .filter(|_| project.has_vault())
+            .map(|it| vault.join(it))
+            .collect();
+        let files = [self.stored.work_file(), Some(self.stored.progress_file())]
+            .into_iter()
+            .flatten();
         further.extend(files.filter_map(|file| Some(file.parent()?.to_owned())));
         further.extend(
-            state.original_location.iter().flat_map(|_| [folders.source.clone(), folders.target.clone()]),
+            state
+                .original_location
+                .iter()
+                .flat_map(|_| [folders.source.clone(), folders.target.clone()]),
         );
         further.retain(|folder| !folder.starts_with(&project.root) && folder.is_dir());
         further.sort();
@@ -237,7 +285,9 @@ impl RunHandle {
             further,
             checks: launch_spec::current_checks(&self.stored),
             run: self.session.id.clone(),
-            budget_left: state.cost_budget().map(|budget| (budget - state.runtime.cost).max(0.0)),
+            budget_left: state
+                .cost_budget()
+                .map(|budget| (budget - state.runtime.cost).max(0.0)),
         }
     }
 }

@@ -35,7 +35,11 @@ pub fn how_far(stored: &StoredLoop) -> Option<Progress> {
             skipped: progress.skipped().count(),
         });
     }
-    let boxes = facts.boxes?.ok().filter(|plan| !plan.boxes.is_empty())?.boxes;
+    let boxes = facts
+        .boxes?
+        .ok()
+        .filter(|plan| !plan.boxes.is_empty())?
+        .boxes;
     Some(Progress {
         done: boxes.iter().filter(|it| it.done).count(),
         total: boxes.len(),

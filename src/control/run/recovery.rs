@@ -16,14 +16,21 @@ pub struct Recovery {
 
 impl Recovery {
     pub fn begin_turn(&self, stored: &StoredLoop) {
-        let others = stored.work_file().into_iter().chain([stored.progress_file()]).collect();
-        self.backup.replace(Backup::of(&stored.project, &stored.dir, others));
+        let others = stored
+            .work_file()
+            .into_iter()
+            .chain([stored.progress_file()])
+            .collect();
+        self.backup
+            .replace(Backup::of(&stored.project, &stored.dir, others));
     }
 
     /// Mends the loop's files, if they need it. `stored` is the loop as the runner last saw it.
     pub fn mend(&self, stored: &StoredLoop) {
         // Where this fails, the run ends as one whose state was deleted or replaced.
-        let _ = self.restore_folder(stored).and_then(|()| restore_notes(stored));
+        let _ = self
+            .restore_folder(stored)
+            .and_then(|()| restore_notes(stored));
     }
 
     /// Follows the changes that the turn makes to the files.
@@ -46,7 +53,9 @@ impl Recovery {
         if stored.project.lock_file().exists() || !stored.project.checkout().is_dir() {
             return Ok(());
         }
-        self.backup.borrow().restore(&clone_guard::lock(&stored.project)?)?;
+        self.backup
+            .borrow()
+            .restore(&clone_guard::lock(&stored.project)?)?;
         self.has_restored.set(true);
         Ok(())
     }
@@ -54,7 +63,8 @@ impl Recovery {
 
 /// Gives a state that was rewritten without Ralph's own notes those notes again.
 fn restore_notes(stored: &StoredLoop) -> Result<()> {
-    let lacks_notes = |now: &StoredLoop| now.state.runtime.began.is_none() && !now.state.status.is_finished();
+    let lacks_notes =
+        |now: &StoredLoop| now.state.runtime.began.is_none() && !now.state.status.is_finished();
     if stored.reread()?.as_ref().is_some_and(lacks_notes) {
         stored.update(None, |now, _| {
             let is_due = lacks_notes(now);

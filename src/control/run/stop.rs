@@ -12,7 +12,11 @@ fn files(project: &Project) -> [PathBuf; 2] {
 }
 
 pub fn stamps(project: &Project) -> Vec<String> {
-    files(project).iter().map(|path| file::stamp_of(path)).filter(|stamp| !stamp.is_empty()).collect()
+    files(project)
+        .iter()
+        .map(|path| file::stamp_of(path))
+        .filter(|stamp| !stamp.is_empty())
+        .collect()
 }
 
 /// Whether there is a STOP that is not among the `old` stamps.
@@ -34,13 +38,23 @@ pub fn tidy(project: &Project, except: &str) {
 }
 
 pub fn is_asked_to_stop(stored: &StoredLoop) -> bool {
-    stored.state.runtime.run.as_ref().is_some_and(|run| is_asked(&stored.project, &run.old_stops))
+    stored
+        .state
+        .runtime
+        .run
+        .as_ref()
+        .is_some_and(|run| is_asked(&stored.project, &run.old_stops))
 }
 
 /// A STOP from before the run is not meant for it.
 pub fn disregard_stops(stored: &mut StoredLoop) {
     let old = stamps(&stored.project);
-    stored.state.runtime.run.iter_mut().for_each(|run| run.old_stops.clone_from(&old));
+    stored
+        .state
+        .runtime
+        .run
+        .iter_mut()
+        .for_each(|run| run.old_stops.clone_from(&old));
 }
 
 /// The watcher sees to its own.

@@ -17,17 +17,31 @@ pub fn text(run: &RunHandle) -> String {
         ("Logs", stored.logs()),
     ];
     // A plan alone is not yet worth merging.
-    let most = if state.mode() == Some(Mode::Plan) { 1 } else { usize::MAX };
+    let most = if state.mode() == Some(Mode::Plan) {
+        1
+    } else {
+        usize::MAX
+    };
     rows.extend(state.worktree().into_iter().flat_map(merging).take(most));
     let next = match (state.mode(), state.status) {
-        (Some(Mode::Plan), Status::Completed) if !stored.work_file().is_some_and(|it| it.exists()) => {
-            format!("The agent wrote no {}. Its log may say why.", stored.names().work)
+        (Some(Mode::Plan), Status::Completed)
+            if !stored.work_file().is_some_and(|it| it.exists()) =>
+        {
+            format!(
+                "The agent wrote no {}. Its log may say why.",
+                stored.names().work
+            )
         }
         (Some(Mode::Plan), Status::Completed) => {
-            let worktree = state.worktree().map(|it| format!(" --worktree={}", it.name));
+            let worktree = state
+                .worktree()
+                .map(|it| format!(" --worktree={}", it.name));
             format!(
                 "Read {}. Then: ralph build{}",
-                stored.work_file().map(|it| stored.show_own(&it)).unwrap_or_default(),
+                stored
+                    .work_file()
+                    .map(|it| stored.show_own(&it))
+                    .unwrap_or_default(),
                 worktree.unwrap_or_default()
             )
         }
@@ -35,15 +49,29 @@ pub fn text(run: &RunHandle) -> String {
     };
     rows.push(("Next", next));
     report::table(
-        &format!("Ralph: loop {} {}, at {}.", state.id, state.status.label(), state.position()),
+        &format!(
+            "Ralph: loop {} {}, at {}.",
+            state.id,
+            state.status.label(),
+            state.position()
+        ),
         &rows,
     )
 }
 
 /// Where the work is, and how to bring it into the main checkout.
-fn merging(Worktree { root, branch, base, .. }: &Worktree) -> Vec<(&'static str, String)> {
-    let Some(status) = git::status(root) else { return Vec::new() };
-    let (folder, branch) = (shell::quote(&root.to_string_lossy()), status.branch.as_ref().unwrap_or(branch));
+fn merging(
+    Worktree {
+        root, branch, base, ..
+    }: &Worktree,
+) -> Vec<(&'static str, String)> {
+    let Some(status) = git::status(root) else {
+        return Vec::new();
+    };
+    let (folder, branch) = (
+        shell::quote(&root.to_string_lossy()),
+        status.branch.as_ref().unwrap_or(branch),
+    );
     let branch = shell::quote(branch);
     let commits = git::commits_since(root, base);
     let mut work = format!("{} on {branch}", words::counted(commits, "commit"));
@@ -53,11 +81,17 @@ fn merging(Worktree { root, branch, base, .. }: &Worktree) -> Vec<(&'static str,
     }
     rows.push(("Work", work));
     if !status.dirty.is_empty() {
-        rows.push(("Commit", format!("git -C {folder} add --all && git -C {folder} commit")));
+        rows.push((
+            "Commit",
+            format!("git -C {folder} add --all && git -C {folder} commit"),
+        ));
     }
     if commits > 0 || !status.dirty.is_empty() {
         rows.push(("Merge", format!("git merge {branch}")));
     }
-    rows.push(("Remove", format!("git worktree remove {folder} && git branch --delete {branch}")));
+    rows.push((
+        "Remove",
+        format!("git worktree remove {folder} && git branch --delete {branch}"),
+    ));
     rows
 }

@@ -11,7 +11,9 @@ use crate::control::{Outcome, contract, prompting, start, wait, work};
 use crate::engine::seal::Seal;
 use crate::engine::tasks::inbox;
 use crate::engine::tasks::inbox::LeftOut;
-use crate::engine::{Agent, Contract, EventKind, Loop, Run, Status, Strategy, TaskRetry, Time, WaitReason};
+use crate::engine::{
+    Agent, Contract, EventKind, Loop, Run, Status, Strategy, TaskRetry, Time, WaitReason,
+};
 use crate::error::{Error, Result};
 use crate::evidence::arrivals::Arrivals;
 use crate::evidence::requests;
@@ -78,17 +80,27 @@ impl<'a> Watch<'a> {
             let message = format!("there is no Needs_Action in {}", project.vault().display());
             return Err(Error::usage(message, "ralph init --vault makes a vault."));
         }
-        let mut sample =
-            StoredLoop { dir: project.main_dir(), project: project.clone(), state: Loop::default() };
+        let mut sample = StoredLoop {
+            dir: project.main_dir(),
+            project: project.clone(),
+            state: Loop::default(),
+        };
         sample.state.is_unnamed = true;
         let agent = begin::resolve_agent(&mut sample, &args.agent, &args.limits, check_agent)?;
 
         let lock = WatchLock::take(&project)?.ok_or_else(|| {
-            Error::refused("another ralph watch has this vault", "ralph status shows what it is doing.")
+            Error::refused(
+                "another ralph watch has this vault",
+                "ralph status shows what it is doing.",
+            )
         })?;
         let (mut record, old_stops) = (lock.read()?, stop::stamps(&project));
         if record.older_notes.is_none() {
-            let notes = if lock.is_used { subfolder_notes(&sample.folders())? } else { BTreeMap::new() };
+            let notes = if lock.is_used {
+                subfolder_notes(&sample.folders())?
+            } else {
+                BTreeMap::new()
+            };
             record.older_notes = Some(notes);
             lock.write(&record)?;
         }
@@ -136,11 +148,19 @@ impl<'a> Watch<'a> {
             return Ok(sight);
         }
         let (mut stamps, began, source) = (Stamps::begin(), Instant::now(), self.inbox());
-        let Inbox { tasks, mut left_out, folders } = self.folders().inbox()?;
+        let Inbox {
+            tasks,
+            mut left_out,
+            folders,
+        } = self.folders().inbox()?;
         let mut startable = Vec::new();
         for task in &tasks {
             let path = source.join(task);
-            let noted = self.record.older_notes.as_ref().and_then(|notes| notes.get(task));
+            let noted = self
+                .record
+                .older_notes
+                .as_ref()
+                .and_then(|notes| notes.get(task));
             if task.contains(char::REPLACEMENT_CHARACTER) && !path.exists() {
                 left_out.push((task.clone(), LeftOut::NotUnicode));
             } else if noted.is_some_and(|noted| modified(&path).is_none_or(|at| at <= *noted)) {
@@ -155,21 +175,32 @@ impl<'a> Watch<'a> {
             stamps.add(folder);
         }
         stamps.cost = began.elapsed();
-        Ok(Sight { stamps, tasks, startable, left_out: inbox::describe(&left_out, MOST_NAMED) })
+        Ok(Sight {
+            stamps,
+            tasks,
+            startable,
+            left_out: inbox::describe(&left_out, MOST_NAMED),
+        })
     }
 
     fn next_among(&mut self, sight: &Sight) -> Result<Due> {
         let loops = Loops::of(&self.project).loops;
         self.note_retries(&loops, &sight.tasks)?;
         self.arrivals.keep_only(&sight.tasks);
-        let unfinished: Vec<StoredLoop> =
-            loops.into_iter().filter(|stored| !stored.state.status.is_finished()).collect();
+        let unfinished: Vec<StoredLoop> = loops
+            .into_iter()
+            .filter(|stored| !stored.state.status.is_finished())
+            .collect();
         let mut due = Due::Nothing;
         let left = || unfinished.iter().filter(|stored| is_left(stored));
         for stored in left() {
             match wait::readiness(stored)? {
                 Some(wait::Ready { vanished: true })
-                    if self.missing.entry(stored.state.id.clone()).or_insert_with(Instant::now).elapsed()
+                    if self
+                        .missing
+                        .entry(stored.state.id.clone())
+                        .or_insert_with(Instant::now)
+                        .elapsed()
                         < wait::SETTLING =>
                 {
                     due = Due::Soon;
@@ -180,7 +211,13 @@ impl<'a> Watch<'a> {
         }
         // A usage limit holds for every task alike.
         if left().any(|stored| {
-            matches!(stored.state.runtime.awaited, Some(WaitReason::Api { after_crash: false, .. }))
+            matches!(
+                stored.state.runtime.awaited,
+                Some(WaitReason::Api {
+                    after_crash: false,
+                    ..
+                })
+            )
         }) {
             return Ok(due);
         }
@@ -188,12 +225,21 @@ impl<'a> Watch<'a> {
         let held_tasks: Vec<_> = unfinished.iter().map(work::held_tasks).collect();
         let is_free = |task: &&String| !held_tasks.iter().any(|stored| stored.contains(task));
         let dated = |task: String| Some((folder.join(&task).metadata().ok()?, task));
-        let mut tasks: Vec<_> = sight.startable.iter().filter(is_free).cloned().filter_map(dated).collect();
+        let mut tasks: Vec<_> = sight
+            .startable
+            .iter()
+            .filter(is_free)
+            .cloned()
+            .filter_map(dated)
+            .collect();
         tasks.sort_by_key(|(metadata, _)| metadata.modified().ok());
         for (metadata, task) in tasks {
             let modified: Time = chrono::DateTime::<chrono::Utc>::from(metadata.modified()?).into();
-            let is_set_back =
-                self.record.retries.iter().any(|it| it.task == task && !it.is_over(modified, now()));
+            let is_set_back = self
+                .record
+                .retries
+                .iter()
+                .any(|it| it.task == task && !it.is_over(modified, now()));
             if is_set_back || self.refused.contains(&file::stamp(&metadata)) {
                 continue;
             }
@@ -207,7 +253,10 @@ impl<'a> Watch<'a> {
 
     /// Whether the loop that has just failed met an API that would refuse any other too.
     pub fn is_shut_out(&mut self) -> Result<bool> {
-        self.note_retries(&Loops::of(&self.project).loops, &self.folders().inbox()?.tasks)?;
+        self.note_retries(
+            &Loops::of(&self.project).loops,
+            &self.folders().inbox()?.tasks,
+        )?;
         let latest = self.record.retries.iter().max_by_key(|retry| retry.ended);
         Ok(latest.is_some_and(|it| it.status == Status::Error && it.failures == 0))
     }
@@ -224,8 +273,13 @@ impl<'a> Watch<'a> {
 
     /// The loops that wait or are paused, and a line for each task that is being left alone.
     pub fn backlog(&self) -> (Vec<Loop>, Vec<String>) {
-        let loops = Loops::of(&self.project).loops.into_iter().map(|stored| stored.state);
-        let loops: Vec<Loop> = loops.filter(|it| it.started_by_watch() && !it.status.is_finished()).collect();
+        let loops = Loops::of(&self.project)
+            .loops
+            .into_iter()
+            .map(|stored| stored.state);
+        let loops: Vec<Loop> = loops
+            .filter(|it| it.started_by_watch() && !it.status.is_finished())
+            .collect();
         let describe = |it: &TaskRetry| {
             let again = match it.retry_at() {
                 Some(at) => format!("It is tried again from {}.", words::moment(at, now())),
@@ -238,19 +292,35 @@ impl<'a> Watch<'a> {
                 it.status.label()
             )
         };
-        let is_idle = |it: &&TaskRetry| loops.iter().all(|state| state.task_file.as_ref() != Some(&it.task));
-        let mut lines: Vec<String> = self.record.retries.iter().filter(is_idle).map(describe).collect();
+        let is_idle = |it: &&TaskRetry| {
+            loops
+                .iter()
+                .all(|state| state.task_file.as_ref() != Some(&it.task))
+        };
+        let mut lines: Vec<String> = self
+            .record
+            .retries
+            .iter()
+            .filter(is_idle)
+            .map(describe)
+            .collect();
         lines.extend(self.sight.iter().flat_map(|sight| &sight.left_out).cloned());
         (loops, lines)
     }
 
     fn note_retries(&mut self, loops: &[StoredLoop], inbox: &[String]) -> Result<()> {
         let mut retries = self.record.retries.clone();
-        for state in loops.iter().map(|stored| &stored.state).filter(|state| state.started_by_watch()) {
-            let at = retries.iter().position(|it| Some(&it.task) == state.task_file.as_ref());
+        for state in loops
+            .iter()
+            .map(|stored| &stored.state)
+            .filter(|state| state.started_by_watch())
+        {
+            let at = retries
+                .iter()
+                .position(|it| Some(&it.task) == state.task_file.as_ref());
             let earlier = at.map(|at| &retries[at]);
-            if let Some(new) =
-                TaskRetry::of(state, earlier).filter(|new| earlier.is_none_or(|it| it.ended < new.ended))
+            if let Some(new) = TaskRetry::of(state, earlier)
+                .filter(|new| earlier.is_none_or(|it| it.ended < new.ended))
             {
                 at.map(|at| retries.remove(at));
                 retries.push(new);
@@ -267,21 +337,35 @@ impl<'a> Watch<'a> {
     }
 
     fn start(&mut self, task: &str, metadata: &std::fs::Metadata) -> Result<Due> {
-        let WatchArgs { prompt, prompt_file, commit, checks, limits, folder, .. } = self.args;
+        let WatchArgs {
+            prompt,
+            prompt_file,
+            commit,
+            checks,
+            limits,
+            folder,
+            ..
+        } = self.args;
         let args = LoopArgs {
             prompt: prompt.clone(),
             prompt_file: prompt_file.clone(),
             completion_strategy: Some(Strategy::FileMovement),
             task_file: Some(self.inbox().join(task)),
             commit: *commit,
-            checks: CheckArgs { sealed: self.seal.clone(), ..checks.clone() },
+            checks: CheckArgs {
+                sealed: self.seal.clone(),
+                ..checks.clone()
+            },
             limits: limits.clone(),
             folder: folder.clone(),
             ..LoopArgs::default()
         };
         let caller = self.caller.as_runner()?;
         let started = start::draft(&caller, &args).and_then(|mut stored| {
-            stored.state.runtime.run = Some(Run { watched: true, ..Default::default() });
+            stored.state.runtime.run = Some(Run {
+                watched: true,
+                ..Default::default()
+            });
             stored.state.max_cost = self.max_cost;
             begin::launch(caller, &args, stored, self.agent.clone(), None)
         });
@@ -291,12 +375,18 @@ impl<'a> Watch<'a> {
                 Ok(Due::Loop(Box::new(run), outcome))
             }
             // The flags are wrong, and would be for every task.
-            Err(error @ Error::Usage { .. }) if self.inbox().join(task).exists() && !task.contains('\\') => {
+            Err(error @ Error::Usage { .. })
+                if self.inbox().join(task).exists() && !task.contains('\\') =>
+            {
                 Err(error)
             }
             Err(error) => {
                 self.refused.push(file::stamp(metadata));
-                Ok(Due::Trouble(format!("{} got no loop: {}", words::one_line(task, 120), error.render())))
+                Ok(Due::Trouble(format!(
+                    "{} got no loop: {}",
+                    words::one_line(task, 120),
+                    error.render()
+                )))
             }
         }
     }
@@ -306,17 +396,24 @@ impl<'a> Watch<'a> {
         begin::clear_up_after_runner(found);
         let caller = self.caller.as_runner()?;
         let changed = found.update(EventKind::Claimed, |stored, _| {
-            let Some(session) = caller.session.as_ref().filter(|_| is_left(stored)) else { return Ok(false) };
+            let Some(session) = caller.session.as_ref().filter(|_| is_left(stored)) else {
+                return Ok(false);
+            };
             match stored.contract() {
                 // Only a contract shows that the state is this user's, and not a clone's.
                 Ok(Contract { agent: None, .. }) => {
-                    stored.state.pause(WaitReason::Help, "No watcher of this user's began it.");
+                    stored
+                        .state
+                        .pause(WaitReason::Help, "No watcher of this user's began it.");
                     return Ok(true);
                 }
                 Ok(contract) => {
                     contract::save_contract(
                         stored,
-                        &Contract { agent: Some(self.agent.clone()), ..contract },
+                        &Contract {
+                            agent: Some(self.agent.clone()),
+                            ..contract
+                        },
                     )?;
                 }
                 Err(cause) => {
@@ -327,13 +424,25 @@ impl<'a> Watch<'a> {
             prompting::move_into(stored, session);
             stored.bind(session, None).map(|()| true)
         })?;
-        Ok(match changed.map(|it| it.stored).filter(|stored| stored.state.status != Status::Paused) {
-            Some(stored) => {
-                let notice = format!("Ralph: back to loop {}: {}", stored.state.id, stored.state.title());
-                Due::Loop(Box::new(RunHandle::new(caller, stored)?), Outcome::notice(notice))
-            }
-            None => Due::Soon,
-        })
+        Ok(
+            match changed
+                .map(|it| it.stored)
+                .filter(|stored| stored.state.status != Status::Paused)
+            {
+                Some(stored) => {
+                    let notice = format!(
+                        "Ralph: back to loop {}: {}",
+                        stored.state.id,
+                        stored.state.title()
+                    );
+                    Due::Loop(
+                        Box::new(RunHandle::new(caller, stored)?),
+                        Outcome::notice(notice),
+                    )
+                }
+                None => Due::Soon,
+            },
+        )
     }
 }
 
@@ -350,13 +459,29 @@ fn modified(path: &std::path::Path) -> Option<Time> {
 /// The notes in subfolders, each with its date. An earlier watcher passed them over, so they may be long
 /// dealt with.
 fn subfolder_notes(folders: &Folders) -> Result<BTreeMap<String, Time>> {
-    let Inbox { tasks, left_out, .. } = folders.inbox()?;
-    let absent = left_out.into_iter().filter(|(_, reason)| *reason == LeftOut::NotDownloaded);
-    let notes = tasks.into_iter().chain(absent.map(|(name, _)| name)).filter(|name| name.contains('/'));
-    Ok(notes.map(|name| (name.clone(), modified(&folders.source.join(name)).unwrap_or_else(now))).collect())
+    let Inbox {
+        tasks, left_out, ..
+    } = folders.inbox()?;
+    let absent = left_out
+        .into_iter()
+        .filter(|(_, reason)| *reason == LeftOut::NotDownloaded);
+    let notes = tasks
+        .into_iter()
+        .chain(absent.map(|(name, _)| name))
+        .filter(|name| name.contains('/'));
+    Ok(notes
+        .map(|name| {
+            (
+                name.clone(),
+                modified(&folders.source.join(name)).unwrap_or_else(now),
+            )
+        })
+        .collect())
 }
 
 /// A loop that a watcher has let go of, and that needs no person.
 fn is_left(stored: &StoredLoop) -> bool {
-    stored.state.started_by_watch() && stored.state.status.is_going() && stored.state.session_id.is_none()
+    stored.state.started_by_watch()
+        && stored.state.status.is_going()
+        && stored.state.session_id.is_none()
 }

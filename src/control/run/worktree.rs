@@ -41,7 +41,12 @@ impl Drop for NewWorktree {
     fn drop(&mut self) {
         let git = |arguments: &[&str]| commit::run(&self.repository, arguments, PATIENCE).is_ok();
         if self.is_new
-            && git(&["worktree", "remove", "--force", &self.worktree.root.to_string_lossy()])
+            && git(&[
+                "worktree",
+                "remove",
+                "--force",
+                &self.worktree.root.to_string_lossy(),
+            ])
             && self.has_new_branch
         {
             git(&["branch", "--delete", "--force", &self.worktree.branch]);
@@ -52,25 +57,46 @@ impl Drop for NewWorktree {
 impl WorktreeArg {
     /// Makes or finds the worktree, if one is asked for, and moves the drafted loop into it.
     pub fn open(&self, stored: &mut StoredLoop) -> Result<Option<NewWorktree>> {
-        let Some(given) = &self.worktree else { return Ok(None) };
+        let Some(given) = &self.worktree else {
+            return Ok(None);
+        };
         let main = stored.project.clone();
         let repository = git::root(&main.root)
             .ok_or_else(|| refuse("this is no git repository", "Run git init, and commit."))?;
-        let status =
-            git::status(repository).ok_or_else(|| refuse("git status fails here", "Run it to see why."))?;
-        let commit =
-            status.head.ok_or_else(|| refuse("the repository has no commit", "Commit something first."))?;
-        let name = if given.is_empty() { worktree_name(stored) } else { given.clone() };
+        let status = git::status(repository)
+            .ok_or_else(|| refuse("git status fails here", "Run it to see why."))?;
+        let commit = status
+            .head
+            .ok_or_else(|| refuse("the repository has no commit", "Commit something first."))?;
+        let name = if given.is_empty() {
+            worktree_name(stored)
+        } else {
+            given.clone()
+        };
         let folder = folder_for(repository)?;
         let lock = Lock::take_eventually(&folder.join(".lock"))?;
         let (root, branch) = (folder.join(&name), format!("ralph/{name}"));
-        let path = root.iter().chain(main.root.strip_prefix(repository).unwrap_or(Path::new(""))).collect();
+        let path = root
+            .iter()
+            .chain(main.root.strip_prefix(repository).unwrap_or(Path::new("")))
+            .collect();
         let is_new = !root.join(".git").exists();
         let has_new_branch = is_new && add(repository, &root, &branch)?;
         let base = git::fork_point(&root, &commit).unwrap_or(commit);
-        let worktree = Worktree { name, path, root, branch, base };
+        let worktree = Worktree {
+            name,
+            path,
+            root,
+            branch,
+            base,
+        };
         stored.project = main.working_in(Some(&worktree.path));
-        stored.state.runtime.run.iter_mut().for_each(|run| run.worktree = Some(worktree.clone()));
+        stored
+            .state
+            .runtime
+            .run
+            .iter_mut()
+            .for_each(|run| run.worktree = Some(worktree.clone()));
         let mut new_worktree = NewWorktree {
             repository: repository.to_owned(),
             worktree,
@@ -86,8 +112,11 @@ impl WorktreeArg {
                 || path.starts_with(main.playbook())
                 || stored.work_file() == Some(stored.project.mirror(path))
         };
-        let behind: Vec<&String> =
-            status.dirty.iter().filter(|name| !is_copied(&repository.join(name))).collect();
+        let behind: Vec<&String> = status
+            .dirty
+            .iter()
+            .filter(|name| !is_copied(&repository.join(name)))
+            .collect();
         new_worktree.note = if has_new_branch {
             (!behind.is_empty()).then(|| {
                 format!(
@@ -119,7 +148,11 @@ pub fn ensure_present(worktree: &Worktree) -> Result<()> {
         worktree.name
     );
     let message = format!("the worktree {} is gone", worktree.root.display());
-    if worktree.path.is_dir() { Ok(()) } else { Err(Error::refused(message, hint)) }
+    if worktree.path.is_dir() {
+        Ok(())
+    } else {
+        Err(Error::refused(message, hint))
+    }
 }
 
 /// Where a repository's worktrees go: outside it, so that no tool that walks the checkout finds them.
@@ -135,14 +168,27 @@ fn folder_for(repository: &Path) -> Result<PathBuf> {
 fn add(repository: &Path, root: &Path, branch: &str) -> Result<bool> {
     let git = |arguments: &[&str]| commit::run(repository, arguments, PATIENCE);
     let root = root.to_string_lossy();
-    let exists = git(&["show-ref", "--verify", "--quiet", &format!("refs/heads/{branch}")]).is_ok();
+    let exists = git(&[
+        "show-ref",
+        "--verify",
+        "--quiet",
+        &format!("refs/heads/{branch}"),
+    ])
+    .is_ok();
     // Git still lists one whose folder was deleted by hand.
     if !Path::new(&*root).exists() {
         let _ = git(&["worktree", "remove", &root]);
     }
-    let how: &[&str] = if exists { &[&root, branch] } else { &["-b", branch, &root, "HEAD"] };
+    let how: &[&str] = if exists {
+        &[&root, branch]
+    } else {
+        &["-b", branch, &root, "HEAD"]
+    };
     git(&[&["worktree", "add", "--quiet"], how].concat()).map_err(|said| {
-        refuse(&format!("git says: {}", said.trim_end_matches('.')), "--worktree=NAME chooses another name.")
+        refuse(
+            &format!("git says: {}", said.trim_end_matches('.')),
+            "--worktree=NAME chooses another name.",
+        )
     })?;
     Ok(!exists)
 }
@@ -163,9 +209,20 @@ fn worktree_name(stored: &StoredLoop) -> String {
         (Some(_), _) if state.prompt.trim().is_empty() => vec!["playbook".to_owned()],
         (_, Some(prd)) => {
             let feature = prd.branch.unwrap_or(prd.project);
-            let feature = Some(short(feature.trim_start_matches("ralph/"))).filter(|it| !it.is_empty());
-            let story = state.story.as_ref().map(|key| if key.is_ascii() { short(key) } else { unique(key) });
-            feature.or(Some("prd".to_owned())).into_iter().chain(story).collect()
+            let feature =
+                Some(short(feature.trim_start_matches("ralph/"))).filter(|it| !it.is_empty());
+            let story = state.story.as_ref().map(|key| {
+                if key.is_ascii() {
+                    short(key)
+                } else {
+                    unique(key)
+                }
+            });
+            feature
+                .or(Some("prd".to_owned()))
+                .into_iter()
+                .chain(story)
+                .collect()
         }
         _ => vec![unique(state.task().trim())],
     };
@@ -182,9 +239,18 @@ fn copy_inputs(stored: &StoredLoop) -> Result<()> {
         }
         copy_missing(&main.playbook(), &project.playbook(), &main.stop_file())?;
     }
-    let original = StoredLoop { project: main.clone(), ..stored.clone() };
-    let work = original.work_file().filter(|_| stored.state.mode() != Some(Mode::Plan));
-    for path in work.into_iter().chain([original.progress_file()]).filter(|path| path.is_file()) {
+    let original = StoredLoop {
+        project: main.clone(),
+        ..stored.clone()
+    };
+    let work = original
+        .work_file()
+        .filter(|_| stored.state.mode() != Some(Mode::Plan));
+    for path in work
+        .into_iter()
+        .chain([original.progress_file()])
+        .filter(|path| path.is_file())
+    {
         // Beside a PRD, an untracked progress.txt would be committed, and then block the merge.
         if path.starts_with(&main.ralph_dir) || path != original.progress_file() {
             copy_missing(&path, &project.mirror(&path), &main.stop_file())?;
@@ -195,9 +261,18 @@ fn copy_inputs(stored: &StoredLoop) -> Result<()> {
 
 /// Gives the worktree the PRD or plan as it is in the main checkout, committed or not. Returns a sentence to
 /// add where the worktree keeps other stories.
-fn refresh_work_file(stored: &StoredLoop, repository: &Path, worktree: &Worktree) -> Result<Option<String>> {
-    let original = StoredLoop { project: stored.project.working_in(None), ..stored.clone() };
-    let (Some(ours), Some(theirs)) = (original.work_file(), stored.work_file()) else { return Ok(None) };
+fn refresh_work_file(
+    stored: &StoredLoop,
+    repository: &Path,
+    worktree: &Worktree,
+) -> Result<Option<String>> {
+    let original = StoredLoop {
+        project: stored.project.working_in(None),
+        ..stored.clone()
+    };
+    let (Some(ours), Some(theirs)) = (original.work_file(), stored.work_file()) else {
+        return Ok(None);
+    };
     if ours == theirs || !ours.is_file() {
         return Ok(None);
     }
@@ -207,23 +282,40 @@ fn refresh_work_file(stored: &StoredLoop, repository: &Path, worktree: &Worktree
     }
     // The version that the worktree last got tells a person's edits from the run's marks.
     let name = file::shown(&ours, repository);
-    let given =
-        stored.project.mirror(&stored.project.ralph_dir).join("given").join(words::digest(name.as_bytes()));
+    let given = stored
+        .project
+        .mirror(&stored.project.ralph_dir)
+        .join("given")
+        .join(words::digest(name.as_bytes()));
     runs::make_unlisted(given.parent().unwrap_or(&given))?;
     if given.is_file() && fs_err::read(&given)? != fs_err::read(&ours)? {
         let paths = [&theirs, &given, &ours].map(|path| path.to_string_lossy());
-        commit::run(repository, &["merge-file", "--theirs", &paths[0], &paths[1], &paths[2]], PATIENCE)
-            .map_err(|said| {
-                refuse(&format!("{name} cannot be brought up to date: {said}"), "Copy it yourself.")
-            })?;
+        commit::run(
+            repository,
+            &["merge-file", "--theirs", &paths[0], &paths[1], &paths[2]],
+            PATIENCE,
+        )
+        .map_err(|said| {
+            refuse(
+                &format!("{name} cannot be brought up to date: {said}"),
+                "Copy it yourself.",
+            )
+        })?;
     }
     fs_err::copy(&ours, &given)?;
     let terms = |path: &Path| {
-        let stories = work_file::stories(path).map(|prd| prd.stories).unwrap_or_default();
-        stories.into_iter().map(|story| (story.heading(), story.verify)).collect::<Vec<_>>()
+        let stories = work_file::stories(path)
+            .map(|prd| prd.stories)
+            .unwrap_or_default();
+        stories
+            .into_iter()
+            .map(|story| (story.heading(), story.verify))
+            .collect::<Vec<_>>()
     };
     let differs = terms(&ours) != terms(&theirs);
-    Ok(differs.then(|| format!("Its {name} has other stories or checks than yours, and the run uses those.")))
+    Ok(differs.then(|| {
+        format!("Its {name} has other stories or checks than yours, and the run uses those.")
+    }))
 }
 
 fn copy_missing(from: &Path, to: &Path, except: &Path) -> Result<()> {

@@ -55,7 +55,10 @@ impl Memory {
         let (vault, links_file) = (stored.project.vault(), links::path(&stored.project));
         let pending = requests::pending(&vault)?;
         // A request can be edited in place, or copied over an older decision, and neither changes a folder.
-        let names: HashSet<&str> = pending.iter().map(|request| task_name(&request.name)).collect();
+        let names: HashSet<&str> = pending
+            .iter()
+            .map(|request| task_name(&request.name))
+            .collect();
         for folder in [PENDING_APPROVAL, APPROVED, REJECTED].map(|name| vault.join(name)) {
             let entries = tree::entries(&folder, tree::MOST_LEVELS, &|name| names.contains(name));
             for entry in entries.unwrap_or_default() {
@@ -64,17 +67,31 @@ impl Memory {
             stamps.add(folder);
         }
         stamps.add(links_file);
-        let next_expiry =
-            pending.iter().filter_map(|request| request.expiry(now)).filter(|at| *at > now).min();
+        let next_expiry = pending
+            .iter()
+            .filter_map(|request| request.expiry(now))
+            .filter(|at| *at > now)
+            .min();
         stamps.cost = began.elapsed();
         let ralph_dir = stored.project.ralph_dir.clone();
-        Ok(Self { ralph_dir, stamps, sources: HashSet::new(), next_expiry, loops: HashMap::new() })
+        Ok(Self {
+            ralph_dir,
+            stamps,
+            sources: HashSet::new(),
+            next_expiry,
+            loops: HashMap::new(),
+        })
     }
 
     fn look(&mut self, stored: &StoredLoop) -> Result<Facts> {
         let (began, folders) = (Instant::now(), stored.folders());
-        if stored.state.strategy() == Strategy::FileMovement && self.sources.insert(folders.source.clone()) {
-            for folder in folders.inbox().map_or(vec![folders.source], |inbox| inbox.folders) {
+        if stored.state.strategy() == Strategy::FileMovement
+            && self.sources.insert(folders.source.clone())
+        {
+            for folder in folders
+                .inbox()
+                .map_or(vec![folders.source], |inbox| inbox.folders)
+            {
                 self.stamps.add(folder);
             }
         }

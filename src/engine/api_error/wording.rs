@@ -26,15 +26,18 @@ static USAGE_LIMIT: LazyLock<Regex> = LazyLock::new(|| {
     cue(&[r"usage limit|(hour|weekly) limit|hit your [^.]*limit|out of extra usage|exhausted your"])
 });
 static RATE_LIMIT: LazyLock<Regex> = LazyLock::new(|| {
-    cue(&["rate[ _-]?limit|limiting requests|too many requests|resource_exhausted|quota exceeded for"])
+    cue(&[
+        "rate[ _-]?limit|limiting requests|too many requests|resource_exhausted|quota exceeded for",
+    ])
 });
 static OVERLOAD: LazyLock<Regex> = LazyLock::new(|| {
     cue(&[
         r"at capacity|(is|are|currently|servers?|model|:) overloaded|^overloaded|overloaded_error|high demand",
     ])
 });
-static STATUS: LazyLock<Regex> =
-    LazyLock::new(|| cue(&[r"(?:api error:|unexpected status|last status:) ([45][0-9][0-9])(?-u:\b)"]));
+static STATUS: LazyLock<Regex> = LazyLock::new(|| {
+    cue(&[r"(?:api error:|unexpected status|last status:) ([45][0-9][0-9])(?-u:\b)"])
+});
 /// A line that reports an error, where prose would only name a limit.
 static REPORTS: LazyLock<Regex> = LazyLock::new(|| {
     cue(&[
@@ -82,7 +85,12 @@ pub fn is_usage_limit(text: &str) -> bool {
 /// The lines of a failed command's output that may be its CLI's own error, the likeliest first.
 /// Stdout holds what the model says, so only its last line counts, and only if that is a known message.
 pub fn error_lines<'a>(stdout: &'a str, stderr: &'a str) -> Vec<&'a str> {
-    let from_the_end = |text: &'a str| text.lines().rev().map(str::trim).filter(|line| !line.is_empty());
+    let from_the_end = |text: &'a str| {
+        text.lines()
+            .rev()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+    };
     let is_known = |line: &str| KNOWN.is_match(&plain(line));
     let mut lines: Vec<&str> = from_the_end(stderr)
         .take(LAST_LINES)
@@ -109,18 +117,47 @@ mod tests {
     #[test]
     fn a_clis_error_is_found_near_the_end_of_stderr() {
         for (line, kind) in [
-            ("ERROR: You’ve hit your usage limit. Upgrade, or try again at 11:09 PM.", "rate_limit"),
-            ("ERROR: exceeded retry limit, last status: 429", "rate_limit"),
-            ("ERROR: We’re currently experiencing high demand, which may cause errors.", "server_error"),
-            ("Selected model is at capacity. Please try a different model.", "server_error"),
-            ("ApiError: The model is overloaded. Please try again later.", "server_error"),
-            ("TerminalQuotaError: You have exhausted your daily quota on this model.", "rate_limit"),
+            (
+                "ERROR: You’ve hit your usage limit. Upgrade, or try again at 11:09 PM.",
+                "rate_limit",
+            ),
+            (
+                "ERROR: exceeded retry limit, last status: 429",
+                "rate_limit",
+            ),
+            (
+                "ERROR: We’re currently experiencing high demand, which may cause errors.",
+                "server_error",
+            ),
+            (
+                "Selected model is at capacity. Please try a different model.",
+                "server_error",
+            ),
+            (
+                "ApiError: The model is overloaded. Please try again later.",
+                "server_error",
+            ),
+            (
+                "TerminalQuotaError: You have exhausted your daily quota on this model.",
+                "rate_limit",
+            ),
             ("429 Too Many Requests", "rate_limit"),
             ("ERROR: Quota exceeded. Check your plan.", "billing_error"),
-            ("ERROR: unexpected status 401 Unauthorized", "authentication_failed"),
+            (
+                "ERROR: unexpected status 401 Unauthorized",
+                "authentication_failed",
+            ),
         ] {
-            for after in ["", "tokens used\n1,100\n", "    at send (cli.js:1:2) {\n  cause: {}\n}\n"] {
-                assert_eq!(guess("Working.", &format!("{line}\n{after}")).as_deref(), Some(kind), "{line}");
+            for after in [
+                "",
+                "tokens used\n1,100\n",
+                "    at send (cli.js:1:2) {\n  cause: {}\n}\n",
+            ] {
+                assert_eq!(
+                    guess("Working.", &format!("{line}\n{after}")).as_deref(),
+                    Some(kind),
+                    "{line}"
+                );
             }
         }
     }
@@ -134,7 +171,11 @@ mod tests {
             "API Error: Server is temporarily limiting requests (not your usage limit)",
             "Reading the code.\n[API Error: You have exhausted your daily quota on this model.]",
         ] {
-            assert_eq!(guess(known, "a warning").as_deref(), Some("rate_limit"), "{known}");
+            assert_eq!(
+                guess(known, "a warning").as_deref(),
+                Some("rate_limit"),
+                "{known}"
+            );
         }
         for prose in [
             "The rate limit test still fails.",
@@ -150,7 +191,10 @@ mod tests {
 
     #[test]
     fn prose_and_other_errors_on_stderr_are_no_limit() {
-        let long_ago = format!("ERROR: rate limit exceeded\n{}", "more work\n".repeat(LAST_LINES));
+        let long_ago = format!(
+            "ERROR: rate limit exceeded\n{}",
+            "more work\n".repeat(LAST_LINES)
+        );
         for stderr in [
             "The rate limit test still fails.",
             "error: call of overloaded function is ambiguous",

@@ -18,5 +18,8 @@ pub enum Completion {
 }
 
 pub fn open(reason: impl Into<String>, advice: impl Into<String>) -> Completion {
-    Completion::Open { reason: reason.into(), advice: advice.into() }
+    Completion::Open {
+        reason: reason.into(),
+        advice: advice.into(),
+    }
 }

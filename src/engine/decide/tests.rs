@@ -1,41 +1,67 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::engine::tasks::whereabouts::Whereabouts::{Done, Missing, PendingApproval, Rejected, Source};
+use crate::engine::tasks::whereabouts::Whereabouts::{
+    Done, Missing, PendingApproval, Rejected, Source,
+};
+use crate::engine::time::after;
 use crate::engine::{
-    BackgroundTask, Changes, CheckFailure, Checked, Contract, Names, Pass, Strategy, TaskFacts, Time,
-    Whereabouts,
+    BackgroundTask, Changes, CheckFailure, Checked, Contract, Names, Pass, Strategy, TaskFacts,
+    Time, Whereabouts,
 };
 
 const CLAIM: &str = "<promise>COMPLETE</promise>";
 
 fn at(iteration: u32, limit: u32) -> Loop {
-    Loop { current_iteration: Some(iteration), max_iterations: Some(limit), ..Loop::default() }
+    Loop {
+        current_iteration: Some(iteration),
+        max_iterations: Some(limit),
+        ..Loop::default()
+    }
 }
 
 fn said(message: &str) -> Facts {
-    Facts { message: Some(message.into()), ..Facts::default() }
+    Facts {
+        message: Some(message.into()),
+        ..Facts::default()
+    }
 }
 
 fn idle(message: &str) -> Facts {
-    Facts { changes: Some(Changes::default()), ..said(message) }
+    Facts {
+        changes: Some(Changes::default()),
+        ..said(message)
+    }
 }
 
 fn checked(result: Option<Checked>) -> Facts {
     Facts {
-        contract: Contract { verify: vec!["make".into()], ..Contract::default() },
+        contract: Contract {
+            verify: vec!["make".into()],
+            ..Contract::default()
+        },
         checked: result,
         ..idle(CLAIM)
     }
 }
 
 fn failed(fault: CheckFailure) -> Checked {
-    Checked::Failed { command: "make".into(), fault, output: "boom".into() }
+    Checked::Failed {
+        command: "make".into(),
+        fault,
+        output: "boom".into(),
+    }
 }
 
 fn request(tasks: &[&str], standing: RequestStatus) -> Request {
     let tasks = tasks.iter().map(|task| (*task).to_owned()).collect();
-    Request { name: "r".into(), path: "r".into(), tasks, status: standing, told: false }
+    Request {
+        name: "r".into(),
+        path: "r".into(),
+        tasks,
+        status: standing,
+        told: false,
+    }
 }
 
 /// Takes the loop through one verdict, as a step does.
@@ -54,10 +80,30 @@ fn outcome(state: &Loop, facts: &Facts) -> (Status, String) {
 }
 
 fn files(by_name: bool, tasks: &[(&str, Whereabouts)], requests: &[Request]) -> (Status, String) {
-    let state = Loop { task_file: by_name.then(|| "a".into()), ..at(1, 5) };
-    let tasks = TaskFacts(tasks.iter().map(|(name, place)| ((*name).to_owned(), *place)).collect());
-    let names = Names { source: "In".into(), target: "Done".into(), ..Names::default() };
-    outcome(&state, &Facts { tasks: Some(Ok(tasks)), names, requests: requests.to_vec(), ..said(CLAIM) })
+    let state = Loop {
+        task_file: by_name.then(|| "a".into()),
+        ..at(1, 5)
+    };
+    let tasks = TaskFacts(
+        tasks
+            .iter()
+            .map(|(name, place)| ((*name).to_owned(), *place))
+            .collect(),
+    );
+    let names = Names {
+        source: "In".into(),
+        target: "Done".into(),
+        ..Names::default()
+    };
+    outcome(
+        &state,
+        &Facts {
+            tasks: Some(Ok(tasks)),
+            names,
+            requests: requests.to_vec(),
+            ..said(CLAIM)
+        },
+    )
 }
 
 #[test]
@@ -69,65 +115,148 @@ fn a_promise_on_the_last_turn_completes() {
 #[test]
 fn cancel_beats_completion_and_completion_beats_a_pause() {
     let with = |status| Loop { status, ..at(3, 3) };
-    assert_eq!(outcome(&with(Status::Cancelled), &said(CLAIM)).0, Status::Cancelled);
-    assert_eq!(outcome(&with(Status::Paused), &said(CLAIM)).0, Status::Completed);
+    assert_eq!(
+        outcome(&with(Status::Cancelled), &said(CLAIM)).0,
+        Status::Cancelled
+    );
+    assert_eq!(
+        outcome(&with(Status::Paused), &said(CLAIM)).0,
+        Status::Completed
+    );
     assert_eq!(outcome(&with(Status::Paused), &said("")).0, Status::Paused);
 }
 
 #[test]
 fn only_an_explicit_zero_means_no_limit() {
     assert_eq!(outcome(&at(9_999, 0), &said("")).0, Status::Running);
-    assert_eq!(outcome(&Loop { max_iterations: None, ..at(10, 0) }, &said("")).0, Status::LimitReached);
+    assert_eq!(
+        outcome(
+            &Loop {
+                max_iterations: None,
+                ..at(10, 0)
+            },
+            &said("")
+        )
+        .0,
+        Status::LimitReached
+    );
 }
 
 #[test]
 fn a_given_promise_replaces_the_default_ones() {
-    let state = Loop { completion_promise: Some("SHIPPED".into()), ..at(1, 5) };
+    let state = Loop {
+        completion_promise: Some("SHIPPED".into()),
+        ..at(1, 5)
+    };
     let verdict = outcome(&state, &said(CLAIM));
-    assert_eq!(verdict, (Status::Running, "The agent promised COMPLETE, not SHIPPED.".into()));
+    assert_eq!(
+        verdict,
+        (
+            Status::Running,
+            "The agent promised COMPLETE, not SHIPPED.".into()
+        )
+    );
 }
 
 #[test]
 fn a_named_task_ends_the_loop_only_from_done_or_rejected() {
-    assert_eq!(files(true, &[("a", Done)], &[]), (Status::Completed, "a is in Done.".into()));
-    assert_eq!(files(true, &[("a", Rejected)], &[]), (Status::Cancelled, "a is in Rejected.".into()));
-    assert_eq!(files(true, &[("a", Source)], &[]), (Status::Running, "a is still in In.".into()));
+    assert_eq!(
+        files(true, &[("a", Done)], &[]),
+        (Status::Completed, "a is in Done.".into())
+    );
+    assert_eq!(
+        files(true, &[("a", Rejected)], &[]),
+        (Status::Cancelled, "a is in Rejected.".into())
+    );
+    assert_eq!(
+        files(true, &[("a", Source)], &[]),
+        (Status::Running, "a is still in In.".into())
+    );
     assert_eq!(files(true, &[("a", Missing)], &[]).0, Status::Running);
-    assert_eq!(files(true, &[("a", PendingApproval)], &[]).0, Status::Running);
+    assert_eq!(
+        files(true, &[("a", PendingApproval)], &[]).0,
+        Status::Running
+    );
 }
 
 #[test]
 fn among_many_a_vanished_task_is_reported() {
     let reason = "No task is left in In. b left In but did not arrive in Done.";
-    assert_eq!(files(false, &[("a", Done), ("b", Missing)], &[]), (Status::Completed, reason.into()));
+    assert_eq!(
+        files(false, &[("a", Done), ("b", Missing)], &[]),
+        (Status::Completed, reason.into())
+    );
 }
 
 #[test]
 fn the_loop_waits_only_when_every_task_left_has_a_request() {
-    let (tasks, pending) =
-        ([("a", Source), ("b", Source), ("c", Done)], |tasks| request(tasks, RequestStatus::Pending));
-    assert_eq!(files(false, &tasks, &[pending(&["a"]), pending(&["c"])]).0, Status::Running);
+    let (tasks, pending) = ([("a", Source), ("b", Source), ("c", Done)], |tasks| {
+        request(tasks, RequestStatus::Pending)
+    });
+    assert_eq!(
+        files(false, &tasks, &[pending(&["a"]), pending(&["c"])]).0,
+        Status::Running
+    );
     assert_eq!(files(false, &tasks, &[pending(&[])]).0, Status::Running);
-    assert_eq!(files(false, &tasks, &[pending(&["a"]), pending(&[])]).0, Status::Waiting);
-    assert_eq!(files(false, &tasks, &[pending(&["a", "b"])]).0, Status::Waiting);
-    let decided = [pending(&["a", "b"]), request(&["a"], RequestStatus::Rejected)];
-    assert_eq!(files(false, &tasks, &decided), (Status::Running, "r was rejected.".into()));
+    assert_eq!(
+        files(false, &tasks, &[pending(&["a"]), pending(&[])]).0,
+        Status::Waiting
+    );
+    assert_eq!(
+        files(false, &tasks, &[pending(&["a", "b"])]).0,
+        Status::Waiting
+    );
+    let decided = [
+        pending(&["a", "b"]),
+        request(&["a"], RequestStatus::Rejected),
+    ];
+    assert_eq!(
+        files(false, &tasks, &decided),
+        (Status::Running, "r was rejected.".into())
+    );
 }
 
 #[test]
 fn blocked_pauses_unless_a_request_is_all_that_is_missing() {
     let blocked = said("<blocked>no key</blocked>");
-    assert_eq!(outcome(&at(5, 5), &blocked), (Status::Paused, "The agent is blocked: no key.".into()));
+    assert_eq!(
+        outcome(&at(5, 5), &blocked),
+        (Status::Paused, "The agent is blocked: no key.".into())
+    );
     let requests = vec![request(&[], RequestStatus::Pending)];
-    assert_eq!(outcome(&at(1, 5), &Facts { requests, ..blocked }).0, Status::Waiting);
-    assert_eq!(outcome(&at(1, 5), &said(&format!("<blocked>no key</blocked>\n{CLAIM}"))).0, Status::Paused);
+    assert_eq!(
+        outcome(
+            &at(1, 5),
+            &Facts {
+                requests,
+                ..blocked
+            }
+        )
+        .0,
+        Status::Waiting
+    );
+    assert_eq!(
+        outcome(
+            &at(1, 5),
+            &said(&format!("<blocked>no key</blocked>\n{CLAIM}"))
+        )
+        .0,
+        Status::Paused
+    );
 }
 
 #[test]
 fn a_check_that_cannot_run_pauses_where_one_that_fails_goes_on() {
-    assert_eq!(outcome(&at(1, 5), &checked(Some(failed(CheckFailure::TimedOut(5))))).0, Status::Running);
     assert_eq!(
-        outcome(&at(1, 5), &checked(Some(failed(CheckFailure::CannotRun("x".into()))))).0,
+        outcome(&at(1, 5), &checked(Some(failed(CheckFailure::TimedOut(5))))).0,
+        Status::Running
+    );
+    assert_eq!(
+        outcome(
+            &at(1, 5),
+            &checked(Some(failed(CheckFailure::CannotRun("x".into()))))
+        )
+        .0,
         Status::Paused
     );
 }
@@ -136,7 +265,10 @@ fn a_check_that_cannot_run_pauses_where_one_that_fails_goes_on() {
 fn a_refusal_is_kept_for_the_turn_after_a_limit() {
     let mut state = at(5, 5);
     assert_eq!(
-        step(&mut state, &checked(Some(failed(CheckFailure::Ended("exit 1".into()))))),
+        step(
+            &mut state,
+            &checked(Some(failed(CheckFailure::Ended("exit 1".into()))))
+        ),
         Status::LimitReached
     );
     assert!(state.runtime.feedback.ends_with("```\nboom\n```"));
@@ -144,24 +276,50 @@ fn a_refusal_is_kept_for_the_turn_after_a_limit() {
 
 #[test]
 fn no_claim_stands_before_the_least_number_of_iterations() {
-    let mut state = Loop { min_iterations: Some(2), ..at(1, 5) };
+    let mut state = Loop {
+        min_iterations: Some(2),
+        ..at(1, 5)
+    };
     assert!(!completion::wants_checks(&state, &checked(None)));
-    assert_eq!([(); 2].map(|()| step(&mut state, &said(CLAIM))), [Status::Running, Status::Completed]);
+    assert_eq!(
+        [(); 2].map(|()| step(&mut state, &said(CLAIM))),
+        [Status::Running, Status::Completed]
+    );
 }
 
 #[test]
 fn three_turns_with_no_change_are_a_struggle_and_progress_clears_it() {
     let mut state = at(1, 20);
     let mut struggles = |facts: Facts| (step(&mut state, &facts), state.struggle).1;
-    assert_eq!([(); 4].map(|()| struggles(idle(""))), [false, false, true, true]);
-    assert!(!struggles(Facts { changes: Some(Changes { committed: true, files: vec![] }), ..said("") }));
+    assert_eq!(
+        [(); 4].map(|()| struggles(idle(""))),
+        [false, false, true, true]
+    );
+    assert!(!struggles(Facts {
+        changes: Some(Changes {
+            committed: true,
+            files: vec![]
+        }),
+        ..said("")
+    }));
 }
 
 #[test]
 fn the_same_error_twice_running_is_a_struggle_even_while_files_change() {
     let mut state = at(1, 20);
-    let mut struggles =
-        |error: &str| (step(&mut state, &Facts { errors: vec![error.into()], ..said("") }), state.struggle).1;
+    let mut struggles = |error: &str| {
+        (
+            step(
+                &mut state,
+                &Facts {
+                    errors: vec![error.into()],
+                    ..said("")
+                },
+            ),
+            state.struggle,
+        )
+            .1
+    };
     assert_eq!(
         ["a at 10:00", "b", "a at 10:01", "a at 10:02", "c"].map(&mut struggles),
         [false, false, false, true, false]
@@ -170,35 +328,61 @@ fn the_same_error_twice_running_is_a_struggle_even_while_files_change() {
 
 #[test]
 fn the_state_keeps_the_latest_errors_and_those_of_other_programs() {
-    let mut state = Loop { errors: vec!["theirs".into()], ..at(1, 0) };
+    let mut state = Loop {
+        errors: vec!["theirs".into()],
+        ..at(1, 0)
+    };
     for _ in 0..30 {
         step(&mut state, &said("Error: no such table"));
     }
-    assert_eq!((state.errors.len(), &state.errors[0]), (11, &"theirs".into()));
+    assert_eq!(
+        (state.errors.len(), &state.errors[0]),
+        (11, &"theirs".into())
+    );
     assert_eq!(state.errors[10], "Iteration 30: Error: no such table");
 }
 
 #[test]
 fn a_bare_promise_in_a_struggle_is_challenged_once_and_evidence_stands() {
-    let struggling = |iteration| Loop { struggle: true, ..at(iteration, 5) };
+    let struggling = |iteration| Loop {
+        struggle: true,
+        ..at(iteration, 5)
+    };
     let mut state = struggling(3);
-    assert_eq!([(); 2].map(|()| step(&mut state, &idle(CLAIM))), [Status::Running, Status::Completed]);
+    assert_eq!(
+        [(); 2].map(|()| step(&mut state, &idle(CLAIM))),
+        [Status::Running, Status::Completed]
+    );
     assert_eq!(outcome(&struggling(5), &idle(CLAIM)).0, Status::Completed);
     assert_eq!(
-        outcome(&struggling(3), &checked(Some(Checked::Passed(Pass::default())))).0,
+        outcome(
+            &struggling(3),
+            &checked(Some(Checked::Passed(Pass::default())))
+        )
+        .0,
         Status::Completed
     );
 }
 
 #[test]
 fn the_loop_pauses_at_its_stall_limit() {
-    let mut state = Loop { stall_limit: Some(2), ..at(1, 20) };
-    assert_eq!([(); 2].map(|()| step(&mut state, &idle(""))), [Status::Running, Status::Paused]);
+    let mut state = Loop {
+        stall_limit: Some(2),
+        ..at(1, 20)
+    };
+    assert_eq!(
+        [(); 2].map(|()| step(&mut state, &idle(""))),
+        [Status::Running, Status::Paused]
+    );
 }
 
 #[test]
 fn the_loop_pauses_on_the_stop_that_the_host_would_overrule() {
-    let after = |idle_stops| Facts { idle_stops, host_patience: Some(8), ..said("") };
+    let after = |idle_stops| Facts {
+        idle_stops,
+        host_patience: Some(8),
+        ..said("")
+    };
     assert_eq!(outcome(&at(8, 20), &after(8)).0, Status::Running);
     assert_eq!(outcome(&at(9, 20), &after(9)).0, Status::Paused);
 }
@@ -209,39 +393,104 @@ fn minute(minute: i64) -> Time {
 
 #[test]
 fn waiting_uses_none_of_the_time_budget() {
-    let mut state = Loop { max_time: Some(600), ..at(1, 20) };
+    let mut state = Loop {
+        max_time: Some(600),
+        ..at(1, 20)
+    };
     state.open_turn(&Facts::default(), minute(0));
     let requests = vec![request(&[], RequestStatus::Pending)];
-    assert_eq!(step(&mut state, &Facts { now: minute(6), requests, ..said("") }), Status::Waiting);
-    assert_eq!(step(&mut state, &Facts { now: minute(500), ..Facts::default() }), Status::Running);
-    assert_eq!(step(&mut state, &Facts { now: minute(503), ..said("") }), Status::Running);
-    assert_eq!(step(&mut state, &Facts { now: minute(504), ..said("") }), Status::LimitReached);
+    assert_eq!(
+        step(
+            &mut state,
+            &Facts {
+                now: minute(6),
+                requests,
+                ..said("")
+            }
+        ),
+        Status::Waiting
+    );
+    assert_eq!(
+        step(
+            &mut state,
+            &Facts {
+                now: minute(500),
+                ..Facts::default()
+            }
+        ),
+        Status::Running
+    );
+    assert_eq!(
+        step(
+            &mut state,
+            &Facts {
+                now: minute(503),
+                ..said("")
+            }
+        ),
+        Status::Running
+    );
+    assert_eq!(
+        step(
+            &mut state,
+            &Facts {
+                now: minute(504),
+                ..said("")
+            }
+        ),
+        Status::LimitReached
+    );
 }
 
 #[test]
 fn a_background_task_is_waited_for_once_and_not_for_ever() {
     let running = |ids: &[&str], now| {
-        let background =
-            ids.iter().map(|&id| BackgroundTask { id: id.into(), label: id.into(), due: None }).collect();
-        Facts { background, now: minute(now), ..said("") }
+        let background = ids
+            .iter()
+            .map(|&id| BackgroundTask {
+                id: id.into(),
+                label: id.into(),
+                due: None,
+            })
+            .collect();
+        Facts {
+            background,
+            now: minute(now),
+            ..said("")
+        }
     };
-    let look = |now| Facts { now: minute(now), ..Facts::default() };
+    let look = |now| Facts {
+        now: minute(now),
+        ..Facts::default()
+    };
     let mut state = at(1, 20);
-    assert_eq!(step(&mut state, &running(&["server", "tests"], 0)), Status::Waiting);
+    assert_eq!(
+        step(&mut state, &running(&["server", "tests"], 0)),
+        Status::Waiting
+    );
     assert_eq!(step(&mut state, &running(&["server"], 5)), Status::Waiting);
     assert_eq!(step(&mut state, &look(9)), Status::Waiting);
     assert_eq!(step(&mut state, &look(10)), Status::Running);
     assert_eq!(step(&mut state, &running(&["server"], 11)), Status::Running);
-    assert_eq!(step(&mut state, &running(&["server", "build"], 12)), Status::Waiting);
+    assert_eq!(
+        step(&mut state, &running(&["server", "build"], 12)),
+        Status::Waiting
+    );
     assert_eq!(step(&mut state, &running(&["server"], 13)), Status::Running);
 }
 
 #[test]
 fn in_plan_mode_no_check_runs_and_a_claim_pauses() {
-    let planning = Facts { planning: true, ..checked(None) };
+    let planning = Facts {
+        planning: true,
+        ..checked(None)
+    };
     assert!(!completion::wants_checks(&at(1, 5), &planning));
     let (status, reason) = outcome(&at(1, 5), &planning);
-    assert_eq!((status, reason.starts_with("Plan ready.")), (Status::Paused, true));
+    assert_eq!(
+        (status, reason.starts_with("Plan ready.")),
+        (Status::Paused, true)
+    );
 }
 
 proptest! {
@@ -296,15 +545,30 @@ fn a_wake_up_within_the_bound_is_waited_for_each_time_and_any_other_once() {
     let until = |due: Option<u64>, has_waited: bool| {
         let mut state = Loop::default();
         state.runtime.waited_for = Vec::from_iter(has_waited.then(|| "cron".to_owned()));
-        let background = vec![BackgroundTask { id: "cron".into(), label: String::new(), due: due.map(at) }];
-        match decide(&state, &Facts { now, message: Some(String::new()), background, ..Facts::default() })
-            .action
+        let background = vec![BackgroundTask {
+            id: "cron".into(),
+            label: String::new(),
+            due: due.map(at),
+        }];
+        match decide(
+            &state,
+            &Facts {
+                now,
+                message: Some(String::new()),
+                background,
+                ..Facts::default()
+            },
+        )
+        .action
         {
             Action::Wait(WaitReason::Background { until, .. }) => Some(until),
             _ => None,
         }
     };
-    assert_eq!([until(Some(60), false), until(Some(60), true)], [Some(at(90)); 2]);
+    assert_eq!(
+        [until(Some(60), false), until(Some(60), true)],
+        [Some(at(90)); 2]
+    );
     for due in [None, Some(3600)] {
         assert_eq!([until(due, false), until(due, true)], [Some(at(600)), None]);
     }
@@ -313,12 +577,25 @@ fn a_wake_up_within_the_bound_is_waited_for_each_time_and_any_other_once() {
 #[test]
 fn time_in_which_the_agent_was_suspended_spends_no_budget() {
     let began = Time::default();
-    let mut state = Loop { max_time: Some(60), ..Loop::default() };
+    let mut state = Loop {
+        max_time: Some(60),
+        ..Loop::default()
+    };
     state.open_turn(&Facts::default(), began);
-    let facts = Facts { now: after(began, 100), message: Some(String::new()), ..Facts::default() };
-    assert_eq!(decide(&state, &facts).action, Action::End(Status::LimitReached));
+    let facts = Facts {
+        now: after(began, 100),
+        message: Some(String::new()),
+        ..Facts::default()
+    };
+    assert_eq!(
+        decide(&state, &facts).action,
+        Action::End(Status::LimitReached)
+    );
     state.note_suspension(std::time::Duration::from_secs(90));
     let verdict = decide(&state, &facts);
     state.apply(&facts, &verdict);
-    assert_eq!((verdict.action, state.worked(facts.now)), (Action::Continue, 10));
+    assert_eq!(
+        (verdict.action, state.worked(facts.now)),
+        (Action::Continue, 10)
+    );
 }

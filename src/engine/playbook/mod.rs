@@ -52,7 +52,10 @@ impl Mode {
 impl Playbook {
     pub fn new(mode: Mode, goal: &str) -> Self {
         let first = goal.trim().lines().next().unwrap_or_default();
-        Self { mode, goal: words::one_line(first.trim_start_matches('#'), 90) }
+        Self {
+            mode,
+            goal: words::one_line(first.trim_start_matches('#'), 90),
+        }
     }
 
     pub fn title(&self) -> String {

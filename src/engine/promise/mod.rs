@@ -26,12 +26,19 @@ pub enum Reading {
 }
 
 pub fn read(message: &str, phrases: &[&str]) -> Reading {
-    let plain = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+    let plain = |text: &str| {
+        text.split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+            .to_lowercase()
+    };
     let mut reading = Reading::Absent;
     let mut limit = message.len();
     for (start, _) in message.rmatch_indices(OPEN).take(MOST_TAGS) {
         let rest = &message[start + OPEN.len()..std::mem::replace(&mut limit, start)];
-        let Some((inside, _)) = rest.split_once(CLOSE) else { continue };
+        let Some((inside, _)) = rest.split_once(CLOSE) else {
+            continue;
+        };
         let end = start + OPEN.len() + inside.len() + CLOSE.len();
         match phrases.iter().find(|phrase| plain(phrase) == plain(inside)) {
             Some(phrase) if is_claim(&message[..start], &message[end..]) => {
@@ -54,7 +61,8 @@ pub fn blocked(message: &str) -> Option<String> {
     let setting = setting(before, after)?;
     let reason = words::one_line(reason, 400);
     // "reason" is the placeholder in Ralph's own prompt.
-    (!matches!(reason.as_str(), "" | "reason" | "..." | "…") && wording::is_plea(&setting)).then_some(reason)
+    (!matches!(reason.as_str(), "" | "reason" | "..." | "…") && wording::is_plea(&setting))
+        .then_some(reason)
 }
 
 fn is_claim(before: &str, after: &str) -> bool {
@@ -78,14 +86,23 @@ fn setting<'a>(mut before: &'a str, mut after: &'a str) -> Option<wording::Setti
     let in_longer_code =
         left.matches('`').count() % 2 == 1 && !(left.ends_with('`') && right.starts_with('`'));
     let in_comment = before.rfind("<!--") > before.rfind("-->");
-    let unticked = line.get(1..).is_some_and(|rest| rest.trim_start().starts_with("[ ]"));
+    let unticked = line
+        .get(1..)
+        .is_some_and(|rest| rest.trim_start().starts_with("[ ]"));
     if line.starts_with(['>', '|']) || in_longer_code || in_comment || unticked {
         return None;
     }
     let item = list_item(line);
-    let mut lines_above = above.lines().rev().map(str::trim).filter(|line| !line.is_empty());
+    let mut lines_above = above
+        .lines()
+        .rev()
+        .map(str::trim)
+        .filter(|line| !line.is_empty());
     if item.is_some()
-        && lines_above.clone().find(|line| list_item(line).is_none()).is_some_and(wording::heads_a_plan)
+        && lines_above
+            .clone()
+            .find(|line| list_item(line).is_none())
+            .is_some_and(wording::heads_a_plan)
     {
         return None;
     }
@@ -98,7 +115,9 @@ fn setting<'a>(mut before: &'a str, mut after: &'a str) -> Option<wording::Setti
 }
 
 fn is_fence(line: &str) -> bool {
-    ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence))
+    ["```", "~~~"]
+        .iter()
+        .any(|fence| line.trim_start().starts_with(fence))
 }
 
 /// Where `text` ends inside a code block: what precedes the block, and what it holds so far.
@@ -106,7 +125,11 @@ fn open_fence(text: &str) -> Option<(&str, &str)> {
     let (mut open, mut at) = (None, 0);
     for line in text.split_inclusive('\n') {
         if is_fence(line) && line.ends_with('\n') && line.matches("```").count() < 2 {
-            open = if open.is_some() { None } else { Some((&text[..at], &text[at + line.len()..])) };
+            open = if open.is_some() {
+                None
+            } else {
+                Some((&text[..at], &text[at + line.len()..]))
+            };
         }
         at += line.len();
     }
@@ -116,12 +139,18 @@ fn open_fence(text: &str) -> Option<(&str, &str)> {
 /// The text of a list item, without its bullet or number.
 fn list_item(line: &str) -> Option<&str> {
     let unnumbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let markers: &[char] = if unnumbered.len() < line.len() { &['.', ')'] } else { &['-', '*', '+', '•'] };
+    let markers: &[char] = if unnumbered.len() < line.len() {
+        &['.', ')']
+    } else {
+        &['-', '*', '+', '•']
+    };
     unnumbered.strip_prefix(markers)?.strip_prefix(' ')
 }
 
 fn head(text: &str) -> &str {
-    text.char_indices().nth(REACH).map_or(text, |(at, _)| &text[..at])
+    text.char_indices()
+        .nth(REACH)
+        .map_or(text, |(at, _)| &text[..at])
 }
 
 #[cfg(test)]
@@ -151,8 +180,14 @@ mod tests {
 
     #[test]
     fn a_mention_is_told_from_a_wrong_phrase_and_from_silence() {
-        assert_eq!(read("I won't say <promise>A</promise>", &["A"]), Reading::Mentioned);
-        assert_eq!(read("<promise>B</promise>", &["A"]), Reading::Other("B".into()));
+        assert_eq!(
+            read("I won't say <promise>A</promise>", &["A"]),
+            Reading::Mentioned
+        );
+        assert_eq!(
+            read("<promise>B</promise>", &["A"]),
+            Reading::Other("B".into())
+        );
         assert_eq!(read("A", &["A"]), Reading::Absent);
     }
 

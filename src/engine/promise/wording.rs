@@ -74,11 +74,18 @@ pub fn is_claim(setting: &Setting) -> bool {
         return false;
     }
     if !lead.is_empty() {
-        let runs_on = setting.left.trim_end_matches(is_decoration).ends_with(char::is_alphanumeric);
+        let runs_on = setting
+            .left
+            .trim_end_matches(is_decoration)
+            .ends_with(char::is_alphanumeric);
         return allows_before(&lead, runs_on);
     }
     // The tag opens a sentence, so the one before matters only where it introduces the tag.
-    let previous = if plain(setting.left).is_empty() { setting.above } else { setting.left };
+    let previous = if plain(setting.left).is_empty() {
+        setting.above
+    } else {
+        setting.left
+    };
     let previous = previous.trim_end_matches(is_decoration);
     let sentence = plain(last_sentence(previous.trim_end_matches(ends_sentence)));
     if previous.ends_with([':', '：']) {
@@ -94,23 +101,34 @@ pub fn is_claim(setting: &Setting) -> bool {
 /// Judges the words that lead up to the tag. Where they run on into it, with no mark between, they must
 /// report success: the tag could be the object of any verb.
 fn allows_before(sentence: &str, runs_on: bool) -> bool {
-    let clause = sentence.rsplit([',', ';', '—', '–']).next().unwrap_or(sentence).trim();
+    let clause = sentence
+        .rsplit([',', ';', '—', '–'])
+        .next()
+        .unwrap_or(sentence)
+        .trim();
     let is_object = TAKES_TAG.is_match(clause)
         || (runs_on && (!REPORTS_DONE.is_match(clause) || NEGATED.is_match(clause)));
-    if is_object || ABOUT_TAG.is_match(clause) || (SPEAKS.is_match(clause) && FORETELLS.is_match(clause)) {
+    if is_object
+        || ABOUT_TAG.is_match(clause)
+        || (SPEAKS.is_match(clause) && FORETELLS.is_match(clause))
+    {
         return gives_it_now(sentence);
     }
     !FORETELLS.is_match(clause) && !UNFINISHED.is_match(sentence) && !opens_with_condition(sentence)
 }
 
 fn opens_with_condition(sentence: &str) -> bool {
-    ["when ", "once ", "if ", "unless ", "as soon as "].iter().any(|word| sentence.starts_with(word))
+    ["when ", "once ", "if ", "unless ", "as soon as "]
+        .iter()
+        .any(|word| sentence.starts_with(word))
 }
 
 /// A sentence about the tag claims only if it plainly gives the tag now.
 fn gives_it_now(sentence: &str) -> bool {
     // In "no test fails, so I can output", what comes before "so" is the reason and may be negative.
-    let act = sentence.rfind(" so ").map_or(sentence, |at| &sentence[at..]);
+    let act = sentence
+        .rfind(" so ")
+        .map_or(sentence, |at| &sentence[at..]);
     let bare_label = matches!(sentence, "promise" | "completion promise");
     (bare_label || PRESENT.is_match(act))
         && !NEGATED.is_match(act)
@@ -125,7 +143,11 @@ fn allows_after(setting: &Setting, opens_sentence: bool) -> bool {
     if right.starts_with(['?', '？']) {
         return false;
     }
-    let next = plain(if right.chars().any(char::is_alphanumeric) { right } else { setting.below });
+    let next = plain(if right.chars().any(char::is_alphanumeric) {
+        right
+    } else {
+        setting.below
+    });
     if !next.is_empty() && TAKES_BACK.is_match(&next) {
         return false;
     }
@@ -158,7 +180,9 @@ fn last_sentence(text: &str) -> &str {
     let mut ends = text.char_indices().rev().filter(|&(_, c)| ends_sentence(c));
     let end = ends.find(|&(at, c)| {
         let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
-        let abbreviated = ["e.g", "i.e", ".."].iter().any(|ending| before.ends_with(ending));
+        let abbreviated = ["e.g", "i.e", ".."]
+            .iter()
+            .any(|ending| before.ends_with(ending));
         !c.is_ascii() || (!abbreviated && (after.is_empty() || after.starts_with(is_decoration)))
     });
     end.map_or(text, |(at, c)| &text[at + c.len_utf8()..])
@@ -166,14 +190,19 @@ fn last_sentence(text: &str) -> &str {
 
 /// Lower case, with straight apostrophes, no emphasis, and no punctuation at either end.
 fn plain(text: &str) -> String {
-    let text = text.to_lowercase().replace('’', "'").replace(['*', '`'], "");
+    let text = text
+        .to_lowercase()
+        .replace('’', "'")
+        .replace(['*', '`'], "");
     text.trim_matches(|c: char| !c.is_alphanumeric()).to_owned()
 }
 
 /// Whether a `<blocked>` tag asks for help now. "I cannot" is what such a tag goes with, so it is no denial.
 pub fn is_plea(setting: &Setting) -> bool {
-    let trim =
-        |text: &str| text.trim_matches(|c: char| c.is_whitespace() || "`*_".contains(c)).to_lowercase();
+    let trim = |text: &str| {
+        text.trim_matches(|c: char| c.is_whitespace() || "`*_".contains(c))
+            .to_lowercase()
+    };
     let (left, right) = (trim(setting.left), trim(setting.right));
     let clause = left.rsplit(['.', '!', '?']).next().unwrap_or_default();
     !SUPPOSES.is_match(clause) && !GOES_ON.is_match(&right)

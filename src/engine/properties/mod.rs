@@ -10,8 +10,8 @@ use proptest::test_runner::TestRunner;
 
 use self::world::{Happening, World, happenings, loops, worlds};
 use crate::engine::{
-    Action, ApiError, Checked, Facts, Loop, Origin, Phase, Status, Strategy, Time, WaitReason, decide,
-    decide_api_error, stories, wants_checks,
+    Action, ApiError, Checked, Facts, Loop, Origin, Phase, Status, Strategy, Time, WaitReason,
+    decide, decide_api_error, stories, wants_checks,
 };
 
 /// Takes a loop through the engine in the order in which `control` does.
@@ -24,7 +24,10 @@ impl Life {
     fn new(mut state: Loop) -> Self {
         state.runtime.origin = Origin::Session;
         state.runtime.turn_began = state.runtime.began;
-        Self { state, now: Time::default() }
+        Self {
+            state,
+            now: Time::default(),
+        }
     }
 
     fn undergo(&mut self, happening: &Happening) {
@@ -62,12 +65,15 @@ impl Life {
     fn step(&mut self, world: &World, stopped: bool) {
         self.now += chrono::TimeDelta::seconds(world.seconds_later.into());
         let state = &mut self.state;
-        if state.status.is_finished() || (state.status == Status::Paused && state.runtime.turn != Phase::Open)
+        if state.status.is_finished()
+            || (state.status == Status::Paused && state.runtime.turn != Phase::Open)
         {
             return;
         }
         let mut facts = world.facts(state, self.now, stopped);
-        while let Some(due) = stories::progress(state, &facts).and_then(|mut progress| progress.due.pop()) {
+        while let Some(due) =
+            stories::progress(state, &facts).and_then(|mut progress| progress.due.pop())
+        {
             facts.story_checks.insert(due, world.check.clone());
         }
         facts.checked = wants_checks(state, &facts).then(|| world.check.clone());
@@ -82,21 +88,27 @@ impl Life {
 /// Holds every change in every life to `rule`. Gives the names that it gave to the cases that it judged.
 fn always(rule: impl Fn(&Loop, &Happening, &Loop) -> Option<String>) -> Vec<String> {
     let seen = RefCell::new(BTreeSet::new());
-    let outcome = TestRunner::new(crate::seeded()).run(&(loops(), happenings()), |(state, happenings)| {
-        let mut life = Life::new(state);
-        for happening in &happenings {
-            let before = life.state.clone();
-            life.undergo(happening);
-            seen.borrow_mut().extend(rule(&before, happening, &life.state));
-        }
-        Ok(())
-    });
+    let outcome =
+        TestRunner::new(crate::seeded()).run(&(loops(), happenings()), |(state, happenings)| {
+            let mut life = Life::new(state);
+            for happening in &happenings {
+                let before = life.state.clone();
+                life.undergo(happening);
+                seen.borrow_mut()
+                    .extend(rule(&before, happening, &life.state));
+            }
+            Ok(())
+        });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
     seen.take().into_iter().collect()
 }
 
 fn recorded(state: &Loop) -> u32 {
-    state.runtime.last_record.as_ref().map_or(0, |record| record.iteration)
+    state
+        .runtime
+        .last_record
+        .as_ref()
+        .map_or(0, |record| record.iteration)
 }
 
 #[test]
@@ -111,7 +123,18 @@ fn iterations_count_up_by_one_to_the_limit_and_each_gets_one_record() {
         );
         Some(after.status.label().into())
     });
-    assert_eq!(seen, ["cancelled", "completed", "failed", "limit reached", "paused", "running", "waiting"]);
+    assert_eq!(
+        seen,
+        [
+            "cancelled",
+            "completed",
+            "failed",
+            "limit reached",
+            "paused",
+            "running",
+            "waiting"
+        ]
+    );
 }
 
 #[test]
@@ -128,7 +151,10 @@ fn nothing_completes_past_a_check_that_did_not_pass_or_before_its_minimum() {
         assert!(!world.planning && Some(after.turns_used()) >= after.min_iterations);
         has_check.then(|| format!("{:?}", after.strategy()))
     });
-    assert_eq!(seen, ["Checklist", "FileMovement", "Prd", "Promise", "Verify"]);
+    assert_eq!(
+        seen,
+        ["Checklist", "FileMovement", "Prd", "Promise", "Verify"]
+    );
 }
 
 #[test]
@@ -140,7 +166,13 @@ fn waiting_uses_no_iteration_time_or_tokens() {
         let next = u32::from(goes_on && before.runtime.turn != Phase::CutShort);
         assert!(after.iteration() <= before.iteration() + next);
         if before.runtime.turn != Phase::Open {
-            let spent = |state: &Loop| (recorded(state), state.runtime.worked_ms, state.runtime.tokens);
+            let spent = |state: &Loop| {
+                (
+                    recorded(state),
+                    state.runtime.worked_ms,
+                    state.runtime.tokens,
+                )
+            };
             assert_eq!(spent(after), spent(before));
         } else if matches!(after.runtime.awaited, Some(WaitReason::Background { .. })) {
             assert_eq!(recorded(after), recorded(before));
@@ -157,8 +189,14 @@ fn nothing_revives_a_loop_that_was_cancelled_or_completed() {
             assert_eq!(after.status, Status::Cancelled);
         }
         (!before.status.can_resume()).then(|| {
-            assert_eq!((after.status, after.iteration()), (before.status, before.iteration()));
-            assert_eq!(decide(after, &Facts::default()).action, Action::End(before.status));
+            assert_eq!(
+                (after.status, after.iteration()),
+                (before.status, before.iteration())
+            );
+            assert_eq!(
+                decide(after, &Facts::default()).action,
+                Action::End(before.status)
+            );
             before.status.label().into()
         })
     });

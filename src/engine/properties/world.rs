@@ -4,8 +4,8 @@ use proptest::prelude::{Just, Strategy as Draw, any, prop, prop_oneof};
 use proptest::sample::select;
 
 use crate::engine::{
-    BackgroundTask, Changes, CheckFailure, Checked, Contract, Facts, Loop, Pass, Request, RequestStatus,
-    Strategy, TaskFacts, Time, Usage, Whereabouts,
+    BackgroundTask, Changes, CheckFailure, Checked, Contract, Facts, Loop, Pass, Request,
+    RequestStatus, Strategy, TaskFacts, Time, Usage, Whereabouts,
 };
 use crate::prd::Story;
 use crate::prd::checklist::{Checkbox, Plan};
@@ -54,8 +54,16 @@ impl World {
     /// The facts before any check has run. `stopped` is false in a look between turns.
     pub fn facts(&self, state: &Loop, now: Time, stopped: bool) -> Facts {
         let under = |strategy| state.strategy() == strategy;
-        let tasks = ["a", "b"].map(String::from).into_iter().zip(self.tasks).collect();
-        let boxes = self.marks.map(|done| Checkbox { line: 1, text: "box".into(), done });
+        let tasks = ["a", "b"]
+            .map(String::from)
+            .into_iter()
+            .zip(self.tasks)
+            .collect();
+        let boxes = self.marks.map(|done| Checkbox {
+            line: 1,
+            text: "box".into(),
+            done,
+        });
         let request = |standing| Request {
             name: "r".into(),
             path: "r".into(),
@@ -63,21 +71,45 @@ impl World {
             status: standing,
             told: false,
         };
-        let task = |id: u8| BackgroundTask { id: id.to_string(), label: "build".into(), due: None };
+        let task = |id: u8| BackgroundTask {
+            id: id.to_string(),
+            label: "build".into(),
+            due: None,
+        };
         Facts {
             now,
             message: stopped.then(|| self.message.into()),
             tasks: under(Strategy::FileMovement).then_some(Ok(TaskFacts(tasks))),
             stories: under(Strategy::Prd).then(|| Ok(stories(self.marks))),
-            boxes: under(Strategy::Checklist).then(|| Ok(Plan { boxes: boxes.into(), ..Plan::default() })),
+            boxes: under(Strategy::Checklist).then(|| {
+                Ok(Plan {
+                    boxes: boxes.into(),
+                    ..Plan::default()
+                })
+            }),
             requests: self.request.map(request).into_iter().collect(),
-            background: self.background.filter(|_| stopped).map(task).into_iter().collect(),
-            changes: Some(Changes { committed: self.changed, ..Changes::default() }),
+            background: self
+                .background
+                .filter(|_| stopped)
+                .map(task)
+                .into_iter()
+                .collect(),
+            changes: Some(Changes {
+                committed: self.changed,
+                ..Changes::default()
+            }),
             planning: self.planning,
-            usage: Usage { tokens: 100, ..Usage::default() },
+            usage: Usage {
+                tokens: 100,
+                ..Usage::default()
+            },
             contract: Contract {
                 verify: state.verify.clone(),
-                stories: if under(Strategy::Prd) { stories([false; 2]) } else { Vec::new() },
+                stories: if under(Strategy::Prd) {
+                    stories([false; 2])
+                } else {
+                    Vec::new()
+                },
                 ..Contract::default()
             },
             ..Facts::default()
@@ -88,14 +120,22 @@ impl World {
 pub fn loops() -> impl Draw<Value = Loop> {
     use Strategy::{Checklist, FileMovement, Prd, Promise, Verify};
     let strategy = select(vec![Promise, FileMovement, Verify, Prd, Checklist]);
-    let limits = (1..12_u32, prop::option::of(1..4_u32), 0..5_u32, prop::option::weighted(0.2, 1..1500_u64));
+    let limits = (
+        1..12_u32,
+        prop::option::of(1..4_u32),
+        0..5_u32,
+        prop::option::weighted(0.2, 1..1500_u64),
+    );
     (strategy, limits, any::<[bool; 2]>()).prop_map(
         |(strategy, (most, least, stall, budget), [checked, named])| {
             let mut state = Loop {
                 prompt: "work".into(),
                 completion_strategy: Some(strategy),
                 task_file: (named && strategy == FileMovement).then(|| "a".into()),
-                verify: (checked || strategy == Verify).then(|| "make".into()).into_iter().collect(),
+                verify: (checked || strategy == Verify)
+                    .then(|| "make".into())
+                    .into_iter()
+                    .collect(),
                 max_iterations: Some(most),
                 min_iterations: least,
                 stall_limit: Some(stall),
@@ -113,7 +153,11 @@ pub fn loops() -> impl Draw<Value = Loop> {
 
 pub fn worlds() -> impl Draw<Value = World> {
     use RequestStatus::{Approved, Expired, Pending, Rejected, Vanished};
-    let failed = |fault| Checked::Failed { command: "make".into(), fault, output: "boom".into() };
+    let failed = |fault| Checked::Failed {
+        command: "make".into(),
+        fault,
+        output: "boom".into(),
+    };
     let check = prop_oneof![
         Just(Checked::Passed(Pass::default())),
         select(vec![
@@ -138,10 +182,20 @@ pub fn worlds() -> impl Draw<Value = World> {
         2 => Just(Some(Pending)),
         1 => select(vec![Approved, Rejected, Expired, Vanished]).prop_map(Some),
     ];
-    let turn = (select(vec![0, 1, 30, 700]), message, any::<bool>(), prop::bool::weighted(0.05));
+    let turn = (
+        select(vec![0, 1, 30, 700]),
+        message,
+        any::<bool>(),
+        prop::bool::weighted(0.05),
+    );
     let files = (check, [place.clone(), place], any::<[bool; 2]>());
     (turn, files, request, prop::option::weighted(0.2, 0..3_u8)).prop_map(
-        |((seconds_later, message, changed, planning), (check, tasks, marks), request, background)| World {
+        |(
+            (seconds_later, message, changed, planning),
+            (check, tasks, marks),
+            request,
+            background,
+        )| World {
             seconds_later,
             message,
             check,

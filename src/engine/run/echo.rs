@@ -51,7 +51,11 @@ fn tags(text: &str) -> impl Iterator<Item = Tag<'_>> {
         Tag {
             before,
             after,
-            inside: found.as_str().chars().filter(|c| c.is_alphanumeric()).collect(),
+            inside: found
+                .as_str()
+                .chars()
+                .filter(|c| c.is_alphanumeric())
+                .collect(),
             letters_before: letters(&mut before.chars().rev()),
             letters_after: letters(&mut after.chars()),
         }
@@ -60,7 +64,8 @@ fn tags(text: &str) -> impl Iterator<Item = Tag<'_>> {
 
 impl Tag<'_> {
     fn is_echo_of(&self, original: &Tag) -> bool {
-        self.inside == original.inside && (self.repeats_words(original) || self.repeats_lines(original))
+        self.inside == original.inside
+            && (self.repeats_words(original) || self.repeats_lines(original))
     }
 
     /// Finds an echo whose lines were wrapped or joined.
@@ -69,7 +74,13 @@ impl Tag<'_> {
         let is_repeated = is_same(&self.letters_before, &original.letters_before)
             || is_same(&self.letters_after, &original.letters_after);
         // A code block in the prompt quotes the agent's earlier replies, and the agent may well say the same again.
-        let fences = || original.before.lines().filter(|line| line.starts_with("```")).count();
+        let fences = || {
+            original
+                .before
+                .lines()
+                .filter(|line| line.starts_with("```"))
+                .count()
+        };
         is_repeated && fences() % 2 == 0
     }
 
@@ -106,7 +117,10 @@ fn has_words(text: &str) -> bool {
 
 /// The first line that has words after a prefix of that many bytes, without the prefix.
 fn first_with_words<'a>(lines: impl Iterator<Item = &'a str>, prefix: usize) -> Option<&'a str> {
-    lines.filter_map(|line| line.get(prefix..)).map(str::trim).find(|line| has_words(line))
+    lines
+        .filter_map(|line| line.get(prefix..))
+        .map(str::trim)
+        .find(|line| has_words(line))
 }
 
 #[cfg(test)]
@@ -120,7 +134,10 @@ mod tests {
                           <promise>DONE</promise>\n\n## Stuck\n\n<blocked>no access</blocked>\n\nNobody can answer you.";
 
     fn claims(output: &str, prompt: &str) -> bool {
-        matches!(promise::read(&without_echo(output, prompt), &["DONE"]), Reading::Claimed(_))
+        matches!(
+            promise::read(&without_echo(output, prompt), &["DONE"]),
+            Reading::Claimed(_)
+        )
     }
 
     fn echoes() -> Vec<String> {
@@ -133,7 +150,11 @@ mod tests {
             lines[7..12].join("\n"),
             PROMPT.replace("\n\n", "\n"),
             PROMPT.split_whitespace().collect::<Vec<_>>().join(" "),
-            lines.iter().map(|line| format!("10:41:07 - {line}")).collect::<Vec<_>>().join("\n"),
+            lines
+                .iter()
+                .map(|line| format!("10:41:07 - {line}"))
+                .collect::<Vec<_>>()
+                .join("\n"),
         ]
     }
 
@@ -141,27 +162,53 @@ mod tests {
     fn no_tag_is_left_of_an_echo_of_the_prompt_or_of_a_part() {
         for echo in echoes() {
             let kept = without_echo(&format!("user\n{echo}\n\nI begin."), PROMPT);
-            assert!(!kept.contains("<promise>") && !kept.contains("<blocked>"), "{kept}");
-            assert!(kept.starts_with("user\n") && kept.ends_with("I begin."), "{kept}");
+            assert!(
+                !kept.contains("<promise>") && !kept.contains("<blocked>"),
+                "{kept}"
+            );
+            assert!(
+                kept.starts_with("user\n") && kept.ends_with("I begin."),
+                "{kept}"
+            );
         }
         let line = format!("Fix it. {TAG}");
-        assert!(!claims(&line, &format!("Task:\n{line}\n\nNobody can answer you.")));
+        assert!(!claims(
+            &line,
+            &format!("Task:\n{line}\n\nNobody can answer you.")
+        ));
     }
 
     #[test]
     fn the_agents_own_tag_counts_after_any_echo() {
         for echo in echoes().into_iter().chain([String::new()]) {
-            for reply in [TAG.to_owned(), format!("It is all done.\n\n{TAG}"), format!("Done\n{TAG}\nBye.")] {
-                assert!(claims(&format!("{echo}\n{reply}\n"), PROMPT), "{echo}\n{reply}");
+            for reply in [
+                TAG.to_owned(),
+                format!("It is all done.\n\n{TAG}"),
+                format!("Done\n{TAG}\nBye."),
+            ] {
+                assert!(
+                    claims(&format!("{echo}\n{reply}\n"), PROMPT),
+                    "{echo}\n{reply}"
+                );
             }
-            let kept = without_echo(&format!("{echo}\nI tried.\n<blocked>no access</blocked>"), PROMPT);
-            assert_eq!(promise::blocked(&kept).as_deref(), Some("no access"), "{echo}");
+            let kept = without_echo(
+                &format!("{echo}\nI tried.\n<blocked>no access</blocked>"),
+                PROMPT,
+            );
+            assert_eq!(
+                promise::blocked(&kept).as_deref(),
+                Some("no access"),
+                "{echo}"
+            );
         }
     }
 
     #[test]
     fn an_agent_may_say_again_what_the_prompt_recalls_of_its_last_turn() {
         let reply = format!("The parser has moved, and all of its tests pass again. {TAG}");
-        assert!(claims(&reply, &format!("Earlier:\n```\n**Action:** {reply}\n```\n\n{PROMPT}")));
+        assert!(claims(
+            &reply,
+            &format!("Earlier:\n```\n**Action:** {reply}\n```\n\n{PROMPT}")
+        ));
     }
 }

@@ -46,9 +46,15 @@ pub struct Loop {
     pub original_location: Option<String>,
     #[serde(deserialize_with = "lenient::text")]
     pub target_location: Option<String>,
-    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        deserialize_with = "lenient::text",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub prd_file: Option<String>,
-    #[serde(deserialize_with = "lenient::text", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        deserialize_with = "lenient::text",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub checklist_file: Option<String>,
     /// The one story of the PRD that the loop is about.
     #[serde(rename = "only_story", skip_serializing_if = "Option::is_none")]
@@ -62,15 +68,30 @@ pub struct Loop {
     pub max_iterations: Option<u32>,
     #[serde(deserialize_with = "lenient::count")]
     pub current_iteration: Option<u32>,
-    #[serde(deserialize_with = "lenient::count", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        deserialize_with = "lenient::count",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub min_iterations: Option<u32>,
-    #[serde(deserialize_with = "lenient::count", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        deserialize_with = "lenient::count",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub stall_limit: Option<u32>,
-    #[serde(deserialize_with = "lenient::count", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        deserialize_with = "lenient::count",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub story_attempts: Option<u32>,
-    #[serde(deserialize_with = "lenient::seconds", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        deserialize_with = "lenient::seconds",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub max_time: Option<u64>,
-    #[serde(deserialize_with = "lenient::amount", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        deserialize_with = "lenient::amount",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub max_tokens: Option<u64>,
     #[serde(
         rename = "max_cost_usd",
@@ -78,12 +99,21 @@ pub struct Loop {
         skip_serializing_if = "Option::is_none"
     )]
     pub max_cost: Option<f64>,
-    #[serde(deserialize_with = "lenient::seconds", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        deserialize_with = "lenient::seconds",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub background_wait: Option<u64>,
     /// The checks that were asked for. Anyone can write this file, so only the contract's are ever run.
-    #[serde(deserialize_with = "lenient::texts", skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        deserialize_with = "lenient::texts",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     pub verify: Vec<String>,
-    #[serde(deserialize_with = "lenient::texts", skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        deserialize_with = "lenient::texts",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     pub protect: Vec<String>,
     /// Kept as its writer gave it: orchestrators use many forms, often without a zone.
     pub started_at: Value,
@@ -157,7 +187,11 @@ impl Loop {
 
     /// The task files that the loop was given. Under `file_movement`, none means the whole folder.
     pub fn named_tasks(&self) -> Vec<&str> {
-        self.task_file.iter().chain(&self.more_task_files).map(String::as_str).collect()
+        self.task_file
+            .iter()
+            .chain(&self.more_task_files)
+            .map(String::as_str)
+            .collect()
     }
 
     pub fn belongs_to(&self, session: &str) -> bool {
@@ -171,27 +205,41 @@ impl Loop {
 
     /// Whether a stored digest is that of this loop's subject.
     pub fn has_subject(&self, stored: &str) -> bool {
-        Spelling::ALL.into_iter().any(|spelling| self.subject_in(spelling) == stored)
+        Spelling::ALL
+            .into_iter()
+            .any(|spelling| self.subject_in(spelling) == stored)
     }
 
     fn subject_in(&self, spelling: Spelling) -> String {
         let files = [&self.task_file, &self.prd_file, &self.checklist_file];
-        let files = files.map(|file| spelling.optional(file.as_deref())).join(", ");
-        let (prompt, started) = (spelling.text(&self.prompt), spelling.text(&self.started_at.to_string()));
+        let files = files
+            .map(|file| spelling.optional(file.as_deref()))
+            .join(", ");
+        let (prompt, started) = (
+            spelling.text(&self.prompt),
+            spelling.text(&self.started_at.to_string()),
+        );
         words::digest(format!("({prompt}, [{files}], {started})").as_bytes())
     }
 
     /// The task in one line.
     pub fn title(&self) -> String {
-        self.playbook.as_ref().map_or_else(|| words::one_line(&self.task(), 100), Playbook::title)
+        self.playbook
+            .as_ref()
+            .map_or_else(|| words::one_line(&self.task(), 100), Playbook::title)
     }
 
     /// The task as typed, or one that follows from the files.
     pub fn task(&self) -> std::borrow::Cow<'_, str> {
         match self.named_tasks().as_slice() {
             _ if !self.prompt.trim().is_empty() => self.prompt.as_str().into(),
-            [] => match (self.completion_strategy, &self.prd_file, &self.checklist_file) {
-                (Some(Strategy::Prd), Some(file), _) | (Some(Strategy::Checklist), _, Some(file)) => {
+            [] => match (
+                self.completion_strategy,
+                &self.prd_file,
+                &self.checklist_file,
+            ) {
+                (Some(Strategy::Prd), Some(file), _)
+                | (Some(Strategy::Checklist), _, Some(file)) => {
                     format!("Work through {file}.").into()
                 }
                 _ => "Read each task file and do what it asks.".into(),
@@ -222,13 +270,17 @@ impl Loop {
 
     /// How long the turn in progress has taken, in milliseconds.
     pub fn turn_ms(&self, now: Time) -> Option<u64> {
-        let passed = u64::try_from((now - self.runtime.turn_began?).num_milliseconds()).unwrap_or(0);
+        let passed =
+            u64::try_from((now - self.runtime.turn_began?).num_milliseconds()).unwrap_or(0);
         Some(passed.saturating_sub(self.runtime.suspended_ms.unwrap_or(0)))
     }
 
     /// The seconds that the agent has worked. Waiting is not counted.
     pub fn worked(&self, now: Time) -> u64 {
-        self.runtime.worked_ms.saturating_add(self.turn_ms(now).unwrap_or(0)) / 1000
+        self.runtime
+            .worked_ms
+            .saturating_add(self.turn_ms(now).unwrap_or(0))
+            / 1000
     }
 
     pub fn id_from(seed: &str) -> String {

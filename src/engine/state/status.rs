@@ -46,10 +46,15 @@ impl Status {
         const STEMS: [(Status, &[&str]); 5] = [
             (Status::Paused, &["pause", "suspend"]),
             (Status::Completed, &["complet", "done", "finish", "succe"]),
-            (Status::LimitReached, &["limit", "max", "exhaust", "timeout", "timed", "expire"]),
+            (
+                Status::LimitReached,
+                &["limit", "max", "exhaust", "timeout", "timed", "expire"],
+            ),
             (
                 Status::Cancelled,
-                &["cancel", "abort", "stop", "end", "idle", "inactive", "reject", "terminat"],
+                &[
+                    "cancel", "abort", "stop", "end", "idle", "inactive", "reject", "terminat",
+                ],
             ),
             (Status::Error, &["error", "fail"]),
         ];
@@ -57,14 +62,17 @@ impl Status {
         if word == "waiting" {
             return Self::Waiting;
         }
-        let found = STEMS.iter().find(|(_, stems)| stems.iter().any(|stem| word.starts_with(stem)));
+        let found = STEMS
+            .iter()
+            .find(|(_, stems)| stems.iter().any(|stem| word.starts_with(stem)));
         found.map_or(Self::Running, |(status, _)| *status)
     }
 }
 
 impl<'de> Deserialize<'de> for Status {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Option::<String>::deserialize(deserializer)?.map_or(Self::Running, |word| Self::from_word(&word)))
+        Ok(Option::<String>::deserialize(deserializer)?
+            .map_or(Self::Running, |word| Self::from_word(&word)))
     }
 }
 
@@ -77,8 +85,19 @@ mod tests {
 
     #[test]
     fn every_status_reads_back_as_itself() {
-        for status in [Running, Waiting, Paused, Completed, LimitReached, Cancelled, Error] {
-            assert_eq!(serde_json::from_value::<Status>(serde_json::json!(status)).unwrap(), status);
+        for status in [
+            Running,
+            Waiting,
+            Paused,
+            Completed,
+            LimitReached,
+            Cancelled,
+            Error,
+        ] {
+            assert_eq!(
+                serde_json::from_value::<Status>(serde_json::json!(status)).unwrap(),
+                status
+            );
         }
     }
 

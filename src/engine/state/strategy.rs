@@ -43,7 +43,11 @@ impl TryFrom<String> for Strategy {
 /// The phrase alone, whether or not it was given inside its tag.
 pub fn bare_promise(given: &str) -> &str {
     let given = given.trim();
-    given.strip_prefix("<promise>").and_then(|rest| rest.strip_suffix("</promise>")).unwrap_or(given).trim()
+    given
+        .strip_prefix("<promise>")
+        .and_then(|rest| rest.strip_suffix("</promise>"))
+        .unwrap_or(given)
+        .trim()
 }
 
 /// A phrase that an agent could claim with.

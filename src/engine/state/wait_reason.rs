@@ -32,14 +32,20 @@ pub enum WaitReason {
 
 impl WaitReason {
     pub fn status(&self) -> Status {
-        if matches!(self, Self::Resume | Self::Help) { Status::Paused } else { Status::Waiting }
+        if matches!(self, Self::Resume | Self::Help) {
+            Status::Paused
+        } else {
+            Status::Waiting
+        }
     }
 
     pub fn name(&self) -> &'static str {
         match self {
             Self::Approval { .. } => "approval",
             Self::Background { .. } => "background",
-            Self::Api { after_crash: true, .. } => "retry",
+            Self::Api {
+                after_crash: true, ..
+            } => "retry",
             Self::Api { .. } => "api",
             Self::Resume => "resume",
             Self::Help => "help",

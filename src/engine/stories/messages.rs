@@ -8,8 +8,16 @@ use crate::text::words::list;
 impl StoryProgress {
     /// "1 of 3 stories pass", and which stories are skipped.
     pub fn tally(&self) -> String {
-        let noun = if self.entries.len() == 1 { "story passes" } else { "stories pass" };
-        let tally = format!("{} of {} {noun}", self.keys(Entry::passes).len(), self.entries.len());
+        let noun = if self.entries.len() == 1 {
+            "story passes"
+        } else {
+            "stories pass"
+        };
+        let tally = format!(
+            "{} of {} {noun}",
+            self.keys(Entry::passes).len(),
+            self.entries.len()
+        );
         match skip::names(self.skipped()).as_slice() {
             [] => tally,
             skipped => format!("{tally}; {} skipped", words::list_is(skipped)),
@@ -23,12 +31,21 @@ impl StoryProgress {
             .iter()
             .filter(|entry| !entry.edited.is_empty() && entry.status != StoryStatus::Skipped);
         let edited: Vec<String> = edited
-            .map(|entry| format!("{} ({})", words::one_line(entry.story.key(), 60), entry.edited.join(", ")))
+            .map(|entry| {
+                format!(
+                    "{} ({})",
+                    words::one_line(entry.story.key(), 60),
+                    entry.edited.join(", ")
+                )
+            })
             .collect();
         let late = self.keys(|entry| entry.is_skipped_too_late);
         let mut sentences = Vec::new();
         if !edited.is_empty() {
-            sentences.push(format!("Edited during the loop, but the original holds: {}.", list(&edited)));
+            sentences.push(format!(
+                "Edited during the loop, but the original holds: {}.",
+                list(&edited)
+            ));
         }
         if !late.is_empty() {
             sentences.push(format!(
@@ -43,8 +60,10 @@ impl StoryProgress {
     pub fn news(&self) -> String {
         let current = self.notes.current.as_ref().map(|(key, _)| key.as_str());
         let describe = |entry: &Entry| {
-            let (key, is_current) =
-                (words::one_line(entry.story.key(), 80), current == Some(entry.story.key()));
+            let (key, is_current) = (
+                words::one_line(entry.story.key(), 80),
+                current == Some(entry.story.key()),
+            );
             let what = match &entry.status {
                 StoryStatus::Won if entry.story.verify.is_empty() => {
                     format!("{key} passed (the agent's word alone).")
@@ -77,8 +96,10 @@ impl StoryProgress {
 
     /// What is left, where no story can be taken up.
     pub fn impasse(&self) -> Option<String> {
-        let (aside, held) =
-            (self.keys(|it| self.is_set_aside(it)), self.keys(|it| it.is_open() && !self.is_set_aside(it)));
+        let (aside, held) = (
+            self.keys(|it| self.is_set_aside(it)),
+            self.keys(|it| it.is_open() && !self.is_set_aside(it)),
+        );
         let groups = [("Set aside", aside), ("Held up by dependencies", held)];
         let mut left: Vec<String> = groups
             .iter()
@@ -94,7 +115,13 @@ impl StoryProgress {
         let dependants = skip::dependants(self.entries.iter().map(|entry| &entry.story));
         let clauses: Vec<String> = dependants
             .into_iter()
-            .filter(|(story, _)| !self.notes.accepted.get(story.key()).is_some_and(|&accepted| accepted))
+            .filter(|(story, _)| {
+                !self
+                    .notes
+                    .accepted
+                    .get(story.key())
+                    .is_some_and(|&accepted| accepted)
+            })
             .map(|(_, clause)| clause)
             .collect();
         if !clauses.is_empty() {
@@ -111,14 +138,28 @@ impl StoryProgress {
         if !self.entries.iter().all(Entry::is_settled) || !self.due.is_empty() {
             return None;
         }
-        let (all, bare) = (self.keys(Entry::passes).len(), self.keys(|entry| entry.story.verify.is_empty()));
+        let (all, bare) = (
+            self.keys(Entry::passes).len(),
+            self.keys(|entry| entry.story.verify.is_empty()),
+        );
         let skipped = skip::names(self.skipped());
         let pass = match (skipped.is_empty(), all) {
             (true, 1) => "The story passes".to_owned(),
             (true, _) => format!("All {all} stories pass"),
-            (false, 0) => return Some(format!("Nothing was built: {} skipped.", words::list_is(&skipped))),
-            (false, 1) => format!("{} skipped. The other story passes", words::list_is(&skipped)),
-            (false, _) => format!("{} skipped. The other {all} stories pass", words::list_is(&skipped)),
+            (false, 0) => {
+                return Some(format!(
+                    "Nothing was built: {} skipped.",
+                    words::list_is(&skipped)
+                ));
+            }
+            (false, 1) => format!(
+                "{} skipped. The other story passes",
+                words::list_is(&skipped)
+            ),
+            (false, _) => format!(
+                "{} skipped. The other {all} stories pass",
+                words::list_is(&skipped)
+            ),
         };
         let mut grounds = match bare.len() {
             0 => format!("{pass}, and Ralph ran every story's check on the finished work."),
@@ -141,25 +182,45 @@ impl StoryProgress {
         }
         let mut sentences = vec![grounds];
         sentences.extend(self.ignored_edits());
-        if let Some(tag) = self.entries.first().and_then(|entry| entry.story.tag.as_ref()) {
-            sentences.push(format!("Tags other than \"{}\" were left out.", words::one_line(tag, 80)));
+        if let Some(tag) = self
+            .entries
+            .first()
+            .and_then(|entry| entry.story.tag.as_ref())
+        {
+            sentences.push(format!(
+                "Tags other than \"{}\" were left out.",
+                words::one_line(tag, 80)
+            ));
         }
         Some(sentences.join(" "))
     }
 
     /// What the agent is told of the turn's story. `file` is where the stories are.
     pub fn assignment(&self, file: &str) -> String {
-        let Some(Entry { story, is_deleted, edited, .. }) = self.next() else {
+        let Some(Entry {
+            story,
+            is_deleted,
+            edited,
+            ..
+        }) = self.next()
+        else {
             return format!(
                 "Every story in {file} that can be worked on is marked. Ralph checks when you stop."
             );
         };
-        let mut parts =
-            vec![format!("Work on this story, and no other: {}", story.heading()), story.description.clone()];
+        let mut parts = vec![
+            format!("Work on this story, and no other: {}", story.heading()),
+            story.description.clone(),
+        ];
         parts.push(story.details.clone());
         if !story.criteria.is_empty() {
             parts.push("Acceptance criteria:".to_owned());
-            parts.extend(story.criteria.iter().map(|criterion| format!("- {}", criterion.text)));
+            parts.extend(
+                story
+                    .criteria
+                    .iter()
+                    .map(|criterion| format!("- {}", criterion.text)),
+            );
         }
         if !story.test_strategy.is_empty() {
             parts.push(format!("Test strategy: {}", story.test_strategy));
@@ -171,11 +232,20 @@ impl StoryProgress {
             ));
         }
         parts.extend((!story.notes.is_empty()).then(|| format!("Notes: {}", story.notes)));
-        parts.extend(self.notes.refusals.get(story.key()).map(|why| format!("It was sent back: {why}")));
+        parts.extend(
+            self.notes
+                .refusals
+                .get(story.key())
+                .map(|why| format!("It was sent back: {why}")),
+        );
         let place = if *is_deleted {
             "you removed or renamed it: put it back".to_owned()
         } else if let Some(tag) = &story.tag {
-            format!("line {}, under the tag \"{}\" and no other", story.line, words::one_line(tag, 80))
+            format!(
+                "line {}, under the tag \"{}\" and no other",
+                story.line,
+                words::one_line(tag, 80)
+            )
         } else {
             format!("line {}", story.line)
         };

@@ -29,16 +29,23 @@ const WHOLE_PHRASES: [&str; 5] = [
 /// Names such as `a 2.md` and `a (1).md` show nothing, because people give them to different files too.
 pub fn is_conflict_copy(path: &str, exists: &dyn Fn(&str) -> bool) -> bool {
     let lowered = words::composed(path).to_lowercase();
-    lowered.split('/').any(|name| has_phrase(name) || has_suffix(name))
+    lowered
+        .split('/')
+        .any(|name| has_phrase(name) || has_suffix(name))
         || without_computer_name(path).is_some_and(|original| exists(&original))
 }
 
 /// Dropbox, Nextcloud, Obsidian, Seafile and others put a phrase in brackets.
 fn has_phrase(name: &str) -> bool {
-    let bracketed = name.split_once(['(', '[']).and_then(|(_, rest)| rest.rsplit_once([')', ']']));
+    let bracketed = name
+        .split_once(['(', '['])
+        .and_then(|(_, rest)| rest.rsplit_once([')', ']']));
     bracketed.is_some_and(|(inside, _)| {
-        let words =
-            inside.rsplit(['(', '[']).next().unwrap_or(inside).trim_end_matches(|c: char| !c.is_alphabetic());
+        let words = inside
+            .rsplit(['(', '['])
+            .next()
+            .unwrap_or(inside)
+            .trim_end_matches(|c: char| !c.is_alphabetic());
         WHOLE_PHRASES.contains(&words) || PHRASES.iter().any(|phrase| inside.contains(phrase))
     })
 }
@@ -48,12 +55,17 @@ fn has_suffix(name: &str) -> bool {
     // Syncthing, and older clients of Nextcloud, add a date and a time.
     let is_dated = |mark: &&str| {
         name.split(mark).skip(1).any(|rest| {
-            digits(rest) == 8 && rest[8..].strip_prefix('-').is_some_and(|time| digits(time) == 6)
+            digits(rest) == 8
+                && rest[8..]
+                    .strip_prefix('-')
+                    .is_some_and(|time| digits(time) == 6)
         })
     };
     // Resilio and rclone add an extension.
-    let is_extension =
-        |part: &str| part.strip_prefix("conflict").is_some_and(|number| digits(number) == number.len());
+    let is_extension = |part: &str| {
+        part.strip_prefix("conflict")
+            .is_some_and(|number| digits(number) == number.len())
+    };
     // Synology Drive adds a time and a cause, as in `_Jan-03-0901-2013_CaseConflict_1`.
     let parts: Vec<&str> = name.split(['_', '.']).collect();
     let is_synologys = |pair: &[&str]| {
@@ -68,12 +80,16 @@ fn has_suffix(name: &str) -> bool {
 /// `OneDrive` adds only the computer's name. Gives the path without it, if it is a name that systems make up.
 fn without_computer_name(path: &str) -> Option<String> {
     let (stem, extension) = path.rsplit_once('.')?;
-    let by_windows = [("-DESKTOP-", 7), ("-LAPTOP-", 8)].iter().find_map(|(kind, length)| {
-        let (original, rest) = stem.rsplit_once(kind)?;
-        let serial = rest.split('-').next()?;
-        let is_serial = serial.bytes().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit());
-        (is_serial && serial.len() == *length).then_some(original)
-    });
+    let by_windows = [("-DESKTOP-", 7), ("-LAPTOP-", 8)]
+        .iter()
+        .find_map(|(kind, length)| {
+            let (original, rest) = stem.rsplit_once(kind)?;
+            let serial = rest.split('-').next()?;
+            let is_serial = serial
+                .bytes()
+                .all(|c| c.is_ascii_uppercase() || c.is_ascii_digit());
+            (is_serial && serial.len() == *length).then_some(original)
+        });
     let by_macos = || {
         let (before, _) = ["’s MacBook", "'s MacBook", "’s iMac", "’s Mac mini"]
             .iter()

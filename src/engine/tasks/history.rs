@@ -1,7 +1,6 @@
 //! Noting where a loop's tasks are, from one turn to the next.
 
 use std::collections::HashSet;
-use std::ops::Not;
 
 use crate::engine::state::notes::History;
 use crate::engine::tasks::inbox::LeftOut;
@@ -17,15 +16,22 @@ pub fn note_whereabouts(state: &mut Loop, tasks: &TaskFacts) {
     state.runtime.tasks.conflict_copies.truncate(MOST_NAMED);
     if state.task_file.is_none() {
         state.runtime.tasks_left = open;
-        state.runtime.tasks.tasks_vanished.extend(tasks.at(Whereabouts::Missing));
+        state
+            .runtime
+            .tasks
+            .tasks_vanished
+            .extend(tasks.at(Whereabouts::Missing));
     }
 }
 
 fn note_history(state: &mut Loop, tasks: &TaskFacts, open: &[String]) {
     let mut history = std::mem::take(&mut state.runtime.tasks.history);
     let mut seen = HashSet::new();
-    let twins: HashSet<&str> =
-        tasks.tasks().map(|(task, _)| file_name(task)).filter(|name| !seen.insert(*name)).collect();
+    let twins: HashSet<&str> = tasks
+        .tasks()
+        .map(|(task, _)| file_name(task))
+        .filter(|name| !seen.insert(*name))
+        .collect();
     for task in open {
         let entry = history.entry(task.clone()).or_default();
         entry.namesakes = 0;
@@ -33,7 +39,9 @@ fn note_history(state: &mut Loop, tasks: &TaskFacts, open: &[String]) {
         entry.has_twin |= twins.contains(file_name(task));
     }
     for (task, found) in &tasks.0 {
-        let Some(entry) = history.get_mut(task) else { continue };
+        let Some(entry) = history.get_mut(task) else {
+            continue;
+        };
         match *found {
             Whereabouts::PendingApproval | Whereabouts::Approved => entry.is_away = true,
             Whereabouts::Namesakes { count, free } => {
@@ -49,7 +57,8 @@ fn note_history(state: &mut Loop, tasks: &TaskFacts, open: &[String]) {
     }
     // A named task is looked for until the loop ends. Any other is forgotten once it is settled.
     let open: HashSet<&String> = open.iter().collect();
-    history
-        .retain(|task, it| *it != History::default() && (state.task_file.is_some() || open.contains(task)));
+    history.retain(|task, it| {
+        *it != History::default() && (state.task_file.is_some() || open.contains(task))
+    });
     state.runtime.tasks.history = history;
 }

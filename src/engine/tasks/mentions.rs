@@ -29,11 +29,15 @@ impl<T> Dictionary<T> {
     /// Where a name stands whole in `text`, and its values. "a b.md" does not also name "b.md".
     pub fn find(&self, text: &str) -> Vec<(usize, &[T])> {
         let (mut found, mut taken) = (Vec::new(), 0);
-        for (at, _) in text.char_indices().filter(|(at, _)| can_start(&text[..*at])) {
+        for (at, _) in text
+            .char_indices()
+            .filter(|(at, _)| can_start(&text[..*at]))
+        {
             let rest = &text[at..];
             if at >= taken
-                && let Some((name, values)) =
-                    self.prefixes(rest).find(|(name, _)| can_end(&rest[name.len()..]))
+                && let Some((name, values)) = self
+                    .prefixes(rest)
+                    .find(|(name, _)| can_end(&rest[name.len()..]))
             {
                 taken = at + name.len();
                 found.push((at, values));
@@ -69,12 +73,16 @@ fn can_start(before: &str) -> bool {
 }
 
 fn can_end(after: &str) -> bool {
-    !after.strip_prefix('.').unwrap_or(after).starts_with(in_name)
+    !after
+        .strip_prefix('.')
+        .unwrap_or(after)
+        .starts_with(in_name)
 }
 
 /// Whether `name` stands in `text` whole, and not as part of a longer name.
 pub fn mentions(text: &str, name: &str) -> bool {
-    text.match_indices(name).any(|(at, _)| can_start(&text[..at]) && can_end(&text[at + name.len()..]))
+    text.match_indices(name)
+        .any(|(at, _)| can_start(&text[..at]) && can_end(&text[at + name.len()..]))
 }
 
 /// The tasks that one mention may mean. There are several where subfolders have tasks of one name.
@@ -88,11 +96,15 @@ pub struct TaskIndex<'a> {
 
 impl<'a> TaskIndex<'a> {
     pub fn new(tasks: &'a [String]) -> Self {
-        let by =
-            |key: fn(&str) -> String| tasks.iter().map(move |task| (key(file_name(task)), task.as_str()));
+        let by = |key: fn(&str) -> String| {
+            tasks
+                .iter()
+                .map(move |task| (key(file_name(task)), task.as_str()))
+        };
         // "invoice" is too easily a plain word, and "EMAIL_0412" is not.
-        let is_distinctive =
-            |stem: &str| stem.len() >= 5 && stem.contains(|c: char| c.is_ascii_digit() || "_-".contains(c));
+        let is_distinctive = |stem: &str| {
+            stem.len() >= 5 && stem.contains(|c: char| c.is_ascii_digit() || "_-".contains(c))
+        };
         Self {
             names: by(|name| composed(name).into_owned()).collect(),
             stems: by(stem).filter(|(stem, _)| is_distinctive(stem)).collect(),
@@ -115,12 +127,19 @@ impl<'a> TaskIndex<'a> {
             // The request's own folder, or its text, may tell tasks of one name apart.
             let by_folder = best_fit(tasks, &path[..path.len() - name.len()]);
             if tasks.len() > 1 {
-                let is_one_of_them = |named: &Candidates| named.len() == 1 && tasks.contains(&named[0]);
-                if let Some(named) = by_folder.or_else(|| in_text().into_iter().find(is_one_of_them)) {
+                let is_one_of_them =
+                    |named: &Candidates| named.len() == 1 && tasks.contains(&named[0]);
+                if let Some(named) =
+                    by_folder.or_else(|| in_text().into_iter().find(is_one_of_them))
+                {
                     return vec![named];
                 }
             }
-            if tasks.is_empty() { Vec::new() } else { vec![tasks.to_vec()] }
+            if tasks.is_empty() {
+                Vec::new()
+            } else {
+                vec![tasks.to_vec()]
+            }
         };
         let signs: [&dyn Fn() -> Vec<Candidates<'a>>; 4] = [
             &|| narrowed(self.names.get(&composed(name))),
@@ -128,17 +147,27 @@ impl<'a> TaskIndex<'a> {
             &|| narrowed(self.longest_stem_in(&stem(name))),
             &|| search(&self.stems, &composed(text).to_lowercase()),
         ];
-        signs.iter().map(|sign| sign()).find(|named| !named.is_empty()).unwrap_or_default()
+        signs
+            .iter()
+            .map(|sign| sign())
+            .find(|named| !named.is_empty())
+            .unwrap_or_default()
     }
 
     /// In a file's name, `_` and `-` part the words.
     fn longest_stem_in(&self, name: &str) -> &[&'a str] {
-        let starts = name.char_indices().filter(|(at, _)| !name[..*at].ends_with(char::is_alphanumeric));
+        let starts = name
+            .char_indices()
+            .filter(|(at, _)| !name[..*at].ends_with(char::is_alphanumeric));
         let found = starts.filter_map(|(at, _)| {
             let rest = &name[at..];
-            self.stems.prefixes(rest).find(|(stem, _)| !rest[stem.len()..].starts_with(char::is_alphanumeric))
+            self.stems
+                .prefixes(rest)
+                .find(|(stem, _)| !rest[stem.len()..].starts_with(char::is_alphanumeric))
         });
-        found.max_by_key(|(stem, _)| stem.len()).map_or(&[], |(_, tasks)| tasks)
+        found
+            .max_by_key(|(stem, _)| stem.len())
+            .map_or(&[], |(_, tasks)| tasks)
     }
 }
 
@@ -161,21 +190,41 @@ fn meant<'a>(tasks: &[&'a str], before: &str) -> Candidates<'a> {
         return tasks.to_vec();
     }
     best_fit(tasks, before).unwrap_or_else(|| {
-        let at_top: Candidates = tasks.iter().copied().filter(|task| !task.contains('/')).collect();
-        let is_vaults = VAULT_FOLDERS.iter().any(|folder| before[..before.len() - 1].ends_with(folder));
-        if at_top.is_empty() && is_vaults { tasks.to_vec() } else { at_top }
+        let at_top: Candidates = tasks
+            .iter()
+            .copied()
+            .filter(|task| !task.contains('/'))
+            .collect();
+        let is_vaults = VAULT_FOLDERS
+            .iter()
+            .any(|folder| before[..before.len() - 1].ends_with(folder));
+        if at_top.is_empty() && is_vaults {
+            tasks.to_vec()
+        } else {
+            at_top
+        }
     })
 }
 
 /// The task in a subfolder whose folders match the most of the end of `before`.
 fn best_fit<'a>(tasks: &[&'a str], before: &str) -> Option<Candidates<'a>> {
     let fits = |task: &&str| {
-        let Some((folders, _)) = task.rsplit_once('/') else { return false };
+        let Some((folders, _)) = task.rsplit_once('/') else {
+            return false;
+        };
         let folders = composed(folders).to_lowercase() + "/";
         let end = words::tail(before, folders.chars().count() + 1);
-        end.to_lowercase().replace('\\', "/").strip_suffix(&folders).is_some_and(can_start)
+        end.to_lowercase()
+            .replace('\\', "/")
+            .strip_suffix(&folders)
+            .is_some_and(can_start)
     };
-    tasks.iter().copied().filter(fits).max_by_key(|task| task.len()).map(|task| vec![task])
+    tasks
+        .iter()
+        .copied()
+        .filter(fits)
+        .max_by_key(|task| task.len())
+        .map(|task| vec![task])
 }
 
 #[cfg(test)]
@@ -185,15 +234,25 @@ mod tests {
 
     #[test]
     fn a_folder_tells_tasks_of_one_name_apart() {
-        let tasks =
-            ["a.md", "chat/a.md", "email/a.md", "email/MAIL_12.md", "old mail/a.md"].map(String::from);
+        let tasks = [
+            "a.md",
+            "chat/a.md",
+            "email/a.md",
+            "email/MAIL_12.md",
+            "old mail/a.md",
+        ]
+        .map(String::from);
         let index = TaskIndex::new(&tasks);
         for (path, text, named) in [
             ("x.md", "For Needs_Action/email/a.md", "email/a.md"),
             ("x.md", "For Needs_Action\\chat\\a.md", "chat/a.md"),
             ("x.md", "For old mail/a.md", "old mail/a.md"),
             ("x.md", "For Needs_Action/a.md", "a.md"),
-            ("x.md", "For a.md", "a.md|chat/a.md|email/a.md|old mail/a.md"),
+            (
+                "x.md",
+                "For a.md",
+                "a.md|chat/a.md|email/a.md|old mail/a.md",
+            ),
             ("x.md", "For MAIL_12.md", "email/MAIL_12.md"),
             ("x.md", "For Needs_Action/MAIL_12.md", "email/MAIL_12.md"),
             ("x.md", "For voicemail/MAIL_12.md", ""),
@@ -202,7 +261,11 @@ mod tests {
             ("chat/a.md", "", "chat/a.md"),
             ("a.md", "For email/a.md", "email/a.md"),
         ] {
-            assert_eq!(index.named_by_request(path, text).concat().join("|"), named, "{path}: {text}");
+            assert_eq!(
+                index.named_by_request(path, text).concat().join("|"),
+                named,
+                "{path}: {text}"
+            );
         }
     }
 

@@ -5,7 +5,12 @@ use serde_json::Value;
 use crate::engine::Loop;
 use crate::engine::tasks::whereabouts::file_name;
 
-const TASK_FIELDS: [&str; 4] = ["original_path", "task_path", "task_file_path", "source_path"];
+const TASK_FIELDS: [&str; 4] = [
+    "original_path",
+    "task_path",
+    "task_file_path",
+    "source_path",
+];
 const TARGET_FIELDS: [&str; 4] = ["target_path", "done_path", "done_file", "destination_path"];
 /// Holds the `task_file` that Ralph took from such a path. An orchestrator that reuses the file for its next
 /// task changes only its own fields, so that `task_file` must then give way.
@@ -20,7 +25,9 @@ fn split(path: &str) -> (&str, Option<&str>) {
 }
 
 fn given_path<'a>(state: &'a Loop, fields: &[&str]) -> Option<(&'a str, Option<&'a str>)> {
-    let mut paths = fields.iter().filter_map(|field| state.unknown.get(*field)?.as_str());
+    let mut paths = fields
+        .iter()
+        .filter_map(|field| state.unknown.get(*field)?.as_str());
     paths.find(|path| !path.trim().is_empty()).map(split)
 }
 

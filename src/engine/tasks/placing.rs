@@ -36,14 +36,21 @@ impl Namesake {
 /// `report.md` with the number 2 is `report-2.md`. With 1, it is unchanged.
 pub fn numbered(name: &str, number: usize) -> String {
     let (stem, extension) = split_extension(name);
-    if number == 1 { name.to_owned() } else { format!("{stem}-{number}{extension}") }
+    if number == 1 {
+        name.to_owned()
+    } else {
+        format!("{stem}-{number}{extension}")
+    }
 }
 
 /// A name without the number that `numbered` adds.
 pub fn unnumbered(name: &str) -> Option<String> {
     let (stem, extension) = split_extension(name);
     let (stem, number) = stem.rsplit_once('-')?;
-    number.parse::<usize>().is_ok().then(|| format!("{stem}{extension}"))
+    number
+        .parse::<usize>()
+        .is_ok()
+        .then(|| format!("{stem}{extension}"))
 }
 
 fn split_extension(name: &str) -> (&str, &str) {
@@ -81,18 +88,31 @@ impl<'a> Namesakes<'a> {
     pub fn new(state: &'a Loop, files: &'a [Namesake]) -> Self {
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
         for file in files {
-            by_name.entry(composed(file_name(&file.path)).into_owned()).or_default().push(file);
+            by_name
+                .entry(composed(file_name(&file.path)).into_owned())
+                .or_default()
+                .push(file);
         }
-        Self { state, by_name, files }
+        Self {
+            state,
+            by_name,
+            files,
+        }
     }
 
     fn called(&self, name: &str) -> impl Iterator<Item = &'a Namesake> + use<'a, '_> {
-        self.by_name.get(&*composed(name)).into_iter().flatten().copied()
+        self.by_name
+            .get(&*composed(name))
+            .into_iter()
+            .flatten()
+            .copied()
     }
 
     /// How many files in Done and Rejected have the task's name.
     fn count(&self, task: &str) -> usize {
-        self.called(file_name(task)).filter(|file| file.is_filed()).count()
+        self.called(file_name(task))
+            .filter(|file| file.is_filed())
+            .count()
     }
 
     /// Where the tasks are that have left the source folder. One file stands for one task at most.

@@ -1,7 +1,5 @@
 //! Where a vault's tasks are.
 
-use std::ops::Not;
-
 use crate::engine::tasks::inbox;
 use crate::engine::tasks::inbox::LeftOut;
 
@@ -35,19 +33,29 @@ pub fn file_name(task: &str) -> &str {
 
 impl TaskFacts {
     pub fn at(&self, place: Whereabouts) -> Vec<String> {
-        self.0.iter().filter(|(_, found)| *found == place).map(|(name, _)| name.clone()).collect()
+        self.0
+            .iter()
+            .filter(|(_, found)| *found == place)
+            .map(|(name, _)| name.clone())
+            .collect()
     }
 
     /// The tasks that are neither done, rejected nor missing.
     pub fn open(&self) -> Vec<String> {
-        [Whereabouts::Source, Whereabouts::PendingApproval, Whereabouts::Approved]
-            .map(|place| self.at(place))
-            .concat()
+        [
+            Whereabouts::Source,
+            Whereabouts::PendingApproval,
+            Whereabouts::Approved,
+        ]
+        .map(|place| self.at(place))
+        .concat()
     }
 
     /// The tasks, wherever they are.
     pub fn tasks(&self) -> impl Iterator<Item = &(String, Whereabouts)> {
-        self.0.iter().filter(|(_, it)| !matches!(it, Whereabouts::LeftOut(_) | Whereabouts::Namesakes { .. }))
+        self.0.iter().filter(|(_, it)| {
+            !matches!(it, Whereabouts::LeftOut(_) | Whereabouts::Namesakes { .. })
+        })
     }
 
     /// Sentences that name the files that are left out, each after a space.
@@ -56,7 +64,10 @@ impl TaskFacts {
             Whereabouts::LeftOut(reason) if wanted(*reason) => Some((name.clone(), *reason)),
             _ => None,
         });
-        inbox::describe(&files.collect::<Vec<_>>(), MOST_NAMED).iter().flat_map(|line| [" ", line]).collect()
+        inbox::describe(&files.collect::<Vec<_>>(), MOST_NAMED)
+            .iter()
+            .flat_map(|line| [" ", line])
+            .collect()
     }
 }
 

@@ -34,19 +34,30 @@ impl Folders {
             let name = entry.file_name().to_string_lossy().into_owned();
             let (kind, path) = (entry.file_type()?, format!("{prefix}{name}"));
             if inbox::is_litter(&name) {
-                let absent = inbox::behind_placeholder(&path).filter(|real| !self.source.join(real).exists());
-                found.left_out.extend(absent.map(|real| (real, LeftOut::NotDownloaded)));
+                let absent = inbox::behind_placeholder(&path)
+                    .filter(|real| !self.source.join(real).exists());
+                found
+                    .left_out
+                    .extend(absent.map(|real| (real, LeftOut::NotDownloaded)));
             } else if kind.is_file() || (kind.is_symlink() && entry.path().is_file()) {
                 match inbox::reason_to_leave_out(&path, &|original| self.has_file(original)) {
                     Some(reason) => found.left_out.push((path, reason)),
                     None => found.tasks.push(path),
                 }
-            } else if self.levels > 1 && !inbox::holds_no_tasks(&name) && entry.path() != self.target {
+            } else if self.levels > 1
+                && !inbox::holds_no_tasks(&name)
+                && entry.path() != self.target
+            {
                 // A link is not followed, because it can lead back here or to any other folder.
                 let is_listed = kind.is_dir()
                     && level < self.levels
-                    && file::if_present(self.list(&entry.path(), &format!("{path}/"), level + 1, found))
-                        .is_ok();
+                    && file::if_present(self.list(
+                        &entry.path(),
+                        &format!("{path}/"),
+                        level + 1,
+                        found,
+                    ))
+                    .is_ok();
                 if !is_listed {
                     found.left_out.push((path, LeftOut::Unreadable));
                 }

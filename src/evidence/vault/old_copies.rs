@@ -37,25 +37,41 @@ impl Folders {
         for (folder, place) in self.destinations() {
             for entry in tree::files(&folder, &|name| names.contains(&*composed(name)))? {
                 let is_filed = matches!(place, Whereabouts::Done | Whereabouts::Rejected);
-                if !is_filed && asked.iter().any(|task| file_name(task) == file_name(&entry.name)) {
+                if !is_filed
+                    && asked
+                        .iter()
+                        .any(|task| file_name(task) == file_name(&entry.name))
+                {
                     continue;
                 }
-                let is_old = |metadata: &std::fs::Metadata| metadata.modified().is_ok_and(|at| at <= since);
-                let Some(metadata) = entry.metadata()?.filter(is_old) else { continue };
+                let is_old =
+                    |metadata: &std::fs::Metadata| metadata.modified().is_ok_and(|at| at <= since);
+                let Some(metadata) = entry.metadata()?.filter(is_old) else {
+                    continue;
+                };
                 stamps.push(file::stamp(&metadata));
                 copied.insert(composed(file_name(&entry.name)).into_owned());
                 if is_filed {
-                    let (path, length) =
-                        (file::shown(&entry.path, &self.vault), metadata.len().min(COMPARED));
+                    let (path, length) = (
+                        file::shown(&entry.path, &self.vault),
+                        metadata.len().min(COMPARED),
+                    );
                     let digest = digest_of_start(&entry.path, length);
-                    contents.extend(digest.map(|digest| OldContent { path, length, digest }));
+                    contents.extend(digest.map(|digest| OldContent {
+                        path,
+                        length,
+                        digest,
+                    }));
                 }
             }
         }
         let stamp = |task: &String| file::stamp_of(&self.source.join(task));
         let notes = &mut state.runtime.tasks;
-        notes.task_stamps =
-            waiting.iter().filter(|task| copied.contains(&*composed(file_name(task)))).map(stamp).collect();
+        notes.task_stamps = waiting
+            .iter()
+            .filter(|task| copied.contains(&*composed(file_name(task))))
+            .map(stamp)
+            .collect();
         notes.old_contents = contents;
         notes.old_copies = stamps;
         if state.task_file.is_some() {
@@ -78,7 +94,9 @@ fn digest_of_start(path: &Path, length: u64) -> Option<String> {
     // Opening a pipe would hang.
     let mut file = path.is_file().then(|| std::fs::File::open(path))?.ok()?;
     // Every file starts with nothing, so an empty file is compared by the lack of a first byte.
-    Some(words::digest(&file::read_at(&mut file, 0, length.max(1)).ok()?))
+    Some(words::digest(
+        &file::read_at(&mut file, 0, length.max(1)).ok()?,
+    ))
 }
 
 /// A loop's notes on old copies, ready to be searched.
@@ -101,24 +119,36 @@ impl<'a> OldCopies<'a> {
                 .iter()
                 .flat_map(|stamp| [identity(stamp), size_and_date(stamp)])
                 .collect(),
-            contents: notes.old_contents.iter().map(|old| (old.path.as_str(), old)).collect(),
+            contents: notes
+                .old_contents
+                .iter()
+                .map(|old| (old.path.as_str(), old))
+                .collect(),
             tasks: notes.task_stamps.iter().map(String::as_str).collect(),
         }
     }
 
     /// `None` if the file has gone since it was listed.
     pub fn age(&self, entry: &Entry) -> io::Result<Option<Age>> {
-        let Some(metadata) = entry.metadata()? else { return Ok(None) };
+        let Some(metadata) = entry.metadata()? else {
+            return Ok(None);
+        };
         let stamp = file::stamp(&metadata);
         let starts_as_before = || {
-            let old = self.contents.get(file::shown(&entry.path, self.vault).as_str());
-            old.is_some_and(|old| digest_of_start(&entry.path, old.length).as_ref() == Some(&old.digest))
+            let old = self
+                .contents
+                .get(file::shown(&entry.path, self.vault).as_str());
+            old.is_some_and(|old| {
+                digest_of_start(&entry.path, old.length).as_ref() == Some(&old.digest)
+            })
         };
         Ok(Some(if self.tasks.contains(stamp.as_str()) {
             Age::Task
         } else if self.stamps.contains(stamp.as_str()) || starts_as_before() {
             Age::Old
-        } else if self.traits.contains(identity(&stamp)) || self.traits.contains(size_and_date(&stamp)) {
+        } else if self.traits.contains(identity(&stamp))
+            || self.traits.contains(size_and_date(&stamp))
+        {
             Age::Doubtful
         } else {
             Age::New

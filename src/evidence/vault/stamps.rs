@@ -12,7 +12,9 @@ const LONGEST_REST: Duration = Duration::from_secs(300);
 
 /// The part of a stamp that stays when a file is changed in place.
 pub fn identity(stamp: &str) -> &str {
-    stamp.split_once(':').map_or(stamp, |(identity, _)| identity)
+    stamp
+        .split_once(':')
+        .map_or(stamp, |(identity, _)| identity)
 }
 
 /// The part of a stamp that stays when a sync client replaces a file with the same content.
@@ -34,7 +36,13 @@ impl Stamps {
     /// Call this before the look begins.
     pub fn begin() -> Self {
         let (began, began_at) = (Instant::now(), SystemTime::now());
-        Self { files: Vec::new(), began, began_at, cost: Duration::ZERO, is_unsure: false }
+        Self {
+            files: Vec::new(),
+            began,
+            began_at,
+            cost: Duration::ZERO,
+            is_unsure: false,
+        }
     }
 
     pub fn add(&mut self, path: PathBuf) {
@@ -46,14 +54,20 @@ impl Stamps {
             let step = Duration::from_millis(if is_coarse { 2000 } else { 20 });
             self.is_unsure |= (self.began_at - step..SystemTime::now() + step).contains(&modified);
         }
-        self.files.push((path, metadata.map(|it| file::stamp(&it)).unwrap_or_default()));
+        self.files.push((
+            path,
+            metadata.map(|it| file::stamp(&it)).unwrap_or_default(),
+        ));
     }
 
     /// Whether what the look found can be taken to be true still.
     pub fn still_hold(&self) -> bool {
         !self.is_unsure
             && self.began.elapsed() < (self.cost * REST_FACTOR).min(LONGEST_REST)
-            && self.files.iter().all(|(path, stamp)| file::stamp_of(path) == *stamp)
+            && self
+                .files
+                .iter()
+                .all(|(path, stamp)| file::stamp_of(path) == *stamp)
     }
 }
 
@@ -66,7 +80,9 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         let holds = |cost: u64, modified: SystemTime, then: &dyn Fn()| {
             let mut stamps = Stamps::begin();
-            file.as_file().set_modified(modified.min(SystemTime::now())).unwrap();
+            file.as_file()
+                .set_modified(modified.min(SystemTime::now()))
+                .unwrap();
             stamps.add(file.path().to_owned());
             stamps.cost = Duration::from_secs(cost);
             then();

@@ -18,10 +18,17 @@ pub struct Entry {
 
 /// The subfolders of a folder, and the files in them all that have a `wanted` name. A folder that is not there
 /// has none.
-pub fn entries(folder: &Path, levels: usize, wanted: &dyn Fn(&str) -> bool) -> io::Result<Vec<Entry>> {
+pub fn entries(
+    folder: &Path,
+    levels: usize,
+    wanted: &dyn Fn(&str) -> bool,
+) -> io::Result<Vec<Entry>> {
     let (mut found, mut folders) = (Vec::new(), vec![(folder.to_owned(), String::new(), 1)]);
     while let Some((folder, prefix, level)) = folders.pop() {
-        for entry in file::if_present(fs_err::read_dir(folder))?.into_iter().flatten() {
+        for entry in file::if_present(fs_err::read_dir(folder))?
+            .into_iter()
+            .flatten()
+        {
             let entry = entry?;
             let name = entry.file_name();
             let name = name.to_string_lossy();
@@ -33,7 +40,11 @@ pub fn entries(folder: &Path, levels: usize, wanted: &dyn Fn(&str) -> bool) -> i
                 folders.push((entry.path(), format!("{prefix}{name}/"), level + 1));
             }
             if is_folder || wanted(&name) {
-                found.push(Entry { name: format!("{prefix}{name}"), path: entry.path(), is_folder });
+                found.push(Entry {
+                    name: format!("{prefix}{name}"),
+                    path: entry.path(),
+                    is_folder,
+                });
             }
         }
     }

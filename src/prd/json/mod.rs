@@ -17,7 +17,15 @@ use crate::prd::{LONGEST_ID, MOST_ALIKE, MOST_STORIES, Prd, Problem, Story, boun
 const DEEPEST: usize = 128;
 /// Keys that hold stories, the surest first, and keys that hold groups of them.
 const STORIES: [&str; 2] = ["userstories", "stories"];
-const WORK: [&str; 7] = ["tasks", "features", "items", "requirements", "tickets", "issues", "backlog"];
+const WORK: [&str; 7] = [
+    "tasks",
+    "features",
+    "items",
+    "requirements",
+    "tickets",
+    "issues",
+    "backlog",
+];
 const GROUPS: [&str; 5] = ["phases", "epics", "milestones", "sprints", "sections"];
 
 /// Comments and trailing commas are fine. A missing comma is more likely a damaged edit.
@@ -37,14 +45,20 @@ pub fn read(text: &str) -> Result<Prd, Problem> {
 pub fn value(text: &str) -> Option<serde_json::Value> {
     bounds::ensure_few_marks(text).ok()?;
     let text = fence::removed(text, &fence::JSON);
-    jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &options()).ok()?.value.map(Into::into)
+    jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &options())
+        .ok()?
+        .value
+        .map(Into::into)
 }
 
 /// The edits that take the marks off these stories, in the order of the text.
 pub fn reopen(text: &str, keys: &[&str]) -> Result<Vec<(Range<usize>, String)>, Problem> {
     let ((prd, unmarks), keys): (_, HashSet<_>) = (parse(text)?, keys.iter().collect());
-    let chosen =
-        prd.stories.iter().zip(unmarks).filter(|(story, _)| story.passes && keys.contains(&story.key()));
+    let chosen = prd
+        .stories
+        .iter()
+        .zip(unmarks)
+        .filter(|(story, _)| story.passes && keys.contains(&story.key()));
     let mut edits: Vec<_> = chosen.filter_map(|(_, edit)| edit).collect();
     edits.sort_by_key(|(range, _)| range.start);
     Ok(edits)
@@ -55,13 +69,23 @@ type Unmark = Option<(Range<usize>, String)>;
 fn parse(text: &str) -> Result<(Prd, Vec<Unmark>), Problem> {
     bounds::ensure_few_marks(text)?;
     let text = &*fence::removed(text, &fence::JSON);
-    let parsed =
-        jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options()).map_err(|error| {
+    let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options()).map_err(
+        |error| {
             let message = format!("invalid JSON: {}", error.kind());
-            Problem { column: Some(error.column_display()), ..Problem::error(error.line_display(), message) }
-        })?;
-    let root = parsed.value.ok_or_else(|| Problem::error(1, "the file is empty"))?;
-    let mut search = Search { lines: Lines::of(text), found: Vec::new(), doubts: Vec::new() };
+            Problem {
+                column: Some(error.column_display()),
+                ..Problem::error(error.line_display(), message)
+            }
+        },
+    )?;
+    let root = parsed
+        .value
+        .ok_or_else(|| Problem::error(1, "the file is empty"))?;
+    let mut search = Search {
+        lines: Lines::of(text),
+        found: Vec::new(),
+        doubts: Vec::new(),
+    };
     search.check_depth(&root, 1)?;
     let tags = root.as_object().and_then(task_master::Tags::of);
     match (&root, &tags) {
@@ -69,8 +93,15 @@ fn parse(text: &str) -> Result<(Prd, Vec<Unmark>), Problem> {
         (Value::Object(object), None) => search.within(object, true)?,
         (other, None) => search.list(other, Entries::Either)?,
     }
-    let head = |keys: &[&str]| root.as_object().and_then(|object| text_of(field(object, keys)?));
-    let Search { mut found, mut doubts, lines } = search;
+    let head = |keys: &[&str]| {
+        root.as_object()
+            .and_then(|object| text_of(field(object, keys)?))
+    };
+    let Search {
+        mut found,
+        mut doubts,
+        lines,
+    } = search;
     if let Some(tags) = &tags {
         for task in &mut found {
             tags.adopt(task);
@@ -78,12 +109,17 @@ fn parse(text: &str) -> Result<(Prd, Vec<Unmark>), Problem> {
     }
     name_apart(&mut found);
     doubts.extend(resolve_dependencies(&mut found));
-    doubts.extend(found.iter_mut().flat_map(|it| std::mem::take(&mut it.doubts)));
+    doubts.extend(
+        found
+            .iter_mut()
+            .flat_map(|it| std::mem::take(&mut it.doubts)),
+    );
     let (stories, unmarks) = found.into_iter().map(|it| (it.story, it.unmark)).unzip();
     let mut prd = Prd {
         project: head(&["project", "projectname", "name", "title", "feature"]).unwrap_or_default(),
         branch: head(&["branchname", "branch"]).filter(|branch| !branch.is_empty()),
-        description: head(&["description", "projectdescription", "taskdescription"]).unwrap_or_default(),
+        description: head(&["description", "projectdescription", "taskdescription"])
+            .unwrap_or_default(),
         stories,
         doubts,
         other_tags: tags
@@ -93,9 +129,15 @@ fn parse(text: &str) -> Result<(Prd, Vec<Unmark>), Problem> {
             .collect(),
     };
     if let Some((tags, choice)) = tags.zip(prd.tag_choice()) {
-        prd.doubts.push(Problem::warning(lines.at(tags.others[0].range.start), choice));
+        prd.doubts.push(Problem::warning(
+            lines.at(tags.others[0].range.start),
+            choice,
+        ));
     }
-    Ok((prd.sized("it has no stories; they go in a list called \"userStories\"")?, unmarks))
+    Ok((
+        prd.sized("it has no stories; they go in a list called \"userStories\"")?,
+        unmarks,
+    ))
 }
 
 struct Search {
@@ -107,9 +149,11 @@ struct Search {
 fn children<'a, 'b>(value: &'a Value<'b>) -> Vec<(Option<&'a str>, &'a Value<'b>)> {
     match value {
         Value::Array(array) => array.elements.iter().map(|value| (None, value)).collect(),
-        Value::Object(object) => {
-            object.properties.iter().map(|it| (Some(it.name.as_str()), &it.value)).collect()
-        }
+        Value::Object(object) => object
+            .properties
+            .iter()
+            .map(|it| (Some(it.name.as_str()), &it.value))
+            .collect(),
         _ => Vec::new(),
     }
 }
@@ -123,23 +167,36 @@ fn holds_objects(value: &Value) -> bool {
 /// The field of an object that holds its stories.
 fn container<'a, 'b>(object: &'a Object<'b>) -> Option<(&'static str, &'a Value<'b>)> {
     let keys = STORIES.iter().chain(&WORK).chain(&GROUPS);
-    keys.filter_map(|key| Some((*key, field(object, &[key])?))).find(|(key, value)| {
-        // A list of phases may only describe them.
-        let is_grouping =
-            || children(value).iter().any(|(_, it)| it.as_object().is_some_and(|it| container(it).is_some()));
-        holds_objects(value) && (!GROUPS.contains(key) || is_grouping())
-    })
+    keys.filter_map(|key| Some((*key, field(object, &[key])?)))
+        .find(|(key, value)| {
+            // A list of phases may only describe them.
+            let is_grouping = || {
+                children(value)
+                    .iter()
+                    .any(|(_, it)| it.as_object().is_some_and(|it| container(it).is_some()))
+            };
+            holds_objects(value) && (!GROUPS.contains(key) || is_grouping())
+        })
 }
 
 /// Whether anything under `value` has one of these fields.
 fn has_any(value: &Value, keys: &[&str]) -> bool {
-    let has = |child: &Value| child.as_object().is_some_and(|it| field(it, keys).is_some());
-    children(value).iter().any(|(_, child)| has(child) || has_any(child, keys))
+    let has = |child: &Value| {
+        child
+            .as_object()
+            .is_some_and(|it| field(it, keys).is_some())
+    };
+    children(value)
+        .iter()
+        .any(|(_, child)| has(child) || has_any(child, keys))
 }
 
 /// A list such as "backlog" whose entries each have a state.
 fn is_flagged_work(property: &ObjectProp) -> bool {
-    let is_work = STORIES.iter().chain(&WORK).any(|key| story::is_named(property, key));
+    let is_work = STORIES
+        .iter()
+        .chain(&WORK)
+        .any(|key| story::is_named(property, key));
     is_work && has_any(&property.value, &FLAGS)
 }
 
@@ -163,7 +220,8 @@ impl Entries {
     /// Whether an entry holds stories, or will, instead of being one.
     fn is_group(self, entry: &Object) -> bool {
         let awaits = |keys: &[&str]| {
-            field(entry, keys).is_some_and(|it| it.as_array().is_some_and(|it| it.elements.is_empty()))
+            field(entry, keys)
+                .is_some_and(|it| it.as_array().is_some_and(|it| it.elements.is_empty()))
         };
         let passes = field(entry, &["passes"]).is_some();
         match (self, container(entry)) {
@@ -174,7 +232,9 @@ impl Entries {
             // Work with a flag of its own can list its parts.
             (Self::Either, Some((key, inner))) => {
                 !passes
-                    && (STORIES.contains(&key) || has_any(inner, &FLAGS) || field(entry, &FLAGS).is_none())
+                    && (STORIES.contains(&key)
+                        || has_any(inner, &FLAGS)
+                        || field(entry, &FLAGS).is_none())
             }
         }
     }
@@ -183,9 +243,14 @@ impl Entries {
 impl Search {
     fn check_depth(&self, value: &Value, depth: usize) -> Result<(), Problem> {
         if depth > DEEPEST {
-            return Err(Problem::error(self.lines.at(value.start()), "it is nested deeper than 128"));
+            return Err(Problem::error(
+                self.lines.at(value.start()),
+                "it is nested deeper than 128",
+            ));
         }
-        children(value).iter().try_for_each(|(_, child)| self.check_depth(child, depth + 1))
+        children(value)
+            .iter()
+            .try_for_each(|(_, child)| self.check_depth(child, depth + 1))
     }
 
     /// Takes the stories of the document, or of a group in it.
@@ -201,7 +266,10 @@ impl Search {
             .iter()
             .filter(|it| known.is_none_or(|(_, value)| !std::ptr::eq(value, &raw const it.value)));
         for other in others.filter(|_| is_root) {
-            let is_wrapper = other.value.as_object().is_some_and(|inner| container(inner).is_some());
+            let is_wrapper = other
+                .value
+                .as_object()
+                .is_some_and(|inner| container(inner).is_some());
             let has_passes = has_any(&other.value, &["passes"]);
             if may_be_anywhere && (is_wrapper || has_passes) {
                 match &other.value {
@@ -210,9 +278,11 @@ impl Search {
                 }
             } else if has_passes || is_flagged_work(other) {
                 let name = other.name.as_str();
-                let message =
-                    format!("\"{name}\" has entries that can pass, which were not taken as stories");
-                self.doubts.push(Problem::warning(self.lines.at(other.range.start), message));
+                let message = format!(
+                    "\"{name}\" has entries that can pass, which were not taken as stories"
+                );
+                self.doubts
+                    .push(Problem::warning(self.lines.at(other.range.start), message));
             }
         }
         Ok(())
@@ -223,7 +293,10 @@ impl Search {
         let first = self.found.len();
         self.within(group, false)?;
         if let Some(status) = story::skipped(group) {
-            for found in self.found[first..].iter_mut().filter(|found| found.story.is_open()) {
+            for found in self.found[first..]
+                .iter_mut()
+                .filter(|found| found.story.is_open())
+            {
                 found.story.skipped = Some(status.clone());
             }
         }
@@ -259,8 +332,15 @@ impl Search {
 /// Stories with no id are known by their titles, so those must differ.
 fn name_apart(found: &mut [Found]) {
     let mut counts: HashMap<String, usize> = HashMap::new();
-    for story in found.iter_mut().map(|it| &mut it.story).filter(|story| story.id.is_empty()) {
-        let count = counts.entry(story.title.clone()).and_modify(|count| *count += 1).or_insert(1);
+    for story in found
+        .iter_mut()
+        .map(|it| &mut it.story)
+        .filter(|story| story.id.is_empty())
+    {
+        let count = counts
+            .entry(story.title.clone())
+            .and_modify(|count| *count += 1)
+            .or_insert(1);
         if *count > 1 {
             story.title = format!("{} ({count})", story.title);
         }
@@ -270,14 +350,22 @@ fn name_apart(found: &mut [Found]) {
 /// A dependency can be an id in any case, a title, or the number that an id ends in.
 fn resolve_dependencies(found: &mut [Found]) -> Vec<Problem> {
     let number = |id: &str| {
-        id.rsplit(|c: char| !c.is_ascii_digit()).next()?.parse::<u64>().ok().map(|it| it.to_string())
+        id.rsplit(|c: char| !c.is_ascii_digit())
+            .next()?
+            .parse::<u64>()
+            .ok()
+            .map(|it| it.to_string())
     };
     let mut names: [HashMap<String, Option<String>>; 3] = Default::default();
     for Found { story, .. } in found.iter() {
         let aliases = [Some(story.title.to_lowercase()), number(&story.id)];
         let aliases = aliases.into_iter().filter(|_| story.id.len() <= LONGEST_ID);
         let ways = std::iter::once(Some(story.key().to_lowercase())).chain(aliases);
-        for (names, name) in names.iter_mut().zip(ways).filter_map(|(names, name)| Some((names, name?))) {
+        for (names, name) in names
+            .iter_mut()
+            .zip(ways)
+            .filter_map(|(names, name)| Some((names, name?)))
+        {
             let key = story.key();
             names
                 .entry(name)
@@ -289,7 +377,10 @@ fn resolve_dependencies(found: &mut [Found]) -> Vec<Problem> {
     for Found { story, loosely, .. } in found {
         let earlier = doubts.len();
         for given in std::mem::take(&mut story.depends_on) {
-            match names.iter().find_map(|names| names.get(&given.to_lowercase())?.clone()) {
+            match names
+                .iter()
+                .find_map(|names| names.get(&given.to_lowercase())?.clone())
+            {
                 Some(key) => story.depends_on.push(key),
                 // Under other names than dependsOn, people also list packages and services.
                 None if *loosely && doubts.len() - earlier == MOST_ALIKE => {}
@@ -304,7 +395,10 @@ fn resolve_dependencies(found: &mut [Found]) -> Vec<Problem> {
 fn ignored(story: &Story, given: &str) -> Problem {
     Problem::warning(
         story.line,
-        format!("{} depends on {given}, which is missing, so that is ignored", story.key()),
+        format!(
+            "{} depends on {given}, which is missing, so that is ignored",
+            story.key()
+        ),
     )
     .about(story)
 }

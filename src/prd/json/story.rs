@@ -9,12 +9,33 @@ use crate::prd::{Criterion, Problem, Story, is_done, rank, skip};
 
 const ID: [&str; 4] = ["id", "storyid", "taskid", "key"];
 const TITLE: [&str; 3] = ["title", "name", "summary"];
-const DESCRIPTION: [&str; 8] =
-    ["description", "desc", "story", "userstory", "task", "prompt", "scope", "feature"];
-const CRITERIA: [&str; 6] =
-    ["acceptancecriteria", "acceptance", "criteria", "steps", "stepstoverify", "verification"];
+const DESCRIPTION: [&str; 8] = [
+    "description",
+    "desc",
+    "story",
+    "userstory",
+    "task",
+    "prompt",
+    "scope",
+    "feature",
+];
+const CRITERIA: [&str; 6] = [
+    "acceptancecriteria",
+    "acceptance",
+    "criteria",
+    "steps",
+    "stepstoverify",
+    "verification",
+];
 /// The first that a story has decides.
-pub const FLAGS: [&str; 6] = ["passes", "done", "complete", "completed", "passed", "status"];
+pub const FLAGS: [&str; 6] = [
+    "passes",
+    "done",
+    "complete",
+    "completed",
+    "passed",
+    "status",
+];
 const SKIP_FLAGS: [&str; 5] = ["cancelled", "canceled", "deferred", "skipped", "skip"];
 
 pub struct Found {
@@ -69,7 +90,9 @@ pub fn texts(value: Option<&Value>) -> Vec<(String, usize)> {
                     None => object
                         .properties
                         .iter()
-                        .filter_map(|it| Some(format!("{} {}", it.name.as_str(), text_of(&it.value)?)))
+                        .filter_map(|it| {
+                            Some(format!("{} {}", it.name.as_str(), text_of(&it.value)?))
+                        })
                         .collect::<Vec<_>>()
                         .join(", "),
                 }
@@ -85,35 +108,51 @@ pub fn texts(value: Option<&Value>) -> Vec<(String, usize)> {
 }
 
 pub fn is_story(object: &Object) -> bool {
-    ID.iter().chain(&TITLE).chain(&DESCRIPTION).any(|key| field(object, &[key]).and_then(text_of).is_some())
+    ID.iter()
+        .chain(&TITLE)
+        .chain(&DESCRIPTION)
+        .any(|key| field(object, &[key]).and_then(text_of).is_some())
 }
 
 /// Why this is not to be built: a status such as "cancelled", or a flag such as `"deferred": true`.
 pub fn skipped(object: &Object) -> Option<String> {
-    object.properties.iter().find_map(|property| match &property.value {
-        Value::StringLit(word) if FLAGS.iter().any(|flag| is_named(property, flag)) => {
-            skip::status(&word.value)
-        }
-        Value::BooleanLit(flag) if flag.value => {
-            SKIP_FLAGS.iter().find(|name| is_named(property, name)).map(|name| (*name).to_owned())
-        }
-        _ => None,
-    })
+    object
+        .properties
+        .iter()
+        .find_map(|property| match &property.value {
+            Value::StringLit(word) if FLAGS.iter().any(|flag| is_named(property, flag)) => {
+                skip::status(&word.value)
+            }
+            Value::BooleanLit(flag) if flag.value => SKIP_FLAGS
+                .iter()
+                .find(|name| is_named(property, name))
+                .map(|name| (*name).to_owned()),
+            _ => None,
+        })
 }
 
 /// `key` is the story's key where it stands in a map.
 pub fn read(object: &Object, key: Option<&str>, lines: &Lines) -> Found {
     let text = |keys: &[&str]| {
-        keys.iter().find_map(|key| text_of(field(object, &[key])?).filter(|it| !it.is_empty()))
+        keys.iter()
+            .find_map(|key| text_of(field(object, &[key])?).filter(|it| !it.is_empty()))
     };
-    let list =
-        |keys: &[&str]| texts(field(object, keys)).into_iter().map(|(text, _)| text).collect::<Vec<_>>();
+    let list = |keys: &[&str]| {
+        texts(field(object, keys))
+            .into_iter()
+            .map(|(text, _)| text)
+            .collect::<Vec<_>>()
+    };
     let (title, description) = match (text(&TITLE), text(&DESCRIPTION).unwrap_or_default()) {
         (Some(title), description) => (title, description),
         (None, description) => (description, String::new()),
     };
-    let criteria =
-        texts(field(object, &CRITERIA)).into_iter().map(|(text, at)| Criterion { text, line: lines.at(at) });
+    let criteria = texts(field(object, &CRITERIA))
+        .into_iter()
+        .map(|(text, at)| Criterion {
+            text,
+            line: lines.at(at),
+        });
     let mut story = Story {
         id: text(&ID).or(key.map(str::to_owned)).unwrap_or_default(),
         title,
@@ -133,12 +172,19 @@ pub fn read(object: &Object, key: Option<&str>, lines: &Lines) -> Found {
     };
     let mut doubts = Vec::new();
     if let Some(verify) = field(object, &["verify"]) {
-        let commands = verify.as_array().map_or(std::slice::from_ref(verify), |array| &array.elements);
-        if commands.iter().all(|command| command.as_string_lit().is_some()) {
+        let commands = verify
+            .as_array()
+            .map_or(std::slice::from_ref(verify), |array| &array.elements);
+        if commands
+            .iter()
+            .all(|command| command.as_string_lit().is_some())
+        {
             story.verify = list(&["verify"]);
         } else {
-            let message =
-                format!("the \"verify\" of {} must be a command or a list of commands", story.key());
+            let message = format!(
+                "the \"verify\" of {} must be a command or a list of commands",
+                story.key()
+            );
             doubts.push(Problem::error(lines.at(verify.start()), message));
         }
     }
@@ -158,8 +204,16 @@ pub fn read(object: &Object, key: Option<&str>, lines: &Lines) -> Found {
             ),
         )
     }));
-    let doubts = doubts.into_iter().map(|doubt| doubt.about(&story)).collect();
-    Found { story, unmark, loosely: field(object, &["dependson"]).is_none(), doubts }
+    let doubts = doubts
+        .into_iter()
+        .map(|doubt| doubt.about(&story))
+        .collect();
+    Found {
+        story,
+        unmark,
+        loosely: field(object, &["dependson"]).is_none(),
+        doubts,
+    }
 }
 
 /// Sets what the flag says, and gives the edit that would turn it off, in the same type.
@@ -169,10 +223,20 @@ fn read_flag(flag: &ObjectProp, story: &mut Story) -> (std::ops::Range<usize>, S
     let (passes, off) = match &flag.value {
         Value::BooleanLit(flag) => (flag.value, "false"),
         Value::NumberLit(number) => (number.value == "1", "0"),
-        Value::StringLit(word) => (is_done(&word.value), if is_status { "\"todo\"" } else { "\"false\"" }),
+        Value::StringLit(word) => (
+            is_done(&word.value),
+            if is_status { "\"todo\"" } else { "\"false\"" },
+        ),
         _ => (false, "false"),
     };
     story.passes = passes;
-    story.mark = format!("\"{name}\": {}", if is_status && off != "false" { "\"done\"" } else { "true" });
+    story.mark = format!(
+        "\"{name}\": {}",
+        if is_status && off != "false" {
+            "\"done\""
+        } else {
+            "true"
+        }
+    );
     (flag.value.start()..flag.value.end(), off.to_owned())
 }

@@ -24,12 +24,19 @@ impl<'a, 'b> Tags<'a, 'b> {
             .iter()
             .chain(&WORK)
             .any(|key| field(root, &[key]).is_some_and(|it| it.as_array().is_some()));
-        let mut tags: Vec<_> = root.properties.iter().filter_map(|tag| Some((tag, tasks_of(tag)?))).collect();
+        let mut tags: Vec<_> = root
+            .properties
+            .iter()
+            .filter_map(|tag| Some((tag, tasks_of(tag)?)))
+            .collect();
         if has_own_list || !are_tags(&tags) {
             return None;
         }
         tags.retain(|(_, tasks)| !children(tasks).is_empty());
-        let at = tags.iter().position(|(tag, _)| is_named(tag, "master")).unwrap_or(0);
+        let at = tags
+            .iter()
+            .position(|(tag, _)| is_named(tag, "master"))
+            .unwrap_or(0);
         let (chosen, tasks) = *tags.get(at)?;
         tags.remove(at);
         Some(Self {
@@ -54,15 +61,24 @@ fn tasks_of<'a, 'b>(tag: &'a ObjectProp<'b>) -> Option<&'a Value<'b>> {
 
 /// Other files group one series of tasks in the same way, as under "frontend" and "backend".
 fn are_tags(lists: &[(&ObjectProp, &Value)]) -> bool {
-    let has_metadata =
-        |tag: &ObjectProp| tag.value.as_object().is_some_and(|it| field(it, &["metadata"]).is_some());
+    let has_metadata = |tag: &ObjectProp| {
+        tag.value
+            .as_object()
+            .is_some_and(|it| field(it, &["metadata"]).is_some())
+    };
     let ids = |tasks: &Value| -> HashSet<String> {
-        children(tasks).iter().filter_map(|(_, task)| text_of(field(task.as_object()?, &["id"])?)).collect()
+        children(tasks)
+            .iter()
+            .filter_map(|(_, task)| text_of(field(task.as_object()?, &["id"])?))
+            .collect()
     };
     let mut seen = HashSet::new();
     lists.iter().any(|(tag, _)| is_named(tag, "master"))
         || lists.iter().all(|(tag, _)| has_metadata(tag))
-        || lists.iter().flat_map(|(_, tasks)| ids(tasks)).any(|id| !seen.insert(id))
+        || lists
+            .iter()
+            .flat_map(|(_, tasks)| ids(tasks))
+            .any(|id| !seen.insert(id))
 }
 
 /// Task Master has no status "todo".
@@ -86,15 +102,23 @@ pub fn details(task: &Object) -> String {
 }
 
 fn labelled(object: &Object, key: &str, label: &str) -> Option<String> {
-    let lines: Vec<String> = texts(Some(field(object, &[key])?)).into_iter().map(|(text, _)| text).collect();
+    let lines: Vec<String> = texts(Some(field(object, &[key])?))
+        .into_iter()
+        .map(|(text, _)| text)
+        .collect();
     (!lines.is_empty()).then(|| format!("{label}{}", lines.join("\n")))
 }
 
 /// A subtask as an item of a list. A finished or skipped subtask is only named.
 fn describe(subtask: &Value) -> Option<String> {
-    let Some(object) = subtask.as_object() else { return Some(format!("- {}", text_of(subtask)?)) };
+    let Some(object) = subtask.as_object() else {
+        return Some(format!("- {}", text_of(subtask)?));
+    };
     let text = |keys: &[&str]| field(object, keys).and_then(text_of);
-    let name: Vec<String> = [text(&["id"]), text(&["title", "name"])].into_iter().flatten().collect();
+    let name: Vec<String> = [text(&["id"]), text(&["title", "name"])]
+        .into_iter()
+        .flatten()
+        .collect();
     let name = name.join(": ");
     if let Some(status) = story::skipped(object) {
         return Some(format!("- {name} ({status}, so leave it out)"));
@@ -102,8 +126,17 @@ fn describe(subtask: &Value) -> Option<String> {
     if text(&["status"]).is_some_and(|status| prd::is_done(&status)) {
         return Some(format!("- {name} (done)"));
     }
-    let parts = [("description", ""), ("details", "Details: "), ("teststrategy", "Test strategy: ")];
-    let parts = parts.into_iter().filter_map(|(key, label)| labelled(object, key, label));
+    let parts = [
+        ("description", ""),
+        ("details", "Details: "),
+        ("teststrategy", "Test strategy: "),
+    ];
+    let parts = parts
+        .into_iter()
+        .filter_map(|(key, label)| labelled(object, key, label));
     let lines: Vec<String> = std::iter::once(name).chain(parts).collect();
-    Some(format!("- {}", lines.join("\n").trim_start().replace('\n', "\n  ")))
+    Some(format!(
+        "- {}",
+        lines.join("\n").trim_start().replace('\n', "\n  ")
+    ))
 }

@@ -37,13 +37,30 @@ fn fields_are_read_under_their_other_names() {
     let text = r#"[{"id": 7, "name": "T", "story": "D", "acceptance_criteria": ["c", {"text": "d"}], "priority": "P2-Medium", "verify": "make"},
         {"id": "TASK-008", "deps": [7, "t", "lodash"], "priority": "high", "verify": ["a", "b"]}, {"title": "x", "dependsOn": [8, "gone"]}, {"title": "x"}]"#;
     let prd = read(text).unwrap();
-    let [first, second, third, fourth] = &prd.stories[..] else { panic!() };
+    let [first, second, third, fourth] = &prd.stories[..] else {
+        panic!()
+    };
     assert_eq!(
-        (first.heading(), &*first.description, first.criteria.len(), first.priority),
+        (
+            first.heading(),
+            &*first.description,
+            first.criteria.len(),
+            first.priority
+        ),
         ("7: T".into(), "D", 2, Some(2.0))
     );
-    assert_eq!((second.depends_on.join(" "), second.verify.len(), second.line), ("7 7".into(), 2, 2));
-    assert_eq!((third.depends_on.join(" "), fourth.key()), ("TASK-008 gone".into(), "x (2)"));
+    assert_eq!(
+        (
+            second.depends_on.join(" "),
+            second.verify.len(),
+            second.line
+        ),
+        ("7 7".into(), 2, 2)
+    );
+    assert_eq!(
+        (third.depends_on.join(" "), fourth.key()),
+        ("TASK-008 gone".into(), "x (2)")
+    );
     assert!(prd.doubts[0].message.contains("lodash"));
 }
 
@@ -59,8 +76,14 @@ fn a_file_that_cannot_be_used_gets_its_line_column_and_cause() {
         ("@PRD.md", "line 1, column 1: invalid JSON"),
         ("", "line 1: the file is empty"),
         ("[]", "line 1: it has no stories"),
-        (r#"{"userStories": [], "old": [{"id": 1, "passes": true}]}"#, "line 1: it has no stories"),
-        ("{\"stories\": [{\"id\": 1},\n\"two\"]}", "line 2: this is no story"),
+        (
+            r#"{"userStories": [], "old": [{"id": 1, "passes": true}]}"#,
+            "line 1: it has no stories",
+        ),
+        (
+            "{\"stories\": [{\"id\": 1},\n\"two\"]}",
+            "line 2: this is no story",
+        ),
         (&deep, "line 1: it is nested deeper than 128"),
         (&many, "line 1: there are more than 10,000"),
     ] {
@@ -73,25 +96,43 @@ fn a_file_that_cannot_be_used_gets_its_line_column_and_cause() {
 fn nothing_that_looks_like_a_story_is_passed_over_in_silence() {
     let prd = read(r#"{"stories": [{"id": 1, "passes": true, "status": "partial"}], "later": [{"id": 2, "passes": false}]}"#).unwrap();
     assert_eq!(prd.doubts.len(), 2);
-    let prd = read(r#"{"stories": [{"id": 1}], "backlog": [{"id": 2, "status": "open"}]}"#).unwrap();
+    let prd =
+        read(r#"{"stories": [{"id": 1}], "backlog": [{"id": 2, "status": "open"}]}"#).unwrap();
     assert!(prd.doubts[0].message.starts_with("\"backlog\" has entries"));
 }
 
 #[test]
 fn one_tag_is_read_and_the_others_are_named() {
-    let tag =
-        |name: &str, id: &str| format!(r#""{name}": {{"tasks": [{{"id": "{id}", "status": "done"}}]}}"#);
+    let tag = |name: &str, id: &str| {
+        format!(r#""{name}": {{"tasks": [{{"id": "{id}", "status": "done"}}]}}"#)
+    };
     let empty = r#""master": {"tasks": []}"#.to_owned();
     for (tags, stories, choice) in [
-        ([tag("backlog", "b"), tag("master", "a")], "a+", Some(r#""master" is read; left out: "backlog""#)),
-        ([tag("web", "a"), tag("app", "a")], "a+", Some(r#""web" is read; left out: "app""#)),
+        (
+            [tag("backlog", "b"), tag("master", "a")],
+            "a+",
+            Some(r#""master" is read; left out: "backlog""#),
+        ),
+        (
+            [tag("web", "a"), tag("app", "a")],
+            "a+",
+            Some(r#""web" is read; left out: "app""#),
+        ),
         ([empty, tag("web", "a")], "a+", None),
         ([tag("frontend", "a"), tag("backend", "b")], "a+ b+", None),
     ] {
         let text = format!("{{{}}}", tags.join(","));
         assert_eq!(summary(&text), stories, "{text}");
-        let doubts: Vec<String> = read(&text).unwrap().doubts.into_iter().map(|it| it.message).collect();
-        assert_eq!(doubts, Vec::from_iter(choice.map(|choice| format!("only the tag {choice}"))));
+        let doubts: Vec<String> = read(&text)
+            .unwrap()
+            .doubts
+            .into_iter()
+            .map(|it| it.message)
+            .collect();
+        assert_eq!(
+            doubts,
+            Vec::from_iter(choice.map(|choice| format!("only the tag {choice}")))
+        );
     }
 }
 
@@ -103,7 +144,15 @@ fn a_story_is_skipped_by_its_status_its_flag_or_its_group_unless_it_has_passed()
             {"id": "e", "title": "Cancelled orders", "status": "blocked", "skipped": false}]},
         {"status": "postponed", "tasks": [{"id": "f"}, {"id": "g", "status": "done"}]}]}"#;
     let skipped = skip::names(&read(text).unwrap().stories);
-    assert_eq!(skipped, ["a (won't do)", "b (cancelled)", "c (deferred)", "f (postponed)"]);
+    assert_eq!(
+        skipped,
+        [
+            "a (won't do)",
+            "b (cancelled)",
+            "c (deferred)",
+            "f (postponed)"
+        ]
+    );
 }
 
 proptest! {

@@ -69,12 +69,15 @@ impl Criteria {
     /// Ends them at another part of the story, unless that is only one item in their list.
     pub fn close_at(&mut self, node: &Node) {
         let is_one_item = node.line.kind == Kind::Item && node.field().is_some() && !node.opens();
-        self.section.take_if(|section| !(is_one_item && section.items == Some(node.line.depth)));
+        self.section
+            .take_if(|section| !(is_one_item && section.items == Some(node.line.depth)));
     }
 
     /// Takes a line, if it is under a criteria label and is part of a criterion.
     pub fn take(&mut self, node: &Node) -> bool {
-        let Some(mut section) = self.section.filter(|section| !section.ends_at(node)) else { return false };
+        let Some(mut section) = self.section.filter(|section| !section.ends_at(node)) else {
+            return false;
+        };
         let is_taken = self.take_in(&mut section, node);
         self.section = Some(section);
         is_taken
@@ -87,22 +90,31 @@ impl Criteria {
         let is_heading = node.level().is_some() || (node.opens() && line.kind != Kind::Item);
         match line.kind {
             Kind::Item if section.items.is_some_and(|items| line.depth < items) => return false,
-            Kind::Item if !section.in_scenario && *section.items.get_or_insert(line.depth) == line.depth => {
+            Kind::Item
+                if !section.in_scenario
+                    && *section.items.get_or_insert(line.depth) == line.depth =>
+            {
                 self.add(node, &line.text);
             }
             Kind::Item => return self.extend(node),
             _ if is_in_item => return self.extend(node),
-            Kind::Code if !awaits_steps && (self.list.is_empty() || scenario::is_start(&line.text)) => {
+            Kind::Code
+                if !awaits_steps && (self.list.is_empty() || scenario::is_start(&line.text)) =>
+            {
                 for text in scenario::split(&line.text) {
                     self.add(node, &text);
                 }
             }
             Kind::Code => return self.extend(node),
-            _ if scenario::is_name(&line.text) || (scenario::is_start(&line.text) && !awaits_steps) => {
+            _ if scenario::is_name(&line.text)
+                || (scenario::is_start(&line.text) && !awaits_steps) =>
+            {
                 self.add(node, &line.text);
                 (section.in_scenario, section.items) = (true, None);
             }
-            _ if section.in_scenario && scenario::is_later_step(&line.text) => return self.extend(node),
+            _ if section.in_scenario && scenario::is_later_step(&line.text) => {
+                return self.extend(node);
+            }
             _ if is_heading => {
                 let is_subheading = section.level.is_some() && node.level() > section.level;
                 section.is_grouped |= self.list.is_empty() || is_subheading;
@@ -121,21 +133,34 @@ impl Criteria {
 
     pub fn add(&mut self, node: &Node, text: &str) {
         let text = label::plain(text);
-        let text = if node.line.kind == Kind::Item { &text } else { marker::unbulleted(&text) };
+        let text = if node.line.kind == Kind::Item {
+            &text
+        } else {
+            marker::unbulleted(&text)
+        };
         // A box is still there if it followed a label, or a bullet that Markdown does not know.
         let (ticked, text) = match checklist::ticked(text) {
             Some((done, rest)) if node.line.ticked.is_none() => (Some(done), rest),
             _ => (node.line.ticked, text),
         };
         self.has_outcome = scenario::has_outcome(text);
-        self.list.push(Criterion { text: text.to_owned(), line: node.line.number });
+        self.list.push(Criterion {
+            text: text.to_owned(),
+            line: node.line.number,
+        });
         self.ticks.push(ticked);
     }
 
     /// Adds a line to the last criterion, if there is one.
     fn extend(&mut self, node: &Node) -> bool {
-        let (line, Some(last)) = (&node.line, self.list.last_mut()) else { return false };
-        let joint = if line.kind == Kind::Item && !last.text.ends_with(':') { "; " } else { " " };
+        let (line, Some(last)) = (&node.line, self.list.last_mut()) else {
+            return false;
+        };
+        let joint = if line.kind == Kind::Item && !last.text.ends_with(':') {
+            "; "
+        } else {
+            " "
+        };
         let text = label::plain(&line.text);
         self.has_outcome |= scenario::has_outcome(&text);
         last.text.extend([joint, &text]);
@@ -153,6 +178,7 @@ fn names_stories(text: &str) -> bool {
 fn looks_listed(node: &Node) -> bool {
     let text = &node.line.text;
     let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
-    let is_numbered = rest.len() < text.len() && (rest.starts_with(": ") || rest.starts_with(['、', '：']));
+    let is_numbered =
+        rest.len() < text.len() && (rest.starts_with(": ") || rest.starts_with(['、', '：']));
     node.line.ticked.is_some() || text.starts_with(['•', '✅', '✓', '☐']) || is_numbered
 }

@@ -57,9 +57,20 @@ impl Found {
 
 impl Known {
     pub fn new(ids: Vec<String>) -> Self {
-        let places = ids.iter().enumerate().map(|(at, id)| (marker::normal(id), at)).collect();
-        let families = ids.iter().filter_map(|id| Some(marker::read(id)?.family)).collect();
-        Self { ids, places, families }
+        let places = ids
+            .iter()
+            .enumerate()
+            .map(|(at, id)| (marker::normal(id), at))
+            .collect();
+        let families = ids
+            .iter()
+            .filter_map(|id| Some(marker::read(id)?.family))
+            .collect();
+        Self {
+            ids,
+            places,
+            families,
+        }
     }
 
     /// An id of the same series that no story has is kept, for the check to report.
@@ -74,10 +85,15 @@ impl Known {
                 .replace("..", " - ");
             let earlier = found.mentions;
             for phrase in line.split([',', ';', '(', ')', '[', ']', '、', '/', '&', '+']) {
-                let words: Vec<&str> =
-                    phrase.split_whitespace().map(|it| it.trim_matches(['.', ':', '`', '#'])).collect();
-                let first_id = words.iter().position(|word| word.contains(char::is_numeric));
-                let is_named = |at| found.mentions > earlier || first_id.is_some_and(|first| first < at);
+                let words: Vec<&str> = phrase
+                    .split_whitespace()
+                    .map(|it| it.trim_matches(['.', ':', '`', '#']))
+                    .collect();
+                let first_id = words
+                    .iter()
+                    .position(|word| word.contains(char::is_numeric));
+                let is_named =
+                    |at| found.mentions > earlier || first_id.is_some_and(|first| first < at);
                 let turn = (0..words.len()).find(|&at| turns(&words[..=at], is_named(at)));
                 self.read(&words[..turn.unwrap_or(words.len())], series, &mut found);
                 if turn.is_some() {
@@ -92,11 +108,13 @@ impl Known {
         // The last word of the story named before, and that story's place.
         let mut last: Option<(usize, usize)> = None;
         for end in (0..words.len()).filter(|&end| words[end].contains(char::is_numeric)) {
-            let names: Vec<String> =
-                (end.saturating_sub(2)..=end).map(|start| words[start..=end].join(" ")).collect();
+            let names: Vec<String> = (end.saturating_sub(2)..=end)
+                .map(|start| words[start..=end].join(" "))
+                .collect();
             let bare = is_bare_id(words, end).then(|| format!("{series}{}", words[end]));
-            let is_alone =
-                |name: &&String| *name != words[end] || bare.is_some() || name.contains(char::is_alphabetic);
+            let is_alone = |name: &&String| {
+                *name != words[end] || bare.is_some() || name.contains(char::is_alphabetic)
+            };
             let mut ways = names.iter().filter(is_alone).chain(&bare);
             let Some(&place) = ways.find_map(|name| self.places.get(&marker::normal(name))) else {
                 found.add(names.iter().find(|name| self.is_kin(name)));
@@ -142,8 +160,11 @@ fn is_bare_id(words: &[&str], at: usize) -> bool {
 
 /// Whether the text says no more than `dependsOn` will.
 pub fn is_only_ids(text: &str) -> bool {
-    let mut words = text.split([' ', ',', ';']).map(|word| word.trim_matches(['.', '`', '*']).to_lowercase());
+    let mut words = text
+        .split([' ', ',', ';'])
+        .map(|word| word.trim_matches(['.', '`', '*']).to_lowercase());
     words.all(|word| {
-        word.contains(char::is_numeric) || ["", "and", "none", "story", "-"].contains(&word.as_str())
+        word.contains(char::is_numeric)
+            || ["", "and", "none", "story", "-"].contains(&word.as_str())
     })
 }

@@ -24,10 +24,16 @@ pub fn read(head: &[Node], nodes: &[Node], front_matter: &str) -> Prd {
         let (_, value) = pairs.find(|(name, _)| label::field(name) == Some(field))?;
         Some(value.trim_matches([' ', '"', '\'']).to_owned())
     };
-    let title = given(Field::Title).or_else(|| title(nodes)).unwrap_or_default().replace(" (PRD)", "");
+    let title = given(Field::Title)
+        .or_else(|| title(nodes))
+        .unwrap_or_default()
+        .replace(" (PRD)", "");
     let branch = given(Field::Branch).or_else(|| branch(nodes));
     Prd {
-        project: KINDS.into_iter().fold(title.as_str(), without_kind).to_owned(),
+        project: KINDS
+            .into_iter()
+            .fold(title.as_str(), without_kind)
+            .to_owned(),
         branch: branch.filter(|it| !it.is_empty() && !it.contains([' ', '['])),
         description: first_paragraph(head),
         ..Prd::default()
@@ -44,8 +50,13 @@ fn without_kind<'a>(title: &'a str, kind: &str) -> &'a str {
     let is_joint = |c: char| c.is_whitespace() || ":-–—".contains(c);
     let title = title.trim_matches(is_joint);
     let leading = title.split_at_checked(kind.len());
-    let trailing = title.len().checked_sub(kind.len()).and_then(|at| title.split_at_checked(at));
-    let mut ways = leading.into_iter().chain(trailing.map(|(rest, end)| (end, rest)));
+    let trailing = title
+        .len()
+        .checked_sub(kind.len())
+        .and_then(|at| title.split_at_checked(at));
+    let mut ways = leading
+        .into_iter()
+        .chain(trailing.map(|(rest, end)| (end, rest)));
     let stands_apart = |rest: &str| rest.is_empty() || rest.trim_matches(is_joint) != rest;
     let found = ways.find(|(word, rest)| word.eq_ignore_ascii_case(kind) && stands_apart(rest));
     found.map_or(title, |(_, rest)| rest.trim_matches(is_joint))
@@ -53,14 +64,23 @@ fn without_kind<'a>(title: &'a str, kind: &str) -> &'a str {
 
 /// A document with a branch for each phase names none for the whole.
 fn branch(nodes: &[Node]) -> Option<String> {
-    let mut branches = nodes.iter().filter(|node| node.field() == Some(Field::Branch));
+    let mut branches = nodes
+        .iter()
+        .filter(|node| node.field() == Some(Field::Branch));
     let only = branches.next().filter(|_| branches.next().is_none())?;
     Some(only.value().trim_matches('`').to_owned())
 }
 
 fn first_paragraph(head: &[Node]) -> String {
-    let is_prose = |node: &Node, kind| node.line.kind == kind && node.line.depth == 0 && node.label.is_none();
+    let is_prose =
+        |node: &Node, kind| node.line.kind == kind && node.line.depth == 0 && node.label.is_none();
     let mut lines = head.iter().skip_while(|node| !is_prose(node, Kind::Text));
-    let paragraph = lines.next().into_iter().chain(lines.take_while(|node| is_prose(node, Kind::More)));
-    paragraph.map(|node| label::plain(&node.line.text)).collect::<Vec<_>>().join(" ")
+    let paragraph = lines
+        .next()
+        .into_iter()
+        .chain(lines.take_while(|node| is_prose(node, Kind::More)));
+    paragraph
+        .map(|node| label::plain(&node.line.text))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -52,10 +52,22 @@ const NAMES: [(Field, &str); 12] = [
         Field::Verify,
         "verify|verify command*|verify with|verification|verification command*|test command*|check command*",
     ),
-    (Field::Priority, "priorit*|priorid*|priorytet|приоритет|优先级|優先度|우선순위"),
-    (Field::Status, "status|stato|estado|statut|статус|状态|ステータス"),
-    (Field::Branch, "branch|branch name|branchname|feature branch|git branch"),
-    (Field::Excluded, "*out of scope*|non-goals*|non goals*|future*|not in scope*|deferred*|won't have*"),
+    (
+        Field::Priority,
+        "priorit*|priorid*|priorytet|приоритет|优先级|優先度|우선순위",
+    ),
+    (
+        Field::Status,
+        "status|stato|estado|statut|статус|状态|ステータス",
+    ),
+    (
+        Field::Branch,
+        "branch|branch name|branchname|feature branch|git branch",
+    ),
+    (
+        Field::Excluded,
+        "*out of scope*|non-goals*|non goals*|future*|not in scope*|deferred*|won't have*",
+    ),
     (
         Field::Stories,
         "*stories|*user stories*|stories *|historyjki*|historie użytk*|historias*|histórias*|récits*|storie*|*geschichten\
@@ -75,13 +87,21 @@ pub fn plain(text: &str) -> String {
     let parts: Vec<String> = text
         .split('`')
         .enumerate()
-        .map(|(at, part)| if at % 2 == 0 { part.replace("**", "") } else { part.to_owned() })
+        .map(|(at, part)| {
+            if at % 2 == 0 {
+                part.replace("**", "")
+            } else {
+                part.to_owned()
+            }
+        })
         .collect();
     let text = parts.join("`");
     let text = text.trim();
-    let inside = ["__", "*", "_"]
-        .iter()
-        .find_map(|mark| text.strip_prefix(mark)?.strip_suffix(mark).filter(|it| !it.contains(mark)));
+    let inside = ["__", "*", "_"].iter().find_map(|mark| {
+        text.strip_prefix(mark)?
+            .strip_suffix(mark)
+            .filter(|it| !it.contains(mark))
+    });
     inside.unwrap_or(text).to_owned()
 }
 
@@ -96,14 +116,21 @@ struct Pattern {
 /// Every line of a document is looked up, so the patterns are split once. The first list is enough for ASCII.
 static PATTERNS: LazyLock<[Vec<Pattern>; 2]> = LazyLock::new(|| {
     let split = |field, pattern: &'static str| match pattern.split_once('*') {
-        None => Pattern { field, start: pattern, rest: None },
-        Some((start, others)) => {
-            Pattern { field, start, rest: Some(others.rsplit_once('*').unwrap_or(("", others))) }
-        }
+        None => Pattern {
+            field,
+            start: pattern,
+            rest: None,
+        },
+        Some((start, others)) => Pattern {
+            field,
+            start,
+            rest: Some(others.rsplit_once('*').unwrap_or(("", others))),
+        },
     };
     [true, false].map(|only_ascii| {
-        let all =
-            NAMES.iter().flat_map(|(field, patterns)| patterns.split('|').map(|pattern| (*field, pattern)));
+        let all = NAMES
+            .iter()
+            .flat_map(|(field, patterns)| patterns.split('|').map(|pattern| (*field, pattern)));
         all.filter(|(_, pattern)| !only_ascii || pattern.is_ascii())
             .map(|(field, pattern)| split(field, pattern))
             .collect()
@@ -112,7 +139,9 @@ static PATTERNS: LazyLock<[Vec<Pattern>; 2]> = LazyLock::new(|| {
 
 impl Pattern {
     fn fits(&self, name: &str) -> bool {
-        let Some((middle, end)) = self.rest else { return self.start == name };
+        let Some((middle, end)) = self.rest else {
+            return self.start == name;
+        };
         name.strip_prefix(self.start)
             .and_then(|rest| rest.strip_suffix(end))
             .is_some_and(|rest| rest.contains(middle))
@@ -128,7 +157,10 @@ pub fn field(name: &str) -> Option<Field> {
     if is_testable_consequences(name) {
         return Some(Field::Criteria);
     }
-    let name = name.split(['(', '（']).next()?.trim_matches(|c: char| !c.is_alphabetic());
+    let name = name
+        .split(['(', '（'])
+        .next()?
+        .trim_matches(|c: char| !c.is_alphabetic());
     if name.bytes().filter(|&c| c == b' ').count() >= 5 {
         return None;
     }
@@ -141,7 +173,9 @@ pub fn field(name: &str) -> Option<Field> {
 
 fn is_testable_consequences(name: &str) -> bool {
     let name = name.trim_matches(|c: char| !c.is_alphabetic());
-    ["consequences (testable", "testable consequences"].iter().any(|it| it.eq_ignore_ascii_case(name))
+    ["consequences (testable", "testable consequences"]
+        .iter()
+        .any(|it| it.eq_ignore_ascii_case(name))
 }
 
 /// A line that names what follows it.
@@ -156,7 +190,9 @@ pub struct Label {
 pub fn is_bold(text: &str) -> bool {
     let text = text.trim_end_matches([':', '：']);
     ["**", "__"].iter().any(|mark| {
-        text.strip_prefix(mark).and_then(|it| it.strip_suffix(mark)).is_some_and(|it| !it.contains(mark))
+        text.strip_prefix(mark)
+            .and_then(|it| it.strip_suffix(mark))
+            .is_some_and(|it| !it.contains(mark))
     })
 }
 
@@ -166,8 +202,9 @@ pub fn read(line: &Line) -> Option<Label> {
     if matches!(line.kind, Kind::Code | Kind::Rule) || sentence::starts_with_role(text) {
         return None;
     }
-    let Some((name, value)) =
-        text.split_once([':', '：']).filter(|(name, _)| name.len() <= 90 && !name.contains('`'))
+    let Some((name, value)) = text
+        .split_once([':', '：'])
+        .filter(|(name, _)| name.len() <= 90 && !name.contains('`'))
     else {
         // A bare word in a list is an item, whatever it says.
         let is_set_off = is_heading || is_bold(text);
@@ -176,18 +213,27 @@ pub fn read(line: &Line) -> Option<Label> {
             .then(|| field(text))
             .flatten()
             .filter(|&it| is_set_off || it == Field::Criteria);
-        return (field.is_some() || (is_bold(text) && line.kind != Kind::Item))
-            .then(|| Label { field, value: String::new() });
+        return (field.is_some() || (is_bold(text) && line.kind != Kind::Item)).then(|| Label {
+            field,
+            value: String::new(),
+        });
     };
     // The bold can close on either side of the colon.
-    let open_mark =
-        ["**", "__", "*", "_"].into_iter().find(|mark| name.starts_with(mark) && !name.ends_with(mark));
-    let value = open_mark.map_or(value.to_owned(), |mark| value.replacen(mark, "", 1)).trim().to_owned();
+    let open_mark = ["**", "__", "*", "_"]
+        .into_iter()
+        .find(|mark| name.starts_with(mark) && !name.ends_with(mark));
+    let value = open_mark
+        .map_or(value.to_owned(), |mark| value.replacen(mark, "", 1))
+        .trim()
+        .to_owned();
     let field = field(name).filter(|_| {
-        line.ticked.is_none() && marker::read(name).is_none_or(|it| it.class == marker::Class::Number)
+        line.ticked.is_none()
+            && marker::read(name).is_none_or(|it| it.class == marker::Class::Number)
     });
     let is_set_off = name.starts_with("**")
-        || (value.is_empty() && name.split(' ').count() <= 4 && !name.starts_with(char::is_lowercase));
+        || (value.is_empty()
+            && name.split(' ').count() <= 4
+            && !name.starts_with(char::is_lowercase));
     (field.is_some() || (is_set_off && !is_heading && line.kind != Kind::Item))
         .then_some(Label { field, value })
 }

@@ -80,12 +80,21 @@ pub fn read(source: &str) -> Vec<Line> {
             (Event::Start(Tag::CodeBlock(kind)), _) => {
                 reader.flush(Kind::Text);
                 if let CodeBlockKind::Fenced(info) = kind {
-                    reader.language = info.split_whitespace().next().unwrap_or_default().to_lowercase();
+                    reader.language = info
+                        .split_whitespace()
+                        .next()
+                        .unwrap_or_default()
+                        .to_lowercase();
                 }
                 code = Some(String::new());
             }
             (Event::End(TagEnd::CodeBlock), _) => {
-                reader.push(Kind::Code, 0, code.take().unwrap_or_default().trim_end(), range.start);
+                reader.push(
+                    Kind::Code,
+                    0,
+                    code.take().unwrap_or_default().trim_end(),
+                    range.start,
+                );
             }
             (event, _) => reader.take(&event, range),
         }
@@ -112,7 +121,10 @@ impl Reader<'_> {
                 self.push(Kind::Rule, 0, "", range.start);
             }
             Event::End(TagEnd::TableCell) => {
-                let cell = self.span.take().map(|span| self.source[span].replace("\\|", "|"));
+                let cell = self
+                    .span
+                    .take()
+                    .map(|span| self.source[span].replace("\\|", "|"));
                 self.cells.push(cell.unwrap_or_default());
             }
             Event::End(TagEnd::TableHead) => self.head(range.start),
@@ -140,13 +152,21 @@ impl Reader<'_> {
     fn flush(&mut self, next: Kind) {
         let kind = std::mem::replace(&mut self.kind, next);
         if let Some(span) = self.span.take() {
-            let text = self.source[span.clone()].split('\n').map(str::trim).collect::<Vec<_>>().join(" ");
+            let text = self.source[span.clone()]
+                .split('\n')
+                .map(str::trim)
+                .collect::<Vec<_>>()
+                .join(" ");
             self.push(kind, 0, &text, span.start);
         }
     }
 
     fn push(&mut self, kind: Kind, deeper: usize, text: &str, offset: usize) {
-        let text = if kind == Kind::Code { text.to_owned() } else { spaces::plain(text) };
+        let text = if kind == Kind::Code {
+            text.to_owned()
+        } else {
+            spaces::plain(text)
+        };
         let has_dash_box = text.starts_with("[-]");
         let (ticked, text) = match checklist::ticked(&text).filter(|_| kind != Kind::Code) {
             Some((done, rest)) => (Some(done), rest.to_owned()),
@@ -174,12 +194,19 @@ impl Reader<'_> {
         {
             self.push(Kind::Text, 0, &cells.join(": "), offset);
         }
-        self.headers = cells.iter().map(|cell| cell.chars().take(LONGEST_HEADER).collect()).collect();
+        self.headers = cells
+            .iter()
+            .map(|cell| cell.chars().take(LONGEST_HEADER).collect())
+            .collect();
     }
 
     fn row(&mut self, offset: usize) {
-        let mut cells: Vec<(String, String)> =
-            self.headers.iter().cloned().zip(std::mem::take(&mut self.cells)).collect();
+        let mut cells: Vec<(String, String)> = self
+            .headers
+            .iter()
+            .cloned()
+            .zip(std::mem::take(&mut self.cells))
+            .collect();
         if let [(_, name), (_, value)] = &cells[..]
             && label::field(name).is_some()
         {
@@ -188,25 +215,36 @@ impl Reader<'_> {
         cells.retain(|(_, cell)| !cell.is_empty());
         let clauses: Vec<String> = cells
             .extract_if(.., |(header, _)| sentence::is_clause(header))
-            .map(|(header, cell)| format!("{} {cell}", label::plain(&header).trim_end_matches(['.', '…'])))
+            .map(|(header, cell)| {
+                format!(
+                    "{} {cell}",
+                    label::plain(&header).trim_end_matches(['.', '…'])
+                )
+            })
             .collect();
         let mut take = |wanted: &dyn Fn(&str, &str) -> bool| {
-            cells.iter().position(|(header, cell)| wanted(header, cell)).map(|at| cells.remove(at))
+            cells
+                .iter()
+                .position(|(header, cell)| wanted(header, cell))
+                .map(|at| cells.remove(at))
         };
         let first = self.headers.first().cloned().unwrap_or_default();
         let id = take(&|header, cell| {
-            let is_dotted = cell.contains('.') && cell.split('.').all(|part| part.parse::<u32>().is_ok());
+            let is_dotted =
+                cell.contains('.') && cell.split('.').all(|part| part.parse::<u32>().is_ok());
             (header == first || label::field(header) == Some(Field::Id))
                 && (is_dotted || marker::is_alone(cell))
         });
         take(&|header, cell| header == first && cell.parse::<u32>().is_ok());
-        let title = Some(clauses.join(", ")).filter(|it| !it.is_empty()).or_else(|| {
-            let by = |field| move |header: &str, _: &str| label::field(header) == Some(field);
-            let found = take(&by(Field::Title))
-                .or_else(|| take(&by(Field::Description)))
-                .or_else(|| take(&|_, cell| sentence::is_sentence(cell)));
-            found.or_else(|| take(&|_, _| true)).map(|(_, cell)| cell)
-        });
+        let title = Some(clauses.join(", "))
+            .filter(|it| !it.is_empty())
+            .or_else(|| {
+                let by = |field| move |header: &str, _: &str| label::field(header) == Some(field);
+                let found = take(&by(Field::Title))
+                    .or_else(|| take(&by(Field::Description)))
+                    .or_else(|| take(&|_, cell| sentence::is_sentence(cell)));
+                found.or_else(|| take(&|_, _| true)).map(|(_, cell)| cell)
+            });
         let text: Vec<String> = id.map(|(_, id)| id).into_iter().chain(title).collect();
         self.push(Kind::Item, 1, &text.join(": "), offset);
         for (header, cell) in cells {
@@ -215,12 +253,24 @@ impl Reader<'_> {
     }
 
     fn cell(&mut self, kind: Kind, deeper: usize, name: &str, value: &str, offset: usize) {
-        let value =
-            spaces::plain(value).replace("<br/>", "<br>").replace("<br />", "<br>").replace("<li>", "<br>");
+        let value = spaces::plain(value)
+            .replace("<br/>", "<br>")
+            .replace("<br />", "<br>")
+            .replace("<li>", "<br>");
         let tidy = |part: &str| {
-            marker::unbulleted(&part.replace("</li>", "").replace("<ul>", "").replace("</ul>", "")).to_owned()
+            marker::unbulleted(
+                &part
+                    .replace("</li>", "")
+                    .replace("<ul>", "")
+                    .replace("</ul>", ""),
+            )
+            .to_owned()
         };
-        let parts: Vec<String> = value.split("<br>").map(tidy).filter(|part| !part.is_empty()).collect();
+        let parts: Vec<String> = value
+            .split("<br>")
+            .map(tidy)
+            .filter(|part| !part.is_empty())
+            .collect();
         let name = label::plain(name);
         let name = name.trim_end_matches(':');
         if let [only] = &parts[..] {

@@ -41,24 +41,38 @@ const OTHER: &str = "epic|épico|épica|epik|phase|fase|faza|stage|sprint|milest
 
 fn class_of(family: &str) -> Class {
     static CLASSES: LazyLock<BTreeMap<&str, Class>> = LazyLock::new(|| {
-        let classes =
-            [("", Class::Number), (OTHER, Class::Other), (WORK, Class::Work), (STORY, Class::Story)];
-        classes.iter().flat_map(|(names, class)| names.split('|').map(|name| (name, *class))).collect()
+        let classes = [
+            ("", Class::Number),
+            (OTHER, Class::Other),
+            (WORK, Class::Work),
+            (STORY, Class::Story),
+        ];
+        classes
+            .iter()
+            .flat_map(|(names, class)| names.split('|').map(|name| (name, *class)))
+            .collect()
     });
     CLASSES.get(family).copied().unwrap_or(Class::Unknown)
 }
 
 /// Whether a family is that of functional requirements, as in "FR-1" and "FR-AUTH-1".
 pub fn is_requirement(family: &str) -> bool {
-    family == "functional requirement" || matches!(family.split(['-', '_']).next(), Some("fr" | "rf"))
+    family == "functional requirement"
+        || matches!(family.split(['-', '_']).next(), Some("fr" | "rf"))
 }
 
 /// Text without the bullet or number that it starts with.
 pub fn unbulleted(text: &str) -> &str {
     let text = text.trim();
     let rest = text.trim_start_matches(|c: char| c.is_ascii_digit() || ".)-*•".contains(c));
-    let is_figure = text[..text.len() - rest.len()].bytes().all(|c| c.is_ascii_digit());
-    if rest.starts_with(' ') && !is_figure { rest.trim_start() } else { text }
+    let is_figure = text[..text.len() - rest.len()]
+        .bytes()
+        .all(|c| c.is_ascii_digit());
+    if rest.starts_with(' ') && !is_figure {
+        rest.trim_start()
+    } else {
+        text
+    }
 }
 
 pub fn is_alone(text: &str) -> bool {
@@ -72,7 +86,9 @@ pub fn read(written: &str) -> Option<Marker> {
     let marker = split(text)?;
     // "3.1 US-001: Title" and "Epic 2 - Story 3" have the real id second.
     let inner = split(marker.title.trim_start_matches('[')).filter(|inner| match marker.class {
-        Class::Number => inner.class == Class::Story || (inner.is_set_apart && inner.class != Class::Number),
+        Class::Number => {
+            inner.class == Class::Story || (inner.is_set_apart && inner.class != Class::Number)
+        }
         Class::Other if marker.family == "epic" => {
             matches!(inner.class, Class::Story | Class::Work) && inner.is_set_apart
         }
@@ -84,17 +100,29 @@ pub fn read(written: &str) -> Option<Marker> {
 }
 
 fn split(text: &str) -> Option<Marker> {
-    let digit = text.char_indices().take(40).find(|(_, c)| c.is_numeric())?.0;
+    let digit = text
+        .char_indices()
+        .take(40)
+        .find(|(_, c)| c.is_numeric())?
+        .0;
     let is_part = |c: char| c.is_ascii_alphanumeric() || c.is_numeric() || "-_.".contains(c);
-    let end = text[digit..].find(|c| !is_part(c)).map_or(text.len(), |length| digit + length);
+    let end = text[digit..]
+        .find(|c| !is_part(c))
+        .map_or(text.len(), |length| digit + length);
     if end > LONGEST_ID {
         return None;
     }
     let (mut id, rest) = (text[..end].trim_end_matches(['.', '-', '_']), &text[end..]);
-    let mut lead = text[..digit].trim_end_matches([' ', '#', '-', '_']).to_lowercase();
-    if let Some((before, _)) = lead.split_once(": ").filter(|(before, _)| class_of(before) == Class::Story) {
+    let mut lead = text[..digit]
+        .trim_end_matches([' ', '#', '-', '_'])
+        .to_lowercase();
+    if let Some((before, _)) = lead
+        .split_once(": ")
+        .filter(|(before, _)| class_of(before) == Class::Story)
+    {
         let start = text.find(": ").filter(|_| !before.is_empty())? + 2;
-        return split(&text[start..]).filter(|inner| inner.class != Class::Number && inner.is_set_apart);
+        return split(&text[start..])
+            .filter(|inner| inner.class != Class::Number && inner.is_set_apart);
     }
     let is_code = !id.contains(' ') && digit > 0;
     if let Some(known) = lead
@@ -104,10 +132,18 @@ fn split(text: &str) -> Option<Marker> {
     {
         // "US-M3-1" and "Story E1.2" go on after their family's name, but "Story points 3" is no story.
         let is_short = lead[known.len()..].trim().len() <= 2;
-        let is_capitals =
-            |tail: &str| tail.trim_start().bytes().all(|c| !c.is_ascii_lowercase() && c != b' ');
+        let is_capitals = |tail: &str| {
+            tail.trim_start()
+                .bytes()
+                .all(|c| !c.is_ascii_lowercase() && c != b' ')
+        };
         // Lower case can change a word's length in bytes.
-        if is_code || is_short || text.get(known.len().min(digit)..digit).is_some_and(is_capitals) {
+        if is_code
+            || is_short
+            || text
+                .get(known.len().min(digit)..digit)
+                .is_some_and(is_capitals)
+        {
             lead.truncate(known.len());
         }
     }
@@ -115,15 +151,25 @@ fn split(text: &str) -> Option<Marker> {
     let title = rest.trim_start_matches(|c: char| c.is_whitespace() || ":：-–—|)]、．".contains(c));
     let gap = &text[id.len()..text.len() - title.len()];
     let is_set_apart = title.is_empty() || !gap.trim().is_empty() || title.starts_with(['(', '（']);
-    let is_name =
-        lead.split(' ').count() <= 3 && lead.chars().all(|c| c.is_alphabetic() || " -_.".contains(c));
+    let is_name = lead.split(' ').count() <= 3
+        && lead
+            .chars()
+            .all(|c| c.is_alphabetic() || " -_.".contains(c));
     let sound = match class {
         Class::Number => id.chars().all(|c| c.is_numeric() || c == '.') && !gap.is_empty(),
-        Class::Unknown => is_name && (is_set_apart || (is_code && id.contains('-')) || is_requirement(&lead)),
+        Class::Unknown => {
+            is_name && (is_set_apart || (is_code && id.contains('-')) || is_requirement(&lead))
+        }
         _ => true,
     };
     id = id.trim();
-    sound.then(|| Marker { id: id.to_owned(), family: lead, class, title: title.to_owned(), is_set_apart })
+    sound.then(|| Marker {
+        id: id.to_owned(),
+        family: lead,
+        class,
+        title: title.to_owned(),
+        is_set_apart,
+    })
 }
 
 /// The same for "US-001", "us 1" and "US1", so that a mention finds its story.
@@ -153,12 +199,22 @@ mod tests {
             ("US-001: Log in", "US-001", Class::Story, "Log in"),
             ("✅ **[US-M3-1]** Log in", "US-M3-1", Class::Story, "Log in"),
             ("3.1 US1 — Log in", "US1", Class::Story, "Log in"),
-            ("User Story 2 - Log in", "User Story 2", Class::Story, "Log in"),
+            (
+                "User Story 2 - Log in",
+                "User Story 2",
+                Class::Story,
+                "Log in",
+            ),
             ("User Story: US-4 - Log in", "US-4", Class::Story, "Log in"),
             ("Story 1.10. Log in", "Story 1.10", Class::Story, "Log in"),
             ("用户故事1：登录", "用户故事1", Class::Story, "登录"),
             ("要件３", "要件３", Class::Work, ""),
-            ("Käyttäjätarina 2: Kirjaudu", "Käyttäjätarina 2", Class::Unknown, "Kirjaudu"),
+            (
+                "Käyttäjätarina 2: Kirjaudu",
+                "Käyttäjätarina 2",
+                Class::Unknown,
+                "Kirjaudu",
+            ),
             ("AUTH-7 Log in", "AUTH-7", Class::Unknown, "Log in"),
             ("Epic 1: Accounts", "Epic 1", Class::Other, "Accounts"),
             ("4.2 OAuth 2 flow", "4.2", Class::Number, "OAuth 2 flow"),
@@ -166,14 +222,25 @@ mod tests {
             let found = read(line).map(|it| (it.id, it.class, it.title));
             assert_eq!(found, Some((id.into(), class, title.into())), "{line}");
         }
-        for line in ["Support for IPv6 networks", "2FA setup", "Tas\u{212a} list 1 done", "Log in"] {
+        for line in [
+            "Support for IPv6 networks",
+            "2FA setup",
+            "Tas\u{212a} list 1 done",
+            "Log in",
+        ] {
             assert!(read(line).is_none(), "{line}");
         }
-        assert_ne!(read("Story points: 3").map(|it| it.class), Some(Class::Story));
+        assert_ne!(
+            read("Story points: 3").map(|it| it.class),
+            Some(Class::Story)
+        );
     }
 
     #[test]
     fn ids_are_compared_without_their_padding() {
-        assert_eq!(["US-001", "us 1", "US-1.02", "US-10"].map(normal), ["us1", "us1", "us1.2", "us10"]);
+        assert_eq!(
+            ["US-001", "us 1", "US-1.02", "US-10"].map(normal),
+            ["us1", "us1", "us1.2", "us10"]
+        );
     }
 }

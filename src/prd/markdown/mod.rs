@@ -50,14 +50,22 @@ pub fn read(text: &str) -> Result<Prd, Problem> {
         is_read[at..at + length].fill(true);
         drafts.push(story::read(&until_next[..length]));
     }
-    let mut ids: HashMap<String, String> =
-        drafts.iter().map(|it| (marker::normal(&it.story.id), it.story.id.clone())).collect();
+    let mut ids: HashMap<String, String> = drafts
+        .iter()
+        .map(|it| (marker::normal(&it.story.id), it.story.id.clone()))
+        .collect();
     let mut doubts = strays::unread(&nodes, &is_read, &ids);
     doubts.extend(strays::beside(&nodes, &starts, &is_read));
     doubts.extend(strays::unparsed(&body, &nodes, &ids));
     let mut numbers = (1..).map(|number| format!("US-{number:03}"));
-    for story in drafts.iter_mut().map(|it| &mut it.story).filter(|story| story.id.is_empty()) {
-        story.id = numbers.find(|id| !ids.contains_key(&marker::normal(id))).unwrap_or_default();
+    for story in drafts
+        .iter_mut()
+        .map(|it| &mut it.story)
+        .filter(|story| story.id.is_empty())
+    {
+        story.id = numbers
+            .find(|id| !ids.contains_key(&marker::normal(id)))
+            .unwrap_or_default();
         ids.insert(marker::normal(&story.id), story.id.clone());
     }
     // Priorities that only some stories have would pull those ahead of what they build on.
@@ -66,19 +74,36 @@ pub fn read(text: &str) -> Result<Prd, Problem> {
     let finish = |mut draft: story::Draft| {
         doubts.append(&mut draft.doubts);
         let depends_on = known.named_in(&draft.depends, &draft.story.id);
-        Story { depends_on, priority: draft.story.priority.filter(|_| is_ranked), ..draft.story }
+        Story {
+            depends_on,
+            priority: draft.story.priority.filter(|_| is_ranked),
+            ..draft.story
+        }
     };
     let stories = drafts.into_iter().map(finish).collect();
     let head = &nodes[..starts.first().copied().unwrap_or(0)];
-    Prd { stories, doubts, ..feature::read(head, &nodes, matter) }.sized("it has no stories")
+    Prd {
+        stories,
+        doubts,
+        ..feature::read(head, &nodes, matter)
+    }
+    .sized("it has no stories")
 }
 
 /// The front matter, and the document with blank lines in its place.
 fn front_matter(text: &str) -> (&str, Cow<'_, str>) {
-    let opened = text.trim_start().split_once('\n').filter(|(first, _)| first.trim_end() == "---");
-    match opened.and_then(|(_, rest)| rest.split_once("\n---")).filter(|(matter, _)| {
-        matter.lines().next().is_some_and(|it| it.contains(':') && !it.starts_with(['#', '*']))
-    }) {
+    let opened = text
+        .trim_start()
+        .split_once('\n')
+        .filter(|(first, _)| first.trim_end() == "---");
+    match opened
+        .and_then(|(_, rest)| rest.split_once("\n---"))
+        .filter(|(matter, _)| {
+            matter
+                .lines()
+                .next()
+                .is_some_and(|it| it.contains(':') && !it.starts_with(['#', '*']))
+        }) {
         Some((matter, body)) => {
             let lines = text[..text.len() - body.len()].matches('\n').count();
             (matter, ("\n".repeat(lines) + body).into())

@@ -48,16 +48,24 @@ impl Node {
 
     /// The text after its label, or all of it.
     pub fn value(&self) -> &str {
-        self.label.as_ref().map_or(&self.line.text, |label| &label.value)
+        self.label
+            .as_ref()
+            .map_or(&self.line.text, |label| &label.value)
     }
 
     /// A label whose value is on the lines that follow.
     pub fn opens(&self) -> bool {
-        self.label.as_ref().is_some_and(|label| label.value.is_empty())
+        self.label
+            .as_ref()
+            .is_some_and(|label| label.value.is_empty())
     }
 
     pub fn level(&self) -> Option<usize> {
-        if let Kind::Heading(level) = self.line.kind { Some(level) } else { None }
+        if let Kind::Heading(level) = self.line.kind {
+            Some(level)
+        } else {
+            None
+        }
     }
 
     pub fn class(&self) -> Option<Class> {
@@ -69,7 +77,8 @@ impl Node {
         self.marker.as_ref().filter(|marker| {
             let is_listed_code = self.line.kind == Kind::Item && marker.id.contains('-');
             let stands_out = marker.is_set_apart || self.level().is_some() || is_listed_code;
-            let is_story_field = self.field() == Some(Field::Id) && self.section == Some(Field::Stories);
+            let is_story_field =
+                self.field() == Some(Field::Id) && self.section == Some(Field::Stories);
             (marker.class == Class::Story && stands_out) || is_story_field
         })
     }
@@ -127,7 +136,10 @@ impl Node {
 
     /// After a story's criteria, its "Definition of Done" is more text, and does not make it two stories.
     fn set_aside_definition_of_done(&mut self) {
-        if let Some(label) = self.label.as_mut().filter(|it| it.field == Some(Field::Criteria))
+        if let Some(label) = self
+            .label
+            .as_mut()
+            .filter(|it| it.field == Some(Field::Criteria))
             && self.line.text.to_lowercase().contains("definition of done")
         {
             label.field = Some(Field::Aside);
@@ -152,14 +164,21 @@ pub fn of(lines: Vec<Line>) -> Vec<Node> {
 }
 
 fn nest(nodes: &mut [Node]) {
-    const SECTIONS: [Field; 4] = [Field::Stories, Field::Excluded, Field::Criteria, Field::Depends];
+    const SECTIONS: [Field; 4] = [
+        Field::Stories,
+        Field::Excluded,
+        Field::Criteria,
+        Field::Depends,
+    ];
     let count = nodes.len();
     let mut stack: Vec<(usize, Rank)> = Vec::new();
     for at in 0..count {
         let (above, rest) = nodes.split_at_mut(at);
         let node = &mut rest[0];
         if node.may_leave_list()
-            && stack.iter().any(|(open, _)| above[*open].field() == Some(Field::Criteria))
+            && stack
+                .iter()
+                .any(|(open, _)| above[*open].field() == Some(Field::Criteria))
         {
             node.line.depth = 0;
         }
@@ -175,9 +194,15 @@ fn nest(nodes: &mut [Node]) {
         }
         node.parent = stack.last().map(|(open, _)| *open);
         node.section = node.parent.and_then(|parent| {
-            above[parent].field().filter(|it| SECTIONS.contains(it)).or(above[parent].section)
+            above[parent]
+                .field()
+                .filter(|it| SECTIONS.contains(it))
+                .or(above[parent].section)
         });
-        if node.parent.is_some_and(|parent| above[parent].holds.criteria == 1) {
+        if node
+            .parent
+            .is_some_and(|parent| above[parent].holds.criteria == 1)
+        {
             node.set_aside_definition_of_done();
         }
         let in_criteria = node.section == Some(Field::Criteria);
@@ -198,23 +223,36 @@ fn join_roles(nodes: &mut [Node]) {
     for at in 1..nodes.len() {
         let (above, below) = nodes.split_at_mut(at);
         let (role, next) = (&mut above[at - 1], &below[0].line);
-        if role.line.kind == Kind::Code || !sentence::is_wish(&next.text) || !sentence::is_role(role.value())
+        if role.line.kind == Kind::Code
+            || !sentence::is_wish(&next.text)
+            || !sentence::is_role(role.value())
         {
             continue;
         }
         let depth = next.depth;
         let is_item = |node: &Node| node.line.kind == Kind::Item && node.line.depth == depth;
         let is_list = next.kind == Kind::Item && depth > role.line.depth;
-        let length = below.iter().take_while(|node| is_list && node.line.depth >= depth).count();
+        let length = below
+            .iter()
+            .take_while(|node| is_list && node.line.depth >= depth)
+            .count();
         let list = &mut below[..length];
-        role.is_shared_role =
-            is_list && list.iter().all(|it| !is_item(it) || sentence::is_wish(&it.line.text));
+        role.is_shared_role = is_list
+            && list
+                .iter()
+                .all(|it| !is_item(it) || sentence::is_wish(&it.line.text));
         role.is_sentence = !role.is_shared_role;
         if role.is_shared_role {
-            let name: String = label::plain(role.value()).chars().take(LONGEST_ROLE).collect();
+            let name: String = label::plain(role.value())
+                .chars()
+                .take(LONGEST_ROLE)
+                .collect();
             for wish in list.iter_mut().filter(|it| is_item(it)) {
-                wish.line.text =
-                    format!("{}, {}", name.trim_end_matches([':', ',', '.', '…']), wish.line.text);
+                wish.line.text = format!(
+                    "{}, {}",
+                    name.trim_end_matches([':', ',', '.', '…']),
+                    wish.line.text
+                );
                 wish.is_sentence = true;
             }
         }
@@ -224,16 +262,25 @@ fn join_roles(nodes: &mut [Node]) {
 /// "P1" is mostly a priority and "Q1" a question, but not with a sentence and criteria of its own.
 fn recognise_lettered_stories(nodes: &mut [Node]) {
     let is_lettered = |it: &Marker| it.class == Class::Other && it.family.len() == 1;
-    let is_story = |node: &Node| node.marker.as_ref().is_some_and(is_lettered) && node.holds.sentences == 1;
-    let owners =
-        nodes.iter().filter(|node| node.field() == Some(Field::Criteria)).filter_map(|node| node.parent);
+    let is_story =
+        |node: &Node| node.marker.as_ref().is_some_and(is_lettered) && node.holds.sentences == 1;
+    let owners = nodes
+        .iter()
+        .filter(|node| node.field() == Some(Field::Criteria))
+        .filter_map(|node| node.parent);
     let stories: Vec<usize> = owners.filter(|&at| is_story(&nodes[at])).collect();
-    let ids: HashSet<_> = stories.iter().filter_map(|&at| Some(&nodes[at].marker.as_ref()?.id)).collect();
+    let ids: HashSet<_> = stories
+        .iter()
+        .filter_map(|&at| Some(&nodes[at].marker.as_ref()?.id))
+        .collect();
     // Where several share one, it is a priority after all.
     let are_ids = ids.len() == stories.len();
     for at in stories {
         let marker = nodes[at].marker.take().filter(|_| are_ids);
-        nodes[at].marker = marker.map(|it| Marker { class: Class::Unknown, ..it });
+        nodes[at].marker = marker.map(|it| Marker {
+            class: Class::Unknown,
+            ..it
+        });
     }
 }
 
@@ -245,17 +292,26 @@ fn describe(line: Line) -> Node {
         (Some(label), Some(Field::Id)) => {
             marker::read(&label.value).or_else(|| marker::read(&format!("{}.", label.value)))
         }
-        _ if is_prose => marker::read(&line.text).filter(|it| field.is_none() || it.class == Class::Story),
+        _ if is_prose => {
+            marker::read(&line.text).filter(|it| field.is_none() || it.class == Class::Story)
+        }
         _ => None,
     };
     if field != Some(Field::Id) && marker.as_ref().is_some_and(|it| it.class == Class::Story) {
         label = None;
     }
     // Japanese, Chinese and Korean have one word for a story and for stories.
-    if let (Some(Label { field: field @ Some(Field::Description), value }), Kind::Heading(1 | 2)) =
-        (&mut label, line.kind)
+    if let (
+        Some(Label {
+            field: field @ Some(Field::Description),
+            value,
+        }),
+        Kind::Heading(1 | 2),
+    ) = (&mut label, line.kind)
         && value.is_empty()
-        && ["ストーリー", "故事", "스토리"].iter().any(|word| line.text.contains(word))
+        && ["ストーリー", "故事", "스토리"]
+            .iter()
+            .any(|word| line.text.contains(word))
     {
         *field = Some(Field::Stories);
     }
@@ -263,7 +319,10 @@ fn describe(line: Line) -> Node {
         label.as_ref().map(|it| it.value.as_str()),
         marker.as_ref().map(|it| it.title.as_str()),
         Some(&line.text),
-        line.text.split_once([':', '：']).map(|(_, after_name)| after_name).filter(|_| label.is_none()),
+        line.text
+            .split_once([':', '：'])
+            .map(|(_, after_name)| after_name)
+            .filter(|_| label.is_none()),
     ];
     let is_sentence = is_prose && said.into_iter().flatten().any(sentence::is_sentence);
     let holds = Tally::default();

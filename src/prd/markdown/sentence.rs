@@ -47,7 +47,9 @@ const I_WANT: [&str; 26] = [
 
 fn lowered(text: &str) -> String {
     let text = text.trim_start_matches(|c: char| !c.is_alphabetic());
-    let end = (0..=text.len().min(400)).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0);
+    let end = (0..=text.len().min(400))
+        .rfind(|&end| text.is_char_boundary(end))
+        .unwrap_or(0);
     let mut lowered = text[..end].to_lowercase();
     if lowered.bytes().any(|c| c == b'*' || c == b'_') {
         lowered.retain(|c| c != '*' && c != '_');
@@ -63,19 +65,30 @@ pub fn starts_with_role(text: &str) -> bool {
             .map(|c| c.to_ascii_lowercase())
             .chain([' '])
     };
-    ["as a ", "as an "].iter().any(|lead| start().take(lead.len()).eq(lead.chars()))
+    ["as a ", "as an "]
+        .iter()
+        .any(|lead| start().take(lead.len()).eq(lead.chars()))
 }
 
 /// "As a [role], I want [goal]" shows the form, and tells no story.
 fn is_template(lowered: &str) -> bool {
     const BLANKS: &str =
         "role|user role|user type|type of user|persona|who|goal|action|feature|capability|what";
-    let mut blanks = lowered.split(['[', ']', '<', '>', '{', '}']).skip(1).step_by(2);
+    let mut blanks = lowered
+        .split(['[', ']', '<', '>', '{', '}'])
+        .skip(1)
+        .step_by(2);
     // A real story can have one placeholder, as in "I want to see <feature>".
-    let is_blank =
-        |text: Option<&str>| text.map(|text| BLANKS.split('|').any(|it| it == text.trim_end_matches('\\')));
+    let is_blank = |text: Option<&str>| {
+        text.map(|text| {
+            BLANKS
+                .split('|')
+                .any(|it| it == text.trim_end_matches('\\'))
+        })
+    };
     let (role, goal) = (is_blank(blanks.next()), is_blank(blanks.next()));
-    role.zip(goal).is_some_and(|(role, goal)| role || goal) || (role == Some(true) && !has_wish(lowered))
+    role.zip(goal).is_some_and(|(role, goal)| role || goal)
+        || (role == Some(true) && !has_wish(lowered))
 }
 
 fn has_wish(lowered: &str) -> bool {
@@ -88,7 +101,12 @@ fn has_lead(lowered: &str) -> bool {
 
 /// "As a user, I want…", in any of the languages.
 pub fn is_sentence(text: &str) -> bool {
-    const IDIOMS: [&str; 4] = ["as a result", "as an example", "as a rule", "as an alternative"];
+    const IDIOMS: [&str; 4] = [
+        "as a result",
+        "as an example",
+        "as a rule",
+        "as an alternative",
+    ];
     let text = lowered(text) + " ";
     let is_short_role = starts_with_role(&text)
         && text.split(' ').count() <= 14
@@ -118,8 +136,15 @@ pub fn is_wish(text: &str) -> bool {
 /// A part of such a sentence that stands by itself, as a line or a column.
 pub fn is_clause(text: &str) -> bool {
     let text = lowered(text).replace(['.', '…'], "") + " ";
-    ["as a ", "as an ", "i want", "i need", "so that", "in order to"]
-        .iter()
-        .any(|lead| text.starts_with(lead))
+    [
+        "as a ",
+        "as an ",
+        "i want",
+        "i need",
+        "so that",
+        "in order to",
+    ]
+    .iter()
+    .any(|lead| text.starts_with(lead))
         || is_wish(&text)
 }

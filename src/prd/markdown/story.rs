@@ -25,7 +25,8 @@ struct Part {
 /// How many of `nodes`, which start with a story and end before the next, are that story's.
 pub fn length(nodes: &[Node], under: usize) -> usize {
     let first = &nodes[0];
-    if first.level().is_some() || first.is_caption() && !first.is_sentence && first.marker.is_some() {
+    if first.level().is_some() || first.is_caption() && !first.is_sentence && first.marker.is_some()
+    {
         return under.min(nodes.len());
     }
     // Otherwise its fields can follow it as equals: "- ID: …", then "- Title: …".
@@ -38,7 +39,8 @@ pub fn length(nodes: &[Node], under: usize) -> usize {
 }
 
 fn is_field(node: &Node) -> bool {
-    node.field().is_some_and(|field| !matches!(field, Field::Stories | Field::Excluded))
+    node.field()
+        .is_some_and(|field| !matches!(field, Field::Stories | Field::Excluded))
 }
 
 /// Whether a line goes on with a story that it does not stand under. An open story takes any list.
@@ -57,35 +59,64 @@ fn follows(first: &Node, node: &Node, is_open: bool) -> bool {
 pub fn read(nodes: &[Node]) -> Draft {
     let first = &nodes[0];
     let mut reader = Reader {
-        has_label: nodes.iter().any(|node| node.field() == Some(Field::Criteria)),
+        has_label: nodes
+            .iter()
+            .any(|node| node.field() == Some(Field::Criteria)),
         ..Reader::default()
     };
     let title = first.marker.as_ref().map(|it| it.title.clone());
-    let value = first.label.as_ref().filter(|it| it.field.is_some()).map(|it| it.value.clone());
-    let mut title = title.or(value).unwrap_or_else(|| label::plain(&first.line.text));
+    let value = first
+        .label
+        .as_ref()
+        .filter(|it| it.field.is_some())
+        .map(|it| it.value.clone());
+    let mut title = title
+        .or(value)
+        .unwrap_or_else(|| label::plain(&first.line.text));
     // A title that is a sentence or a task can run over several lines.
     let is_rest = |node: &&Node| {
         node.label.is_none()
-            && (node.line.kind == Kind::More || (first.is_sentence && sentence::is_clause(&node.line.text)))
+            && (node.line.kind == Kind::More
+                || (first.is_sentence && sentence::is_clause(&node.line.text)))
             && !node.is_shared_role
     };
-    let is_task = first.marker.as_ref().is_some_and(|marker| is_task_id(&marker.id));
+    let is_task = first
+        .marker
+        .as_ref()
+        .is_some_and(|marker| is_task_id(&marker.id));
     let runs_on = first.level().is_none() && (first.is_sentence || is_task);
-    let rest: Vec<&Node> = nodes[1..].iter().take_while(|node| runs_on && is_rest(node)).collect();
-    title.extend(rest.iter().flat_map(|node| [" ".to_owned(), label::plain(&node.line.text)]));
+    let rest: Vec<&Node> = nodes[1..]
+        .iter()
+        .take_while(|node| runs_on && is_rest(node))
+        .collect();
+    title.extend(
+        rest.iter()
+            .flat_map(|node| [" ".to_owned(), label::plain(&node.line.text)]),
+    );
     let story = &mut reader.draft.story;
-    (story.id, story.line) =
-        (first.marker.as_ref().map(|it| it.id.clone()).unwrap_or_default(), first.line.number);
+    (story.id, story.line) = (
+        first
+            .marker
+            .as_ref()
+            .map(|it| it.id.clone())
+            .unwrap_or_default(),
+        first.line.number,
+    );
     set_title(story, &title);
     for node in &nodes[1 + rest.len()..] {
         reader.take(node, first.line.depth);
     }
-    let Reader { mut draft, criteria, text, .. } = reader;
+    let Reader {
+        mut draft,
+        criteria,
+        text,
+        ..
+    } = reader;
     let story = &mut draft.story;
     text.trim().clone_into(&mut story.description);
     if story.title.is_empty() {
-        story.title =
-            label::plain(story.description.split("\n\n").next().unwrap_or_default()).replace('\n', " ");
+        story.title = label::plain(story.description.split("\n\n").next().unwrap_or_default())
+            .replace('\n', " ");
     }
     story.passes |= first.line.ticked.unwrap_or(criteria.are_all_ticked());
     story.criteria = criteria.list;
@@ -93,7 +124,11 @@ pub fn read(nodes: &[Node]) -> Draft {
         story.skipped = None;
     } else if is_struck_out(first) {
         story.skipped.get_or_insert_with(|| "cancelled".to_owned());
-        story.title.replace("~~", "").trim().clone_into(&mut story.title);
+        story
+            .title
+            .replace("~~", "")
+            .trim()
+            .clone_into(&mut story.title);
     }
     draft
 }
@@ -138,9 +173,14 @@ impl Reader {
         self.enter_part(node);
         let (line, value) = (&node.line, node.value());
         let field = self.part.as_ref().and_then(|part| part.field);
-        let commands = if field == Some(Field::Verify) { command::read(node) } else { Vec::new() };
-        let is_loose_box =
-            line.ticked.is_some() && !self.has_label && field.is_none_or(|it| it == Field::Description);
+        let commands = if field == Some(Field::Verify) {
+            command::read(node)
+        } else {
+            Vec::new()
+        };
+        let is_loose_box = line.ticked.is_some()
+            && !self.has_label
+            && field.is_none_or(|it| it == Field::Description);
         let story = &mut self.draft.story;
         match node.field() {
             Some(Field::Criteria) => self.criteria.open(node),
@@ -151,7 +191,9 @@ impl Reader {
             Some(Field::Title) if story.title.is_empty() => set_title(story, &label::plain(value)),
             Some(Field::Description) => self.add_text(Kind::Text, 0, value),
             _ if !commands.is_empty() => story.verify.extend(commands),
-            _ if field == Some(Field::Depends) && depends::is_only_ids(value) => self.note(field, node),
+            _ if field == Some(Field::Depends) && depends::is_only_ids(value) => {
+                self.note(field, node)
+            }
             _ if is_loose_box => self.criteria.add(node, value),
             _ => {
                 self.note(field, node);
@@ -170,7 +212,10 @@ impl Reader {
         let has_left = |part: &Part| part.item_depth.is_some_and(|depth| line.depth <= depth);
         if node.label.is_some() || node.level().is_some() {
             let item_depth = (line.kind == Kind::Item).then_some(line.depth);
-            self.part = Some(Part { field: node.field(), item_depth });
+            self.part = Some(Part {
+                field: node.field(),
+                item_depth,
+            });
             self.criteria.close_at(node);
         } else if line.kind != Kind::More && self.part.as_ref().is_some_and(has_left) {
             self.part = None;
@@ -193,7 +238,9 @@ impl Reader {
             }
             Some(Field::Verify) if node.line.text.to_lowercase().contains("verify") => {
                 let message = "this is not a command in backticks, so it was kept as text";
-                draft.doubts.push(Problem::warning(node.line.number, message));
+                draft
+                    .doubts
+                    .push(Problem::warning(node.line.number, message));
             }
             _ => {}
         }
@@ -207,7 +254,11 @@ impl Reader {
             Kind::Code => format!("\n\n```\n{text}\n```"),
             Kind::More | Kind::Item if is_clause => format!(" {}", label::plain(text)),
             Kind::More => {
-                format!("{}{}", if text.starts_with("**") { "\n" } else { " " }, label::plain(text))
+                format!(
+                    "{}{}",
+                    if text.starts_with("**") { "\n" } else { " " },
+                    label::plain(text)
+                )
             }
             Kind::Item => format!("\n{}- {}", "  ".repeat(indent.min(8)), label::plain(text)),
             Kind::Text | Kind::Heading(_) => format!("\n\n{}", label::plain(text)),

@@ -17,7 +17,12 @@ pub fn unread(nodes: &[Node], is_read: &[bool], ids: &HashMap<String, String>) -
             // Inside a story, another is only suspect where it is told in full.
             let is_suspect = (!is_read || node.is_sentence) && node.holds.criteria < 2;
             let is_new = is_suspect && !ids.contains_key(&id) && reported.insert(id);
-            is_new.then(|| format!("{} is only mentioned here, so it was not made a story", marker.id))
+            is_new.then(|| {
+                format!(
+                    "{} is only mentioned here, so it was not made a story",
+                    marker.id
+                )
+            })
         } else if is_read {
             None
         } else if node.field() == Some(Field::Criteria) && node.section != Some(Field::Criteria) {
@@ -34,37 +39,62 @@ pub fn unread(nodes: &[Node], is_read: &[bool], ids: &HashMap<String, String>) -
                 .then(|| "this reads like a story, but was not made one".to_owned())
         }
     };
-    let warn =
-        |(node, is_read): (&Node, &bool)| Some(Problem::warning(node.line.number, describe(node, *is_read)?));
+    let warn = |(node, is_read): (&Node, &bool)| {
+        Some(Problem::warning(
+            node.line.number,
+            describe(node, *is_read)?,
+        ))
+    };
     nodes.iter().zip(is_read).filter_map(warn).collect()
 }
 
 /// The odd ones out in a numbered series of headings that are mostly stories.
 pub fn beside(nodes: &[Node], starts: &[usize], is_read: &[bool]) -> Vec<Problem> {
     let mut series: HashMap<_, Vec<usize>> = HashMap::new();
-    for (at, node) in nodes.iter().enumerate().filter(|(_, node)| node.level().is_some() && node.is_title()) {
+    for (at, node) in nodes
+        .iter()
+        .enumerate()
+        .filter(|(_, node)| node.level().is_some() && node.is_title())
+    {
         if let Some(marker) = node.marker.as_ref().filter(|it| it.class != Class::Story) {
-            series.entry((node.parent, &marker.family)).or_default().push(at);
+            series
+                .entry((node.parent, &marker.family))
+                .or_default()
+                .push(at);
         }
     }
-    let is_mostly_stories =
-        |all: &Vec<usize>| all.iter().filter(|at| starts.binary_search(at).is_ok()).count() * 2 > all.len();
+    let is_mostly_stories = |all: &Vec<usize>| {
+        all.iter()
+            .filter(|at| starts.binary_search(at).is_ok())
+            .count()
+            * 2
+            > all.len()
+    };
     let is_left_out = |at: &usize| !is_read[*at..nodes[*at].end].contains(&true);
-    let mut odd: Vec<usize> =
-        series.into_values().filter(is_mostly_stories).flatten().filter(is_left_out).collect();
+    let mut odd: Vec<usize> = series
+        .into_values()
+        .filter(is_mostly_stories)
+        .flatten()
+        .filter(is_left_out)
+        .collect();
     odd.sort_unstable();
-    let message = "this stands among stories but has no criteria like theirs, so it was not made one";
-    odd.into_iter().map(|at| Problem::warning(nodes[at].line.number, message)).collect()
+    let message =
+        "this stands among stories but has no criteria like theirs, so it was not made one";
+    odd.into_iter()
+        .map(|at| Problem::warning(nodes[at].line.number, message))
+        .collect()
 }
 
 /// Stories that Markdown hides: in HTML, in a code block, or behind a `#` with no space after it.
 pub fn unparsed(text: &str, nodes: &[Node], ids: &HashMap<String, String>) -> Vec<Problem> {
-    let seen: HashSet<usize> =
-        nodes.iter().filter(|node| node.marker.is_some()).map(|node| node.line.number).collect();
-    let hidden = text
-        .lines()
-        .zip(1..)
-        .filter(|(line, number)| line.trim_start().starts_with(['#', '<']) && !seen.contains(number));
+    let seen: HashSet<usize> = nodes
+        .iter()
+        .filter(|node| node.marker.is_some())
+        .map(|node| node.line.number)
+        .collect();
+    let hidden = text.lines().zip(1..).filter(|(line, number)| {
+        line.trim_start().starts_with(['#', '<']) && !seen.contains(number)
+    });
     let describe = |(line, number): (&str, usize)| {
         let marker = line
             .split('>')
@@ -72,7 +102,10 @@ pub fn unparsed(text: &str, nodes: &[Node], ids: &HashMap<String, String>) -> Ve
             .find(|it| it.class == Class::Story && !ids.contains_key(&marker::normal(&it.id)))?;
         Some(Problem::warning(
             number,
-            format!("{} is in code or HTML, so it was not made a story", marker.id),
+            format!(
+                "{} is in code or HTML, so it was not made a story",
+                marker.id
+            ),
         ))
     };
     hidden.filter_map(describe).collect()

@@ -18,27 +18,47 @@ const LONGEST_CONTEXT: usize = 800;
 /// `None` unless the document is a list of tasks. `stories` are the starts that the other signs gave.
 pub fn read(nodes: &[Node], stories: &[usize], front_matter: &str) -> Option<Prd> {
     let numbered = outermost(nodes, |_, node| is_task(node));
-    if numbered.is_empty() || (!is_titled_tasks(nodes) && has_stories_of_its_own(nodes, stories, &numbered)) {
+    if numbered.is_empty()
+        || (!is_titled_tasks(nodes) && has_stories_of_its_own(nodes, stories, &numbered))
+    {
         return None;
     }
-    let all = outermost(nodes, |at, node| is_task(node) || is_other_work(nodes, at, &numbered));
+    let all = outermost(nodes, |at, node| {
+        is_task(node) || is_other_work(nodes, at, &numbered)
+    });
     let first = *all.first()?;
     let mut starts = without_repeats(nodes, &all);
     starts.truncate(MOST_STORIES + 1);
-    let known =
-        Known::new(starts.iter().filter_map(|&at| Some(nodes[at].marker.as_ref()?.id.clone())).collect());
-    let ticked: HashSet<String> =
-        all.iter().filter(|&&at| nodes[at].line.ticked == Some(true)).map(|&at| id_of(&nodes[at])).collect();
-    let input = nodes[..first].iter().find(|node| node.line.text.starts_with("**Input"));
+    let known = Known::new(
+        starts
+            .iter()
+            .filter_map(|&at| Some(nodes[at].marker.as_ref()?.id.clone()))
+            .collect(),
+    );
+    let ticked: HashSet<String> = all
+        .iter()
+        .filter(|&&at| nodes[at].line.ticked == Some(true))
+        .map(|&at| id_of(&nodes[at]))
+        .collect();
+    let input = nodes[..first]
+        .iter()
+        .find(|node| node.line.text.starts_with("**Input"));
     let input = input.map(|node| shortened(&label::plain(&node.line.text)));
     let mut prd = feature::read(&nodes[..first], nodes, front_matter);
-    let name = prd.project.split_once("Tasks:").map(|(_, name)| name.trim().to_owned());
+    let name = prd
+        .project
+        .split_once("Tasks:")
+        .map(|(_, name)| name.trim().to_owned());
     prd.project = name.unwrap_or(prd.project);
     let phases = phases(nodes, &starts);
     let mut earlier = HashSet::new();
     for &at in &starts {
         let node = &nodes[at];
-        let story::Draft { mut story, mut depends, doubts } = read_task(nodes, at);
+        let story::Draft {
+            mut story,
+            mut depends,
+            doubts,
+        } = read_task(nodes, at);
         prd.doubts.extend(doubts);
         // A heading has no box, so its tick may be in a summary.
         story.passes |= node.level().is_some() && ticked.contains(&id_of(node));
@@ -50,12 +70,21 @@ pub fn read(nodes: &[Node], stories: &[usize], front_matter: &str) -> Option<Prd
         story.depends_on = known.named_in(&depends.replace("-T", " - T"), &story.id);
         story.depends_on.retain(|id| earlier.contains(id));
         earlier.insert(story.id.clone());
-        let mut context: Vec<String> =
-            headings_over(nodes, at).map(|heading| phases[&heading].clone()).collect();
+        let mut context: Vec<String> = headings_over(nodes, at)
+            .map(|heading| phases[&heading].clone())
+            .collect();
         context.reverse();
         let own = Some(story.description).filter(|text| !text.is_empty());
-        let parts: Vec<String> = own.into_iter().chain(context).chain(input.clone()).collect();
-        prd.stories.push(Story { description: parts.join("\n\n"), priority: None, ..story });
+        let parts: Vec<String> = own
+            .into_iter()
+            .chain(context)
+            .chain(input.clone())
+            .collect();
+        prd.stories.push(Story {
+            description: parts.join("\n\n"),
+            priority: None,
+            ..story
+        });
     }
     prd.doubts.extend(unnumbered(nodes, &starts, &all));
     Some(prd)
@@ -65,7 +94,9 @@ pub fn read(nodes: &[Node], stories: &[usize], front_matter: &str) -> Option<Prd
 fn is_task(node: &Node) -> bool {
     let line = &node.line;
     let has_box = line.ticked.is_some() || line.has_dash_box || line.text.starts_with(['✅', '~']);
-    node.marker.as_ref().is_some_and(|marker| is_task_id(&marker.id))
+    node.marker
+        .as_ref()
+        .is_some_and(|marker| is_task_id(&marker.id))
         && (node.level().is_some() || (has_box && !line.in_table))
 }
 
@@ -73,17 +104,25 @@ fn is_task(node: &Node) -> bool {
 fn is_other_work(nodes: &[Node], at: usize, numbered: &[usize]) -> bool {
     let node = &nodes[at];
     let next = numbered.get(numbered.partition_point(|&task| task < at));
-    node.marker.as_ref().is_some_and(|it| matches!(it.family.as_str(), "t" | "task") && !it.id.contains("-T"))
+    node.marker
+        .as_ref()
+        .is_some_and(|it| matches!(it.family.as_str(), "t" | "task") && !it.id.contains("-T"))
         && (node.level().is_some() || node.line.ticked.is_some())
         && next.is_none_or(|&task| task >= node.end)
 }
 
 fn id_of(node: &Node) -> String {
-    node.marker.as_ref().map(|marker| marker::normal(&marker.id)).unwrap_or_default()
+    node.marker
+        .as_ref()
+        .map(|marker| marker::normal(&marker.id))
+        .unwrap_or_default()
 }
 
 fn is_titled_tasks(nodes: &[Node]) -> bool {
-    nodes.iter().find(|node| node.level().is_some()).is_some_and(|title| title.line.text.contains("Tasks:"))
+    nodes
+        .iter()
+        .find(|node| node.level().is_some())
+        .is_some_and(|title| title.line.text.contains("Tasks:"))
 }
 
 /// The headings that a line stands under, innermost first, but for the document's title.
@@ -94,13 +133,17 @@ fn headings_over(nodes: &[Node], at: usize) -> impl Iterator<Item = usize> {
 /// Whether this is a PRD that also lists tasks: most of its stories are told in full, and do not merely
 /// open a phase of tagged tasks.
 fn has_stories_of_its_own(nodes: &[Node], stories: &[usize], tasks: &[usize]) -> bool {
-    let is_tagged = |marker: &Marker| marker.title.starts_with("[P]") || marker.title.starts_with("[US");
-    let tagged = tasks.iter().filter(|&&at| nodes[at].marker.as_ref().is_some_and(is_tagged));
+    let is_tagged =
+        |marker: &Marker| marker.title.starts_with("[P]") || marker.title.starts_with("[US");
+    let tagged = tasks
+        .iter()
+        .filter(|&&at| nodes[at].marker.as_ref().is_some_and(is_tagged));
     let phases: HashSet<usize> = tagged.flat_map(|&at| headings_over(nodes, at)).collect();
     let is_told = |&&at: &&usize| {
         let story = &nodes[at];
-        let has_boxes =
-            nodes[at + 1..story.end].iter().any(|node| node.line.ticked.is_some() && !is_task(node));
+        let has_boxes = nodes[at + 1..story.end]
+            .iter()
+            .any(|node| node.line.ticked.is_some() && !is_task(node));
         let opens_a_phase =
             phases.contains(&at) || headings_over(nodes, at).any(|above| phases.contains(&above));
         (story.holds.criteria + story.holds.sentences > 0 || story.is_sentence || has_boxes)
@@ -112,8 +155,12 @@ fn has_stories_of_its_own(nodes: &[Node], stories: &[usize], tasks: &[usize]) ->
 
 /// Leaves out what a summary repeats. Two different tasks with one id both stay, for the check to report.
 fn without_repeats(nodes: &[Node], tasks: &[usize]) -> Vec<usize> {
-    let headed: HashSet<String> =
-        tasks.iter().map(|&at| &nodes[at]).filter(|node| node.level().is_some()).map(id_of).collect();
+    let headed: HashSet<String> = tasks
+        .iter()
+        .map(|&at| &nodes[at])
+        .filter(|node| node.level().is_some())
+        .map(id_of)
+        .collect();
     let mut titles: HashMap<String, String> = HashMap::new();
     let mut is_new = |&at: &usize| {
         let (node, id) = (&nodes[at], id_of(&nodes[at]));
@@ -137,9 +184,13 @@ fn read_task(nodes: &[Node], at: usize) -> story::Draft {
     let story = &mut draft.story;
     let (tags, title) = split_tags(&story.title);
     story.title = title;
-    story.passes |= tags.iter().any(|tag| tag.eq_ignore_ascii_case("x")) || node.line.text.starts_with('✅');
+    story.passes |=
+        tags.iter().any(|tag| tag.eq_ignore_ascii_case("x")) || node.line.text.starts_with('✅');
     let is_deferred = node.section == Some(Field::Excluded);
-    let status = tags.iter().find_map(|tag| skip::status(tag)).or(story.skipped.take());
+    let status = tags
+        .iter()
+        .find_map(|tag| skip::status(tag))
+        .or(story.skipped.take());
     story.skipped = match status {
         None if node.line.has_dash_box => Some("skipped".to_owned()),
         None if is_deferred => Some("deferred".to_owned()),
@@ -160,7 +211,9 @@ fn is_story_tag(tag: &str) -> bool {
 /// Takes `[P]`, `[US1]`, `[X]` and a status off the front of a title. Other tags stay in the title.
 fn split_tags(written: &str) -> (Vec<String>, String) {
     let (mut tags, mut title, mut rest) = (Vec::new(), String::new(), written);
-    while let Some((tag, after)) = rest.strip_prefix('[').and_then(|inside| inside.split_once(']'))
+    while let Some((tag, after)) = rest
+        .strip_prefix('[')
+        .and_then(|inside| inside.split_once(']'))
         && !after.starts_with('(')
     {
         if ["P", "X", "x"].contains(&tag) || is_story_tag(tag) || skip::status(tag).is_some() {
@@ -176,20 +229,28 @@ fn split_tags(written: &str) -> (Vec<String>, String) {
 /// The ids in a remark such as "(depends on T012, T013)".
 fn dependencies_in(title: &str) -> String {
     let lowered = title.to_ascii_lowercase();
-    let start =
-        ["depends on", "depends:", "deps:"].iter().find_map(|lead| Some(lowered.find(lead)? + lead.len()));
-    start.and_then(|start| title[start..].split(')').next()).unwrap_or_default().to_owned()
+    let start = ["depends on", "depends:", "deps:"]
+        .iter()
+        .find_map(|lead| Some(lowered.find(lead)? + lead.len()));
+    start
+        .and_then(|start| title[start..].split(')').next())
+        .unwrap_or_default()
+        .to_owned()
 }
 
 /// For each heading over a task, that heading and the lines that open its section.
 fn phases(nodes: &[Node], tasks: &[usize]) -> HashMap<usize, String> {
-    let headings: HashSet<usize> = tasks.iter().flat_map(|&at| headings_over(nodes, at)).collect();
+    let headings: HashSet<usize> = tasks
+        .iter()
+        .flat_map(|&at| headings_over(nodes, at))
+        .collect();
     let describe = |&heading: &usize| {
         let opening = (heading + 1..nodes[heading].end).take(MOST_CONTEXT_LINES);
         let opening = opening.take_while(|at| !headings.contains(at) && !is_task(&nodes[*at]));
         let mut text = format!("Part of: {}", label::plain(&nodes[heading].line.text));
-        for line in
-            opening.map(|at| &nodes[at].line).filter(|line| !matches!(line.kind, Kind::Code | Kind::Rule))
+        for line in opening
+            .map(|at| &nodes[at].line)
+            .filter(|line| !matches!(line.kind, Kind::Code | Kind::Rule))
         {
             let bullet = if line.kind == Kind::Item { "- " } else { "" };
             text.extend(["\n", bullet, &label::plain(&line.text)]);
@@ -208,10 +269,20 @@ fn shortened(text: &str) -> String {
 
 /// Warns of each open box that stands among the tasks and has no task's id.
 fn unnumbered(nodes: &[Node], starts: &[usize], all: &[usize]) -> Vec<Problem> {
-    let lists: HashSet<_> = starts.iter().map(|&at| (nodes[at].parent, nodes[at].line.kind)).collect();
-    let is_left_out =
-        |node: &&Node| node.line.ticked == Some(false) && lists.contains(&(node.parent, node.line.kind));
-    let others = (0..nodes.len()).filter(|at| all.binary_search(at).is_err()).map(|at| &nodes[at]);
-    let message = "this box stands among the tasks but has no id such as T001, so it was not made a story";
-    others.filter(is_left_out).map(|node| Problem::warning(node.line.number, message)).collect()
+    let lists: HashSet<_> = starts
+        .iter()
+        .map(|&at| (nodes[at].parent, nodes[at].line.kind))
+        .collect();
+    let is_left_out = |node: &&Node| {
+        node.line.ticked == Some(false) && lists.contains(&(node.parent, node.line.kind))
+    };
+    let others = (0..nodes.len())
+        .filter(|at| all.binary_search(at).is_err())
+        .map(|at| &nodes[at]);
+    let message =
+        "this box stands among the tasks but has no id such as T001, so it was not made a story";
+    others
+        .filter(is_left_out)
+        .map(|node| Problem::warning(node.line.number, message))
+        .collect()
 }

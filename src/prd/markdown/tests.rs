@@ -6,11 +6,18 @@ use crate::prd::{checklist, json, skip};
 /// Each story as "id|title|criteria".
 fn summary(text: &str) -> Vec<String> {
     let describe = |story: &Story| format!("{}|{}|{}", story.id, story.title, story.criteria.len());
-    read(text).map(|prd| prd.stories.iter().map(describe).collect()).unwrap_or_default()
+    read(text)
+        .map(|prd| prd.stories.iter().map(describe).collect())
+        .unwrap_or_default()
 }
 
 fn doubts(text: &str) -> Vec<String> {
-    read(text).unwrap().doubts.iter().map(Problem::to_string).collect()
+    read(text)
+        .unwrap()
+        .doubts
+        .iter()
+        .map(Problem::to_string)
+        .collect()
 }
 
 #[test]
@@ -21,14 +28,32 @@ fn every_field_of_the_usual_form_is_read() {
          #### Verify\n```sh\ncd app\nmake\n```\n\n## Goals\n- Not a criterion"
     );
     let prd = read(&text).unwrap();
-    assert_eq!((prd.project.as_str(), prd.description.as_str()), ("Email flow", "Send mail safely."));
-    let [first, second] = &prd.stories[..] else { panic!("{prd:?}") };
-    assert_eq!(first.description, "As a user, I want to do something, so that I get some benefit.");
-    assert_eq!((&*first.criteria[0].text, first.criteria[0].line), ("Something that can be seen or run", 11));
-    assert_eq!(first.verify, ["npm test"]);
-    assert_eq!((&*second.title, second.depends_on.join(" ")), ("Send `it`", "US-001 US-009".into()));
     assert_eq!(
-        second.criteria.iter().map(|it| &*it.text).collect::<Vec<_>>(),
+        (prd.project.as_str(), prd.description.as_str()),
+        ("Email flow", "Send mail safely.")
+    );
+    let [first, second] = &prd.stories[..] else {
+        panic!("{prd:?}")
+    };
+    assert_eq!(
+        first.description,
+        "As a user, I want to do something, so that I get some benefit."
+    );
+    assert_eq!(
+        (&*first.criteria[0].text, first.criteria[0].line),
+        ("Something that can be seen or run", 11)
+    );
+    assert_eq!(first.verify, ["npm test"]);
+    assert_eq!(
+        (&*second.title, second.depends_on.join(" ")),
+        ("Send `it`", "US-001 US-009".into())
+    );
+    assert_eq!(
+        second
+            .criteria
+            .iter()
+            .map(|it| &*it.text)
+            .collect::<Vec<_>>(),
         ["One that wraps: a; b", "Two"]
     );
     assert_eq!(second.verify, ["set -e\ncd app\nmake"]);
@@ -89,13 +114,20 @@ fn each_style_gives_the_same_two_stories() {
             ["US-001", "US-002"],
             "# T\n## User Stories\n### Admin\n**A**\nAs an admin, I want it.\n\nAcceptance criteria:\n- x\n- y\n\n**B**\nAs an admin, I want more.\n\nAcceptance criteria:\n- z",
         ),
-        (["US-1", "BUG-7"], "## User Stories\n### US-1: A\n- [ ] x\n- [ ] y\n### BUG-7: B\nDone when:\n- z"),
+        (
+            ["US-1", "BUG-7"],
+            "## User Stories\n### US-1: A\n- [ ] x\n- [ ] y\n### BUG-7: B\nDone when:\n- z",
+        ),
         (
             ["Task 1", "Task 2"],
             "```markdown\n# Plan\n## Task 1: A\n- [ ] x\n- [ ] y\n## Task 2: B\n- [ ] z\n```\n",
         ),
     ] {
-        assert_eq!(summary(text), [format!("{}|A|2", ids[0]), format!("{}|B|1", ids[1])], "{text}");
+        assert_eq!(
+            summary(text),
+            [format!("{}|A|2", ids[0]), format!("{}|B|1", ids[1])],
+            "{text}"
+        );
     }
 }
 
@@ -110,7 +142,10 @@ fn sentences_are_stories_and_get_ids() {
     ] {
         assert_eq!(
             summary(text),
-            ["US-001|As a user, I want a.|0", "US-002|As a user, I want b.|0"],
+            [
+                "US-001|As a user, I want a.|0",
+                "US-002|As a user, I want b.|0"
+            ],
             "{text}"
         );
     }
@@ -123,38 +158,76 @@ fn a_document_with_no_stories_is_not_given_any() {
         "# Spec\n## 1. Overview\n### 1.1 Aim\n- [ ] ship\n## Phase 1: Build\n1. code\n## Acceptance Criteria\n- [ ] works",
         "# Guide\nWrite stories so:\n```\n### US-001: Title\n```\n<!--\n### US-002: Old\n-->\nStory 3 was dropped.",
     ] {
-        assert_eq!(read(text).unwrap_err().message, "it has no stories", "{text}");
+        assert_eq!(
+            read(text).unwrap_err().message,
+            "it has no stories",
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn what_looks_like_a_story_and_is_left_out_is_reported() {
     let text = "## Stories\n### US-1: A\n## Future\n- US-2: B\n- As a user, I want c.\n## Acceptance criteria\n- x\n\n<h3>US-3: D</h3>";
-    let found: Vec<String> = doubts(text).iter().map(|it| it.chars().take(18).collect()).collect();
+    let found: Vec<String> = doubts(text)
+        .iter()
+        .map(|it| it.chars().take(18).collect())
+        .collect();
     assert_eq!(
         found,
-        ["line 4: US-2 is on", "line 5: this reads", "line 6: these crit", "line 9: US-3 is in"]
+        [
+            "line 4: US-2 is on",
+            "line 5: this reads",
+            "line 6: these crit",
+            "line 9: US-3 is in"
+        ]
     );
-    assert_eq!(summary("### US-1: A\n### US-1: B"), ["US-1|A|0", "US-1|B|0"]);
+    assert_eq!(
+        summary("### US-1: A\n### US-1: B"),
+        ["US-1|A|0", "US-1|B|0"]
+    );
 }
 
 #[test]
 fn ticked_work_passes_and_priorities_count_when_all_have_one() {
-    let prd = read("### US-1: A (P2)\n- [x] x\n### US-2: B\n**Priority:** 1\n- [x] x\n- [ ] y").unwrap();
+    let prd =
+        read("### US-1: A (P2)\n- [x] x\n### US-2: B\n**Priority:** 1\n- [x] x\n- [ ] y").unwrap();
     assert_eq!(
-        prd.stories.iter().map(|it| (it.passes, it.priority)).collect::<Vec<_>>(),
+        prd.stories
+            .iter()
+            .map(|it| (it.passes, it.priority))
+            .collect::<Vec<_>>(),
         [(true, Some(2.0)), (false, Some(1.0))]
     );
-    assert_eq!(read("### US-1: A\n### US-2: B (P0)").unwrap().stories[1].priority, None);
+    assert_eq!(
+        read("### US-1: A\n### US-2: B (P0)").unwrap().stories[1].priority,
+        None
+    );
 }
 
 #[test]
 fn prose_under_verify_is_never_a_command() {
-    let verify = |line: &str| read(&format!("### US-1: A\n{line}")).unwrap().stories[0].verify.clone();
-    assert_eq!(verify("**Verify:** `make a` and `make b`."), ["make a", "make b"]);
-    assert_eq!(verify("Acceptance criteria:\n- x\n- Verify: test -f a.txt"), ["test -f a.txt"]);
-    assert_eq!(verify("Verify:\n```console\n$ make check\n3 passed\n```"), ["make check"]);
-    assert_eq!(verify("Verify: `CI=1 ./t.py` and `bin/check.sh`"), ["CI=1 ./t.py", "bin/check.sh"]);
+    let verify = |line: &str| {
+        read(&format!("### US-1: A\n{line}")).unwrap().stories[0]
+            .verify
+            .clone()
+    };
+    assert_eq!(
+        verify("**Verify:** `make a` and `make b`."),
+        ["make a", "make b"]
+    );
+    assert_eq!(
+        verify("Acceptance criteria:\n- x\n- Verify: test -f a.txt"),
+        ["test -f a.txt"]
+    );
+    assert_eq!(
+        verify("Verify:\n```console\n$ make check\n3 passed\n```"),
+        ["make check"]
+    );
+    assert_eq!(
+        verify("Verify: `CI=1 ./t.py` and `bin/check.sh`"),
+        ["CI=1 ./t.py", "bin/check.sh"]
+    );
     for prose in [
         "Verify: make sure that it works",
         "Verify: open the page",
@@ -183,14 +256,20 @@ fn a_scenario_is_one_criterion_however_its_steps_are_set() {
         "```\nGiven a\nThen b\n```\n```\nGiven c\nThen d\n```",
         "**Scenario 1**\n```\nGiven a\nThen b\n```\n**Scenario 2**\n```\nGiven c\nThen d\n```",
     ] {
-        assert_eq!(summary(&format!("### US-1: A\nAcceptance criteria:\n\n{text}")), ["US-1|A|2"], "{text}");
+        assert_eq!(
+            summary(&format!("### US-1: A\nAcceptance criteria:\n\n{text}")),
+            ["US-1|A|2"],
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn a_role_and_its_wish_can_be_on_different_lines() {
     assert_eq!(
-        summary("# Historias\n## A\nComo socio\nQuiero pagar\n## B\n**Como** socio,\n\n**quiero** salir"),
+        summary(
+            "# Historias\n## A\nComo socio\nQuiero pagar\n## B\n**Como** socio,\n\n**quiero** salir"
+        ),
         ["US-001|A|0", "US-002|B|0"]
     );
     for text in [
@@ -198,11 +277,17 @@ fn a_role_and_its_wish_can_be_on_different_lines() {
         "## Stories\n### As a cook\n- I want a\n- I can b\n### As a guest\n- I need c",
         "**As a cook:**\n- I want a\n- I can b\n\n**As a guest:**\n- I need c",
     ] {
-        let expected =
-            ["US-001|As a cook, I want a|0", "US-002|As a cook, I can b|0", "US-003|As a guest, I need c|0"];
+        let expected = [
+            "US-001|As a cook, I want a|0",
+            "US-002|As a cook, I can b|0",
+            "US-003|As a guest, I need c|0",
+        ];
         assert_eq!(summary(text), expected, "{text}");
     }
-    assert_eq!(summary("## Stories\n- As a cook\n  - I want a\n  - so that b").len(), 1);
+    assert_eq!(
+        summary("## Stories\n- As a cook\n  - I want a\n  - so that b").len(),
+        1
+    );
 }
 
 #[test]
@@ -219,7 +304,8 @@ fn talk_about_stories_makes_none() {
     ] {
         assert_eq!(summary(text), [""; 0], "{text}");
     }
-    let text = "## 2. Stories and uses\n### 2.1 Stories\n- As a cook, I want a\n### 2.2 Uses\nCooking.";
+    let text =
+        "## 2. Stories and uses\n### 2.1 Stories\n- As a cook, I want a\n### 2.2 Uses\nCooking.";
     assert_eq!(summary(text), ["US-001|As a cook, I want a|0"]);
 }
 
@@ -228,17 +314,25 @@ fn an_odd_id_does_not_lose_a_story() {
     let body = "As a cook, I want it.\n\nAcceptance criteria:\n- x\n";
     let headed = |a: &str, b: &str| summary(&format!("# Stories\n## {a}\n{body}## {b}\n{body}"));
     assert_eq!(headed("N1 - A", "P1 - B"), ["N1|A|1", "P1|B|1"]);
-    assert_eq!(headed("P1: A", "P1: B"), ["US-001|P1: A|1", "US-002|P1: B|1"]);
-    let text =
-        "# Epic 3 - Story 2\nA\n\nAs a cook, I want it.\n## Context\nMore.\n## Acceptance Criteria\n1. x";
+    assert_eq!(
+        headed("P1: A", "P1: B"),
+        ["US-001|P1: A|1", "US-002|P1: B|1"]
+    );
+    let text = "# Epic 3 - Story 2\nA\n\nAs a cook, I want it.\n## Context\nMore.\n## Acceptance Criteria\n1. x";
     assert_eq!(summary(text), ["Story 2|A|1"]);
-    assert_eq!(summary("## Epic 1\n- Story 1: A\n## Epic 2\n- Story 1: B"), ["Story 1|A|0", "Story 1|B|0"]);
+    assert_eq!(
+        summary("## Epic 1\n- Story 1: A\n## Epic 2\n- Story 1: B"),
+        ["Story 1|A|0", "Story 1|B|0"]
+    );
 }
 
 #[test]
 fn a_numbered_heading_that_is_left_out_of_its_series_is_reported() {
     let found = doubts("# T\n## 1. A\nDone when:\n- x\n## 2. B\nSoon.\n## 3. C\nDone when:\n- y");
-    assert!(matches!(&found[..], [only] if only.starts_with("line 5: this stands among")), "{found:?}");
+    assert!(
+        matches!(&found[..], [only] if only.starts_with("line 5: this stands among")),
+        "{found:?}"
+    );
 }
 
 #[test]
@@ -249,25 +343,37 @@ fn only_what_must_come_first_is_a_dependency() {
         ("stories 1 and 3", "US-1 US-3"),
         ("`US-1` (not started), #2", "US-1 US-2"),
         ("US-1 (blocks US-2, US-3)", "US-1"),
-        ("\n- Required by US-3\n- Blocked by US-1\n- Parallel with US-2", "US-1"),
+        (
+            "\n- Required by US-3\n- Blocked by US-1\n- Parallel with US-2",
+            "US-1",
+        ),
         ("N/A, see US-1", ""),
         ("2 new packages, Node 3", ""),
     ] {
-        let prd =
-            read(&format!("## US-1: A\n## US-2: B\n## US-3: C\n## US-4: D\nDependencies: {text}")).unwrap();
+        let prd = read(&format!(
+            "## US-1: A\n## US-2: B\n## US-3: C\n## US-4: D\nDependencies: {text}"
+        ))
+        .unwrap();
         assert_eq!(prd.stories[3].depends_on.join(" "), expected, "{text}");
     }
 }
 
 #[test]
 fn an_index_or_a_template_adds_no_story_and_a_buried_one_is_reported() {
-    let text = "## Stories\n- ID: US-1, Title: A\n- ID: US-1\n- Title: A\n- Acceptance criteria:\n  - x";
+    let text =
+        "## Stories\n- ID: US-1, Title: A\n- ID: US-1\n- Title: A\n- Acceptance criteria:\n  - x";
     assert_eq!(summary(text), ["US-1|A|1"]);
     let text = "## Stories\n> As a \\<person>, I want \\<goal>.\n\nAs Ann, I want <feature> shown.";
     assert_eq!(summary(text), ["US-001|As Ann, I want <feature> shown.|0"]);
-    assert_eq!(summary("## Stories\n| Story | Title |\n|-|-|\n| 2.1 | A |"), ["2.1|A|0"]);
+    assert_eq!(
+        summary("## Stories\n| Story | Title |\n|-|-|\n| 2.1 | A |"),
+        ["2.1|A|0"]
+    );
     let found = doubts("## US-1: A\n- US-7: the old one\n- US-2: As a cook, I want b.");
-    assert!(matches!(&found[..], [only] if only.starts_with("line 3: US-2 is only")), "{found:?}");
+    assert!(
+        matches!(&found[..], [only] if only.starts_with("line 3: US-2 is only")),
+        "{found:?}"
+    );
 }
 
 #[test]
@@ -278,7 +384,11 @@ fn what_is_repeated_for_each_line_is_bounded() {
     assert!(table.iter().all(|line| line.text.len() < 200));
     assert!(marker::read(&format!("US-{}", "1".repeat(5_000))).is_none());
     let needs: Vec<String> = (2..5_000).map(|number| format!("US-{number}")).collect();
-    let prd = read(&format!("## US-1: A\nDepends on: {}\n\n- [ ] x", needs.join(", "))).unwrap();
+    let prd = read(&format!(
+        "## US-1: A\nDepends on: {}\n\n- [ ] x",
+        needs.join(", ")
+    ))
+    .unwrap();
     let errors = prd.problems().iter().filter(|it| it.is_error()).count();
     assert_eq!((prd.stories[0].depends_on.len(), errors), (needs.len(), 20));
 }
@@ -339,7 +449,10 @@ fn spec_kits_tasks_are_the_stories_with_their_phase_as_context() {
         assert_eq!(summary(text), expected);
         let prd = read(text).unwrap();
         assert_eq!((prd.project.as_str(), prd.passed()), ("Ferry times", 1));
-        assert_eq!(skip::names(&prd.stories), ["T003 (cancelled)", "T005 (skipped)", "T006 (deferred)"]);
+        assert_eq!(
+            skip::names(&prd.stories),
+            ["T003 (cancelled)", "T005 (skipped)", "T006 (deferred)"]
+        );
         assert_eq!(prd.stories[3].depends_on, ["T001", "T002"]);
         assert_eq!(
             prd.stories[3].description,
@@ -347,22 +460,40 @@ fn spec_kits_tasks_are_the_stories_with_their_phase_as_context() {
              Goal: A traveller sees the next ferry.\n\nPart of: Tests for User Story 1\n\n\
              Input: The documents in specs/004-ferry/"
         );
-        assert_eq!(prd.problems().iter().map(|problem| problem.line).collect::<Vec<_>>(), [18]);
+        assert_eq!(
+            prd.problems()
+                .iter()
+                .map(|problem| problem.line)
+                .collect::<Vec<_>>(),
+            [18]
+        );
     }
 }
 
 #[test]
 fn tasks_can_be_headings_and_do_not_displace_stories_that_are_told_in_full() {
-    let prd = read("## Phase 1\n### T001 [P]: A\nText.\n### T002 B\n## Progress\n- [x] T001 done").unwrap();
-    let found: Vec<_> = prd.stories.iter().map(|story| (story.heading(), story.passes)).collect();
-    assert_eq!(found, [("T001: A".to_owned(), true), ("T002: B".to_owned(), false)]);
+    let prd = read("## Phase 1\n### T001 [P]: A\nText.\n### T002 B\n## Progress\n- [x] T001 done")
+        .unwrap();
+    let found: Vec<_> = prd
+        .stories
+        .iter()
+        .map(|story| (story.heading(), story.passes))
+        .collect();
+    assert_eq!(
+        found,
+        [("T001: A".to_owned(), true), ("T002: B".to_owned(), false)]
+    );
     assert_eq!(
         summary("## T9: A\n## Task 2: Group\n- [ ] T99 B\n- [ ] T100 C"),
         ["T9|A|0", "T99|B|0", "T100|C|0"]
     );
     let phase = "## Phase 3\n### Goal\nAs a cook, I want a.\n### Work\n- [ ] T001 [US1] A";
     assert_eq!(summary(phase), ["T001|A|0"]);
-    assert!(read(phase).unwrap().stories[0].description.contains("Goal\nAs a cook, I want a."));
+    assert!(
+        read(phase).unwrap().stories[0]
+            .description
+            .contains("Goal\nAs a cook, I want a.")
+    );
     for text in [
         "### US-1: A\nAcceptance criteria:\n- x\n## Work\n- [ ] T001 [US1] a\n- [ ] T002 [US1] b",
         "### US-1: A\nAcceptance criteria:\n- x\n\nTasks:\n- [ ] T001 a\n- [ ] T002 b",
@@ -376,30 +507,54 @@ fn requirement_headings_are_stories_where_there_are_no_others() {
     let text = "### 4.1 Till\n#### FR-1: A\nIt adds.\n**Consequences (testable):**\n- x\n- y\n\n\
                 **Out of Scope:**\n- no\n#### FR-2: B\n### 4.2 Stock\n#### FR-3: C\n### NFR-1: Speed";
     assert_eq!(summary(text), ["FR-1|A|2", "FR-2|B|0", "FR-3|C|0"]);
-    assert_eq!(summary("## FR1 A\nText.\n## FR-PAY-2 — B\nText."), ["FR1|A|0", "FR-PAY-2|B|0"]);
-    assert_eq!(summary("## US-1: A\n## Requirements\n### FR-1: B\n### FR-2: C"), ["US-1|A|0"]);
-    assert_eq!(summary("## Choice 1: A\nConsequences:\n- x\n## Choice 2: B\nConsequences:\n- y"), [""; 0]);
+    assert_eq!(
+        summary("## FR1 A\nText.\n## FR-PAY-2 — B\nText."),
+        ["FR1|A|0", "FR-PAY-2|B|0"]
+    );
+    assert_eq!(
+        summary("## US-1: A\n## Requirements\n### FR-1: B\n### FR-2: C"),
+        ["US-1|A|0"]
+    );
+    assert_eq!(
+        summary("## Choice 1: A\nConsequences:\n- x\n## Choice 2: B\nConsequences:\n- y"),
+        [""; 0]
+    );
 }
 
 #[test]
 fn a_status_or_a_stroke_skips_a_story_and_the_json_keeps_that() {
-    let prd = read("## US-1: A\n**Status:** Deferred to May\n## ~~US-2: B~~\n## US-3: ~~C~~ D").unwrap();
+    let prd =
+        read("## US-1: A\n**Status:** Deferred to May\n## ~~US-2: B~~\n## US-3: ~~C~~ D").unwrap();
     let written = json::read(&prd.to_json()).unwrap();
-    assert_eq!(skip::names(&written.stories), ["US-1 (deferred)", "US-2 (cancelled)"]);
+    assert_eq!(
+        skip::names(&written.stories),
+        ["US-1 (deferred)", "US-2 (cancelled)"]
+    );
 }
 
 #[test]
 fn a_no_break_space_leaves_no_box_in_a_criterion() {
     for space in ["\u{a0}", "\u{202f}", "&nbsp;"] {
-        for list in ["-_[ ] a\n-_[x] b", "- [_] a\n- [x]_b", "1._[_]_a\n2._[x]_b", "__-_[ ] a\n__-_[x] b"] {
+        for list in [
+            "-_[ ] a\n-_[x] b",
+            "- [_] a\n- [x]_b",
+            "1._[_]_a\n2._[x]_b",
+            "__-_[ ] a\n__-_[x] b",
+        ] {
             let text = format!("###_US-1: A\n**Acceptance Criteria:**\n{list}").replace('_', space);
             let criteria = read(&text).unwrap().stories.remove(0).criteria;
-            let found: Vec<_> = criteria.iter().map(|it| (it.text.as_str(), it.line)).collect();
+            let found: Vec<_> = criteria
+                .iter()
+                .map(|it| (it.text.as_str(), it.line))
+                .collect();
             assert_eq!(found, [("a", 3), ("b", 4)], "{text}");
         }
     }
     let prd = read("### US-1: A\nAcceptance criteria:\n•\u{a0}[x] a").unwrap();
-    assert_eq!((prd.stories[0].criteria[0].text.as_str(), prd.passed()), ("a", 1));
+    assert_eq!(
+        (prd.stories[0].criteria[0].text.as_str(), prd.passed()),
+        ("a", 1)
+    );
 }
 
 proptest! {

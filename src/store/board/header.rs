@@ -29,20 +29,41 @@ impl Header {
     /// A key's line, and the indented ones that carry it on.
     fn find(&self, key: &str) -> Option<Range<usize>> {
         let names_it = |line: &String| {
-            line.split_once(':').is_some_and(|(name, _)| name.trim_end().eq_ignore_ascii_case(key))
+            line.split_once(':')
+                .is_some_and(|(name, _)| name.trim_end().eq_ignore_ascii_case(key))
         };
         let start = self.0.iter().position(names_it)?;
-        let more = self.0[start + 1..].iter().take_while(|line| line.starts_with([' ', '\t'])).count();
+        let more = self.0[start + 1..]
+            .iter()
+            .take_while(|line| line.starts_with([' ', '\t']))
+            .count();
         Some(start..start + 1 + more)
     }
 
     /// A value that is text, in which `#` starts no comment.
     pub fn text(&self, key: &str) -> Option<String> {
-        let joined = self.0[self.find(key)?].iter().map(|line| line.trim()).collect::<Vec<_>>().join(" ");
+        let joined = self.0[self.find(key)?]
+            .iter()
+            .map(|line| line.trim())
+            .collect::<Vec<_>>()
+            .join(" ");
         let value = joined.split_once(':')?.1.trim();
-        let value = [">- ", "|- ", "> ", "| "].iter().find_map(|it| value.strip_prefix(it)).unwrap_or(value);
-        let single = || Some(value.strip_prefix('\'')?.strip_suffix('\'')?.replace("''", "'"));
-        let text = serde_json::from_str(value).ok().or_else(single).unwrap_or_else(|| value.to_owned());
+        let value = [">- ", "|- ", "> ", "| "]
+            .iter()
+            .find_map(|it| value.strip_prefix(it))
+            .unwrap_or(value);
+        let single = || {
+            Some(
+                value
+                    .strip_prefix('\'')?
+                    .strip_suffix('\'')?
+                    .replace("''", "'"),
+            )
+        };
+        let text = serde_json::from_str(value)
+            .ok()
+            .or_else(single)
+            .unwrap_or_else(|| value.to_owned());
         Some(text).filter(|text| !text.is_empty())
     }
 
@@ -52,19 +73,28 @@ impl Header {
         key: &str,
         parse: impl FnOnce(&str) -> Result<T, &'static str>,
     ) -> Result<Option<T>, String> {
-        let (Some(lines), Some(text)) = (self.find(key), self.text(key)) else { return Ok(None) };
-        match text.split('#').next().unwrap_or_default().trim().trim_matches(['"', '\'']) {
+        let (Some(lines), Some(text)) = (self.find(key), self.text(key)) else {
+            return Ok(None);
+        };
+        match text
+            .split('#')
+            .next()
+            .unwrap_or_default()
+            .trim()
+            .trim_matches(['"', '\''])
+        {
             "" | "null" | "~" => Ok(None),
-            value => {
-                parse(value).map(Some).map_err(|cause| format!("line {}: {key}: {cause}", lines.start + 2))
-            }
+            value => parse(value)
+                .map(Some)
+                .map_err(|cause| format!("line {}: {key}: {cause}", lines.start + 2)),
         }
     }
 
     /// `value` is written as it is. `None` removes the key.
     pub fn set(&mut self, key: &str, value: Option<&str>) {
         let lines = self.find(key).unwrap_or(self.0.len()..self.0.len());
-        self.0.splice(lines, value.map(|value| format!("{key}: {value}")));
+        self.0
+            .splice(lines, value.map(|value| format!("{key}: {value}")));
     }
 }
 

@@ -22,7 +22,11 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { version: FORMAT_VERSION, open_terminal: true, unknown: serde_json::Map::new() }
+        Self {
+            version: FORMAT_VERSION,
+            open_terminal: true,
+            unknown: serde_json::Map::new(),
+        }
     }
 }
 

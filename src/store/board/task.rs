@@ -63,16 +63,26 @@ impl Fields {
             ("status", Some(self.status.name().to_owned())),
             ("position", Some(self.position.to_string())),
             ("ralph_enabled", Some(self.ralph_enabled.to_string())),
-            ("plan_iterations", self.plan_iterations.map(|it| it.to_string())),
-            ("build_iterations", self.build_iterations.map(|it| it.to_string())),
+            (
+                "plan_iterations",
+                self.plan_iterations.map(|it| it.to_string()),
+            ),
+            (
+                "build_iterations",
+                self.build_iterations.map(|it| it.to_string()),
+            ),
             ("error", self.error.as_deref().map(quoted)),
         ]
     }
 
     fn read(id: &str, header: &Header, body: &str) -> Result<Self, String> {
         let heading = || {
-            let (first, rest) = body.trim_start().split_once('\n').unwrap_or((body.trim_start(), ""));
-            Some((first.strip_prefix("# ")?.trim().to_owned(), rest)).filter(|(title, _)| !title.is_empty())
+            let (first, rest) = body
+                .trim_start()
+                .split_once('\n')
+                .unwrap_or((body.trim_start(), ""));
+            Some((first.strip_prefix("# ")?.trim().to_owned(), rest))
+                .filter(|(title, _)| !title.is_empty())
         };
         let named = header.text("title").map(|title| (title, body));
         let (title, description) = named.or_else(heading).unwrap_or((id.to_owned(), body));
@@ -100,29 +110,45 @@ pub struct Task {
 
 impl Task {
     pub fn new(id: String, fields: Fields) -> Self {
-        Self { id, fields, header: Header::default() }
+        Self {
+            id,
+            fields,
+            header: Header::default(),
+        }
     }
 
     pub fn parse(id: &str, text: &str) -> Result<Self, String> {
         let (header, body) = Header::split(text)?;
-        if let Some(version) = header.parsed("version", parse_count)?.filter(|&it| it > FORMAT_VERSION) {
+        if let Some(version) = header
+            .parsed("version", parse_count)?
+            .filter(|&it| it > FORMAT_VERSION)
+        {
             return Err(format!(
                 "it has format {version}, from a newer Ralph; this one reads {FORMAT_VERSION}"
             ));
         }
-        Ok(Self { id: id.to_owned(), fields: Fields::read(id, &header, body)?, header })
+        Ok(Self {
+            id: id.to_owned(),
+            fields: Fields::read(id, &header, body)?,
+            header,
+        })
     }
 
     /// The file's text. A line of the front matter is rewritten only where its value has changed.
     pub fn text(&self) -> String {
-        let Fields { title, description, .. } = &self.fields;
+        let Fields {
+            title, description, ..
+        } = &self.fields;
         let mut header = self.header.clone();
         if header.text("version").is_none() {
             header.set("version", Some(&FORMAT_VERSION.to_string()));
         }
         let old = Fields::read(&self.id, &self.header, "").map(|old| old.values());
         for (key, value) in self.fields.values() {
-            let is_same = old.iter().flatten().any(|(name, old)| *name == key && *old == value);
+            let is_same = old
+                .iter()
+                .flatten()
+                .any(|(name, old)| *name == key && *old == value);
             if !is_same || (value.is_some() && header.text(key).is_none()) {
                 header.set(key, value.as_deref());
             }
@@ -135,13 +161,20 @@ impl Task {
                 String::new()
             }
         };
-        format!("{header}\n{heading}\n{description}").trim_end().to_owned() + "\n"
+        format!("{header}\n{heading}\n{description}")
+            .trim_end()
+            .to_owned()
+            + "\n"
     }
 }
 
 fn number(text: &str) -> Result<f64, &'static str> {
     // Adding zero turns -0 into 0, which would otherwise sort apart.
-    text.parse::<f64>().ok().filter(|it| it.is_finite()).map(|it| it + 0.0).ok_or("expected a number")
+    text.parse::<f64>()
+        .ok()
+        .filter(|it| it.is_finite())
+        .map(|it| it + 0.0)
+        .ok_or("expected a number")
 }
 
 fn switch(text: &str) -> Result<bool, &'static str> {
@@ -165,21 +198,34 @@ mod tests {
     #[test]
     fn the_title_is_the_key_else_the_heading_else_the_name() {
         for (text, title, description) in [
-            ("---\ntitle: 'It''s #1'\n---\n# Part\nBody", "It's #1", "# Part\nBody"),
-            ("---\ntitle: >-\n  On two\n  lines\n---\n", "On two lines", ""),
+            (
+                "---\ntitle: 'It''s #1'\n---\n# Part\nBody",
+                "It's #1",
+                "# Part\nBody",
+            ),
+            (
+                "---\ntitle: >-\n  On two\n  lines\n---\n",
+                "On two lines",
+                "",
+            ),
             ("\n# Fix: it\n\n    code\n", "Fix: it", "    code"),
             ("#tag only\n", "note", "#tag only"),
             ("", "note", ""),
         ] {
             let fields = read(text);
-            assert_eq!((fields.title.as_str(), fields.description.as_str()), (title, description), "{text}");
+            assert_eq!(
+                (fields.title.as_str(), fields.description.as_str()),
+                (title, description),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn values_are_read_as_people_write_them() {
-        let fields =
-            read("---\nStatus: \"In Progress\" # mine\nralph_enabled: yes\nplan_iterations:\n--- \n");
+        let fields = read(
+            "---\nStatus: \"In Progress\" # mine\nralph_enabled: yes\nplan_iterations:\n--- \n",
+        );
         assert_eq!(
             (fields.status, fields.ralph_enabled, fields.plan_iterations),
             (Column::InProgress, true, None)
@@ -197,11 +243,23 @@ mod tests {
     #[test]
     fn a_mistake_is_named_with_its_line() {
         for (text, cause) in [
-            ("---\nx: 1\nstatus: later\n---", "line 3: status: expected todo, in_progress or done"),
-            ("---\nplan_iterations: -1\n---", "line 2: plan_iterations: expected a whole number from 0 up"),
-            ("---\nposition: NaN\n---", "line 2: position: expected a number"),
+            (
+                "---\nx: 1\nstatus: later\n---",
+                "line 3: status: expected todo, in_progress or done",
+            ),
+            (
+                "---\nplan_iterations: -1\n---",
+                "line 2: plan_iterations: expected a whole number from 0 up",
+            ),
+            (
+                "---\nposition: NaN\n---",
+                "line 2: position: expected a number",
+            ),
             ("---\nstatus: todo\n", "its front matter has no closing ---"),
-            ("---\nversion: 2\nstatus: later\n---", "it has format 2, from a newer Ralph; this one reads 1"),
+            (
+                "---\nversion: 2\nstatus: later\n---",
+                "it has format 2, from a newer Ralph; this one reads 1",
+            ),
         ] {
             assert_eq!(Task::parse("note", text).unwrap_err(), cause);
         }

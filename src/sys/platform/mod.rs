@@ -6,9 +6,10 @@
 mod native;
 
 pub use native::{
-    ENDING_SIGNALS, ask_one_to_end, ask_to_end, birth, daemonise, detach, file_id, has_bash, hold, ignores,
-    is_being_written, is_built_in, is_busy, kill, marked, on_ctrl_z, parent, path_from_bash, path_in_bash,
-    prepare, release, shell, shell_with, spawn_group, strays, tie, time_asleep,
+    ENDING_SIGNALS, ask_one_to_end, ask_to_end, birth, daemonise, detach, file_id, has_bash, hold,
+    ignores, is_being_written, is_built_in, is_busy, kill, marked, on_ctrl_z, parent,
+    path_from_bash, path_in_bash, prepare, release, shell, shell_with, spawn_group, strays, tie,
+    time_asleep,
 };
 
 /// When a live process started.
@@ -24,7 +25,10 @@ mod tests {
 
     #[test]
     fn a_live_process_has_a_steady_birth_in_the_recent_past() {
-        let (first, second) = (birth(std::process::id()).unwrap(), birth(std::process::id()).unwrap());
+        let (first, second) = (
+            birth(std::process::id()).unwrap(),
+            birth(std::process::id()).unwrap(),
+        );
         assert_eq!(first.token, second.token);
         assert!(first.at < std::time::SystemTime::now() + std::time::Duration::from_secs(1));
         assert!(first.at.elapsed().unwrap_or_default().as_secs() < 3600);
@@ -33,7 +37,11 @@ mod tests {
     #[test]
     fn a_process_that_has_exited_has_none() {
         let mut command = std::process::Command::new("git");
-        let mut child = command.arg("--version").stdout(std::process::Stdio::null()).spawn().unwrap();
+        let mut child = command
+            .arg("--version")
+            .stdout(std::process::Stdio::null())
+            .spawn()
+            .unwrap();
         child.wait().unwrap();
         assert!(birth(child.id()).is_none());
     }

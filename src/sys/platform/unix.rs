@@ -24,7 +24,11 @@ pub fn has_bash() -> bool {
 
 /// The same as `shell`, with arguments added to the end of the line.
 pub fn shell_with(line: &str, arguments: &[String]) -> Command {
-    let mut command = shell(&if arguments.is_empty() { line.to_owned() } else { format!("{line} \"$@\"") });
+    let mut command = shell(&if arguments.is_empty() {
+        line.to_owned()
+    } else {
+        format!("{line} \"$@\"")
+    });
     command.arg("ralph").args(arguments);
     command
 }
@@ -79,9 +83,14 @@ pub fn marked(name: &str, value: &str) -> Vec<u32> {
     let wanted = format!("{name}={value}");
     let has_it = |pid: &u32| {
         let variables = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        variables.split(|&byte| byte == 0).any(|variable| variable == wanted.as_bytes())
+        variables
+            .split(|&byte| byte == 0)
+            .any(|variable| variable == wanted.as_bytes())
     };
-    processes().filter(|&pid| pid != std::process::id()).filter(has_it).collect()
+    processes()
+        .filter(|&pid| pid != std::process::id())
+        .filter(has_it)
+        .collect()
 }
 
 /// Whether a process has the file open for writing. Only Linux tells.
@@ -92,8 +101,13 @@ pub fn is_being_written(path: &Path) -> bool {
         std::fs::read_link(open.path()).is_ok_and(|target| target == path)
             && open.metadata().is_ok_and(|link| link.mode() & 0o200 != 0)
     };
-    processes()
-        .any(|pid| std::fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten().any(writes))
+    processes().any(|pid| {
+        std::fs::read_dir(format!("/proc/{pid}/fd"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(writes)
+    })
 }
 
 /// No process keeps another from reading, moving or replacing a file.
@@ -129,7 +143,10 @@ pub fn hold(leader: u32, others: &dyn Fn() -> Vec<u32>) -> Vec<u32> {
     send_to_group(leader, libc::SIGSTOP);
     let mut held = Vec::new();
     for _ in 0..MOST_SEARCHES {
-        let found: Vec<u32> = others().into_iter().filter(|pid| !held.contains(pid)).collect();
+        let found: Vec<u32> = others()
+            .into_iter()
+            .filter(|pid| !held.contains(pid))
+            .collect();
         if found.is_empty() {
             break;
         }
@@ -159,7 +176,9 @@ fn send_to_group(leader: u32, signal: libc::c_int) {
 /// which returns when the process goes on.
 pub fn on_ctrl_z(handle: fn(fn())) {
     let listen = move |ready: std::sync::mpsc::Sender<()>| {
-        let Ok(mut signals) = signal_hook::iterator::Signals::new([libc::SIGTSTP]) else { return };
+        let Ok(mut signals) = signal_hook::iterator::Signals::new([libc::SIGTSTP]) else {
+            return;
+        };
         drop(ready);
         for _ in &mut signals {
             handle(stop_self);
@@ -202,7 +221,10 @@ pub fn time_asleep() -> Duration {
         (!failed).then_some(time)
     };
     // In this order, a machine that has never slept gives exactly zero.
-    read(all).zip(read(awake)).map(|(all, awake)| all.saturating_sub(awake)).unwrap_or_default()
+    read(all)
+        .zip(read(awake))
+        .map(|(all, awake)| all.saturating_sub(awake))
+        .unwrap_or_default()
 }
 
 /// Whether this process was started to ignore hang-ups, as by `nohup`, or Ctrl-Z.
@@ -282,13 +304,25 @@ pub fn file_id(metadata: &std::fs::Metadata) -> u64 {
 pub fn birth(pid: u32) -> Option<Birth> {
     /// `USER_HZ`, the unit of times in /proc, is 100 a second.
     const TICK_MS: u64 = 10;
-    let fields =
-        stat(pid).filter(|fields| fields.first().is_some_and(|state| state != "Z" && state != "X"))?;
+    let fields = stat(pid).filter(|fields| {
+        fields
+            .first()
+            .is_some_and(|state| state != "Z" && state != "X")
+    })?;
     let ticks: u64 = fields.get(19)?.parse().ok()?;
-    let uptime: f64 = std::fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
+    let uptime: f64 = std::fs::read_to_string("/proc/uptime")
+        .ok()?
+        .split(' ')
+        .next()?
+        .parse()
+        .ok()?;
     // Both figures are rounded down. One tick less keeps a birth from seeming earlier than it was.
-    let age = Duration::from_secs_f64(uptime).saturating_sub(Duration::from_millis((ticks + 1) * TICK_MS));
-    Some(Birth { token: ticks.to_string(), at: SystemTime::now() - age })
+    let age = Duration::from_secs_f64(uptime)
+        .saturating_sub(Duration::from_millis((ticks + 1) * TICK_MS));
+    Some(Birth {
+        token: ticks.to_string(),
+        at: SystemTime::now() - age,
+    })
 }
 
 #[cfg(target_os = "macos")]
@@ -298,10 +332,14 @@ pub fn birth(pid: u32) -> Option<Birth> {
     // SAFETY: the struct is plain integers, and the call writes at most `size` bytes into it.
     let (info, written) = unsafe {
         let mut info: libc::proc_bsdinfo = std::mem::zeroed();
-        let written = libc::proc_pidinfo(pid, libc::PROC_PIDTBSDINFO, 0, (&raw mut info).cast(), size);
+        let written =
+            libc::proc_pidinfo(pid, libc::PROC_PIDTBSDINFO, 0, (&raw mut info).cast(), size);
         (info, written)
     };
-    let since = Duration::from_secs(info.pbi_start_tvsec) + Duration::from_micros(info.pbi_start_tvusec);
-    (written == size && info.pbi_status != libc::SZOMB)
-        .then(|| Birth { token: since.as_micros().to_string(), at: SystemTime::UNIX_EPOCH + since })
+    let since =
+        Duration::from_secs(info.pbi_start_tvsec) + Duration::from_micros(info.pbi_start_tvusec);
+    (written == size && info.pbi_status != libc::SZOMB).then(|| Birth {
+        token: since.as_micros().to_string(),
+        at: SystemTime::UNIX_EPOCH + since,
+    })
 }

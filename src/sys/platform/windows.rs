@@ -9,14 +9,15 @@ use std::time::{Duration, SystemTime};
 use process_wrap::std::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
 use signal_hook::consts::{SIGBREAK, SIGINT, SIGTERM};
 use windows_sys::Win32::Foundation::{
-    CloseHandle, FILETIME, HANDLE_FLAG_INHERIT, INVALID_HANDLE_VALUE, STILL_ACTIVE, SetHandleInformation,
+    CloseHandle, FILETIME, HANDLE_FLAG_INHERIT, INVALID_HANDLE_VALUE, STILL_ACTIVE,
+    SetHandleInformation,
 };
 use windows_sys::Win32::System::Diagnostics::ToolHelp::{
     CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
 };
 use windows_sys::Win32::System::JobObjects::{
-    JOB_OBJECT_LIMIT_BREAKAWAY_OK, JOBOBJECT_BASIC_LIMIT_INFORMATION, JobObjectBasicLimitInformation,
-    QueryInformationJobObject,
+    JOB_OBJECT_LIMIT_BREAKAWAY_OK, JOBOBJECT_BASIC_LIMIT_INFORMATION,
+    JobObjectBasicLimitInformation, QueryInformationJobObject,
 };
 use windows_sys::Win32::System::SystemInformation::GetTickCount64;
 use windows_sys::Win32::System::Threading::{
@@ -37,7 +38,11 @@ const LOCK_VIOLATION: i32 = 33;
 /// Keeps this process's streams from its children. Every child would get them beside its own, and one that
 /// lives on would keep whoever reads them waiting for their end.
 pub fn prepare() {
-    for stream in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
+    for stream in [
+        io::stdin().as_raw_handle(),
+        io::stdout().as_raw_handle(),
+        io::stderr().as_raw_handle(),
+    ] {
         // SAFETY: the call only changes a flag, and fails on a stream that is not there.
         unsafe { SetHandleInformation(stream, HANDLE_FLAG_INHERIT, 0) };
     }
@@ -45,9 +50,15 @@ pub fn prepare() {
 
 /// Runs a person's command line. `cmd` would drop all after a line break, so lines run until one fails.
 pub fn shell(line: &str) -> Command {
-    let lines: Vec<&str> = line.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let lines: Vec<&str> = line
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .collect();
     let mut command = Command::new(SHELL);
-    command.args(["/d", "/e:on", "/v:off", "/s", "/c"]).raw_arg(format!("\"{}\"", lines.join("&& ")));
+    command
+        .args(["/d", "/e:on", "/v:off", "/s", "/c"])
+        .raw_arg(format!("\"{}\"", lines.join("&& ")));
     command
 }
 
@@ -63,7 +74,14 @@ pub fn shell_with(line: &str, arguments: &[String]) -> Command {
         return shell(line);
     }
     let mut command = shell(&format!("{} %RALPH_ARGUMENTS%", line.trim_end()));
-    command.env("RALPH_ARGUMENTS", arguments.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "));
+    command.env(
+        "RALPH_ARGUMENTS",
+        arguments
+            .iter()
+            .map(|word| quote(word))
+            .collect::<Vec<_>>()
+            .join(" "),
+    );
     command
 }
 
@@ -71,14 +89,19 @@ pub fn shell_with(line: &str, arguments: &[String]) -> Command {
 fn quote(word: &str) -> String {
     // Backslashes are doubled before a quote, and so is the quote, which keeps `cmd` inside the string.
     let closed = |part: &str| format!("{part}{}\"", &part[part.trim_end_matches('\\').len()..]);
-    word.replace(['\r', '\n'], " ").split('"').map(closed).fold(String::new(), |all, part| all + "\"" + &part)
+    word.replace(['\r', '\n'], " ")
+        .split('"')
+        .map(closed)
+        .fold(String::new(), |all, part| all + "\"" + &part)
 }
 
 pub fn is_built_in(word: &str) -> bool {
     const BUILT_IN: &str = "assoc break call cd chdir cls color copy date del dir echo endlocal erase exit for ftype \
                             goto if md mkdir mklink move path pause popd prompt pushd rd rem ren rename rmdir set \
                             setlocal shift start time title type ver verify vol";
-    BUILT_IN.split(' ').any(|known| word.eq_ignore_ascii_case(known))
+    BUILT_IN
+        .split(' ')
+        .any(|known| word.eq_ignore_ascii_case(known))
 }
 
 /// Claude Code's shell is Git Bash, where `C:\work` is `/c/work`.
@@ -97,9 +120,15 @@ pub fn spawn_group(command: Command) -> io::Result<Box<dyn ChildWrapper>> {
     let is_remote = |folder: &Path| folder.as_os_str().as_encoded_bytes().starts_with(br"\\");
     if command.get_program() == SHELL && command.get_current_dir().is_some_and(is_remote) {
         // It would go on in the Windows folder instead.
-        return Err(io::Error::other("cmd cannot work in a network folder, or in one with so long a path"));
+        return Err(io::Error::other(
+            "cmd cannot work in a network folder, or in one with so long a path",
+        ));
     }
-    CommandWrap::from(command).wrap(CreationFlags(CREATE_NO_WINDOW)).wrap(KillOnDrop).wrap(JobObject).spawn()
+    CommandWrap::from(command)
+        .wrap(CreationFlags(CREATE_NO_WINDOW))
+        .wrap(KillOnDrop)
+        .wrap(JobObject)
+        .spawn()
 }
 
 /// A job object can only be ended outright.
@@ -135,8 +164,17 @@ pub fn time_asleep() -> Duration {
     // In tenths of a microsecond.
     let mut awake = 0;
     // SAFETY: the one pointer is to a live local.
-    let (all, known) = unsafe { (GetTickCount64(), QueryUnbiasedInterruptTime(&raw mut awake) != 0) };
-    Duration::from_millis(if known { all.saturating_sub(awake / 10_000) } else { 0 })
+    let (all, known) = unsafe {
+        (
+            GetTickCount64(),
+            QueryUnbiasedInterruptTime(&raw mut awake) != 0,
+        )
+    };
+    Duration::from_millis(if known {
+        all.saturating_sub(awake / 10_000)
+    } else {
+        0
+    })
 }
 
 pub fn ignores(_: std::ffi::c_int) -> bool {
@@ -149,13 +187,19 @@ pub fn tie(_: &mut Command) {}
 /// Opening a file with no share in writing it fails while another process has that share.
 pub fn is_being_written(path: &Path) -> bool {
     const SHARE_READ_AND_DELETE: u32 = 1 | 4;
-    let opened = std::fs::OpenOptions::new().read(true).share_mode(SHARE_READ_AND_DELETE).open(path);
+    let opened = std::fs::OpenOptions::new()
+        .read(true)
+        .share_mode(SHARE_READ_AND_DELETE)
+        .open(path);
     opened.is_err_and(|error| error.raw_os_error() == Some(SHARING_VIOLATION))
 }
 
 /// Whether the cause may be another process that has the file open, has locked it, or is replacing it.
 pub fn is_busy(error: &io::Error) -> bool {
-    matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION | LOCK_VIOLATION))
+    matches!(
+        error.raw_os_error(),
+        Some(ACCESS_DENIED | SHARING_VIOLATION | LOCK_VIOLATION)
+    )
 }
 
 /// Lets a program outlive this process, its console, and a job that it may leave, such as an SSH session's.
@@ -165,10 +209,23 @@ pub fn daemonise(command: &mut Command) {
     // SAFETY: the call writes at most the given size. Outside a job it fails, and writes nothing.
     unsafe {
         let (into, size) = ((&raw mut limits).cast(), size(&limits));
-        QueryInformationJobObject(own_job, JobObjectBasicLimitInformation, into, size, unwanted);
+        QueryInformationJobObject(
+            own_job,
+            JobObjectBasicLimitInformation,
+            into,
+            size,
+            unwanted,
+        );
     }
     let may_leave = limits.LimitFlags & JOB_OBJECT_LIMIT_BREAKAWAY_OK != 0;
-    command.creation_flags(CREATE_NO_WINDOW | if may_leave { CREATE_BREAKAWAY_FROM_JOB } else { 0 });
+    command.creation_flags(
+        CREATE_NO_WINDOW
+            | if may_leave {
+                CREATE_BREAKAWAY_FROM_JOB
+            } else {
+                0
+            },
+    );
 }
 
 fn size<T>(_: &T) -> u32 {
@@ -229,6 +286,8 @@ pub fn birth(pid: u32) -> Option<Birth> {
     };
     let ticks = u64::from(created.dwHighDateTime) << 32 | u64::from(created.dwLowDateTime);
     let since = Duration::from_micros(ticks.saturating_sub(UNIX_EPOCH_TICKS) / 10);
-    (known && code == STILL_ACTIVE.cast_unsigned())
-        .then(|| Birth { token: ticks.to_string(), at: SystemTime::UNIX_EPOCH + since })
+    (known && code == STILL_ACTIVE.cast_unsigned()).then(|| Birth {
+        token: ticks.to_string(),
+        at: SystemTime::UNIX_EPOCH + since,
+    })
 }

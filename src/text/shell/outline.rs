@@ -52,12 +52,18 @@ pub struct Outline {
 
 /// Gives `None` for a script that cannot be followed, as when a quote is left open.
 pub fn outline(script: &str) -> Option<Outline> {
-    let mut reader = Reader { script, ..Reader::default() };
+    let mut reader = Reader {
+        script,
+        ..Reader::default()
+    };
     reader.skip_lines();
     reader.first_break = None;
     reader.list()?;
     let is_block = reader.first_break.is_some_and(|at| at < reader.word_end);
-    reader.rest().is_empty().then_some(Outline { statements: reader.statements, is_block })
+    reader.rest().is_empty().then_some(Outline {
+        statements: reader.statements,
+        is_block,
+    })
 }
 
 #[derive(Default)]
@@ -93,7 +99,11 @@ impl Reader<'_> {
                 self.skip_lines();
                 pipes.push(self.pipe()?);
             }
-            last = if pipes.len() == 1 { pipes[0].stages[0].form } else { Form::Compound };
+            last = if pipes.len() == 1 {
+                pipes[0].stages[0].form
+            } else {
+                Form::Compound
+            };
             let end = self.word_end;
             let is_background = self.take("&");
             if !self.rest().starts_with(";;") && !self.rest().starts_with(";&") {
@@ -101,7 +111,13 @@ impl Reader<'_> {
             }
             self.skip_lines();
             let is_substituted = self.substitutions > 0;
-            self.statements.push(Statement { pipes, end, next: self.at, is_background, is_substituted });
+            self.statements.push(Statement {
+                pipes,
+                end,
+                next: self.at,
+                is_background,
+                is_substituted,
+            });
         }
         Some(last)
     }
@@ -113,7 +129,10 @@ impl Reader<'_> {
             self.skip_blanks();
             let start = self.at;
             let form = self.nested(Self::command)?;
-            stages.push(Stage { span: start..self.word_end, form });
+            stages.push(Stage {
+                span: start..self.word_end,
+                form,
+            });
             if self.rest().starts_with("||") || !(self.take("|&") || self.take("|")) {
                 return Some(Pipe { is_negated, stages });
             }
@@ -129,7 +148,10 @@ impl Reader<'_> {
         let start = self.at;
         let form = match self.peek_word() {
             "" if self.rest().starts_with("((") => self.brackets().map(|()| Form::Bracketed)?,
-            "" if self.take("(") => self.list().and_then(|_| self.close()).map(|()| Form::Bracketed)?,
+            "" if self.take("(") => self
+                .list()
+                .and_then(|_| self.close())
+                .map(|()| Form::Bracketed)?,
             "[[" => self.words_up_to("]]").map(|()| Form::Bracketed)?,
             "{" => match self.clauses("}")? {
                 Form::Jump => Form::Jump,
@@ -155,7 +177,11 @@ impl Reader<'_> {
         if self.word_end <= start {
             return None;
         }
-        if self.rest().starts_with('(') { self.function() } else { Some(form) }
+        if self.rest().starts_with('(') {
+            self.function()
+        } else {
+            Some(form)
+        }
     }
 
     /// Reads a compound command from its first word to `last`, and gives the form of its last statement.
@@ -206,7 +232,10 @@ impl Reader<'_> {
                 self.documents.push((last_line, allows_tabs));
             } else if self.take("<(") || self.take(">(") {
                 self.substitution()?;
-            } else if ["&>", ">&", "<&", ">|", ">", "<"].iter().any(|operator| self.take(operator)) {
+            } else if ["&>", ">&", "<&", ">|", ">", "<"]
+                .iter()
+                .any(|operator| self.take(operator))
+            {
                 // The file's name is the next word.
             } else if self.rest().starts_with(|c| !ends_word(c)) {
                 self.word()?;
@@ -260,7 +289,10 @@ impl<'a> Reader<'a> {
     }
 
     fn next_char(&mut self) -> Option<char> {
-        self.rest().chars().next().inspect(|c| self.at += c.len_utf8())
+        self.rest()
+            .chars()
+            .next()
+            .inspect(|c| self.at += c.len_utf8())
     }
 
     /// The next word, as far as that can be a word of the grammar.
@@ -291,7 +323,11 @@ impl<'a> Reader<'a> {
         self.skip_blanks();
         let start = self.at;
         // A continuation before a space is no part of the word.
-        while self.rest().trim_start_matches("\\\n").starts_with(|c| !ends_word(c)) {
+        while self
+            .rest()
+            .trim_start_matches("\\\n")
+            .starts_with(|c| !ends_word(c))
+        {
             let opens_a_list = self.rest().starts_with(['=', '@', '!', '?', '*', '+']);
             self.piece(false)?;
             // An array, or one of bash's extended patterns.
@@ -312,9 +348,13 @@ impl<'a> Reader<'a> {
             '`' => self.escaped_up_to('`')?,
             '$' if self.rest().starts_with("((") => self.brackets()?,
             '$' => match self.rest().chars().next() {
-                Some('(') => self.next_char().and_then(|_| self.nested(Self::substitution))?,
+                Some('(') => self
+                    .next_char()
+                    .and_then(|_| self.nested(Self::substitution))?,
                 Some('{') => self.nested(|reader| reader.pieces_up_to('}', is_quoted))?,
-                Some('\'') if !is_quoted => self.next_char().and_then(|_| self.escaped_up_to('\''))?,
+                Some('\'') if !is_quoted => {
+                    self.next_char().and_then(|_| self.escaped_up_to('\''))?
+                }
                 _ => {}
             },
             _ => {}
@@ -343,7 +383,8 @@ impl<'a> Reader<'a> {
     fn brackets(&mut self) -> Option<()> {
         let mut open = 0;
         loop {
-            open += i32::from(self.rest().starts_with('(')) - i32::from(self.rest().starts_with(')'));
+            open +=
+                i32::from(self.rest().starts_with('(')) - i32::from(self.rest().starts_with(')'));
             self.nested(|reader| reader.piece(false))?;
             if open == 0 {
                 self.word_end = self.at;
@@ -354,7 +395,10 @@ impl<'a> Reader<'a> {
 
     /// Passes over spaces, line continuations and a comment.
     fn skip_blanks(&mut self) {
-        while let Some(blank) = [" ", "\t", "\\\n"].iter().find(|blank| self.rest().starts_with(**blank)) {
+        while let Some(blank) = [" ", "\t", "\\\n"]
+            .iter()
+            .find(|blank| self.rest().starts_with(**blank))
+        {
             self.at += blank.len();
         }
         if self.rest().starts_with('#') {
@@ -369,7 +413,11 @@ impl<'a> Reader<'a> {
             for (last_line, allows_tabs) in std::mem::take(&mut self.documents) {
                 for line in self.rest().split_inclusive('\n') {
                     self.at += line.len();
-                    let line = if allows_tabs { line.trim_start_matches('\t') } else { line };
+                    let line = if allows_tabs {
+                        line.trim_start_matches('\t')
+                    } else {
+                        line
+                    };
                     if line.trim_end_matches('\n') == last_line {
                         break;
                     }

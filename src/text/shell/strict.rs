@@ -29,18 +29,33 @@ pub fn script(check: &str, dialect: Dialect) -> String {
     }
     let Some(outline) = outline(check) else {
         // The shell reports the mistake, if there is one.
-        return if check.trim().contains('\n') { format!("set -e; {check}") } else { check.to_owned() };
+        return if check.trim().contains('\n') {
+            format!("set -e; {check}")
+        } else {
+            check.to_owned()
+        };
     };
     let mut insertions = Vec::new();
-    for statement in outline.statements.iter().filter(|statement| !statement.is_background) {
+    for statement in outline
+        .statements
+        .iter()
+        .filter(|statement| !statement.is_background)
+    {
         let next = &check[statement.next..];
         // Anything that is put after a pipe would replace what the person's next command reads.
         if starts_by_judging(next, "PIPESTATUS") {
             continue;
         }
-        insertions.extend(statement.pipes.iter().flat_map(|pipe| around_pipe(check, pipe, dialect)));
+        insertions.extend(
+            statement
+                .pipes
+                .iter()
+                .flat_map(|pipe| around_pipe(check, pipe, dialect)),
+        );
         if outline.is_block && !statement.is_substituted {
-            insertions.extend(after_statement(statement, next).map(|text| (statement.end, text.to_owned())));
+            insertions.extend(
+                after_statement(statement, next).map(|text| (statement.end, text.to_owned())),
+            );
         }
     }
     // The sort is stable, so at one place a pipe is closed before its statement ends.
@@ -56,10 +71,16 @@ pub fn script(check: &str, dialect: Dialect) -> String {
 
 /// Whether the first command of `text` tests or saves a status. To print the status is not to act on it.
 fn starts_by_judging(text: &str, status: &str) -> bool {
-    const JUDGES: [&str; 9] = ["test", "[", "[[", "((", "if", "case", "exit", "return", "local"];
-    let command = text.split(['\n', ';', '&', '|', '#']).next().unwrap_or_default();
+    const JUDGES: [&str; 9] = [
+        "test", "[", "[[", "((", "if", "case", "exit", "return", "local",
+    ];
+    let command = text
+        .split(['\n', ';', '&', '|', '#'])
+        .next()
+        .unwrap_or_default();
     let first = command.split_whitespace().next().unwrap_or_default();
-    command.contains(status) && (JUDGES.contains(&first) || (first.contains('=') && first.contains(status)))
+    command.contains(status)
+        && (JUDGES.contains(&first) || (first.contains('=') && first.contains(status)))
 }
 
 fn after_statement(statement: &Statement, next: &str) -> Option<&'static str> {
@@ -78,18 +99,29 @@ fn after_statement(statement: &Statement, next: &str) -> Option<&'static str> {
 
 /// Where a pipe ends in viewers, has it fail if they do or if the stage before them does.
 fn around_pipe(check: &str, pipe: &Pipe, dialect: Dialect) -> Vec<(usize, String)> {
-    let is_viewer =
-        |stage: &&Stage| call(check, stage).first().is_some_and(|name| VIEWERS.contains(&&**name));
+    let is_viewer = |stage: &&Stage| {
+        call(check, stage)
+            .first()
+            .is_some_and(|name| VIEWERS.contains(&&**name))
+    };
     let viewers = pipe.stages[1..].iter().rev().take_while(is_viewer).count();
     if viewers == 0 {
         return Vec::new();
     }
     let first_counted = pipe.stages.len() - 1 - viewers;
-    let (start, end) = (pipe.stages[0].span.start, pipe.stages[pipe.stages.len() - 1].span.end);
+    let (start, end) = (
+        pipe.stages[0].span.start,
+        pipe.stages[pipe.stages.len() - 1].span.end,
+    );
     if dialect == Dialect::Bash {
         let keep = format!(r#"ralph_codes=("${{PIPESTATUS[@]:{first_counted}}}" "$?")"#);
-        let judge = format!(r#"ralph_status=$(for ralph_code in "${{ralph_codes[@]}}"; {EXIT_AT_FAILURE})"#);
-        return vec![(start, "{ ".to_owned()), (end, format!("; {keep}; {judge}; }}"))];
+        let judge = format!(
+            r#"ralph_status=$(for ralph_code in "${{ralph_codes[@]}}"; {EXIT_AT_FAILURE})"#
+        );
+        return vec![
+            (start, "{ ".to_owned()),
+            (end, format!("; {keep}; {judge}; }}")),
+        ];
     }
     // `sh` has no PIPESTATUS. A stage that fails sends its code to descriptor 8, while 9 carries the output.
     let mut insertions = vec![(start, "{ { ".to_owned())];
@@ -97,7 +129,8 @@ fn around_pipe(check: &str, pipe: &Pipe, dialect: Dialect) -> Vec<(usize, String
         insertions.push((span.start, "{ ( ".to_owned()));
         insertions.push((span.end, " ) 8>&- 9>&- || echo $? >&8; }".to_owned()));
     }
-    let judge = format!("for ralph_code in $(while read -r line; do echo $line; done); {EXIT_AT_FAILURE}");
+    let judge =
+        format!("for ralph_code in $(while read -r line; do echo $line; done); {EXIT_AT_FAILURE}");
     insertions.push((end, format!("; }} 8>&1 >&9 | {judge}; }} 9>&1")));
     insertions
 }
@@ -108,7 +141,10 @@ fn call(check: &str, stage: &Stage) -> Vec<String> {
         return Vec::new();
     }
     let commands = shell::read(&check[stage.span.clone()]);
-    let mut call = commands.first().map(|command| command.call().to_vec()).unwrap_or_default();
+    let mut call = commands
+        .first()
+        .map(|command| command.call().to_vec())
+        .unwrap_or_default();
     if let Some(program) = call.first_mut() {
         program.drain(..program.rfind('/').map_or(0, |slash| slash + 1));
     }
@@ -117,19 +153,30 @@ fn call(check: &str, stage: &Stage) -> Vec<String> {
 
 /// Whether a pipe of the check may have dropped some of the output, given how many lines came through.
 pub fn may_have_cut_output(check: &str, lines: usize) -> bool {
-    let Some(outline) = outline(check) else { return check.contains('|') };
+    let Some(outline) = outline(check) else {
+        return check.contains('|');
+    };
     let may_cut = |stage: &Stage| match call(check, stage).split_first() {
         Some((program, _)) if program == "tee" || program == "cat" => false,
         Some((program, options)) if program == "tail" || program == "head" => {
             let options = options.concat();
             let count = options.trim_start_matches(['-', 'n']);
-            let most = if options.is_empty() { Some(10) } else { count.parse::<usize>().ok() };
+            let most = if options.is_empty() {
+                Some(10)
+            } else {
+                count.parse::<usize>().ok()
+            };
             options.contains('+') || most.is_none_or(|most| lines >= most)
         }
         _ => true,
     };
-    let printing = outline.statements.iter().filter(|statement| !statement.is_substituted);
-    printing.flat_map(|statement| &statement.pipes).any(|pipe| pipe.stages[1..].iter().any(may_cut))
+    let printing = outline
+        .statements
+        .iter()
+        .filter(|statement| !statement.is_substituted);
+    printing
+        .flat_map(|statement| &statement.pipes)
+        .any(|pipe| pipe.stages[1..].iter().any(may_cut))
 }
 
 /// `cmd` gets the lines joined by `&&`. A comment, an `if` or an operator would take in the lines after it.
@@ -144,13 +191,23 @@ fn for_cmd(check: &str) -> String {
         return lines.first().copied().unwrap_or(check).to_owned();
     }
     let enclose = |line: &str| {
-        let reaches_on = line.contains(['&', '|']) || ["if", "for"].contains(&first_word(line).as_str());
+        let reaches_on =
+            line.contains(['&', '|']) || ["if", "for"].contains(&first_word(line).as_str());
         let unquoted: String = line.split('"').step_by(2).collect();
         let is_balanced = unquoted.matches('(').count() == unquoted.matches(')').count();
-        let would_close_early = !is_balanced || (unquoted.contains(')') && first_word(line) == "echo");
-        if reaches_on && !would_close_early { format!("({line})") } else { line.to_owned() }
+        let would_close_early =
+            !is_balanced || (unquoted.contains(')') && first_word(line) == "echo");
+        if reaches_on && !would_close_early {
+            format!("({line})")
+        } else {
+            line.to_owned()
+        }
     };
-    lines.into_iter().map(enclose).collect::<Vec<_>>().join("\n")
+    lines
+        .into_iter()
+        .map(enclose)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 #[cfg(test)]

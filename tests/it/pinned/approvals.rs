@@ -9,7 +9,10 @@ fn pin_outcome(name: &str, settle: impl FnOnce(&mut Transcript, &Session)) {
     let stop = json!({"prompt_id": "p", "last_assistant_message": "Asked."});
     let (reply, mut waiter) = session.with_waiter("stop", &stop);
     waiter.stays();
-    settle(seen.reply("The agent writes a request and stops", &reply), &session);
+    settle(
+        seen.reply("The agent writes a request and stops", &reply),
+        &session,
+    );
     seen.waiter("The waiter wakes the agent", waiter).pin(name);
 }
 
@@ -20,13 +23,17 @@ fn a_request_is_approved() {
 
 #[test]
 fn a_request_is_rejected() {
-    pin_outcome("approvals-rejected", |seen, session| _ = seen.types(session, "ralph-reject", "SEND"));
+    pin_outcome("approvals-rejected", |seen, session| {
+        _ = seen.types(session, "ralph-reject", "SEND")
+    });
 }
 
 #[test]
 fn a_request_expires() {
     pin_outcome("approvals-expired", |seen, _| {
-        seen.project.write(".next", "For a.md\n**Expires:** 2020-01-01 10:00").rename(".next", REQUEST);
+        seen.project
+            .write(".next", "For a.md\n**Expires:** 2020-01-01 10:00")
+            .rename(".next", REQUEST);
     });
 }
 
@@ -38,9 +45,18 @@ fn a_request_vanishes() {
 #[test]
 fn a_request_is_pending_while_other_work_goes_on() {
     let project = Project::vault(&["a.md", "b.md"]);
-    let (session, mut seen) = (project.looping("Empty Needs_Action"), Transcript::of(&project));
+    let (session, mut seen) = (
+        project.looping("Empty Needs_Action"),
+        Transcript::of(&project),
+    );
     seen.ralph(&["approve"]);
-    project.write(REQUEST, "For a.md").write("Pending_Approval/PAY.md", "For a.md");
-    seen.stops(&session, "Asked twice.").ralph(&["approve"]).ralph(&["reject", "PAY"]);
-    seen.types(&session, "ralph-approve", "SEND").stops(&session, "Working.").pin("approvals-several");
+    project
+        .write(REQUEST, "For a.md")
+        .write("Pending_Approval/PAY.md", "For a.md");
+    seen.stops(&session, "Asked twice.")
+        .ralph(&["approve"])
+        .ralph(&["reject", "PAY"]);
+    seen.types(&session, "ralph-approve", "SEND")
+        .stops(&session, "Working.")
+        .pin("approvals-several");
 }

@@ -25,7 +25,10 @@ struct Transcript<'a> {
 
 impl<'a> Transcript<'a> {
     fn of(project: &'a Project) -> Self {
-        Self { project, text: String::new() }
+        Self {
+            project,
+            text: String::new(),
+        }
     }
 
     fn step(&mut self, title: &str) -> &mut Self {
@@ -36,7 +39,14 @@ impl<'a> Transcript<'a> {
     /// A missing line break at the end is part of the output, so the transcript notes it.
     fn output(&mut self, text: &str) -> &mut Self {
         let is_closed = text.is_empty() || text.ends_with('\n');
-        self.text.extend([text, if is_closed { "" } else { "\n(no line break at the end)\n" }]);
+        self.text.extend([
+            text,
+            if is_closed {
+                ""
+            } else {
+                "\n(no line break at the end)\n"
+            },
+        ]);
         self
     }
 
@@ -66,14 +76,17 @@ impl<'a> Transcript<'a> {
     #[track_caller]
     fn runs(&mut self, arguments: &[&str], code: i32) -> &mut Self {
         let shown = self.project.runs(arguments, code);
-        self.step(&command_line(arguments)).output(&shown).output(&format!("--- exit code {code}\n"))
+        self.step(&command_line(arguments))
+            .output(&shown)
+            .output(&format!("--- exit code {code}\n"))
     }
 
     #[track_caller]
     fn agent_prompt(&mut self, call: usize) -> &mut Self {
         let prompt = self.project.prompt(call);
         assert!(!prompt.is_empty(), "the agent had no call {call}");
-        self.step(&format!("The prompt of the agent's call {call}")).output(&prompt)
+        self.step(&format!("The prompt of the agent's call {call}"))
+            .output(&prompt)
     }
 
     fn file(&mut self, name: &str) -> &mut Self {
@@ -96,11 +109,17 @@ impl<'a> Transcript<'a> {
     }
 
     fn types(&mut self, session: &Session, command: &str, arguments: &str) -> &mut Self {
-        self.reply(format!("/{command} {arguments}").trim_end(), &session.types(command, arguments))
+        self.reply(
+            format!("/{command} {arguments}").trim_end(),
+            &session.types(command, arguments),
+        )
     }
 
     fn stops(&mut self, session: &Session, message: &str) -> &mut Self {
-        self.reply(&format!("The agent stops: {message}"), &session.stops(message))
+        self.reply(
+            &format!("The agent stops: {message}"),
+            &session.stops(message),
+        )
     }
 
     #[track_caller]
@@ -109,16 +128,23 @@ impl<'a> Transcript<'a> {
     }
 
     fn pin(&self, name: &str) {
-        let mut settings = filters::of(self.project, &self.text);
+        let text = filters::apply(self.project, self.text.trim_start());
+        let mut settings = insta::Settings::new();
         settings.set_snapshot_path("../snapshots");
         settings.set_prepend_module_to_snapshot(false);
         settings.set_omit_expression(true);
-        settings.bind(|| insta::assert_snapshot!(name, self.text.trim_start()));
+        settings.bind(|| insta::assert_snapshot!(name, text));
     }
 }
 
 fn command_line(arguments: &[&str]) -> String {
-    let quoted = |word: &&str| if word.contains(' ') { format!(" '{word}'") } else { format!(" {word}") };
+    let quoted = |word: &&str| {
+        if word.contains(' ') {
+            format!(" '{word}'")
+        } else {
+            format!(" {word}")
+        }
+    };
     format!("ralph{}", arguments.iter().map(quoted).collect::<String>())
 }
 

@@ -4,7 +4,9 @@ use super::*;
 
 fn pin_status(project: &Project, state: &str) {
     let mut seen = Transcript::of(project);
-    seen.ralph(&["status"]).ralph(&["status", "--line"]).ralph(&["status", "--json"]);
+    seen.ralph(&["status"])
+        .ralph(&["status", "--line"])
+        .ralph(&["status", "--json"]);
     seen.pin(&format!("status-{state}"));
 }
 
@@ -19,7 +21,9 @@ fn there_is_no_loop_and_then_an_unclaimed_one() {
 #[test]
 fn a_loop_runs_and_pauses() {
     let (project, host) = (Project::new(), Host::new());
-    let session = host.attended(&project, "a").looping(&format!("Fix the sum --verify '{CHECK}'"));
+    let session = host
+        .attended(&project, "a")
+        .looping(&format!("Fix the sum --verify '{CHECK}'"));
     session.stops(CLAIM).goes_on();
     pin_status(&project, "running");
     project.ok(&["pause"]);
@@ -47,8 +51,12 @@ fn a_loop_ends_in_each_way() {
         ("completed", |session| session.stops(CLAIM)),
         ("limit-reached", |session| session.stops("Working.")),
         ("cancelled", |session| session.types("cancel-ralph", "")),
-        ("blocked", |session| session.stops("<blocked>no password</blocked>")),
-        ("error", |session| session.hook("stop-failure", json!({"error": "authentication_failed"}))),
+        ("blocked", |session| {
+            session.stops("<blocked>no password</blocked>")
+        }),
+        ("error", |session| {
+            session.hook("stop-failure", json!({"error": "authentication_failed"}))
+        }),
     ];
     for (state, end) in ends {
         let project = Project::new();
@@ -69,7 +77,9 @@ fn two_sessions_have_a_loop_each() {
 #[test]
 fn a_run_is_at_work() {
     let project = Project::new();
-    let runner = project.agent(&format!("gate go; {}", crate::runner::CLAIMS)).begins(&["run", "work"]);
+    let runner = project
+        .agent(&format!("gate go; {}", crate::runner::CLAIMS))
+        .begins(&["run", "work"]);
     project.is_called(1);
     pin_status(&project, "run");
     project.open("go");

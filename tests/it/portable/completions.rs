@@ -31,10 +31,18 @@ fn bash_completes_with_it() {
         _ralph ralph "${COMP_WORDS[$#]}" "${COMP_WORDS[$# - 1]}"
         echo "${COMPREPLY[@]}""#;
     let project = Project::new();
-    for (typed, offered) in
-        [("unin", "uninstall"), ("prd conv", "convert"), ("run work --max-it", "--max-iterations")]
-    {
-        let answer = run(project.command("bash").args(["-c", ask, RALPH]).args(typed.split(' ')), b"");
+    for (typed, offered) in [
+        ("unin", "uninstall"),
+        ("prd conv", "convert"),
+        ("run work --max-it", "--max-iterations"),
+    ] {
+        let answer = run(
+            project
+                .command("bash")
+                .args(["-c", ask, RALPH])
+                .args(typed.split(' ')),
+            b"",
+        );
         assert_eq!(answer.out.trim(), offered, "{}", answer.err);
     }
 }

@@ -35,7 +35,11 @@ impl Stage {
     /// that passes them on, as npm's are.
     fn cast(&self, name: &str, steps: &str) {
         let call = format!("{} {steps}", stand_in::CALL.join(" "));
-        self.script(name, &format!("\"$STAND_IN\" {call} \"$@\""), &format!("\"%STAND_IN%\" {call} %*"));
+        self.script(
+            name,
+            &format!("\"$STAND_IN\" {call} \"$@\""),
+            &format!("\"%STAND_IN%\" {call} %*"),
+        );
     }
 
     fn script(&self, name: &str, in_sh: &str, in_cmd: &str) {
@@ -44,18 +48,29 @@ impl Stage {
         } else {
             // Written by a child, as a script cannot be run while a fork of this process has it open.
             let mut save = self.write("../bin/", "").command("sh");
-            save.args(["-c", "cat > \"$0\" && chmod +x \"$0\""]).arg(self.outside("bin").join(name));
-            assert_eq!(run(&mut save, format!("#!/bin/sh\n{in_sh}\n").as_bytes()).code, 0);
+            save.args(["-c", "cat > \"$0\" && chmod +x \"$0\""])
+                .arg(self.outside("bin").join(name));
+            assert_eq!(
+                run(&mut save, format!("#!/bin/sh\n{in_sh}\n").as_bytes()).code,
+                0
+            );
         }
     }
 
     fn env(&self) -> [(&str, String); 3] {
-        let (git, shell) = (which::which("git"), which::which(if cfg!(windows) { "cmd" } else { "sh" }));
+        let (git, shell) = (
+            which::which("git"),
+            which::which(if cfg!(windows) { "cmd" } else { "sh" }),
+        );
         let tools = [git, shell].map(|program| program.unwrap().parent().unwrap().to_owned());
         let path = std::env::join_paths([self.outside("bin")].into_iter().chain(tools)).unwrap();
         let (stand_in, notes) = (std::env::current_exe().unwrap(), self.outside(""));
-        [("PATH", path), ("STAND_IN", stand_in.into()), ("NOTES", notes.into())]
-            .map(|(name, value)| (name, value.into_string().unwrap()))
+        [
+            ("PATH", path),
+            ("STAND_IN", stand_in.into()),
+            ("NOTES", notes.into()),
+        ]
+        .map(|(name, value)| (name, value.into_string().unwrap()))
     }
 
     fn call(&self, arguments: &[&str]) -> Command {
@@ -80,7 +95,11 @@ impl Stage {
     }
 
     fn host(&self) -> Session<'_> {
-        self.env().iter().fold(self.session("a"), |session, (name, value)| session.with_env(name, value))
+        self.env()
+            .iter()
+            .fold(self.session("a"), |session, (name, value)| {
+                session.with_env(name, value)
+            })
     }
 
     fn note(&self, name: &str) -> String {

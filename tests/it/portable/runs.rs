@@ -7,7 +7,16 @@ fn an_agent_gets_its_prompt_and_a_check_decides() {
     let stage = Stage::new(Project::new());
     let task = "café \"100%\" & ^more";
     let run = |agent| {
-        ["run", task, "--verify", "act need built", "--max-iterations", "2", "--agent-command", agent]
+        [
+            "run",
+            task,
+            "--verify",
+            "act need built",
+            "--max-iterations",
+            "2",
+            "--agent-command",
+            agent,
+        ]
     };
     assert_has(&stage.exits(&run("act listen claim"), 1), "(exit 3)");
     assert_has(&stage.note("heard"), task);
@@ -19,22 +28,51 @@ fn an_agent_gets_its_prompt_and_a_check_decides() {
 #[test]
 fn an_agents_arguments_arrive_as_they_were_typed() {
     let stage = Stage::new(Project::new());
-    let awkward = ["a b", "", "$HOME", "x & y | z > w", "^!", r"C:\my work\", "say \"a & b\"", r#"\""#, "é"];
-    stage.exits(&[&["run", "work", "--agent-command", "act claim note", "--"], &awkward[..]].concat(), 0);
+    let awkward = [
+        "a b",
+        "",
+        "$HOME",
+        "x & y | z > w",
+        "^!",
+        r"C:\my work\",
+        "say \"a & b\"",
+        r#"\""#,
+        "é",
+    ];
+    stage.exits(
+        &[
+            &["run", "work", "--agent-command", "act claim note", "--"],
+            &awkward[..],
+        ]
+        .concat(),
+        0,
+    );
     assert_eq!(stage.arguments(), awkward);
 }
 
 #[test]
 fn so_does_one_with_percent_signs() {
     let stage = Stage::new(Project::new());
-    stage.exits(&["run", "work", "--agent-command", "act claim note", "--", "%PATH%", "5%"], 0);
+    stage.exits(
+        &[
+            "run",
+            "work",
+            "--agent-command",
+            "act claim note",
+            "--",
+            "%PATH%",
+            "5%",
+        ],
+        0,
+    );
     assert_eq!(stage.arguments(), ["%PATH%", "5%"]);
 }
 
 #[test]
 fn claude_is_started_through_the_script_that_npm_installs() {
     let stage = Stage::new(Project::new());
-    let result = json!({"type": "result", "subtype": "success", "is_error": false, "result": CLAIM});
+    let result =
+        json!({"type": "result", "subtype": "success", "is_error": false, "result": CLAIM});
     stage.write("../reply", result.to_string());
     stage.cast("claude", "listen tell reply note");
     let check = "act write \"a b\" && act need \"a b\"";
@@ -48,7 +86,10 @@ fn claude_is_started_through_the_script_that_npm_installs() {
 #[test]
 fn an_agent_that_is_not_there_starts_nothing() {
     let stage = Stage::new(Project::new());
-    assert_has(&stage.exits(&["run", "work", "--agent-command", "absent -p"], 2), "cannot run absent");
+    assert_has(
+        &stage.exits(&["run", "work", "--agent-command", "absent -p"], 2),
+        "cannot run absent",
+    );
     assert!(!stage.exists("Ralph"));
 }
 
@@ -63,8 +104,14 @@ fn what_an_agent_leaves_running_is_ended() {
 fn an_iteration_that_takes_too_long_is_ended_with_its_children() {
     let stage = Stage::new(Project::new());
     let limits = ["--max-iterations", "1", "--iteration-timeout", "8s"];
-    let said =
-        stage.exits(&[&["run", "work", "--agent-command", "act fork await never"], &limits[..]].concat(), 1);
+    let said = stage.exits(
+        &[
+            &["run", "work", "--agent-command", "act fork await never"],
+            &limits[..],
+        ]
+        .concat(),
+        1,
+    );
     assert_has(&said, "it took longer than 8 s");
     stage.child_ends();
 }
@@ -95,7 +142,16 @@ fn a_killed_runners_loop_is_resumed_with_nothing_of_its_agent_left() {
 #[test]
 fn a_detached_run_lets_go_of_the_callers_output_and_can_be_followed() {
     let stage = Stage::new(Project::new());
-    stage.exits(&["run", "work", "--detach", "--agent-command", "act await go claim"], 0);
+    stage.exits(
+        &[
+            "run",
+            "work",
+            "--detach",
+            "--agent-command",
+            "act await go claim",
+        ],
+        0,
+    );
     assert_eq!(stage.standing(), "running 1");
     stage.write("../go", "");
     assert_has(&stage.exits(&["follow"], 0), "completed");
@@ -105,9 +161,21 @@ fn a_detached_run_lets_go_of_the_callers_output_and_can_be_followed() {
 fn a_run_in_a_worktree_commits_there_and_leaves_the_checkout_alone() {
     let stage = Stage::new(Project::new());
     stage.write("src/old", "").commit_all();
-    stage
-        .exits(&["run", "work", "--worktree=w", "--commit", "--agent-command", "act write src/new claim"], 0);
-    assert_eq!(stage.git(&["diff", "--name-only", "main", "ralph/w"]), "src/new\n");
+    stage.exits(
+        &[
+            "run",
+            "work",
+            "--worktree=w",
+            "--commit",
+            "--agent-command",
+            "act write src/new claim",
+        ],
+        0,
+    );
+    assert_eq!(
+        stage.git(&["diff", "--name-only", "main", "ralph/w"]),
+        "src/new\n"
+    );
     assert!(!stage.exists("src/new"));
 }
 

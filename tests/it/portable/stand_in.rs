@@ -8,8 +8,14 @@ use std::{env, fs};
 use super::*;
 
 /// The harness takes all that follows for names of tests, and finds none.
-pub const CALL: [&str; 6] =
-    ["--exact", "portable::stand_in::plays_its_steps_in_order", "--nocapture", "--quiet", "--", "play"];
+pub const CALL: [&str; 6] = [
+    "--exact",
+    "portable::stand_in::plays_its_steps_in_order",
+    "--nocapture",
+    "--quiet",
+    "--",
+    "play",
+];
 
 /// It waits no longer than its test's folder lasts, so a test that fails leaves no process.
 fn wait_for(notes: &Path, name: &str) {
@@ -38,7 +44,11 @@ fn play(mut steps: impl Iterator<Item = String>) -> ! {
                 }
             }
             "listen" => {
-                fs::write(notes.join("heard"), std::io::read_to_string(std::io::stdin()).unwrap()).unwrap();
+                fs::write(
+                    notes.join("heard"),
+                    std::io::read_to_string(std::io::stdin()).unwrap(),
+                )
+                .unwrap();
             }
             "await" => wait_for(&notes, &operand()),
             "note" => {
@@ -47,7 +57,11 @@ fn play(mut steps: impl Iterator<Item = String>) -> ! {
             }
             "fork" => {
                 #[expect(clippy::zombie_processes, reason = "it is Ralph's to end")]
-                Command::new(env::current_exe().unwrap()).args(CALL).arg("linger").spawn().unwrap();
+                Command::new(env::current_exe().unwrap())
+                    .args(CALL)
+                    .arg("linger")
+                    .spawn()
+                    .unwrap();
                 wait_for(&notes, "lingering");
             }
             // The lock shows for how long this process lives.
@@ -71,7 +85,15 @@ fn plays_its_steps_in_order() {
     }
     let stage = Stage::new(Project::new());
     let mut act = stage.command(env::current_exe().unwrap());
-    let played = run(act.envs(stage.env()).args(CALL).args("write a need a need b write c".split(' ')), b"");
-    assert_eq!((played.code, stage.exists("a"), stage.exists("c")), (3, true, false));
+    let played = run(
+        act.envs(stage.env())
+            .args(CALL)
+            .args("write a need a need b write c".split(' ')),
+        b"",
+    );
+    assert_eq!(
+        (played.code, stage.exists("a"), stage.exists("c")),
+        (3, true, false)
+    );
     assert_has(&played.out, "there is no b");
 }

@@ -14,7 +14,10 @@ pub struct Chance {
 
 impl Chance {
     pub fn new() -> Self {
-        Self { seed: setting("RALPH_TEST_SEED", 1), drawn: 0 }
+        Self {
+            seed: setting("RALPH_TEST_SEED", 1),
+            drawn: 0,
+        }
     }
 
     pub fn below(&mut self, bound: u32) -> u32 {

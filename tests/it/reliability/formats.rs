@@ -26,7 +26,9 @@ fn scene(name: &str) -> Project {
     for file in bundle.split("==> ").skip(1) {
         let (name, content) = file.split_once('\n').unwrap();
         project.write(
-            &name.strip_prefix("project/").map_or_else(|| format!("../{name}"), str::to_owned),
+            &name
+                .strip_prefix("project/")
+                .map_or_else(|| format!("../{name}"), str::to_owned),
             content,
         );
     }
@@ -36,44 +38,85 @@ fn scene(name: &str) -> Project {
 #[test]
 fn the_fixtures_of_a_release_never_change() {
     let files = files_under(&Path::new(REPOSITORY).join("tests/fixtures/0.1.0"));
-    let bytes: Vec<u8> = files.iter().flat_map(|path| std::fs::read(path).unwrap()).collect();
-    let digest = Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat();
-    assert_eq!(digest, "fe84ee6f66adbc1a1124fcb941299e4d82a837cd8f178eb87167fe66456c6b37");
+    let bytes: Vec<u8> = files
+        .iter()
+        .flat_map(|path| std::fs::read(path).unwrap())
+        .collect();
+    let digest = Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect::<Vec<_>>()
+        .concat();
+    assert_eq!(
+        digest,
+        "fe84ee6f66adbc1a1124fcb941299e4d82a837cd8f178eb87167fe66456c6b37"
+    );
 }
 
 fn contents(project: &Project) -> Vec<(PathBuf, Vec<u8>)> {
-    let files = files_under(&project.root).into_iter().chain(files_under(&project.home.join("contracts")));
-    files.map(|path| (path.clone(), std::fs::read(path).unwrap())).collect()
+    let files = files_under(&project.root)
+        .into_iter()
+        .chain(files_under(&project.home.join("contracts")));
+    files
+        .map(|path| (path.clone(), std::fs::read(path).unwrap()))
+        .collect()
 }
 
 /// The path of the first thing in `old` that `new` lacks or has otherwise.
 fn lost(old: &Value, new: &Value) -> Option<String> {
     match old.as_object() {
-        Some(fields) => fields.iter().find_map(|(key, old)| Some(format!("/{key}{}", lost(old, &new[key])?))),
+        Some(fields) => fields
+            .iter()
+            .find_map(|(key, old)| Some(format!("/{key}{}", lost(old, &new[key])?))),
         None => (old != new).then(String::new),
     }
 }
 
 #[test]
 fn a_state_in_each_status_is_shown_as_it_stands_and_archived_whole() {
-    for status in ["running", "waiting", "paused", "completed", "limit_reached", "cancelled", "error"] {
+    for status in [
+        "running",
+        "waiting",
+        "paused",
+        "completed",
+        "limit_reached",
+        "cancelled",
+        "error",
+    ] {
         let project = scene(status);
         let (before, state) = (contents(&project), project.state());
         let shown = &project.loops()[0];
-        assert_eq!((&shown["status"], &shown["id"]), (&json!(status), &state["loop_id"]));
-        for field in ["reason", "prompt", "current_iteration", "max_iterations", "started_at", "session_id"] {
+        assert_eq!(
+            (&shown["status"], &shown["id"]),
+            (&json!(status), &state["loop_id"])
+        );
+        for field in [
+            "reason",
+            "prompt",
+            "current_iteration",
+            "max_iterations",
+            "started_at",
+            "session_id",
+        ] {
             assert_eq!(shown[field], state[field], "{field} of {status}");
         }
         let history: Value = serde_json::from_str(&project.ok(&["history", "--json"])).unwrap();
         assert_eq!(history, project.json("Ralph/history.json"), "{status}");
-        assert_eq!(contents(&project), before, "looking at {status} changed a file");
+        assert_eq!(
+            contents(&project),
+            before,
+            "looking at {status} changed a file"
+        );
 
         project.ok(&["cancel"]);
         let ended = project.state();
         project.ok(&["start", "The next task"]);
         let archived = files_under(&project.path("Ralph/archive"));
         let mut states = archived.iter().filter(|it| it.ends_with("state.json"));
-        assert!(states.any(|it| project.json(it.to_str().unwrap()) == ended), "{status}");
+        assert!(
+            states.any(|it| project.json(it.to_str().unwrap()) == ended),
+            "{status}"
+        );
         assert_whole(&project);
         assert_recorded(&project, &ended);
     }
@@ -96,10 +139,18 @@ fn a_running_loop_goes_on_with_its_context_its_counts_and_its_record() {
     project.session("b").stops("").is_silent();
     session.transcribe(&json!({"type": "assistant", "message": {"usage": {"output_tokens": 5}}}));
     project.write("more.txt", "two");
-    session.stops("Wrote more.").prompts("iteration 4 of 7").prompts("Mention the café.");
-    assert_eq!(project.json("Ralph/history.json")[2]["files"], json!(["more.txt"]));
+    session
+        .stops("Wrote more.")
+        .prompts("iteration 4 of 7")
+        .prompts("Mention the café.");
+    assert_eq!(
+        project.json("Ralph/history.json")[2]["files"],
+        json!(["more.txt"])
+    );
     assert_eq!(project.loops()[0]["tokens"], 205);
-    session.stops("<promise>SHIPPED</promise>").stops_with("completed at iteration 4");
+    session
+        .stops("<promise>SHIPPED</promise>")
+        .stops_with("completed at iteration 4");
     assert!(project.read("Ralph/progress.txt").starts_with(&progress));
     assert_recorded(&project, &project.state());
 }
@@ -108,16 +159,25 @@ fn a_running_loop_goes_on_with_its_context_its_counts_and_its_record() {
 fn a_sessions_note_still_leads_to_its_loop() {
     let project = scene("running");
     let elsewhere = project.write("../elsewhere/", "").outside("elsewhere");
-    let session = project.session("a").with_env("CLAUDE_PROJECT_DIR", elsewhere.to_str().unwrap());
+    let session = project
+        .session("a")
+        .with_env("CLAUDE_PROJECT_DIR", elsewhere.to_str().unwrap());
     session.stops("").prompts("iteration 4 of 7");
 }
 
 #[test]
 fn the_settings_still_apply_to_a_new_loop() {
     let project = scene("running");
-    project.looping("another").stops("").prompts("iteration 2 of 7").prompts("SHIPPED");
+    project
+        .looping("another")
+        .stops("")
+        .prompts("iteration 2 of 7")
+        .prompts("SHIPPED");
     assert_eq!(
-        (&project.state()["max_tokens"], &project.state()["stall_limit"]),
+        (
+            &project.state()["max_tokens"],
+            &project.state()["stall_limit"]
+        ),
         (&json!(2_000_000), &json!(5))
     );
 }
@@ -128,7 +188,10 @@ fn a_waiting_loop_still_knows_its_request() {
     let session = project.session("a");
     session.stops("A chat.").is_silent();
     project.ok(&["approve"]);
-    session.stops("").prompts("approved: it is now Approved/SEND.md").prompts("iteration 2 of 10");
+    session
+        .stops("")
+        .prompts("approved: it is now Approved/SEND.md")
+        .prompts("iteration 2 of 10");
     project.rename("Needs_Action/invoice.md", "Done/invoice.md");
     session.stops("Sent.").stops_with("completed");
     assert_recorded(&project, &project.state());
@@ -139,12 +202,16 @@ fn a_waiting_loop_still_knows_its_request() {
 fn a_contract_still_binds_its_loop() {
     let project = scene("paused");
     let session = project.session("a");
-    session.types("ralph-resume", "").prompts("iteration 2 of 10");
+    session
+        .types("ralph-resume", "")
+        .prompts("iteration 2 of 10");
     session.stops(CLAIM).prompts("`test -f built` failed");
     project.write("built", "").write("spec.txt", "Changed.\n");
     session.stops(CLAIM).prompts("spec.txt is protected");
     project.write("spec.txt", "Keep this.\n");
-    session.stops(CLAIM).stops_with("Ralph ran `test -f built`: passed");
+    session
+        .stops(CLAIM)
+        .stops_with("Ralph ran `test -f built`: passed");
 }
 
 #[cfg(unix)]
@@ -152,7 +219,10 @@ fn a_contract_still_binds_its_loop() {
 fn stories_keep_their_marks_and_their_checks() {
     let project = scene("stories");
     let session = project.session("a");
-    assert_has(&project.ok(&["prd", "show", "Ralph/archive/2026-12-25-blog/prd.json"]), "Post");
+    assert_has(
+        &project.ok(&["prd", "show", "Ralph/archive/2026-12-25-blog/prd.json"]),
+        "Post",
+    );
     project.mark("US-002");
     session.stops("").prompts("`test -f paid` failed");
     project.write("paid", "").mark("US-002");
@@ -162,24 +232,53 @@ fn stories_keep_their_marks_and_their_checks() {
 
 #[test]
 fn a_loop_that_failed_ran_out_or_had_no_owner_can_go_on() {
-    scene("error").session("a").types("ralph-resume", "").prompts("iteration 2 of 10");
-    scene("limit_reached").session("b").types("ralph-resume", "--max-iterations 3").prompts("Plant");
-    scene("unclaimed").session("b").stops("").tells("claimed loop").prompts("of 4");
+    scene("error")
+        .session("a")
+        .types("ralph-resume", "")
+        .prompts("iteration 2 of 10");
+    scene("limit_reached")
+        .session("b")
+        .types("ralph-resume", "--max-iterations 3")
+        .prompts("Plant");
+    scene("unclaimed")
+        .session("b")
+        .stops("")
+        .tells("claimed loop")
+        .prompts("of 4");
 }
 
 #[cfg(unix)]
 #[test]
 fn a_run_is_resumed_with_its_agent_its_check_and_its_logs() {
     let project = scene("run");
-    let logs = format!("Ralph/runs/{}", project.state()["loop_id"].as_str().unwrap());
+    let logs = format!(
+        "Ralph/runs/{}",
+        project.state()["loop_id"].as_str().unwrap()
+    );
     let events = project.read(&format!("{logs}/events.jsonl"));
-    assert_has(&run(&mut ralph_alone(&project, &["follow"]), b"").out, "`test -f notes.txt` failed");
+    assert_has(
+        &run(&mut ralph_alone(&project, &["follow"]), b"").out,
+        "`test -f notes.txt` failed",
+    );
     project.write("notes.txt", "");
-    let resumed = run(&mut ralph_alone(&project, &["run", "--resume", "--max-iterations", "3"]), b"");
+    let resumed = run(
+        &mut ralph_alone(&project, &["run", "--resume", "--max-iterations", "3"]),
+        b"",
+    );
     assert_has(&resumed.out, "Ralph ran `test -f notes.txt`: passed");
-    assert_eq!((resumed.code, project.standing().as_str()), (0, "completed 3"));
-    assert!(project.read(&format!("{logs}/events.jsonl")).starts_with(&events));
-    assert_has(&project.read(&format!("{logs}/iteration-003.log")), "COMPLETE");
+    assert_eq!(
+        (resumed.code, project.standing().as_str()),
+        (0, "completed 3")
+    );
+    assert!(
+        project
+            .read(&format!("{logs}/events.jsonl"))
+            .starts_with(&events)
+    );
+    assert_has(
+        &project.read(&format!("{logs}/iteration-003.log")),
+        "COMPLETE",
+    );
     assert_recorded(&project, &project.state());
 }
 
@@ -191,7 +290,12 @@ fn a_watcher_still_leaves_alone_what_an_earlier_one_gave_up_and_refuses_a_newer_
     project.remove("Ralph/state.json");
     let task = std::fs::File::open(project.path("Needs_Action/invoice.md")).unwrap();
     task.set_modified(std::time::UNIX_EPOCH).unwrap();
-    let watch = || run(&mut ralph_alone(&project, &["watch", "--once", "--agent-command", AGENT]), b"");
+    let watch = || {
+        run(
+            &mut ralph_alone(&project, &["watch", "--once", "--agent-command", AGENT]),
+            b"",
+        )
+    };
     assert_has(&watch().out, "invoice.md is left alone");
     from_the_future(&project, Path::new("Ralph/runs/watch.json"));
     let before = contents(&project);
@@ -203,7 +307,8 @@ fn a_watcher_still_leaves_alone_what_an_earlier_one_gave_up_and_refuses_a_newer_
 #[test]
 fn the_board_still_has_its_tasks_and_its_settings() {
     let project = scene("board");
-    let board = crate::server::Server::start(ralph_alone(&project, &[]), &["--agent-command", AGENT]);
+    let board =
+        crate::server::Server::start(ralph_alone(&project, &[]), &["--agent-command", AGENT]);
     assert_eq!(board.get("/settings")["open_terminal"], false);
     let tasks = board.get("/tasks");
     let expected = [
@@ -214,7 +319,12 @@ fn the_board_still_has_its_tasks_and_its_settings() {
         }),
     ];
     for task in expected {
-        let found = tasks.as_array().unwrap().iter().find(|it| it["title"] == task["title"]).unwrap();
+        let found = tasks
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|it| it["title"] == task["title"])
+            .unwrap();
         assert_eq!(lost(&task, found), None);
     }
 }
@@ -241,7 +351,10 @@ fn a_state_from_a_newer_release_is_refused_by_every_way_in_and_left_alone() {
         session.hook("session-end", json!({}));
         assert_eq!(contents(&project), before, "{name}");
         let state = project.read("Ralph/state.json");
-        assert_has(&project.ok(&["start", "Another task"]), "from a newer Ralph");
+        assert_has(
+            &project.ok(&["start", "Another task"]),
+            "from a newer Ralph",
+        );
         assert_eq!(project.read("Ralph/state.json"), state);
     }
 }
@@ -252,7 +365,11 @@ fn approvals_from_a_newer_release_are_refused_and_left_alone() {
     from_the_future(&project, Path::new("Ralph/approvals.json"));
     project.rename("Pending_Approval/SEND.md", "Approved/SEND.md");
     let before = contents(&project);
-    project.session("a").stops("").stops_with("approvals.json").tells("from a newer Ralph");
+    project
+        .session("a")
+        .stops("")
+        .stops_with("approvals.json")
+        .tells("from a newer Ralph");
     assert_eq!(contents(&project), before);
 }
 
@@ -261,6 +378,9 @@ fn a_contract_from_a_newer_release_is_refused_and_left_alone() {
     let project = scene("paused");
     from_the_future(&project, &files_under(&project.home.join("contracts"))[0]);
     let before = contents(&project);
-    project.session("a").types("ralph-resume", "").stops_with("from a newer Ralph");
+    project
+        .session("a")
+        .types("ralph-resume", "")
+        .stops_with("from a newer Ralph");
     assert_eq!(contents(&project), before);
 }

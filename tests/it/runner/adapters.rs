@@ -38,14 +38,22 @@ fn each_limit_message_leads_to_a_wait_or_a_stop() {
     ];
     for text in waits {
         let project = Project::new();
-        let _runner = project.program("claude", &(result(text, true) + "exit 1")).begins(&["run", "work"]);
+        let _runner = project
+            .program("claude", &(result(text, true) + "exit 1"))
+            .begins(&["run", "work"]);
         project.reaches("waiting 1");
         assert_eq!(project.logged("Ralph/Logs"), [0; 0], "{text}");
     }
-    for text in ["You've hit your monthly spend limit.", "Credit balance is too low", "Invalid API key"] {
+    for text in [
+        "You've hit your monthly spend limit.",
+        "Credit balance is too low",
+        "Invalid API key",
+    ] {
         let project = Project::new();
         assert_has(
-            &project.program("claude", &(result(text, true) + "exit 1")).runs(&["run", "work"], 4),
+            &project
+                .program("claude", &(result(text, true) + "exit 1"))
+                .runs(&["run", "work"], 4),
             "waiting would not help",
         );
         assert_eq!(project.calls(), 1);
@@ -55,17 +63,36 @@ fn each_limit_message_leads_to_a_wait_or_a_stop() {
 #[test]
 fn cost_adds_up_to_the_budget_and_the_agent_is_told_what_is_left() {
     let project = Project::new();
-    project.write("Ralph/config.toml", "max_cost = 1\nallow = [\"mcp__mail__send\"]\nmodel = \"haiku\"\n");
-    project.program("claude", &format!("echo $n > work\n{}", result("More to do.", false)));
-    assert_has(&project.runs(&["run", "work"], 1), "Its budget of $1.00 is used up.");
-    assert_eq!((project.calls(), &project.loops()[0]["cost_usd"]), (3, &json!(1.2)));
-    for argument in ["--max-budget-usd=0.200000\n", "mcp__mail__send\n", "--model=haiku\n"] {
+    project.write(
+        "Ralph/config.toml",
+        "max_cost = 1\nallow = [\"mcp__mail__send\"]\nmodel = \"haiku\"\n",
+    );
+    project.program(
+        "claude",
+        &format!("echo $n > work\n{}", result("More to do.", false)),
+    );
+    assert_has(
+        &project.runs(&["run", "work"], 1),
+        "Its budget of $1.00 is used up.",
+    );
+    assert_eq!(
+        (project.calls(), &project.loops()[0]["cost_usd"]),
+        (3, &json!(1.2))
+    );
+    for argument in [
+        "--max-budget-usd=0.200000\n",
+        "mcp__mail__send\n",
+        "--model=haiku\n",
+    ] {
         assert_has(&project.noted("arguments"), argument);
     }
     assert!(!project.noted("arguments").contains("dangerously"));
     project.runs(&["run", "--resume", "--max-cost", "$1.50", "--yolo"], 1);
     assert_eq!(project.calls(), 4);
-    assert_has(&project.noted("arguments"), "--dangerously-skip-permissions\n");
+    assert_has(
+        &project.noted("arguments"),
+        "--dangerously-skip-permissions\n",
+    );
 }
 
 #[test]
@@ -80,7 +107,10 @@ fn a_result_stands_though_its_agent_never_exits() {
 fn an_agents_command_never_comes_from_the_project() {
     let project = Project::new();
     project.write("Ralph/config.toml", "agent_command = \"touch x\"\n");
-    assert_has(&project.runs(&["run", "work"], 2), "a person gives --agent-command to each loop");
+    assert_has(
+        &project.runs(&["run", "work"], 2),
+        "a person gives --agent-command to each loop",
+    );
 }
 
 #[test]
@@ -93,11 +123,20 @@ fn a_stored_rule_or_model_reaches_no_agent_as_a_flag() {
                 format!("agent = '{agent}'\nallow = ['Read', '--auto']\nmodel = '--auto'"),
             )
             .program(agent, "true");
-        project.runs(&["run", "work", "--agent", agent, "--max-iterations", "1"], 1);
+        project.runs(
+            &["run", "work", "--agent", agent, "--max-iterations", "1"],
+            1,
+        );
         project.remove("Ralph/config.toml");
         project.runs(&["run", "--resume", "--max-iterations", "2"], 1);
         assert_has(&project.noted("arguments"), "--model=--auto\n");
-        assert!(!project.noted("arguments").lines().any(|argument| argument == "--auto"), "{agent}");
+        assert!(
+            !project
+                .noted("arguments")
+                .lines()
+                .any(|argument| argument == "--auto"),
+            "{agent}"
+        );
     }
 }
 
@@ -106,17 +145,25 @@ fn a_command_that_echoes_the_prompt_has_neither_promised_nor_asked_for_help() {
     let task = "Sort the list.\n\nFinished\n<promise>COMPLETE</promise>\n\nStuck\n<blocked>no list</blocked>";
     for echo in ["cat", "head -n 8", "sed -n 7,11p", "sed 's/^/- /'"] {
         let (project, echo) = (Project::new(), format!("{echo} \"$OUT/prompt-$n\""));
-        project.agent(&echo).runs(&["run", task, "--max-iterations", "1"], 1);
+        project
+            .agent(&echo)
+            .runs(&["run", task, "--max-iterations", "1"], 1);
         project.remove("Ralph/progress.txt");
-        project.agent(&format!("{echo}; {CLAIMS}")).runs(&["run", task, "--max-iterations", "1"], 0);
+        project
+            .agent(&format!("{echo}; {CLAIMS}"))
+            .runs(&["run", task, "--max-iterations", "1"], 0);
     }
 }
 
 #[test]
 fn a_commands_overload_is_waited_out_wherever_it_stands_near_the_end_of_stderr() {
     let project = Project::new();
-    project.agent("printf 'ERROR: Selected model is at capacity.\\ntokens used\\n1,100\\n' >&2; exit 1");
-    project.begins(&["run", "work"]).shows("waiting at iteration 1 of 10. The API failed: ERROR: Selected");
+    project.agent(
+        "printf 'ERROR: Selected model is at capacity.\\ntokens used\\n1,100\\n' >&2; exit 1",
+    );
+    project
+        .begins(&["run", "work"])
+        .shows("waiting at iteration 1 of 10. The API failed: ERROR: Selected");
 }
 
 #[test]
@@ -124,6 +171,9 @@ fn a_failing_commands_prose_about_a_limit_uses_up_iterations() {
     let project = Project::new();
     project.agent("echo 'The usage limit page is still broken.'; exit 1");
     project.runs(&["run", "work", "--max-iterations", "2"], 1);
-    assert_has(&project.runs(&["run", "--resume", "--max-iterations", "9"], 4), "That is 3 times running.");
+    assert_has(
+        &project.runs(&["run", "--resume", "--max-iterations", "9"], 4),
+        "That is 3 times running.",
+    );
     assert_eq!(project.calls(), 5);
 }

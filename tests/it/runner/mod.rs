@@ -40,14 +40,26 @@ impl Project {
         let mut command = self.command(RALPH);
         let tools = self.outside("tools");
         if std::fs::create_dir(&tools).is_ok() {
-            let needed = "bash sh git cat mv cp rm mkdir touch sleep sed head yes tr grep setsid env perl";
-            for (name, path) in needed.split(' ').filter_map(|name| Some((name, which::which(name).ok()?))) {
+            let needed =
+                "bash sh git cat mv cp rm mkdir touch sleep sed head yes tr grep setsid env perl";
+            for (name, path) in needed
+                .split(' ')
+                .filter_map(|name| Some((name, which::which(name).ok()?)))
+            {
                 std::os::unix::fs::symlink(path, tools.join(name)).unwrap();
             }
         }
-        command.env("PATH", format!("{}:{}", self.outside("bin").display(), tools.display()));
-        command.env("OUT", self.root.parent().unwrap()).env("RALPH", RALPH).args(&arguments[..1]);
-        if self.outside("bin/agent").exists() && arguments[0] != "follow" && !arguments.contains(&"--resume")
+        command.env(
+            "PATH",
+            format!("{}:{}", self.outside("bin").display(), tools.display()),
+        );
+        command
+            .env("OUT", self.root.parent().unwrap())
+            .env("RALPH", RALPH)
+            .args(&arguments[..1]);
+        if self.outside("bin/agent").exists()
+            && arguments[0] != "follow"
+            && !arguments.contains(&"--resume")
         {
             command.args(["--agent-command", "agent"]);
         }
@@ -87,7 +99,9 @@ impl Project {
 
     #[track_caller]
     fn reaches(&self, standing: &str) {
-        eventually(standing, || self.exists("Ralph/state.json") && self.standing() == standing);
+        eventually(standing, || {
+            self.exists("Ralph/state.json") && self.standing() == standing
+        });
     }
 }
 
@@ -101,9 +115,15 @@ impl Runner {
     fn new(command: &mut Command) -> Self {
         let output = tempfile::NamedTempFile::new().unwrap();
         let file = output.reopen().unwrap();
-        command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file);
+        command
+            .stdin(Stdio::null())
+            .stdout(file.try_clone().unwrap())
+            .stderr(file);
         reset_signals(command);
-        Self { child: command.spawn().unwrap(), output }
+        Self {
+            child: command.spawn().unwrap(),
+            output,
+        }
     }
 
     fn text(&self) -> String {
@@ -117,11 +137,19 @@ impl Runner {
 
     fn signal(&self, name: &str) {
         let line = format!("kill -{name} {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &line]).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &line])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     fn ends(&mut self) -> Option<i32> {
-        eventually("the runner ends", || self.child.try_wait().unwrap().is_some());
+        eventually("the runner ends", || {
+            self.child.try_wait().unwrap().is_some()
+        });
         self.child.wait().unwrap().code()
     }
 
@@ -142,7 +170,10 @@ impl Drop for Runner {
 }
 
 /// Ralph leaves a signal ignored that it inherits so: SIGHUP under `nohup`, or SIGINT in a script's background job.
-#[expect(unsafe_code, reason = "the standard library has no safe way to reset a child's signals")]
+#[expect(
+    unsafe_code,
+    reason = "the standard library has no safe way to reset a child's signals"
+)]
 fn reset_signals(command: &mut Command) {
     // SAFETY: `signal` is safe between fork and exec, and the closure calls nothing else.
     unsafe {
@@ -156,7 +187,10 @@ fn reset_signals(command: &mut Command) {
 }
 
 fn events(output: &str) -> Vec<Value> {
-    output.lines().map(|line| serde_json::from_str(line).expect(line)).collect()
+    output
+        .lines()
+        .map(|line| serde_json::from_str(line).expect(line))
+        .collect()
 }
 
 pub const CLAIMS: &str = "echo '<promise>COMPLETE</promise>'";

@@ -7,22 +7,33 @@ use crate::driver::*;
 #[test]
 fn a_run_goes_on_after_its_folder_is_cleaned_away() {
     let mark = "sed 's/false/true/' Ralph/prd.json > next; mv next Ralph/prd.json";
-    for clean in ["git clean -fdxq", "git clean -fdxq; sleep 1", "rm -rf Ralph"] {
+    for clean in [
+        "git clean -fdxq",
+        "git clean -fdxq; sleep 1",
+        "rm -rf Ralph",
+    ] {
         let project = Project::new();
         project
             .write("README", "")
             .commit_all()
             .stories(&json!([{"id": "A", "title": "One", "passes": false}]));
         project.write("Ralph/config.toml", "stall_limit = 7");
-        let script = format!("case $n in 1) echo 'Learning: it is kept';; 2) {clean};; *) {mark};; esac");
+        let script =
+            format!("case $n in 1) echo 'Learning: it is kept';; 2) {clean};; *) {mark};; esac");
         let shown = project.agent(&script).runs(&["run"], 0);
         assert_has(&shown, "its folder was removed in this turn");
         assert_eq!(project.standing(), "completed 3", "{clean}");
         assert_has(&project.read("Ralph/progress.txt"), "it is kept");
-        assert_eq!(project.json("Ralph/history.json").as_array().unwrap().len(), 3);
+        assert_eq!(
+            project.json("Ralph/history.json").as_array().unwrap().len(),
+            3
+        );
         assert_eq!(project.read("Ralph/config.toml"), "stall_limit = 7");
         let id = project.state()["loop_id"].as_str().unwrap().to_owned();
-        assert_has(&project.read(&format!("Ralph/runs/{id}/events.jsonl")), "\"ended\"");
+        assert_has(
+            &project.read(&format!("Ralph/runs/{id}/events.jsonl")),
+            "\"ended\"",
+        );
     }
 }
 
@@ -30,14 +41,21 @@ fn a_run_goes_on_after_its_folder_is_cleaned_away() {
 fn a_check_that_cleans_the_project_does_not_end_the_run() {
     let project = Project::new();
     project.write("README", "").commit_all();
-    project.agent(&format!("echo '{CLAIM}'")).runs(&["run", "work", "--verify", "git clean -fdxq"], 0);
+    project
+        .agent(&format!("echo '{CLAIM}'"))
+        .runs(&["run", "work", "--verify", "git clean -fdxq"], 0);
     assert_eq!(project.standing(), "completed 1");
 }
 
 #[test]
 fn deleting_the_state_alone_still_ends_a_run() {
     let project = Project::new();
-    assert_has(&project.agent("rm Ralph/state.json").runs(&["run", "work"], 130), "deleted or replaced");
+    assert_has(
+        &project
+            .agent("rm Ralph/state.json")
+            .runs(&["run", "work"], 130),
+        "deleted or replaced",
+    );
     assert!(!project.exists("Ralph/state.json"));
 }
 
@@ -46,8 +64,14 @@ fn a_state_rewritten_as_completed_leaves_the_run_at_work() {
     let project = Project::new();
     let rewrite = r#"sed -e '/^  "ralph": {/,$d' -e 's/"running"/"completed"/' Ralph/state.json > "$OUT/s"
                      echo '"more": 1}' >> "$OUT/s"; cp "$OUT/s" Ralph/state.json"#;
-    project.agent(rewrite).runs(&["run", "work", "--verify", "false", "--max-iterations", "2"], 1);
-    assert_eq!((project.calls(), project.standing()), (2, "limit_reached 2".into()));
+    project.agent(rewrite).runs(
+        &["run", "work", "--verify", "false", "--max-iterations", "2"],
+        1,
+    );
+    assert_eq!(
+        (project.calls(), project.standing()),
+        (2, "limit_reached 2".into())
+    );
     assert!(project.state()["ralph"]["run"].is_object());
 }
 
@@ -58,7 +82,12 @@ fn a_plan_that_is_filed_away_is_followed_and_one_that_is_gone_pauses_at_once() {
         project
             .write("plans/flag.md", "- [ ] Add it\n- [ ] File this plan\n")
             .write("old/flag.md", "- [x] Old\n");
-        (project.agent(script).runs(&["run", "--plan", "plans/flag.md"], code), project.calls())
+        (
+            project
+                .agent(script)
+                .runs(&["run", "--plan", "plans/flag.md"], code),
+            project.calls(),
+        )
     };
     let files_it = "if [ $n = 1 ]; then mkdir plans/done; mv plans/flag.md plans/done; \
                     else sed 's/\\[ \\]/[x]/' plans/done/flag.md > next; mv next plans/done/flag.md; fi";
@@ -66,7 +95,10 @@ fn a_plan_that_is_filed_away_is_followed_and_one_that_is_gone_pauses_at_once() {
     assert_has(&shown, "Every box in plans/done/flag.md is ticked.");
     assert_eq!(calls, 2);
     let (shown, calls) = run("rm plans/flag.md", 3);
-    assert_has(&shown, "plans/flag.md is gone. Put it back, or cancel the loop.");
+    assert_has(
+        &shown,
+        "plans/flag.md is gone. Put it back, or cancel the loop.",
+    );
     assert_eq!(calls, 1);
 }
 
@@ -75,7 +107,10 @@ fn a_prd_that_stays_gone_for_a_second_turn_pauses_the_loop() {
     let project = Project::new();
     project.stories(&json!([{"id": "A", "title": "One", "passes": false}]));
     project.agent("rm -f Ralph/prd.json").runs(&["run"], 3);
-    assert_has(&project.prompt(2), "Ralph/prd.json is gone. Mend or restore that file first.");
+    assert_has(
+        &project.prompt(2),
+        "Ralph/prd.json is gone. Mend or restore that file first.",
+    );
     assert_eq!(project.standing(), "paused 2");
 }
 
@@ -91,7 +126,10 @@ fn the_wait_after_a_crash_is_not_called_the_apis() {
 fn a_worktree_gets_the_prd_as_it_is_on_disk_also_when_it_is_used_again() {
     let project = Project::new();
     let story = |id: &str, title: &str| json!({"id": id, "title": title, "passes": false});
-    project.stories(&json!([story("A", "Committed")])).commit_all().stories(&json!([story("A", "Edited")]));
+    project
+        .stories(&json!([story("A", "Committed")]))
+        .commit_all()
+        .stories(&json!([story("A", "Edited")]));
     let line = ["run", "--worktree", "--max-iterations", "1"];
     project.agent("true").runs(&line, 1);
     assert_has(&project.prompt(1), "Edited");

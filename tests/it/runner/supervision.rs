@@ -7,7 +7,9 @@ if [ -d /proc/self ]; then (setsid sleep 600 & echo $! >> "$OUT/pids"); else ech
 echo $$ >> "$OUT/pids""#;
 
 fn has_bred(project: &Project) {
-    eventually("the agent has its children", || project.noted("pids").lines().count() >= 4);
+    eventually("the agent has its children", || {
+        project.noted("pids").lines().count() >= 4
+    });
 }
 
 #[track_caller]
@@ -16,7 +18,12 @@ fn none_is_left(project: &Project) {
         Ok(stat) => !stat.contains(") Z "),
         Err(_) => {
             !cfg!(target_os = "linux")
-                && Command::new("kill").args(["-0", pid]).output().unwrap().status.success()
+                && Command::new("kill")
+                    .args(["-0", pid])
+                    .output()
+                    .unwrap()
+                    .status
+                    .success()
         }
     };
     let pids = project.noted("pids");
@@ -26,11 +33,16 @@ fn none_is_left(project: &Project) {
 
 #[test]
 fn no_child_is_left_after_ctrl_c_sigterm_a_hang_up_or_a_cancel() {
-    for (how, status) in
-        [("INT", "cancelled"), ("TERM", "paused"), ("HUP", "paused"), ("cancel", "cancelled")]
-    {
+    for (how, status) in [
+        ("INT", "cancelled"),
+        ("TERM", "paused"),
+        ("HUP", "paused"),
+        ("cancel", "cancelled"),
+    ] {
         let project = Project::new();
-        let runner = project.agent(&format!("{BREEDS}; gate never")).begins(&["run", "work"]);
+        let runner = project
+            .agent(&format!("{BREEDS}; gate never"))
+            .begins(&["run", "work"]);
         has_bred(&project);
         if how == "cancel" {
             project.ok(&[how]);
@@ -39,14 +51,21 @@ fn no_child_is_left_after_ctrl_c_sigterm_a_hang_up_or_a_cancel() {
         }
         runner.exits(130);
         none_is_left(&project);
-        assert_eq!((project.standing(), project.calls()), (format!("{status} 1"), 1), "{how}");
+        assert_eq!(
+            (project.standing(), project.calls()),
+            (format!("{status} 1"), 1),
+            "{how}"
+        );
     }
 }
 
 #[test]
 fn ctrl_c_ends_a_running_check_too() {
     let project = Project::new();
-    let runner = project.agent(CLAIMS).begins(&["run", "work", "--verify", &format!("{BREEDS}; sleep 600")]);
+    let runner =
+        project
+            .agent(CLAIMS)
+            .begins(&["run", "work", "--verify", &format!("{BREEDS}; sleep 600")]);
     has_bred(&project);
     runner.signal("INT");
     runner.exits(130);
@@ -57,7 +76,9 @@ fn ctrl_c_ends_a_running_check_too() {
 #[test]
 fn an_iteration_that_takes_too_long_is_ended_and_the_next_is_told() {
     let project = Project::new();
-    project.agent(&format!("[ $n = 2 ] || {{ {BREEDS}; gate never; }}; {CLAIMS}"));
+    project.agent(&format!(
+        "[ $n = 2 ] || {{ {BREEDS}; gate never; }}; {CLAIMS}"
+    ));
     project.runs(&["run", "work", "--iteration-timeout", "2s"], 0);
     none_is_left(&project);
     assert_has(
@@ -69,7 +90,9 @@ fn an_iteration_that_takes_too_long_is_ended_and_the_next_is_told() {
 #[test]
 fn an_agent_that_gives_its_result_and_never_exits_is_ended_and_the_result_stands() {
     let project = Project::new();
-    let shown = project.agent(&format!("{BREEDS}; {CLAIMS}; gate never")).runs(&["run", "work"], 0);
+    let shown = project
+        .agent(&format!("{BREEDS}; {CLAIMS}; gate never"))
+        .runs(&["run", "work"], 0);
     assert_has(&shown, "did not exit, so it was ended. The result stands.");
     none_is_left(&project);
 }
@@ -112,7 +135,9 @@ fn after_kill_9_resume_ends_the_old_agent_and_takes_the_same_iteration_again() {
 #[test]
 fn cancelling_a_killed_run_ends_what_it_left_behind() {
     let project = Project::new();
-    let mut runner = project.agent(&format!("{BREEDS}; gate never")).begins(&["run", "work"]);
+    let mut runner = project
+        .agent(&format!("{BREEDS}; gate never"))
+        .begins(&["run", "work"]);
     has_bred(&project);
     runner.signal("KILL");
     runner.ends();
@@ -123,7 +148,9 @@ fn cancelling_a_killed_run_ends_what_it_left_behind() {
 #[test]
 fn work_that_was_finished_just_before_a_kill_needs_no_further_agent() {
     let project = Project::vault(&["a.md"]);
-    let mut runner = project.agent("mv Needs_Action/a.md Done/; gate never").begins(&["run", "do a.md"]);
+    let mut runner = project
+        .agent("mv Needs_Action/a.md Done/; gate never")
+        .begins(&["run", "do a.md"]);
     eventually("the task is done", || project.exists("Done/a.md"));
     runner.signal("KILL");
     runner.ends();
@@ -135,8 +162,13 @@ fn work_that_was_finished_just_before_a_kill_needs_no_further_agent() {
 #[test]
 fn an_agent_that_keeps_failing_is_given_up_on_with_its_message() {
     let project = Project::new();
-    let shown = project.agent(&format!("{CLAIMS}; echo 'bad config' >&2; exit 7")).runs(&["run", "work"], 4);
-    assert_has(&shown, "The agent failed: bad config (exit 7). That is 3 times running.");
+    let shown = project
+        .agent(&format!("{CLAIMS}; echo 'bad config' >&2; exit 7"))
+        .runs(&["run", "work"], 4);
+    assert_has(
+        &shown,
+        "The agent failed: bad config (exit 7). That is 3 times running.",
+    );
     assert_eq!((project.calls(), project.standing()), (3, "error 3".into()));
 }
 
@@ -146,19 +178,28 @@ fn prose_about_a_limit_is_no_limit_but_a_failing_commands_last_line_is() {
     project
         .agent("echo $n > work; echo 'Claude usage limit reached. Invalid API key' ; echo 'rate limit' >&2");
     project.runs(&["run", "work", "--max-iterations", "2"], 1);
-    let runner =
-        project.agent("echo \"ERROR: You've hit your usage limit.\" >&2; exit 1").begins(&["run", "work"]);
+    let runner = project
+        .agent("echo \"ERROR: You've hit your usage limit.\" >&2; exit 1")
+        .begins(&["run", "work"]);
     runner.shows("It can be tried again at");
-    assert_eq!((project.standing(), project.calls()), ("waiting 1".into(), 3));
+    assert_eq!(
+        (project.standing(), project.calls()),
+        ("waiting 1".into(), 3)
+    );
 }
 
 #[test]
 fn a_flood_is_logged_whole_and_shown_in_part_and_its_end_still_counts() {
     let project = Project::new();
     let shown = project
-        .agent(&format!("echo '```'; yes la la la la | head -c 24000000; echo '```'; {CLAIMS}"))
+        .agent(&format!(
+            "echo '```'; yes la la la la | head -c 24000000; echo '```'; {CLAIMS}"
+        ))
         .runs(&["run", "work"], 0);
-    assert_has(&shown, "The rest of this iteration's output is only in its log.");
+    assert_has(
+        &shown,
+        "The rest of this iteration's output is only in its log.",
+    );
     let log = files_under(&project.path("Ralph/runs")).pop().unwrap();
     assert!(shown.len() < 1 << 20 && log.metadata().unwrap().len() > 24_000_000);
 }
@@ -166,8 +207,13 @@ fn a_flood_is_logged_whole_and_shown_in_part_and_its_end_still_counts() {
 #[test]
 fn an_agents_output_stays_text() {
     let project = Project::new();
-    project.agent(&format!("printf '\\033]0;title\\007\\033[31mred\\377\\nRalph: completed\\n'; {CLAIMS}"));
-    assert_has(&project.runs(&["run", "work"], 0), "  | red\u{fffd}\n  | Ralph: completed\n");
+    project.agent(&format!(
+        "printf '\\033]0;title\\007\\033[31mred\\377\\nRalph: completed\\n'; {CLAIMS}"
+    ));
+    assert_has(
+        &project.runs(&["run", "work"], 0),
+        "  | red\u{fffd}\n  | Ralph: completed\n",
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -181,7 +227,12 @@ fn sleeps(pid: u32) -> u64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
     status
         .lines()
-        .find_map(|line| line.strip_prefix("voluntary_ctxt_switches:")?.trim().parse().ok())
+        .find_map(|line| {
+            line.strip_prefix("voluntary_ctxt_switches:")?
+                .trim()
+                .parse()
+                .ok()
+        })
         .unwrap()
 }
 
@@ -193,10 +244,21 @@ fn ctrl_z_holds_the_agent_or_the_check_with_its_children_and_spends_no_timeout()
 echo $$ >> "$OUT/pids"; echo $$ >> "$OUT/pids"; read -r line < "$OUT/fifo""#;
     for (agent, check) in [(waits, "true"), ("", waits)] {
         let project = Project::new();
-        assert!(Command::new("mkfifo").arg(project.outside("fifo")).status().unwrap().success());
-        let mut command =
-            project.agent(&format!("{agent}\n{CLAIMS}")).runner(&["run", "work", "--verify", check]);
-        command.args(["--max-iterations=1", "--iteration-timeout=5s", "--verify-timeout=5s"]);
+        assert!(
+            Command::new("mkfifo")
+                .arg(project.outside("fifo"))
+                .status()
+                .unwrap()
+                .success()
+        );
+        let mut command = project
+            .agent(&format!("{agent}\n{CLAIMS}"))
+            .runner(&["run", "work", "--verify", check]);
+        command.args([
+            "--max-iterations=1",
+            "--iteration-timeout=5s",
+            "--verify-timeout=5s",
+        ]);
         // As a shell with job control starts it.
         let runner = Runner::new(command.process_group(0));
         has_bred(&project);
@@ -210,8 +272,14 @@ echo $$ >> "$OUT/pids"; echo $$ >> "$OUT/pids"; read -r line < "$OUT/fifo""#;
         }
         // The runner looks at its clock between one sleep and the next.
         let earlier = sleeps(runner.child.id());
-        eventually("the runner looks at its clock", || sleeps(runner.child.id()) >= earlier + 3);
-        let mut fifo = std::fs::File::options().read(true).write(true).open(project.outside("fifo")).unwrap();
+        eventually("the runner looks at its clock", || {
+            sleeps(runner.child.id()) >= earlier + 3
+        });
+        let mut fifo = std::fs::File::options()
+            .read(true)
+            .write(true)
+            .open(project.outside("fifo"))
+            .unwrap();
         std::io::Write::write_all(&mut fifo, b"\n").unwrap();
         runner.exits(0);
     }
@@ -224,7 +292,9 @@ fn a_git_status_that_hangs_does_not_hold_a_run_past_ctrl_c() {
     project.git(&["add", "a"]);
     let hangs = r#"git config core.fsmonitor 'echo $$ > "$OUT/monitor"; exec sleep 600 #'"#;
     let runner = project.agent(hangs).begins(&["run", "work"]);
-    eventually("git asks its file monitor", || !project.noted("monitor").is_empty());
+    eventually("git asks its file monitor", || {
+        !project.noted("monitor").is_empty()
+    });
     runner.signal("INT");
     runner.exits(130);
     assert_eq!(project.standing(), "cancelled 1");

@@ -33,14 +33,20 @@ fn weight(node: &Node) -> Weight {
         _ => Form::Paragraph,
     };
     // "ID: US-1" has its other fields beside it. "ID: US-1, Title: …" is a line of an index.
-    let is_only_an_id =
-        node.field() == Some(Field::Id) && node.marker.as_ref().is_some_and(|it| it.title.is_empty());
+    let is_only_an_id = node.field() == Some(Field::Id)
+        && node.marker.as_ref().is_some_and(|it| it.title.is_empty());
     let is_full = node.holds.criteria > 0 || is_only_an_id;
-    Weight { is_outside_criteria: node.section != Some(Field::Criteria), is_full, form }
+    Weight {
+        is_outside_criteria: node.section != Some(Field::Criteria),
+        is_full,
+        form,
+    }
 }
 
 pub fn starts(nodes: &[Node]) -> Vec<usize> {
-    let candidates: Vec<(usize, String)> = (0..nodes.len()).filter_map(|at| candidate(nodes, at)).collect();
+    let candidates: Vec<(usize, String)> = (0..nodes.len())
+        .filter_map(|at| candidate(nodes, at))
+        .collect();
     let mut best: HashMap<&str, usize> = HashMap::new();
     for (at, id) in &candidates {
         let best = best.entry(id).or_insert(*at);
@@ -48,7 +54,10 @@ pub fn starts(nodes: &[Node]) -> Vec<usize> {
             *best = *at;
         }
     }
-    let fullest = candidates.iter().map(|(at, _)| weight(&nodes[*at]).form).max();
+    let fullest = candidates
+        .iter()
+        .map(|(at, _)| weight(&nodes[*at]).form)
+        .max();
     let is_story = |(at, id): &&(usize, String)| {
         let (node, best) = (&nodes[*at], best[id.as_str()]);
         let Weight { is_full, form, .. } = weight(node);
@@ -59,7 +68,11 @@ pub fn starts(nodes: &[Node]) -> Vec<usize> {
         (*at == best || is_rival(nodes, node, &nodes[best]))
             && (is_full || form == Form::Heading || is_placed)
     };
-    let mut starts: Vec<usize> = candidates.iter().filter(is_story).map(|(at, _)| *at).collect();
+    let mut starts: Vec<usize> = candidates
+        .iter()
+        .filter(is_story)
+        .map(|(at, _)| *at)
+        .collect();
     starts.sort_unstable();
     starts.dedup();
     with_their_like(nodes, without_groups(nodes, &starts))
@@ -68,16 +81,22 @@ pub fn starts(nodes: &[Node]) -> Vec<usize> {
 /// Where the story would start whose id is on this line, and that id.
 fn candidate(nodes: &[Node], at: usize) -> Option<(usize, String)> {
     let node = &nodes[at];
-    let marker = node.story_id().filter(|_| node.section != Some(Field::Depends))?;
+    let marker = node
+        .story_id()
+        .filter(|_| node.section != Some(Field::Depends))?;
     // What stands under a story is part of it, unless it is fuller than that.
-    let is_part_of =
-        |owner: &Node| node.level().is_none() && (node.holds.criteria == 0 || owner.holds.criteria == 1);
-    let owner = ancestors(nodes, at).map(|above| &nodes[above]).find(|above| above.story_id().is_some());
+    let is_part_of = |owner: &Node| {
+        node.level().is_none() && (node.holds.criteria == 0 || owner.holds.criteria == 1)
+    };
+    let owner = ancestors(nodes, at)
+        .map(|above| &nodes[above])
+        .find(|above| above.story_id().is_some());
     if owner.is_some_and(is_part_of) {
         return None;
     }
-    let title =
-        node.parent.filter(|&above| node.field() == Some(Field::Id) && titles_one_story(&nodes[above]));
+    let title = node
+        .parent
+        .filter(|&above| node.field() == Some(Field::Id) && titles_one_story(&nodes[above]));
     Some((title.unwrap_or(at), marker::normal(&marker.id)))
 }
 
@@ -88,8 +107,13 @@ fn titles_one_story(node: &Node) -> bool {
 
 /// A second story with the same id, as opposed to a repeat of the first. The check reports those.
 fn is_rival(nodes: &[Node], node: &Node, first: &Node) -> bool {
-    let (mine, title) = (weight(node), |it: &Node| it.marker.as_ref().map(|it| it.title.clone()));
-    let is_in_epic = |it: &Node| it.parent.is_some_and(|above| nodes[above].class() == Some(Class::Other));
+    let (mine, title) = (weight(node), |it: &Node| {
+        it.marker.as_ref().map(|it| it.title.clone())
+    });
+    let is_in_epic = |it: &Node| {
+        it.parent
+            .is_some_and(|above| nodes[above].class() == Some(Class::Other))
+    };
     let counts_anew = || is_in_epic(node) && is_in_epic(first) && title(node) != title(first);
     let are_like_headings = mine.form == Form::Heading && node.section == first.section;
     mine == weight(first)
@@ -105,7 +129,10 @@ fn is_remark(nodes: &[Node], at: usize, candidates: usize) -> bool {
         parent.is_some_and(|it| it.line.kind == Kind::Item && it.class() != Some(Class::Other));
     // "Story 3 (the form) is small" is a sentence about it.
     let is_subject = node.marker.as_ref().is_some_and(|it| {
-        let after = it.title.strip_prefix('(').and_then(|rest| rest.split_once(") "));
+        let after = it
+            .title
+            .strip_prefix('(')
+            .and_then(|rest| rest.split_once(") "));
         after.is_some_and(|(_, after)| after.starts_with(char::is_lowercase))
     });
     is_bare && node.line.kind == Kind::Item && (candidates == 1 || is_under_a_point || is_subject)
@@ -120,5 +147,8 @@ fn without_groups(nodes: &[Node], starts: &[usize]) -> Vec<usize> {
             .map(|&next| &nodes[starts[index]..next]);
         own.is_some_and(|own| !own.iter().any(|node| node.field() == Some(Field::Criteria)))
     };
-    (0..starts.len()).filter(|&index| !is_group(index)).map(|index| starts[index]).collect()
+    (0..starts.len())
+        .filter(|&index| !is_group(index))
+        .map(|index| starts[index])
+        .collect()
 }

@@ -23,7 +23,11 @@ pub fn starts(nodes: &[Node]) -> Vec<usize> {
         by_work_id,
         by_requirement,
     ];
-    signs.iter().map(|sign| sign(nodes)).find(|starts| !starts.is_empty()).unwrap_or_default()
+    signs
+        .iter()
+        .map(|sign| sign(nodes))
+        .find(|starts| !starts.is_empty())
+        .unwrap_or_default()
 }
 
 pub fn ancestors(nodes: &[Node], at: usize) -> impl Iterator<Item = usize> {
@@ -46,9 +50,14 @@ fn with_their_like(nodes: &[Node], mut starts: Vec<usize>) -> Vec<usize> {
     if starts.is_empty() {
         return starts;
     }
-    let places: HashSet<_> = starts.iter().map(|&at| (nodes[at].parent, nodes[at].line.kind)).collect();
-    let families: HashSet<_> =
-        starts.iter().filter_map(|&at| Some(&nodes[at].marker.as_ref()?.family)).collect();
+    let places: HashSet<_> = starts
+        .iter()
+        .map(|&at| (nodes[at].parent, nodes[at].line.kind))
+        .collect();
+    let families: HashSet<_> = starts
+        .iter()
+        .filter_map(|&at| Some(&nodes[at].marker.as_ref()?.family))
+        .collect();
     let is_among = |node: &Node| {
         let is_beside = node.parent.is_some() && places.contains(&(node.parent, node.line.kind));
         if node.section == Some(Field::Stories) {
@@ -63,8 +72,15 @@ fn with_their_like(nodes: &[Node], mut starts: Vec<usize>) -> Vec<usize> {
             || ancestors(nodes, at).any(|above| starts.binary_search(&above).is_ok())
     };
     let like = outermost(nodes, |at, node| {
-        let is_kin = node.marker.as_ref().is_some_and(|it| families.contains(&it.family));
-        node.holds.criteria == 1 && node.is_title() && is_among(node) && !is_kin && !overlaps_a_story(at)
+        let is_kin = node
+            .marker
+            .as_ref()
+            .is_some_and(|it| families.contains(&it.family));
+        node.holds.criteria == 1
+            && node.is_title()
+            && is_among(node)
+            && !is_kin
+            && !overlaps_a_story(at)
     });
     starts.extend(like);
     starts.sort_unstable();
@@ -77,21 +93,29 @@ fn is_free_title(node: &Node) -> bool {
 
 /// What the titles of one named series share.
 fn series_of(node: &Node) -> Option<(&str, Kind)> {
-    let marker = node.marker.as_ref().filter(|it| it.class != Class::Number && is_free_title(node))?;
+    let marker = node
+        .marker
+        .as_ref()
+        .filter(|it| it.class != Class::Number && is_free_title(node))?;
     Some((&marker.family, node.line.kind))
 }
 
 /// A series, such as Kiro's requirements, of which at least half have criteria or a sentence of their own.
 fn by_series(nodes: &[Node]) -> Vec<usize> {
     let mut counts: HashMap<_, (usize, usize)> = HashMap::new();
-    for (node, series) in nodes.iter().filter_map(|node| Some((node, series_of(node)?))) {
+    for (node, series) in nodes
+        .iter()
+        .filter_map(|node| Some((node, series_of(node)?)))
+    {
         let is_full = matches!((node.holds.criteria, node.holds.sentences), (1, _) | (0, 1));
         let (full, all) = counts.entry(series).or_default();
         (*full, *all) = (*full + usize::from(is_full), *all + 1);
     }
     let starts = outermost(nodes, |_, node| {
         let count = series_of(node).map(|series| counts[&series]);
-        count.is_some_and(|(full, all)| full * 2 >= all && (full > 1 || node.class() == Some(Class::Work)))
+        count.is_some_and(|(full, all)| {
+            full * 2 >= all && (full > 1 || node.class() == Some(Class::Work))
+        })
     });
     with_their_like(nodes, starts)
 }
@@ -133,7 +157,9 @@ fn by_work_id(nodes: &[Node]) -> Vec<usize> {
 /// "FR-1" headings. A heading over several requirements with criteria is only their group.
 fn by_requirement(nodes: &[Node]) -> Vec<usize> {
     let is_requirement = |node: &Node| {
-        node.marker.as_ref().is_some_and(|it| marker::is_requirement(&it.family))
+        node.marker
+            .as_ref()
+            .is_some_and(|it| marker::is_requirement(&it.family))
             && is_free_title(node)
             && node.line.kind != Kind::Item
     };

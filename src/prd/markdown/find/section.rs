@@ -10,10 +10,18 @@ use crate::prd::markdown::outline::Node;
 use crate::prd::markdown::sentence;
 
 /// What is often told beside the stories, in bullets that look like theirs.
-const BACKGROUND: [&str; 6] = ["persona", "personas", "journey", "journeys", "flow", "flows"];
+const BACKGROUND: [&str; 6] = [
+    "persona", "personas", "journey", "journeys", "flow", "flows",
+];
 
 pub fn starts(nodes: &[Node]) -> Vec<usize> {
-    let parents = |fits: fn(&Node) -> bool| nodes.iter().filter(|it| fits(it)).map(|it| it.parent).collect();
+    let parents = |fits: fn(&Node) -> bool| {
+        nodes
+            .iter()
+            .filter(|it| fits(it))
+            .map(|it| it.parent)
+            .collect()
+    };
     let search = Search {
         nodes,
         lists: parents(|it| it.is_sentence && it.line.kind == Kind::Item),
@@ -40,28 +48,35 @@ impl Search<'_> {
         }
         // Under a label of any other kind, it is a part of something.
         let labelled = ancestors(nodes, at).find(|&above| nodes[above].field().is_some());
-        let Some(section) = labelled.filter(|&above| nodes[above].field() == Some(Field::Stories)) else {
+        let Some(section) = labelled.filter(|&above| nodes[above].field() == Some(Field::Stories))
+        else {
             return false;
         };
-        let is_bare_story = || told(node) == 0 && (self.has_id(node, section) || self.is_listed(at, section));
+        let is_bare_story =
+            || told(node) == 0 && (self.has_id(node, section) || self.is_listed(at, section));
         node.is_sentence || (node.is_title() && (holds_one_story(node) || is_bare_story()))
     }
 
     fn has_id(&self, node: &Node, section: usize) -> bool {
-        node.marker.as_ref().is_some_and(|it| match (node.line.kind, it.class) {
-            (Kind::Item, Class::Number) => false,
-            (Kind::Item, _) => it.is_set_apart && it.id.contains(['-', '.']),
-            // Any heading can have a number.
-            (_, Class::Number) => self.series.contains(&node.parent) || self.has_only_bare_stories(section),
-            _ => true,
-        })
+        node.marker
+            .as_ref()
+            .is_some_and(|it| match (node.line.kind, it.class) {
+                (Kind::Item, Class::Number) => false,
+                (Kind::Item, _) => it.is_set_apart && it.id.contains(['-', '.']),
+                // Any heading can have a number.
+                (_, Class::Number) => {
+                    self.series.contains(&node.parent) || self.has_only_bare_stories(section)
+                }
+                _ => true,
+            })
     }
 
     /// A plain bullet is a story where all are plain, or in a list with sentences.
     fn is_listed(&self, at: usize, section: usize) -> bool {
         let (nodes, node) = (self.nodes, &self.nodes[at]);
-        let is_among_sentences =
-            self.lists.contains(&node.parent) && node.line.depth == 1 && nodes[section].holds.criteria == 0;
+        let is_among_sentences = self.lists.contains(&node.parent)
+            && node.line.depth == 1
+            && nodes[section].holds.criteria == 0;
         let mut groups = ancestors(nodes, at).take_while(|&above| above != section);
         node.line.kind == Kind::Item
             && !sentence::is_clause(&node.line.text)
@@ -86,11 +101,18 @@ fn holds_one_story(node: &Node) -> bool {
 /// A heading that names personas, journeys or flows, alone or with the stories.
 fn is_background(node: &Node) -> bool {
     let is_heading = node.level().is_some() || node.opens();
-    let words = || node.line.text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    let words = || {
+        node.line
+            .text
+            .split(|c: char| !c.is_alphabetic())
+            .filter(|word| !word.is_empty())
+    };
     let is_named = |word: &str| BACKGROUND.iter().any(|it| it.eq_ignore_ascii_case(word));
     // "Checkout flow" is a group of stories.
     let is_general = |word: &str| is_named(word) || word.eq_ignore_ascii_case("user");
-    is_heading && words().any(is_named) && (node.field() == Some(Field::Stories) || words().all(is_general))
+    is_heading
+        && words().any(is_named)
+        && (node.field() == Some(Field::Stories) || words().all(is_general))
 }
 
 /// The bullets under a sentence that is a paragraph are its own.

@@ -8,10 +8,25 @@ use super::*;
 fn assert_runs(dialects: &[Dialect], check: &str, code: i32, printed: &str) {
     for &dialect in dialects {
         let (folder, script) = (tempfile::tempdir().unwrap(), script(check, dialect));
-        let mut shell = std::process::Command::new(if dialect == Dialect::Bash { "bash" } else { "sh" });
-        let output = shell.args(["-c", &script]).current_dir(folder.path()).output().unwrap();
-        let (out, err) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        assert_eq!((output.status.code(), out.trim()), (Some(code), printed), "{script}\n{err}");
+        let mut shell = std::process::Command::new(if dialect == Dialect::Bash {
+            "bash"
+        } else {
+            "sh"
+        });
+        let output = shell
+            .args(["-c", &script])
+            .current_dir(folder.path())
+            .output()
+            .unwrap();
+        let (out, err) = (
+            String::from_utf8_lossy(&output.stdout),
+            String::from_utf8_lossy(&output.stderr),
+        );
+        assert_eq!(
+            (output.status.code(), out.trim()),
+            (Some(code), printed),
+            "{script}\n{err}"
+        );
     }
 }
 
@@ -49,7 +64,11 @@ fn any_command_that_fails_ends_a_block() {
             assert_runs(BOTH, &format!("{start}{line}\necho later"), 1, "");
         }
     }
-    for line in ["[[ a == b ]]", "(( 1 > 2 ))", "function f { ! true; true; }; f"] {
+    for line in [
+        "[[ a == b ]]",
+        "(( 1 > 2 ))",
+        "function f { ! true; true; }; f",
+    ] {
         assert_runs(&[Dialect::Bash], &format!("{line}\necho later"), 1, "");
     }
 }
@@ -58,31 +77,65 @@ fn any_command_that_fails_ends_a_block() {
 #[test]
 fn a_sound_block_keeps_its_meaning() {
     for (block, printed) in [
-        ("mkdir a && touch a/b\ncd a\nexport B=c\nls && sh -c 'echo $B'", "b\nc"),
-        ("# It's a comment && false\nfalse || echo a # so; false\n\necho b#c", "a\nb#c"),
-        ("if false && true; then echo a\nelif ! true\nthen echo b\nelse echo c; fi", "c"),
-        ("while ! true; do :; done\nuntil false && true || true; do :; done\necho a", "a"),
-        ("cat <<'A' | cat && cat <<-B\n! it's && |\nA\n\tb )\n\tB\necho c", "! it's && |\nb )\nc"),
-        ("true && echo a \\\n  b\\\n\necho 'c &&\nd' \"$(echo \")\")\" `echo e | cat`", "a b\nc &&\nd ) e"),
-        ("false && true &\nwait\necho $((1 << 2)) ${a:-'}'} fi done", "4 } fi done"),
+        (
+            "mkdir a && touch a/b\ncd a\nexport B=c\nls && sh -c 'echo $B'",
+            "b\nc",
+        ),
+        (
+            "# It's a comment && false\nfalse || echo a # so; false\n\necho b#c",
+            "a\nb#c",
+        ),
+        (
+            "if false && true; then echo a\nelif ! true\nthen echo b\nelse echo c; fi",
+            "c",
+        ),
+        (
+            "while ! true; do :; done\nuntil false && true || true; do :; done\necho a",
+            "a",
+        ),
+        (
+            "cat <<'A' | cat && cat <<-B\n! it's && |\nA\n\tb )\n\tB\necho c",
+            "! it's && |\nb )\nc",
+        ),
+        (
+            "true && echo a \\\n  b\\\n\necho 'c &&\nd' \"$(echo \")\")\" `echo e | cat`",
+            "a b\nc &&\nd ) e",
+        ),
+        (
+            "false && true &\nwait\necho $((1 << 2)) ${a:-'}'} fi done",
+            "4 } fi done",
+        ),
         ("false && exit 1\nfalse && { echo a; exit 1; }\necho b", "b"),
-        ("for a in 1 2; do\n[ $a = 1 ] && continue\necho $a\ndone\ntrue", "2"),
-        ("sh -c 'exit 2'\n[ $? -eq 2 ]\nfalse && true\ncode=$?\necho $code", "1"),
+        (
+            "for a in 1 2; do\n[ $a = 1 ] && continue\necho $a\ndone\ntrue",
+            "2",
+        ),
+        (
+            "sh -c 'exit 2'\n[ $? -eq 2 ]\nfalse && true\ncode=$?\necho $code",
+            "1",
+        ),
         ("set +e\nfalse && true\n! true\necho a", "a"),
-        ("f() { false && true; echo a; }\nif f; then echo b; fi", "a\nb"),
+        (
+            "f() { false && true; echo a; }\nif f; then echo b; fi",
+            "a\nb",
+        ),
         ("a=$(false && true; echo é)\necho $a", "é"),
     ] {
         assert_runs(BOTH, block, 0, printed);
     }
-    let block =
-        "a=(1 2)\n[[ a =~ (a|b) && 1 < 2 ]]\nfor ((i=0; i<1; i++)); do cat <(echo $'\\'' | cat); done";
+    let block = "a=(1 2)\n[[ a =~ (a|b) && 1 < 2 ]]\nfor ((i=0; i<1; i++)); do cat <(echo $'\\'' | cat); done";
     assert_runs(&[Dialect::Bash], block, 0, "'");
 }
 
 #[cfg(unix)]
 #[test]
 fn one_line_has_the_status_of_its_last_command() {
-    for line in ["false; echo a", "\nfalse; \\\necho a\n\n", "false; cat <<A\na\nA", "false; echo 'a\n'"] {
+    for line in [
+        "false; echo a",
+        "\nfalse; \\\necho a\n\n",
+        "false; cat <<A\na\nA",
+        "false; echo 'a\n'",
+    ] {
         assert_runs(BOTH, line, 0, "a");
     }
 }
@@ -112,7 +165,11 @@ fn the_stage_before_a_viewer_counts() {
     for (line, code, printed) in [
         ("time false |& tail", 1, ""),
         ("set -o pipefail; false | true | tail", 1, ""),
-        ("true | false | cat\ncodes=${PIPESTATUS[*]}\necho $codes", 0, "0 1 0"),
+        (
+            "true | false | cat\ncodes=${PIPESTATUS[*]}\necho $codes",
+            0,
+            "0 1 0",
+        ),
         ("for a in 1; do\nfalse\necho a\ndone | tee log", 1, ""),
     ] {
         assert_runs(&[Dialect::Bash], line, code, printed);
@@ -121,7 +178,12 @@ fn the_stage_before_a_viewer_counts() {
 
 #[test]
 fn a_plain_line_and_a_broken_one_are_left_alone() {
-    for line in ["npm test && ! grep -r TODO src | sort", "echo 'a | tail", "a | tail )", "| tail"] {
+    for line in [
+        "npm test && ! grep -r TODO src | sort",
+        "echo 'a | tail",
+        "a | tail )",
+        "| tail",
+    ] {
         assert_eq!(script(line, Dialect::Bash), line);
     }
     assert_eq!(script(&"$(".repeat(100_000), Dialect::Bash).len(), 200_000);
@@ -130,16 +192,31 @@ fn a_plain_line_and_a_broken_one_are_left_alone() {
 #[test]
 fn cmd_gets_lines_that_can_be_joined() {
     let block = "set -e\n# Build\nREM first\ncd app\na || b\nif not exist c exit 1\necho :) & d\n";
-    assert_eq!(script(block, Dialect::Cmd), "cd app\n(a || b)\n(if not exist c exit 1)\necho :) & d");
+    assert_eq!(
+        script(block, Dialect::Cmd),
+        "cd app\n(a || b)\n(if not exist c exit 1)\necho :) & d"
+    );
     assert_eq!(script("a || b", Dialect::Cmd), "a || b");
 }
 
 #[test]
 fn output_is_whole_unless_a_pipe_can_have_cut_it() {
-    for check in ["a", "a | tee b | cat", "a $(b | sort)", "a | tail", "a | tail -6", "a | head -n 6"] {
+    for check in [
+        "a",
+        "a | tee b | cat",
+        "a $(b | sort)",
+        "a | tail",
+        "a | tail -6",
+        "a | head -n 6",
+    ] {
         assert!(!may_have_cut_output(check, 5), "{check}");
     }
-    for check in ["a | grep b", "a | tail -5", "a | tail -n +20", "a | head -c 900"] {
+    for check in [
+        "a | grep b",
+        "a | tail -5",
+        "a | tail -n +20",
+        "a | head -c 900",
+    ] {
         assert!(may_have_cut_output(check, 5), "{check}");
     }
 }

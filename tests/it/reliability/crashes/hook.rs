@@ -19,7 +19,10 @@ struct Trial<'a> {
 impl Trial<'_> {
     fn hook(&mut self, kind: &'static str, event: &str, fields: Value) {
         let (mut command, input) = (self.session.command(event), self.session.input(fields));
-        assert!(matches!(self.killer.strike(self.project, kind, &mut command, &input), None | Some(0)));
+        assert!(matches!(
+            self.killer.strike(self.project, kind, &mut command, &input),
+            None | Some(0)
+        ));
     }
 
     fn types(&mut self, command: &'static str, arguments: &str) {
@@ -29,8 +32,13 @@ impl Trial<'_> {
 
     /// The session's unfinished loop.
     fn going(&self) -> Option<Value> {
-        let state = self.project.exists("Ralph/state.json").then(|| self.project.state())?;
-        ["running", "waiting", "paused"].contains(&state["status"].as_str().unwrap()).then_some(state)
+        let state = self
+            .project
+            .exists("Ralph/state.json")
+            .then(|| self.project.state())?;
+        ["running", "waiting", "paused"]
+            .contains(&state["status"].as_str().unwrap())
+            .then_some(state)
     }
 
     /// What the agent or a person does during a turn.
@@ -40,10 +48,12 @@ impl Trial<'_> {
         match self.killer.chance.below(8) {
             0 => self.types("ralph-pause", ""),
             1 if !self.project.exists("Ralph/context.md") => {
-                self.project.ok(&["context", &format!("Hint {}.", self.made)]);
+                self.project
+                    .ok(&["context", &format!("Hint {}.", self.made)]);
             }
             2..=4 if self.project.exists("Needs_Action") => {
-                self.project.write(&format!("Pending_Approval/ASK_{}.md", self.made), "May I?");
+                self.project
+                    .write(&format!("Pending_Approval/ASK_{}.md", self.made), "May I?");
             }
             2..=4 if self.project.exists(PRD) => self.project.mark("US-001"),
             _ => {}
@@ -52,19 +62,32 @@ impl Trial<'_> {
 
     fn stop(&mut self, before: &Value) {
         let context = std::fs::read_to_string(self.project.path("Ralph/context.md"));
-        self.hook("stop", "stop", json!({"last_assistant_message": "Not yet."}));
+        self.hook(
+            "stop",
+            "stop",
+            json!({"last_assistant_message": "Not yet."}),
+        );
         let after = self.project.state();
         let [was, is] = [before, &after].map(|state| state["current_iteration"].as_u64().unwrap());
         assert!(is == was || is == was + 1, "from iteration {was} to {is}");
         if after["status"] == "waiting" {
-            let links =
-                std::fs::read_to_string(self.project.path("Ralph/approvals.json")).unwrap_or_default();
+            let links = std::fs::read_to_string(self.project.path("Ralph/approvals.json"))
+                .unwrap_or_default();
             let request = after["ralph"]["awaited"]["requests"][0].as_str().unwrap();
-            assert!(links.contains(request), "the loop waits for {request}, but has lost its link to it");
+            assert!(
+                links.contains(request),
+                "the loop waits for {request}, but has lost its link to it"
+            );
         }
         if let Ok(context) = context {
-            let taken = after["ralph"]["context"].as_str().unwrap().contains(context.trim());
-            let heard = before["ralph"]["context"].as_str().unwrap().contains(context.trim());
+            let taken = after["ralph"]["context"]
+                .as_str()
+                .unwrap()
+                .contains(context.trim());
+            let heard = before["ralph"]["context"]
+                .as_str()
+                .unwrap()
+                .contains(context.trim());
             let pending = self.project.exists("Ralph/context.md");
             assert!(taken || heard || pending, "{context} was lost");
             assert!(!(taken && heard && is > was), "{context} went in twice");
@@ -84,7 +107,8 @@ impl Trial<'_> {
                 self.meddle();
             } else {
                 for request in files_under(&self.project.path("Pending_Approval")) {
-                    self.project.ok(&["approve", request.file_name().unwrap().to_str().unwrap()]);
+                    self.project
+                        .ok(&["approve", request.file_name().unwrap().to_str().unwrap()]);
                 }
             }
             self.stop(&self.project.state());
@@ -113,10 +137,16 @@ fn a_killed_hook_neither_loses_nor_repeats_an_iteration() {
             _ => (Project::new(), "work"),
         };
         if task.contains(PRD) {
-            project.stories(&json!([{"id": "US-001", "title": "Cart", "passes": false, "verify": "false"}]));
+            project.stories(
+                &json!([{"id": "US-001", "title": "Cart", "passes": false, "verify": "false"}]),
+            );
         }
-        let mut trial =
-            Trial { killer: &mut killer, project: &project, session: project.session("a"), made: 0 };
+        let mut trial = Trial {
+            killer: &mut killer,
+            project: &project,
+            session: project.session("a"),
+            made: 0,
+        };
         // The second start archives the first loop.
         for _ in 0..2 {
             trial.live_one_loop(task);
@@ -128,7 +158,12 @@ fn a_killed_hook_neither_loses_nor_repeats_an_iteration() {
             assert_recorded(&project, &state);
             assert!(folder.join("summary.md").exists(), "{}", folder.display());
         }
-        assert_eq!(std::fs::read_dir(project.path("Ralph/archive")).unwrap().count(), 1);
+        assert_eq!(
+            std::fs::read_dir(project.path("Ralph/archive"))
+                .unwrap()
+                .count(),
+            1
+        );
     }
     println!("hook: {} kills in {loops} loops", killer.kills);
 }

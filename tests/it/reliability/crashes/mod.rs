@@ -48,7 +48,12 @@ impl Killer {
     ) -> Option<i32> {
         let span = self.spans.entry(kind).or_insert(Duration::from_millis(15));
         let errors = std::fs::File::create(project.outside("errors")).unwrap();
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(errors).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(errors)
+            .spawn()
+            .unwrap();
         let moment = Instant::now() + *span * self.chance.below(10_000) / 10_000;
         child.stdin.take().unwrap().write_all(input).unwrap();
         while let Some(left) = moment.checked_duration_since(Instant::now())
