@@ -6,29 +6,93 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::agents::listener::Adapter;
-use crate::agents::{LaunchSpec, PartialReport, rules};
-use crate::engine::{AgentFailure, ApiError, Denial, Time};
+use crate::agents::cli::{AgentCli, Launch};
+use crate::agents::json_events::{EventReader, JsonEvents};
+use crate::agents::observer::{Activity, Observer};
+use crate::agents::partial_report::{LONGEST_MESSAGE, PartialReport};
+use crate::agents::program::Program;
+use crate::agents::rules;
+use crate::agents::spec::LaunchSpec;
+use crate::engine::api_error::ApiErrorKind;
+use crate::engine::{AgentFailure, AgentKind, Denial, Time};
 use crate::error::Result;
 use crate::evidence::activity;
-use crate::runner::view::View;
 use crate::store::home;
-use crate::sys::file;
 use crate::sys::file::Survives;
+use crate::sys::{env, file};
 use crate::text::words;
 
-/// Writes a plugin that holds only the guard, so that a run has it whether or not Ralph's is installed.
-pub fn write_guard() -> Result<PathBuf> {
+pub const PROGRAM: Program = Program {
+    name: AgentKind::Claude.name(),
+    install_hint: "Install Claude Code first: npm install -g @anthropic-ai/claude-code",
+};
+
+const NO_HOOKS: &str =
+    "Claude Code runs no hooks here (disableAllHooks, or --bare), so nothing guards Approved.";
+/// How many tool calls are remembered.
+const MOST_CALLS: usize = 200;
+
+#[derive(Default)]
+pub struct Claude {
+    /// The folder of the guard plugin, once the first turn has written the plugin.
+    guard: Option<PathBuf>,
+}
+
+impl AgentCli for Claude {
+    fn check_installed(&self, _: &Path) -> Result<()> {
+        PROGRAM.find().map(drop)
+    }
+
+    fn notes(&self) -> Vec<&'static str> {
+        const BILLED: &str = "ANTHROPIC_API_KEY is set, so this run is billed to the API, \
+                              and not to a subscription. --max-cost sets a budget.";
+        if env::path("ANTHROPIC_API_KEY").is_some() {
+            vec![BILLED]
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn prepare(&mut self, spec: &LaunchSpec, _: &str) -> Result<Launch> {
+        let guard = match &self.guard {
+            Some(guard) => guard,
+            None => self.guard.insert(write_guard()?),
+        };
+        let mut command = PROGRAM.command();
+        add_flags(&mut command, spec, guard);
+        command.args(
+            spec.agent
+                .model
+                .iter()
+                .map(|model| format!("--model={model}")),
+        );
+        command.args(&spec.agent.arguments);
+        Ok(Launch {
+            command,
+            reader: Box::new(JsonEvents::new(Events::default())),
+        })
+    }
+}
+
+/// Writes a plugin that holds only Ralph's guard hook, and gives the plugin's folder. With this
+/// plugin a run is guarded even if Ralph's full plugin is not installed.
+fn write_guard() -> Result<PathBuf> {
     let binary = std::env::current_exe()?;
     let binary = binary.to_string_lossy();
-    // Linux says so of a program that has been updated while it runs.
+    // Linux adds this suffix to the path of a program that was replaced while running.
     let binary = binary.trim_end_matches(" (deleted)");
     let folder = std::path::absolute(home::data()?)?
         .join("guards")
         .join(words::digest(binary.as_bytes()));
-    let hook = |event: &str| json!([{"hooks": [{"type": "command", "command": binary, "args": ["hook", event]}]}]);
-    // The output shows that SessionStart ran, and so that hooks are on.
-    let hooks = json!({"hooks": {"PreToolUse": hook("pre-tool-use"), "SessionStart": hook("session-start")}});
+    let hook = |event: &str| {
+        let handler = json!({"type": "command", "command": binary, "args": ["hook", event]});
+        json!([{"hooks": [handler]}])
+    };
+    // Claude Code prints an event when a SessionStart hook runs, which proves that hooks are on.
+    let hooks = json!({"hooks": {
+        "PreToolUse": hook("pre-tool-use"),
+        "SessionStart": hook("session-start"),
+    }});
     for (name, content) in [
         (".claude-plugin/plugin.json", json!({"name": "ralph-guard"})),
         ("hooks/hooks.json", hooks),
@@ -40,7 +104,7 @@ pub fn write_guard() -> Result<PathBuf> {
     Ok(folder)
 }
 
-pub fn equip(command: &mut Command, spec: &LaunchSpec, guard: &Path) {
+fn add_flags(command: &mut Command, spec: &LaunchSpec, guard: &Path) {
     command
         .args([
             "-p",
@@ -50,7 +114,7 @@ pub fn equip(command: &mut Command, spec: &LaunchSpec, guard: &Path) {
             "--plugin-dir",
         ])
         .arg(guard);
-    // In a worktree of its own making, the agent's work would not be where the checks run.
+    // If the agent made a worktree of its own, its work would not be where the checks run.
     command.arg("--disallowedTools=EnterWorktree");
     if spec.agent.yolo {
         command.arg("--dangerously-skip-permissions");
@@ -61,10 +125,11 @@ pub fn equip(command: &mut Command, spec: &LaunchSpec, guard: &Path) {
         let checks = spec
             .checks
             .iter()
-            .flat_map(|check| rules::spellings(check))
+            .flat_map(|check| rules::check_lines(check))
             .map(|line| format!("Bash({line})"));
         command.arg("--allowedTools").args(granted.chain(checks));
-        // As an argument of its own, a rule that starts with a dash would be read as a flag.
+        // Each rule is joined to the flag, because a separate argument that starts with a dash
+        // would be read as another flag.
         command.args(
             spec.agent
                 .allow
@@ -82,72 +147,81 @@ pub fn equip(command: &mut Command, spec: &LaunchSpec, guard: &Path) {
     );
 }
 
+/// Reads the events of one Claude Code process.
 #[derive(Default)]
-pub struct Events {
-    has_hooks: bool,
-    /// The latest tool calls: each one's id, and how it would be described if it were denied.
+struct Events {
+    /// A hook has run, or the warning that hooks are off has been given.
+    has_checked_hooks: bool,
+    /// The latest tool calls. A refusal names its call only by id.
     calls: VecDeque<Call>,
-    /// The id of the latest reply, and the tokens counted for it.
-    reply: (Value, u64),
-    /// The tokens of the results so far. Background tasks lead to several.
-    settled: u64,
-    error: Option<String>,
+    /// The id of the latest reply. One reply can come as several events, which repeat its usage.
+    reply_id: Value,
+    /// The tokens that have been counted for the latest reply.
+    reply_tokens: u64,
+    /// The tokens of all the results so far. A turn with background tasks has several results.
+    result_tokens: u64,
+    /// The kind of error, if the latest reply was an error message.
+    error: Option<ApiErrorKind>,
+    /// When the usage limit ends, if the limit has been reached.
     resets_at: Option<Time>,
 }
 
 struct Call {
     id: Value,
-    inside: Denial,
-    outside: Denial,
-    /// Its refusal has been shown, or came from a hook.
+    /// The denial to report if the tool or the command is refused.
+    tool_denial: Denial,
+    /// The denial to report if the call is refused for a path outside the project.
+    path_denial: Denial,
+    /// The call's refusal has been reported already, or came from a hook.
     is_refused: bool,
 }
 
-impl Adapter for Events {
-    fn read(&mut self, event: &Value, partial: &mut PartialReport, view: &View) {
-        match (
-            event["type"].as_str().unwrap_or_default(),
-            event["subtype"].as_str().unwrap_or_default(),
-        ) {
-            ("system", "hook_response") => self.has_hooks = true,
-            ("system", "init") if !std::mem::replace(&mut self.has_hooks, true) => {
-                view.warn_once("Claude Code runs no hooks here (disableAllHooks, or --bare), so nothing guards Approved.");
+impl EventReader for Events {
+    fn read(&mut self, event: &Value, partial: &mut PartialReport, observer: &dyn Observer) {
+        let kind = event["type"].as_str().unwrap_or_default();
+        let subtype = event["subtype"].as_str().unwrap_or_default();
+        match (kind, subtype) {
+            ("system", "hook_response") => self.has_checked_hooks = true,
+            ("system", "init") if !self.has_checked_hooks => {
+                self.has_checked_hooks = true;
+                observer.observe(Activity::Warning(NO_HOOKS));
             }
             ("system", "background_tasks_changed") => {
-                partial.background = event["tasks"]
+                partial.has_background_tasks = event["tasks"]
                     .as_array()
                     .is_some_and(|tasks| !tasks.is_empty());
             }
             ("system", "api_retry") => {
                 let cause = words::one_line(event["error"].as_str().unwrap_or("an error"), 80);
-                view.relay(
-                    "note",
-                    &format!("The API failed ({cause}), and Claude Code tries again."),
-                    Value::Null,
-                );
+                let note = format!("The API failed ({cause}), and Claude Code tries again.");
+                observer.observe(Activity::CliNote(&note));
             }
-            ("system", "permission_denied") => self.denied(event, partial, view),
+            ("system", "permission_denied") => self.denied(event, partial, observer),
             ("rate_limit_event", _) => {
-                let info = &event["rate_limit_info"];
-                let reset = info["resetsAt"]
-                    .as_i64()
-                    .filter(|_| info["status"] == "rejected");
-                self.resets_at = reset
-                    .and_then(|at| chrono::DateTime::from_timestamp(at, 0))
-                    .map(Into::into);
+                self.resets_at = reset_time(&event["rate_limit_info"]);
             }
-            ("assistant", _) => self.assistant(event, partial, view),
+            ("assistant", _) => self.assistant(event, partial, observer),
             ("user", _) => {
-                // The conversation has gone on, so the last reply was not the final one. An empty reply has no event.
+                // The conversation has gone on, so the last reply was not the final reply. The text
+                // is dropped now, because an empty final reply would come with no event.
                 if event["parent_tool_use_id"].is_null() {
                     partial.report.message.clear();
                 }
-                blocks(event).for_each(|block| self.tool_result(block, partial, view));
+                for block in blocks(event) {
+                    self.tool_result(block, partial, observer);
+                }
             }
-            ("result", subtype) => self.result(event, subtype, partial, view),
+            ("result", _) => self.result(event, subtype, partial, observer),
             _ => {}
         }
     }
+}
+
+fn reset_time(limit: &Value) -> Option<Time> {
+    if limit["status"] != "rejected" {
+        return None;
+    }
+    chrono::DateTime::from_timestamp(limit["resetsAt"].as_i64()?, 0).map(Into::into)
 }
 
 fn blocks(event: &Value) -> impl Iterator<Item = &Value> {
@@ -155,78 +229,78 @@ fn blocks(event: &Value) -> impl Iterator<Item = &Value> {
 }
 
 impl Events {
-    fn assistant(&mut self, event: &Value, partial: &mut PartialReport, view: &View) {
-        const MOST_CALLS: usize = 200;
-        const LONGEST_MESSAGE: usize = 1 << 20;
-        let (is_main, report) = (event["parent_tool_use_id"].is_null(), &mut partial.report);
-        if is_main {
-            let (id, used) = (
-                &event["message"]["id"],
-                activity::tokens(&event["message"]["usage"]),
-            );
-            if id.is_null() || *id != self.reply.0 || report.message.len() > LONGEST_MESSAGE {
-                self.reply = (id.clone(), 0);
-                report.message.clear();
-            }
-            report.usage.tokens = report
-                .usage
-                .tokens
-                .saturating_add(used.saturating_sub(self.reply.1));
-            self.reply.1 = self.reply.1.max(used);
-            self.error = event["error"].as_str().map(str::to_owned);
-            partial.is_over = false;
+    fn assistant(&mut self, event: &Value, partial: &mut PartialReport, observer: &dyn Observer) {
+        // A subagent's tool calls are shown, but its text is not part of the reply.
+        let is_main_agent = event["parent_tool_use_id"].is_null();
+        if is_main_agent {
+            self.count_reply(&event["message"], partial);
+            self.error = event["error"].as_str().map(ApiErrorKind::from_name);
+            partial.has_result = false;
         }
         for block in blocks(event) {
-            if let Some(text) = block["text"]
-                .as_str()
-                .filter(|_| is_main && self.error.is_none())
+            if is_main_agent
+                && self.error.is_none()
+                && let Some(text) = block["text"].as_str()
             {
-                report.message.extend([
-                    if report.message.is_empty() {
-                        ""
-                    } else {
-                        "\n\n"
-                    },
-                    text,
-                ]);
-                view.relay("text", text, Value::Null);
-            } else if let Some(tool) = block["name"].as_str() {
-                let [inside, outside] =
-                    [false, true].map(|it| rules::denial(tool, &block["input"], it));
-                view.relay("tool", &inside.call, json!({"name": tool}));
-                self.calls.push_back(Call {
-                    id: block["id"].clone(),
-                    inside,
-                    outside,
-                    is_refused: false,
-                });
-                self.calls
-                    .drain(..self.calls.len().saturating_sub(MOST_CALLS));
+                partial.add_text(text, observer);
+            } else if let Some(name) = block["name"].as_str() {
+                self.tool_call(name, block, observer);
             }
         }
     }
 
+    /// Adds the reply's tokens that are not yet counted. A new reply replaces the earlier text.
+    fn count_reply(&mut self, reply: &Value, partial: &mut PartialReport) {
+        let report = &mut partial.report;
+        let id = &reply["id"];
+        if id.is_null() || *id != self.reply_id || report.message.len() > LONGEST_MESSAGE {
+            self.reply_id = id.clone();
+            self.reply_tokens = 0;
+            report.message.clear();
+        }
+        let tokens = activity::tokens(&reply["usage"]);
+        let uncounted = tokens.saturating_sub(self.reply_tokens);
+        report.usage.tokens = report.usage.tokens.saturating_add(uncounted);
+        self.reply_tokens = self.reply_tokens.max(tokens);
+    }
+
+    fn tool_call(&mut self, name: &str, block: &Value, observer: &dyn Observer) {
+        let call = Call {
+            id: block["id"].clone(),
+            tool_denial: rules::denial(name, &block["input"], false),
+            path_denial: rules::denial(name, &block["input"], true),
+            is_refused: false,
+        };
+        let summary = &call.tool_denial.call;
+        observer.observe(Activity::ToolCall { name, summary });
+        self.calls.push_back(call);
+        if self.calls.len() > MOST_CALLS {
+            self.calls.pop_front();
+        }
+    }
+
+    /// The call that an event or a block refers to.
     fn call(&mut self, about: &Value) -> Option<&mut Call> {
         self.calls
             .iter_mut()
             .rfind(|call| !call.id.is_null() && call.id == about["tool_use_id"])
     }
 
-    fn denied(&mut self, event: &Value, partial: &mut PartialReport, view: &View) {
+    fn denied(&mut self, event: &Value, partial: &mut PartialReport, observer: &dyn Observer) {
         let Some(call) = self.call(event) else { return };
         call.is_refused = true;
         let denial = match event["decision_reason_type"].as_str() {
-            Some("workingDir") => call.outside.clone(),
+            Some("workingDir") => call.path_denial.clone(),
             Some("rule" | "safetyCheck") => Denial {
                 flags: Vec::new(),
-                ..call.inside.clone()
+                ..call.tool_denial.clone()
             },
-            _ => call.inside.clone(),
+            _ => call.tool_denial.clone(),
         };
-        partial.deny(denial, view);
+        partial.add_denial(denial, observer);
     }
 
-    fn tool_result(&mut self, block: &Value, partial: &mut PartialReport, view: &View) {
+    fn tool_result(&mut self, block: &Value, partial: &mut PartialReport, observer: &dyn Observer) {
         let Some(error) = activity::error_in(block) else {
             return;
         };
@@ -237,57 +311,59 @@ impl Events {
             before
         });
         if !was_denied {
-            partial.tool_failed(&error, view);
+            partial.add_tool_error(&error, observer);
         }
     }
 
-    /// Its subtype is `success` even for an API error.
-    fn result(&mut self, event: &Value, subtype: &str, partial: &mut PartialReport, view: &View) {
+    /// Reads the event that ends a turn. The subtype is `success` even after an API error.
+    fn result(
+        &mut self,
+        event: &Value,
+        subtype: &str,
+        partial: &mut PartialReport,
+        observer: &dyn Observer,
+    ) {
         for refused in event["permission_denials"].as_array().into_iter().flatten() {
             if self.call(refused).is_none_or(|call| !call.is_refused) {
                 let tool = refused["tool_name"].as_str().unwrap_or("a tool");
-                partial.deny(rules::denial(tool, &refused["tool_input"], false), view);
+                partial.add_denial(rules::denial(tool, &refused["tool_input"], false), observer);
             }
         }
+        partial.clear_failure();
+        partial.has_result = true;
         let report = &mut partial.report;
-        self.settled = report.usage.tokens.max(
-            self.settled
+        self.result_tokens = report.usage.tokens.max(
+            self.result_tokens
                 .saturating_add(activity::tokens(&event["usage"])),
         );
-        report.usage.tokens = self.settled;
+        report.usage.tokens = self.result_tokens;
         report.usage.cost = event["total_cost_usd"]
             .as_f64()
             .filter(|cost| *cost >= 0.0)
             .unwrap_or(report.usage.cost);
-        (report.api_error, report.agent_failure, partial.is_over) = (None, None, true);
-        let said = event["result"]
+        let text = event["result"]
             .as_str()
             .or(event["errors"][0].as_str())
             .unwrap_or_default();
+        let reason = if text.is_empty() { subtype } else { text };
         if subtype.starts_with("error_max_") {
             report.message.clear();
-            report.agent_failure = Some(AgentFailure::CutOff(words::one_line(
-                if said.is_empty() { subtype } else { said },
-                200,
-            )));
+            report.agent_failure = Some(AgentFailure::CutOff(words::one_line(reason, 200)));
         } else if event["is_error"] == true {
             let by_status = event["api_error_status"]
                 .as_u64()
-                .and_then(ApiError::kind_of_status);
+                .and_then(ApiErrorKind::from_status);
             let kind = self
                 .error
-                .as_deref()
-                .filter(|kind| *kind != "unknown")
+                .clone()
+                .filter(|kind| *kind != ApiErrorKind::Unknown)
                 .or(by_status);
-            let kind = kind.or(self.resets_at.map(|_| "rate_limit"));
-            partial.fail(
-                kind,
-                if said.is_empty() { subtype } else { said },
-                self.resets_at,
-            );
-        } else if !said.is_empty() && report.message.replace('\n', "") != said.replace('\n', "") {
-            // The result runs the blocks of the last reply together, so it is only the fallback.
-            said.clone_into(&mut report.message);
+            let kind = kind.or(self.resets_at.is_some().then_some(ApiErrorKind::RateLimit));
+            partial.fail(kind, reason, self.resets_at);
+        } else if !text.is_empty() && report.message.replace('\n', "") != text.replace('\n', "") {
+            // The result joins the reply's blocks with no line breaks, so the result is used only
+            // where its text differs from the blocks.
+            text.clone_into(&mut report.message);
         }
     }
 }

@@ -1,6 +1,11 @@
-//! Lines from a stream that may have none, in bounded memory.
+//! Keeping lines and the end of a stream, in bounded memory.
 
+use crate::agents::observer::{Activity, Observer};
 use crate::sys::text;
+
+const LONGEST_SHOWN: usize = 2000;
+
+/// Splits a stream into lines, however the stream is cut into chunks.
 pub struct Lines {
     longest: usize,
     partial: Vec<u8>,
@@ -14,7 +19,7 @@ impl Lines {
         }
     }
 
-    /// Visits each line that the chunk completes. A longer one than `longest` is cut to that.
+    /// Visits each line that the chunk completes. A line is cut off after `longest` bytes.
     pub fn feed(&mut self, chunk: &[u8], mut visit: impl FnMut(&[u8])) {
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', chunk) {
@@ -30,7 +35,7 @@ impl Lines {
         self.keep(&chunk[start..]);
     }
 
-    /// The last line, where no newline ended it.
+    /// Takes the last line, if no newline ended that line.
     pub fn rest(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.partial)
     }
@@ -41,7 +46,38 @@ impl Lines {
     }
 }
 
-/// The end of a stream.
+/// Shows each line of a plain stream to an observer.
+pub struct ShownLines {
+    lines: Lines,
+    as_activity: fn(&str) -> Activity,
+}
+
+impl ShownLines {
+    pub fn new(as_activity: fn(&str) -> Activity) -> Self {
+        Self {
+            lines: Lines::new(LONGEST_SHOWN),
+            as_activity,
+        }
+    }
+
+    pub fn feed(&mut self, chunk: &[u8], observer: &dyn Observer) {
+        if observer.wants_lines() {
+            self.lines.feed(chunk, |line| {
+                observer.observe((self.as_activity)(&String::from_utf8_lossy(line)));
+            });
+        }
+    }
+
+    /// Shows the last line, if no newline ended that line.
+    pub fn finish(&mut self, observer: &dyn Observer) {
+        let rest = self.lines.rest();
+        if !rest.is_empty() {
+            observer.observe((self.as_activity)(&String::from_utf8_lossy(&rest)));
+        }
+    }
+}
+
+/// The last bytes of a stream.
 pub struct Tail {
     kept: usize,
     bytes: Vec<u8>,
@@ -63,12 +99,18 @@ impl Tail {
         self.bytes.extend_from_slice(chunk);
     }
 
+    /// Whether the start of the stream may be missing from `text`.
     pub fn is_cut(&self) -> bool {
         self.bytes.len() >= self.kept
     }
 
-    /// At most its last `length` bytes, as a person would read them.
-    pub fn text(&self, length: usize) -> String {
+    /// The kept bytes as plain text.
+    pub fn text(&self) -> String {
+        self.last_text(self.kept)
+    }
+
+    /// At most the last `length` bytes, as plain text.
+    pub fn last_text(&self, length: usize) -> String {
         let start = self.bytes.len().saturating_sub(length.min(self.kept));
         text::plain(&String::from_utf8_lossy(&self.bytes[start..]))
     }

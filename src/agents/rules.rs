@@ -1,4 +1,5 @@
-//! What the adapters share about tools: what is allowed by default, and the flag that would allow more.
+//! Permission rules that all CLIs share: what a run allows by default, and which `--allow` flag
+//! would permit a refused call.
 
 use std::path::Path;
 
@@ -8,7 +9,8 @@ use crate::engine::Denial;
 use crate::sys::platform;
 use crate::text::{shell, words};
 
-/// What it takes to move files within the project, and to commit. Each agent checks their paths itself.
+/// The commands that an agent needs to move files within the project, and to commit. Each CLI
+/// checks the paths in these commands itself.
 pub const GRANTED: [&str; 7] = [
     "mv",
     "cp",
@@ -18,7 +20,7 @@ pub const GRANTED: [&str; 7] = [
     "git rm",
     "git restore --staged",
 ];
-/// What Claude Code lets an agent that may edit run unasked, as far as an agent commonly needs it.
+/// The common commands that Claude Code runs without asking when edits are accepted.
 pub const HARMLESS: [&str; 22] = [
     "cd",
     "pwd",
@@ -44,8 +46,9 @@ pub const HARMLESS: [&str; 22] = [
     "git show",
 ];
 
-/// A check, and each command in it, as far as a rule can spell them.
-pub fn spellings(check: &str) -> Vec<&str> {
+/// The lines to allow so that the agent can run a check: the whole check, and each command in the
+/// check. A line that a rule cannot express is left out.
+pub fn check_lines(check: &str) -> Vec<&str> {
     let mut all = vec![check];
     if !check.contains(['"', '\'', '`', '$', '\\', '{']) {
         all.extend(
@@ -60,7 +63,8 @@ pub fn spellings(check: &str) -> Vec<&str> {
     all
 }
 
-/// A refused call, with the flags that would allow it. `is_outside` where its path was at fault.
+/// Describes a refused call, with the flags that would allow the call. `is_outside` says that the
+/// call was refused for a path outside the project.
 pub fn denial(tool: &str, input: &Value, is_outside: bool) -> Denial {
     let path = ["file_path", "filePath", "notebook_path", "path"]
         .iter()
@@ -97,7 +101,7 @@ pub fn denial(tool: &str, input: &Value, is_outside: bool) -> Denial {
     }
 }
 
-/// The flags for the first few of these rules.
+/// The `--allow` flags for the first five rules.
 pub fn flags(mut rules: Vec<String>) -> Vec<String> {
     rules.dedup();
     rules
@@ -164,9 +168,9 @@ mod tests {
     #[test]
     fn a_compound_check_is_allowed_part_by_part() {
         assert_eq!(
-            spellings("npm test && make lint"),
+            check_lines("npm test && make lint"),
             ["npm test && make lint", "npm test", "make lint"]
         );
-        assert_eq!(spellings("grep 'a|b' x"), ["grep 'a|b' x"]);
+        assert_eq!(check_lines("grep 'a|b' x"), ["grep 'a|b' x"]);
     }
 }

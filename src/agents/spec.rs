@@ -4,15 +4,22 @@ use std::path::PathBuf;
 
 use crate::engine::Agent;
 
+/// Which agent works in a turn, where, and what the agent may use.
+///
+/// The spec is the same for every CLI. Each `AgentCli` translates it into that CLI's own flags and
+/// permission rules.
 #[derive(Default)]
 pub struct LaunchSpec {
     pub agent: Agent,
+    /// The agent's working directory.
     pub folder: PathBuf,
-    /// Folders outside `folder` that the work is in too.
+    /// Folders outside `folder` that the agent also needs to work in.
     pub further: Vec<PathBuf>,
+    /// The commands that will check the work. The agent is allowed to run these commands too.
     pub checks: Vec<String>,
-    /// The value of `RUN_VARIABLE`.
+    /// The id that marks the agent's processes. Every process with this mark is ended after the
+    /// turn, so two agents that work at the same time need different ids.
     pub run: String,
-    /// In US dollars.
+    /// How much the turn may cost, in US dollars.
     pub budget_left: Option<f64>,
 }

@@ -38,29 +38,17 @@ pub struct AgentArgs {
 }
 
 impl AgentArgs {
-    /// The flags, over the agent that the loop `had`, or else over the settings.
-    pub fn resolve(&self, had: Option<Agent>, config: &Config) -> Result<Agent> {
-        let is_another = |had: &Agent| match self.agent {
-            Some(kind) => had.command.is_some() || had.kind != kind,
-            None => self.agent_command.is_some() && had.command.is_none(),
-        };
-        let timeout = self.iteration_timeout.or(had
-            .as_ref()
-            .map_or(config.iteration_timeout, |had| had.timeout));
-        let base = had.filter(|had| !is_another(had)).unwrap_or_else(|| {
-            let kind = self.agent.or(config.agent).unwrap_or_default();
-            // A model's name means nothing to another agent than the one that it was set for.
-            let model = config
-                .model
-                .clone()
-                .filter(|_| kind == config.agent.unwrap_or_default());
-            Agent {
-                kind,
-                model,
-                allow: config.allow.clone(),
-                ..Agent::default()
-            }
+    /// Applies the flags to the loop's `previous` agent. The flags apply to the settings instead if
+    /// the loop is new, or if the flags choose another agent.
+    pub fn resolve(&self, previous: Option<Agent>, config: &Config) -> Result<Agent> {
+        let timeout = self.iteration_timeout.or(match &previous {
+            Some(previous) => previous.timeout,
+            None => config.iteration_timeout,
         });
+        let base = match previous {
+            Some(previous) if !self.replaces(&previous) => previous,
+            _ => self.configured_agent(config),
+        };
         let arguments = if self.arguments.is_empty() {
             base.arguments
         } else {
@@ -102,6 +90,32 @@ impl AgentArgs {
             timeout,
         })
     }
+
+    /// Whether the flags choose another CLI than the one that `previous` uses.
+    fn replaces(&self, previous: &Agent) -> bool {
+        match self.agent {
+            Some(kind) => previous.command.is_some() || previous.kind != kind,
+            None => self.agent_command.is_some() && previous.command.is_none(),
+        }
+    }
+
+    fn configured_agent(&self, config: &Config) -> Agent {
+        let configured_kind = config.agent.unwrap_or_default();
+        let kind = self.agent.unwrap_or(configured_kind);
+        // The configured model belongs to the configured CLI. Another CLI would not know the name.
+        let model = if kind == configured_kind {
+            config.model.clone()
+        } else {
+            None
+        };
+        Agent {
+            kind,
+            model,
+            allow: config.allow.clone(),
+            ..Agent::default()
+        }
+    }
+
     /// The same flags again, for the end of another `ralph` process's command line.
     #[cfg(feature = "board")]
     pub fn to_flags(&self) -> Vec<String> {

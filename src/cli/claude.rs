@@ -6,7 +6,6 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::agents;
-use crate::engine::AgentKind;
 use crate::error::{Error, Result};
 use crate::sys::process;
 use crate::text::words;
@@ -15,7 +14,7 @@ pub struct Claude(PathBuf);
 
 impl Claude {
     pub fn find() -> Result<Self> {
-        agents::find(AgentKind::Claude).map(Self)
+        agents::CLAUDE.find().map(Self)
     }
 
     /// Such as "2.1.358".

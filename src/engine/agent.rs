@@ -1,9 +1,10 @@
-//! The agent that a run starts, and what it may do. It holds commands, so it is part of the contract.
+//! The agent that a run starts, and what that agent may do.
 
 use serde::{Deserialize, Serialize};
 
 use crate::text::words;
 
+/// The agent CLIs that Ralph knows by name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase", try_from = "String")]
 pub enum AgentKind {
@@ -13,8 +14,8 @@ pub enum AgentKind {
 }
 
 impl AgentKind {
-    /// Also the name of its program.
-    pub fn name(self) -> &'static str {
+    /// The name in flags and settings, which is also the name of the CLI's program.
+    pub const fn name(self) -> &'static str {
         match self {
             Self::Claude => "claude",
             Self::OpenCode => "opencode",
@@ -50,6 +51,10 @@ impl TryFrom<String> for AgentKind {
     }
 }
 
+/// A person's choice of agent, model and permissions for a run.
+///
+/// These fields decide which commands Ralph runs, so they are stored in the loop's contract and not
+/// in the loop's state.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Agent {
@@ -57,13 +62,15 @@ pub struct Agent {
     /// A shell line that takes the place of `kind`.
     pub command: Option<String>,
     pub model: Option<String>,
+    /// Extra permission rules in Claude Code's syntax, from flags and from settings.
     pub allow: Vec<String>,
-    /// The rules in `allow` that a person gave as flags, and that are not just a project's settings.
+    /// The rules in `allow` that a person typed as flags.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub allow_flags: Vec<String>,
+    /// Turns off the CLI's permission checks.
     pub yolo: bool,
-    /// Passed on as they are.
+    /// Arguments that are passed to the CLI unchanged.
     pub arguments: Vec<String>,
-    /// In seconds, for each iteration.
+    /// The time limit for each iteration, in seconds.
     pub timeout: Option<u64>,
 }

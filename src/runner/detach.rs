@@ -1,20 +1,23 @@
-//! `--detach`: the same command again in the background, heard until its loop has started.
+//! `--detach`: running the same command again in the background.
 
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
 use crate::error::Result;
-use crate::runner::Exit;
+use crate::runner::exit::Exit;
 use crate::sys::{console, env, platform};
 
+/// This variable is set for the background process, so that the process does not detach again.
 pub const VARIABLE: &str = "RALPH_DETACHED";
-/// The line with which the background process says that it needs the terminal no more.
+/// The background process prints this line once its loop has started.
 pub const STARTED: &str = "\0";
 
 pub fn is_background() -> bool {
     env::path(VARIABLE).is_some()
 }
 
+/// Starts the background process, and relays its output until its loop has started. If the process
+/// exits before that, the result is the process's exit code.
 pub fn relaunch() -> Result<u8> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(std::env::args_os().skip(1)).env(VARIABLE, "1");
@@ -24,23 +27,20 @@ pub fn relaunch() -> Result<u8> {
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()?;
-    for line in child
-        .stdout
-        .take()
-        .into_iter()
-        .flat_map(|stdout| BufReader::new(stdout).lines())
-    {
-        match line? {
-            line if line == STARTED => return Ok(0),
-            line => console::out(&line),
+    if let Some(stdout) = child.stdout.take() {
+        for line in BufReader::new(stdout).lines() {
+            let line = line?;
+            if line == STARTED {
+                return Ok(0);
+            }
+            console::out(&line);
         }
     }
-    let mut said = String::new();
-    child
-        .stderr
-        .take()
-        .map_or(Ok(0), |mut stderr| stderr.read_to_string(&mut said))?;
-    console::err(said.trim_end());
+    let mut error = String::new();
+    if let Some(mut stderr) = child.stderr.take() {
+        stderr.read_to_string(&mut error)?;
+    }
+    console::err(error.trim_end());
     Ok(child
         .wait()?
         .code()

@@ -1,58 +1,116 @@
-//! One event of a run, as `--json` prints it and events.jsonl keeps it, and as a person reads it.
+//! The events of a run, as JSON and as text for a person.
 
+use anstyle::{AnsiColor, Style};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::engine::Time;
 use crate::sys::text;
 
+/// The `event` field of a run's event. Scripts read these names, so the names must not change.
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunEventKind {
+    Started,
+    /// An iteration begins.
+    Iteration,
+    /// A part of the agent's reply.
+    Text,
+    Tool,
+    ToolError,
+    Stderr,
+    Denied,
+    /// What Ralph decided after a turn.
+    Verdict,
+    Note,
+    Error,
+    Ended,
+    /// `ralph watch` has begun to wait for tasks.
+    Watching,
+    /// There is nothing to work on.
+    Idle,
+    /// A kind that another version of Ralph wrote. `ralph follow` passes the name on unchanged.
+    #[serde(untagged)]
+    Other(String),
+}
+
+impl Default for RunEventKind {
+    fn default() -> Self {
+        Self::Other(String::new())
+    }
+}
+
+/// One event of a run.
+///
+/// `--json` prints an event as one line, events.jsonl keeps the same line, and `ralph follow` reads
+/// the line back. Every field has a default, so a line from another version of Ralph can be read.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Event {
+pub struct RunEvent {
     #[serde(rename = "event")]
-    pub kind: String,
+    pub kind: RunEventKind,
     pub timestamp: Time,
     pub loop_id: Option<String>,
     pub iteration: Option<u32>,
     pub text: String,
+    /// The fields that only some kinds of event have.
     #[serde(flatten)]
-    pub more: Map<String, Value>,
+    pub details: Map<String, Value>,
 }
 
-impl Event {
-    /// Every line of the agent's has a margin, so none can pass for one of Ralph's.
+impl RunEvent {
+    /// The event as a person reads it. Every line from the agent gets a margin and loses its
+    /// control characters, so that the agent's output cannot pass for Ralph's.
     pub fn render(&self, in_colour: bool) -> String {
-        let (margin, colour) = match self.kind.as_str() {
-            "text" => ("  | ", ""),
-            "tool" => ("  > ", "36"),
-            "tool_error" => ("  ! ", "31"),
-            "stderr" => ("  : ", "2"),
-            "denied" => ("  x ", "33"),
-            "iteration" => ("== ", "1;35"),
-            "error" => ("", "31"),
-            "verdict" => ("", "1"),
-            _ => ("", ""),
+        let (margin, style) = match self.kind {
+            RunEventKind::Text => ("  | ", Style::new()),
+            RunEventKind::Tool => ("  > ", AnsiColor::Cyan.on_default()),
+            RunEventKind::ToolError => ("  ! ", AnsiColor::Red.on_default()),
+            RunEventKind::Stderr => ("  : ", Style::new().dimmed()),
+            RunEventKind::Denied => ("  x ", AnsiColor::Yellow.on_default()),
+            RunEventKind::Iteration => ("== ", AnsiColor::Magenta.on_default().bold()),
+            RunEventKind::Error => ("", AnsiColor::Red.on_default()),
+            RunEventKind::Verdict => ("", Style::new().bold()),
+            _ => ("", Style::new()),
         };
+        let style = if in_colour { style } else { Style::new() };
         let paint = |line: &str| {
-            let line: String = margin
-                .chars()
-                .chain(line.chars().filter(|c| *c == '\t' || !c.is_control()))
-                .collect();
-            if in_colour && !colour.is_empty() {
-                format!("\x1b[{colour}m{line}\x1b[0m")
-            } else {
-                line
-            }
+            let line = line.replace(|c: char| c.is_control() && c != '\t', "");
+            format!("{style}{margin}{line}{style:#}")
         };
         let lines: Vec<String> = text::plain(self.text.trim_end())
             .split('\n')
             .map(paint)
             .collect();
-        let gap = if matches!(self.kind.as_str(), "iteration" | "ended") {
-            "\n"
-        } else {
-            ""
+        let gap = match self.kind {
+            RunEventKind::Iteration | RunEventKind::Ended => "\n",
+            _ => "",
         };
         gap.to_owned() + &lines.join("\n")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn event(kind: &str) -> RunEvent {
+        serde_json::from_value(json!({"event": kind, "text": "a"})).unwrap()
+    }
+
+    #[test]
+    fn a_kind_keeps_its_name_whether_or_not_it_is_known() {
+        for kind in ["tool_error", "of_a_later_version"] {
+            assert_eq!(json!(event(kind))["event"], kind);
+        }
+    }
+
+    #[test]
+    fn only_a_kind_with_a_style_gets_escape_codes() {
+        assert_eq!(event("tool_error").render(true), "\x1b[31m  ! a\x1b[0m");
+        assert_eq!(event("tool_error").render(false), "  ! a");
+        assert_eq!(event("text").render(true), "  | a");
     }
 }

@@ -1,4 +1,5 @@
-//! `ralph follow`: a run's live view, from another process. Leaving it does nothing to the run.
+//! `ralph follow`: a run's live view, from another process. Ending the view does not affect the
+//! run.
 
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::time::Duration;
@@ -7,13 +8,16 @@ use crate::args::Target;
 use crate::control::run::RunFollower;
 use crate::error::Result;
 use crate::loops::Caller;
-use crate::runner::event::Event;
-use crate::runner::view::{StatusLine, View};
+use crate::runner::event::{RunEvent, RunEventKind};
+use crate::runner::status_line::StatusLine;
+use crate::runner::view::View;
 use crate::sys::{job, signal};
 
 /// How far back the view starts, in bytes of events.
 const PAST: u64 = 256 * 1024;
 const TICK: Duration = Duration::from_millis(200);
+/// How many ticks to wait for the summary, which the runner writes a moment after the loop ends.
+const TICKS_FOR_SUMMARY: u32 = 5;
 
 pub fn follow(caller: &Caller, target: &Target, json: bool) -> Result<()> {
     let run = RunFollower::find(caller, target)?;
@@ -23,24 +27,25 @@ pub fn follow(caller: &Caller, target: &Target, json: bool) -> Result<()> {
     let mut events = BufReader::new(fs_err::File::open(path)?);
     let start = events.get_ref().metadata()?.len().saturating_sub(PAST);
     events.seek(SeekFrom::Start(start))?;
-    let (view, mut line) = (View::new(json, false), Vec::new());
-    let (mut has_ended, mut patience) = (false, 5);
+    let view = View::new(json, false);
+    let mut line = Vec::new();
+    let mut has_ended = false;
+    let mut ticks_left = TICKS_FOR_SUMMARY;
     while !signal::asked_to_end() {
-        let standing = run.look();
+        let current = run.look();
         while events.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-            if let Ok(event) = serde_json::from_slice::<Event>(&std::mem::take(&mut line)) {
-                has_ended = event.kind == "ended";
+            if let Ok(event) = serde_json::from_slice::<RunEvent>(&std::mem::take(&mut line)) {
+                has_ended = event.kind == RunEventKind::Ended;
                 view.show(&event);
             }
         }
-        match standing {
-            Some((state, progress)) => view.set(StatusLine::of(&state, progress)),
+        match current {
+            Some((state, progress)) => view.set_status(StatusLine::of(&state, progress)),
             None if has_ended => break,
-            // The summary comes a moment after the loop's end.
-            None if patience > 0 => patience -= 1,
+            None if ticks_left > 0 => ticks_left -= 1,
             None => {
                 view.tell(
-                    "note",
+                    RunEventKind::Note,
                     "Ralph: the runner is gone. ralph status says how to go on.",
                 );
                 break;

@@ -1,15 +1,23 @@
-//! Fresh contexts: a new agent process for each iteration. The rules are those of the hook, from `control`.
+//! `ralph run`, `ralph watch` and `ralph follow`: loops with a new agent process for each
+//! iteration.
+//!
+//! `control` judges each turn, by the same rules as for the hook, and `agents` runs the process.
+//! This module alternates between the two, and shows what happens.
 
 mod detach;
 mod event;
+mod exit;
 mod follow;
-pub mod process;
+mod status_line;
 mod supervise;
-pub mod view;
+mod turn;
+mod view;
 mod watch;
 
 use clap::Args;
 
+use self::event::RunEventKind;
+use self::exit::{Exit, refuse};
 pub use self::follow::follow;
 use self::supervise::Stay;
 use self::view::View;
@@ -18,7 +26,7 @@ use crate::agents;
 use crate::control::Outcome;
 use crate::control::run::{AgentCheck, RunHandle};
 use crate::error::{Error, Result};
-use crate::sys::{console, signal};
+use crate::sys::signal;
 
 #[derive(Args, Debug, Default)]
 #[command(next_help_heading = "Output")]
@@ -29,16 +37,6 @@ pub struct OutputArgs {
     /// Go on in the background once the loop has started; `ralph follow` shows it
     #[arg(long)]
     detach: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Exit {
-    Complete = 0,
-    Limit = 1,
-    Usage = 2,
-    NeedsPerson = 3,
-    AgentFailed = 4,
-    Cancelled = 130,
 }
 
 /// Drives the loop that `begin` starts or resumes, and gives the exit code.
@@ -54,20 +52,10 @@ pub fn run(
     let exit = match begin(&agents::check_agent) {
         Ok((run, outcome)) => supervise::supervise(run, outcome, &view, Stay::Always),
         Err(error @ Error::Idle { .. }) if !output.detach => {
-            view.tell("idle", &format!("Ralph: {}", error.render()));
+            view.tell(RunEventKind::Idle, &format!("Ralph: {}", error.render()));
             Exit::Complete
         }
         Err(error) => refuse(&error),
     };
     exit as u8
-}
-
-/// Nothing was started.
-fn refuse(error: &Error) -> Exit {
-    console::err(&format!("ralph: {}", error.render()));
-    if signal::asked_to_end() {
-        Exit::Cancelled
-    } else {
-        Exit::Usage
-    }
 }

@@ -1,46 +1,54 @@
-//! One loop, from its first prompt until the runner lets go of it.
+//! Driving one loop, from its first prompt until the loop ends or the runner leaves the loop.
 
 use serde_json::json;
 
 use crate::agents;
-use crate::agents::Launcher;
+use crate::agents::AgentCli;
 use crate::control::Outcome;
 use crate::control::run::{Next, RunHandle};
 use crate::engine::{Event, Loop, Status, WaitReason};
 use crate::error::Result;
-use crate::runner::view::{StatusLine, View};
-use crate::runner::{Exit, process};
+use crate::runner::event::RunEventKind;
+use crate::runner::exit::Exit;
+use crate::runner::status_line::StatusLine;
+use crate::runner::turn::take_turn;
+use crate::runner::view::View;
 use crate::sys::clock::now;
 use crate::sys::{job, signal};
 use crate::text::words;
 
-/// A `--once` sits out an API wait of up to this many seconds.
+/// The longest wait for the API that `Stay::Briefly` stays for, in seconds.
 const SHORT_WAIT: i64 = 60;
-const RESTORED: &str = "Ralph: its folder was removed in this turn. The loop's own files are restored; \
-                        the logs and the archive are lost.";
+const RESTORED: &str = "Ralph: its folder was removed in this turn. \
+                        The loop's own files are restored; the logs and the archive are lost.";
 
-/// Which waits the runner stays for.
+/// When a loop has to wait, this says whether the runner stays with the loop or leaves.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stay {
+    /// `ralph run` stays for every wait.
     Always,
-    /// Other tasks can go ahead of a person's decision, but not of the API.
+    /// `ralph watch` stays only for the API, which every task needs. While a loop waits for a
+    /// person, other tasks can go ahead.
     ForApi,
+    /// `ralph watch --once` stays only for a short wait for the API.
     Briefly,
 }
 
+/// Drives the loop, and shows the closing summary. An error of the runner's own pauses the loop.
 pub fn supervise(mut run: RunHandle, begun: Outcome, view: &View, stay: Stay) -> Exit {
     job::hold_on_ctrl_z();
-    let went =
-        introduce(&run, &begun.notice, view).and_then(|()| go(&mut run, begun.prompt, view, stay));
+    let mut cli = agents::cli_for(run.agent());
+    let driven = show_start(&run, &begun.notice, &cli.notes(), view)
+        .and_then(|()| take_turns(&mut run, cli.as_mut(), begun.prompt, view, stay));
     let started_by_watch = run.state().started_by_watch();
     let cancelled = if signal::was_interrupted() && !started_by_watch {
         run.cancel("A person pressed Ctrl-C.")
     } else {
         Ok(())
     };
-    if let Err(error) = went.and(cancelled) {
+    if let Err(error) = driven.and(cancelled) {
         run.hold(&error);
-        view.tell("error", &format!("Ralph: {}", error.render()));
+        view.tell(RunEventKind::Error, &format!("Ralph: {}", error.render()));
     }
     let (state, summary) = run.leave();
     let exit = match state.status {
@@ -51,23 +59,21 @@ pub fn supervise(mut run: RunHandle, begun: Outcome, view: &View, stay: Stay) ->
         _ if signal::asked_to_end() => Exit::Cancelled,
         _ => Exit::NeedsPerson,
     };
-    let mut standing = standing(&state);
-    standing["exit_code"] = (exit as u8).into();
-    view.set(StatusLine::of(&state, None));
-    view.emit("ended", &summary, standing);
+    let mut details = status_details(&state);
+    details["exit_code"] = (exit as u8).into();
+    view.set_status(StatusLine::of(&state, None));
+    view.emit(RunEventKind::Ended, &summary, details);
     view.close();
     exit
 }
 
-fn introduce(run: &RunHandle, notice: &str, view: &View) -> Result<()> {
-    view.set(StatusLine::of(run.state(), run.progress()));
+fn show_start(run: &RunHandle, notice: &str, notes: &[&str], view: &View) -> Result<()> {
+    view.set_status(StatusLine::of(run.state(), run.progress()));
     view.record_in(run.logs().append_events()?);
-    let notes = agents::notes(run.agent())
-        .into_iter()
-        .map(|note| format!("\nNote: {note}"));
+    let notes = notes.iter().map(|note| format!("\nNote: {note}"));
     let text = notice.to_owned() + &notes.collect::<String>();
     view.emit(
-        "started",
+        RunEventKind::Started,
         &text,
         json!({"worktree": run.state().worktree(), "logs": run.logs().path().to_string_lossy()}),
     );
@@ -75,19 +81,25 @@ fn introduce(run: &RunHandle, notice: &str, view: &View) -> Result<()> {
     Ok(())
 }
 
-fn go(run: &mut RunHandle, first: Option<String>, view: &View, stay: Stay) -> Result<()> {
-    let mut launcher = Launcher::default();
-    let mut next = first.map(Next::Turn);
-    // A STOP ends the watcher, and leaves its loop to the next.
+fn take_turns(
+    run: &mut RunHandle,
+    cli: &mut dyn AgentCli,
+    first_prompt: Option<String>,
+    view: &View,
+    stay: Stay,
+) -> Result<()> {
+    let mut next = first_prompt.map(Next::Turn);
+    // Under `ralph watch`, a STOP file ends the watcher but not the loop, which the next watcher
+    // takes up.
     let is_over = |run: &RunHandle| {
         signal::asked_to_end() || (run.state().started_by_watch() && run.is_asked_to_stop())
     };
     while !is_over(run) {
-        let mut kind = "note";
+        let mut kind = RunEventKind::Note;
         let (notice, then) = match next {
             None => run.look()?,
             Some(Next::Leave) => break,
-            Some(Next::Rest) if !stay.is_for(run.state()) => break,
+            Some(Next::Rest) if !stay.applies_to(run.state()) => break,
             Some(Next::Rest) => {
                 view.tick();
                 run.rest();
@@ -96,8 +108,8 @@ fn go(run: &mut RunHandle, first: Option<String>, view: &View, stay: Stay) -> Re
             Some(Next::Turn(prompt)) => {
                 view.begin_iteration();
                 run.begin_turn();
-                kind = "verdict";
-                match process::take_turn(run, &mut launcher, prompt, view)? {
+                kind = RunEventKind::Verdict;
+                match take_turn(run, cli, prompt, view)? {
                     Some(report) => run.end_turn(&report, &|| view.tick_checking(report.usage))?,
                     None if signal::asked_to_end() => break,
                     None => run.look()?,
@@ -106,30 +118,30 @@ fn go(run: &mut RunHandle, first: Option<String>, view: &View, stay: Stay) -> Re
         };
         if run.take_restored() {
             view.record_in(run.logs().append_events()?);
-            view.tell("note", RESTORED);
+            view.tell(RunEventKind::Note, RESTORED);
         }
         if !notice.is_empty() {
-            let (state, progress) = (run.state(), run.progress());
-            let mut standing = standing(state);
-            standing["progress"] =
-                json!(progress.map(|it| json!({"done": it.done, "total": it.total})));
-
-            // The turn's figures, for those who do not see the line below the output.
-            let record = state
-                .runtime
-                .last_record
-                .as_ref()
-                .filter(|it| kind == "verdict" && Some(it.iteration) == view.iteration());
-            view.emit(
-                kind,
-                &(notice + &record.map(figures).unwrap_or_default()),
-                standing,
-            );
-            view.set(StatusLine::of(state, progress));
+            show_notice(run, kind, notice, view);
         }
         next = Some(then);
     }
     Ok(())
+}
+
+fn show_notice(run: &RunHandle, kind: RunEventKind, mut notice: String, view: &View) {
+    let state = run.state();
+    let progress = run.progress();
+    let mut details = status_details(state);
+    details["progress"] = json!(progress.map(|it| json!({"done": it.done, "total": it.total})));
+    // A verdict carries the turn's figures, because only a terminal shows the status line.
+    if kind == RunEventKind::Verdict
+        && let Some(record) = &state.runtime.last_record
+        && Some(record.iteration) == view.iteration()
+    {
+        notice += &figures(record);
+    }
+    view.emit(kind, &notice, details);
+    view.set_status(StatusLine::of(state, progress));
 }
 
 fn figures(record: &Event) -> String {
@@ -148,7 +160,7 @@ fn figures(record: &Event) -> String {
 }
 
 impl Stay {
-    fn is_for(self, state: &Loop) -> bool {
+    fn applies_to(self, state: &Loop) -> bool {
         match (self, &state.runtime.awaited) {
             (Self::Always, _) | (Self::ForApi, Some(WaitReason::Api { .. })) => true,
             (Self::Briefly, Some(WaitReason::Api { until, .. })) => {
@@ -159,7 +171,8 @@ impl Stay {
     }
 }
 
-fn standing(state: &Loop) -> serde_json::Value {
+/// The fields of an event that describe the loop's status.
+fn status_details(state: &Loop) -> serde_json::Value {
     let until = match &state.runtime.awaited {
         Some(WaitReason::Api { until, .. }) => Some(until),
         _ => None,

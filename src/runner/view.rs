@@ -1,23 +1,31 @@
-//! The live view: events as they happen and, in a terminal, a line below them with the run's figures.
+//! The live view of a run.
 
 use std::cell::{Cell, RefCell};
 use std::io::Write;
 
 use serde_json::{Value, json};
 
-use crate::control::run::Progress;
-use crate::engine::{Loop, Status, Usage, WaitReason, summary};
+use crate::agents::{Activity, Observer};
+use crate::engine::run::remedies;
+use crate::engine::{Loop, Usage};
 use crate::runner::detach::STARTED;
-use crate::runner::event::Event;
+use crate::runner::event::{RunEvent, RunEventKind};
+use crate::runner::status_line::StatusLine;
 use crate::sys::clock::now;
 use crate::sys::console;
 use crate::sys::console::Footer;
-use crate::text::words;
 
-/// How much of one iteration's output is shown, in bytes, and of one message. The log has all of it.
+/// How many bytes of the agent's output are shown in one iteration. The log has all the output.
 const ROOM: usize = 1 << 20;
-const LONGEST: usize = 16 * 1024;
+/// How many characters of one message are shown.
+const LONGEST_MESSAGE: usize = 16 * 1024;
 
+/// Shows a run's events as they happen, as text or as JSON, with a status line below them in a
+/// terminal.
+///
+/// Once `record_in` has been called, every event is also written to the run's events.jsonl, which
+/// `ralph follow` reads. The agent's output is limited for each iteration, but Ralph's own events
+/// are always shown.
 pub struct View {
     json: bool,
     /// A detached run shows its start, and nothing after that.
@@ -26,68 +34,9 @@ pub struct View {
     footer: Footer,
     status_line: RefCell<Option<StatusLine>>,
     record: RefCell<Option<fs_err::File>>,
+    /// How many more bytes of the agent's output may be shown in this iteration.
     room: Cell<usize>,
     has_warned: Cell<bool>,
-}
-
-/// The loop as it last stood.
-pub struct StatusLine {
-    state: Loop,
-    progress: Option<Progress>,
-}
-
-impl StatusLine {
-    pub fn of(state: &Loop, progress: Option<Progress>) -> Self {
-        Self {
-            state: state.clone(),
-            progress,
-        }
-    }
-
-    fn heading(&self) -> String {
-        let story = self
-            .state
-            .runtime
-            .stories
-            .current
-            .as_ref()
-            .map(|(_, heading)| words::one_line(heading, 80));
-        let parts = [
-            Some(self.state.position()),
-            self.progress.map(|it| it.to_string()),
-            story,
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
-    }
-
-    /// `usage` is that of the turn in progress.
-    fn line(&self, usage: Usage, activity: &str) -> String {
-        let mut state = self.state.clone();
-        state.spend(usage);
-        let activity = match &state.runtime.awaited {
-            Some(WaitReason::Api { until, .. }) => {
-                let left = u64::try_from((*until - now()).num_seconds() + 1).unwrap_or(0);
-                format!(
-                    "trying again in {}:{:02}:{:02}",
-                    left / 3600,
-                    left / 60 % 60,
-                    left % 60
-                )
-            }
-            Some(WaitReason::Approval { requests, .. }) => {
-                format!("waiting for approval of {}", words::list(requests))
-            }
-            _ if state.status == Status::Paused => "paused".to_owned(),
-            _ => activity.to_owned(),
-        };
-        let parts = [
-            Some(activity),
-            Some(state.position()),
-            self.progress.map(|it| it.to_string()),
-            Some(summary::spent(&state, now())),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
-    }
 }
 
 impl View {
@@ -109,7 +58,7 @@ impl View {
         self.record.replace(Some(file));
     }
 
-    pub fn set(&self, status_line: StatusLine) {
+    pub fn set_status(&self, status_line: StatusLine) {
         self.status_line.replace(Some(status_line));
     }
 
@@ -117,10 +66,10 @@ impl View {
         self.status_line
             .borrow()
             .as_ref()
-            .map(|status_line| status_line.state.iteration())
+            .map(|status_line| status_line.state().iteration())
     }
 
-    /// The loop is no longer this view's subject.
+    /// Removes the status line and stops recording, so that the view can be used for another loop.
     pub fn close(&self) {
         self.footer.clear();
         self.status_line.take();
@@ -136,82 +85,75 @@ impl View {
 
     pub fn begin_iteration(&self) {
         self.room.set(ROOM);
-        let about = self.status_line.borrow().as_ref().map(|status_line| {
-            let story = status_line
-                .state
-                .runtime
-                .stories
-                .current
-                .as_ref()
-                .map(|(key, _)| key);
-            (
-                status_line.heading(),
-                json!({"story": story, "max_iterations": status_line.state.limit().unwrap_or(0)}),
-            )
-        });
-        if let Some((heading, more)) = about {
-            self.emit("iteration", &heading, more);
+        if let Some(status_line) = &*self.status_line.borrow() {
+            let state = status_line.state();
+            let story = state.runtime.stories.current.as_ref().map(|(key, _)| key);
+            let details = json!({"story": story, "max_iterations": state.limit().unwrap_or(0)});
+            self.emit(RunEventKind::Iteration, &status_line.heading(), details);
         }
         self.tick();
     }
 
-    pub fn tell(&self, kind: &str, text: &str) {
+    /// Emits an event that has only a text.
+    pub fn tell(&self, kind: RunEventKind, text: &str) {
         self.emit(kind, text, Value::Null);
     }
 
-    pub fn warn_once(&self, text: &str) {
+    fn warn_once(&self, text: &str) {
         if !self.has_warned.replace(true) {
-            self.tell("note", &format!("Note: {text}"));
+            self.tell(RunEventKind::Note, &format!("Note: {text}"));
         }
     }
 
-    pub fn has_room(&self) -> bool {
+    fn has_room(&self) -> bool {
         self.room.get() > 0
     }
 
-    /// Shows something of the agent's, until this iteration has had its share.
-    pub fn relay(&self, kind: &str, text: &str, more: Value) {
-        /// What an event takes beside its text.
+    /// Emits a piece of the agent's output, unless this iteration's room is used up.
+    fn relay(&self, kind: RunEventKind, text: &str, details: Value) {
+        /// Roughly how many bytes an event takes besides its text.
         const FRAME: usize = 120;
         if self.has_room() {
             let end = text
                 .char_indices()
-                .nth(LONGEST)
+                .nth(LONGEST_MESSAGE)
                 .map_or(text.len(), |(at, _)| at);
-            self.emit(kind, &text[..end], more);
+            self.emit(kind, &text[..end], details);
             self.room.set(self.room.get().saturating_sub(end + FRAME));
             if !self.has_room() {
                 self.tell(
-                    "note",
+                    RunEventKind::Note,
                     "The rest of this iteration's output is only in its log.",
                 );
             }
         }
     }
 
-    pub fn emit(&self, kind: &str, text: &str, more: Value) {
+    /// Records an event and shows the event. `details` is an object with further fields, or null.
+    pub fn emit(&self, kind: RunEventKind, text: &str, details: Value) {
         let status_line = self.status_line.borrow();
-        let state = status_line.as_ref().map(|status_line| &status_line.state);
-        let event = Event {
-            kind: kind.to_owned(),
+        let state = status_line.as_ref().map(StatusLine::state);
+        let event = RunEvent {
+            kind,
             timestamp: now(),
             loop_id: state.map(|state| state.id.clone()),
             iteration: state.map(Loop::iteration),
             text: text.to_owned(),
-            more: if let Value::Object(more) = more {
-                more
+            details: if let Value::Object(details) = details {
+                details
             } else {
                 serde_json::Map::new()
             },
         };
         if let Some(file) = self.record.borrow_mut().as_mut() {
-            // A full disk ends the run through the log and the state, which matter more.
+            // A failed write is ignored here. On a full disk, writing the log or the state fails
+            // too, and that ends the run.
             let _ = file.write_all(format!("{}\n", json!(event)).as_bytes());
         }
         self.show(&event);
     }
 
-    pub fn show(&self, event: &Event) {
+    pub fn show(&self, event: &RunEvent) {
         if self.is_shown.get() {
             self.footer.above(&if self.json {
                 json!(event).to_string()
@@ -221,26 +163,51 @@ impl View {
         }
     }
 
+    /// Draws the status line again, between turns.
     pub fn tick(&self) {
-        self.tick_with(Usage::default());
+        self.draw(Usage::default(), "working");
     }
 
-    pub fn tick_with(&self, usage: Usage) {
-        self.draw(usage, "working");
-    }
-
+    /// Draws the status line again, while the checks run after a turn that used `usage`.
     pub fn tick_checking(&self, usage: Usage) {
         self.draw(usage, "checking");
     }
 
     fn draw(&self, usage: Usage, activity: &str) {
-        if let Some(status_line) = self
-            .status_line
-            .borrow()
-            .as_ref()
-            .filter(|_| self.footer.is_live())
+        if self.footer.is_live()
+            && let Some(status_line) = &*self.status_line.borrow()
         {
             self.footer.set(status_line.line(usage, activity));
         }
+    }
+}
+
+impl Observer for View {
+    fn observe(&self, activity: Activity) {
+        match activity {
+            Activity::Text(text) => self.relay(RunEventKind::Text, text, Value::Null),
+            Activity::Stderr(line) => self.relay(RunEventKind::Stderr, line, Value::Null),
+            Activity::ToolCall { name, summary } => {
+                self.relay(RunEventKind::Tool, summary, json!({"name": name}));
+            }
+            Activity::ToolError(error) => self.relay(RunEventKind::ToolError, error, Value::Null),
+            Activity::Denied(denial) => {
+                let remedy = remedies(std::slice::from_ref(denial));
+                let text = format!("Denied: {}. {remedy}", denial.call);
+                let details = json!({"call": denial.call, "flag": denial.flags.join(" ")});
+                self.emit(RunEventKind::Denied, &text, details);
+            }
+            Activity::CliNote(note) => self.relay(RunEventKind::Note, note, Value::Null),
+            Activity::Warning(warning) => self.warn_once(warning),
+            Activity::Usage(usage) => self.draw(usage, "working"),
+            Activity::Lingered => self.tell(
+                RunEventKind::Note,
+                "The agent gave its result and did not exit, so it was ended. The result stands.",
+            ),
+        }
+    }
+
+    fn wants_lines(&self) -> bool {
+        self.has_room()
     }
 }

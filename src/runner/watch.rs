@@ -8,14 +8,15 @@ use crate::control::run::{Due, Watch};
 use crate::engine::Loop;
 use crate::error::{Error, Result};
 use crate::loops::Caller;
+use crate::runner::event::RunEventKind;
+use crate::runner::exit::{Exit, refuse};
 use crate::runner::supervise::{Stay, supervise};
 use crate::runner::view::View;
-use crate::runner::{Exit, refuse};
 use crate::sys::signal;
 use crate::text::words;
 
-/// How long `--once` stays for a task that is still being written.
-const FOR_WRITER: Duration = Duration::from_secs(12);
+/// How long `--once` waits for a task file that is still being written.
+const WAIT_FOR_WRITER: Duration = Duration::from_secs(12);
 
 pub fn watch(caller: &Caller, args: &WatchArgs, json: bool) -> u8 {
     signal::catch();
@@ -28,14 +29,17 @@ pub fn watch(caller: &Caller, args: &WatchArgs, json: bool) -> u8 {
 fn work(watch: &mut Watch, view: &View, once: bool) -> Result<Exit> {
     if !once {
         view.tell(
-            "watching",
+            RunEventKind::Watching,
             &format!(
                 "Ralph: watching {}. Ctrl-C ends that.",
                 watch.inbox().display()
             ),
         );
     }
-    let (mut worst, mut told, mut idle_since) = (Exit::Complete, Vec::new(), Instant::now());
+    let mut worst = Exit::Complete;
+    // The lines that were shown last, which are not repeated while they still hold.
+    let mut told = Vec::new();
+    let mut idle_since = Instant::now();
     let mut has_worked = false;
     while !signal::asked_to_end() && !watch.is_asked_to_stop() {
         let due = match watch.next() {
@@ -45,7 +49,7 @@ fn work(watch: &mut Watch, view: &View, once: bool) -> Result<Exit> {
                 // A synced or network folder may be back in a moment.
                 let line = error.render();
                 if !told.contains(&line) {
-                    view.tell("error", &format!("Ralph: {line}"));
+                    view.tell(RunEventKind::Error, &format!("Ralph: {line}"));
                 }
                 if once {
                     return Ok(worst.max(Exit::NeedsPerson));
@@ -63,32 +67,34 @@ fn work(watch: &mut Watch, view: &View, once: bool) -> Result<Exit> {
                     view,
                     if once { Stay::Briefly } else { Stay::ForApi },
                 );
-                (has_worked, idle_since) = (true, Instant::now());
+                has_worked = true;
+                idle_since = Instant::now();
                 if exit == Exit::AgentFailed && watch.is_shut_out()? {
                     view.tell(
-                        "error",
+                        RunEventKind::Error,
                         "Ralph: the API refuses this account, so no other task is tried.",
                     );
                     return Ok(exit);
                 }
-                // What still waits is counted at the end, and a cancelled task is a person's choice.
+                // Other exits do not count. Loops that still wait are counted at the end, and a
+                // cancelled task was a person's choice.
                 if matches!(exit, Exit::Limit | Exit::AgentFailed) {
                     worst = worst.max(exit);
                 }
             }
             Due::Trouble(why) => {
-                view.tell("error", &format!("Ralph: {why}"));
+                view.tell(RunEventKind::Error, &format!("Ralph: {why}"));
                 worst = worst.max(Exit::NeedsPerson);
             }
-            Due::Soon if !once || idle_since.elapsed() < FOR_WRITER => watch.rest(),
+            Due::Soon if !once || idle_since.elapsed() < WAIT_FOR_WRITER => watch.rest(),
             due => {
                 let (is_anything_waiting, lines) = backlog(watch, matches!(due, Due::Soon));
                 for line in lines.iter().filter(|line| !told.contains(*line)) {
-                    view.tell("note", &format!("Ralph: {line}"));
+                    view.tell(RunEventKind::Note, &format!("Ralph: {line}"));
                 }
                 if once {
                     if lines.is_empty() && !has_worked {
-                        view.tell("idle", "Ralph: there is nothing to do.");
+                        view.tell(RunEventKind::Idle, "Ralph: there is nothing to do.");
                     }
                     return Ok(if is_anything_waiting {
                         worst.max(Exit::NeedsPerson)
@@ -102,7 +108,7 @@ fn work(watch: &mut Watch, view: &View, once: bool) -> Result<Exit> {
         }
     }
     view.tell(
-        "note",
+        RunEventKind::Note,
         "Ralph: no longer watching. The next ralph watch takes up what is unfinished.",
     );
     Ok(Exit::Cancelled)

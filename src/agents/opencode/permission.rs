@@ -1,13 +1,14 @@
 //! What `OpenCode` may do in a run.
 //!
-//! `OpenCode` allows every command unless a rule says otherwise, and of the rules that fit a call, the last
-//! decides. Ralph's rules can only be added after the user's. So for each tool, Ralph gives its own rules and
-//! then the user's again, which keeps the last word with the user.
+//! `OpenCode` allows every command unless a rule says otherwise, and the last rule that matches a
+//! call decides. Ralph's rules can only be added after the user's rules. So for each tool, Ralph
+//! adds its own rules and then repeats the user's rules, which therefore still win.
 
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
-use crate::agents::{LaunchSpec, rules};
+use crate::agents::rules;
+use crate::agents::spec::LaunchSpec;
 use crate::text::shell;
 use crate::text::shell::Simple;
 
@@ -15,7 +16,8 @@ const ALLOW: &str = "allow";
 const ASK: &str = "ask";
 const DENY: &str = "deny";
 
-/// The commands that do a tool's job. None of them is granted where the user has restricted that tool.
+/// For each tool, the commands that can do the tool's job. If the user has restricted the tool,
+/// these commands are not granted.
 const STAND_INS: [(&str, &[&str]); 5] = [
     (
         "edit",
@@ -32,7 +34,8 @@ const STAND_INS: [(&str, &[&str]); 5] = [
     ("list", &["ls"]),
 ];
 
-/// Redirections to a path that may be outside the project. `OpenCode` checks no redirection itself.
+/// Redirections to a path that may be outside the project. `OpenCode` itself does not check
+/// redirections.
 const REDIRECTS_OUTSIDE: [&str; 12] = [
     "*>/*", "*>* /*", "*>*\t/*", "*>*\"/*", "*>*'/*", "*>|/*", "*>&/*", "*>*:/*", "*>*..*",
     "*>*~*", "*>*$*", "*>*`*",
@@ -53,15 +56,16 @@ const UNCHECKED_PATHS: [&str; 12] = [
     "touch *$*",
 ];
 
-/// A pattern, and the action for the calls that fit it.
+/// A pattern, and the action for the calls that match the pattern.
 type Rule = (String, String);
 
 fn rule(pattern: &str, action: &str) -> Rule {
     (pattern.to_owned(), action.to_owned())
 }
 
-/// Whether `OpenCode` would match the text with the pattern. A last ` *` also matches nothing at all.
-fn fits(text: &str, pattern: &str) -> bool {
+/// Whether `OpenCode` would match the text with the pattern. A ` *` at the end of the pattern is
+/// optional, so `ls *` matches `ls`.
+fn is_match(text: &str, pattern: &str) -> bool {
     let (stem, end) = pattern
         .strip_suffix(" *")
         .map_or((pattern, ""), |stem| (stem, "( .*)?"));
@@ -72,7 +76,7 @@ fn fits(text: &str, pattern: &str) -> bool {
 fn action_for<'a>(text: &str, rules: &'a [Rule]) -> Option<&'a str> {
     rules
         .iter()
-        .rfind(|(pattern, _)| fits(text, pattern))
+        .rfind(|(pattern, _)| is_match(text, pattern))
         .map(|(_, action)| action.as_str())
 }
 
@@ -87,9 +91,9 @@ fn by_tool(permission: &Value) -> Map<String, Value> {
 /// The user's rules for one tool.
 #[derive(Default)]
 struct UserRules {
-    /// The action of the last rule that fits every call.
+    /// The action of the last rule that matches every call.
     default: Option<String>,
-    /// The rules after that one.
+    /// The rules that come after the default.
     exceptions: Vec<Rule>,
 }
 
@@ -99,7 +103,7 @@ impl UserRules {
         let all = permissions
             .iter()
             .flat_map(|permission| by_tool(permission));
-        for (_, rules) in all.filter(|(name, _)| fits(tool, name)) {
+        for (_, rules) in all.filter(|(name, _)| is_match(tool, name)) {
             for (pattern, action) in by_tool(&rules) {
                 let action = action.as_str().unwrap_or(DENY);
                 if pattern == "*" {
@@ -115,14 +119,14 @@ impl UserRules {
         found
     }
 
-    fn restrict(&self) -> bool {
+    fn restrict_anything(&self) -> bool {
         self.default
             .iter()
             .chain(self.exceptions.iter().map(|(_, action)| action))
             .any(|it| it != ALLOW)
     }
 
-    /// Whether `--allow` would be of no use for this call.
+    /// Whether the user's rules refuse this call even with an `--allow`.
     fn forbid(&self, text: &str) -> bool {
         match action_for(text, &self.exceptions) {
             Some(action) => action != ALLOW,
@@ -131,26 +135,30 @@ impl UserRules {
     }
 }
 
+/// The permission rules that `OpenCode` gets for one turn.
+///
+/// The rules never allow what the user's configuration denies. Where the user's default is to ask,
+/// only an `--allow` that a person typed grants a call.
 pub struct Permission {
     /// The value of `OPENCODE_PERMISSION`.
     pub value: Map<String, Value>,
-    /// The rules that commands are held to, and the user's among them.
+    /// All the rules for shell commands, including the user's rules.
     commands: Vec<Rule>,
-    users_commands: UserRules,
+    user_commands: UserRules,
 }
 
 impl Permission {
     /// `config` is the user's whole configuration.
     pub fn new(spec: &LaunchSpec, config: &Value) -> Self {
-        let own = &config["permission"];
+        let user_setting = &config["permission"];
         let mut permission = Self {
-            value: by_tool(own),
+            value: by_tool(user_setting),
             commands: Vec::new(),
-            users_commands: UserRules::read(&[own], "bash"),
+            user_commands: UserRules::read(&[user_setting], "bash"),
         };
         let mut tools = vec!["bash".to_owned(), "external_directory".to_owned()];
         for (tool, _) in spec.agent.allow.iter().map(|rule| translate(rule)) {
-            if !tools.contains(&tool) && !spans_a_restricted_tool(&tool, own) {
+            if !tools.contains(&tool) && !spans_a_restricted_tool(&tool, user_setting) {
                 tools.push(tool);
             }
         }
@@ -164,18 +172,19 @@ impl Permission {
         permission
     }
 
-    /// For a user whose rules are unknown: no command runs. `inherited` is the user's `OPENCODE_PERMISSION`.
+    /// Denies every command, for when the user's rules are unknown. `inherited` is the user's own
+    /// `OPENCODE_PERMISSION`.
     pub fn without_commands(inherited: &Value) -> Self {
         let mut value = by_tool(inherited);
         value.insert("bash *".to_owned(), DENY.into());
-        let users_commands = UserRules {
+        let user_commands = UserRules {
             default: Some(DENY.to_owned()),
             exceptions: Vec::new(),
         };
         Self {
             value,
             commands: vec![rule("*", DENY)],
-            users_commands,
+            user_commands,
         }
     }
 
@@ -188,13 +197,14 @@ impl Permission {
         if patterns.is_empty() {
             return;
         }
-        // A name that the user has used would keep its place in the order. `bash *` is a new name that fits `bash`.
+        // A key that the user has set would keep its early place in the order. `bash *` is a new
+        // key, so it comes last, and it still matches `bash`.
         let name = if self.value.contains_key(tool) {
             format!("{tool} *")
         } else {
             tool.to_owned()
         };
-        // Some tools take no patterns.
+        // Some tools accept only an action, and no patterns.
         let only_action = if patterns.len() == 1 {
             patterns.get("*").cloned()
         } else {
@@ -204,11 +214,12 @@ impl Permission {
             .insert(name, only_action.unwrap_or_else(|| json!(patterns)));
     }
 
-    /// The flags that would let a denied shell line run. There are none where no `--allow` would help.
+    /// The flags that would let a denied shell line run. The list is empty if no `--allow` would
+    /// help.
     pub fn flags_for(&self, line: &str) -> Vec<String> {
         let mut needed = Vec::new();
         for command in shell::read(line) {
-            let text = spell(&command);
+            let text = command_text(&command);
             if command.call().is_empty() || action_for(&text, &self.commands) == Some(ALLOW) {
                 continue;
             }
@@ -216,8 +227,8 @@ impl Permission {
             let may_write_outside = REDIRECTS_OUTSIDE
                 .iter()
                 .chain(&UNCHECKED_PATHS)
-                .any(|it| fits(checked, it));
-            if may_write_outside || self.users_commands.forbid(&text) {
+                .any(|it| is_match(checked, it));
+            if may_write_outside || self.user_commands.forbid(&text) {
                 return Vec::new();
             }
             needed.extend(rules::rule_for(command.call()));
@@ -226,13 +237,13 @@ impl Permission {
     }
 }
 
-fn spell(command: &Simple) -> String {
+fn command_text(command: &Simple) -> String {
     let mut text = command.words.join(" ");
     text.extend(command.outputs.iter().map(|file| format!(" >{file}")));
     text
 }
 
-/// One of Claude Code's rules as a tool and a pattern of `OpenCode`'s.
+/// Translates a rule in Claude Code's syntax into a tool and a pattern for `OpenCode`.
 fn translate(rule: &str) -> (String, String) {
     match rule.strip_suffix(')').and_then(|rule| rule.split_once('(')) {
         Some(("Read" | "Edit", path)) if path.starts_with("//") => (
@@ -246,19 +257,20 @@ fn translate(rule: &str) -> (String, String) {
 }
 
 /// Whether a name such as `mail_*` may also stand for a tool that the user has restricted.
-fn spans_a_restricted_tool(name: &str, own: &Value) -> bool {
+fn spans_a_restricted_tool(name: &str, user_setting: &Value) -> bool {
     let has_wildcard = |name: &str| name.contains(['*', '?']);
-    let overlaps = |other: &str| has_wildcard(other) || fits(other, name);
+    let overlaps = |other: &str| has_wildcard(other) || is_match(other, name);
     has_wildcard(name)
-        && by_tool(own)
-            .keys()
-            .any(|other| overlaps(other) && UserRules::read(&[own], other).restrict())
+        && by_tool(user_setting).keys().any(|other| {
+            overlaps(other) && UserRules::read(&[user_setting], other).restrict_anything()
+        })
 }
 
 /// All the rules for one tool, in order.
 fn rules_for(tool: &str, spec: &LaunchSpec, config: &Value) -> Vec<Rule> {
     let user = UserRules::read(&[&config["permission"]], tool);
-    // A person who types --allow has answered the question. Ralph and a project's config.toml have not.
+    // Where the user's default is to ask, a typed --allow counts as the answer. Ralph's defaults
+    // and a project's config.toml do not count.
     let allow: &[String] = match user.default.as_deref() {
         None => &spec.agent.allow,
         Some(ASK) => &spec.agent.allow_flags,
@@ -315,16 +327,20 @@ fn command_rules(
         &REDIRECTS_OUTSIDE
     };
     rules.extend(guarded(&granted, redirections));
-    let checks = spec.checks.iter().flat_map(|check| rules::spellings(check));
+    let checks = spec
+        .checks
+        .iter()
+        .flat_map(|check| rules::check_lines(check));
     rules.extend(checks.map(|line| rule(line, ALLOW)));
     rules
 }
 
-/// Allows the granted commands, but not with these redirections, and not with a path that may lead outside.
+/// Allows the granted commands, except with one of `redirections` or with a path that may lead
+/// outside the project.
 fn guarded(granted: &[String], redirections: &[&str]) -> Vec<Rule> {
     let mut rules: Vec<Rule> = granted.iter().map(|pattern| rule(pattern, ALLOW)).collect();
     rules.extend(redirections.iter().map(|pattern| rule(pattern, DENY)));
-    // Output can be thrown away, where that is the command's only redirection.
+    // A redirection to /dev/null is allowed, if the command has no other redirection.
     let with_arguments = granted.iter().filter(|pattern| pattern.ends_with('*'));
     rules.extend(with_arguments.map(|pattern| rule(&format!("{pattern}>/dev/null"), ALLOW)));
     rules.push(rule("*>*>/dev/null", DENY));
@@ -332,7 +348,8 @@ fn guarded(granted: &[String], redirections: &[&str]) -> Vec<Rule> {
     rules
 }
 
-/// Whether the user's rules restrict a tool, for every `OpenCode` agent or for the one that the run will use.
+/// Whether the user's rules restrict a tool, either for all of `OpenCode`'s agents or for the agent
+/// that the run will use.
 fn restricts(tool: &str, spec: &LaunchSpec, config: &Value) -> bool {
     let arguments = &spec.agent.arguments;
     let named = arguments
@@ -351,10 +368,10 @@ fn restricts(tool: &str, spec: &LaunchSpec, config: &Value) -> bool {
             &[&config["permission"], &config["agent"][agent]["permission"]],
             tool,
         )
-        .restrict()
+        .restrict_anything()
 }
 
-/// The patterns of the commands that a run may use unasked.
+/// The patterns of the commands that a run allows by default.
 fn default_commands(spec: &LaunchSpec, config: &Value) -> Vec<String> {
     let restricted = STAND_INS
         .iter()
@@ -363,8 +380,9 @@ fn default_commands(spec: &LaunchSpec, config: &Value) -> Vec<String> {
         .flat_map(|(_, commands)| commands.iter().copied())
         .collect();
     let pattern = |command: &&str| match *command {
-        // OpenCode does not show the rules a redirection that ends a list or a pipe, as in `cd a && echo x > b`.
-        // So these commands run only where their redirection can be seen.
+        // OpenCode hides a redirection at the end of a list or a pipe from the rules, as in `cd a
+        // && echo x > b`. So these commands are allowed only in forms where the rules can see where
+        // the output goes.
         "echo" | "printf" => format!("{command} *>*"),
         "cat" => "cat ?*".to_owned(),
         _ => format!("{command} *"),
@@ -402,8 +420,8 @@ mod tests {
         )
     }
 
-    fn under(own: Value) -> Permission {
-        permission(&Value::from_iter([("permission", own)]), &[], &[])
+    fn under(user_setting: Value) -> Permission {
+        permission(&Value::from_iter([("permission", user_setting)]), &[], &[])
     }
 
     /// Reads the rules as `OpenCode` does.
@@ -471,14 +489,14 @@ mod tests {
     #[test]
     fn nothing_is_granted_that_the_user_denies_or_asks_about() {
         for action in [ASK, DENY] {
-            for own in [
+            for user_setting in [
                 json!(action),
                 json!({"*": action}),
                 json!({"bash": action}),
                 json!({"b*": {"*": action}}),
             ] {
                 check(
-                    &under(own),
+                    &under(user_setting),
                     &[],
                     &["rm a", "ls", "git commit -m x", "npm test"],
                 );

@@ -1,0 +1,47 @@
+//! Starting the agent for a loop's current iteration.
+
+use std::time::Duration;
+
+use crate::agents;
+use crate::agents::{AgentCli, Supervision};
+use crate::control::run::RunHandle;
+use crate::engine::TurnReport;
+use crate::engine::run::is_claimed_by;
+use crate::error::Result;
+use crate::loops::RUN_VARIABLE;
+use crate::runner::detach;
+use crate::runner::view::View;
+
+/// Runs the turn in progress. The result is `None` if the turn's outcome is no longer wanted.
+pub fn take_turn(
+    run: &RunHandle,
+    cli: &mut dyn AgentCli,
+    prompt: String,
+    view: &View,
+) -> Result<Option<TurnReport>> {
+    let spec = run.spec();
+    let state = run.state();
+    let iteration = state.iteration().to_string();
+    let mut log = run.logs().append_log(state.iteration())?;
+    // An agent that claims to be done is not kept waiting for its background tasks.
+    let background_wait = |reply: &str| {
+        if is_claimed_by(state, reply) {
+            Duration::ZERO
+        } else {
+            Duration::from_secs(state.background_wait())
+        }
+    };
+    let supervision = Supervision {
+        log: &mut log,
+        observer: view,
+        is_wanted: &|| run.is_wanted(),
+        background_wait: &background_wait,
+        mark_variable: RUN_VARIABLE,
+        set_variables: &[
+            ("RALPH_LOOP_ID", &state.id),
+            ("RALPH_ITERATION", &iteration),
+        ],
+        unset_variables: &[detach::VARIABLE],
+    };
+    agents::run_turn(cli, &spec, prompt, supervision)
+}
