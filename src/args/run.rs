@@ -24,7 +24,7 @@ pub struct RunArgs {
 }
 
 impl RunArgs {
-    /// Whether the flags say more than a resumed loop can take.
+    /// Whether the arguments describe new work, which a resumed loop cannot take.
     pub fn names_work(&self) -> bool {
         let task = &self.task;
         let files = [&task.prompt_file, &task.task_file, &task.prd, &task.plan];

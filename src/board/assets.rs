@@ -60,8 +60,9 @@ pub fn routes() -> Router {
         })
 }
 
-/// Serves a module and all that it imports as one, since a request for each would be most of the page's loading
-/// time. Each keeps its own scope. They use named imports and exported declarations only, and form no cycle.
+/// Joins a module and all that it imports into one script, because a request for each module would
+/// be most of the page's loading time. Each module keeps its own scope. The modules may use only
+/// named imports and exported declarations, and may form no cycle.
 fn join(modules: &[(&str, &str)], entry: &str) -> String {
     let [import, export] = [
         r"^import (\{[\w\s,]+\}) from '\./([\w.-]+)';",

@@ -10,19 +10,22 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::board::App;
-use crate::board::services::{Card, View};
+use crate::board::app::App;
+use crate::board::services::cards::Card;
+use crate::board::services::snapshot::BoardSnapshot;
 
+/// The difference between two snapshots: changed cards, the ids of removed tasks, and changed
+/// parts.
 #[derive(Serialize)]
-struct News<'a> {
+struct Update<'a> {
     tasks: Vec<&'a Card>,
     removed: Vec<&'a str>,
     #[serde(flatten)]
     parts: HashMap<&'a String, &'a Value>,
 }
 
-impl<'a> News<'a> {
-    fn between(old: &'a View, new: &'a View) -> Option<Self> {
+impl<'a> Update<'a> {
+    fn between(old: &'a BoardSnapshot, new: &'a BoardSnapshot) -> Option<Self> {
         let mut known: HashMap<&str, &Card> = old
             .cards
             .iter()
@@ -48,21 +51,21 @@ impl<'a> News<'a> {
 }
 
 pub async fn events(State(app): State<App>) -> impl IntoResponse {
-    let start = (app.watcher.subscribe(), Arc::<View>::default());
-    // A slow reader gets one event for several views, so nothing queues up.
-    let stream = futures_util::stream::unfold(start, |(mut views, sent)| async move {
+    let start = (app.watcher.subscribe(), Arc::<BoardSnapshot>::default());
+    // A slow reader gets one event for several snapshots, so nothing queues up.
+    let stream = futures_util::stream::unfold(start, |(mut snapshots, sent)| async move {
         loop {
-            views.changed().await.ok()?;
-            let view = Arc::clone(&views.borrow_and_update());
+            snapshots.changed().await.ok()?;
+            let snapshot = Arc::clone(&snapshots.borrow_and_update());
             let name = if sent.parts.is_empty() {
                 "board"
             } else {
                 "change"
             };
-            if let Some(event) =
-                News::between(&sent, &view).map(|news| Event::default().event(name).json_data(news))
+            if let Some(event) = Update::between(&sent, &snapshot)
+                .map(|update| Event::default().event(name).json_data(update))
             {
-                return Some((event, (views, view)));
+                return Some((event, (snapshots, snapshot)));
             }
         }
     });

@@ -1,4 +1,4 @@
-//! Keeps a view of the board up to date while any page is open. With none open, it sleeps.
+//! Keeps a snapshot of the board up to date while any page is open, and sleeps while no page is.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -9,26 +9,30 @@ use std::time::{Duration, Instant};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
 use tokio::sync::watch;
 
-use crate::board::services::{Board, View};
+use crate::board::services::snapshot::BoardSnapshot;
+use crate::board::services::{Board, snapshot};
 use crate::sys::platform;
 
-/// Lets the writes of one step land, so that they show together.
+/// How long to wait after a change, so that the writes of one step appear together.
 const SETTLING: Duration = Duration::from_millis(10);
-/// The least time between two looks, however fast an agent writes.
+/// The least time between two snapshots, however fast an agent writes.
 const PACE: Duration = Duration::from_millis(80);
-/// On Windows a watch keeps its folder from being removed, so there the roots are watched with all that they hold,
-/// and files elsewhere are left to the pulse.
+/// On Windows a watched folder cannot be removed. There, only the snapshot's roots are watched,
+/// recursively, and files elsewhere are left to `BoardSnapshot::is_outdated`.
 const BY_ROOTS: bool = cfg!(windows);
-/// How often to ask the view whether it is outdated.
-const PULSE: Duration = Duration::from_millis(if BY_ROOTS { 200 } else { 1000 });
-/// The system tells nothing of a network folder, or of a request that expires.
+/// How often to ask the snapshot whether it is outdated.
+const OUTDATED_CHECK: Duration = Duration::from_millis(if BY_ROOTS { 200 } else { 1000 });
+/// How often to take a snapshot regardless. No event comes for a network folder, or for a request
+/// that expires.
 const POLL: Duration = Duration::from_secs(10);
-/// Where it refuses to watch at all.
-const POLL_BLIND: Duration = Duration::from_millis(250);
+/// How often to take a snapshot when the operating system refuses a watch.
+const POLL_UNWATCHED: Duration = Duration::from_millis(250);
 
+/// A handle on the thread that watches the project's files and publishes snapshots. A subscriber
+/// always gets the newest snapshot, and may skip older snapshots.
 #[derive(Clone)]
 pub struct Watcher {
-    views: watch::Sender<Arc<View>>,
+    snapshots: watch::Sender<Arc<BoardSnapshot>>,
     nudges: SyncSender<()>,
 }
 
@@ -36,7 +40,7 @@ impl Watcher {
     pub fn start(board: Arc<Board>) -> std::io::Result<Self> {
         let (nudges, inbox) = mpsc::sync_channel(1);
         let watcher = Self {
-            views: watch::Sender::default(),
+            snapshots: watch::Sender::default(),
             nudges,
         };
         let own = watcher.clone();
@@ -44,41 +48,54 @@ impl Watcher {
         Ok(watcher)
     }
 
-    /// Asks for another look.
+    /// Asks for a new snapshot.
     pub fn nudge(&self) {
         let _ = self.nudges.try_send(());
     }
 
-    /// The views from now on, starting with a fresh one.
-    pub fn subscribe(&self) -> watch::Receiver<Arc<View>> {
-        let views = self.views.subscribe();
+    /// Returns the snapshots from now on, starting with a fresh snapshot.
+    pub fn subscribe(&self) -> watch::Receiver<Arc<BoardSnapshot>> {
+        let snapshots = self.snapshots.subscribe();
         self.nudge();
-        views
+        snapshots
     }
 
-    /// Whether these files are no part of the board, as those of a build are.
+    /// Whether none of these paths affects the board, as with the output of a build.
     fn ignores(&self, paths: &[PathBuf]) -> bool {
-        let view = self.views.borrow();
-        let is_source =
-            |path: &PathBuf| path.ancestors().take(2).any(|it| view.sources.contains(it));
+        let snapshot = self.snapshots.borrow();
+        let is_source = |path: &PathBuf| {
+            path.ancestors()
+                .take(2)
+                .any(|it| snapshot.sources.contains(it))
+        };
         !paths.is_empty() && !paths.iter().any(is_source)
     }
 
     fn run(&self, board: &Board, inbox: &Receiver<()>) {
-        // Reads every file once, ahead of the first page.
-        board.view();
+        // Fill the caches before the first page opens.
+        snapshot::take(board);
         while inbox.recv().is_ok() {
             let mut watches = Watches::new(self.clone());
-            while self.views.receiver_count() > 0 {
-                let (began, view) = (Instant::now(), Arc::new(board.view()));
-                self.views.send_replace(Arc::clone(&view));
-                // What changed before its watch began would go unseen.
-                if watches.cover(if BY_ROOTS { &view.roots } else { &view.sources }) {
+            while self.snapshots.receiver_count() > 0 {
+                let began = Instant::now();
+                let snapshot = Arc::new(snapshot::take(board));
+                self.snapshots.send_replace(Arc::clone(&snapshot));
+                // A change between the snapshot and the start of a new watch would be missed, so
+                // take another snapshot.
+                if watches.cover(if BY_ROOTS {
+                    &snapshot.roots
+                } else {
+                    &snapshot.sources
+                }) {
                     self.nudge();
                 }
-                let poll = if watches.is_blind { POLL_BLIND } else { POLL };
-                while inbox.recv_timeout(poll.min(PULSE)).is_err() {
-                    if began.elapsed() >= poll || view.is_outdated() {
+                let poll = if watches.has_failed {
+                    POLL_UNWATCHED
+                } else {
+                    POLL
+                };
+                while inbox.recv_timeout(poll.min(OUTDATED_CHECK)).is_err() {
+                    if began.elapsed() >= poll || snapshot.is_outdated() {
                         break;
                     }
                 }
@@ -89,17 +106,19 @@ impl Watcher {
     }
 }
 
+/// The operating system's watches, which exist only while a page is open.
 struct Watches {
     system: Option<RecommendedWatcher>,
-    /// What was at each path, since a watch stays with a folder that is replaced.
+    /// The identity of the file at each watched path. A watch stays with the old folder when a
+    /// folder is replaced, so it must then be renewed.
     watched: HashMap<PathBuf, (u64, Option<std::time::SystemTime>)>,
-    is_blind: bool,
+    has_failed: bool,
 }
 
 impl Watches {
     fn new(watcher: Watcher) -> Self {
         let system = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-            // A look at the files is itself an access.
+            // Ignore access events, because taking a snapshot causes them.
             if !event.is_ok_and(|event| {
                 event.kind.is_access() || (BY_ROOTS && watcher.ignores(&event.paths))
             }) {
@@ -107,13 +126,13 @@ impl Watches {
             }
         });
         Self {
-            is_blind: system.is_err(),
+            has_failed: system.is_err(),
             system: system.ok(),
             watched: HashMap::new(),
         }
     }
 
-    /// Watches these and no others. Tells whether any is new.
+    /// Watches exactly `sources`, and returns whether any watch is new.
     fn cover(&mut self, sources: &BTreeSet<PathBuf>) -> bool {
         let Some(system) = &mut self.system else {
             return false;
@@ -146,7 +165,7 @@ impl Watches {
             .iter()
             .filter(|(path, is)| old.get(*path) != Some(is))
         {
-            self.is_blind |= system.watch(path, depth).is_err() && path.exists();
+            self.has_failed |= system.watch(path, depth).is_err() && path.exists();
             any = true;
         }
         any

@@ -1,5 +1,5 @@
-//! Who gets in. The page starts agents and approves payments, so neither another site in the same browser nor
-//! another user of the machine may reach it.
+//! Access control. The page starts agents and approves payments, so neither another site in the
+//! same browser nor another user of the machine may reach it.
 
 use std::sync::Arc;
 
@@ -12,11 +12,12 @@ use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use sha2::{Digest, Sha256};
 
-use crate::board::log;
-use crate::board::reply::{Note, Refusal};
+use crate::board::log::log;
+use crate::board::reply::{LogMessage, Refusal};
 
 const LARGEST_BODY: usize = 1 << 20;
-/// A client that is cut off while it sends never reads why, so this much of a refused body is still taken.
+/// How much of a refused body is still read. A client that is cut off while it sends never sees the
+/// reason for the refusal.
 const MOST_DRAINED: usize = 64 << 20;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -30,7 +31,8 @@ const HEADERS: [(&str, &str); 6] = [
     ("cache-control", "no-store"),
 ];
 
-/// It lives in this process's memory alone.
+/// The random secret that every API request must carry. It is printed once at start-up and is never
+/// stored.
 #[derive(Clone)]
 pub struct Token(Arc<str>);
 
@@ -42,7 +44,7 @@ impl Token {
         Ok(Self(format!("{:032x}", u128::from_le_bytes(bytes)).into()))
     }
 
-    /// Digests are compared, so the time that this takes says nothing about the token.
+    /// Compares digests, so that the time taken says nothing about the token.
     fn is(&self, given: &str) -> bool {
         Sha256::digest(given) == Sha256::digest(&*self.0)
     }
@@ -54,7 +56,9 @@ impl std::fmt::Display for Token {
     }
 }
 
-/// Any port will do, since a tunnel may have another. A name that only resolves to loopback will not.
+/// Whether a Host header names this machine. Any port is accepted, because a tunnel may use a
+/// different port. Other names are refused even if they resolve to loopback, which defeats DNS
+/// rebinding.
 fn is_loopback(host: &str) -> bool {
     let name = host
         .rsplit_once(':')
@@ -65,7 +69,8 @@ fn is_loopback(host: &str) -> bool {
         .any(|known| name.eq_ignore_ascii_case(known))
 }
 
-fn stranger(request: &Request) -> Option<&'static str> {
+/// Returns why the request did not come from the board's own page or this machine, if it did not.
+fn foreign_reason(request: &Request) -> Option<&'static str> {
     let host = request
         .headers()
         .get(header::HOST)
@@ -85,14 +90,15 @@ fn stranger(request: &Request) -> Option<&'static str> {
     }
 }
 
-/// Refuses other sites, and logs what came of each action. The query is never logged: it can hold the token.
+/// Refuses requests from other sites, adds the security headers, and logs the result of each
+/// action. The query is never logged, because it can hold the token.
 pub async fn admit(request: Request, next: Next) -> Response {
     let asked = format!("{} {}", request.method(), request.uri().path());
-    let mut response = match stranger(&request) {
+    let mut response = match foreign_reason(&request) {
         Some(why) => refuse(request, Refusal::new(StatusCode::FORBIDDEN, why)).await,
         None => next.run(request).await,
     };
-    if let Some(Note(message)) = response.extensions().get() {
+    if let Some(LogMessage(message)) = response.extensions().get() {
         let outcome = if response.status().is_success() {
             ""
         } else {
@@ -123,19 +129,21 @@ pub async fn authorise(State(token): State<Token>, request: Request, next: Next)
         return ([(header::WWW_AUTHENTICATE, "Bearer")], response).into_response();
     }
     let (head, body) = request.into_parts();
-    match take(body).await {
+    match read_body(body).await {
         Ok(bytes) => next.run(Request::from_parts(head, bytes.into())).await,
         Err(refusal) => refusal.into_response(),
     }
 }
 
 async fn refuse(request: Request, refusal: Refusal) -> Response {
-    let _ = take(request.into_body()).await;
+    let _ = read_body(request.into_body()).await;
     refusal.into_response()
 }
 
-async fn take(body: Body) -> Result<Vec<u8>, Refusal> {
-    let (mut chunks, mut bytes, mut length) = (body.into_data_stream(), Vec::new(), 0);
+async fn read_body(body: Body) -> Result<Vec<u8>, Refusal> {
+    let mut chunks = body.into_data_stream();
+    let mut bytes = Vec::new();
+    let mut length = 0;
     while length <= MOST_DRAINED
         && let Some(chunk) = chunks.next().await
     {

@@ -1,13 +1,14 @@
 //! The board: one local page for a project's tasks, loops and approvals.
 
 mod api;
+pub mod app;
 mod assets;
 mod feed;
-pub mod file_events;
+mod file_events;
 mod gate;
+pub mod log;
 mod reply;
-#[cfg(feature = "board")]
-pub mod services;
+mod services;
 mod terminal;
 
 use std::io;
@@ -15,12 +16,13 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use self::app::App;
+use self::log::log;
 use self::services::Board;
 use crate::args::{AgentArgs, FolderArg};
 use crate::error::{Error, Result};
 use crate::loops::Caller;
 use crate::sys::console;
-use crate::text::words;
 
 const USUAL_PORT: u16 = 7257;
 
@@ -35,16 +37,10 @@ pub struct ServeArgs {
     agent: AgentArgs,
 }
 
-/// What every request shares.
-#[derive(Clone)]
-struct App {
-    board: Arc<Board>,
-    watcher: file_events::Watcher,
-}
-
 pub fn serve(caller: &Caller, args: &ServeArgs) -> Result<ExitCode> {
     let board = Arc::new(Board::open(caller, &args.folder, &args.agent)?);
-    let (listener, token) = (listen(args.port)?, gate::Token::new()?);
+    let listener = listen(args.port)?;
+    let token = gate::Token::new()?;
     listener.set_nonblocking(true)?;
     let app = App {
         watcher: file_events::Watcher::start(Arc::clone(&board))?,
@@ -53,7 +49,7 @@ pub fn serve(caller: &Caller, args: &ServeArgs) -> Result<ExitCode> {
     console::out(&format!("http://{}/?token={token}", listener.local_addr()?));
     log(&format!(
         "The board of {} is at that address. Ctrl-C closes it, and runs go on.",
-        app.board.project().display()
+        app.board.project_root().display()
     ));
     let routes = assets::routes()
         .nest(
@@ -65,7 +61,7 @@ pub fn serve(caller: &Caller, args: &ServeArgs) -> Result<ExitCode> {
         .enable_all()
         .build()?
         .block_on(async {
-            // An event is a small write that must not wait for the next.
+            // Turn off Nagle's algorithm, so that a small event is sent at once.
             let listener = axum::serve::ListenerExt::tap_io(
                 tokio::net::TcpListener::from_std(listener)?,
                 |stream| {
@@ -89,9 +85,4 @@ fn listen(port: Option<u16>) -> Result<TcpListener> {
         Some(port) => bind(port).map_err(|cause| refuse(port, cause)),
         None => Ok(bind(USUAL_PORT).or_else(|_| bind(0))?),
     }
-}
-
-/// One line, whatever people's text is in it.
-fn log(message: &str) {
-    console::err(&format!("[Ralph] {}", words::one_line(message, 1000)));
 }

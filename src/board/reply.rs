@@ -1,4 +1,5 @@
-//! What the API takes and gives. Every failure is `{success: false, message}` with a fitting status.
+//! What the API takes and gives. Every failure is `{success: false, message}` with a fitting
+//! status.
 
 use axum::Json;
 use axum::body::Bytes;
@@ -9,17 +10,18 @@ use axum::response::{IntoResponse, Response};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::board::services::{Fault, sentence};
+use crate::board::services::{ServiceError, sentence};
 use crate::error::Error;
 use crate::sys::text;
 use crate::text::words;
 
 pub type Reply<T = Done> = Result<T, Refusal>;
 
-/// What the log says about a response.
+/// The message that the log gives for a response. It travels in the response's extensions.
 #[derive(Clone)]
-pub struct Note(pub String);
+pub struct LogMessage(pub String);
 
+/// A failed request: its HTTP status, and a sentence for the user.
 pub struct Refusal(StatusCode, String);
 
 impl Refusal {
@@ -32,15 +34,15 @@ impl Refusal {
     }
 }
 
-impl From<Fault> for Refusal {
-    fn from(fault: Fault) -> Self {
-        let status = match &fault {
-            Fault::Unknown(_) => StatusCode::NOT_FOUND,
-            Fault::Failed(Error::Usage { .. }) => StatusCode::BAD_REQUEST,
-            Fault::Failed(Error::Io(_)) => StatusCode::INTERNAL_SERVER_ERROR,
-            Fault::Failed(_) => StatusCode::CONFLICT,
+impl From<ServiceError> for Refusal {
+    fn from(error: ServiceError) -> Self {
+        let status = match &error {
+            ServiceError::Unknown(_) => StatusCode::NOT_FOUND,
+            ServiceError::Failed(Error::Usage { .. }) => StatusCode::BAD_REQUEST,
+            ServiceError::Failed(Error::Io(_)) => StatusCode::INTERNAL_SERVER_ERROR,
+            ServiceError::Failed(_) => StatusCode::CONFLICT,
         };
-        Self::new(status, fault.to_string())
+        Self::new(status, error.to_string())
     }
 }
 
@@ -50,7 +52,7 @@ impl IntoResponse for Refusal {
     }
 }
 
-/// The outcome of an action, with any further fields.
+/// The JSON reply to an action: `success`, `message` and any further fields.
 pub struct Done(Value);
 
 impl Done {
@@ -78,12 +80,12 @@ impl Done {
 
 impl IntoResponse for Done {
     fn into_response(self) -> Response {
-        let note = Note(self.0["message"].as_str().unwrap_or_default().to_owned());
+        let note = LogMessage(self.0["message"].as_str().unwrap_or_default().to_owned());
         (axum::Extension(note), Json(self.0)).into_response()
     }
 }
 
-/// A JSON object, whatever its content type claims. No body is an empty object.
+/// A request body, read as a JSON object whatever its content type. An empty body counts as `{}`.
 pub struct Body<T>(pub T);
 
 impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
@@ -110,7 +112,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     }
 }
 
-/// The one name in a route's path.
+/// The `{id}` in a route's path.
 pub struct Id(pub String);
 
 impl<S: Send + Sync> FromRequestParts<S> for Id {

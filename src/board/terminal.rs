@@ -1,22 +1,22 @@
-//! Showing a run in one of the user's terminals. The command holds no text of a task's, and its words go as
-//! arguments wherever the terminal takes them so.
+//! Shows a run in one of the user's terminals. The command holds no text from a task, and its words
+//! are passed as separate arguments to every terminal that allows it.
 
 use std::ffi::OsString;
 use std::io::{Read, Seek};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use crate::board::services::Follow;
+use crate::board::services::follow::FollowCommand;
 use crate::sys::{env, job, platform, process};
 use crate::text::words;
 
-/// A terminal that is still there after this long has opened.
+/// A terminal whose process is still running after this long is taken to have opened.
 const STARTUP: Duration = Duration::from_millis(700);
 
 /// Keeps the window open once the run has ended.
 const HOLD: &str = r#""$@"; printf '\nPress Enter to close.'; read -r line; exit 0"#;
 
-/// Each with what goes before the command.
+/// Desktop terminals, each with the arguments that go before the command.
 const DESKTOP: [(&str, &[&str]); 11] = [
     ("xdg-terminal-exec", &[]),
     ("x-terminal-emulator", &["-e"]),
@@ -50,8 +50,8 @@ const APPLESCRIPT: &str = r#"on run {commandLine, tabTitle}
     end tell
 end run"#;
 
-/// Gives the terminal's name, or a sentence on why there is none.
-pub fn open(follow: &Follow) -> Result<String, String> {
+/// Opens a terminal and returns its name. The error is a sentence that says why none opened.
+pub fn open(follow: &FollowCommand) -> Result<String, String> {
     let title = format!("ralph-{}", follow.loop_id);
     let in_tmux = env::path("TMUX").is_some();
     let select = ["select-window", "-t", &format!(":={title}")].map(str::to_owned);
@@ -70,21 +70,21 @@ pub fn open(follow: &Follow) -> Result<String, String> {
         match launch(&mut command) {
             Ok(()) => return Ok(name),
             Err(cause) => {
-                _ = first_failure.get_or_insert(format!("No terminal opened ({name}: {cause})."))
+                first_failure.get_or_insert(format!("No terminal opened ({name}: {cause})."));
             }
         }
     }
     Err(first_failure.unwrap_or_else(|| "There is no terminal to open here.".to_owned()))
 }
 
-fn held_open(follow: &Follow) -> impl Iterator<Item = OsString> {
+fn held_open(follow: &FollowCommand) -> impl Iterator<Item = OsString> {
     ["sh", "-c", HOLD, "sh"]
         .map(OsString::from)
         .into_iter()
         .chain(follow.words.clone())
 }
 
-fn tmux(follow: &Follow, title: &str) -> (String, Command) {
+fn tmux(follow: &FollowCommand, title: &str) -> (String, Command) {
     // To tmux, a semicolon at a word's end starts another command.
     let literal = |word: OsString| match word.to_str().and_then(|it| it.strip_suffix(';')) {
         Some(start) => format!("{start}\\;").into(),
@@ -98,7 +98,7 @@ fn tmux(follow: &Follow, title: &str) -> (String, Command) {
 }
 
 /// The terminals of the desktop, the likeliest first.
-fn native(follow: &Follow, title: &str) -> Vec<(String, Command)> {
+fn native(follow: &FollowCommand, title: &str) -> Vec<(String, Command)> {
     if cfg!(target_os = "macos") {
         let mut command = Command::new("osascript");
         command.args(["-e", APPLESCRIPT, &follow.line(), title]);
@@ -156,14 +156,15 @@ fn native(follow: &Follow, title: &str) -> Vec<(String, Command)> {
         .collect()
 }
 
-/// Some terminals hand the window over and exit, and others stay for as long as it is open.
+/// Starts a terminal. Some terminals hand the window to a server and exit, and others run until the
+/// window closes, so only an early failure counts as an error.
 fn launch(command: &mut Command) -> std::io::Result<()> {
-    let mut complaints = tempfile::tempfile()?;
+    let mut stderr_file = tempfile::tempfile()?;
     platform::detach(command);
     let mut child = command
         .stdin(Stdio::null())
         .stdout(Stdio::null())
-        .stderr(complaints.try_clone()?)
+        .stderr(stderr_file.try_clone()?)
         .spawn()?;
     job::within(STARTUP, || !matches!(child.try_wait(), Ok(None)));
     match child.try_wait()? {
@@ -172,14 +173,14 @@ fn launch(command: &mut Command) -> std::io::Result<()> {
             .map(drop),
         Some(status) if status.success() => Ok(()),
         Some(status) => {
-            let mut said = Vec::new();
-            complaints.rewind()?;
-            complaints.take(1000).read_to_end(&mut said)?;
-            let said = words::one_line(&String::from_utf8_lossy(&said), 200);
-            Err(std::io::Error::other(if said.is_empty() {
+            let mut stderr = Vec::new();
+            stderr_file.rewind()?;
+            stderr_file.take(1000).read_to_end(&mut stderr)?;
+            let stderr = words::one_line(&String::from_utf8_lossy(&stderr), 200);
+            Err(std::io::Error::other(if stderr.is_empty() {
                 status.to_string()
             } else {
-                said
+                stderr
             }))
         }
     }

@@ -1,4 +1,4 @@
-//! The user's Claude Code, as a program to ask.
+//! Runs the user's `claude` program, to ask for its version and to manage its plugins.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -17,7 +17,7 @@ impl Claude {
         agents::CLAUDE.find().map(Self)
     }
 
-    /// Such as "2.1.358".
+    /// Returns the version number, such as "2.1.358".
     pub fn version(&self) -> Result<String> {
         Ok(words::one_line(
             self.run(&["--version"])?
@@ -32,7 +32,7 @@ impl Claude {
         self.run(&[&["plugin"], arguments].concat())
     }
 
-    /// The plugins, or with `["marketplace"]` the marketplaces.
+    /// Lists the plugins, or the marketplaces if `of` is `["marketplace"]`.
     pub fn list(&self, of: &[&str]) -> Result<Vec<Value>> {
         serde_json::from_str(&self.plugin(&[of, &["list", "--json"]].concat())?).map_err(|cause| {
             Error::refused(

@@ -1,4 +1,5 @@
-//! `ralph completions`: a shell's completion script, made from the same definitions that parse the command line.
+//! `ralph completions`: a shell's completion script, made from the same definitions that parse the
+//! command line.
 
 use clap::Command;
 use clap_complete::Shell;
@@ -12,10 +13,12 @@ To load it in every new shell, add its line to that shell's start-up file:
   elvish      eval (ralph completions elvish | slurp)";
 
 pub fn script(shell: Shell, mut command: Command) -> String {
-    let (name, mut script) = (command.get_name().to_owned(), Vec::new());
+    let name = command.get_name().to_owned();
+    let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, name, &mut script);
     let script = String::from_utf8_lossy(&script).trim_end().to_owned();
-    // With two colons on a list of words, zsh completes no flag after the prompt, which is where most are typed.
+    // With two colons on a list of words, zsh completes no flag after the prompt, which is where
+    // most are typed.
     if shell == Shell::Zsh {
         script.replace("\n'*::", "\n'*:")
     } else {

@@ -1,4 +1,5 @@
-//! A loop in a temporary vault. A script plays the agent; the hook that judges it is the real one.
+//! `ralph demo`: a loop in a temporary vault. A script plays the agent, and the real hook judges
+//! each turn.
 
 use std::path::PathBuf;
 use std::process::{Command, Output};
@@ -21,7 +22,7 @@ const CHECK: &str = if cfg!(windows) {
 /// How long the demo leaves the request pending.
 const PAUSE: Duration = Duration::from_millis(1500);
 
-struct Stage {
+struct DemoVault {
     vault: PathBuf,
     home: PathBuf,
 }
@@ -29,13 +30,13 @@ struct Stage {
 /// Plays the demo, and returns its closing words.
 pub fn run() -> Result<String> {
     let scratch = tempfile::Builder::new().prefix("ralph-demo-").tempdir()?;
-    let stage = Stage {
+    let demo = DemoVault {
         vault: scratch.path().join("vault"),
         home: scratch.path().join("home"),
     };
-    fs_err::create_dir(&stage.vault)?;
-    stage.ralph(&["init", "--vault"], "")?;
-    stage.write(
+    fs_err::create_dir(&demo.vault)?;
+    demo.ralph(&["init", "--vault"], "")?;
+    demo.write(
         &format!("Needs_Action/{TASK}"),
         "Please send the invoice for January: 12 hours at $100.\n",
     )?;
@@ -46,29 +47,29 @@ pub fn run() -> Result<String> {
     let typed =
         format!("\"Process {TASK} until moved to /Done\" --verify \"{CHECK}\" --max-iterations 5");
     say("you", &format!("/ralph-loop {typed}"));
-    stage.hook("user-prompt-expansion", &command("ralph-loop", &typed))?;
-    stage.claim_falsely()?;
-    stage.get_approval()?;
+    demo.hook("user-prompt-expansion", &command("ralph-loop", &typed))?;
+    demo.claim_falsely()?;
+    demo.get_approval()?;
 
-    stage.write(
+    demo.write(
         INVOICE,
         "January: 12 hours at $100\nTotal: $1,200\nStatus: sent\n",
     )?;
-    stage.rename(&format!("Needs_Action/{TASK}"), &format!("Done/{TASK}"))?;
-    stage.turn(
+    demo.rename(&format!("Needs_Action/{TASK}"), &format!("Done/{TASK}"))?;
+    demo.turn(
         &format!("sends the invoice, and moves {TASK} to Done"),
         "The invoice is sent.\nLearning: invoices need approval before they go out.",
     )?;
 
     let status: Value =
-        serde_json::from_str(&stage.ralph(&["status", "--json"], "")?).unwrap_or_default();
+        serde_json::from_str(&demo.ralph(&["status", "--json"], "")?).unwrap_or_default();
     if status["loops"][0]["status"] != "completed" {
         return Err(Error::refused(
             "the demo's loop did not complete",
             "The verdicts above say why.",
         ));
     }
-    let progress = fs_err::read_to_string(stage.vault.join("Ralph/progress.txt"))?;
+    let progress = fs_err::read_to_string(demo.vault.join("Ralph/progress.txt"))?;
     let last = progress.rsplit("---\n").next().unwrap_or_default().trim();
     Ok(format!(
         "Every iteration went into Ralph/progress.txt and Logs/. The last entry:\n\n{last}\n\n\
@@ -91,7 +92,7 @@ fn stop(message: &str) -> Value {
     json!({"session_id": SESSION, "prompt_id": "demo", "last_assistant_message": message})
 }
 
-impl Stage {
+impl DemoVault {
     fn claim_falsely(&self) -> Result<()> {
         let (waiting, done) = (format!("Needs_Action/{TASK}"), format!("Done/{TASK}"));
         self.rename(&waiting, &done)?;

@@ -1,4 +1,5 @@
-//! `ralph doctor`: what stands between this machine and a loop that works. It changes nothing.
+//! `ralph doctor`: looks for anything on this machine that would keep a loop from working. It
+//! changes nothing.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -15,10 +16,10 @@ use crate::sys::{env, file, process};
 use crate::text::words;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-/// The Claude Code that the end-to-end suite runs.
+/// The version of Claude Code that the end-to-end suite runs.
 const TESTED_HOST: &str = "2.1.358";
 
-/// The report, and whether all is well.
+/// Returns the report, and whether it found no problems.
 pub fn run(caller: &Caller, folder: &FolderArg) -> (String, bool) {
     let (project, of_project) = health::examine(caller, folder);
     let this = std::env::current_exe().unwrap_or_default();
@@ -42,7 +43,7 @@ pub fn run(caller: &Caller, folder: &FolderArg) -> (String, bool) {
     folders.dedup();
     findings.extend(folders.iter().flat_map(|folder| settings(folder)));
     findings.extend(of_project);
-    let faults = findings
+    let problems = findings
         .iter()
         .filter(|finding| finding.fix.is_some())
         .count();
@@ -50,16 +51,16 @@ pub fn run(caller: &Caller, folder: &FolderArg) -> (String, bool) {
         Some(fix) => format!("FIX  {topic:<12} {text}\n{:18}-> {fix}", ""),
         None => format!("ok   {topic:<12} {text}"),
     };
-    let verdict = match faults {
+    let verdict = match problems {
         0 => "All is well.".to_owned(),
-        _ => format!("{} to fix.", words::counted(faults, "thing")),
+        _ => format!("{} to fix.", words::counted(problems, "thing")),
     };
     (
         format!(
             "{}\n\n{verdict}",
             findings.iter().map(describe).collect::<Vec<_>>().join("\n")
         ),
-        faults == 0,
+        problems == 0,
     )
 }
 
@@ -72,32 +73,32 @@ fn host(version: &str) -> Finding {
     };
     if numbers(version) < numbers(TESTED_HOST) {
         let text = format!("{version} is older than {TESTED_HOST}, which Ralph is tested with.");
-        return Finding::fault("Claude Code", text, "claude update");
+        return Finding::problem("Claude Code", text, "claude update");
     }
     Finding::fine("Claude Code", version)
 }
 
 fn plugin(plugins: &[Value]) -> Finding {
     let Some(entry) = plugins.iter().find(|entry| entry["id"] == PLUGIN) else {
-        return Finding::fault("Plugin", "It is not installed.", "ralph install");
+        return Finding::problem("Plugin", "It is not installed.", "ralph install");
     };
     let version = words::one_line(entry["version"].as_str().unwrap_or("unknown"), 40);
     if entry["enabled"] == false {
-        return Finding::fault(
+        return Finding::problem(
             "Plugin",
             "It is turned off.",
             format!("claude plugin enable {PLUGIN}"),
         );
     }
     match binary_version(entry) {
-        None => Finding::fault(
+        None => Finding::problem(
             "Plugin",
             format!("{version} has no binary that runs."),
             "ralph install",
         ),
         Some(binary) if binary != VERSION || version != VERSION => {
             let text = format!("It is {version} with binary {binary}, and this is {VERSION}.");
-            Finding::fault("Plugin", text, "ralph install")
+            Finding::problem("Plugin", text, "ralph install")
         }
         Some(_) => Finding::fine("Plugin", version),
     }
@@ -133,23 +134,21 @@ fn rival_plugin(entry: &Value) -> Option<Finding> {
     (is_ralph && id != PLUGIN && entry["enabled"] != false).then(|| {
         let text =
             format!("The plugin {id} is on too, and may take /ralph-loop or run a second loop.");
-        Finding::fault("Rival", text, format!("claude plugin disable {id}"))
+        Finding::problem("Rival", text, format!("claude plugin disable {id}"))
     })
 }
 
-/// What in a `.claude` folder would get in Ralph's way.
+/// Finds the settings, hooks and commands in a `.claude` folder that would conflict with Ralph.
 fn settings(folder: &Path) -> Vec<Finding> {
     let mut findings = Vec::new();
     for path in ["settings.json", "settings.local.json"].map(|name| folder.join(name)) {
-        let (settings, shown) = (
-            file::read_json::<Value>(&path)
-                .ok()
-                .flatten()
-                .unwrap_or_default(),
-            path.display(),
-        );
+        let settings = file::read_json::<Value>(&path)
+            .ok()
+            .flatten()
+            .unwrap_or_default();
+        let shown = path.display();
         if settings["disableAllHooks"] == true {
-            findings.push(Finding::fault(
+            findings.push(Finding::problem(
                 "Hooks",
                 format!("{shown} turns all hooks off."),
                 "Remove disableAllHooks from it.",
@@ -165,13 +164,13 @@ fn settings(folder: &Path) -> Vec<Finding> {
                 "{shown} has a Stop hook {}, which may run a second loop.",
                 words::commands(&[command])
             );
-            findings.push(Finding::fault("Rival", text, "Remove that hook."));
+            findings.push(Finding::problem("Rival", text, "Remove that hook."));
         }
     }
     for path in ["commands/ralph-loop.md", "skills/ralph-loop"].map(|name| folder.join(name)) {
         if path.exists() {
             let text = format!("{} takes the name /ralph-loop.", path.display());
-            findings.push(Finding::fault(
+            findings.push(Finding::problem(
                 "Rival",
                 text,
                 "Rename or remove it, or type /ralph:ralph-loop.",

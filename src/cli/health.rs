@@ -10,10 +10,11 @@ use crate::store::{Project, config, home, links};
 use crate::sys::file;
 use crate::text::words;
 
+/// One line of `ralph doctor`'s report.
 pub struct Finding {
     pub topic: &'static str,
     pub text: String,
-    /// Present where something is wrong.
+    /// How to mend the problem. `None` means that nothing is wrong.
     pub fix: Option<String>,
 }
 
@@ -26,7 +27,7 @@ impl Finding {
         }
     }
 
-    pub fn fault(topic: &'static str, text: impl Into<String>, fix: impl Into<String>) -> Self {
+    pub fn problem(topic: &'static str, text: impl Into<String>, fix: impl Into<String>) -> Self {
         Self {
             topic,
             text: text.into(),
@@ -42,11 +43,11 @@ impl Finding {
             Error::Unreadable { .. } => "Mend that file, or move it away.",
             Error::Io(_) => "Check its permissions, and that the disk has room.",
         };
-        Self::fault(topic, format!("{error}."), fix)
+        Self::problem(topic, format!("{error}."), fix)
     }
 }
 
-/// The project's folder, and the findings.
+/// Examines the project, and returns its root folder with the findings.
 pub fn examine(caller: &Caller, folder: &FolderArg) -> (std::path::PathBuf, Vec<Finding>) {
     let project = caller.find_project(folder.ralph_dir.as_deref());
     let or_error =
@@ -70,7 +71,7 @@ fn folders(project: &Project) -> Result<Finding> {
         .filter(|name| !vault.join(name).is_dir())
         .collect();
     Ok(match (project.has_vault(), project.ralph_dir.is_dir()) {
-        (true, _) if !missing.is_empty() => Finding::fault(
+        (true, _) if !missing.is_empty() => Finding::problem(
             "Folders",
             format!("The vault has no {}.", missing.join(", ")),
             "ralph init --vault",
@@ -85,7 +86,7 @@ fn settings(project: &Project) -> Result<Finding> {
     config::load(project)?;
     let user = config::user_file()?;
     if let Some(ignored) = config::ignored_settings(project) {
-        return Ok(Finding::fault(
+        return Ok(Finding::problem(
             "Config",
             ignored,
             "Change that line, or move it.",
@@ -98,7 +99,7 @@ fn settings(project: &Project) -> Result<Finding> {
             "notify runs {}, which is not there.",
             words::one_line(&program, 120)
         );
-        return Ok(Finding::fault(
+        return Ok(Finding::problem(
             "Config",
             text,
             format!("Install it, or change {}.", user.display()),
@@ -134,23 +135,23 @@ fn loops(caller: &Caller, project: &Project) -> Vec<Finding> {
     for stored in &mut loops {
         stored.notice_interruption();
         let (id, title) = (&stored.state.id, stored.state.title());
-        let unwatched = stored.state.status != Status::Paused
+        let cannot_wake = stored.state.status != Status::Paused
             && stored.state.runtime.turn != Phase::Open
             && stored.lacks_waiter();
-        let fault = match stored.contract() {
+        let problem = match stored.contract() {
             Err(cause) => Some(cause),
             Ok(_) if stored.state.started_by_watch() && stored.state.status.is_going() => None,
             Ok(_) if !stored.has_session() => Some(format!(
                 "It is {} in no session.",
                 stored.state.status.label()
             )),
-            Ok(_) => unwatched.then(|| "Nothing is left to wake it.".to_owned()),
+            Ok(_) => cannot_wake.then(|| "Nothing is left to wake it.".to_owned()),
         };
         let text = format!("{id} (\"{title}\"), {}", stored.state.position());
-        findings.push(match fault {
-            Some(fault) => Finding::fault(
+        findings.push(match problem {
+            Some(problem) => Finding::problem(
                 "Loops",
-                format!("{text}. {fault}"),
+                format!("{text}. {problem}"),
                 report::revive(caller, stored),
             ),
             None => Finding::fine("Loops", format!("{text}, {}", stored.state.status.label())),

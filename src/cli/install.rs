@@ -1,4 +1,5 @@
-//! Installs a copy of the plugin that holds this binary, so that it needs neither the checkout nor a shell.
+//! Installs a copy of the plugin that holds this binary, so that it needs neither the checkout nor
+//! a shell.
 
 use std::path::{Path, PathBuf};
 
@@ -49,7 +50,7 @@ pub fn install() -> Result<String> {
     write_plugin(&folder)?;
     claude.plugin(&["marketplace", "add", &folder.to_string_lossy()])?;
     claude.plugin(&["install", PLUGIN])?;
-    // Hosts that run a cached copy, and not the folder, refresh it here.
+    // Some versions of Claude Code run a cached copy of the folder. This refreshes that copy.
     claude.plugin(&["update", PLUGIN])?;
     Ok(format!(
         "Ralph {} is installed in Claude Code, from {}.\nStart a new session, and type: /ralph-loop \"your task\"",
@@ -99,13 +100,14 @@ fn write_plugin(folder: &Path) -> Result<()> {
         .try_for_each(|(name, text)| write(name, text.as_bytes()).map(drop))
 }
 
-/// Windows can neither replace nor delete a program that is running, as a session's waiter is, but can move it.
+/// Moves the installed binary aside on Windows. A session's waiter may be running it, and Windows
+/// can move a running program but can neither replace nor delete it.
 fn retire_binary(folder: &Path) -> Result<()> {
     let (binary, retired) = (folder.join(BINARY), folder.with_file_name("retired"));
     if cfg!(windows) && binary.exists() {
         fs_err::create_dir_all(&retired)?;
         file::rename(&binary, &file::unused(&retired.join("ralph.exe")))?;
-        // Any that still runs is left for the next time.
+        // An old binary that is still running is left for the next install.
         fs_err::read_dir(&retired)?
             .flatten()
             .for_each(|old| drop(std::fs::remove_file(old.path())));
@@ -114,7 +116,8 @@ fn retire_binary(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The repository's hooks, each starting the binary itself where it had a shell start the launcher.
+/// Returns the repository's hooks.json, changed to start the binary directly and not through a
+/// shell and the launcher script.
 fn direct_hooks(binary: &str) -> Value {
     let mut manifest: Value = serde_json::from_str(HOOKS).expect("hooks.json is valid");
     let events = manifest["hooks"]

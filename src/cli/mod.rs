@@ -4,7 +4,7 @@ mod claude;
 mod completions;
 mod demo;
 mod doctor;
-pub mod health;
+mod health;
 mod install;
 mod prd;
 
@@ -17,7 +17,8 @@ use crate::args::{
     CancelArgs, ContextArgs, FolderArg, LoopArgs, PlaybookArgs, RequestArgs, ResumeArgs, RunArgs,
     Target, WatchArgs,
 };
-use crate::board::ServeArgs;
+#[cfg(feature = "board")]
+use crate::board;
 use crate::control::run::begin;
 use crate::engine::Mode;
 use crate::error::Result;
@@ -25,7 +26,7 @@ use crate::loops::Caller;
 use crate::report::{History, Overview};
 use crate::runner::OutputArgs;
 use crate::sys::console;
-use crate::{board, control, hook, runner};
+use crate::{control, hook, runner};
 
 #[derive(Parser)]
 #[command(
@@ -106,7 +107,7 @@ enum Command {
     Reject(RequestArgs),
     /// Open the task board and the loop panel, on this machine only
     #[cfg(feature = "board")]
-    Serve(ServeArgs),
+    Serve(board::ServeArgs),
     /// Convert, check or show a PRD
     #[command(subcommand)]
     Prd(prd::Command),
@@ -164,7 +165,8 @@ const EXIT_CODES: &str = "Exit codes: 0 complete, 1 at a limit, 2 nothing was st
                           4 the agent failed, 130 cancelled.";
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
-    // Hooks bypass clap: it takes time to set up, and its exit code for a mistake would keep a turn going.
+    // Hooks bypass clap. It takes time to set up, and it exits with 2 on a mistake, which would
+    // tell Claude Code to keep the turn going.
     if let [_, first, rest @ ..] = arguments.as_slice()
         && first == "hook"
         && !matches!(rest, [only] if only == "--help" || only == "-h")

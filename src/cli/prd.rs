@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::loops::Caller;
 use crate::prd::document::SCHEMA;
 use crate::prd_commands;
-use crate::prd_commands::Reading;
+use crate::prd_commands::PrdFile;
 use crate::sys::console;
 
 #[derive(Subcommand)]
@@ -34,23 +34,22 @@ pub fn run(caller: &Caller, command: &Command) -> Result<ExitCode> {
     match command {
         Command::Convert(args) => {
             let conversion = prd_commands::convert(caller, args)?;
-            conversion
-                .findings
-                .iter()
-                .for_each(|finding| console::err(finding));
+            for finding in &conversion.findings {
+                console::err(finding);
+            }
             console::out(&conversion.output);
             return Ok(u8::from(!conversion.is_done).into());
         }
         Command::Check { args, json } => {
-            let reading = Reading::of(caller, args)?;
+            let prd_file = PrdFile::of(caller, args)?;
             console::out(&if *json {
-                format!("{:#}", reading.check_json())
+                format!("{:#}", prd_file.check_json())
             } else {
-                reading.check()
+                prd_file.check()
             });
-            return Ok(u8::from(!reading.is_usable()).into());
+            return Ok(u8::from(!prd_file.is_usable()).into());
         }
-        Command::Show(args) => console::out(&Reading::of(caller, args)?.show()?),
+        Command::Show(args) => console::out(&PrdFile::of(caller, args)?.show()?),
         Command::Schema => console::out(SCHEMA.trim_end()),
     }
     Ok(ExitCode::SUCCESS)

@@ -1,4 +1,4 @@
-//! From Markdown to the project's prd.json, with nothing of the old one lost.
+//! Converts a Markdown PRD to the project's prd.json, without losing anything of the old prd.json.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,8 @@ use crate::evidence::work_file;
 use crate::loops::{Caller, Loops, StoredLoop, clone_guard};
 use crate::prd::document::slug;
 use crate::prd::{Prd, Story, json};
-use crate::prd_commands::{Reading, newest_draft, tally};
+use crate::prd_commands::PrdFile;
+use crate::prd_commands::prd_file::tally;
 use crate::store::Project;
 use crate::sys::clock::now;
 use crate::sys::file;
@@ -20,6 +21,7 @@ pub struct Conversion {
     pub output: String,
     /// What the check found in the Markdown.
     pub findings: Vec<String>,
+    /// False if errors in the Markdown kept prd.json from being written.
     pub is_done: bool,
 }
 
@@ -43,44 +45,39 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
     let project = caller.find_project(args.folder.ralph_dir.as_deref());
     caller.ensure_may_use(&project, &args.folder)?;
     let source = source(caller, args, &project)?;
-    let reading = Reading::at(&source, caller)?;
-    if reading.is_json && reading.misfit.is_none() {
+    let prd_file = PrdFile::at(&source, caller)?;
+    if prd_file.is_json && prd_file.misfit.is_none() {
         return Err(Error::usage(
-            format!("{} is JSON already", reading.name),
+            format!("{} is JSON already", prd_file.name),
             "A loop reads it as it is, with --prd.",
         ));
     }
-    let (mut prd, findings) = (reading.prd()?.clone(), reading.findings());
+    let mut prd = prd_file.prd()?.clone();
+    let findings = prd_file.findings();
     let has_own_branch = prd.branch.is_some();
-    name(&mut prd, &source);
-    let locked = (!args.stdout)
-        .then(|| {
-            project
-                .ensure_unambiguous()
-                .and_then(|()| clone_guard::lock(&project))
-        })
-        .transpose()?;
-    let target = project.prd();
-    let old = match work_file::stories(&target) {
-        // It may be this very feature, with all its progress, after a slip in an edit.
-        Err(error)
-            if !args.stdout
-                && work_file::text(&target)
-                    .is_ok_and(|text| !text.trim().is_empty() && json::value(&text).is_none()) =>
-        {
-            return Err(Error::refused(
-                error.to_string(),
-                "Mend that file or move it away, and convert again.",
-            ));
-        }
-        found => found.ok(),
+    fill_in_names(&mut prd, &source);
+    let locked = if args.stdout {
+        None
+    } else {
+        project.ensure_unambiguous()?;
+        Some(clone_guard::lock(&project)?)
     };
+    let target = project.prd();
+    let old = work_file::stories(&target);
+    if !args.stdout
+        && let Err(error) = &old
+        && has_broken_json(&target)
+    {
+        // The file may hold this same feature and its progress, after a mistake in an edit.
+        return Err(Error::refused(
+            error.to_string(),
+            "Mend that file or move it away, and convert again.",
+        ));
+    }
+    let old = old.ok();
     let earlier = old.as_ref().filter(|old| prd.is_same_feature(old));
     let kept = earlier.map(|old| prd.keep_progress(old));
-    if let Some(branch) = earlier
-        .and_then(|old| old.branch.clone())
-        .filter(|_| !has_own_branch)
-    {
+    if !has_own_branch && let Some(branch) = earlier.and_then(|old| old.branch.clone()) {
         prd.branch = Some(branch);
     }
     let text = prd.to_json();
@@ -91,10 +88,10 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
             is_done: true,
         });
     };
-    if old.is_some() && !reading.is_usable() {
+    if old.is_some() && !prd_file.is_usable() {
         let output = format!(
             "Ralph: {} has errors, so {} was left as it is.",
-            reading.name,
+            prd_file.name,
             project.show(&target)
         );
         return Ok(Conversion {
@@ -103,10 +100,10 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
             is_done: false,
         });
     }
-    ensure_unheld(caller, &project, &target, earlier.map(|_| &prd))?;
+    ensure_not_in_use(caller, &project, &target, earlier.map(|_| &prd))?;
     let mut lines = vec![format!(
         "Ralph: converted {} to {}: {}.",
-        reading.name,
+        prd_file.name,
         project.show(&target),
         tally(&prd)
     )];
@@ -115,20 +112,16 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
             "Unchanged stories keep their progress: {kept} of {}.",
             prd.stories.len()
         ));
-        let previous =
-            locked.revise_prd(&target, &text, loses(&work_file::text(&target)?, &text))?;
+        let previous = locked.revise_prd(
+            &target,
+            &text,
+            loses_data(&work_file::text(&target)?, &text),
+        )?;
         lines.extend(
             previous.map(|path| format!("The version before is in {}.", project.show(&path))),
         );
     } else if target.exists() {
-        let name = old
-            .map(|old| old.branch.unwrap_or(old.project))
-            .map(|name| slug(name.trim_start_matches("ralph/")));
-        let name = format!(
-            "{}-{}",
-            now().date_naive(),
-            name.filter(|it| !it.is_empty()).as_deref().unwrap_or("prd")
-        );
+        let name = archive_name(old);
         let folder = locked.replace_prd(&target, &text, &project.progress(Some(&target)), &name)?;
         lines.push(format!(
             "The last feature's PRD and progress are in {}/.",
@@ -138,7 +131,7 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
         locked.revise_prd(&target, &text, false)?;
     }
     let open = prd.stories.iter().filter(|story| story.is_open()).count();
-    if open > 0 && reading.is_usable() {
+    if open > 0 && prd_file.is_usable() {
         lines.push(format!(
             "Next: in Claude Code, /ralph-loop --max-iterations {}",
             (open + open.div_ceil(2)).max(10)
@@ -151,8 +144,25 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
     })
 }
 
+fn has_broken_json(path: &Path) -> bool {
+    work_file::text(path).is_ok_and(|text| !text.trim().is_empty() && json::value(&text).is_none())
+}
+
+/// Names the folder that a replaced PRD is kept in, after today's date and the PRD's feature.
+fn archive_name(old: Option<Prd>) -> String {
+    let feature = old
+        .map(|old| old.branch.unwrap_or(old.project))
+        .map(|name| slug(name.trim_start_matches("ralph/")))
+        .filter(|name| !name.is_empty());
+    format!(
+        "{}-{}",
+        now().date_naive(),
+        feature.as_deref().unwrap_or("prd")
+    )
+}
+
 /// Fills in the name and the branch where the document gives none.
-fn name(prd: &mut Prd, source: &Path) {
+fn fill_in_names(prd: &mut Prd, source: &Path) {
     const GENERIC: [&str; 8] = [
         "",
         "prd",
@@ -185,8 +195,8 @@ fn name(prd: &mut Prd, source: &Path) {
     }
 }
 
-/// Whether the old JSON has anything that the new one does not.
-fn loses(old: &str, new: &str) -> bool {
+/// Whether the old JSON has any value that the new JSON lacks.
+fn loses_data(old: &str, new: &str) -> bool {
     fn holds(new: &serde_json::Value, old: &serde_json::Value) -> bool {
         match (new, old) {
             (_, serde_json::Value::Object(old)) => {
@@ -203,15 +213,17 @@ fn loses(old: &str, new: &str) -> bool {
         .is_none_or(|(new, old)| !holds(&new, &old))
 }
 
-/// Refuses to change the stories under a loop. A `revision` that only adds or rewords may go ahead.
-fn ensure_unheld(
+/// Refuses to replace stories that an unfinished loop is working on. A `revision` that only adds or
+/// rewords stories is allowed.
+fn ensure_not_in_use(
     caller: &Caller,
     project: &Project,
     target: &Path,
     revision: Option<&Prd>,
 ) -> Result<()> {
-    let (loops, target) = (Loops::of(project).loops, file::resolve(target));
-    let is_upset = |stored: &&StoredLoop| {
+    let loops = Loops::of(project).loops;
+    let target = file::resolve(target);
+    let is_disrupted = |stored: &&StoredLoop| {
         let contract = stored.contract().unwrap_or_default();
         let keeps_all = |prd: &Prd| {
             let keys: HashSet<&str> = prd.stories.iter().map(Story::key).collect();
@@ -227,7 +239,7 @@ fn ensure_unheld(
     };
     loops
         .iter()
-        .find(is_upset)
+        .find(is_disrupted)
         .map_or(Ok(()), |StoredLoop { state, .. }| {
             let (id, name) = (&state.id, one_line(&project.show(&target), 300));
             let message = format!(
@@ -239,4 +251,23 @@ fn ensure_unheld(
                 format!("{} {id} ends it.", caller.command("cancel")),
             ))
         })
+}
+
+/// Finds the newest prd-*.md in the folders where `/prd` and other tools write PRDs.
+fn newest_draft(project: &Project) -> Option<PathBuf> {
+    let entries = [project.drafts(), project.root.join("tasks")]
+        .into_iter()
+        .flat_map(std::fs::read_dir)
+        .flatten()
+        .flatten();
+    let is_draft = |path: &PathBuf| {
+        path.extension().is_some_and(|it| it == "md")
+            && path
+                .file_name()
+                .is_some_and(|it| it.as_encoded_bytes().starts_with(b"prd-"))
+    };
+    entries
+        .map(|entry| entry.path())
+        .filter(is_draft)
+        .max_by_key(|path| path.metadata().and_then(|it| it.modified()).ok())
 }

@@ -1,4 +1,5 @@
-//! `/prd` and `/ralph-converter`: what the model is told, and the commands that it may run unasked.
+//! `/prd` and `/ralph-converter`: what the model is told, and the commands that it may run without
+//! a permission prompt.
 
 use std::path::Path;
 
@@ -6,7 +7,8 @@ use crate::args::ConvertArgs;
 use crate::control::Outcome;
 use crate::error::Result;
 use crate::loops::{Author, Caller, Session};
-use crate::prd_commands::{Reading, convert, form};
+use crate::prd_commands::prd_file::form;
+use crate::prd_commands::{PrdFile, convert};
 use crate::report::misfit::Misfit;
 use crate::store::{Project, sessions};
 use crate::sys::file;
@@ -31,38 +33,39 @@ fn shown(project: &Project, path: &Path) -> String {
 
 /// The note for a model that is to write a PRD.
 pub fn write(caller: &Caller, session: &Session) -> Result<Outcome> {
-    let company = if session.attended {
+    let attendance = if session.attended {
         "A person is here to answer questions."
     } else {
         "Nobody is here to answer: ask nothing, and state your assumptions in the PRD."
     };
     Ok(Outcome {
         notice: String::new(),
-        prompt: Some(format!("{} {company}", begin(caller, session)?)),
+        prompt: Some(format!("{} {attendance}", begin(caller, session)?)),
     })
 }
 
-/// Converts, and calls on the model only where its judgement is needed.
+/// Converts a PRD, and prompts the model only if stories must be written or mended.
 pub fn converter(caller: &Caller, session: &Session, args: &ConvertArgs) -> Result<Outcome> {
     let project = caller.find_project(args.folder.ralph_dir.as_deref());
     let source = convert::source(caller, args, &project)?;
     let name = shown(&project, &source);
-    let needs_stories = |reading: &Reading| {
-        !reading.is_json
-            && reading.result.is_err()
-            && reading.misfit.as_ref().is_none_or(Misfit::is_prose)
+    let needs_stories = |prd_file: &PrdFile| {
+        !prd_file.is_json
+            && prd_file.result.is_err()
+            && prd_file.misfit.as_ref().is_none_or(Misfit::is_prose)
     };
     let (notice, task) = if caller.author == Author::Model {
-        // Its own call passes the permission system, and this hook does not.
+        // The model must run the command itself, because its tool calls go through Claude Code's
+        // permission checks and this hook does not.
         (
             String::new(),
             format!("Nothing is converted yet. Run `ralph prd convert` on {name}."),
         )
-    } else if let Some(reading) = Reading::at(&source, caller).ok().filter(needs_stories) {
+    } else if let Some(prd_file) = PrdFile::at(&source, caller).ok().filter(needs_stories) {
         let mut notice = format!(
             "Ralph: {name} has no stories, so the model will write them. That file stays as it is."
         );
-        notice.extend(reading.misfit.map(|misfit| format!(" {}", misfit.hint)));
+        notice.extend(prd_file.misfit.map(|misfit| format!(" {}", misfit.hint)));
         (
             notice,
             format!(
@@ -92,8 +95,9 @@ pub fn converter(caller: &Caller, session: &Session, args: &ConvertArgs) -> Resu
     })
 }
 
-/// The line to run with no prompt, where this is one plain `ralph prd` command on the project's own files.
-/// It names this binary, since another `ralph` may come first on the PATH.
+/// If `line` is one plain `ralph prd` command on the project's own files, returns the line to run
+/// in its place without a permission prompt. The new line names this binary, because another
+/// `ralph` may come first on the PATH.
 pub fn auto_allow(
     caller: &Caller,
     session: &Session,
@@ -106,18 +110,16 @@ pub fn auto_allow(
         .trim_end()
         .strip_prefix("ralph prd ")?;
     let is_plain = !line.contains(|c: char| c.is_control() || "$`;&|<>()*?~{}\\#!".contains(c));
+    if !is_plain || !sessions::read(&session.id).drafting {
+        return None;
+    }
     let commands = shell::read(line);
-    let ([command], true) = (
-        commands.as_slice(),
-        is_plain && sessions::read(&session.id).drafting,
-    ) else {
+    let [command] = commands.as_slice() else {
         return None;
     };
     let (verb, arguments) = command.words.split_first()?;
-    let (project, folder) = (
-        caller.folder(),
-        folder.map_or_else(|| caller.folder(), Path::to_owned),
-    );
+    let project = caller.folder();
+    let folder = folder.map_or_else(|| caller.folder(), Path::to_owned);
     let is_safe = |word: &String| {
         ["--json", "--stdout"].contains(&word.as_str())
             || (!word.starts_with(['-', '@'])

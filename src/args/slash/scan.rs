@@ -8,13 +8,14 @@ pub struct Token {
     pub quoted: bool,
 }
 
-/// Opening and closing marks. Backticks shield their text too, but stay in it.
+/// The opening and closing quotation marks. Backticks also hide flags, but they stay in the text.
 const QUOTES: [(char, char); 5] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’'), ('`', '`')];
 
 pub struct Scanner<'a> {
     text: &'a str,
-    /// For each kind of quote, the searches that have reached the end in vain. Not repeating them keeps a
-    /// line full of stray quotes linear.
+    /// For each kind of quote, whether the careful search and the simple search have reached the
+    /// end without a match. A failed search is not repeated, so a line full of stray quotes takes
+    /// linear time.
     exhausted: [[bool; 2]; QUOTES.len()],
 }
 
@@ -61,7 +62,8 @@ impl<'a> Scanner<'a> {
     }
 }
 
-/// The end of the quote that `text` opens with. A careful search steps over inner pairs and escaped marks.
+/// Finds the end of the quote that `text` opens with. A careful search steps over inner pairs and
+/// escaped marks.
 fn closing(text: &str, (open, close): (char, char), careful: bool) -> Option<usize> {
     let (mut inner, mut previous) = (0_usize, open);
     for (at, c) in text.char_indices().skip(1) {
@@ -70,7 +72,8 @@ fn closing(text: &str, (open, close): (char, char), careful: bool) -> Option<usi
         let ends_word = next.is_none_or(char::is_whitespace);
         let starts_word = previous.is_whitespace() || matches!(previous, '(' | '[' | '{' | '=');
         if careful && previous == '\\' {
-            // Escaped, unless that leaves the quote open, as in "C:\notes\".
+            // The mark is escaped. If that leaves the quote open, as in "C:\notes\", the simple
+            // search closes it.
         } else if careful && c == open && starts_word && !ends_word {
             inner += 1;
         } else if c == close && inner > 0 && !next.is_some_and(char::is_alphanumeric) {

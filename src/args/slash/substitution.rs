@@ -1,4 +1,4 @@
-//! A task such as `"$(cat PROMPT.md)"`, typed as if a shell would read the file.
+//! Catches a task such as `"$(cat PROMPT.md)"`, which was typed as if a shell would read the file.
 
 use crate::args::slash::scan::{Scanner, unquote};
 use crate::error::{Error, Result};
@@ -37,7 +37,8 @@ pub fn ensure_none(command: &str, arguments: &[String]) -> Result<()> {
     ))
 }
 
-/// The file that a shell would read. Where the command does more than read one file, "FILE" stands in.
+/// The file that a shell would read. Where the command does more than read one file, "FILE" stands
+/// in.
 fn file_read_by(task: &str) -> Option<String> {
     let in_brackets = task
         .strip_prefix("$(")
@@ -45,7 +46,8 @@ fn file_read_by(task: &str) -> Option<String> {
     let command = in_brackets
         .or_else(|| task.strip_prefix('`')?.strip_suffix('`'))?
         .trim();
-    // A here-document has the task in it, and a second substitution has prose before it.
+    // A here-document contains the task itself, and a second substitution means that there is prose
+    // between the two.
     if command.contains("<<") || command.contains("$(") || command.contains(['`', '\n']) {
         return None;
     }
@@ -66,11 +68,12 @@ fn file_read_by(task: &str) -> Option<String> {
             operands.to_owned()
         });
     }
-    // Several words in backticks are more likely prose, as is text that goes on after the closing bracket.
+    // Several words in backticks are more likely prose, as is text that goes on after the closing
+    // bracket.
     (in_brackets.is_some() && !operands.contains(')')).then(|| "FILE".to_owned())
 }
 
-/// A value as the slash parser takes it back.
+/// Quotes a value so that the slash parser reads it back unchanged.
 fn quoted(value: &str) -> String {
     if !value.is_empty()
         && value

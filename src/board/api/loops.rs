@@ -5,28 +5,35 @@ use axum::extract::State;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::board::App;
-use crate::board::api::{Limit, Nothing, show};
+use crate::board::api::bodies::{EmptyBody, LimitBody};
+use crate::board::api::follow::show;
+use crate::board::app::App;
 use crate::board::reply::{Body, Id, Query, Reply};
+use crate::board::services::{changes, follow, loops, output, steering};
 
 #[derive(Deserialize)]
-pub struct Which {
+pub struct ListQuery {
     #[serde(default)]
     archived: bool,
 }
 
-pub async fn list(State(app): State<App>, Query(which): Query<Which>) -> Reply<Json<Vec<Value>>> {
-    app.read(move |board| board.summaries(which.archived))
+pub async fn list(
+    State(app): State<App>,
+    Query(query): Query<ListQuery>,
+) -> Reply<Json<Vec<Value>>> {
+    app.read(move |board| loops::summaries(board, query.archived))
         .await
         .map(Json)
 }
 
 pub async fn one(State(app): State<App>, Id(id): Id) -> Reply<Json<Value>> {
-    app.read(move |board| board.detail(&id)).await.map(Json)
+    app.read(move |board| loops::detail(board, &id))
+        .await
+        .map(Json)
 }
 
 #[derive(Deserialize)]
-pub struct From {
+pub struct OutputQuery {
     #[serde(default)]
     after: u64,
 }
@@ -34,42 +41,44 @@ pub struct From {
 pub async fn output(
     State(app): State<App>,
     Id(id): Id,
-    Query(from): Query<From>,
+    Query(query): Query<OutputQuery>,
 ) -> Reply<Json<Value>> {
-    app.read(move |board| board.output(&id, from.after))
+    app.read(move |board| output::read(board, &id, query.after))
         .await
         .map(Json)
 }
 
 #[derive(Deserialize)]
-pub struct Of {
+pub struct ChangesQuery {
     file: Option<String>,
 }
 
 pub async fn changes(
     State(app): State<App>,
     Id(id): Id,
-    Query(of): Query<Of>,
+    Query(query): Query<ChangesQuery>,
 ) -> Reply<Json<Value>> {
     app.read(move |board| {
-        of.file
-            .map_or_else(|| board.changes(&id), |file| board.patch(&id, &file))
+        query.file.map_or_else(
+            || changes::list(board, &id),
+            |file| changes::patch(board, &id, &file),
+        )
     })
     .await
     .map(Json)
 }
 
-pub async fn pause(State(app): State<App>, Id(id): Id, _: Body<Nothing>) -> Reply {
-    app.tell(move |board| board.pause(&id)).await
+pub async fn pause(State(app): State<App>, Id(id): Id, _: Body<EmptyBody>) -> Reply {
+    app.tell(move |board| steering::pause(board, &id)).await
 }
 
-pub async fn resume(State(app): State<App>, Id(id): Id, Body(limit): Body<Limit>) -> Reply {
-    app.tell(move |board| board.resume(&id, limit.max_iterations))
+pub async fn resume(State(app): State<App>, Id(id): Id, Body(limit): Body<LimitBody>) -> Reply {
+    app.tell(move |board| steering::resume(board, &id, limit.max_iterations))
         .await
 }
 
-pub async fn cancel(State(app): State<App>, Id(id): Id, _: Body<Nothing>) -> Reply {
-    app.tell(move |board| board.cancel(&id)).await
+pub async fn cancel(State(app): State<App>, Id(id): Id, _: Body<EmptyBody>) -> Reply {
+    app.tell(move |board| steering::cancel(board, &id)).await
 }
 
 #[derive(Deserialize)]
@@ -83,15 +92,16 @@ pub async fn add_context(
     Id(id): Id,
     Body(context): Body<Context>,
 ) -> Reply {
-    app.tell(move |board| board.context(&id, Some(context.text)))
+    app.tell(move |board| steering::set_context(board, &id, Some(context.text)))
         .await
 }
 
 pub async fn clear_context(State(app): State<App>, Id(id): Id) -> Reply {
-    app.tell(move |board| board.context(&id, None)).await
+    app.tell(move |board| steering::set_context(board, &id, None))
+        .await
 }
 
-pub async fn open_terminal(State(app): State<App>, Id(id): Id, _: Body<Nothing>) -> Reply {
-    app.read(move |board| Ok(show(&board.follow_loop(&id)?)))
+pub async fn open_terminal(State(app): State<App>, Id(id): Id, _: Body<EmptyBody>) -> Reply {
+    app.read(move |board| Ok(show(&follow::for_loop(board, &id)?)))
         .await
 }

@@ -1,5 +1,7 @@
 //! The routes under /api. docs/api.md describes them.
 
+mod bodies;
+mod follow;
 mod loops;
 mod tasks;
 
@@ -10,13 +12,16 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::board::app::App;
+use crate::board::feed;
 use crate::board::reply::{Body, Done, Id, Refusal, Reply};
-use crate::board::services::{Answer, Board, Decision, Follow, Job};
-use crate::board::{App, feed, services, terminal};
+use crate::board::services::approvals::Decision;
+use crate::board::services::{RunKind, approvals, settings};
 use crate::engine::Mode;
 
 pub fn routes(app: App) -> Router {
-    let start = |mode| post(move |app, id, body| tasks::start(app, id, Job::Playbook(mode), body));
+    let start =
+        |mode| post(move |app, id, body| tasks::start(app, id, RunKind::Playbook(mode), body));
     let decide = |decision| post(move |app, name, body| decide(app, name, decision, body));
     Router::new()
         .route("/tasks", get(tasks::list).post(tasks::create))
@@ -62,76 +67,13 @@ pub fn routes(app: App) -> Router {
         .with_state(app)
 }
 
-impl App {
-    /// Does work that waits for files or processes, off the thread that serves.
-    async fn read<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Board) -> Answer<T> + Send + 'static,
-    ) -> Reply<T> {
-        let board = std::sync::Arc::clone(&self.board);
-        let bug = |_| {
-            Refusal::new(
-                StatusCode::INTERNAL_SERVER_ERROR,
-                "a bug in Ralph stopped this. Its log has more.",
-            )
-        };
-        Ok(tokio::task::spawn_blocking(move || work(&board))
-            .await
-            .map_err(bug)??)
-    }
-
-    /// The same for work that changes something. It is finished, and shown, even if the client has left.
-    async fn act<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Board) -> Answer<T> + Send + 'static,
-    ) -> Reply<T> {
-        let watcher = self.watcher.clone();
-        self.read(move |board| {
-            let answer = work(board);
-            watcher.nudge();
-            answer
-        })
-        .await
-    }
-
-    /// An action that only has something to say.
-    async fn tell(&self, work: impl FnOnce(&Board) -> Answer<String> + Send + 'static) -> Reply {
-        self.act(work).await.map(|message| Done::new(&message))
-    }
-}
-
-/// The body of an action that takes none.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Nothing {}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Limit {
-    max_iterations: Option<u32>,
-}
-
-/// Having no terminal is no fault of the request's, so the answer is still 200.
-fn show(follow: &Follow) -> Done {
-    match terminal::open(follow) {
-        Ok(name) => Done::new(&format!("loop {} is showing in {name}.", follow.loop_id))
-            .with("terminal", name),
-        Err(why) => Done::failure(&unshown(&why, follow)).with("terminal", Value::Null),
-    }
-    .with("command", follow.line())
-}
-
-fn unshown(why: &str, follow: &Follow) -> String {
-    format!("{why} To watch, run: {}", follow.line())
-}
-
 async fn approvals(State(app): State<App>) -> Reply<Json<Vec<Value>>> {
-    app.read(Board::approvals).await.map(Json)
+    app.read(approvals::list).await.map(Json)
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Read {
+struct DecisionBody {
     revision: Option<String>,
 }
 
@@ -139,9 +81,9 @@ async fn decide(
     State(app): State<App>,
     Id(name): Id,
     decision: Decision,
-    Body(read): Body<Read>,
+    Body(body): Body<DecisionBody>,
 ) -> Reply {
-    app.tell(move |board| board.decide(&name, decision, read.revision.as_deref()))
+    app.tell(move |board| approvals::decide(board, &name, decision, body.revision.as_deref()))
         .await
 }
 
@@ -152,7 +94,7 @@ struct Settings {
 }
 
 async fn settings(State(app): State<App>) -> Reply<Json<Value>> {
-    app.read(|_| services::opens_terminal())
+    app.read(|_| settings::opens_terminal())
         .await
         .map(|open| Json(json!({"open_terminal": open})))
 }
@@ -161,7 +103,7 @@ async fn set_settings(
     State(app): State<App>,
     Body(Settings { open_terminal }): Body<Settings>,
 ) -> Reply {
-    app.act(move |_| services::set_opens_terminal(open_terminal))
+    app.act(move |_| settings::set_opens_terminal(open_terminal))
         .await?;
     Ok(Done::new(if open_terminal {
         "starting a run opens a terminal."

@@ -5,16 +5,23 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
 
-use crate::board::api::{Limit, Nothing, show, unshown};
+use crate::board::api::bodies::{EmptyBody, LimitBody};
+use crate::board::api::follow::{no_terminal_message, show};
+use crate::board::app::App;
 use crate::board::reply::{Body, Done, Id, Refusal, Reply};
-use crate::board::services::{Answer, Board, Card, Edit, Job, Started, sentence};
-use crate::board::{App, services, terminal};
+use crate::board::services::cards::Card;
+use crate::board::services::runs::StartedRun;
+use crate::board::services::tasks::TaskEdit;
+use crate::board::services::{
+    Board, RunKind, ServiceResult, cards, follow, runs, sentence, settings, tasks,
+};
+use crate::board::terminal;
 use crate::engine::Mode;
 use crate::store::board::Column;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Form {
+pub struct TaskForm {
     title: Option<String>,
     description: Option<String>,
     status: Option<Column>,
@@ -25,9 +32,9 @@ pub struct Form {
     start_ralph_immediately: Option<bool>,
 }
 
-impl From<Form> for Edit {
-    fn from(form: Form) -> Self {
-        let Form {
+impl From<TaskForm> for TaskEdit {
+    fn from(form: TaskForm) -> Self {
+        let TaskForm {
             title,
             description,
             status,
@@ -51,55 +58,62 @@ impl From<Form> for Edit {
 }
 
 pub async fn list(State(app): State<App>) -> Reply<Json<Vec<Card>>> {
-    app.read(Board::cards).await.map(Json)
+    app.read(cards::list).await.map(Json)
 }
 
 pub async fn one(State(app): State<App>, Id(id): Id) -> Reply<Json<Card>> {
-    app.read(move |board| board.card(&id)).await.map(Json)
+    app.read(move |board| cards::get(board, &id))
+        .await
+        .map(Json)
 }
 
-/// A task that cannot start is made all the same, and keeps the reason.
-pub async fn create(State(app): State<App>, Body(form): Body<Form>) -> Reply<(StatusCode, Done)> {
-    let wishes = (
+/// Creates a task, and starts it if asked. A task that cannot start is still created, with the
+/// reason in its `error`.
+pub async fn create(
+    State(app): State<App>,
+    Body(form): Body<TaskForm>,
+) -> Reply<(StatusCode, Done)> {
+    let start_and_mode = (
         form.start_ralph_immediately == Some(true),
         form.ralph_enabled == Some(true),
     );
     let done = app.act(move |board| {
-        let id = board.create(&form.into())?;
+        let id = tasks::create(board, &form.into())?;
         let made = format!("created {id}.");
-        let done = match wishes {
+        let done = match start_and_mode {
             (false, _) => Done::new(&made),
             (true, false) => Done::new(&format!(
                 "{made} It was not started, as Ralph Mode is not enabled."
             )),
             (true, true) => {
-                launch(board, &id, Job::Playbook(Mode::Plan), None).or_else(|fault| {
-                    let why = sentence(&fault.to_string());
-                    let noted = board.edit(
+                launch(board, &id, RunKind::Playbook(Mode::Plan), None).or_else(|error| {
+                    let why = sentence(&error.to_string());
+                    let noted = tasks::edit(
+                        board,
                         &id,
-                        &Edit {
+                        &TaskEdit {
                             error: Some(why.clone()),
-                            ..Edit::default()
+                            ..TaskEdit::default()
                         },
                     );
                     noted.map(|()| Done::new(&format!("{made} {why}")))
                 })?
             }
         };
-        Ok(done.and(&board.card(&id)?))
+        Ok(done.and(&cards::get(board, &id)?))
     });
     Ok((StatusCode::CREATED, done.await?))
 }
 
-pub async fn edit(State(app): State<App>, Id(id): Id, Body(form): Body<Form>) -> Reply {
+pub async fn edit(State(app): State<App>, Id(id): Id, Body(form): Body<TaskForm>) -> Reply {
     if form.start_ralph_immediately == Some(true) {
         return Err(Refusal::bad(
             "only a new task takes start_ralph_immediately. Use ralph/start-plan.",
         ));
     }
     app.act(move |board| {
-        board.edit(&id, &form.into())?;
-        let card = board.card(&id)?;
+        tasks::edit(board, &id, &form.into())?;
+        let card = cards::get(board, &id)?;
         Ok(Done::new(&format!(
             "saved {id}, in {}.",
             card.task.fields.status.name()
@@ -110,33 +124,34 @@ pub async fn edit(State(app): State<App>, Id(id): Id, Body(form): Body<Form>) ->
 }
 
 pub async fn delete(State(app): State<App>, Id(id): Id) -> Reply {
-    app.tell(move |board| board.delete(&id)).await
+    app.tell(move |board| tasks::delete(board, &id)).await
 }
 
-pub async fn run(State(app): State<App>, Id(id): Id, _: Body<Nothing>) -> Reply {
-    app.act(move |board| launch(board, &id, Job::Turn, None))
+pub async fn run(State(app): State<App>, Id(id): Id, _: Body<EmptyBody>) -> Reply {
+    app.act(move |board| launch(board, &id, RunKind::Turn, None))
         .await
 }
 
 pub async fn start(
     State(app): State<App>,
     Id(id): Id,
-    job: Job,
-    Body(limit): Body<Limit>,
+    kind: RunKind,
+    Body(limit): Body<LimitBody>,
 ) -> Reply {
-    app.act(move |board| launch(board, &id, job, limit.max_iterations))
+    app.act(move |board| launch(board, &id, kind, limit.max_iterations))
         .await
 }
 
-/// Starts a run and shows it. It has started whether or not there is a terminal.
-fn launch(board: &Board, id: &str, job: Job, limit: Option<u32>) -> Answer<Done> {
-    let Started { message, follow } = board.start(id, job, limit)?;
-    let shown = services::opens_terminal()
+/// Starts a run, and opens a terminal on it if the settings say so. A terminal that fails to open
+/// does not fail the request.
+fn launch(board: &Board, id: &str, kind: RunKind, limit: Option<u32>) -> ServiceResult<Done> {
+    let StartedRun { message, follow } = runs::start(board, id, kind, limit)?;
+    let shown = settings::opens_terminal()
         .unwrap_or(false)
         .then(|| terminal::open(&follow));
     let done = match &shown {
         Some(Ok(name)) => Done::new(&format!("{message} It is showing in {name}.")),
-        Some(Err(why)) => Done::new(&format!("{message} {}", unshown(why, &follow))),
+        Some(Err(why)) => Done::new(&format!("{message} {}", no_terminal_message(why, &follow))),
         None => Done::new(&message),
     };
     Ok(done
@@ -145,11 +160,11 @@ fn launch(board: &Board, id: &str, job: Job, limit: Option<u32>) -> Answer<Done>
         .with("loop_id", follow.loop_id))
 }
 
-pub async fn stop(State(app): State<App>, Id(id): Id, _: Body<Nothing>) -> Reply {
-    app.tell(move |board| board.stop(&id)).await
+pub async fn stop(State(app): State<App>, Id(id): Id, _: Body<EmptyBody>) -> Reply {
+    app.tell(move |board| runs::stop(board, &id)).await
 }
 
-pub async fn open_terminal(State(app): State<App>, Id(id): Id, _: Body<Nothing>) -> Reply {
-    app.read(move |board| Ok(show(&board.follow_task(&id)?)))
+pub async fn open_terminal(State(app): State<App>, Id(id): Id, _: Body<EmptyBody>) -> Reply {
+    app.read(move |board| Ok(show(&follow::for_task(board, &id)?)))
         .await
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::board::services::loops::Seen;
-use crate::board::services::{Answer, Board, Fault};
+use crate::board::services::summary::LoopSummary;
+use crate::board::services::{Board, ServiceError, ServiceResult, loops};
 use crate::git::diff::{ChangedFile, Comparison};
 use crate::loops::StoredLoop;
 use crate::store::history;
@@ -13,13 +13,13 @@ use crate::sys::clock::now;
 
 const MOST_LISTED: usize = 1000;
 
-/// A worktree is compared with the commit that its branch started from, and the checkout with the one that
-/// was its newest when the loop began.
+/// Finds the files that a loop changed. A worktree is compared with the commit that its branch
+/// started from. The main checkout is compared with its newest commit at the time the loop began.
 fn compare<'a>(
-    seen: &'a Seen,
+    summary: &'a LoopSummary,
     stored: &'a StoredLoop,
 ) -> Option<(Comparison<'a>, Vec<ChangedFile>)> {
-    let comparison = match &seen.worktree {
+    let comparison = match &summary.worktree {
         Some(worktree) if worktree.path.is_dir() => {
             Comparison::with(&worktree.path, &worktree.base)?
         }
@@ -34,38 +34,37 @@ fn compare<'a>(
     Some((comparison, files))
 }
 
-impl Board {
-    /// Where git cannot tell, the files are those of the loop's record, and there is no `base`.
-    pub fn changes(&self, id: &str) -> Answer<Value> {
-        let (seen, stored) = self.stored(id)?;
-        let Some((comparison, files)) = compare(&seen, &stored) else {
-            let names: BTreeSet<String> = history::up_to_date(&stored.dir, &stored.state)?
-                .into_iter()
-                .flat_map(|it| it.files)
-                .collect();
-            let describe =
-                |path| json!({"path": path, "change": "modified", "added": null, "removed": null});
-            return Ok(
-                json!({"base": null, "total": names.len(), "files": names.iter().map(describe).collect::<Value>()}),
-            );
-        };
-        Ok(
-            json!({"base": comparison.base, "total": files.len(), "files": files[..files.len().min(MOST_LISTED)]}),
-        )
-    }
+/// Lists the changed files. If git cannot tell, the list comes from the loop's history and `base`
+/// is null.
+pub fn list(board: &Board, id: &str) -> ServiceResult<Value> {
+    let (summary, stored) = loops::load(board, id)?;
+    let Some((comparison, files)) = compare(&summary, &stored) else {
+        let names: BTreeSet<String> = history::up_to_date(&stored.dir, &stored.state)?
+            .into_iter()
+            .flat_map(|it| it.files)
+            .collect();
+        let describe =
+            |path| json!({"path": path, "change": "modified", "added": null, "removed": null});
+        return Ok(
+            json!({"base": null, "total": names.len(), "files": names.iter().map(describe).collect::<Value>()}),
+        );
+    };
+    Ok(
+        json!({"base": comparison.base, "total": files.len(), "files": files[..files.len().min(MOST_LISTED)]}),
+    )
+}
 
-    /// Only a file that has changed can be asked for.
-    pub fn patch(&self, id: &str, path: &str) -> Answer<Value> {
-        let (seen, stored) = self.stored(id)?;
-        let unknown = || Fault::unknown("changed file", path);
-        let (comparison, files) = compare(&seen, &stored).ok_or_else(unknown)?;
-        Ok(json!(
-            comparison.patch(
-                files
-                    .iter()
-                    .find(|file| file.path == path)
-                    .ok_or_else(unknown)?
-            )?
-        ))
-    }
+/// Returns the diff of one file. A path that is not among the changed files is refused.
+pub fn patch(board: &Board, id: &str, path: &str) -> ServiceResult<Value> {
+    let (summary, stored) = loops::load(board, id)?;
+    let unknown = || ServiceError::unknown("changed file", path);
+    let (comparison, files) = compare(&summary, &stored).ok_or_else(unknown)?;
+    Ok(json!(
+        comparison.patch(
+            files
+                .iter()
+                .find(|file| file.path == path)
+                .ok_or_else(unknown)?
+        )?
+    ))
 }

@@ -1,14 +1,15 @@
-//! The order of a column. A card takes a position between its neighbours', so a move rewrites one file.
+//! The order of a column. A card takes a position between its neighbours', so a move rewrites one
+//! file.
 
-pub struct Placing {
+pub struct Placement {
     pub position: f64,
     /// The cards that must make room, each with its new position.
     pub shifted: Vec<(usize, f64)>,
 }
 
-/// Finds room at `index` among ascending positions. There is none between equal ones, as files written by
-/// hand have.
-pub fn insert(positions: &[f64], index: usize) -> Placing {
+/// Finds a position for a card at `index` among ascending positions. If its neighbours have equal
+/// positions, as hand-written files may, the cards below are shifted.
+pub fn insert(positions: &[f64], index: usize) -> Placement {
     let (above, below) = positions.split_at(index.min(positions.len()));
     let position = match (above.last(), below.first()) {
         (None, None) => 0.0,
@@ -18,7 +19,8 @@ pub fn insert(positions: &[f64], index: usize) -> Placing {
         }
         (Some(last), _) => last.floor() + 1.0,
     };
-    let (mut shifted, mut floor) = (Vec::new(), position);
+    let mut shifted = Vec::new();
+    let mut floor = position;
     for (offset, &next) in below.iter().enumerate() {
         if next > floor {
             break;
@@ -26,7 +28,7 @@ pub fn insert(positions: &[f64], index: usize) -> Placing {
         floor += 1.0;
         shifted.push((above.len() + offset, floor));
     }
-    Placing { position, shifted }
+    Placement { position, shifted }
 }
 
 #[cfg(test)]
@@ -37,7 +39,7 @@ mod tests {
     fn a_card_lands_where_it_was_put_however_crowded_that_is() {
         let mut positions = vec![0.0, 0.0, 0.0, 7.0];
         for index in [1, 0, 99].into_iter().chain([2; 2000]) {
-            let Placing { position, shifted } = insert(&positions, index);
+            let Placement { position, shifted } = insert(&positions, index);
             for (at, new) in shifted {
                 positions[at] = new;
             }

@@ -1,10 +1,11 @@
-//! A loop's live output: a run's events, or the same made from a session's transcript.
+//! A loop's live output. A run has a file of events, and a session's events are made from its
+//! transcript.
 
 use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::board::services::{Answer, Board};
+use crate::board::services::{Board, ServiceResult, loops};
 use crate::engine::{Loop, Time};
 use crate::evidence::activity::Entry;
 use crate::evidence::{activity, transcript};
@@ -12,8 +13,8 @@ use crate::sys::file::MIB;
 use crate::sys::{file, text};
 use crate::text::words;
 
-/// A reader that is further behind than either of these skips ahead.
-const REACH: u64 = 2 * MIB;
+/// A reader that is more bytes or more events behind than these limits skips ahead.
+const MOST_BYTES: u64 = 2 * MIB;
 const MOST_EVENTS: usize = 500;
 const LONGEST_TEXT: usize = 20_000;
 
@@ -22,7 +23,7 @@ const LONGEST_TEXT: usize = 20_000;
 struct Lines {
     bytes: Vec<u8>,
     next: u64,
-    /// They do not follow on from the offset.
+    /// Whether the lines start somewhere other than the offset that was asked for.
     skipped: bool,
 }
 
@@ -35,7 +36,7 @@ fn lines_after(path: &Path, offset: u64) -> std::io::Result<Lines> {
     else {
         return Ok(Lines::default());
     };
-    let start = if offset > length { 0 } else { offset }.max(length.saturating_sub(REACH));
+    let start = if offset > length { 0 } else { offset }.max(length.saturating_sub(MOST_BYTES));
     let mut bytes = file::read_at(&mut fs_err::File::open(path)?, start, length - start)?;
     bytes.truncate(memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1));
     Ok(Lines {
@@ -45,50 +46,50 @@ fn lines_after(path: &Path, offset: u64) -> std::io::Result<Lines> {
     })
 }
 
-impl Board {
-    /// The events after `offset`, which is 0 or an earlier answer's `next`.
-    pub fn output(&self, id: &str, offset: u64) -> Answer<Value> {
-        let (seen, stored) = self.stored(id)?;
-        let found = seen
+/// Returns the loop's events after `offset`, which is 0 or the `next` of an earlier answer.
+pub fn read(board: &Board, id: &str, offset: u64) -> ServiceResult<Value> {
+    let (summary, stored) = loops::load(board, id)?;
+    let found = summary
+        .output
+        .as_deref()
+        .map(|path| lines_after(path, offset))
+        .transpose()?
+        .unwrap_or_default();
+    let lines = found.bytes.split(|&byte| byte == b'\n');
+    let mut events: Vec<Value> = if summary.is_run {
+        lines
+            .flat_map(serde_json::from_slice::<Value>)
+            .filter(|event| event["text"].is_string())
+            .collect()
+    } else {
+        lines
+            .flat_map(|line| from_transcript(line, &stored.state))
+            .collect()
+    };
+    let excess = events.len().saturating_sub(MOST_EVENTS);
+    events.drain(..excess);
+    for event in &mut events {
+        let whole = text::plain(event["text"].as_str().unwrap_or_default());
+        let end = words::tail(&whole, LONGEST_TEXT);
+        event["text"] = format!("{}{end}", if end.len() < whole.len() { "…" } else { "" }).into();
+    }
+    // `source` changes when a session moves to another transcript, and the page then reads from
+    // offset 0 again.
+    let source = words::digest(
+        summary
             .output
             .as_deref()
-            .map(|path| lines_after(path, offset))
-            .transpose()?
-            .unwrap_or_default();
-        let lines = found.bytes.split(|&byte| byte == b'\n');
-        let mut events: Vec<Value> = if seen.is_run {
-            lines
-                .flat_map(serde_json::from_slice::<Value>)
-                .filter(|event| event["text"].is_string())
-                .collect()
-        } else {
-            lines
-                .flat_map(|line| from_transcript(line, &stored.state))
-                .collect()
-        };
-        let excess = events.len().saturating_sub(MOST_EVENTS);
-        events.drain(..excess);
-        for event in &mut events {
-            let whole = text::plain(event["text"].as_str().unwrap_or_default());
-            let end = words::tail(&whole, LONGEST_TEXT);
-            event["text"] =
-                format!("{}{end}", if end.len() < whole.len() { "…" } else { "" }).into();
-        }
-        // A session that has moved to another transcript starts again from 0.
-        let source = words::digest(
-            seen.output
-                .as_deref()
-                .unwrap_or(Path::new(""))
-                .as_os_str()
-                .as_encoded_bytes(),
-        );
-        Ok(
-            json!({"events": events, "next": found.next, "skipped": found.skipped || excess > 0, "source": source}),
-        )
-    }
+            .unwrap_or(Path::new(""))
+            .as_os_str()
+            .as_encoded_bytes(),
+    );
+    Ok(
+        json!({"events": events, "next": found.next, "skipped": found.skipped || excess > 0, "source": source}),
+    )
 }
 
-/// The session's talk from before the loop, and from after it, is not the loop's.
+/// Turns a transcript line into events. Lines from before the loop began or after it ended give
+/// none.
 fn from_transcript(line: &[u8], state: &Loop) -> Vec<Value> {
     let Some(entry) = transcript::parse::<Entry>(line, &["\"assistant\"", "\"is_error\""]) else {
         return Vec::new();
@@ -110,6 +111,9 @@ fn from_transcript(line: &[u8], state: &Loop) -> Vec<Value> {
             .map(|it| event("tool_error", it))
             .collect();
     }
+    if !entry.is_from("assistant") {
+        return Vec::new();
+    }
     let texts = entry
         .texts()
         .into_iter()
@@ -123,8 +127,5 @@ fn from_transcript(line: &[u8], state: &Loop) -> Vec<Value> {
         event["name"] = call["name"].clone();
         event
     });
-    texts
-        .chain(tools)
-        .filter(|_| entry.is_from("assistant"))
-        .collect()
+    texts.chain(tools).collect()
 }

@@ -1,8 +1,9 @@
 //! Pausing, resuming and cancelling a loop from the panel, and giving it context.
 
 use crate::args::{CancelArgs, ContextArgs, ResumeArgs, Target};
-use crate::board::services::tasks::worktree_of;
-use crate::board::services::{Answer, Board, runs, said};
+use crate::board::services::names::worktree_of;
+use crate::board::services::wording::without_speaker;
+use crate::board::services::{Board, ServiceResult, launch, loops, tasks};
 use crate::control;
 use crate::control::Outcome;
 use crate::engine::Status;
@@ -10,91 +11,97 @@ use crate::error::Error;
 use crate::loops::StoredLoop;
 use crate::report::resume_command;
 
-impl Board {
-    fn target(&self, id: &str) -> Target {
-        Target {
-            id: Some(id.to_owned()),
-            folder: self.folder(),
+fn target(board: &Board, id: &str) -> Target {
+    Target {
+        id: Some(id.to_owned()),
+        folder: board.folder(),
+    }
+}
+
+/// Loads a loop, and refuses if its status does not allow the action. The commands treat an ended
+/// loop as nothing to do, but a client of the API needs an error.
+fn find_steerable(
+    board: &Board,
+    id: &str,
+    allows: fn(Status) -> bool,
+    verb: &str,
+) -> ServiceResult<StoredLoop> {
+    let (summary, stored) = loops::load(board, id)?;
+    if allows(summary.status) {
+        return Ok(stored);
+    }
+    let label = summary.status.label();
+    Err(Error::refused(
+        format!("cannot {verb} loop {id}"),
+        format!("Its status is: {label}."),
+    )
+    .into())
+}
+
+pub fn pause(board: &Board, id: &str) -> ServiceResult<String> {
+    let stored = find_steerable(board, id, |status| !status.is_finished(), "pause")?;
+    let for_terminal = format!(" {} {id} goes on.", resume_command(&board.caller, &stored));
+    Ok(
+        without_speaker(&control::pause(&board.caller, &target(board, id))?)
+            .replace(&for_terminal, ""),
+    )
+}
+
+pub fn cancel(board: &Board, id: &str) -> ServiceResult<String> {
+    find_steerable(board, id, |status| !status.is_finished(), "cancel")?;
+    Ok(without_speaker(&control::cancel(
+        &board.caller,
+        &CancelArgs {
+            target: target(board, id),
+            all: false,
+        },
+    )?))
+}
+
+/// Resumes a loop, and starts a new runner if its runner is gone. A run that belongs to a task also
+/// gets the board's agent flags, which may allow a tool that was denied before.
+pub fn resume(board: &Board, id: &str, limit: Option<u32>) -> ServiceResult<String> {
+    let stored = find_steerable(board, id, Status::can_resume, "resume")?;
+    if stored.needs_new_runner() {
+        let mut command = launch::command(board, "run");
+        command
+            .arg(format!("--resume={id}"))
+            .args(limit.map(|it| format!("--max-iterations={it}")));
+        let name = stored.state.worktree().map(|worktree| &worktree.name);
+        if tasks::list(board)?
+            .tasks
+            .iter()
+            .any(|task| name == Some(&worktree_of(&task.id)))
+        {
+            command.args(&board.agent_flags);
         }
+        let started = launch::detach(&mut command)?;
+        return Ok(without_speaker(&Outcome::notice(
+            started["text"].as_str().unwrap_or_default(),
+        )));
+    }
+    let mut args = ResumeArgs {
+        target: target(board, id),
+        ..ResumeArgs::default()
+    };
+    args.limits.max_iterations = limit;
+    Ok(without_speaker(&control::resume(&board.caller, &args)?))
+}
+
+/// Adds context for the loop's next prompt. `None` clears the pending context.
+pub fn set_context(board: &Board, id: &str, text: Option<String>) -> ServiceResult<String> {
+    find_steerable(board, id, Status::can_resume, "give context to")?;
+    if text.as_ref().is_some_and(|text| text.trim().is_empty()) {
+        return Err(
+            Error::usage("the context is empty", "Write what the agent should know.").into(),
+        );
     }
 
-    /// The commands take a loop that has ended as nothing to do. To a program that is a refusal.
-    fn steerable(&self, id: &str, can: fn(Status) -> bool, verb: &str) -> Answer<StoredLoop> {
-        let (seen, stored) = self.stored(id)?;
-        if can(seen.status) {
-            return Ok(stored);
-        }
-        let standing = seen.status.label();
-        Err(Error::refused(
-            format!("cannot {verb} loop {id}"),
-            format!("Its status is: {standing}."),
-        )
-        .into())
-    }
-
-    pub fn pause(&self, id: &str) -> Answer<String> {
-        let stored = self.steerable(id, |status| !status.is_finished(), "pause")?;
-        let for_terminal = format!(" {} {id} goes on.", resume_command(&self.caller, &stored));
-        Ok(said(&control::pause(&self.caller, &self.target(id))?).replace(&for_terminal, ""))
-    }
-
-    pub fn cancel(&self, id: &str) -> Answer<String> {
-        self.steerable(id, |status| !status.is_finished(), "cancel")?;
-        Ok(said(&control::cancel(
-            &self.caller,
-            &CancelArgs {
-                target: self.target(id),
-                all: false,
-            },
-        )?))
-    }
-
-    /// A run whose process is gone gets a new one. A task's gets the board's agent flags too, which may allow
-    /// what it was denied.
-    pub fn resume(&self, id: &str, limit: Option<u32>) -> Answer<String> {
-        let stored = self.steerable(id, Status::can_resume, "resume")?;
-        if stored.needs_new_runner() {
-            let mut command = self.runner("run");
-            command
-                .arg(format!("--resume={id}"))
-                .args(limit.map(|it| format!("--max-iterations={it}")));
-            let name = stored.state.worktree().map(|worktree| &worktree.name);
-            if self
-                .listing()?
-                .tasks
-                .iter()
-                .any(|task| name == Some(&worktree_of(&task.id)))
-            {
-                command.args(&self.agent_flags);
-            }
-            let started = runs::detach(&mut command)?;
-            return Ok(said(&Outcome::notice(
-                started["text"].as_str().unwrap_or_default(),
-            )));
-        }
-        let mut args = ResumeArgs {
-            target: self.target(id),
-            ..ResumeArgs::default()
-        };
-        args.limits.max_iterations = limit;
-        Ok(said(&control::resume(&self.caller, &args)?))
-    }
-
-    /// `None` takes back what is pending.
-    pub fn context(&self, id: &str, text: Option<String>) -> Answer<String> {
-        self.steerable(id, Status::can_resume, "give context to")?;
-        if text.as_ref().is_some_and(|text| text.trim().is_empty()) {
-            return Err(
-                Error::usage("the context is empty", "Write what the agent should know.").into(),
-            );
-        }
-        let (clear, text) = (text.is_none(), Vec::from_iter(text));
-        let args = ContextArgs {
-            text,
-            clear,
-            id: Some(id.to_owned()),
-            folder: self.folder(),
-        };
-        Ok(said(&control::context(&self.caller, &args)?))
-    }
+    let args = ContextArgs {
+        clear: text.is_none(),
+        text: Vec::from_iter(text),
+        id: Some(id.to_owned()),
+        folder: board.folder(),
+    };
+    Ok(without_speaker(&control::context(&board.caller, &args)?))
 }

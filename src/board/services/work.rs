@@ -42,7 +42,8 @@ pub fn describe(stored: &StoredLoop, file: Option<&Path>) -> Value {
 }
 
 fn story(stored: &StoredLoop, progress: &StoryProgress, entry: &Entry) -> Value {
-    let (story, state) = (&entry.story, &stored.state);
+    let story = &entry.story;
+    let state = &stored.state;
     let is_current = state
         .runtime
         .stories
