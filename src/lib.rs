@@ -1,12 +1,22 @@
 //! The inside of the `ralph` binary. This library is not an interface and promises nothing.
 //!
-//! A module uses only the rows below its own:
+//! A module uses only the rows below its own. tests/layers.rs reads the rows from this table, where
+//! a colon ends the names. `fuzzing` stands outside the rows, and may use any module.
 //!
 //! ```text
-//! hook  runner  cli  board    ways in
-//!         control             every operation on a loop, once
-//!     evidence   store        read the world; keep the record
-//!    engine   prd   sys       pure rules; stories; the operating system
+//! cli:                the command line
+//! hook runner board:  Claude Code's hooks; loops with a fresh agent each turn; the web page
+//! prd_commands:       checking, converting and drafting a PRD
+//! control:            every operation on a loop, once
+//! report:             what people read about loops
+//! loops:              finding, reading and updating stored loops
+//! agents args:        finding, starting and reading an agent CLI; flags and slash commands
+//! evidence store:     reading the project and transcripts; Ralph's own files
+//! git:                the one way to run git
+//! engine:             the pure rules of a loop
+//! prd:                stories, parsed from Markdown and JSON
+//! sys:                the operating system
+//! text error:         wording and shell lines; the error type
 //! ```
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
