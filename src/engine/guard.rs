@@ -1,5 +1,5 @@
-//! What a loop's agent may not do: approve its own request, or steer its own loop. This reads what a tool
-//! call plainly says. It stops mistakes and shortcuts, and is no sandbox.
+//! What a loop's agent may not do: approve its own request, or steer its own loop. The guard reads
+//! only what a tool call plainly says. That stops mistakes and shortcuts, but is not a sandbox.
 
 use std::collections::HashMap;
 
@@ -11,12 +11,12 @@ use crate::text::shell::Simple;
 
 /// How every refusal begins.
 pub const REFUSAL: &str = "Ralph: only a person may";
-/// The `ralph` commands that are a person's.
+/// The `ralph` commands that only a person may run.
 const STEERING: [&str; 13] = [
     "approve", "reject", "resume", "pause", "cancel", "context", "start", "run", "plan", "build",
     "watch", "serve", "hook",
 ];
-/// Programs that write to their last operand, and those that write to each.
+/// Programs that write to their last operand.
 const COPIERS: [&str; 11] = [
     "mv",
     "cp",
@@ -46,7 +46,8 @@ const MOST_LEVELS: usize = 4;
 
 #[derive(Debug, PartialEq)]
 pub enum ToolEffect {
-    /// A path from the tool's own folder. A `$`, `*` or `?` in it stands for what is not known.
+    /// The tool writes to this path, which is relative to the tool's working folder. A `$`, `*` or
+    /// `?` in the path stands for an unknown part.
     Writes(String),
     Steers(String),
 }
@@ -84,7 +85,7 @@ pub fn effects(tool: &str, input: &Value) -> Vec<ToolEffect> {
 #[derive(Default)]
 struct Walk {
     effects: Vec<ToolEffect>,
-    /// Where `cd` has led. Empty, or ends in a slash.
+    /// The folder that `cd` has changed to. The text is empty or ends in a slash.
     folder: String,
     earlier: Vec<String>,
     variables: HashMap<String, String>,
@@ -94,7 +95,7 @@ impl Walk {
     fn line(&mut self, line: &str, level: usize) {
         let mut outer: Vec<String> = Vec::new();
         for command in shell::read(line) {
-            // A subshell's `cd` ends with it.
+            // A `cd` inside a subshell has no effect after the subshell ends.
             if let Some(folder) = outer.get(command.depth) {
                 self.folder.clone_from(folder);
             }
@@ -152,7 +153,7 @@ impl Walk {
             {
                 operands.iter().skip(1).for_each(|file| self.writes(file));
             }
-            // These run whatever program is named among their arguments.
+            // These programs can run another program that is named among their arguments.
             "git" | "xargs" | "find" | "timeout" | "uv" | "poetry" | "pipenv" | "npx" => {
                 let known = |word: &String| {
                     let name = base_name(word);
@@ -258,7 +259,8 @@ impl Walk {
             path = format!("{before}{last}{after}");
         }
         let rooted = path.starts_with(['/', '~', '$']) || path.get(1..3) == Some(":/");
-        // No real folder has a longer path, and a line of nothing but `cd a;` would fill the memory.
+        // No real folder has a longer path. Without the limit, a line that repeats `cd a;` would
+        // fill the memory.
         let folder = if self.folder.len() > 4096 {
             "$/"
         } else {
@@ -280,7 +282,7 @@ impl Walk {
             let (name, rest) =
                 bare.split_at(bare.find(|c| !shell::is_name(c)).unwrap_or(bare.len()));
             let is_plain = !part.starts_with('{') || rest.starts_with('}');
-            // The cap keeps `a=$a$a`, said often enough, from filling the memory.
+            // The limit keeps a repeated `a=$a$a` from filling the memory.
             match self
                 .variables
                 .get(name)
@@ -308,7 +310,8 @@ fn base_name(program: &str) -> String {
         .to_owned()
 }
 
-/// Whether a snippet of code writes a file, or moves a request, with Approved as the last folder of a statement.
+/// Whether a snippet of code writes a file or moves a request, in a statement whose last folder is
+/// Approved.
 fn code_approves(code: &str) -> bool {
     const MOVES: [&str; 6] = ["rename", "move(", "copy", "link", "os.replace", "mv "];
     let moves = MOVES.iter().any(|verb| code.contains(verb)) && code.contains(PENDING_APPROVAL);

@@ -12,7 +12,7 @@ use crate::text::words;
 
 /// How far back to look when the host has already given the last block of the final message.
 const NEARBY: u64 = 256 * 1024;
-/// How the host notes an Esc, for which it fires no hook.
+/// The text by which the host records an Esc. The host fires no hook for an Esc.
 const INTERRUPTED: &str = "[Request interrupted by user";
 
 #[derive(Default, Deserialize)]
@@ -45,7 +45,8 @@ struct Message {
 }
 
 impl Entry {
-    /// Whether this is the main conversation's `speaker`. Other kinds of entry quote messages too.
+    /// Whether the entry is a message from `speaker` in the main conversation. Other kinds of entry
+    /// quote messages too.
     pub fn is_from(&self, speaker: &str) -> bool {
         let found = self
             .kind
@@ -84,8 +85,9 @@ impl Entry {
     }
 }
 
-/// The agent's whole final message. The host gives only its last block, and the transcript can lag, so the
-/// transcript counts only where it agrees with the host or the host gave nothing.
+/// The agent's whole final message. The host gives only the message's last block, and the
+/// transcript can lag behind. So the transcript is used only if it agrees with the host, or if the
+/// host gave nothing.
 pub fn final_message(
     transcript: Option<&Transcript>,
     since: Option<&Cursor>,
@@ -112,7 +114,8 @@ pub fn final_message(
                 if *last_id.get_or_insert_with(|| entry.message.id.clone()) != entry.message.id {
                     return false;
                 }
-                // A reply that calls a tool is not the final one, though the transcript may not have the next yet.
+                // A reply that calls a tool is not the final reply, even if the transcript has no
+                // later reply yet.
                 if entry.blocks("tool_use").next().is_some() {
                     blocks.clear();
                     return false;
@@ -136,14 +139,14 @@ pub struct Activity {
     pub only_talked: bool,
     /// The ends of the last few errors that tools gave.
     pub errors: Vec<String>,
-    /// Read and written, but for what came from the cache.
+    /// The tokens read and written, except tokens that came from the cache.
     pub tokens: u64,
     /// When a person broke the turn off.
     pub interrupted: Option<Time>,
     pub cursor: Option<Cursor>,
 }
 
-/// What happened after the cursor, in a loop that `began` then.
+/// Reads what happened after the cursor. `began` is the time at which the loop started.
 pub fn activity(
     transcript: Option<&Transcript>,
     since: Option<&Cursor>,
@@ -170,7 +173,8 @@ pub fn activity(
             .timestamp
             .as_str()
             .and_then(|at| Time::parse_from_rfc3339(at).ok());
-        // A forked session's transcript is made after the loop's start, with the old conversation in it.
+        // A forked session's transcript is made after the loop's start, with the old conversation
+        // in it.
         if since.is_some_and(|cursor| cursor.offset == 0) && at.is_some() && at < began {
             return;
         }
@@ -210,7 +214,7 @@ pub fn activity(
     }
 }
 
-/// What a `usage` of Claude Code's counts for: all but what came from the cache.
+/// The tokens in one of Claude Code's `usage` objects, except tokens that came from the cache.
 pub fn tokens(usage: &Value) -> u64 {
     let kinds = [
         "input_tokens",
@@ -223,7 +227,8 @@ pub fn tokens(usage: &Value) -> u64 {
         .fold(0, u64::saturating_add)
 }
 
-/// A failure with no more to it than an exit code, as from a search that found nothing, is no error.
+/// The error text of a tool's result. A failure with nothing but an exit code, as from a search
+/// that found nothing, does not count.
 pub fn error_in(result: &Value) -> Option<String> {
     let entry = Entry {
         content: result["content"].clone(),
@@ -240,7 +245,7 @@ pub fn error_in(result: &Value) -> Option<String> {
     (result["is_error"] == true && !said.is_empty()).then(|| words::tail(said, 2000).to_owned())
 }
 
-/// The API error that the conversation ends with, if it does.
+/// The API error that the conversation ends with, if any.
 pub fn failure(transcript: &Transcript, since: Option<&Cursor>) -> Option<ApiError> {
     let mut last = None;
     transcript.backwards(since, NEARBY, |line| {

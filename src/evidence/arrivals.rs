@@ -7,16 +7,18 @@ use std::time::{Duration, Instant};
 
 use crate::sys::{file, platform};
 
-/// How long a file must have stayed the same. Many programs first make an empty one.
+/// How long a file must stay unchanged. An empty file gets longer, because many programs create a
+/// file before they write to it.
 const SETTLED: Duration = Duration::from_millis(1500);
 const SETTLED_EMPTY: Duration = Duration::from_secs(10);
 
-/// Each file's stamp, and since when it has been seen with that. Its own date may be from another clock.
+/// Each file's stamp, and the time at which the stamp was first seen. The file's own date may be
+/// from another machine's clock.
 #[derive(Default)]
 pub struct Arrivals(HashMap<String, (String, Instant)>);
 
 impl Arrivals {
-    /// `names` are in order.
+    /// Forgets all other files. `names` must be sorted.
     pub fn keep_only(&mut self, names: &[String]) {
         self.0.retain(|name, _| names.binary_search(name).is_ok());
     }

@@ -1,4 +1,5 @@
-//! Which files a turn changed. In a repository git says where to look; elsewhere the folder is walked.
+//! Which files a turn changed. In a repository git says where to look; elsewhere the folder is
+//! walked.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -14,17 +15,20 @@ use crate::text::words;
 
 /// A folder with more files than this, and no git, is not looked through.
 const MOST_FILES: usize = 200_000;
-/// How much is read at one look, to tell a file that was only touched from one that changed.
+/// How many bytes are read for one snapshot, to tell files that were only touched from files that
+/// changed.
 const MOST_READ: u64 = 8 * MIB;
 
-/// The project at one moment.
+/// The project's files at one moment, as far as is needed to tell later what has changed. In a
+/// repository, a snapshot lists only the files that git does not report as clean.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Snapshot {
-    /// In place of all else: nobody looked then, so what is newer than this has changed. In nanoseconds.
+    /// Set when no files were listed. Every file newer than this time, in nanoseconds, then counts
+    /// as changed, and the other fields are empty.
     since: Option<u128>,
     head: Option<String>,
-    /// Each path's stamp, and its digest where it has been seen to change.
+    /// Each path's stamp, and its digest if the file has been seen to change.
     files: fnv::FnvHashMap<String, (String, Option<String>)>,
 }
 
@@ -37,7 +41,7 @@ impl Snapshot {
     }
 }
 
-/// Where a loop's work can show.
+/// The folders in which a loop's work can show.
 pub struct Scope<'a> {
     pub project: &'a Path,
     pub vault: &'a Path,
@@ -46,8 +50,9 @@ pub struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    /// Takes a new snapshot, and compares it with the old one if there is one.
-    /// Gives `None` where git hangs until its deadline, or until the look is no longer `wanted`.
+    /// Takes a new snapshot, and compares that with the `old` snapshot, if any. Returns `None` if
+    /// git hangs past its deadline, if the result is no longer `wanted`, or if there are too many
+    /// files.
     pub fn look_while(
         &self,
         wanted: &dyn Fn() -> bool,
@@ -78,7 +83,7 @@ impl Scope<'_> {
         Some((new, changes))
     }
 
-    /// The files to note, and the folders to go through: all that git does not vouch for.
+    /// The files to stamp and the folders to walk: everything that git does not report as clean.
     fn places(&self, repository: Option<&(&Path, git::Status)>) -> Vec<PathBuf> {
         let unseen = |folder: &&Path| {
             repository.is_none_or(|(root, status)| {

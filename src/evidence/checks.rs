@@ -1,4 +1,5 @@
-//! Holding the work to its contract. A command is run as a person gave it: no file name or output is put into it.
+//! Runs a contract's checks. A command runs as a person gave it; no file name or output is ever
+//! inserted into a command.
 
 use std::path::Path;
 use std::time::Duration;
@@ -16,7 +17,7 @@ const KEPT: usize = 4096;
 /// What a shell exits with for a program that it cannot run, or cannot find.
 const UNRUNNABLE: [i32; 2] = [126, 127];
 
-/// Stops at the first failure, or when the result is no longer `wanted`.
+/// Runs all checks. Stops at the first failure, or when the result is no longer `wanted`.
 pub fn run(contract: &Contract, wanted: &mut dyn FnMut() -> bool) -> Checked {
     let tampered = || {
         Some(protected::changed(contract))
@@ -33,7 +34,8 @@ pub fn run(contract: &Contract, wanted: &mut dyn FnMut() -> bool) -> Checked {
             failure => return failure,
         }
     }
-    // A check that updates its own snapshots passes by changing them.
+    // The files are compared again, because a check that updates its own snapshots passes by
+    // changing them.
     if !contract.verify.is_empty()
         && let Some(tampered) = tampered()
     {
@@ -97,11 +99,12 @@ fn dialect() -> Dialect {
     }
 }
 
-/// The check's own program is missing. One that it calls in turn, such as an uninstalled test runner, is
-/// the agent's to mend.
+/// Returns a failure if the check's own program is missing. A program that the check calls
+/// indirectly, such as an uninstalled test runner, is the agent's to mend.
 fn unrunnable(command: &str, folder: &Path, code: i32, output: &str) -> Option<CheckFailure> {
     if cfg!(windows) {
-        // There it has no exit code of its own, and the message is in the user's language.
+        // On Windows a missing program has no exit code of its own, and the message is in the
+        // user's language.
         let program = cmd::missing_program(command, folder)
             .filter(|_| !command.contains(['&', '|', '\n']))?;
         return Some(CheckFailure::CannotRun(format!(
@@ -122,7 +125,7 @@ fn unrunnable(command: &str, folder: &Path, code: i32, output: &str) -> Option<C
     own.then(|| CheckFailure::CannotRun(words::one_line(last, 200)))
 }
 
-/// A program that a check needs, and that is not there.
+/// Finds a program that a check is sure to need and that is not installed.
 pub fn missing_program(command: &str, folder: &Path) -> Option<String> {
     const UNCERTAIN: [&str; 12] = [
         "PATH", "||", "(", "source ", ". ./", "eval ", "activate", "nvm", "install", "if ",
@@ -131,7 +134,8 @@ pub fn missing_program(command: &str, folder: &Path) -> Option<String> {
     if cfg!(windows) {
         return cmd::missing_program(command, folder);
     }
-    // Past the first, a program may be one that the line itself builds, finds or does without.
+    // After the first command, a program may be one that the check itself builds, finds or can do
+    // without.
     let is_plain = !UNCERTAIN.iter().any(|sign| command.contains(sign));
     let commands = shell::read(command);
     let programs = commands

@@ -1,32 +1,34 @@
-//! Whether Windows' `cmd` can start a line. Its quotes, separators and search are not a POSIX shell's.
+//! Whether Windows' `cmd` can start a line. Its quotes, separators and search are not a POSIX
+//! shell's.
 
 use std::path::Path;
 
 use crate::sys::{env, platform};
 
-/// The line's first program, if it is sure to be missing.
+/// The line's first program, if that program is sure to be missing.
 pub fn missing_program(line: &str, folder: &Path) -> Option<String> {
     let (word, is_quoted) = first_word(line)?;
-    // A slash starts an option, but for one in quotes or after a drive or a folder.
+    // A slash starts an option, unless the slash is in quotes or follows a drive or a folder.
     let program = if is_quoted || word.contains([':', '\\']) {
         word
     } else {
         word.split('/').next()?
     };
-    // It looks in the current folder first.
+    // `cmd` looks in the current folder first.
     let path = env::path("PATH").unwrap_or_default();
     let search = std::env::join_paths(
         [folder.to_owned()]
             .into_iter()
             .chain(std::env::split_paths(&path)),
     );
-    // As in `echo.` and `cd..`, a built-in needs no space after it.
+    // A built-in command needs no space after its name, as in `echo.` and `cd..`.
     let is_known = platform::is_built_in(word.split(['.', ':', '/', '\\']).next()?)
         || which::which_in(program, search.ok(), folder).is_ok();
     (!is_known).then(|| word.to_owned())
 }
 
-/// The word that names the first program, and whether it is in quotes. There is none where only `cmd` can tell.
+/// The word that names the first program, and whether the word is in quotes. Returns `None` if only
+/// `cmd` itself can tell.
 fn first_word(line: &str) -> Option<(&str, bool)> {
     let line = line.trim_start_matches(|c: char| c.is_whitespace() || "@(".contains(c));
     let ends_word = |c: char| c.is_whitespace() || "&|<>(),;=".contains(c);

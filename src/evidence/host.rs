@@ -1,5 +1,5 @@
-//! What Claude Code's own files tell about a session, where no hook does. None of this is documented, so a file
-//! that is missing or has another form gives no answer.
+//! What Claude Code's own files tell about a session, where no hook does. None of this is
+//! documented, so a file that is missing or has another form gives no answer.
 
 use std::path::Path;
 
@@ -13,7 +13,8 @@ use crate::sys::file;
 /// How far from its end a transcript is searched.
 const NEARBY: u64 = 256 * 1024;
 
-/// The id of the session in which the conversation goes on, if `/bg` was the last thing to happen in this one.
+/// The id of the session in which the conversation continues, if `/bg` was the last thing to happen
+/// in this session.
 pub fn continued_in(transcript: &Transcript) -> Option<String> {
     let mut successor = None;
     transcript.backwards(None, NEARBY, |line| {
@@ -27,9 +28,11 @@ pub fn continued_in(transcript: &Transcript) -> Option<String> {
     successor
 }
 
-/// Whether the permission prompt that appeared at `since` in the transcript is still waiting for an answer.
+/// Whether the permission prompt that appeared at `since` in the transcript is still waiting for an
+/// answer.
 pub fn still_asks(transcript_path: &Path, since: &Cursor, pid: Option<u32>) -> bool {
-    // The transcript shows an answer only once the tool has ended. The session's own file shows it at once.
+    // The transcript shows an answer only once the tool has ended. The session's own file shows the
+    // answer at once.
     let own_file = pid
         .zip(transcript_path.ancestors().nth(3))
         .map(|(pid, home)| home.join(format!("sessions/{pid}.json")));

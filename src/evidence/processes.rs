@@ -16,7 +16,8 @@ pub fn has_died(process: &Process) -> bool {
         && !is_in_a_sandbox()
 }
 
-/// Whether the process was started among other processes than this one can see, as in another container.
+/// Whether the process was started in another PID namespace, as in another container, so that this
+/// process cannot see it.
 pub fn is_out_of_sight(process: &Process) -> bool {
     process.namespace.is_some() && process.namespace != own_namespace()
 }
@@ -30,7 +31,8 @@ fn own_namespace() -> Option<String> {
     )
 }
 
-/// Claude Code's sandbox hides other processes. Its shell then cannot see even the session that started it.
+/// Claude Code's sandbox hides other processes. A shell in the sandbox cannot see even the session
+/// that started the shell.
 fn is_in_a_sandbox() -> bool {
     env::path("CLAUDECODE").is_some()
         && env::parsed("CLAUDE_PID").is_some_and(|host| platform::birth(host).is_none())

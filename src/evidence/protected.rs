@@ -16,7 +16,7 @@ use crate::git;
 use crate::sys::file;
 use crate::text::words;
 
-/// The digest of each file that a pattern matches. A pattern that protects nothing is a mistake.
+/// The digest of each file that a pattern matches. A pattern that matches no file is an error.
 pub fn seal(folder: &Path, patterns: &[String]) -> Result<Seal> {
     let hint =
         "Patterns read as in .gitignore, from the project's folder: tests/ or \"**/*.test.js\".";
@@ -52,7 +52,8 @@ pub fn changed(contract: &Contract) -> Vec<String> {
     )
 }
 
-/// Tells whether the patterns cover a file, by its name in a seal. The file need not exist.
+/// Returns a test of whether the patterns cover a file, given the file's name in a seal. The file
+/// need not exist.
 pub fn coverage(folder: &Path, patterns: &[String]) -> impl Fn(&str) -> bool + use<> {
     let matcher = matcher(folder, patterns).unwrap_or_else(|_| Gitignore::empty());
     move |name| Path::new(name).is_relative() && covers(&matcher, Path::new(name))
@@ -100,7 +101,7 @@ fn matching(
         return Ok(Vec::new());
     }
     let matcher = matcher(folder, patterns)?;
-    // What is named outright is protected even where git ignores it.
+    // A path that a pattern names literally is protected even if git ignores the path.
     let named = patterns
         .iter()
         .map(|pattern| folder.join(relative(folder, pattern).trim_start_matches('/')));
@@ -118,7 +119,8 @@ fn matching(
     Ok(found)
 }
 
-/// What git tracks is protected even where an ignore file lists it. Git tracks a linked folder as one file.
+/// The files that git tracks. These are protected even if an ignore file lists them. Git tracks a
+/// linked folder as one file, so such a link is walked.
 fn tracked(folder: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for name in git::tracked(folder)

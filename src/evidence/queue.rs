@@ -1,5 +1,6 @@
-//! What the user typed while a turn ran. The host holds it back until the turn ends, which a loop
-//! prevents, but notes it in the transcript at once.
+//! What the user typed while a turn ran. The host holds such input back until the turn ends, which
+//! a loop prevents. But the host notes the input in the transcript at once, so Ralph reads the
+//! input there.
 
 use std::collections::VecDeque;
 

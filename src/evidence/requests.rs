@@ -23,7 +23,7 @@ use crate::sys::file::MIB;
 
 /// A file in Pending_Approval.
 pub struct Pending {
-    /// Its path from that folder.
+    /// The file's path from that folder.
     pub name: String,
     pub path: PathBuf,
     pub stamp: String,
@@ -35,7 +35,8 @@ impl Pending {
         vault::task_name(&self.name)
     }
 
-    /// A file that is no text, such as a PDF, is a request all the same.
+    /// The request's text. A file that is not text, such as a PDF, gives an empty text but is still
+    /// a request.
     pub fn text(&self) -> String {
         file::read_text(&self.path, MIB)
             .ok()
@@ -63,8 +64,8 @@ pub fn pending(vault: &Path) -> io::Result<Vec<Pending>> {
     listed(vault, PENDING_APPROVAL, &|_| true)
 }
 
-/// The conflict copies in Pending_Approval, by their paths from the vault. They are no requests: to approve
-/// both a request and its copy would have the action carried out twice.
+/// The conflict copies in Pending_Approval, by their paths from the vault. A copy is not a request,
+/// because approving both a request and its copy would have the action carried out twice.
 pub fn conflict_copies(vault: &Path) -> Vec<String> {
     let files = tree::files(&vault.join(PENDING_APPROVAL), &is_request).unwrap_or_default();
     let copies = files.into_iter().filter(|file| is_copy(vault, &file.name));
@@ -88,7 +89,8 @@ fn is_copy(vault: &Path, name: &str) -> bool {
     })
 }
 
-/// The files in Approved and Rejected that were written after `since`, as they were while pending.
+/// The files in Approved and Rejected that were written after `since`, under the names that the
+/// files had while pending.
 pub fn decided_since(vault: &Path, since: std::time::SystemTime) -> io::Result<Vec<Pending>> {
     let is_new = |modified| modified > since;
     let all = listed(vault, APPROVED, &is_new)?
@@ -133,8 +135,8 @@ pub struct Decided {
     pub status: RequestStatus,
 }
 
-/// The decided files that concern some requests. Approved and Rejected can be very large, so they are listed
-/// only when needed, and not once for each request.
+/// The decided files that concern some requests. Approved and Rejected can be very large, so they
+/// are listed only when needed, and not once for each request.
 pub struct Decisions<'a> {
     vault: &'a Path,
     names: HashSet<&'a str>,
@@ -153,7 +155,8 @@ impl<'a> Decisions<'a> {
         }
     }
 
-    /// Rejections come first, so that one wins over an approval.
+    /// The decided files with this name. Rejections come first, so that a rejection wins over an
+    /// approval.
     pub fn called(&self, name: &str) -> io::Result<&[Decided]> {
         if self.by_name.get().is_none() {
             let wanted = |name: &str| self.names.contains(name);
@@ -175,7 +178,8 @@ impl<'a> Decisions<'a> {
         Ok(self.by_stamp.get().and_then(|all| all.get(stamp)?.first()))
     }
 
-    /// The files with a `wanted` name, by the `key` that is chosen from each one's name and stamp.
+    /// The files with a `wanted` name, grouped by the `key` that is chosen from each file's name
+    /// and stamp.
     fn list(
         &self,
         wanted: &dyn Fn(&str) -> bool,
@@ -208,7 +212,8 @@ pub fn used_in_tools<'a>(
     since: Option<&Cursor>,
     names: &[&'a str],
 ) -> HashSet<&'a str> {
-    // One name is the usual case, and a search for it need not parse the other lines.
+    // A single name is the usual case. Searching for that name avoids parsing the lines that lack
+    // the name.
     if let [name] = names {
         return activity::used_in_a_tool(transcript, since, name)
             .then_some(*name)

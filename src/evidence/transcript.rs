@@ -1,5 +1,4 @@
-//! Claude Code's transcript, as lines. It can be any size, so it is read from a cursor or from its end.
-//! It can also be late, missing or damaged, and then it simply yields less.
+//! Reads Claude Code's transcript line by line.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
@@ -11,10 +10,15 @@ use crate::sys::{file, text};
 use crate::text::words;
 
 const CHUNK: u64 = 64 * 1024;
-/// Longer lines are passed over when reading forwards. They are tool results and images.
+/// Longer lines are skipped when reading forwards. Such lines are tool results and images.
 const LONGEST_LINE: u64 = 2 * MIB;
+/// A cursor holds a digest of this many bytes before its offset, which ties the cursor to its file.
 const SEAL: u64 = 512;
 
+/// An open transcript, with its length at the time of opening.
+///
+/// A transcript can be of any size, so reading starts from a cursor or from the end. A transcript
+/// can also be late, missing or damaged. That is never an error, and only yields fewer lines.
 pub struct Transcript {
     file: File,
     length: u64,
@@ -43,7 +47,7 @@ impl Transcript {
         }
     }
 
-    /// The cursor's offset, if it belongs to this file.
+    /// The cursor's offset, if the cursor belongs to this file.
     fn offset(&self, cursor: Option<&Cursor>) -> Option<u64> {
         cursor
             .filter(|it| {
@@ -52,7 +56,7 @@ impl Transcript {
             .map(|it| it.offset)
     }
 
-    /// Visits each whole line after the cursor, or the last few where there is none.
+    /// Visits each whole line after the cursor. Without a valid cursor, visits the last few lines.
     pub fn forwards(&self, cursor: Option<&Cursor>, mut visit: impl FnMut(&[u8])) -> Cursor {
         let mut done = self
             .offset(cursor)
@@ -79,7 +83,8 @@ impl Transcript {
         self.cursor_at(done)
     }
 
-    /// Visits lines from the last back to the cursor, over at most `reach` bytes, while `visit` says to go on.
+    /// Visits lines from the last back to the cursor, over at most `reach` bytes, while `visit`
+    /// says to go on.
     pub fn backwards(
         &self,
         cursor: Option<&Cursor>,
@@ -111,7 +116,7 @@ impl Transcript {
     }
 }
 
-/// Whether a line after the cursor has one of `texts` in it.
+/// Whether a line after the cursor contains any of `texts`.
 pub fn mentions(transcript: &Transcript, since: Option<&Cursor>, texts: &[String]) -> bool {
     let mut found = false;
     transcript.forwards(since, |line| found |= has_any(line, texts));
@@ -124,7 +129,7 @@ fn has_any(line: &[u8], texts: &[impl AsRef<str>]) -> bool {
         .any(|text| memchr::memmem::find(line, text.as_ref().as_bytes()).is_some())
 }
 
-/// Parses a line, if it has `marker` in it. Most lines do not, and cost only a search.
+/// Parses a line that contains any of `markers`. Most lines contain none, and cost only a search.
 pub fn parse<T: serde::de::DeserializeOwned>(line: &[u8], markers: &[&str]) -> Option<T> {
     has_any(line, markers).then(|| text::parse_js_json(line).ok())?
 }

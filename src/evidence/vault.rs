@@ -22,7 +22,8 @@ use crate::evidence::requests;
 use crate::sys::file;
 use crate::text::words::composed;
 
-/// The folders that a loop's tasks move between.
+/// The folders that a loop's tasks move between. The paths are resolved from the loop's state when
+/// the value is made, and the folders need not exist. No method moves or writes a file.
 pub struct Folders {
     vault: PathBuf,
     pub source: PathBuf,
@@ -47,7 +48,8 @@ impl Folders {
                 .find(|folder| folder.is_dir())
                 .unwrap_or(source);
         }
-        // A single task may come from any folder, such as the project's own, which is no tree of tasks.
+        // A single task may come from any folder, such as the project's root. The subfolders of
+        // such a folder hold no tasks.
         let is_tree = source.starts_with(vault.join(NEEDS_ACTION))
             || (state.task_file.is_none()
                 && !vault.starts_with(&source)
@@ -142,7 +144,8 @@ impl Folders {
         for (folder, place) in self.destinations() {
             let entries = match place {
                 _ if !lost.is_empty() => tree::files(&folder, &wanted)?,
-                // With every task still at its source, these only tell which names are taken.
+                // While every task is still at its source, these folders only show which names are
+                // taken.
                 Whereabouts::Done | Whereabouts::Rejected => {
                     tree::files(&folder, &wanted).unwrap_or_default()
                 }
@@ -210,7 +213,8 @@ fn split(task: &str) -> (Option<&str>, &str) {
         .map_or((None, task), |(folder, name)| (Some(folder), name))
 }
 
-/// "/Done" is the vault's Done. A path from the project, or a full path, is taken where it exists.
+/// Resolves a folder's name. "/Done" is the vault's Done. A path from the project, or a full path,
+/// is used if its parent folder exists.
 fn locate(location: &str, vault: &Path, project: &Path) -> PathBuf {
     let relative: PathBuf = location
         .split(['/', '\\'])

@@ -24,11 +24,12 @@ const GENERATED: [&str; 12] = [
     ".DS_Store",
 ];
 
-/// Folders that link to each other can be reached in countless ways, so each link is followed only this often.
+/// Folders that link to each other can be reached in countless ways, so each link is followed only
+/// this often.
 const MOST_VISITS: usize = 16;
 
-/// The files under `root` and in the folders that it links to, but for those that are generated or that an ignore
-/// file in it lists.
+/// The files under `root` and in linked folders, except generated files and files that an ignore
+/// file lists.
 pub fn files(root: &Path) -> impl Iterator<Item = ignore::DirEntry> + use<> {
     let visits = Mutex::new(HashMap::<PathBuf, usize>::new());
     let is_worth_following = move |link: &Path| {
@@ -60,13 +61,14 @@ pub fn leads_up(link: &Path) -> bool {
         .any(|folder| file::resolve(folder).starts_with(&target))
 }
 
-/// Whether a file is one that tools rewrite by themselves, even where someone has committed it.
+/// Whether tools rewrite this file by themselves, even if someone has committed the file.
 pub fn is_cached(path: &Path) -> bool {
     path.iter()
         .any(|name| name != "node_modules" && GENERATED.iter().any(|generated| name == *generated))
 }
 
-/// Describes the files under `root` on several threads, in no order, and follows no link. Gives `None` if there are more than `most`.
+/// Describes the files under `root` on several threads, in no order, and follows no link. Returns
+/// `None` if there are more than `most` files.
 pub fn describe<T: Send>(
     root: &Path,
     most: usize,

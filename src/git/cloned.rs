@@ -8,8 +8,8 @@ use crate::sys::file;
 /// Deep enough for every file that Ralph keeps under its folder.
 pub const WHOLE_FOLDER: usize = 4;
 
-/// A link that git tracks and that leads out of its repository: on the way to `path`, at it, or up to `depth`
-/// levels below it.
+/// A link that git tracks and that leads out of its repository: on the way to `path`, at it, or up
+/// to `depth` levels below it.
 pub fn link_leading_out(path: &Path, depth: usize) -> Option<PathBuf> {
     let on_the_way = path
         .ancestors()
@@ -38,7 +38,8 @@ fn leads_out(link: &Path) -> bool {
     let Some(root) = git::root(&folder) else {
         return false;
     };
-    // A link to nothing counts, because writing through it would make the file. So does one into .git.
+    // A link to nothing counts, because writing through it would make the file. So does one into
+    // .git.
     let stays_inside = dunce::canonicalize(link)
         .is_ok_and(|target| target.starts_with(root) && !target.starts_with(root.join(".git")));
     if stays_inside {

@@ -1,4 +1,5 @@
-//! How a work tree differs from a commit. Nothing here writes to the repository, not even to its index.
+//! How a work tree differs from a commit. Nothing here writes to the repository, not even to its
+//! index.
 
 use std::collections::HashMap;
 use std::io::Read;

@@ -21,8 +21,8 @@ fn shared_folder(root: &Path) -> Option<PathBuf> {
     Some(file::resolve(&own.join(shared.trim())))
 }
 
-/// The top of the work tree that `folder` is in, if that tree is of the same repository as `project`. A
-/// submodule or another repository inside the tree is passed over.
+/// The top of the work tree that `folder` is in, if that tree is of the same repository as
+/// `project`. A submodule or another repository inside the tree is passed over.
 pub fn tree_around(project: &Path, folder: &Path) -> Option<PathBuf> {
     let repository = shared_folder(git::root(project)?)?;
     let is_top = |top: &&Path| shared_folder(top).is_some_and(|shared| shared == repository);

@@ -4,13 +4,16 @@ use std::borrow::Cow;
 
 use crate::prd::Problem;
 
-/// The parser goes through every open list and quote for each line, so none may open beyond this column.
+/// The parser visits every open list and quote for each line, so no list or quote may open beyond
+/// this column.
 const WIDEST_NESTING: usize = 256;
-/// Prose of 32 MiB stays below both. Each line and each mark costs many times its own size.
+/// 32 MiB of ordinary prose stays below both limits. Each line and each mark takes many times its
+/// own size in memory.
 pub const MOST_LINES: usize = 1_000_000;
 const MOST_MARKS: usize = 8_000_000;
 
-/// The text with spaces in place of the bullets and quote marks that are too deep. Every offset stays.
+/// The text with spaces in place of the bullets and quote marks that are nested too deep. No offset
+/// changes.
 pub fn flattened(text: &str) -> Cow<'_, str> {
     let (mut flat, mut start) = (Cow::from(text), 0);
     for line in text.split_inclusive(['\n', '\r']) {

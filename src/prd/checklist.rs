@@ -13,7 +13,7 @@ pub struct Checkbox {
     pub done: bool,
 }
 
-/// A plan's boxes, and what looks like work but is not counted as any.
+/// A plan's checkboxes, and the boxes that look like work but do not count.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
     pub boxes: Vec<Checkbox>,
@@ -23,11 +23,12 @@ pub struct Plan {
     pub hidden: Vec<Checkbox>,
 }
 
-/// Every box at any depth. Lines are read by themselves, because a box that is indented too far to be Markdown is
-/// still work to do. `is_in_kiro` tells that the file is in Kiro's folder.
+/// Reads every box at any depth. Each line is read by itself, because a box that is indented too
+/// far to be Markdown is still work to do. `is_in_kiro` says that the file is in Kiro's folder.
 pub fn read(text: &str, is_in_kiro: bool) -> Plan {
     let text = fence::removed(text, &fence::MARKDOWN);
-    // Kiro marks a task in progress with `[-]`, and ends its tasks with the requirements that they meet.
+    // Kiro marks a task in progress with `[-]`, and ends its tasks with the requirements that they
+    // meet.
     let is_kiros = is_in_kiro || text.contains("_Requirements:");
     let mut hidden = hidden_ranges(&text).into_iter().peekable();
     let (mut plan, mut end) = (Plan::default(), 0);
@@ -80,8 +81,9 @@ fn hidden_ranges(text: &str) -> Vec<Range<usize>> {
         .collect()
 }
 
-/// Where the code of a fenced block really starts. A fence that was left open hides nothing: it runs to the end of
-/// the plan, or up to the next block, whose opening line names a language.
+/// The offset at which the code of a fenced block really starts. A fence that was left open hides
+/// no boxes. Markdown runs such a block to the end of the plan, or up to the next opening fence
+/// that names a language.
 fn start_of_code(block: &str) -> Option<usize> {
     let (_, last) = block.trim_end().rsplit_once('\n')?;
     if !last.ends_with("```") && !last.ends_with("~~~") {
@@ -103,7 +105,8 @@ fn start_of_code(block: &str) -> Option<usize> {
     Some(start)
 }
 
-/// The one character in the box that `text` starts with, and what follows the box. A digit is a citation.
+/// The character in the box that `text` starts with, and the text after the box. A digit in
+/// brackets is a citation, not a box.
 fn other_mark(text: &str) -> Option<(char, &str)> {
     let mut rest = text.strip_prefix('[')?.chars();
     let mark = rest.next().filter(|mark| !mark.is_ascii_digit())?;
@@ -117,7 +120,8 @@ fn other_mark(text: &str) -> Option<(char, &str)> {
         .then(|| (mark, after.trim()))
 }
 
-/// The box that `text` starts with, and what follows it. Work in progress is open, and `[-]`, dropped work, is no box.
+/// Whether the box that `text` starts with is ticked, and the text after the box. Work in progress
+/// counts as open. `[-]` marks dropped work, and gives `None`.
 pub fn ticked(text: &str) -> Option<(bool, &str)> {
     let (inside, rest) = text
         .strip_prefix('[')?

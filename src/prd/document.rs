@@ -63,7 +63,7 @@ enum Commands<'a> {
 pub const SCHEMA: &str = include_str!("../../docs/prd.schema.json");
 
 impl Prd {
-    /// The text of its prd.json. Priorities become 1, 2, 3 and so on.
+    /// The PRD as the text of a prd.json. Priorities become 1, 2, 3 and so on.
     pub fn to_json(&self) -> String {
         let mut order: Vec<usize> = (0..self.stories.len()).collect();
         order.sort_by(|&a, &b| self.stories[a].rank().total_cmp(&self.stories[b].rank()));
@@ -85,7 +85,8 @@ impl Prd {
         serde_json::to_string_pretty(&document).unwrap_or_default() + "\n"
     }
 
-    /// An earlier version shares a story, and two of these: its branch, its name, and half of its titles.
+    /// Whether `old` is an earlier version of this PRD. The two must share a story, and two of
+    /// these three: the branch, the name, and half of the titles.
     pub fn is_same_feature(&self, old: &Self) -> bool {
         let titles: HashSet<&String> = old.stories.iter().map(|story| &story.title).collect();
         let shared = self
@@ -94,13 +95,14 @@ impl Prd {
             .filter(|story| titles.contains(&story.title))
             .count();
         let same_branch = self.branch == old.branch;
-        // One title, such as "Set up the project", can be in any PRD.
+        // One shared title proves little: "Set up the project" can be in any PRD.
         let same_stories = shared * 2 >= old.stories.len().min(self.stories.len());
         let signs = [same_branch, self.project == old.project, same_stories];
         shared > 0 && signs.into_iter().filter(|&same| same).count() >= 2
     }
 
-    /// Takes `passes` and `notes` over for the stories that have not changed. Returns how many those are.
+    /// Copies `passes` and `notes` from `old` for the stories that have not changed. Returns the
+    /// number of such stories.
     pub fn keep_progress(&mut self, old: &Self) -> usize {
         let mut earlier: HashMap<_, Vec<&Story>> = HashMap::new();
         for story in &old.stories {
@@ -111,7 +113,8 @@ impl Prd {
             let Some(alike) = earlier.get_mut(&substance(story)) else {
                 continue;
             };
-            // Ids shift where the document has none, so they only choose between twins.
+            // Generated ids shift when the document is edited, so an id only chooses between
+            // stories that are otherwise alike.
             let at = alike.iter().position(|old| old.id == story.id).unwrap_or(0);
             if at < alike.len() && (story.verify.is_empty() || story.verify == alike[at].verify) {
                 let old = alike.remove(at);

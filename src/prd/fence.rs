@@ -1,11 +1,12 @@
-//! A whole document that was pasted from a chat, with the code fence around it.
+//! Removes the code fence around a whole document that was pasted from a chat.
 
 use std::borrow::Cow;
 
 pub const MARKDOWN: [&str; 2] = ["markdown", "md"];
 pub const JSON: [&str; 3] = ["json", "jsonc", ""];
 
-/// The text with spaces in place of a fence in one of these `languages`, so every offset stays as it was.
+/// The text with spaces in place of a fence in one of these `languages`, so every offset stays as
+/// it was.
 pub fn removed<'a>(text: &'a str, languages: &[&str]) -> Cow<'a, str> {
     let is_ending = |c| matches!(c, '\n' | '\r');
     let parts = text

@@ -1,10 +1,10 @@
-//! What would go wrong in a loop on these stories.
+//! Finds what would go wrong in a loop on a list of stories.
 
 use std::collections::HashMap;
 
 use crate::prd::{MOST_ALIKE, Problem, Story, is_task_id, skip};
 
-/// Past these, a story seldom fits one context window.
+/// A story beyond these limits seldom fits one context window.
 const MOST_CRITERIA: usize = 10;
 const MOST_WORDS: usize = 600;
 
@@ -116,7 +116,8 @@ fn advice(story: &Story) -> Vec<Problem> {
     advice
 }
 
-/// A short criterion that rests on a judgement, and names nothing to look at. The words are English.
+/// Whether a criterion is short, rests on a judgement, and names nothing to look at. Only English
+/// words are known.
 fn is_vague(criterion: &str) -> bool {
     const JUDGEMENTS: [&str; 22] = [
         "correctly",
@@ -165,7 +166,8 @@ fn is_vague(criterion: &str) -> bool {
             || (words.len() <= 7 && words.iter().any(|word| JUDGEMENTS.contains(word))))
 }
 
-/// Each circle of dependencies that a walk comes upon. It keeps its own stack, as a chain can be long.
+/// Reports each circle of dependencies. The search keeps its own stack, because a long chain would
+/// overflow the call stack.
 fn circles(stories: &[Story], index: &HashMap<&str, usize>) -> Vec<Problem> {
     const MOST: usize = 10;
     let (mut seen, mut on_path, mut problems) = (

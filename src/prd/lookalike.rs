@@ -1,4 +1,4 @@
-//! What a file looks like, when no stories could be read from it.
+//! Guesses what kind of file was given, when no stories could be read from the file.
 
 use crate::prd::{checklist, markdown};
 
@@ -13,7 +13,7 @@ pub enum Lookalike {
     JsonLines,
 }
 
-/// `extension` is the file's, in lower case.
+/// `extension` is the file's extension, in lower case.
 pub fn of(text: &str, extension: &str) -> Option<Lookalike> {
     let lines = || text.lines().filter(|line| !line.trim().is_empty());
     if matches!(extension, "jsonl" | "ndjson") || is_json_lines(lines()) {
@@ -54,7 +54,7 @@ fn is_json_lines<'a>(mut lines: impl Iterator<Item = &'a str>) -> bool {
     lines.next().is_some_and(is_object) && lines.next().is_some_and(is_object)
 }
 
-/// Every line at the margin has a key, and so does some indented line.
+/// Whether every unindented line has a key, and some indented line has a key too.
 fn is_yaml<'a>(lines: impl Iterator<Item = &'a str>) -> bool {
     let has_key = |line: &&str| {
         line.trim_start_matches([' ', '-'])

@@ -1,4 +1,5 @@
-//! Stories and checklists: reading them as people write them, and judging them. Nothing here does I/O.
+//! Stories and checklists: reading them as people write them, and judging them. Nothing here does
+//! I/O.
 
 mod bounds;
 pub mod checklist;
@@ -14,32 +15,39 @@ pub mod skip;
 use serde::{Deserialize, Serialize};
 
 pub const MOST_STORIES: usize = 10_000;
-/// An id is copied for each story that depends on it, so a longer word is not read as one.
+/// An id is copied for each story that depends on the id, so a longer word is not read as an id.
 const LONGEST_ID: usize = 200;
-/// A problem repeats its story's key, so one story gets at most this many of a kind.
+/// Each problem repeats its story's key, so a story gets at most this many problems of one kind.
 const MOST_ALIKE: usize = 20;
 
+/// A feature and its stories, as read from JSON or Markdown.
+///
+/// The readers return a `Prd` only if there are between 1 and `MOST_STORIES` stories. The stories
+/// may still be unfit for a loop, as with duplicate ids; `problems` reports that.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prd {
     pub project: String,
     pub branch: Option<String>,
     pub description: String,
     pub stories: Vec<Story>,
-    /// What the reader had doubts about.
+    /// The problems that the reader noticed while parsing.
     pub doubts: Vec<Problem>,
     /// The tags of a Task Master file whose tasks were not read.
     pub other_tags: Vec<String>,
 }
 
+/// One piece of work in a PRD, in the same form whichever format the file has.
+///
+/// Stories are stored in contracts and in state.json, so the field names are part of those formats.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Story {
-    /// Empty where the file gives none.
+    /// Empty if the file gives no id.
     pub id: String,
     pub title: String,
     pub description: String,
     pub criteria: Vec<Criterion>,
-    /// Lower comes first. Stories with none come last.
+    /// A lower priority comes first. Stories without a priority come last.
     pub priority: Option<f64>,
     pub passes: bool,
     pub notes: String,
@@ -47,17 +55,18 @@ pub struct Story {
     pub depends_on: Vec<String>,
     pub verify: Vec<String>,
     pub line: usize,
-    /// What marks it as passed in its file, such as `"passes": true`.
+    /// The text that marks the story as passed in its file, such as `"passes": true`.
     pub mark: String,
     /// The word, such as "cancelled", by which its file says that the story is not to be built.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skipped: Option<String>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub test_strategy: String,
-    /// How to build it, and its subtasks. Like the notes, this changes as the work goes on, so it is not stored.
+    /// How to build the story, and its subtasks. Like the notes, the details change as the work
+    /// goes on, so they are not stored.
     #[serde(skip)]
     pub details: String,
-    /// Its tag, where the file has tasks under other tags too.
+    /// The story's Task Master tag, if the file has tasks under other tags too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tag: Option<String>,
 }
@@ -69,7 +78,7 @@ pub struct Criterion {
 }
 
 impl Story {
-    /// What tells it from the others while the file is edited.
+    /// Identifies the story while the file is edited: the id, or else the title.
     pub fn key(&self) -> &str {
         if self.id.is_empty() {
             &self.title
@@ -78,7 +87,7 @@ impl Story {
         }
     }
 
-    /// Whether it is still to be built.
+    /// Whether the story is still to be built.
     pub fn is_open(&self) -> bool {
         !self.passes && self.skipped.is_none()
     }
@@ -97,6 +106,7 @@ impl Story {
     }
 }
 
+/// An error or a warning about a PRD, with its position in the file.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Problem {
     pub severity: Severity,
@@ -196,7 +206,8 @@ impl Prd {
     }
 }
 
-/// The story to work on: of the `open` ones, the first by priority for which no dependency is `unmet`.
+/// The story to work on next: the `open` story with the best priority that has no `unmet`
+/// dependency.
 pub fn next<'a>(
     open: impl IntoIterator<Item = &'a Story>,
     unmet: impl Fn(&str) -> bool,
@@ -239,7 +250,8 @@ fn is_done(status: &str) -> bool {
         .contains(&status.trim().to_lowercase().as_str())
 }
 
-/// Whether an id is that of a spec-kit task, such as `T001` or `T012a`. A range such as `T001-T005` is not.
+/// Whether an id names a spec-kit task, such as `T001` or `T012a`. A range such as `T001-T005` does
+/// not.
 fn is_task_id(id: &str) -> bool {
     let number = id
         .strip_prefix('T')

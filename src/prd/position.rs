@@ -1,4 +1,4 @@
-//! From a byte offset to a line.
+//! Finds the line number of a byte offset.
 
 pub struct Lines(Vec<usize>);
 
@@ -7,7 +7,7 @@ impl Lines {
         Self(memchr::memchr_iter(b'\n', text.as_bytes()).collect())
     }
 
-    /// From 1.
+    /// Line numbers start at 1.
     pub fn at(&self, offset: usize) -> usize {
         self.0.partition_point(|&newline| newline < offset) + 1
     }

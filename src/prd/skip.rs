@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use crate::prd::Story;
 
-/// "Blocked" and "rejected" are not here, because work with such a status is still wanted.
+/// The statuses that take a story out of the work. "Blocked" and "rejected" are not here, because
+/// work with such a status is still wanted.
 const STATUSES: [&str; 26] = [
     "cancelled",
     "canceled",

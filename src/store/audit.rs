@@ -1,5 +1,5 @@
-//! `Logs/ralph_YYYY-MM-DD.json`: a JSON array with one event a line, which grows by one write over its
-//! closing bracket.
+//! The audit log, `Logs/ralph_YYYY-MM-DD.json`: a JSON array with one event on each line. An event
+//! is added by a single write over the closing bracket.
 
 use std::io::{Seek, SeekFrom, Write};
 use std::path::Path;
@@ -56,14 +56,15 @@ pub fn append(logs: &Path, event: &Event) -> Result<()> {
     Ok(log.set_len(at + addition.len() as u64)?)
 }
 
-/// Only a bracket that starts a line closes the array: a torn event can end in one of its own.
+/// Only a bracket that starts a line closes the array, because a half-written event can also end in
+/// a bracket.
 fn end_of_last_event(tail: &[u8]) -> Option<usize> {
     let events = tail.trim_ascii_end().strip_suffix(b"\n]")?.trim_ascii_end();
     events.ends_with(b"}").then_some(events.len())
 }
 
-/// Rewrites a log that is torn, or that another program saved in its own way. That is done in place, because
-/// other writers wait for the lock on this very file.
+/// Rewrites a log that is half-written, or that another program saved in its own layout. The file
+/// is rewritten in place, because other writers are waiting for the lock on this same file.
 fn rebuild(log: &mut fs_err::File, length: u64, line: String) -> Result<()> {
     let old = file::read_at(log, 0, length)?;
     let (mut events, found) =
@@ -88,7 +89,7 @@ fn rebuild(log: &mut fs_err::File, length: u64, line: String) -> Result<()> {
 
 #[derive(PartialEq)]
 enum Found {
-    /// Ralph's own log, but for its end.
+    /// Ralph's own log, with a half-written end.
     Torn,
     /// Nothing but events, in another layout.
     Foreign,

@@ -1,5 +1,5 @@
-//! A copy, in a runner's memory, of the files that its loop cannot go on without. An agent's `git clean -fdx`
-//! removes them all.
+//! A copy, in a runner's memory, of the files that the runner's loop cannot go on without. An
+//! agent's `git clean -fdx` removes all of these files.
 
 use std::path::PathBuf;
 
@@ -21,7 +21,7 @@ impl Backup {
     /// Copies the loop's own files, and the `others`.
     pub fn of(project: &Project, dir: &LoopDir, others: Vec<PathBuf>) -> Self {
         let shared = [links::path(project), project.ralph_dir.join(config::FILE)];
-        // The state comes last, so that it is restored last.
+        // The state comes last in the list, so that the state is restored last.
         let paths = others
             .into_iter()
             .chain(shared)

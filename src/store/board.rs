@@ -36,15 +36,15 @@ impl Project {
     }
 }
 
-/// The task files, each read again only once it has changed.
+/// A cache of the task files. A file is read again only when its stamp has changed.
 #[derive(Default)]
 pub struct TaskCache(HashMap<String, (String, Arc<Task>)>);
 
 #[derive(Default)]
 pub struct Listing {
-    /// In the order of their cards.
+    /// The tasks, in the order of their cards.
     pub tasks: Vec<Arc<Task>>,
-    /// The files that are no task as they stand, by id.
+    /// The files that cannot be read as tasks, by id.
     pub unreadable: Vec<(String, Error)>,
 }
 
@@ -81,13 +81,15 @@ impl TaskCache {
         Ok(listing)
     }
 
-    /// Two writes within one tick of the file system's clock can have the same stamp.
+    /// Drops a task from the cache. Call this after a write, because two writes within one tick of
+    /// the file system's clock can have the same stamp.
     pub fn forget(&mut self, id: &str) {
         self.0.remove(id);
     }
 }
 
-/// Editors' lock files start with a dot or a tilde.
+/// The id of the task in this file. A README is not a task, and nor is an editor's lock file, which
+/// starts with a dot or a tilde.
 fn id_of(path: &Path) -> Option<&str> {
     let id = path.file_name()?.to_str()?.strip_suffix(".md")?;
     (!id.is_empty() && !id.starts_with(['.', '~']) && !id.eq_ignore_ascii_case("README"))

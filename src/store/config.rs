@@ -44,7 +44,8 @@ pub struct Config {
     pub iteration_timeout: Option<u64>,
     #[serde(deserialize_with = "lenient::dollars")]
     pub max_cost: Option<f64>,
-    /// A command. Anyone who can write to the project can write its file, so only the user's counts.
+    /// A command to run when a loop needs attention. Only the user's own config.toml can set the
+    /// command, because anyone who can write to the project can write the project's file.
     #[serde(deserialize_with = "lenient::text")]
     notify: Option<String>,
 }
@@ -61,7 +62,7 @@ pub fn notify_command() -> Result<Option<String>> {
     Ok(of_user()?.notify)
 }
 
-/// The project's settings, over the user's.
+/// Loads the settings. The project's settings override the user's.
 pub fn load(project: &Project) -> Result<Config> {
     let (project, user) = (read(&project.ralph_dir.join(FILE))?, of_user()?);
     Ok(Config {
@@ -87,13 +88,14 @@ pub fn load(project: &Project) -> Result<Config> {
     })
 }
 
-/// A file with a time that `--verify-timeout` refuses still opens: 0 gives the default, and too long the longest.
+/// Accepts a time that `--verify-timeout` would refuse, so that the file still opens. Zero gives
+/// the default, and too long a time gives the maximum.
 fn usable_timeout(seconds: u64) -> Option<u64> {
     lenient::check_timeout(seconds.min(lenient::LONGEST_CHECK)).ok()
 }
 
-/// Names the settings that do not count as they are written: a project's `notify`, and a `verify_timeout`
-/// that is out of range.
+/// Names the settings that do not count as they are written: a project's `notify`, and a
+/// `verify_timeout` that is out of range.
 pub fn ignored_settings(project: &Project) -> Option<String> {
     let (path, user) = (project.ralph_dir.join(FILE), user_file().ok()?);
     let (settings, mut notes) = (read(&path).ok()?, Vec::new());
@@ -122,7 +124,8 @@ pub fn ignored_settings(project: &Project) -> Option<String> {
 
 fn read(path: &Path) -> Result<Config> {
     let text = file::read_text(path, MIB)?.unwrap_or_default();
-    // Text that was copied from a page or typed in a word processor has these in place of spaces and quotes.
+    // Text that was copied from a page or typed in a word processor has these in place of spaces
+    // and quotes.
     let retyped = || {
         text.replace('\u{a0}', " ")
             .replace(['“', '”'], "\"")
@@ -146,7 +149,8 @@ fn read(path: &Path) -> Result<Config> {
         })
 }
 
-/// Serde lists every known key after an unknown one; the nearest is of more use.
+/// Rewords serde's message. Serde lists every known key after an unknown key, but the most similar
+/// key is of more use.
 fn explain(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     let unknown = quoted

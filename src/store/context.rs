@@ -1,4 +1,5 @@
-//! context.md: what a person wants the agent to hear at its next turn. People may edit it themselves.
+//! context.md: what a person wants the agent to hear at its next turn. People may edit it
+//! themselves.
 
 use crate::engine::Loop;
 use crate::error::{Error, Result};
@@ -8,7 +9,7 @@ use crate::sys::file::{MIB, Survives};
 
 const LIMIT: u64 = MIB;
 
-/// The text that has not gone in yet, and the file's stamp.
+/// The text that has not yet gone into a prompt, and the file's stamp.
 pub fn pending(dir: &LoopDir, state: &Loop) -> Result<Option<(String, String)>> {
     let stamp = file::stamp_of(&dir.context());
     if stamp.is_empty() || stamp == state.runtime.context_taken {
@@ -35,12 +36,13 @@ pub fn add(dir: &LoopDir, state: &Loop, text: &str) -> Result<()> {
     )?)
 }
 
-/// Removes the file once the saved state holds its text. One that was edited since then stays.
+/// Removes the file once the saved state holds the file's text. A file that was edited since then
+/// stays.
 pub fn tidy(dir: &LoopDir, state: &Loop) {
     if !state.runtime.context_taken.is_empty()
         && file::stamp_of(&dir.context()) == state.runtime.context_taken
     {
-        // If this fails, the stamp still keeps it from going in again.
+        // If the removal fails, the saved stamp still keeps the text from being used twice.
         let _ = std::fs::remove_file(dir.context());
     }
 }

@@ -1,5 +1,5 @@
-//! Each loop's contract. It lives in the per-user folder, where no clone, orchestrator or edit of the
-//! project can put a command.
+//! Stores each loop's contract. Contracts are in the per-user folder, so that no clone,
+//! orchestrator or edit of the project can add a command to a contract.
 
 use std::path::PathBuf;
 
@@ -11,7 +11,8 @@ use crate::sys::file;
 use crate::sys::file::Survives;
 use crate::text::words;
 
-/// The extension of an empty file that stands beside a contract until Ralph's own verdict completes the loop.
+/// The extension of an empty file that stands beside a contract until Ralph's own verdict completes
+/// the loop.
 const UNMET: &str = "unmet";
 
 fn path(project: &Project, loop_id: &str) -> Result<PathBuf> {
@@ -43,7 +44,7 @@ pub fn write(project: &Project, loop_id: &str, contract: &Contract) -> Result<()
     )?)
 }
 
-/// One that cannot be removed does no harm.
+/// Removes a contract. A failure is ignored, because a leftover contract does no harm.
 pub fn remove(project: &Project, loop_id: &str) {
     let _ = path(project, loop_id).map(std::fs::remove_file);
     let _ = mark_met(project, loop_id);
@@ -51,14 +52,16 @@ pub fn remove(project: &Project, loop_id: &str) {
 
 /// Whether a loop that state.json calls completed has a contract that Ralph never saw met.
 pub fn is_unmet(project: &Project, state: &Loop) -> bool {
-    // A contract of release 0.1.0 has no mark, so there only the lack of an ending shows it.
+    // Release 0.1.0 wrote no marker file. For such a contract, the only sign is that the state has
+    // no end time.
     let is_open = |path: PathBuf| {
         path.with_extension(UNMET).exists() || (state.runtime.ended.is_none() && path.exists())
     };
     !state.is_unnamed && path(project, &state.id).is_ok_and(is_open)
 }
 
-/// Records, where no edit of the project can, that Ralph completed the loop.
+/// Records that Ralph itself completed the loop. The record is outside the project, so no edit of
+/// the project can forge the record.
 pub fn mark_met(project: &Project, loop_id: &str) -> Result<()> {
     let Ok(path) = path(project, loop_id) else {
         return Ok(());

@@ -14,7 +14,8 @@ pub fn read(dir: &LoopDir, loop_id: &str) -> Result<Vec<Event>> {
     Ok(events)
 }
 
-/// The same, with the state's own last record where a crash kept that from the file.
+/// Like `read`, but adds the state's last record if a crash kept that record from reaching the
+/// file.
 pub fn up_to_date(dir: &LoopDir, state: &Loop) -> Result<Vec<Event>> {
     let mut events = read(dir, &state.id)?;
     let newest = events.last().map(|event| event.iteration);
@@ -28,8 +29,8 @@ pub fn up_to_date(dir: &LoopDir, state: &Loop) -> Result<Vec<Event>> {
     Ok(events)
 }
 
-/// Whether the file ends with this event as `write` left it. That is so at almost every step, and is quicker
-/// to see than to parse it all.
+/// Whether the file ends with this event, exactly as `write` leaves the event. That is true at
+/// almost every step, and comparing the text is quicker than parsing the file.
 pub fn ends_with(dir: &LoopDir, event: &Event) -> bool {
     let Ok(alone) = serde_json::to_string_pretty(&[event]) else {
         return false;
@@ -40,7 +41,8 @@ pub fn ends_with(dir: &LoopDir, event: &Event) -> bool {
     text.is_some_and(|text| text.trim_end().ends_with(&alone[1..]))
 }
 
-/// Reads under the folder's lock. A damaged file is set aside: the audit log has the same events.
+/// Like `read`, for a caller that holds the folder's lock. A damaged file is set aside, because the
+/// audit log has the same events.
 pub fn recover(dir: &LoopDir, loop_id: &str) -> Result<Vec<Event>> {
     match read(dir, loop_id) {
         Err(Error::Unreadable { path, .. }) => Ok(file::set_aside(&path).map(|()| Vec::new())?),

@@ -1,5 +1,4 @@
-//! The only way to change a Ralph folder. One lock covers all of its loops, so a rule about several of
-//! them, such as who holds a task, is checked and acted on in one step. Nothing slow happens under it.
+//! Changes to a Ralph folder, under the folder's lock.
 
 use std::path::PathBuf;
 
@@ -14,6 +13,11 @@ use crate::sys::file;
 use crate::sys::file::Survives;
 use crate::sys::lock::Lock;
 
+/// The lock on a Ralph folder, and the only way to change the folder's loops.
+///
+/// One lock covers all loops of the folder, so a rule about several loops, such as which loop holds
+/// a task, is checked and acted on in one step. Other processes wait for the lock, so do nothing
+/// slow while holding a `LockedStore`. Dropping the value releases the lock.
 pub struct LockedStore<'a> {
     project: &'a Project,
     _lock: Lock,
@@ -29,7 +33,8 @@ impl<'a> LockedStore<'a> {
         })
     }
 
-    /// Makes the Ralph folder if need be, keeps its volatile files out of git, and locks it.
+    /// Makes the Ralph folder if need be, keeps its volatile files out of git, and locks the
+    /// folder.
     pub fn create(project: &'a Project) -> Result<Self> {
         fs_err::create_dir_all(&project.ralph_dir)?;
         let locked = Self::open(project)?;
@@ -56,7 +61,8 @@ impl<'a> LockedStore<'a> {
         Ok(locked)
     }
 
-    /// A place for a new loop: the main one if it holds neither a loop nor someone else's files.
+    /// A folder for a new loop. That is the main folder, unless the main folder holds a loop or
+    /// someone else's files.
     pub fn free_dir(&self, id: &str) -> Result<LoopDir> {
         let main = self.project.main_dir();
         if main.state().symlink_metadata().is_err() && main.foreign_files().is_empty() {
@@ -67,7 +73,8 @@ impl<'a> LockedStore<'a> {
         Ok(LoopDir::new(dir))
     }
 
-    /// Keeps the files that a new loop in this slot would overwrite or use up, and says where.
+    /// Preserves the files that a new loop in `dir` would overwrite or consume. Returns a sentence
+    /// about each file.
     pub fn keep_earlier_files(&self, dir: &LoopDir) -> Result<Vec<String>> {
         let describe = |(path, copy): (PathBuf, PathBuf)| {
             let [path, copy] = [path, copy].map(|it| file::shown(&it, self.project.checkout()));
@@ -119,8 +126,9 @@ impl<'a> LockedStore<'a> {
         audit::append(&self.project.logs(), event)
     }
 
-    /// Copies the last iteration's record from the saved state to progress.txt, the audit log and the
-    /// history. Calling it again after a crash or a full disk finishes the job and repeats nothing.
+    /// Copies the last iteration's record from the saved state to progress.txt, the audit log and
+    /// the history. A second call after a crash or a full disk finishes the job and repeats
+    /// nothing.
     pub fn record(&self, dir: &LoopDir, state: &Loop) -> Result<()> {
         let Some(event) = state
             .runtime
@@ -151,12 +159,13 @@ impl<'a> LockedStore<'a> {
                 .join("archive")
                 .join(format!("loop-{day}-{}{number}", state.id))
         };
-        // The state moves last, so a folder without one is from a move that was cut short.
+        // The state moves last, so an archive folder without a state is from an interrupted move.
         let target = first_place(name, |folder| {
             folder.is_dir() && !LoopDir::new(folder.into()).state().exists()
         });
         if !target.exists() {
-            // No step follows a runner that was killed as it ended the loop.
+            // A runner that was killed while ending the loop may not have written the record and
+            // the summary.
             self.record(dir, state)?;
             state
                 .runtime
@@ -165,7 +174,8 @@ impl<'a> LockedStore<'a> {
             fs_err::create_dir_all(&target)?;
         }
         dir.sweep();
-        // An unfinished job's contract serves a resume, and shows the next loop which protected files were changed.
+        // An unfinished loop keeps its contract. A resume needs the contract, and the next loop
+        // learns from the contract which protected files were changed.
         if state.status == Status::Completed {
             contract::remove(self.project, &state.id);
         }
@@ -174,13 +184,15 @@ impl<'a> LockedStore<'a> {
             file::if_present(file::rename(&dir.path().join(name), &target.join(name)))?;
         }
         if *dir != self.project.main_dir() {
-            // This fails where someone left a file of their own there, which then stays.
+            // The removal fails if someone left a file of their own in the folder. The folder then
+            // stays.
             let _ = std::fs::remove_dir(dir.path());
         }
         Ok(())
     }
 
-    /// Brings a loop back from archive/, in one step, and gives its slot. Any other loop stays where it is.
+    /// Moves a loop back from archive/ in one step, and returns its new folder. A loop that is not
+    /// archived stays where it is.
     pub fn unarchive(&self, dir: &LoopDir, id: &str) -> Result<LoopDir> {
         if !dir
             .path()

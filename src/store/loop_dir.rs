@@ -1,4 +1,4 @@
-//! The folder of one loop: the Ralph folder itself, or one under loops/.
+//! The folder of one loop: the Ralph folder itself, or a folder under loops/.
 
 use std::path::{Path, PathBuf};
 
@@ -16,9 +16,14 @@ const PROMPT: &str = "long-prompt.md";
 const CONTEXT: &str = "context.md";
 const SUMMARY: &str = "summary.md";
 const SNAPSHOT: &str = ".snapshot";
-/// The files that belong to one loop. The state is last, so an interrupted move is taken up again.
+/// The files that belong to one loop. The state is last, so that an interrupted move leaves the
+/// loop in place and can be repeated.
 pub const FILES: [&str; 6] = [SNAPSHOT, HISTORY, PROMPT, CONTEXT, SUMMARY, STATE];
 
+/// The folder that holds one loop's state, history, context and summary.
+///
+/// The folder need not exist. The state is replaced in one step, so reading needs no lock. A change
+/// of the state goes through `LockedStore`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct LoopDir(PathBuf);
@@ -52,12 +57,12 @@ impl LoopDir {
         self.0.join(SNAPSHOT)
     }
 
-    /// The project as the turn found it.
+    /// Reads the snapshot of the project that was taken at the start of the turn.
     pub fn read_snapshot<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
         file::read_json(&self.snapshot()).ok().flatten()
     }
 
-    /// Where this fails, the next turn's changes are merely unknown.
+    /// Saves the snapshot. A failure is ignored, and only makes the next turn's changes unknown.
     pub fn keep_snapshot(&self, snapshot: Option<&impl Serialize>) {
         let Some(snapshot) = snapshot else { return };
         let bytes = serde_json::to_vec(snapshot).map_err(std::io::Error::from);
@@ -102,7 +107,8 @@ impl LoopDir {
         Ok(file::write(&self.state(), &bytes, Survives::PowerLoss)?)
     }
 
-    /// Someone else's files that have the name of a summary or a history, and that a loop here would overwrite.
+    /// Someone else's files that have the name of a summary or a history, and that a loop here
+    /// would overwrite.
     pub fn foreign_files(&self) -> Vec<PathBuf> {
         let is_summary = |text: String| text.starts_with(summary::HEADING);
         let is_history = |events: Vec<Event>| events.iter().all(|event| !event.loop_id.is_empty());
@@ -124,8 +130,8 @@ impl LoopDir {
             .collect()
     }
 
-    /// Keeps the files that were here before the loop, and that it would overwrite or use up. Gives the old and
-    /// the new path of each.
+    /// Preserves the files that were here before the loop, and that the loop would overwrite or
+    /// consume. Returns the old and the new path of each file.
     pub fn keep_earlier_files(&self) -> Result<Vec<(PathBuf, PathBuf)>> {
         let mut kept = Vec::new();
         for path in self
@@ -139,7 +145,8 @@ impl LoopDir {
             let mut name = path.clone().into_os_string();
             name.push(".kept");
             let copy = file::unused(Path::new(&name));
-            // A context that was written ahead of the loop still goes into its first prompt.
+            // The context is copied and not moved, because a context written before the start still
+            // goes into the first prompt.
             if path == self.context() {
                 fs_err::copy(&path, &copy)?;
             } else {
@@ -150,7 +157,8 @@ impl LoopDir {
         Ok(kept)
     }
 
-    /// Removes what killed writers left, once the loop has ended. One that stays does no harm.
+    /// Removes the temporary files of killed writers, once the loop has ended. A file that cannot
+    /// be removed does no harm.
     pub fn sweep(&self) {
         for entry in std::fs::read_dir(&self.0)
             .into_iter()
@@ -162,7 +170,7 @@ impl LoopDir {
         }
     }
 
-    /// Keeps a task that is too long to hand over in a message, and gives its path.
+    /// Saves a task that is too long for a message, and returns the file's path.
     pub fn keep_prompt(&self, task: &str) -> Result<PathBuf> {
         let path = self.0.join(PROMPT);
         file::write(&path, task.as_bytes(), Survives::Crash)?;

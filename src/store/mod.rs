@@ -1,4 +1,5 @@
-//! Where loops are kept, and their record.
+//! Everything that Ralph keeps on disk: loops, their records, contracts, settings and session
+//! notes.
 
 mod audit;
 pub mod backup;
@@ -33,20 +34,21 @@ use crate::error::{Error, Result};
 use crate::sys::file;
 use crate::sys::file::DOCUMENT_LIMIT;
 
-/// Reads a file that only Ralph writes. It can be far larger than a document: a contract holds a whole PRD.
+/// Reads a file that only Ralph writes. Such a file can be far larger than other documents, because
+/// a contract holds a whole PRD.
 fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     file::read_text(path, 32 * DOCUMENT_LIMIT)?
         .map(|text| parse_versioned(path, &text))
         .transpose()
 }
 
-/// Parses a JSON object that has a `version`, and refuses one from a newer Ralph.
+/// Parses a JSON object that has a `version`, and refuses a version from a newer Ralph.
 fn parse_versioned<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     #[derive(serde::Deserialize)]
     struct Versioned {
         version: u64,
     }
-    // First, because a newer format may also fail to parse.
+    // The version is checked first, because a newer format may also fail to parse.
     if let Ok(Versioned { version }) = serde_json::from_str(text)
         && version > FORMAT_VERSION.into()
     {
@@ -70,8 +72,9 @@ fn ensure_fits(path: &Path, document: &[u8]) -> Result<()> {
     Err(Error::refused(message, "It was not written."))
 }
 
-/// The first path that fits, of those with the suffixes "", "-2", "-3" and so on. One that an attempt began
-/// before it was cut short fits again, so that nothing is kept twice or split over two.
+/// Tries the suffixes "", "-2", "-3" and so on, and returns the first path that is free or that
+/// `fits`. Callers let `fits` accept what an interrupted attempt left, so that a retry neither
+/// duplicates files nor splits them over two paths.
 fn first_place(named: impl Fn(String) -> PathBuf, fits: impl Fn(&Path) -> bool) -> PathBuf {
     let (mut path, mut number) = (named(String::new()), 1);
     while path.symlink_metadata().is_ok() && !fits(&path) {
@@ -81,7 +84,7 @@ fn first_place(named: impl Fn(String) -> PathBuf, fits: impl Fn(&Path) -> bool) 
     path
 }
 
-/// Whether a file is one that is being written, or whose writer was killed.
+/// Whether a file is still being written, or was left by a killed writer.
 fn is_temporary(entry: &std::fs::DirEntry) -> bool {
     entry
         .file_name()

@@ -1,4 +1,4 @@
-//! Where a project keeps its PRD and its plan, and the few changes that Ralph makes to them.
+//! The few changes that Ralph makes to a project's PRD.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,8 @@ pub const PREVIOUS: &str = "prd.previous";
 const PLANS: [&str; 2] = ["IMPLEMENTATION_PLAN.md", "fix_plan.md"];
 
 impl Project {
-    /// The project's prd.json: Ralph's own, or one where other tools keep it. It need not exist.
+    /// The project's prd.json, in the Ralph folder or where other tools keep that file. The file
+    /// need not exist.
     pub fn prd(&self) -> PathBuf {
         self.prd_places()
             .into_iter()
@@ -33,7 +34,8 @@ impl Project {
         folders.map(|folder| folder.join(PRD))
     }
 
-    /// The files outside its own folders that Ralph reads or writes with no flag that names them.
+    /// The files outside Ralph's own folders that Ralph reads or writes even though no flag names
+    /// them.
     pub fn files_found_by_name(&self) -> Vec<PathBuf> {
         let beside_prd = self
             .prd_places()
@@ -69,7 +71,7 @@ impl Project {
 
 #[expect(clippy::unused_self, reason = "holding the lock is the right to write")]
 impl LockedStore<'_> {
-    /// Takes the marks off these stories. No other byte of the file changes.
+    /// Marks these stories as not passed. No other byte of the file changes.
     pub fn reopen_stories(&self, path: &Path, keys: &[&str]) -> Result<()> {
         let edited = text::edit(&fs_err::read(path)?, |text| {
             json::reopen(text, keys).map_err(|problem| problem.to_string())
@@ -81,7 +83,8 @@ impl LockedStore<'_> {
         )?)
     }
 
-    /// Replaces a PRD with another version of itself. With `keep`, the old one stays beside it, as the result says.
+    /// Replaces a PRD with another version of the same PRD. With `keep`, the old version is saved
+    /// beside the PRD, and its path is returned.
     pub fn revise_prd(&self, path: &Path, text: &str, keep: bool) -> Result<Option<PathBuf>> {
         ensure_fits(path, text.as_bytes())?;
         let copy = || {
@@ -95,7 +98,8 @@ impl LockedStore<'_> {
         Ok(previous)
     }
 
-    /// Puts another feature's PRD in place of this one, which goes to `archive/NAME/` with its progress.txt.
+    /// Replaces the PRD with another feature's PRD. The old PRD goes to `archive/NAME/` with its
+    /// progress.txt.
     pub fn replace_prd(
         &self,
         path: &Path,
@@ -120,7 +124,7 @@ impl LockedStore<'_> {
             fits,
         );
         fs_err::create_dir_all(&folder)?;
-        // A copy, so that there is a PRD in place at every moment.
+        // The old PRD is copied and not moved, so that a PRD is in place at every moment.
         file::write(&folder.join(PRD), &old, Survives::PowerLoss)?;
         file::if_present(file::rename(progress, &folder.join(progress_name)))?;
         file::write(path, text.as_bytes(), Survives::PowerLoss)?;
@@ -132,7 +136,7 @@ fn holds(path: &Path, bytes: &[u8]) -> bool {
     path.is_file() && std::fs::read(path).is_ok_and(|found| found == bytes)
 }
 
-/// Whether a folder has nothing in it but writes that were cut short.
+/// Whether a folder holds nothing but the temporary files of interrupted writes.
 fn is_empty(folder: &Path) -> bool {
     std::fs::read_dir(folder).is_ok_and(|entries| entries.flatten().all(|it| is_temporary(&it)))
 }

@@ -8,7 +8,8 @@ use crate::error::Result;
 use crate::store::repeat;
 use crate::sys::{file, text};
 
-/// The section that agents keep for what holds everywhere. It is at the top, so only that is read.
+/// The "patterns" section, in which agents keep what they learn about the whole project. The
+/// section is at the top, so only the start of the file is read.
 pub fn patterns(path: &Path) -> String {
     const LONGEST: usize = 4000;
     let head = open(path)
@@ -37,7 +38,7 @@ pub fn latest(path: &Path) -> Vec<String> {
     const REACH: u64 = 8 * 1024;
     const LONGEST: usize = 1500;
     let read = |mut file: std::fs::File| {
-        // An even start keeps to the units of UTF-16.
+        // An even offset cannot split a code unit of UTF-16.
         let start = file.metadata().ok()?.len().saturating_sub(REACH) & !1;
         let head = file::read_at(&mut file, 0, 4).ok()?;
         let tail = file::read_at(&mut file, start, 2 * REACH).ok()?;
@@ -87,7 +88,8 @@ pub fn append(path: &Path, event: &Event) -> Result<()> {
     if repeat::is_in(&mut file, length, &entry, &mark)? {
         return Ok(());
     }
-    // The entry was first looked for in UTF-8, because release 0.1.0 wrote that into any such file.
+    // The search above was in UTF-8, because release 0.1.0 appended UTF-8 even to a Windows-1252
+    // file.
     if let Some(encoded) = as_windows_1252(&mut file, length, &written)? {
         if repeat::is_in(&mut file, length, &encoded, &mark)? {
             return Ok(());
@@ -103,7 +105,7 @@ pub fn append(path: &Path, event: &Event) -> Result<()> {
     Ok(file.write_all(&[text::encode_like(&head, lead), entry].concat())?)
 }
 
-/// The entry in Windows-1252, if the file is in that encoding and it makes a difference.
+/// The entry in Windows-1252, if the file is in that encoding and the entry is not plain ASCII.
 fn as_windows_1252(file: &mut fs_err::File, length: u64, entry: &str) -> Result<Option<Vec<u8>>> {
     /// How much of the start of the file is read to tell its encoding.
     const REACH: u64 = 256 * 1024;

@@ -13,7 +13,7 @@ use crate::text::words;
 
 const RALPH: &str = "Ralph";
 pub const PROGRESS: &str = "progress.txt";
-/// What Ralph keeps in its folder, beside each loop's files.
+/// The names that Ralph uses in its folder, apart from each loop's files.
 const OWN: [&str; 9] = [
     ".gitignore",
     ".lock",
@@ -42,6 +42,11 @@ impl Start {
     }
 }
 
+/// A project's root and its Ralph folder, from which the paths of all stored files follow.
+///
+/// A `Project` only names paths. Finding a project creates nothing and takes no lock; changes go
+/// through `LockedStore`. This file finds the project, its vault and its loops, and paths.rs names
+/// the other files.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Project {
     #[serde(rename = "project")]
@@ -49,13 +54,14 @@ pub struct Project {
     /// The Ralph folder, which need not exist yet.
     #[serde(rename = "dir")]
     pub ralph_dir: PathBuf,
-    /// The main checkout, where `project` is a run's worktree.
+    /// The main checkout, if `root` is a run's worktree.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     checkout: Option<PathBuf>,
-    /// The vaults that had as good a claim as the one chosen, itself included.
+    /// All vaults that fitted equally well, including the chosen vault.
     #[serde(skip)]
     rivals: Vec<PathBuf>,
-    /// The vault, and whether it is one, as found when a loop was read. Finding it lists the project.
+    /// The vault's path and whether the vault exists, cached when a loop is read. Finding the vault
+    /// means listing the project's folder.
     #[serde(skip)]
     known_vault: Option<(PathBuf, bool)>,
 }
@@ -108,7 +114,8 @@ impl Project {
         self.checkout.as_ref().unwrap_or(&self.root)
     }
 
-    /// The same Ralph folder and vault, for a loop that works in this worktree, or in the main checkout.
+    /// The same project, for a loop that works in `worktree`, or with `None` in the main checkout.
+    /// The Ralph folder and the vault stay the same.
     pub fn working_in(&self, worktree: Option<&Path>) -> Self {
         Self {
             root: worktree.unwrap_or(self.checkout()).to_owned(),
@@ -118,7 +125,7 @@ impl Project {
         }
     }
 
-    /// Where a path of the main checkout is in the worktree.
+    /// Translates a path in the main checkout to the same path in the worktree.
     pub fn mirror(&self, path: &Path) -> PathBuf {
         match path.strip_prefix(self.checkout()) {
             // Claude Code's worktrees are inside the main checkout.
@@ -172,7 +179,8 @@ impl Project {
         .join("Logs")
     }
 
-    /// Other tools keep progress.txt beside their PRD, and then so does Ralph.
+    /// The path of progress.txt. If another tool has put that file beside the PRD, Ralph uses the
+    /// same file.
     pub fn progress(&self, prd: Option<&Path>) -> PathBuf {
         let beside = prd.map(|prd| file::resolve(&self.root.join(prd)).with_file_name(PROGRESS));
         beside
@@ -196,7 +204,7 @@ impl Project {
         self.ralph_dir.join("loops")
     }
 
-    /// Every folder that may hold a loop, the main one first.
+    /// Every folder that may hold a loop, with the main folder first.
     pub fn loop_dirs(&self) -> Vec<LoopDir> {
         let further = subfolders(&self.further_loops())
             .into_iter()
@@ -230,12 +238,13 @@ impl Project {
         self.archived_dirs().into_iter().filter(fits).collect()
     }
 
-    /// A path as the project's people would write it.
+    /// A path for messages: relative to the project if the path is inside the project.
     pub fn show(&self, path: &Path) -> String {
         file::shown(path, &self.root)
     }
 
-    /// Tells Ralph's own files, which never count as progress. Nor do the logs that a vault's watchers write.
+    /// Returns a test for Ralph's own files, which never count as progress. The logs that a vault's
+    /// watchers write pass the test too.
     pub fn own_files(&self) -> impl Fn(&Path) -> bool {
         let (logs, name_of) = (self.logs(), |path: &Path| {
             path.file_name()
@@ -254,7 +263,7 @@ impl Project {
                 name.as_encoded_bytes().starts_with(start.as_bytes())
             };
             let top = || path.strip_prefix(&self.ralph_dir).ok()?.iter().next();
-            // Most paths have none of these names in them, and need not be taken apart.
+            // Most paths contain none of these names, and need not be split into components.
             signs
                 .iter()
                 .any(|sign| sign.find(path.as_os_str().as_encoded_bytes()).is_some())
@@ -275,9 +284,11 @@ impl Project {
     }
 }
 
-/// The folders to look in, nearest first, and the repository's root if they lead to one.
+/// The folders to search, nearest first, and the repository's root if the search reaches a
+/// repository.
 fn levels(origin: &Path) -> (Vec<&Path>, Option<&Path>) {
-    // These hold many unrelated projects, so a Ralph folder in one of them belongs to none.
+    // The home and temporary folders hold many unrelated projects, so a Ralph folder there belongs
+    // to no project below.
     let shared = [std::env::home_dir(), Some(std::env::temp_dir())]
         .map(|it| it.as_deref().map(file::resolve));
     let mut levels = Vec::new();
@@ -301,7 +312,8 @@ fn is_vault(folder: &Path) -> bool {
     folder.join(NEEDS_ACTION).is_dir()
 }
 
-/// The vaults one level down: those that Ralph already works in, or else all.
+/// The vaults directly inside `folder`. If Ralph already works in some of the vaults, only those
+/// vaults are returned.
 fn vaults_in(folder: &Path) -> Vec<PathBuf> {
     let in_use = |vault: &PathBuf| vault.join(RALPH).is_dir();
     let named_so = |vault: &PathBuf| vault.to_string_lossy().to_lowercase().ends_with("vault");

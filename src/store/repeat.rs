@@ -1,4 +1,5 @@
-//! Whether a record is already in a file that only grows, as when a crash came just after it was written.
+//! Whether a record is already in a file that only grows, as when a crash came just after it was
+//! written.
 
 use std::io;
 use std::io::{Read, Seek};
@@ -9,8 +10,8 @@ use crate::sys::file;
 
 const CHUNK: u64 = 16 * 1024;
 
-/// Looks from the end of the file back to the last record of the same loop, which has `mark` in it. Other
-/// loops may have written any amount since.
+/// Searches for `record` from the end of the file back to the same loop's last record, which is
+/// recognised by `mark`. Other loops may have written any amount since.
 pub fn is_in(
     file: &mut (impl Read + Seek),
     length: u64,

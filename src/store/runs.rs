@@ -1,4 +1,4 @@
-//! What runs keep beside their loops: under `runs/` in the Ralph folder, and in the project's `.ralph/`.
+//! The logs that runs keep under `runs/` in the Ralph folder.
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use crate::sys::file::Survives;
 
 pub const FOLDER: &str = "runs";
 
-/// Makes a folder whose files, but for those that are already tracked, stay out of git.
+/// Makes a folder that git ignores. Files that are already tracked stay tracked.
 pub fn make_unlisted(folder: &Path) -> Result<()> {
     fs_err::create_dir_all(folder)?;
     let ignore = folder.join(".gitignore");
@@ -20,7 +20,7 @@ pub fn make_unlisted(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The output of one loop's agents.
+/// The folder with the output of one loop's agents.
 #[derive(Clone)]
 pub struct RunFolder(PathBuf);
 
@@ -66,7 +66,7 @@ impl RunFolder {
 }
 
 impl Project {
-    /// Other tools use this folder too.
+    /// The project's `.ralph/` folder, which other tools use too.
     pub fn playbook(&self) -> PathBuf {
         self.root.join(".ralph")
     }

@@ -12,19 +12,24 @@ use crate::sys::file::Survives;
 use crate::sys::lock::Lock;
 use crate::text::words;
 
+/// What Ralph remembers about one Claude Code session between hooks.
+///
+/// Each note is a file in the per-user folder. `update` changes a note under a lock and replaces
+/// the file in one step, so `read` needs no lock.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SessionNote {
     pub binding: Option<Binding>,
-    /// Loops that the session was offered, so that it is offered each only once.
+    /// The ids of the loops that were offered to the session, so that no loop is offered twice.
     pub offered: Vec<String>,
     /// How far the transcript was searched for commands that wait in the host's queue.
     pub queue: Option<Cursor>,
-    /// Commands carried out ahead of the queue, with their answers, so that none acts twice.
+    /// The commands that were carried out ahead of the queue, with their answers, so that no
+    /// command acts twice.
     pub answered: Vec<(String, String)>,
-    /// It has been asked to write or convert a PRD.
+    /// The session has been asked to write or convert a PRD.
     pub drafting: bool,
-    /// The latest permission prompt that it showed while its loop ran.
+    /// The latest permission prompt that the session showed while its loop ran.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub permission_prompt: Option<PermissionPrompt>,
 }
@@ -38,7 +43,8 @@ pub struct PermissionPrompt {
     pub cursor: Cursor,
 }
 
-/// The session's loop. It leads to the state wherever the agent has moved to since.
+/// Where the session's loop is stored. The binding finds the loop even after the agent has changed
+/// folders.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Binding {
     #[serde(rename = "place")]
@@ -79,7 +85,8 @@ pub fn side_file(session: &str, kind: &str) -> Result<PathBuf> {
     Ok(path(session)?.with_extension(kind))
 }
 
-/// A note that cannot be read counts as empty: the state names its owner too.
+/// A note that cannot be read counts as empty. That is safe, because a loop's state also names the
+/// loop's session.
 pub fn read(session: &str) -> SessionNote {
     path(session)
         .and_then(|path| file::read_json(&path))

@@ -1,4 +1,4 @@
-//! How a session's Stop and its waiter, which the host starts at the same moment, keep in step.
+//! Keeps a session's Stop hook and its waiter in step. The host starts both at the same moment.
 
 use std::io::{Seek, Write};
 use std::time::Duration;
@@ -11,7 +11,8 @@ use crate::sys::lock::Lock;
 pub const STOP: &str = "stop";
 pub const WAITER: &str = "waiter";
 
-/// Held by a Stop while it decides. On release it names the Stop, however that ended.
+/// A lock that a Stop hook holds while deciding. Dropping the gate writes the Stop's digest into
+/// the lock file, however the hook ended, so the waiter can tell that the decision is over.
 pub struct StopGate {
     lock: Lock,
     stop: String,
@@ -28,7 +29,7 @@ impl StopGate {
 
 impl Drop for StopGate {
     fn drop(&mut self) {
-        // Without this the waiter only takes longer to look at the state.
+        // If this write fails, the waiter only takes longer to look at the state.
         let _ = self
             .lock
             .0
@@ -37,7 +38,8 @@ impl Drop for StopGate {
     }
 }
 
-/// Waits while a Stop decides, and tells whether it was this one. Each Stop is reported once.
+/// Waits while a Stop hook decides, and returns whether the last Stop to finish was `stop`. Each
+/// Stop is reported only once.
 pub fn has_passed(session: &str, stop: &str) -> Result<bool> {
     let mut lock = Lock::take_eventually(&sessions::side_file(session, STOP)?)?;
     let passed = file::read_at(&mut lock.0, 0, 64)? == stop.as_bytes();
@@ -47,7 +49,8 @@ pub fn has_passed(session: &str, stop: &str) -> Result<bool> {
     Ok(passed)
 }
 
-/// Makes this process the session's one waiter, unless another is and stays so for all of `patience`.
+/// Makes this process the session's only waiter. Returns `None` if another waiter holds the lock
+/// for all of `patience`.
 pub fn become_waiter(session: &str, patience: Duration) -> Result<Option<Lock>> {
     Ok(Lock::try_take(
         &sessions::side_file(session, WAITER)?,

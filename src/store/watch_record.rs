@@ -1,4 +1,5 @@
-//! runs/watch.json: the tasks whose loops ended with the work not done, so that none is tried for ever.
+//! runs/watch.json: the tasks whose loops ended with the work not done, so that no task is retried
+//! for ever.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -18,8 +19,8 @@ pub struct WatchRecord {
     version: u32,
     #[serde(rename = "setbacks")]
     pub retries: Vec<TaskRetry>,
-    /// The notes that were in subfolders when a watcher first looked there, each with its date. Release 0.1.0
-    /// did not look there, and stored no such list.
+    /// The notes that were in subfolders when a watcher first looked there, each with its date.
+    /// Release 0.1.0 did not look there, and stored no such list.
     #[serde(default)]
     pub older_notes: Option<BTreeMap<String, Time>>,
 }
@@ -27,20 +28,21 @@ pub struct WatchRecord {
 /// The right to watch a vault, and so to write this file.
 pub struct WatchLock {
     path: std::path::PathBuf,
-    /// A watcher has had this vault before.
+    /// A watcher has watched this vault before.
     pub is_used: bool,
     _lock: Lock,
 }
 
 impl WatchLock {
-    /// Gives `None` while another process has it.
+    /// Returns `None` while another process holds the lock.
     pub fn take(project: &Project) -> Result<Option<Self>> {
         let folder = project.ralph_dir.join(runs::FOLDER);
         runs::make_unlisted(&folder)?;
         let is_used = ["watch.lock", "watch.json"]
             .iter()
             .any(|name| folder.join(name).exists());
-        // A watcher that was killed as it started an agent leaves the lock with that child for a moment.
+        // If a watcher is killed while starting an agent, the child process holds the lock for a
+        // moment.
         let lock = Lock::try_take(&folder.join("watch.lock"), Duration::from_secs(2))?;
         Ok(lock.map(|lock| Self {
             path: folder.join("watch.json"),

@@ -25,7 +25,7 @@ impl Pulse {
     }
 }
 
-/// The time, and for how long this process has been stopped since the first call.
+/// The current time, and for how long this process has been stopped since the first call.
 fn read() -> (Instant, Duration) {
     static PULSE: OnceLock<Option<Mutex<Pulse>>> = OnceLock::new();
     let start = || {
@@ -50,6 +50,8 @@ fn read() -> (Instant, Duration) {
     (pulse.latest, pulse.stopped)
 }
 
+/// Measures a timeout fairly: time in which the machine slept or this process was stopped does not
+/// count as elapsed.
 pub struct Stopwatch {
     began: Instant,
     stopped_before: Duration,

@@ -1,4 +1,4 @@
-//! The only writer of stdout and stderr. A closed pipe is the reader's choice, so it is no error.
+//! The only writer of stdout and stderr. A closed pipe is the reader's choice, and is not an error.
 
 use std::io::{IsTerminal, Read, Write};
 
@@ -61,7 +61,8 @@ impl Footer {
             }
             bar.set_message(text);
             bar.tick();
-            // At the end of the line, the terminal's own "^C" would start another, and this one would stay.
+            // The cursor returns to the start of the line. At the end, the terminal's own "^C"
+            // would wrap to a new line and leave the footer behind.
             let _ = write!(std::io::stdout(), "\r").and_then(|()| std::io::stdout().flush());
         }
     }

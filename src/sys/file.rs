@@ -16,7 +16,7 @@ pub const MIB: u64 = 1 << 20;
 pub const DOCUMENT_LIMIT: u64 = 32 * MIB;
 /// Starts the name of a file that is still being written.
 pub const TEMPORARY_PREFIX: &str = ".ralph-tmp";
-/// How long a file may stay busy. Readers and virus scanners hold one for moments.
+/// How long a file may stay busy. Readers and virus scanners hold a file only for moments.
 const PATIENCE: Duration = Duration::from_secs(3);
 
 /// Tries again while the file is busy, as it is on Windows when another process has it open.
@@ -31,7 +31,7 @@ fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     result
 }
 
-/// Moves a file, over any that is there.
+/// Moves a file, and replaces any file at the target.
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     patiently(|| std::fs::rename(from, to)).map_err(cannot(format_args!(
         "move {} to {}",
@@ -103,7 +103,7 @@ pub enum Survives {
     PowerLoss,
 }
 
-/// Replaces a file in one step. It keeps the file's mode, and writes through a link.
+/// Replaces a file in one step. The file keeps its mode, and a link is written through.
 pub fn write(path: &Path, bytes: &[u8], survives: Survives) -> io::Result<()> {
     let target = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let replace = || -> io::Result<()> {
@@ -124,10 +124,12 @@ pub fn write(path: &Path, bytes: &[u8], survives: Survives) -> io::Result<()> {
         if survives == Survives::PowerLoss {
             file.as_file().sync_data()?;
         }
-        // Freeing a flushed file waits on the disk, so the old one is held open here, and let go of on the side.
+        // Freeing a flushed file waits for the disk. So the old file is held open during the
+        // rename, and closed on another thread.
         let is_slow = cfg!(unix) && survives == Survives::PowerLoss && target.is_file();
         let old = is_slow.then(|| std::fs::File::open(&target).ok()).flatten();
-        // Unlike `persist`, this replaces a file that is open on Windows, where the file system can.
+        // Unlike `persist`, this replaces a file that is open on Windows, where the file system
+        // can.
         let mut written = file.into_temp_path();
         patiently(|| std::fs::rename(&written, &target))?;
         written.disable_cleanup(true);
@@ -165,21 +167,22 @@ pub fn unused(path: &Path) -> PathBuf {
     candidate
 }
 
-/// Tries to make a file in `folder`, or where that would be made, and leaves nothing behind.
+/// Tries to make a file in `folder`, or in its nearest existing ancestor, and leaves nothing
+/// behind.
 pub fn ensure_writable(folder: &Path) -> io::Result<()> {
     let nearest = folder.ancestors().find(|it| it.exists()).unwrap_or(folder);
     let tried = tempfile::tempfile_in(nearest).and_then(|mut file| file.write_all(b"x"));
     tried.map_err(cannot(format_args!("write in {}", nearest.display())))
 }
 
-/// Moves a file that Ralph cannot carry on from out of the way, and keeps it.
+/// Renames a damaged file to `NAME.damaged`, so that Ralph can carry on and the content is kept.
 pub fn set_aside(path: &Path) -> io::Result<()> {
     let mut name = path.as_os_str().to_owned();
     name.push(".damaged");
     rename(path, &unused(Path::new(&name)))
 }
 
-/// An absolute path with links resolved, as far as it exists.
+/// An absolute path, with links resolved in the part that exists.
 pub fn resolve(path: &Path) -> PathBuf {
     dunce::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => resolve(parent).join(name),
@@ -198,7 +201,7 @@ pub fn stamp(metadata: &std::fs::Metadata) -> String {
     )
 }
 
-/// The stamp of what is at `path`, or an empty one.
+/// The stamp of the file at `path`, or an empty string if there is no such file.
 pub fn stamp_of(path: &Path) -> String {
     path.metadata()
         .map(|metadata| stamp(&metadata))

@@ -13,7 +13,7 @@ use crate::sys::{file, platform, signal};
 
 /// How long a job gets to end by itself once asked. The host gives a hook about 1.5 s.
 const GRACE: Duration = Duration::from_millis(500);
-/// Names a job in the environment of all that it starts.
+/// The environment variable that marks every process of a job.
 const MARK: &str = "RALPH_JOB";
 const ASK_EVERY: Duration = Duration::from_millis(100);
 
@@ -30,7 +30,8 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// From now on, Ctrl-Z holds the jobs together with this process. The terminal does not reach them itself.
+/// From now on, Ctrl-Z stops the jobs together with this process. The terminal's own signal does
+/// not reach the jobs.
 pub fn hold_on_ctrl_z() {
     static LISTENING: Once = Once::new();
     LISTENING.call_once(|| {
@@ -53,7 +54,7 @@ pub fn hold_on_ctrl_z() {
     });
 }
 
-/// A process and all that it starts. Dropping it ends them.
+/// A process and all of its descendants. Dropping the `Job` ends them all.
 pub struct Job(Box<dyn ChildWrapper>);
 
 impl Job {
@@ -69,7 +70,8 @@ impl Job {
         Ok(Self(child))
     }
 
-    /// How the first process ended, if it has. Others may outlive it.
+    /// The exit status of the job's first process, if that has ended. Other processes of the job
+    /// may still run.
     pub fn status(&mut self) -> io::Result<Option<ExitStatus>> {
         self.0.inner_mut().try_wait()
     }
@@ -77,7 +79,8 @@ impl Job {
 
 impl Drop for Job {
     fn drop(&mut self) {
-        // Found first, while their parents still show whose they are.
+        // The strays are found first, while their parents are alive and show which job the strays
+        // belong to.
         let strays = platform::strays(self.0.id());
         if platform::ask_to_end(self.0.as_ref()) {
             within(GRACE, || !matches!(self.status(), Ok(None)));
@@ -89,7 +92,8 @@ impl Drop for Job {
     }
 }
 
-/// Ends every process that carries this variable: what a job left behind, whoever its parent now is.
+/// Ends every process that carries this variable: what a job left behind, whoever its parent now
+/// is.
 pub fn end_marked(name: &str, value: &str) {
     let left = platform::marked(name, value);
     if !left.is_empty() {
@@ -97,7 +101,7 @@ pub fn end_marked(name: &str, value: &str) {
         within(GRACE, || {
             left.iter().all(|&pid| platform::birth(pid).is_none())
         });
-        // They may start others while they end.
+        // A process may start others while ending.
         within(GRACE, || {
             platform::marked(name, value)
                 .into_iter()
@@ -108,7 +112,8 @@ pub fn end_marked(name: &str, value: &str) {
     }
 }
 
-/// Does `main` here and `side` on another thread, or after it where the system has no thread to spare.
+/// Runs `main` on this thread and `side` on another. If the system has no thread to spare, `side`
+/// runs after `main`.
 pub fn side_by_side<A, B: Send>(main: impl FnOnce() -> A, side: impl Fn() -> B + Sync) -> (A, B) {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().spawn_scoped(scope, &side);
@@ -126,7 +131,8 @@ pub fn side_by_side<A, B: Send>(main: impl FnOnce() -> A, side: impl Fn() -> B +
     })
 }
 
-/// Waits until `done`, or for `limit`. It looks often at first, as most waits are short.
+/// Waits until `done` or for `limit`, and returns whether `done` became true. Polls often at first,
+/// because most waits are short.
 pub fn within(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !done() {
@@ -146,8 +152,9 @@ pub enum Ending {
     Abandoned,
 }
 
-/// Runs a job with no stdin while it is `wanted`, and gives the last `kept` bytes of all that it printed.
-/// A signal to end this process abandons the job, so that nothing of it is left behind.
+/// Runs a job while the job is `wanted`, and returns the last `kept` bytes of its stdout and
+/// stderr. A signal to end this process abandons the job, so that no process of the job is left
+/// behind.
 pub fn run(
     command: Command,
     timeout: Duration,
@@ -158,7 +165,8 @@ pub fn run(
         .map(|(ending, tail, ())| (ending, tail))
 }
 
-/// The same, and shows all of the output to `hear`, piece by piece. Also gives the notes that `hear` took.
+/// Like `run` with no stdin, but also passes all of the output to `hear`, piece by piece, and
+/// returns the notes that `hear` took.
 pub fn run_and_hear<Notes: Default + Send + 'static>(
     mut command: Command,
     timeout: Duration,
@@ -201,11 +209,11 @@ pub fn run_and_hear<Notes: Default + Send + 'static>(
         }
     };
     drop(job);
-    // One that ran to its end may have meant to leave a daemon, as build tools do.
+    // A job that ran to its end may have meant to leave a daemon, as build tools do.
     if !matches!(ending, Ending::Exited(_)) {
         end_marked(MARK, &mark);
     }
-    // A daemon that it started can hold the pipe open for ever.
+    // A daemon that the job started can hold the pipe open for ever.
     within(GRACE, || reading.is_finished());
     let (tail, notes) = std::mem::take(&mut *lock(&heard));
     Ok((ending, tail, notes))

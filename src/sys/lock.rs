@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::sys::job;
 
-/// Holders only write a few small files, so one that takes longer is stuck.
+/// A holder only writes a few small files, so a holder that takes longer than this is stuck.
 const PATIENCE: Duration = Duration::from_secs(15);
 
 pub struct Lock(pub fs_err::File);
@@ -47,7 +47,8 @@ pub fn wait_for(file: &fs_err::File) -> io::Result<()> {
     if try_for(file, Duration::ZERO)? {
         return Ok(());
     }
-    // Each process that had to wait touches the file, so a long queue that moves is told from a stuck holder.
+    // Each process that had to wait touches the file. A changing date tells a long queue that is
+    // moving from a stuck holder.
     let last_turn = || file.metadata().and_then(|it| it.modified()).ok();
     let mut seen = last_turn();
     while !try_for(file, PATIENCE)? {

@@ -23,10 +23,11 @@ pub fn capture(command: &mut Command, input: &[u8]) -> io::Result<Output> {
         )
     })?;
     let stdin = child.stdin.take().filter(|_| !input.is_empty());
-    // Fed from beside, as a program may fill its output before it has read all of its input.
+    // Another thread writes the input, because a program may fill its output pipe before reading
+    // all of its input.
     std::thread::scope(|scope| {
         if let Some(mut stdin) = stdin {
-            // It may also exit without reading; its status tells the story.
+            // The program may exit without reading. Its exit status reports any failure.
             scope.spawn(move || stdin.write_all(input));
         }
         child.wait_with_output()
@@ -42,7 +43,8 @@ pub enum Answer {
     GivenUp,
 }
 
-/// Runs a program that is usually quick, but may hang. A quick answer is not polled for, and `wanted` is not asked.
+/// Runs a program that is usually quick, but may hang. A quick answer is not polled for, and
+/// `wanted` is not asked.
 pub fn ask(
     mut command: Command,
     deadline: Duration,
@@ -103,7 +105,7 @@ pub fn launch(command: &mut Command, input: &[u8]) -> io::Result<()> {
     if let Some(mut stdin) = child.stdin.take() {
         let _ = stdin.write_all(input);
     }
-    // A process that lives on must not collect dead children.
+    // The child is reaped, so that a long-lived process does not collect zombies.
     std::thread::Builder::new()
         .spawn(move || child.wait())
         .map(drop)

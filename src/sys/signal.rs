@@ -1,4 +1,4 @@
-//! Being asked to end while there is something to clean up.
+//! Catches the signals that ask this process to end, so that there is time to clean up.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -14,7 +14,7 @@ pub fn catch() {
     ASKED.get_or_init(|| {
         let asked = Arc::new(AtomicUsize::new(0));
         for &signal in ENDING_SIGNALS.iter().filter(|&&it| !platform::ignores(it)) {
-            // Where that fails, the signal ends the process as it did before.
+            // If registering fails, the signal keeps its default action and ends the process.
             let _ = signal_hook::flag::register_usize(signal, Arc::clone(&asked), number(signal));
         }
         asked
@@ -33,7 +33,7 @@ pub fn asked_to_end() -> bool {
     latest() != 0
 }
 
-/// Whether that was a person's Ctrl-C, and not the system.
+/// Whether the latest signal was a person's Ctrl-C, and not a signal from the system.
 pub fn was_interrupted() -> bool {
     latest() == number(signal_hook::consts::SIGINT)
 }

@@ -14,7 +14,8 @@ fn sniff(head: &[u8]) -> (&'static Encoding, usize) {
     })
 }
 
-/// A file's text with its line endings as they are, its encoding, and the length of its byte-order mark.
+/// A file's text with its line endings as they are, its encoding, and the length of its byte-order
+/// mark.
 fn verbatim(bytes: &[u8]) -> Result<(Cow<'_, str>, &'static Encoding, usize), String> {
     let (encoding, mark) = sniff(bytes);
     let body = &bytes[mark..];
@@ -58,8 +59,9 @@ fn with_line_feeds(text: Cow<str>) -> String {
     }
 }
 
-/// Decodes a part of a file that several programs append to, each in its own encoding. Where `decode` refuses the
-/// whole, each line is decoded by itself, and only a character that is damaged or cut is lost.
+/// Decodes a part of a file that several programs append to, each in its own encoding. Where
+/// `decode` refuses the whole, each line is decoded by itself, and only a character that is damaged
+/// or cut is lost.
 pub fn decode_appended(bytes: &[u8]) -> String {
     decode(bytes).unwrap_or_else(|_| {
         let (encoding, mark) = sniff(bytes);
@@ -73,15 +75,15 @@ pub fn decode_appended(bytes: &[u8]) -> String {
     })
 }
 
-/// Encodes `text` as Windows-1252, if that is the encoding of the `file`. A character that the encoding lacks is
-/// written as in HTML: `&#10003;`.
+/// Encodes `text` as Windows-1252, if `file` is in that encoding. A character that the encoding
+/// lacks is written as in HTML: `&#10003;`.
 pub fn encode_if_windows_1252(file: &[u8], text: &str) -> Option<Vec<u8>> {
     let (_, encoding, _) = verbatim(file).ok()?;
     (encoding == WINDOWS_1252).then(|| WINDOWS_1252.encode(text).0.into_owned())
 }
 
-/// Replaces the stretches that `find` gives, in order, with ASCII. Every other byte stays as it is. `find` gets
-/// the text that `decode` gives.
+/// Replaces the stretches that `find` gives, in order, with ASCII. Every other byte stays as it is.
+/// `find` gets the text that `decode` gives.
 pub fn edit(
     bytes: &[u8],
     find: impl FnOnce(&str) -> Result<Vec<(Range<usize>, String)>, String>,
@@ -94,7 +96,7 @@ pub fn edit(
             encode_like(bytes, part).len()
         }
     };
-    // Where the decoded text has lost a CR.
+    // The offsets at which the decoded text has lost a CR.
     let shortened: Vec<usize> = text
         .match_indices("\r\n")
         .enumerate()
@@ -126,8 +128,8 @@ pub fn encode_like(head: &[u8], text: &str) -> Vec<u8> {
     }
 }
 
-/// A program's output without its colours and other control codes. Of a line that was drawn over, the last
-/// version stays.
+/// A program's output without its colours and other control codes. Of a line that was drawn over,
+/// the last version stays.
 pub fn plain(output: &str) -> String {
     if !output
         .bytes()
@@ -146,7 +148,8 @@ pub fn plain(output: &str) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-/// Parses JSON from a JavaScript program, whose strings can hold half of a surrogate pair where it cut one.
+/// Parses JSON from a JavaScript program. Such a program can cut a string in the middle of a
+/// surrogate pair.
 pub fn parse_js_json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
     serde_json::from_slice(bytes).or_else(|error| {
         let text = String::from_utf8_lossy(bytes);
@@ -171,10 +174,12 @@ pub fn parse_js_json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> serde_json
     })
 }
 
-/// A parsed value takes far more memory than its text, so a document with more is refused.
+/// A parsed value takes far more memory than its text, so a document with more values than this is
+/// refused.
 pub const MOST_VALUES: usize = 1_000_000;
 
-/// Whether a JSON text has more than about `most` values, found without keeping any.
+/// Whether a JSON text has more than about `most` values. The values are counted without being
+/// parsed.
 pub fn has_more_values(json: &[u8], most: usize) -> bool {
     json.len() > most && count_values(json) > most
 }

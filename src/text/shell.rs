@@ -1,5 +1,5 @@
-//! Reads a shell line into its simple commands, well enough to see what they run and where they write.
-//! Nothing is expanded or run.
+//! Reads a shell line into its simple commands, well enough to see what they run and where they
+//! write. Nothing is expanded or run.
 
 mod outline;
 mod strict;
@@ -9,15 +9,16 @@ use std::str::Chars;
 
 pub use self::strict::{Dialect, may_have_cut_output, script};
 
+/// One simple command of a shell line, such as `CI=1 npm test > log`.
 #[derive(Debug, Default, PartialEq)]
 pub struct Simple {
-    /// Without their quotes.
+    /// The command's words, without their quotes.
     pub words: Vec<String>,
     /// The files that output is redirected to.
     pub outputs: Vec<String>,
-    /// Its here-document.
+    /// The text of the command's here-document.
     pub input: String,
-    /// How many subshells it is in.
+    /// How many subshells enclose the command.
     pub depth: usize,
 }
 
@@ -34,7 +35,7 @@ impl Simple {
         while let [word, after @ ..] = rest {
             let word = word.as_str();
             rest = match (lead, word) {
-                // This only looks a program up.
+                // `command -v` only looks a program up.
                 (Some("command"), "-v" | "-V") => &[],
                 (Some(lead), _) if takes_a_value(lead, word) => after.get(1..).unwrap_or_default(),
                 (Some(_), _) if word.starts_with('-') => after,
@@ -49,7 +50,7 @@ impl Simple {
         rest
     }
 
-    /// The variables that it sets.
+    /// The variables that the command sets.
     pub fn assignments(&self) -> impl Iterator<Item = (&str, &str)> {
         self.words[..self.words.len() - self.call().len()]
             .iter()
@@ -57,7 +58,7 @@ impl Simple {
     }
 }
 
-/// Whether the word after this option of a lead is the option's own.
+/// Whether this option of a leading word, such as `nice -n`, takes the next word as its value.
 fn takes_a_value(lead: &str, option: &str) -> bool {
     matches!(
         (lead, option),
@@ -77,7 +78,7 @@ fn assignment(word: &str) -> Option<(&str, &str)> {
         .filter(|(name, _)| !name.is_empty() && name.chars().all(is_name))
 }
 
-/// A word that a POSIX shell, or fish, takes as it is.
+/// Quotes a word so that a POSIX shell, or fish, reads the word unchanged.
 pub fn quote(word: &str) -> String {
     // Inside quotes, fish would take a backslash as an escape.
     quoted(word, |c| {
@@ -89,7 +90,7 @@ pub fn quote(word: &str) -> String {
     })
 }
 
-/// The same for PowerShell.
+/// Quotes a word so that PowerShell reads the word unchanged.
 #[cfg(feature = "board")]
 pub fn quote_for_powershell(word: &str) -> String {
     quoted(word, |c| {
@@ -131,14 +132,15 @@ struct Reader {
     word: Option<String>,
     role: Role,
     depth: usize,
-    /// The here-documents that start on the next line: each one's command, and its last line.
+    /// For each here-document that starts on the next line, the index of its command and its
+    /// closing line.
     documents: Vec<(usize, String)>,
     /// The text of each `$(…)`, which holds commands of its own.
     inner: Vec<String>,
 }
 
 pub fn read(line: &str) -> Vec<Simple> {
-    /// Deeper nesting than this is not how anyone writes.
+    /// No real command line has more substitutions than this.
     const MOST_PARTS: usize = 200;
     let (mut commands, mut parts) = (Vec::new(), vec![line.to_owned()]);
     for _ in 0..MOST_PARTS {
@@ -162,7 +164,8 @@ impl Reader {
                 }
                 '\\' => match chars.next_if(|next| !next.is_alphanumeric()) {
                     Some('\n') => {}
-                    // Before a letter it is a Windows path far more often than an escape.
+                    // Before a letter, a backslash is far more often part of a Windows path than an
+                    // escape.
                     next => self.push(next.unwrap_or(c)),
                 },
                 '`' => self.substitute(chars.take_while(|&c| c != '`').collect()),
@@ -202,7 +205,7 @@ impl Reader {
         self.word.get_or_insert_default().push(c);
     }
 
-    /// What it prints is not known, which the dollar sign stands for.
+    /// Notes a command substitution. Its output is unknown, so a dollar sign stands for the output.
     fn substitute(&mut self, inside: String) {
         self.inner.push(inside);
         self.push('$');

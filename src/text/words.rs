@@ -6,7 +6,7 @@ use std::hash::Hasher;
 use chrono::{DateTime, FixedOffset};
 use unicode_normalization::UnicodeNormalization;
 
-/// Someone else's text on one line of at most `limit` characters, with nothing that a terminal obeys.
+/// Puts foreign text on one line of at most `limit` characters, without control characters.
 pub fn one_line(text: &str, limit: usize) -> String {
     let words = text
         .split(|c: char| c.is_whitespace() || c.is_control())
@@ -122,7 +122,7 @@ pub fn count(number: u64) -> String {
     }
 }
 
-/// "$12.50". A small sum keeps the digits that tell it from nothing.
+/// "$12.50". A small sum gets a third decimal, so that the sum does not read as zero.
 pub fn dollars(sum: f64) -> String {
     if sum > 0.0 && sum < 0.1 {
         format!("${sum:.3}")
@@ -142,15 +142,16 @@ pub fn moment(at: DateTime<FixedOffset>, now: DateTime<FixedOffset>) -> String {
     .to_string()
 }
 
-/// A digest that stays the same from release to release. It notices changes; it is not a secret.
+/// A digest that stays the same from release to release. The digest detects changes, but is not
+/// cryptographic.
 pub fn digest(bytes: &[u8]) -> String {
     let mut hasher = fnv::FnvHasher::default();
     hasher.write(bytes);
     format!("{:016x}", hasher.finish())
 }
 
-/// Text with each accent in one piece with its letter. macOS and synced folders can keep a file's name in the
-/// other form than that in which it is typed.
+/// The text in Unicode's composed form (NFC). macOS and synced folders can store a file's name in
+/// another form than the name was typed in.
 pub fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         text.into()

@@ -1,8 +1,9 @@
 //! Whether a message claims completion, or says that the agent is blocked.
 //!
-//! A tag is a claim when the agent says it, and a mention when the agent talks about it. This module
-//! finds each tag and its setting in the Markdown; `wording` reads the sentence around it. Doubt counts
-//! as a mention: that costs one more turn, where a false claim would cost the task.
+//! A tag is a claim when the agent asserts the tag, and a mention when the agent only talks about
+//! the tag. This module finds each tag and its surroundings in the Markdown, and `wording` reads
+//! the sentence around the tag. A doubtful tag counts as a mention, because a missed claim costs
+//! one more turn, whereas a false claim ends the task unfinished.
 
 pub mod wording;
 
@@ -10,15 +11,15 @@ use crate::text::words;
 
 const OPEN: &str = "<promise>";
 const CLOSE: &str = "</promise>";
-/// How much text on each side of a tag has a say in it.
+/// How much text on each side of a tag is used to judge the tag.
 const REACH: usize = 600;
-/// A claim closes a message, so only its last tags are weighed.
+/// A claim comes near the end of a message, so only this many of the last tags are judged.
 const MOST_TAGS: usize = 64;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Reading {
     Claimed(String),
-    /// The right tag, but quoted, negated or foretold.
+    /// The message has the right tag, but quotes, negates or predicts the tag.
     Mentioned,
     /// A tag with another phrase.
     Other(String),
@@ -54,7 +55,8 @@ pub fn read(message: &str, phrases: &[&str]) -> Reading {
     reading
 }
 
-/// The reason in a `<blocked>` tag that the agent says, and does not just talk about.
+/// The reason in a `<blocked>` tag, if the agent asserts the tag and does not just talk about the
+/// tag.
 pub fn blocked(message: &str) -> Option<String> {
     let (before, rest) = message.rsplit_once("<blocked>")?;
     let (reason, after) = rest.split_once("</blocked>")?;
@@ -69,10 +71,11 @@ fn is_claim(before: &str, after: &str) -> bool {
     setting(before, after).is_some_and(|setting| wording::is_claim(&setting))
 }
 
-/// The text around a tag, unless the Markdown alone shows that it is quoted or planned.
+/// The text around a tag. Returns `None` if the Markdown alone shows that the tag is quoted or
+/// planned.
 fn setting<'a>(mut before: &'a str, mut after: &'a str) -> Option<wording::Setting<'a>> {
     if let Some((outside, inside)) = open_fence(before) {
-        // A code block that holds the tag alone is only a way to show it.
+        // A code block that holds nothing but the tag is only formatting, not a quotation.
         let closing = after.trim_start();
         if !inside.trim().is_empty() || !(closing.is_empty() || is_fence(closing)) {
             return None;
@@ -120,7 +123,8 @@ fn is_fence(line: &str) -> bool {
         .any(|fence| line.trim_start().starts_with(fence))
 }
 
-/// Where `text` ends inside a code block: what precedes the block, and what it holds so far.
+/// If `text` ends inside a code block, returns the text before the block and the block's content so
+/// far.
 fn open_fence(text: &str) -> Option<(&str, &str)> {
     let (mut open, mut at) = (None, 0);
     for line in text.split_inclusive('\n') {

@@ -1,11 +1,12 @@
-//! Reads the sentence around a promise tag. The cue words are English; in other languages a tag that
-//! stands in the middle of a sentence, or in a question, is still a mention.
+//! Reads the sentence around a promise tag. The cue words are English; in other languages a tag
+//! that stands in the middle of a sentence, or in a question, is still a mention.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// The text on each side of a tag: on its own line, and the nearest beyond that.
+/// The text on each side of a tag: on the tag's own line, and on the nearest lines before and
+/// after.
 pub struct Setting<'a> {
     pub above: &'a str,
     pub left: &'a str,
@@ -13,7 +14,8 @@ pub struct Setting<'a> {
     pub below: &'a str,
 }
 
-/// Each is compiled on first use, and only a message with a tag uses any.
+/// Defines regular expressions that are compiled on first use. A message without a tag uses none of
+/// them.
 macro_rules! cues {
     ($($(#[$doc:meta])* $name:ident = $($pattern:literal)+;)+) => {$(
         $(#[$doc])*
@@ -30,7 +32,7 @@ cues! {
         r"|(output|print|say|emit|writ|repl|respond|answer|claim|send|us|giv|return|declar|add|includ|typ|provid"
         r"|echo|put|post|mark|stat|assert|report|issu|produc|expect|need|want|requir|contain|see|show|mak)"
         r"(e|y|s|es|ies|t?ing|ying)?|said|wrote|sent|saw|printed|emitted|outputted|claimed|used|added)$";
-    /// Talk of giving the tag, anywhere in a sentence.
+    /// Words about writing the tag, anywhere in a sentence.
     SPEAKS = r"\b(output(ting)?|print(ing)?|say(ing)?|emit(ting)?|repl(y|ying)|respond(ing)?|claim(ing)?"
         r"|declar(e|ing)|signal(l?ing)?|(end|finish|close|conclude)(ing)? (\w+ ){0,2}with)\b";
     ABOUT_TAG = r"\b(promise|(the|this|that|completion) (tag|marker|token|following)|this (line|when|once))\b";
@@ -50,13 +52,13 @@ cues! {
         r"|resolved|verified|written|nothing (is )?left|no \w+ remains?)\b";
     UNFINISHED = r"(\bnot|n't) (\w+ )?(yet|done|finished|complete|ready)\b|\byet\b"
         r"|\bstill (\w+ )?(fail\w*|red|broken|need\w*|open|missing|work\w*|to do|in progress)\b";
-    /// The start of what follows the tag makes it the subject, or attaches a condition.
+    /// Words after the tag that make the tag the subject of a sentence, or attach a condition.
     GOES_ON = r"^(is|isn't|was|means|will|would|should|must|can|cannot|can't|comes|goes|has|needs|gets|tag"
         r"|marker|token|when|once|if|unless|until|after|only|later|yet|not|as soon|but|to|in|at|on|or)\b";
     GIVES_REASON = r"^(because|since|now|as (all|the|every\w*|requested|instructed))\b";
     TAKES_BACK = r"^(actually|wait|oops|just kidding|no,|(but )?not yet|for now|(but|however),? (first|not|i can't)"
         r"|(that|this)('s| is) (what|how) i|(that|this) (is|was) (premature|wrong|an example)|ignore (that|the))";
-    /// The clause before a `<blocked>` tag only supposes it.
+    /// Words before a `<blocked>` tag that make the tag hypothetical.
     SUPPOSES = r"\b(if|unless|when|would|will|should|might|no need|not need|instead of|rather than|not blocked"
         r"|(the|a|use|using)$)\b|'ll\b|n't need\b";
     PLAN = r"\b(remaining|left|to ?do|next|plan|pending|outstanding|will|instructions?|criteria)\b|'ll\b";
@@ -80,7 +82,8 @@ pub fn is_claim(setting: &Setting) -> bool {
             .ends_with(char::is_alphanumeric);
         return allows_before(&lead, runs_on);
     }
-    // The tag opens a sentence, so the one before matters only where it introduces the tag.
+    // The tag opens a sentence, so the previous sentence matters only if that sentence introduces
+    // the tag.
     let previous = if plain(setting.left).is_empty() {
         setting.above
     } else {
@@ -98,8 +101,8 @@ pub fn is_claim(setting: &Setting) -> bool {
     !introduces || gives_it_now(&sentence)
 }
 
-/// Judges the words that lead up to the tag. Where they run on into it, with no mark between, they must
-/// report success: the tag could be the object of any verb.
+/// Judges the words that lead up to the tag. If no punctuation separates the words from the tag,
+/// the words must report success, because the tag could be the object of any verb.
 fn allows_before(sentence: &str, runs_on: bool) -> bool {
     let clause = sentence
         .rsplit([',', ';', '—', '–'])
@@ -123,9 +126,10 @@ fn opens_with_condition(sentence: &str) -> bool {
         .any(|word| sentence.starts_with(word))
 }
 
-/// A sentence about the tag claims only if it plainly gives the tag now.
+/// A sentence about the tag is a claim only if the sentence plainly gives the tag now.
 fn gives_it_now(sentence: &str) -> bool {
-    // In "no test fails, so I can output", what comes before "so" is the reason and may be negative.
+    // In "no test fails, so I can output", what comes before "so" is the reason and may be
+    // negative.
     let act = sentence
         .rfind(" so ")
         .map_or(sentence, |at| &sentence[at..]);
@@ -158,7 +162,8 @@ fn allows_after(setting: &Setting, opens_sentence: bool) -> bool {
     if words.starts_with(char::is_uppercase) {
         return !UNFINISHED.is_match(&next) && !opens_with_condition(&next);
     }
-    // The sentence goes on. It may give a reason, or a remark that is set off from the tag.
+    // The sentence continues after the tag. A reason is allowed, and so is a remark that is set off
+    // from the tag.
     let set_off = words.len() < right.len() && !right.starts_with(',');
     let spaced = setting.right.starts_with(is_decoration);
     GIVES_REASON.is_match(&next)
@@ -197,7 +202,8 @@ fn plain(text: &str) -> String {
     text.trim_matches(|c: char| !c.is_alphanumeric()).to_owned()
 }
 
-/// Whether a `<blocked>` tag asks for help now. "I cannot" is what such a tag goes with, so it is no denial.
+/// Whether a `<blocked>` tag asks for help now. "I cannot" is natural beside such a tag, so the
+/// phrase does not negate the tag.
 pub fn is_plea(setting: &Setting) -> bool {
     let trim = |text: &str| {
         text.trim_matches(|c: char| c.is_whitespace() || "`*_".contains(c))

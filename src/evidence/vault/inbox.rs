@@ -9,7 +9,7 @@ use crate::engine::tasks::whereabouts::file_name;
 use crate::evidence::vault::Folders;
 use crate::sys::file;
 
-/// The tasks and the files that are left out, by their paths from the folder, in order.
+/// The tasks and the files that are left out, sorted by their paths from the folder.
 #[derive(Clone, Default)]
 pub struct Inbox {
     pub tasks: Vec<String>,
@@ -48,7 +48,7 @@ impl Folders {
                 && !inbox::holds_no_tasks(&name)
                 && entry.path() != self.target
             {
-                // A link is not followed, because it can lead back here or to any other folder.
+                // A link is not followed, because a link can lead back here or to any other folder.
                 let is_listed = kind.is_dir()
                     && level < self.levels
                     && file::if_present(self.list(

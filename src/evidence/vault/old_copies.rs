@@ -1,4 +1,5 @@
-//! Files that had a task's name before its loop began, and how they are known again.
+//! Files that had a task's name before the task's loop began, and how to recognise such files
+//! later.
 
 use std::collections::{HashMap, HashSet};
 use std::io;
@@ -21,10 +22,12 @@ use crate::text::words::composed;
 const COMPARED: u64 = 64 * 1024;
 
 impl Folders {
-    /// Notes the files elsewhere that share a name with a task that waits, and date from `since` or before.
+    /// Notes the files elsewhere that share a name with a task that waits, and date from `since` or
+    /// before.
     pub fn note_old_copies(&self, state: &mut Loop, since: SystemTime) -> io::Result<()> {
         let waiting = self.survey(state)?.at(Whereabouts::Source);
-        // The first turn of an orchestrator's loop is over already, and may have put its task up for approval.
+        // The first turn of an orchestrator's loop is over already, and may have put its task up
+        // for approval.
         let mut asked: Vec<String> = named_tasks(state).into_iter().map(str::to_owned).collect();
         let pending = self.vault.join(PENDING_APPROVAL);
         asked.retain(|task| !waiting.contains(task) && pending.join(file_name(task)).exists());
@@ -93,7 +96,7 @@ impl Folders {
 fn digest_of_start(path: &Path, length: u64) -> Option<String> {
     // Opening a pipe would hang.
     let mut file = path.is_file().then(|| std::fs::File::open(path))?.ok()?;
-    // Every file starts with nothing, so an empty file is compared by the lack of a first byte.
+    // At least one byte is read. Otherwise the start of an empty file would match every file.
     Some(words::digest(
         &file::read_at(&mut file, 0, length.max(1)).ok()?,
     ))
@@ -128,7 +131,7 @@ impl<'a> OldCopies<'a> {
         }
     }
 
-    /// `None` if the file has gone since it was listed.
+    /// Returns `None` if the file has gone since the listing.
     pub fn age(&self, entry: &Entry) -> io::Result<Option<Age>> {
         let Some(metadata) = entry.metadata()? else {
             return Ok(None);

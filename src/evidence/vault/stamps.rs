@@ -1,12 +1,13 @@
-//! Telling from a few stamps that a slow look through folders would find nothing new.
+//! Tells from a few stamps that a slow scan of a vault's folders would find nothing new.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use crate::sys::file;
 
-/// Some file systems change no folder's date, so a look is repeated anyway once this many times its own
-/// duration has passed. In a small vault that is at once, and in any vault it takes 0.2% of a core.
+/// Some file systems never change a folder's date, so a scan is repeated anyway after this many
+/// times the scan's own duration. A small vault is scanned again almost at once, and no vault takes
+/// more than 0.2% of a core.
 const REST_FACTOR: u32 = 500;
 const LONGEST_REST: Duration = Duration::from_secs(300);
 
@@ -22,18 +23,18 @@ pub fn size_and_date(stamp: &str) -> &str {
     stamp.split_once(':').map_or(stamp, |(_, rest)| rest)
 }
 
-/// The stamps of the files and folders that a look rests on.
+/// The stamps of the files and folders that a scan's result depends on.
 pub struct Stamps {
     files: Vec<(PathBuf, String)>,
     began: Instant,
     began_at: SystemTime,
-    /// What the looks have taken that rest on these stamps.
+    /// The total time of the scans that depend on these stamps.
     pub cost: Duration,
     is_unsure: bool,
 }
 
 impl Stamps {
-    /// Call this before the look begins.
+    /// Call this before the scan begins.
     pub fn begin() -> Self {
         let (began, began_at) = (Instant::now(), SystemTime::now());
         Self {
@@ -48,8 +49,8 @@ impl Stamps {
     pub fn add(&mut self, path: PathBuf) {
         let metadata = path.metadata().ok();
         if let Some(modified) = metadata.as_ref().and_then(|it| it.modified().ok()) {
-            // The look may have missed a change in its own time. A date also moves in steps, so a second
-            // change just after the first would not show.
+            // The scan may have missed a change that happened during the scan. A date also moves in
+            // steps, so a second change just after the first would not show.
             let is_coarse = file::nanos(modified).is_multiple_of(1_000_000_000);
             let step = Duration::from_millis(if is_coarse { 2000 } else { 20 });
             self.is_unsure |= (self.began_at - step..SystemTime::now() + step).contains(&modified);
@@ -60,7 +61,7 @@ impl Stamps {
         ));
     }
 
-    /// Whether what the look found can be taken to be true still.
+    /// Whether the scan's result can still be trusted.
     pub fn still_hold(&self) -> bool {
         !self.is_unsure
             && self.began.elapsed() < (self.cost * REST_FACTOR).min(LONGEST_REST)

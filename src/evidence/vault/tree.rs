@@ -1,4 +1,7 @@
-//! Going through one of a vault's folders.
+//! Lists one of a vault's folders.
+//!
+//! Done can hold very many files and is listed at each Stop. This walk builds a path only for a
+//! wanted name, whereas `walkdir` builds a path for every entry.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,14 +13,14 @@ pub const MOST_LEVELS: usize = 6;
 
 /// A file or a subfolder.
 pub struct Entry {
-    /// Its path from the folder that was listed, with `/` between the parts.
+    /// The entry's path from the folder that was listed, with `/` between the parts.
     pub name: String,
     pub path: PathBuf,
     pub is_folder: bool,
 }
 
-/// The subfolders of a folder, and the files in them all that have a `wanted` name. A folder that is not there
-/// has none.
+/// The subfolders of a folder, and the files at any level that have a `wanted` name. A missing
+/// folder counts as empty.
 pub fn entries(
     folder: &Path,
     levels: usize,
@@ -59,7 +62,7 @@ pub fn files(folder: &Path, wanted: &dyn Fn(&str) -> bool) -> io::Result<Vec<Ent
 }
 
 impl Entry {
-    /// `None` if the file has gone since it was listed.
+    /// Returns `None` if the file has gone since the listing.
     pub fn metadata(&self) -> io::Result<Option<std::fs::Metadata>> {
         file::if_present(fs_err::symlink_metadata(&self.path))
     }

@@ -15,7 +15,7 @@ use crate::prd::position::Lines;
 use crate::prd::{LONGEST_ID, MOST_ALIKE, MOST_STORIES, Prd, Problem, Story, bounds, fence};
 
 const DEEPEST: usize = 128;
-/// Keys that hold stories, the surest first, and keys that hold groups of them.
+/// Keys that hold stories, the surest first.
 const STORIES: [&str; 2] = ["userstories", "stories"];
 const WORK: [&str; 7] = [
     "tasks",
@@ -51,7 +51,7 @@ pub fn value(text: &str) -> Option<serde_json::Value> {
         .map(Into::into)
 }
 
-/// The edits that take the marks off these stories, in the order of the text.
+/// The edits that mark these stories as not passed, in the order of the text.
 pub fn reopen(text: &str, keys: &[&str]) -> Result<Vec<(Range<usize>, String)>, Problem> {
     let ((prd, unmarks), keys): (_, HashSet<_>) = (parse(text)?, keys.iter().collect());
     let chosen = prd
@@ -169,7 +169,7 @@ fn container<'a, 'b>(object: &'a Object<'b>) -> Option<(&'static str, &'a Value<
     let keys = STORIES.iter().chain(&WORK).chain(&GROUPS);
     keys.filter_map(|key| Some((*key, field(object, &[key])?)))
         .find(|(key, value)| {
-            // A list of phases may only describe them.
+            // A list of phases may only describe the phases, and hold no stories.
             let is_grouping = || {
                 children(value)
                     .iter()
@@ -191,7 +191,7 @@ fn has_any(value: &Value, keys: &[&str]) -> bool {
         .any(|(_, child)| has(child) || has_any(child, keys))
 }
 
-/// A list such as "backlog" whose entries each have a state.
+/// Whether the property is a list such as "backlog" whose entries have a status or a flag.
 fn is_flagged_work(property: &ObjectProp) -> bool {
     let is_work = STORIES
         .iter()
@@ -200,7 +200,7 @@ fn is_flagged_work(property: &ObjectProp) -> bool {
     is_work && has_any(&property.value, &FLAGS)
 }
 
-/// What a list's key says of its entries.
+/// What a list's key says about the list's entries.
 #[derive(Clone, Copy)]
 enum Entries {
     Stories,
@@ -217,7 +217,7 @@ impl Entries {
         }
     }
 
-    /// Whether an entry holds stories, or will, instead of being one.
+    /// Whether an entry is a group of stories, possibly still empty, and not a story itself.
     fn is_group(self, entry: &Object) -> bool {
         let awaits = |keys: &[&str]| {
             field(entry, keys)
@@ -229,7 +229,7 @@ impl Entries {
             (Self::Groups, None) => awaits(&STORIES) || awaits(&WORK),
             (Self::Either, None) => awaits(&STORIES) && !passes,
             (Self::Groups, Some((_, inner))) => !passes || has_any(inner, &FLAGS),
-            // Work with a flag of its own can list its parts.
+            // An entry with a flag of its own is a story, even if the entry lists its parts.
             (Self::Either, Some((key, inner))) => {
                 !passes
                     && (STORIES.contains(&key)
@@ -288,7 +288,8 @@ impl Search {
         Ok(())
     }
 
-    /// Takes the stories of a phase or an epic. Where the group is skipped, so is its open work.
+    /// Takes the stories of a phase or an epic. If the group is skipped, its open stories are
+    /// skipped too.
     fn group(&mut self, group: &Object) -> Result<(), Problem> {
         let first = self.found.len();
         self.within(group, false)?;
@@ -308,7 +309,7 @@ impl Search {
         for (key, child) in children(value) {
             let line = self.lines.at(child.start());
             match child {
-                // That is enough to refuse the file.
+                // There are already enough stories to refuse the file.
                 _ if self.found.len() > MOST_STORIES => break,
                 Value::Object(object) if entries.is_group(object) => self.group(object)?,
                 Value::Object(object) if story::is_story(object) => {
@@ -329,7 +330,8 @@ impl Search {
     }
 }
 
-/// Stories with no id are known by their titles, so those must differ.
+/// Numbers repeated titles. A story without an id is known by its title, so such titles must
+/// differ.
 fn name_apart(found: &mut [Found]) {
     let mut counts: HashMap<String, usize> = HashMap::new();
     for story in found
@@ -347,7 +349,8 @@ fn name_apart(found: &mut [Found]) {
     }
 }
 
-/// A dependency can be an id in any case, a title, or the number that an id ends in.
+/// Turns each dependency into a story's key. A dependency can be an id in any case, a title, or the
+/// number that an id ends in.
 fn resolve_dependencies(found: &mut [Found]) -> Vec<Problem> {
     let number = |id: &str| {
         id.rsplit(|c: char| !c.is_ascii_digit())

@@ -1,4 +1,4 @@
-//! One story's fields, under the names that they go by.
+//! Reads one story from a JSON object.
 
 use jsonc_parser::ast::{Object, ObjectProp, Value};
 use jsonc_parser::common::Ranged;
@@ -27,7 +27,7 @@ const CRITERIA: [&str; 6] = [
     "stepstoverify",
     "verification",
 ];
-/// The first that a story has decides.
+/// The fields that say whether a story has passed. The first field that a story has decides.
 pub const FLAGS: [&str; 6] = [
     "passes",
     "done",
@@ -41,15 +41,17 @@ const SKIP_FLAGS: [&str; 5] = ["cancelled", "canceled", "deferred", "skipped", "
 pub struct Found {
     pub story: Story,
     pub unmark: Unmark,
-    /// Its dependencies were not under `dependsOn`.
+    /// The story's dependencies were not under `dependsOn`, so an unknown dependency is only a
+    /// warning.
     pub loosely: bool,
     pub doubts: Vec<Problem>,
 }
 
-/// Whether a property has this name, however it is capitalised and spaced.
+/// Whether a property has this name, ignoring case, spaces, hyphens and underscores.
 pub fn is_named(property: &ObjectProp, key: &str) -> bool {
     let name = property.name.as_str();
-    // Every field of every story is looked up at each Stop, and most names differ in their first letter.
+    // Every field of every story is looked up at each Stop, and most names differ in their first
+    // letter.
     if let (Some(first), Some(wanted)) = (name.as_bytes().first(), key.as_bytes().first())
         && first.is_ascii_lowercase()
         && first != wanted
@@ -60,7 +62,8 @@ pub fn is_named(property: &ObjectProp, key: &str) -> bool {
     letters.map(|c| c.to_ascii_lowercase()).eq(key.bytes())
 }
 
-/// The first of `keys` that is there. Of two alike the last counts, as in JavaScript.
+/// The property for the first of `keys` that is present. If a name occurs twice, the last
+/// occurrence counts, as in JavaScript.
 fn property<'a, 'b>(object: &'a Object<'b>, keys: &[&str]) -> Option<&'a ObjectProp<'b>> {
     keys.iter().find_map(|key| {
         let last = object.properties.iter().rfind(|it| is_named(it, key));
@@ -80,7 +83,7 @@ pub fn text_of(value: &Value) -> Option<String> {
     }
 }
 
-/// The texts in a list, or a lone one, each with where it starts.
+/// The texts in a list, or a single text, each with its offset in the file.
 pub fn texts(value: Option<&Value>) -> Vec<(String, usize)> {
     let of = |value: &Value| {
         let text = match value {
@@ -114,7 +117,8 @@ pub fn is_story(object: &Object) -> bool {
         .any(|key| field(object, &[key]).and_then(text_of).is_some())
 }
 
-/// Why this is not to be built: a status such as "cancelled", or a flag such as `"deferred": true`.
+/// Why a story or a group is not to be built: a status such as "cancelled", or a flag such as
+/// `"deferred": true`.
 pub fn skipped(object: &Object) -> Option<String> {
     object
         .properties
@@ -131,7 +135,7 @@ pub fn skipped(object: &Object) -> Option<String> {
         })
 }
 
-/// `key` is the story's key where it stands in a map.
+/// `key` is the story's key, if the story is an entry of a map.
 pub fn read(object: &Object, key: Option<&str>, lines: &Lines) -> Found {
     let text = |keys: &[&str]| {
         keys.iter()
@@ -216,7 +220,8 @@ pub fn read(object: &Object, key: Option<&str>, lines: &Lines) -> Found {
     }
 }
 
-/// Sets what the flag says, and gives the edit that would turn it off, in the same type.
+/// Records in the story what the flag says. Returns the edit that turns the flag off and keeps its
+/// JSON type.
 fn read_flag(flag: &ObjectProp, story: &mut Story) -> (std::ops::Range<usize>, String) {
     let name = flag.name.as_str();
     let is_status = name.eq_ignore_ascii_case("status");

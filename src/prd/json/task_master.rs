@@ -9,7 +9,8 @@ use crate::prd::LONGEST_ID;
 use crate::prd::json::story::{Found, field, is_named, text_of, texts};
 use crate::prd::json::{STORIES, Unmark, WORK, children, story};
 
-/// A file with a list of tasks under each tag. Ids start again in every tag, so only one tag is read.
+/// A file with a list of tasks under each tag. Ids start again in every tag, so only one tag is
+/// read.
 pub struct Tags<'a, 'b> {
     name: &'a str,
     pub tasks: &'a Value<'b>,
@@ -18,7 +19,8 @@ pub struct Tags<'a, 'b> {
 }
 
 impl<'a, 'b> Tags<'a, 'b> {
-    /// Chooses "master" if it has tasks, and otherwise the first tag that has. `None` where the file has no tags.
+    /// Chooses "master" if that tag has tasks, and otherwise the first tag with tasks. Returns
+    /// `None` if the file has no tags.
     pub fn of(root: &'a Object<'b>) -> Option<Self> {
         let has_own_list = STORIES
             .iter()
@@ -46,7 +48,7 @@ impl<'a, 'b> Tags<'a, 'b> {
         })
     }
 
-    /// Notes on a task that it stands under the chosen tag.
+    /// Records in a task that the task belongs to the chosen tag.
     pub fn adopt(&self, task: &mut Found) {
         reopen_as_pending(&mut task.unmark);
         if !self.others.is_empty() {
@@ -59,7 +61,8 @@ fn tasks_of<'a, 'b>(tag: &'a ObjectProp<'b>) -> Option<&'a Value<'b>> {
     field(tag.value.as_object()?, &["tasks"]).filter(|tasks| tasks.as_array().is_some())
 }
 
-/// Other files group one series of tasks in the same way, as under "frontend" and "backend".
+/// Whether the lists are Task Master tags. Other files use the same shape to group one series of
+/// tasks, as under "frontend" and "backend".
 fn are_tags(lists: &[(&ObjectProp, &Value)]) -> bool {
     let has_metadata = |tag: &ObjectProp| {
         tag.value
@@ -81,7 +84,7 @@ fn are_tags(lists: &[(&ObjectProp, &Value)]) -> bool {
             .any(|id| !seen.insert(id))
 }
 
-/// Task Master has no status "todo".
+/// Makes a reopened task "pending", because Task Master has no status "todo".
 pub fn reopen_as_pending(unmark: &mut Unmark) {
     if let Some((_, status)) = unmark
         && status == "\"todo\""

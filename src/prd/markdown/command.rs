@@ -1,12 +1,13 @@
-//! The commands under a "Verify" label. They get run, so prose must never be taken for one.
+//! The commands under a "Verify" label. Ralph runs them, so prose must never be taken for a
+//! command.
 
 use crate::prd::markdown::lines::Kind;
 use crate::prd::markdown::outline::Node;
 
-/// Programs that a check without backticks is recognised by.
+/// The programs by which a check is recognised when the check has no backticks.
 const PROGRAMS: &str = "npm npx pnpm yarn bun deno cargo pytest python python3 uv poetry tox mvn gradle dotnet rake \
     rspec php composer ctest sh bash grep";
-/// These are English words too, so what follows must look like an argument.
+/// These programs are English words too, so the next word must look like an argument.
 const WORDS: &str = "node go make just bundle mix swift test true false";
 const TARGETS: &str = "test tests check build lint vet fmt ci all exec verify typecheck e2e";
 const PROSE: &str =
@@ -27,11 +28,12 @@ pub fn read(node: &Node) -> Vec<String> {
     }
 }
 
-/// A block is one script, so that a `cd` in it holds, and it stops at its first failure.
+/// Turns a code block into one script, so that a `cd` applies to later lines. The script stops at
+/// its first failure.
 fn script(language: &str, code: &str) -> Option<String> {
     let all = || code.lines().filter(|line| !line.trim().is_empty());
     let mut lines: Vec<&str> = Vec::new();
-    // Where there are prompts, the other lines are output.
+    // If some lines start with a `$` prompt, the other lines are sample output.
     let has_prompts = all().any(|line| line.starts_with("$ "));
     for line in all() {
         let goes_on = lines.last().is_some_and(|last| last.ends_with('\\'));
@@ -55,7 +57,7 @@ fn script(language: &str, code: &str) -> Option<String> {
     })
 }
 
-/// Commands in backticks, with nothing around them but words that join them.
+/// The commands in backticks, provided that only joining words stand around them.
 fn quoted(text: &str) -> Vec<String> {
     let parts: Vec<&str> = text
         .split(if text.starts_with("``") { "``" } else { "`" })
@@ -82,7 +84,8 @@ fn quoted(text: &str) -> Vec<String> {
     }
 }
 
-/// Backticks also hold file names, function calls, requests and what a program prints.
+/// Whether text in backticks could be a command. Backticks also hold file names, function calls,
+/// requests and program output.
 fn could_run(text: &str) -> bool {
     let mut words = text.split_whitespace();
     let Some(first) = words.next() else {

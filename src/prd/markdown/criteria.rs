@@ -9,30 +9,30 @@ use crate::prd::{Criterion, checklist};
 #[derive(Default)]
 pub struct Criteria {
     pub list: Vec<Criterion>,
-    /// The box of each criterion.
+    /// The checkbox of each criterion, if the criterion has a checkbox.
     ticks: Vec<Option<bool>>,
     /// The label whose lines are being read.
     section: Option<Section>,
-    /// The last criterion says what must follow, so as a scenario it is whole.
+    /// The last criterion has its "Then" step, so the scenario is complete.
     has_outcome: bool,
 }
 
 #[derive(Clone, Copy)]
 struct Section {
-    /// The label's own place.
+    /// The list depth of the label.
     depth: usize,
     level: Option<usize>,
     is_item: bool,
-    /// The depth of its first item.
+    /// The list depth of the section's first item.
     items: Option<usize>,
-    /// Its criteria come in groups, under headings of their own.
+    /// The section's criteria come in groups, under headings of their own.
     is_grouped: bool,
-    /// The last criterion was a scenario, and bullets under it are its steps.
+    /// The last criterion was a scenario, so the bullets under that criterion are its steps.
     in_scenario: bool,
 }
 
 impl Section {
-    /// Another field of the story starts here, or the story's next part.
+    /// Whether `node` starts another field or part of the story.
     fn ends_at(&self, node: &Node) -> bool {
         let line = &node.line;
         let is_field = node.field().is_some_and(|field| match (line.kind, field) {
@@ -51,7 +51,7 @@ impl Criteria {
         !self.ticks.is_empty() && self.ticks.iter().all(|tick| *tick == Some(true))
     }
 
-    /// Starts on what stands under a criteria label.
+    /// Starts to read the lines under a criteria label.
     pub fn open(&mut self, label: &Node) {
         self.section = Some(Section {
             depth: label.line.depth,
@@ -66,14 +66,16 @@ impl Criteria {
         }
     }
 
-    /// Ends them at another part of the story, unless that is only one item in their list.
+    /// Ends the criteria at another part of the story, unless `node` is only an item in the list of
+    /// criteria.
     pub fn close_at(&mut self, node: &Node) {
         let is_one_item = node.line.kind == Kind::Item && node.field().is_some() && !node.opens();
         self.section
             .take_if(|section| !(is_one_item && section.items == Some(node.line.depth)));
     }
 
-    /// Takes a line, if it is under a criteria label and is part of a criterion.
+    /// Consumes a line that is under a criteria label and is part of a criterion. Returns whether
+    /// the line was consumed.
     pub fn take(&mut self, node: &Node) -> bool {
         let Some(mut section) = self.section.filter(|section| !section.ends_at(node)) else {
             return false;
@@ -138,7 +140,8 @@ impl Criteria {
         } else {
             marker::unbulleted(&text)
         };
-        // A box is still there if it followed a label, or a bullet that Markdown does not know.
+        // The text still has its checkbox if the box followed a label, or a bullet that Markdown
+        // does not know.
         let (ticked, text) = match checklist::ticked(text) {
             Some((done, rest)) if node.line.ticked.is_none() => (Some(done), rest),
             _ => (node.line.ticked, text),
@@ -151,7 +154,7 @@ impl Criteria {
         self.ticks.push(ticked);
     }
 
-    /// Adds a line to the last criterion, if there is one.
+    /// Adds a line to the last criterion. Returns false if there is no criterion yet.
     fn extend(&mut self, node: &Node) -> bool {
         let (line, Some(last)) = (&node.line, self.list.last_mut()) else {
             return false;
@@ -174,7 +177,8 @@ fn names_stories(text: &str) -> bool {
     text.contains(char::is_numeric) || text.to_lowercase().starts_with("none")
 }
 
-/// Lines that start with a box, a dot, a tick or "2:" are a list to their writer.
+/// Whether the writer meant the line as a list item: the line starts with a box, a dot, a tick or
+/// "2:".
 fn looks_listed(node: &Node) -> bool {
     let text = &node.line.text;
     let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::prd::markdown::marker::Class;
 use crate::prd::markdown::{label, marker};
 
-/// From one of these to the end of the line, the stories are not ones that must come first.
+/// The stories that follow any of these words on a line are not dependencies.
 const TURNS: [&str; 14] = [
     "none",
     "no",
@@ -22,20 +22,21 @@ const TURNS: [&str; 14] = [
     "downstream",
     "dependents",
 ];
-/// "Required by US-4" turns as well, and "blocked by" does not.
+/// These words have the same effect before "by". "Required by US-4" names no dependency, whereas
+/// "blocked by US-4" does.
 const TURNS_WITH_BY: [&str; 4] = ["required", "needed", "used", "consumed"];
 const RANGES: [&str; 4] = ["to", "through", "thru", "-"];
-/// Of a longer range only the ends count, so that the output stays in proportion to the input.
+/// Only the two ends of a longer range count, so that the output stays in proportion to the input.
 const LONGEST_RANGE: usize = 100;
 
-/// A document's stories.
+/// The ids of a document's stories.
 pub struct Known {
     ids: Vec<String>,
     places: HashMap<String, usize>,
     families: HashSet<String>,
 }
 
-/// Each id once, in order. A range that is written many times takes no more room than one.
+/// A list of ids without repeats, in order. Repeating a range in the text takes no more memory.
 #[derive(Default)]
 struct Found {
     ids: Vec<String>,
@@ -73,7 +74,8 @@ impl Known {
         }
     }
 
-    /// An id of the same series that no story has is kept, for the check to report.
+    /// The ids that `text` names. An id that fits the series but belongs to no story is kept, so
+    /// that the lint can report the id.
     pub fn named_in(&self, text: &str, own: &str) -> Vec<String> {
         let series = own.trim_end_matches(|c: char| c.is_numeric() || c == '.');
         let mut found = Found::default();
@@ -105,7 +107,8 @@ impl Known {
     }
 
     fn read(&self, words: &[&str], series: &str, found: &mut Found) {
-        // The last word of the story named before, and that story's place.
+        // The index of the last word of the previous mention, and the index of the story that was
+        // mentioned.
         let mut last: Option<(usize, usize)> = None;
         for end in (0..words.len()).filter(|&end| words[end].contains(char::is_numeric)) {
             let names: Vec<String> = (end.saturating_sub(2)..=end)
@@ -138,19 +141,20 @@ impl Known {
     }
 }
 
-/// Whether the last of these words turns away from what must come first.
+/// Whether the last of these words means that the stories after it are not dependencies.
 fn turns(words: &[&str], has_named_one: bool) -> bool {
     let is = |word: &str, list: &[&str]| list.iter().any(|it| it.eq_ignore_ascii_case(word));
     match words {
         [.., verb, "by"] => is(verb, &TURNS_WITH_BY),
-        // In "US-1 (not started), US-2" it only says more of a story.
+        // In "US-1 (not started), US-2", the word "not" only describes US-1.
         [.., word] if has_named_one && is(word, &["no", "not", "before"]) => false,
         [.., word] => is(word, &TURNS),
         [] => false,
     }
 }
 
-/// The numbers in "1, 2" and "Stories 1.1 and 1.2" are stories. Those in "2 days" and "Node 20" are not.
+/// Whether a bare number names a story. The numbers in "1, 2" and "Stories 1.1 and 1.2" do. The
+/// numbers in "2 days" and "Node 20" do not.
 fn is_bare_id(words: &[&str], at: usize) -> bool {
     let is_joint = |word: &str| word == "and" || RANGES.contains(&word);
     let before = at.checked_sub(1).map(|before| words[before].to_lowercase());
@@ -158,7 +162,7 @@ fn is_bare_id(words: &[&str], at: usize) -> bool {
     is_led && (words[at].contains('.') || words.get(at + 1).is_none_or(|next| is_joint(next)))
 }
 
-/// Whether the text says no more than `dependsOn` will.
+/// Whether the text has only ids, so that `dependsOn` loses nothing of the text.
 pub fn is_only_ids(text: &str) -> bool {
     let mut words = text
         .split([' ', ',', ';'])

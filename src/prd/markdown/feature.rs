@@ -6,7 +6,7 @@ use crate::prd::markdown::label::Field;
 use crate::prd::markdown::lines::Kind;
 use crate::prd::markdown::outline::Node;
 
-/// What a title calls the document, beside the feature's name.
+/// Words in a title that name the kind of document, and are not part of the feature's name.
 const KINDS: [&str; 7] = [
     "prd",
     "product requirements document",
@@ -62,7 +62,8 @@ fn without_kind<'a>(title: &'a str, kind: &str) -> &'a str {
     found.map_or(title, |(_, rest)| rest.trim_matches(is_joint))
 }
 
-/// A document with a branch for each phase names none for the whole.
+/// The feature's branch. A document that names several branches, such as one for each phase, gives
+/// `None`.
 fn branch(nodes: &[Node]) -> Option<String> {
     let mut branches = nodes
         .iter()

@@ -1,4 +1,4 @@
-//! The words by which a document names a story's parts, in the languages that PRDs come in.
+//! Labels: lines such as "**Priority:** high" that name a part of a story.
 
 use std::sync::LazyLock;
 
@@ -24,7 +24,7 @@ pub enum Field {
     Excluded,
 }
 
-/// A name is one of these. A `*` stands for any text.
+/// The names of each field, separated by `|`. A `*` stands for any text.
 const NAMES: [(Field, &str); 12] = [
     (Field::Id, "id|story id|us id|user story id|identifier|编号"),
     (
@@ -79,7 +79,7 @@ const NAMES: [(Field, &str); 12] = [
     ),
 ];
 
-/// Text without its bold.
+/// The text without its bold or italic marks.
 pub fn plain(text: &str) -> String {
     if !text.bytes().any(|c| c == b'*' || c == b'_') {
         return text.trim().to_owned();
@@ -109,11 +109,13 @@ pub fn plain(text: &str) -> String {
 struct Pattern {
     field: Field,
     start: &'static str,
-    /// What the text after `start` has in it, and ends with. `None` where nothing may follow.
+    /// What the text after `start` must contain, and must end with. `None` means that nothing may
+    /// follow `start`.
     rest: Option<(&'static str, &'static str)>,
 }
 
-/// Every line of a document is looked up, so the patterns are split once. The first list is enough for ASCII.
+/// Every line of a document is looked up, so the patterns are split once. The first list is enough
+/// for ASCII.
 static PATTERNS: LazyLock<[Vec<Pattern>; 2]> = LazyLock::new(|| {
     let split = |field, pattern: &'static str| match pattern.split_once('*') {
         None => Pattern {
@@ -153,7 +155,7 @@ pub fn field(name: &str) -> Option<Field> {
     if name.len() > 90 {
         return None;
     }
-    // Plain "Consequences" are those of a decision, and no criteria.
+    // Plain "Consequences" are the consequences of a decision, and are not criteria.
     if is_testable_consequences(name) {
         return Some(Field::Criteria);
     }
@@ -178,10 +180,10 @@ fn is_testable_consequences(name: &str) -> bool {
         .any(|it| it.eq_ignore_ascii_case(name))
 }
 
-/// A line that names what follows it.
+/// A line that names the text that follows.
 #[derive(Debug)]
 pub struct Label {
-    /// `None` for a name that is set off as one, but is not known.
+    /// `None` for a name that is formatted as a label, but is not a known field.
     pub field: Option<Field>,
     /// The rest of the line.
     pub value: String,
@@ -206,7 +208,7 @@ pub fn read(line: &Line) -> Option<Label> {
         .split_once([':', '：'])
         .filter(|(name, _)| name.len() <= 90 && !name.contains('`'))
     else {
-        // A bare word in a list is an item, whatever it says.
+        // A bare word in a list is an item, even if the word is a field's name.
         let is_set_off = is_heading || is_bold(text);
         let may_be_criteria = line.kind != Kind::Item && text.split(' ').nth(3).is_none();
         let field = (is_set_off || may_be_criteria)

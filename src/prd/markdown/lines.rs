@@ -1,4 +1,5 @@
-//! A Markdown document as a flat list of lines that know their place. Tables become nested lists.
+//! Reads a Markdown document into a flat list of lines, each with its kind and depth. Tables become
+//! nested lists.
 
 use std::ops::Range;
 
@@ -10,9 +11,10 @@ use crate::prd::markdown::label::Field;
 use crate::prd::markdown::{label, marker, sentence, spaces};
 use crate::prd::position::Lines;
 
-/// Deeper lists count as this deep, since each line is compared with all that it stands under.
+/// Deeper lists count as this deep, because each line is compared with every line that encloses it.
 const DEEPEST: usize = 32;
-/// A column's heading is repeated for each row, so only this many characters of it are kept.
+/// A column's heading is repeated for each row, so only this many characters of the heading are
+/// kept.
 const LONGEST_HEADER: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,7 +24,7 @@ pub enum Kind {
     Item,
     /// The first line of a paragraph.
     Text,
-    /// A further line of either.
+    /// A later line of a list item or a paragraph.
     More,
     Code,
     Rule,
@@ -31,16 +33,16 @@ pub enum Kind {
 #[derive(Debug)]
 pub struct Line {
     pub kind: Kind,
-    /// How many lists it is in.
+    /// How many lists enclose the line.
     pub depth: usize,
-    /// As written, with its inline markup.
+    /// The text as written, with its inline markup.
     pub text: String,
     pub number: usize,
     pub ticked: Option<bool>,
-    /// Its box is `[-]`.
+    /// The line's checkbox is `[-]`.
     pub has_dash_box: bool,
     pub in_table: bool,
-    /// What a code block says that it is written in.
+    /// The language that a code block's fence names.
     pub language: String,
 }
 
@@ -57,7 +59,7 @@ struct Reader<'a> {
     cells: Vec<String>,
 }
 
-/// It stops once there are more than `MOST_LINES`.
+/// Stops reading once there are more than `MOST_LINES` lines.
 pub fn read(source: &str) -> Vec<Line> {
     let mut reader = Reader {
         source,
@@ -129,7 +131,8 @@ impl Reader<'_> {
             }
             Event::End(TagEnd::TableHead) => self.head(range.start),
             Event::End(TagEnd::TableRow) => self.row(range.start),
-            // What opens inline markup starts the line, and what closes it can be on a later one.
+            // An opening mark of inline markup belongs to this line. The closing mark can be on a
+            // later line.
             Event::Start(Tag::Emphasis | Tag::Strong | Tag::Link { .. } | Tag::Image { .. }) => {
                 self.extend(range.start..range.start);
             }
@@ -148,7 +151,7 @@ impl Reader<'_> {
         span.end = span.end.max(range.end);
     }
 
-    /// Ends the line being read. The next is of kind `next`.
+    /// Ends the line being read. The following line is of kind `next`.
     fn flush(&mut self, next: Kind) {
         let kind = std::mem::replace(&mut self.kind, next);
         if let Some(span) = self.span.take() {
@@ -187,7 +190,7 @@ impl Reader<'_> {
 
     fn head(&mut self, offset: usize) {
         let cells = std::mem::take(&mut self.cells);
-        // A table of one story has its id where others have their headings.
+        // A table that describes a single story has the story's id in its header row.
         if let [name, id] = &cells[..]
             && label::field(name) == Some(Field::Id)
             && marker::read(id).is_some()

@@ -8,7 +8,7 @@ use crate::prd::markdown::label::plain;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
-    /// Its name says that it is a story.
+    /// The id's name says that this is a story.
     Story,
     /// A piece of work by another name.
     Work,
@@ -22,11 +22,12 @@ pub enum Class {
 #[derive(Debug)]
 pub struct Marker {
     pub id: String,
-    /// What ids of one series share.
+    /// The part that all ids of one series share, such as "us".
     pub family: String,
     pub class: Class,
     pub title: String,
-    /// Punctuation or bold sets the id apart, so the line does not merely start with a mention of it.
+    /// Punctuation or bold sets the id apart, so the line does not merely start with a mention of
+    /// it.
     pub is_set_apart: bool,
 }
 
@@ -61,7 +62,7 @@ pub fn is_requirement(family: &str) -> bool {
         || matches!(family.split(['-', '_']).next(), Some("fr" | "rf"))
 }
 
-/// Text without the bullet or number that it starts with.
+/// The text without its leading bullet or number.
 pub fn unbulleted(text: &str) -> &str {
     let text = text.trim();
     let rest = text.trim_start_matches(|c: char| c.is_ascii_digit() || ".)-*•".contains(c));
@@ -130,7 +131,8 @@ fn split(text: &str) -> Option<Marker> {
         .next()
         .filter(|first| class_of(&lead) == Class::Unknown && class_of(first) != Class::Unknown)
     {
-        // "US-M3-1" and "Story E1.2" go on after their family's name, but "Story points 3" is no story.
+        // "US-M3-1" and "Story E1.2" go on after their family's name, but "Story points 3" is no
+        // story.
         let is_short = lead[known.len()..].trim().len() <= 2;
         let is_capitals = |tail: &str| {
             tail.trim_start()
@@ -172,7 +174,7 @@ fn split(text: &str) -> Option<Marker> {
     })
 }
 
-/// The same for "US-001", "us 1" and "US1", so that a mention finds its story.
+/// Normalises an id, so that "US-001", "us 1" and "US1" are equal and a mention finds its story.
 pub fn normal(id: &str) -> String {
     let mut normal = String::new();
     let mut chars = id.chars().peekable();

@@ -68,7 +68,8 @@ pub fn read(text: &str) -> Result<Prd, Problem> {
             .unwrap_or_default();
         ids.insert(marker::normal(&story.id), story.id.clone());
     }
-    // Priorities that only some stories have would pull those ahead of what they build on.
+    // Priorities count only if every story has one. Otherwise the ranked stories would run before
+    // the stories that they build on.
     let is_ranked = drafts.iter().all(|it| it.story.priority.is_some());
     let known = depends::Known::new(drafts.iter().map(|it| it.story.id.clone()).collect());
     let finish = |mut draft: story::Draft| {

@@ -1,4 +1,4 @@
-//! What each line of a document is, and what stands under it.
+//! Classifies each line of a document, and finds the lines that are nested under each.
 
 use std::collections::HashSet;
 
@@ -7,9 +7,9 @@ use crate::prd::markdown::lines::{Kind, Line};
 use crate::prd::markdown::marker::{Class, Marker};
 use crate::prd::markdown::{label, marker, sentence};
 
-/// A line's list depth, and its standing within that depth. Lower stands above higher.
+/// A line's list depth, and its level within that depth. A line nests under a line of lower rank.
 type Rank = (usize, usize);
-/// After an item at 0, and the six levels of headings.
+/// The level of a "Stories" label. A list item has level 0, and headings have levels 1 to 6.
 const STORIES_LABEL: usize = 7;
 const CAPTION_WITH_ID: usize = 8;
 const CAPTION: usize = 9;
@@ -22,15 +22,15 @@ pub struct Node {
     pub label: Option<Label>,
     pub marker: Option<Marker>,
     pub is_sentence: bool,
-    /// "As a user:", over a list of wishes that are each a story.
+    /// The line is a role such as "As a user:", above a list of wishes that are each a story.
     pub is_shared_role: bool,
-    /// The nearest line that this one stands under: a heading, a bold line, a label or a list item.
+    /// The index of the nearest enclosing heading, bold line, label or list item.
     pub parent: Option<usize>,
-    /// The nearest of `Stories`, `Excluded`, `Criteria` and `Depends` that it stands under.
+    /// The nearest enclosing `Stories`, `Excluded`, `Criteria` or `Depends` section.
     pub section: Option<Field>,
-    /// The first line that no longer stands under it.
+    /// The index of the first line that is no longer nested under this line.
     pub end: usize,
-    /// How many of each stand under it.
+    /// Counts of what is nested under this line.
     pub holds: Tally,
 }
 
@@ -46,14 +46,14 @@ impl Node {
         self.label.as_ref()?.field
     }
 
-    /// The text after its label, or all of it.
+    /// The text after the line's label, or the whole text if there is no label.
     pub fn value(&self) -> &str {
         self.label
             .as_ref()
             .map_or(&self.line.text, |label| &label.value)
     }
 
-    /// A label whose value is on the lines that follow.
+    /// Whether the line is a label whose value is on the lines that follow.
     pub fn opens(&self) -> bool {
         self.label
             .as_ref()
@@ -72,7 +72,7 @@ impl Node {
         self.marker.as_ref().map(|marker| marker.class)
     }
 
-    /// The story id that it gives, if it does more than mention it.
+    /// The story id that the line defines. A mere mention of an id does not count.
     pub fn story_id(&self) -> Option<&Marker> {
         self.marker.as_ref().filter(|marker| {
             let is_listed_code = self.line.kind == Kind::Item && marker.id.contains('-');
@@ -83,7 +83,7 @@ impl Node {
         })
     }
 
-    /// A line that could be a story's title.
+    /// Whether the line could be a story's title.
     pub fn is_title(&self) -> bool {
         (self.level().is_some() || self.is_caption() || self.line.kind == Kind::Item)
             && self.field().is_none()
@@ -91,7 +91,7 @@ impl Node {
             && !self.is_shared_role
     }
 
-    /// A line of text that does a heading's job.
+    /// Whether the line is ordinary text that does a heading's job.
     pub fn is_caption(&self) -> bool {
         let has_id = self.marker.as_ref().is_some_and(|it| {
             it.is_set_apart
@@ -103,7 +103,7 @@ impl Node {
             && (label::is_bold(&self.line.text) || has_id)
     }
 
-    /// `None` for a line that nothing can stand under.
+    /// Returns `None` for a line under which nothing can be nested.
     fn rank(&self) -> Option<Rank> {
         let within = match self.line.kind {
             Kind::Item => 0,
@@ -117,7 +117,8 @@ impl Node {
         Some((self.line.depth, within))
     }
 
-    /// The highest rank that it ends. A label with a value ends the label before it, and a rule a caption too.
+    /// The outermost rank that this line closes. A label with a value closes the previous label,
+    /// and a horizontal rule closes a caption too.
     fn reach(&self) -> Option<Rank> {
         self.rank().or(match self.line.kind {
             Kind::Rule => Some((self.line.depth, CAPTION_WITH_ID)),
@@ -134,7 +135,8 @@ impl Node {
             && story.holds.criteria == 0
     }
 
-    /// After a story's criteria, its "Definition of Done" is more text, and does not make it two stories.
+    /// A "Definition of Done" after a story's criteria is plain text. As a second set of criteria
+    /// it would make the story look like two stories.
     fn set_aside_definition_of_done(&mut self) {
         if let Some(label) = self
             .label
@@ -146,7 +148,8 @@ impl Node {
         }
     }
 
-    /// A line that follows an item with no gap is part of it in Markdown, but a label seldom is to its writer.
+    /// Markdown joins a line to the list item directly above. If the line is a label, the writer
+    /// seldom means that.
     fn may_leave_list(&self) -> bool {
         self.line.kind == Kind::More
             && self.line.depth == 1
@@ -218,7 +221,8 @@ fn nest(nodes: &mut [Node]) {
     }
 }
 
-/// Finds the sentences whose role is on one line, and whose wish is on the next or in a list under it.
+/// Finds the sentences whose role is on one line, and whose wish is on the next or in a list under
+/// it.
 fn join_roles(nodes: &mut [Node]) {
     for at in 1..nodes.len() {
         let (above, below) = nodes.split_at_mut(at);
@@ -259,7 +263,8 @@ fn join_roles(nodes: &mut [Node]) {
     }
 }
 
-/// "P1" is mostly a priority and "Q1" a question, but not with a sentence and criteria of its own.
+/// "P1" is usually a priority and "Q1" a question. With a sentence and criteria of its own, such a
+/// line is a story.
 fn recognise_lettered_stories(nodes: &mut [Node]) {
     let is_lettered = |it: &Marker| it.class == Class::Other && it.family.len() == 1;
     let is_story =
@@ -273,7 +278,7 @@ fn recognise_lettered_stories(nodes: &mut [Node]) {
         .iter()
         .filter_map(|&at| Some(&nodes[at].marker.as_ref()?.id))
         .collect();
-    // Where several share one, it is a priority after all.
+    // If several stories share an id, the "ids" are priorities after all.
     let are_ids = ids.len() == stories.len();
     for at in stories {
         let marker = nodes[at].marker.take().filter(|_| are_ids);

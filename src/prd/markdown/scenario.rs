@@ -9,7 +9,7 @@ const GIVEN: &str =
 const WHEN: &str = "when|quand|lorsque|cuando|quando|wenn|gdy|kiedy|когда";
 const THEN: &str = "then|alors|entonces|então|dann|allora|wtedy|тогда|那么";
 const AND: &str = "and|but|et|y|e|und|oraz|и";
-/// What a feature file has beside its scenarios.
+/// The keywords of a Gherkin feature file that do not start a scenario.
 const PREAMBLE: &str = "feature|fonctionnalité|funcionalidade|característica|funktionalität";
 
 /// The start of a text, in lower case and without its markup.
@@ -30,7 +30,7 @@ fn starts_with(text: &str, words: &str) -> bool {
     rests.any(|rest| !rest.starts_with(|c: char| c.is_alphabetic() || c == '-'))
 }
 
-/// "Scenario: …" or "AC1: …".
+/// Whether the text names a scenario, as in "Scenario: …" or "AC1: …".
 pub fn is_name(text: &str) -> bool {
     let is_numbered = |rest: &str| {
         rest.trim_start_matches(['-', ' ', '#'])
@@ -60,7 +60,8 @@ pub fn has_outcome(text: &str) -> bool {
         .any(|word| WORDS.contains(&word))
 }
 
-/// The scenarios in a code block, each on one line. Where none has a name, each ends with its outcome.
+/// The scenarios in a code block, each on one line. If the scenarios have no names, each ends with
+/// its "Then" step.
 pub fn split(code: &str) -> Vec<String> {
     let are_named = code.lines().any(is_name);
     let lines = code

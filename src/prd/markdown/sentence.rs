@@ -57,7 +57,7 @@ fn lowered(text: &str) -> String {
     lowered
 }
 
-/// English may put the wish on the next line.
+/// Whether the text starts with a role. In English the wish may be on the next line.
 pub fn starts_with_role(text: &str) -> bool {
     let start = || {
         text.chars()
@@ -70,7 +70,7 @@ pub fn starts_with_role(text: &str) -> bool {
         .any(|lead| start().take(lead.len()).eq(lead.chars()))
 }
 
-/// "As a [role], I want [goal]" shows the form, and tells no story.
+/// Whether the text is a blank form, such as "As a [role], I want [goal]".
 fn is_template(lowered: &str) -> bool {
     const BLANKS: &str =
         "role|user role|user type|type of user|persona|who|goal|action|feature|capability|what";
@@ -133,7 +133,7 @@ pub fn is_wish(text: &str) -> bool {
     I_WANT.iter().any(|wish| text.starts_with(wish))
 }
 
-/// A part of such a sentence that stands by itself, as a line or a column.
+/// Whether the text is one part of such a sentence, on a line or in a column of its own.
 pub fn is_clause(text: &str) -> bool {
     let text = lowered(text).replace(['.', '…'], "") + " ";
     [

@@ -1,4 +1,5 @@
-//! No-break spaces, which text pasted from a web page or a word processor has in place of plain spaces.
+//! No-break spaces, which text pasted from a web page or a word processor has in place of plain
+//! spaces.
 
 use std::borrow::Cow;
 
@@ -14,8 +15,8 @@ pub fn plain(text: &str) -> String {
     }
 }
 
-/// The document with plain spaces around the marks that open a heading, an item or a box. Markdown knows
-/// those marks only by a plain space. Every line keeps its number.
+/// The document with plain spaces around the marks that open a heading, an item or a box. Markdown
+/// knows those marks only by a plain space. Every line keeps its number.
 pub fn mended(text: &str) -> Cow<'_, str> {
     if (text.is_ascii() || !text.contains(NO_BREAK)) && !text.contains(ENTITY) {
         return text.into();
@@ -43,7 +44,7 @@ fn mended_line(line: &str) -> String {
             break;
         }
     }
-    // Plain spaces in front of a paragraph would make code of it.
+    // Markdown would read a paragraph that is indented with plain spaces as code.
     let has_mark = ["# ", "- ", "* ", "+ ", ". ", ") ", "] "]
         .iter()
         .any(|mark| opening.contains(mark));

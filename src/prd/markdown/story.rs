@@ -1,4 +1,4 @@
-//! One story, from the lines that belong to it. What is no other field stays in its description.
+//! Reads one story from its lines. Text that belongs to no other field stays in the description.
 
 use crate::prd::markdown::criteria::Criteria;
 use crate::prd::markdown::label::Field;
@@ -10,7 +10,7 @@ use crate::prd::{Problem, Story, is_done, is_task_id, rank, skip};
 #[derive(Default)]
 pub struct Draft {
     pub story: Story,
-    /// The text under its dependency labels.
+    /// The text under the story's dependency labels.
     pub depends: String,
     pub doubts: Vec<Problem>,
 }
@@ -18,18 +18,19 @@ pub struct Draft {
 /// The label whose lines are being read.
 struct Part {
     field: Option<Field>,
-    /// The label's depth, if it is a list item.
+    /// The label's depth, if the label is a list item.
     item_depth: Option<usize>,
 }
 
-/// How many of `nodes`, which start with a story and end before the next, are that story's.
+/// How many of `nodes` belong to the first story. `nodes` start with that story and end before the
+/// next story.
 pub fn length(nodes: &[Node], under: usize) -> usize {
     let first = &nodes[0];
     if first.level().is_some() || first.is_caption() && !first.is_sentence && first.marker.is_some()
     {
         return under.min(nodes.len());
     }
-    // Otherwise its fields can follow it as equals: "- ID: …", then "- Title: …".
+    // Otherwise the story's fields can follow at the same level: "- ID: …", then "- Title: …".
     let mut is_open = first.line.kind != Kind::Item;
     let belongs = |(at, node): &(usize, &Node)| {
         is_open |= is_field(node) && *at >= under;
@@ -43,7 +44,8 @@ fn is_field(node: &Node) -> bool {
         .is_some_and(|field| !matches!(field, Field::Stories | Field::Excluded))
 }
 
-/// Whether a line goes on with a story that it does not stand under. An open story takes any list.
+/// Whether a line continues a story without being nested under the story. With `is_open`, any list
+/// item does.
 fn follows(first: &Node, node: &Node, is_open: bool) -> bool {
     let is_clause = || sentence::is_clause(&node.line.text) && !node.is_shared_role;
     match node.line.kind {
@@ -161,7 +163,7 @@ struct Reader {
     text: String,
     part: Option<Part>,
     criteria: Criteria,
-    /// The story has a criteria label. Without one, its checkboxes are its criteria.
+    /// The story has a criteria label. Without that label, the story's checkboxes are its criteria.
     has_label: bool,
 }
 
@@ -200,13 +202,15 @@ impl Reader {
                 self.add_text(line.kind, line.depth.saturating_sub(base + 1), &line.text);
             }
         }
-        // A value on the label's own line is all there is to it, but for criteria.
+        // A value on the label's own line is the whole value. Only criteria can continue on later
+        // lines.
         if !value.is_empty() && node.field().is_some_and(|field| field != Field::Criteria) {
             self.part = None;
         }
     }
 
-    /// A label or a heading starts a part, and a label that is an item ends with that item.
+    /// A label or a heading starts a part. If the label is a list item, the part ends with that
+    /// item.
     fn enter_part(&mut self, node: &Node) {
         let line = &node.line;
         let has_left = |part: &Part| part.item_depth.is_some_and(|depth| line.depth <= depth);

@@ -1,4 +1,4 @@
-//! Warnings about what looks like a story, and was not made one.
+//! Warnings about text that looks like a story but was not read as a story.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,13 +8,14 @@ use crate::prd::markdown::marker;
 use crate::prd::markdown::marker::Class;
 use crate::prd::markdown::outline::Node;
 
-/// What looks like a story, or a part of one, but is in none of those that were read.
+/// Warns of lines that look like a story or a part of a story, but belong to no story that was
+/// read.
 pub fn unread(nodes: &[Node], is_read: &[bool], ids: &HashMap<String, String>) -> Vec<Problem> {
     let (mut reported, mut has_reported_criteria) = (HashSet::new(), false);
     let mut describe = |node: &Node, is_read: bool| {
         if let Some(marker) = node.story_id() {
             let id = marker::normal(&marker.id);
-            // Inside a story, another is only suspect where it is told in full.
+            // A line inside a story is suspect only if the line is a full "As a user" sentence.
             let is_suspect = (!is_read || node.is_sentence) && node.holds.criteria < 2;
             let is_new = is_suspect && !ids.contains_key(&id) && reported.insert(id);
             is_new.then(|| {
@@ -26,7 +27,8 @@ pub fn unread(nodes: &[Node], is_read: &[bool], ids: &HashMap<String, String>) -
         } else if is_read {
             None
         } else if node.field() == Some(Field::Criteria) && node.section != Some(Field::Criteria) {
-            // A feature's success criteria are not meant for any one story, and once is enough for the others.
+            // A feature's success criteria belong to no single story. Other stray criteria get only
+            // one warning.
             let is_first = !node.line.text.to_lowercase().contains("success")
                 && !std::mem::replace(&mut has_reported_criteria, true);
             is_first.then(|| {
@@ -48,7 +50,8 @@ pub fn unread(nodes: &[Node], is_read: &[bool], ids: &HashMap<String, String>) -
     nodes.iter().zip(is_read).filter_map(warn).collect()
 }
 
-/// The odd ones out in a numbered series of headings that are mostly stories.
+/// Warns of headings that were not read, in a numbered series whose other headings are mostly
+/// stories.
 pub fn beside(nodes: &[Node], starts: &[usize], is_read: &[bool]) -> Vec<Problem> {
     let mut series: HashMap<_, Vec<usize>> = HashMap::new();
     for (at, node) in nodes
@@ -85,7 +88,8 @@ pub fn beside(nodes: &[Node], starts: &[usize], is_read: &[bool]) -> Vec<Problem
         .collect()
 }
 
-/// Stories that Markdown hides: in HTML, in a code block, or behind a `#` with no space after it.
+/// Warns of stories that Markdown hides: in HTML, in a code block, or behind a `#` with no space
+/// after the `#`.
 pub fn unparsed(text: &str, nodes: &[Node], ids: &HashMap<String, String>) -> Vec<Problem> {
     let seen: HashSet<usize> = nodes
         .iter()

@@ -1,4 +1,5 @@
-//! spec-kit's tasks.md. Its `T001` tasks are the stories, and its user stories only say what the tasks are for.
+//! spec-kit's tasks.md. Its `T001` tasks are the stories, and its user stories only say what the
+//! tasks are for.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,11 +12,13 @@ use crate::prd::markdown::outline::Node;
 use crate::prd::markdown::{feature, label, marker, story};
 use crate::prd::{MOST_STORIES, Prd, Problem, Story, is_task_id, skip};
 
-/// A phase's heading and opening lines are repeated in each of its tasks, so only this much of them is kept.
+/// A phase's heading and opening lines are repeated in each of its tasks, so only this many lines
+/// are kept.
 const MOST_CONTEXT_LINES: usize = 12;
 const LONGEST_CONTEXT: usize = 800;
 
-/// `None` unless the document is a list of tasks. `stories` are the starts that the other signs gave.
+/// Returns `None` unless the document is a list of tasks. `stories` are the lines at which `find`
+/// saw stories start.
 pub fn read(nodes: &[Node], stories: &[usize], front_matter: &str) -> Option<Prd> {
     let numbered = outermost(nodes, |_, node| is_task(node));
     if numbered.is_empty()
@@ -60,13 +63,14 @@ pub fn read(nodes: &[Node], stories: &[usize], front_matter: &str) -> Option<Prd
             doubts,
         } = read_task(nodes, at);
         prd.doubts.extend(doubts);
-        // A heading has no box, so its tick may be in a summary.
+        // A heading has no checkbox, so the task may be ticked in a summary list instead.
         story.passes |= node.level().is_some() && ticked.contains(&id_of(node));
         if story.passes {
             story.skipped = None;
         }
         depends.push_str(&dependencies_in(&story.title));
-        // The tasks stand in the order of the work, and prose about a later task must not make a circle.
+        // The tasks are listed in the order of the work. A mention of a later task must not create
+        // a circle of dependencies.
         story.depends_on = known.named_in(&depends.replace("-T", " - T"), &story.id);
         story.depends_on.retain(|id| earlier.contains(id));
         earlier.insert(story.id.clone());
@@ -90,7 +94,8 @@ pub fn read(nodes: &[Node], stories: &[usize], front_matter: &str) -> Option<Prd
     Some(prd)
 }
 
-/// A heading or a box with a task's id. A bare item only mentions a task, as in a list of dependencies.
+/// Whether the line is a heading or a checkbox with a task's id. A bare item only mentions a task,
+/// as in a list of dependencies.
 fn is_task(node: &Node) -> bool {
     let line = &node.line;
     let has_box = line.ticked.is_some() || line.has_dash_box || line.text.starts_with(['✅', '~']);
@@ -100,7 +105,8 @@ fn is_task(node: &Node) -> bool {
         && (node.level().is_some() || (has_box && !line.in_table))
 }
 
-/// A task that is numbered in another way, such as "T7" or "Task 7", unless it is a group of the `numbered` tasks.
+/// Whether the line is a task that is numbered in another way, such as "T7" or "Task 7". A group of
+/// the `numbered` tasks does not count.
 fn is_other_work(nodes: &[Node], at: usize, numbered: &[usize]) -> bool {
     let node = &nodes[at];
     let next = numbered.get(numbered.partition_point(|&task| task < at));
@@ -125,13 +131,13 @@ fn is_titled_tasks(nodes: &[Node]) -> bool {
         .is_some_and(|title| title.line.text.contains("Tasks:"))
 }
 
-/// The headings that a line stands under, innermost first, but for the document's title.
+/// The headings that enclose a line, innermost first, except the document's title.
 fn headings_over(nodes: &[Node], at: usize) -> impl Iterator<Item = usize> {
     ancestors(nodes, at).filter(|&above| nodes[above].level().is_some_and(|level| level > 1))
 }
 
-/// Whether this is a PRD that also lists tasks: most of its stories are told in full, and do not merely
-/// open a phase of tagged tasks.
+/// Whether this is a PRD that also lists tasks: most of its stories are told in full, and do not
+/// merely open a phase of tagged tasks.
 fn has_stories_of_its_own(nodes: &[Node], stories: &[usize], tasks: &[usize]) -> bool {
     let is_tagged =
         |marker: &Marker| marker.title.starts_with("[P]") || marker.title.starts_with("[US");
@@ -153,7 +159,8 @@ fn has_stories_of_its_own(nodes: &[Node], stories: &[usize], tasks: &[usize]) ->
     stories.iter().filter(is_told).count() * 2 > stories.len()
 }
 
-/// Leaves out what a summary repeats. Two different tasks with one id both stay, for the check to report.
+/// Drops the tasks that a summary repeats. Two different tasks with the same id both stay, so that
+/// the lint can report them.
 fn without_repeats(nodes: &[Node], tasks: &[usize]) -> Vec<usize> {
     let headed: HashSet<String> = tasks
         .iter()
@@ -177,7 +184,7 @@ fn without_repeats(nodes: &[Node], tasks: &[usize]) -> Vec<usize> {
     tasks.iter().copied().filter(&mut is_new).collect()
 }
 
-/// One task, without its context.
+/// Reads one task, without the text of its phase.
 fn read_task(nodes: &[Node], at: usize) -> story::Draft {
     let node = &nodes[at];
     let mut draft = story::read(&nodes[at..node.end]);
@@ -238,7 +245,7 @@ fn dependencies_in(title: &str) -> String {
         .to_owned()
 }
 
-/// For each heading over a task, that heading and the lines that open its section.
+/// For each heading above a task, the text of the heading and of the lines that open its section.
 fn phases(nodes: &[Node], tasks: &[usize]) -> HashMap<usize, String> {
     let headings: HashSet<usize> = tasks
         .iter()

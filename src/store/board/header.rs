@@ -1,5 +1,5 @@
-//! A task file's front matter. It is read and changed line by line, so that what Ralph does not know, such as
-//! comments and a note-taking program's tags, stays as it was written.
+//! A task file's front matter. The text is read and changed line by line, so that lines which Ralph
+//! does not know, such as comments and a note-taking program's tags, stay as they were written.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ const FENCE: &str = "---";
 pub struct Header(Vec<String>);
 
 impl Header {
-    /// Gives the front matter, which may be empty, and the text after it.
+    /// Returns the front matter, which may be empty, and the rest of the text.
     pub fn split(text: &str) -> Result<(Self, &str), String> {
         let mut lines = text.trim_start().split_inclusive('\n');
         let Some(opening) = lines.next().filter(|line| line.trim_end() == FENCE) else {
@@ -26,7 +26,7 @@ impl Header {
         Err(format!("its front matter has no closing {FENCE}"))
     }
 
-    /// A key's line, and the indented ones that carry it on.
+    /// The range of a key's line and of the indented lines that continue the value.
     fn find(&self, key: &str) -> Option<Range<usize>> {
         let names_it = |line: &String| {
             line.split_once(':')
@@ -90,7 +90,7 @@ impl Header {
         }
     }
 
-    /// `value` is written as it is. `None` removes the key.
+    /// Sets a key to `value`, without adding quotes. `None` removes the key.
     pub fn set(&mut self, key: &str, value: Option<&str>) {
         let lines = self.find(key).unwrap_or(self.0.len()..self.0.len());
         self.0
@@ -104,7 +104,7 @@ impl std::fmt::Display for Header {
     }
 }
 
-/// Any text as a value. A JSON string is also one in YAML.
+/// Quotes any text as a value. A JSON string is also a valid YAML string.
 pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }

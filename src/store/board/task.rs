@@ -1,4 +1,4 @@
-//! A task as its file holds it: front matter, a heading and a description. docs/board.md has the format.
+//! A task file: front matter, a heading and a description. docs/board.md describes the format.
 
 use serde::{Deserialize, Serialize};
 
@@ -47,17 +47,17 @@ pub struct Fields {
     pub title: String,
     pub description: String,
     pub status: Column,
-    /// Lower is further up in the column.
+    /// A card with a lower position is further up in its column.
     pub position: f64,
     pub ralph_enabled: bool,
     pub plan_iterations: Option<u32>,
     pub build_iterations: Option<u32>,
-    /// Why it did not start when it was made.
+    /// Why the task's run did not start when the task was created.
     pub error: Option<String>,
 }
 
 impl Fields {
-    /// The value of each key of the front matter, as it is written.
+    /// Each key of the front matter, with the text to write as its value.
     fn values(&self) -> [(&'static str, Option<String>); 6] {
         [
             ("status", Some(self.status.name().to_owned())),
@@ -104,7 +104,7 @@ pub struct Task {
     /// The file's name without `.md`.
     pub id: String,
     pub fields: Fields,
-    /// As it was read.
+    /// The front matter as it was read from the file.
     header: Header,
 }
 

@@ -14,7 +14,7 @@ pub use native::{
 
 /// When a live process started.
 pub struct Birth {
-    /// Tells this process from a later one that got the same id.
+    /// Tells this process from a later process that got the same id.
     pub token: String,
     pub at: std::time::SystemTime,
 }

@@ -10,7 +10,8 @@ use super::Birth;
 
 pub const ENDING_SIGNALS: &[libc::c_int] = &[libc::SIGTERM, libc::SIGINT, libc::SIGHUP];
 
-/// Runs a person's command line. People try theirs in bash or its like, so that is used where it exists.
+/// Runs a person's command line. People try their commands in bash or a similar shell, so bash is
+/// used if installed.
 pub fn shell(line: &str) -> Command {
     let mut command = Command::new(which::which("bash").unwrap_or_else(|_| "/bin/sh".into()));
     command.args(["-c", line]);
@@ -47,18 +48,19 @@ pub fn path_in_bash(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }
 
-/// A session of its own has no terminal, so nothing in it can wait for a password there.
+/// Starts the command in a new session. The session has no terminal, so no process in the session
+/// can wait for a password.
 pub fn spawn_group(command: Command) -> std::io::Result<Box<dyn ChildWrapper>> {
     CommandWrap::from(command).wrap(ProcessSession).spawn()
 }
 
-/// Tells whether anything was there to ask.
+/// Sends SIGTERM to the group. Returns whether any process was there to receive the signal.
 pub fn ask_to_end(group: &dyn ChildWrapper) -> bool {
     group.signal(libc::SIGTERM).is_ok()
 }
 
-/// The processes that `leader` led to, and that have left its group, as `timeout` and test browsers do.
-/// Only Linux tells.
+/// The descendants of `leader` that have left its process group, as `timeout` and test browsers do.
+/// The list is empty except on Linux.
 pub fn strays(leader: u32) -> Vec<u32> {
     let describe = |pid: u32| {
         let fields = stat(pid)?;
@@ -78,7 +80,8 @@ pub fn strays(leader: u32) -> Vec<u32> {
         .collect()
 }
 
-/// The other processes that have this variable in the environment that they started with. Only Linux tells.
+/// The other processes that started with this variable in their environment. The list is empty
+/// except on Linux.
 pub fn marked(name: &str, value: &str) -> Vec<u32> {
     let wanted = format!("{name}={value}");
     let has_it = |pid: &u32| {
@@ -93,7 +96,7 @@ pub fn marked(name: &str, value: &str) -> Vec<u32> {
         .collect()
 }
 
-/// Whether a process has the file open for writing. Only Linux tells.
+/// Whether a process has the file open for writing. Always false except on Linux.
 pub fn is_being_written(path: &Path) -> bool {
     let path = crate::sys::file::resolve(path);
     let writes = |open: std::fs::DirEntry| {
@@ -110,7 +113,7 @@ pub fn is_being_written(path: &Path) -> bool {
     })
 }
 
-/// No process keeps another from reading, moving or replacing a file.
+/// Always false: on Unix, no process keeps another from reading, moving or replacing a file.
 pub fn is_busy(_: &std::io::Error) -> bool {
     false
 }
@@ -135,7 +138,8 @@ fn send(pid: u32, signal: libc::c_int) {
     }
 }
 
-/// Stops a job's group, and the processes outside it that `others` finds. Gives those, for `release`.
+/// Stops a job's group, and the processes outside the group that `others` finds. Returns the
+/// outside processes, for `release`.
 pub fn hold(leader: u32, others: &dyn Fn() -> Vec<u32>) -> Vec<u32> {
     /// A process can start another before it stops, so the search is repeated.
     const MOST_SEARCHES: usize = 10;
@@ -172,8 +176,8 @@ fn send_to_group(leader: u32, signal: libc::c_int) {
     }
 }
 
-/// From now on, Ctrl-Z calls `handle` on a thread of its own. `handle` gets the function that stops this process,
-/// which returns when the process goes on.
+/// From now on, Ctrl-Z calls `handle` on a thread of its own. `handle` gets the function that stops
+/// this process, which returns when the process goes on.
 pub fn on_ctrl_z(handle: fn(fn())) {
     let listen = move |ready: std::sync::mpsc::Sender<()>| {
         let Ok(mut signals) = signal_hook::iterator::Signals::new([libc::SIGTSTP]) else {
@@ -185,16 +189,19 @@ pub fn on_ctrl_z(handle: fn(fn())) {
         }
     };
     if !ignores(libc::SIGTSTP) {
-        // Where there is no thread to spare, no handler is set, and Ctrl-Z stops this process alone.
+        // Where there is no thread to spare, no handler is set, and Ctrl-Z stops this process
+        // alone.
         let (ready, is_ready) = std::sync::mpsc::channel();
         let _ = std::thread::Builder::new().spawn(move || listen(ready));
         let _ = is_ready.recv();
     }
 }
 
-/// Unlike SIGSTOP, SIGTSTP stops nothing where there is no shell that could let it go on.
+/// Stops this process with SIGTSTP. Unlike SIGSTOP, that signal is ignored if there is no shell to
+/// resume the process.
 fn stop_self() {
-    // SAFETY: the structs are plain data, all zeros are the default action, and the handler is put back as it was.
+    // SAFETY: the structs are plain data, all zeros are the default action, and the handler is put
+    // back as it was.
     unsafe {
         let (default, mut handler): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
         libc::sigaction(libc::SIGTSTP, &raw const default, &raw mut handler);
@@ -203,7 +210,8 @@ fn stop_self() {
     }
 }
 
-/// How long the machine has slept since it started. Two readings can differ by a moment without any sleep.
+/// How long the machine has slept since it started. Two readings can differ by a moment without any
+/// sleep.
 pub fn time_asleep() -> Duration {
     #[cfg(target_os = "linux")]
     let (awake, all) = (libc::CLOCK_MONOTONIC, libc::CLOCK_BOOTTIME);
@@ -238,7 +246,8 @@ pub fn ignores(signal: libc::c_int) -> bool {
         }
 }
 
-/// Has a program asked to end when the calling thread dies, however that happens. Only Linux can.
+/// Arranges for the program to get SIGTERM when the calling thread dies, however that happens. Only
+/// Linux can do this.
 #[cfg(target_os = "linux")]
 pub fn tie(command: &mut Command) {
     // SAFETY: prctl is a bare system call, which is safe between fork and exec.
@@ -264,7 +273,8 @@ pub fn daemonise(command: &mut Command) {
     }
 }
 
-/// The fields of /proc/PID/stat from the state on. The name before them is in brackets and may hold anything.
+/// The fields of /proc/PID/stat, starting at the state. The name before the state is in brackets
+/// and may hold any character.
 fn stat(pid: u32) -> Option<Vec<String>> {
     let line = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
     Some(
@@ -288,7 +298,7 @@ pub fn parent() -> Option<u32> {
     Some(std::os::unix::process::parent_id())
 }
 
-/// Makes a file-size quota an error that Ralph can report, where it would be a fatal signal.
+/// Turns an exceeded file-size limit from a fatal signal into an error that Ralph can report.
 pub fn prepare() {
     // A handler, unlike `SIG_IGN`, is not inherited by the programs that Ralph starts.
     extern "C" fn carry_on(_: libc::c_int) {}

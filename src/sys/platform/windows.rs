@@ -35,8 +35,8 @@ const ACCESS_DENIED: i32 = 5;
 const SHARING_VIOLATION: i32 = 32;
 const LOCK_VIOLATION: i32 = 33;
 
-/// Keeps this process's streams from its children. Every child would get them beside its own, and one that
-/// lives on would keep whoever reads them waiting for their end.
+/// Keeps children from inheriting this process's standard streams. A child that lives on with the
+/// streams open would keep their reader waiting.
 pub fn prepare() {
     for stream in [
         io::stdin().as_raw_handle(),
@@ -48,7 +48,8 @@ pub fn prepare() {
     }
 }
 
-/// Runs a person's command line. `cmd` would drop all after a line break, so lines run until one fails.
+/// Runs a person's command line. `cmd` would drop all after a line break, so lines run until one
+/// fails.
 pub fn shell(line: &str) -> Command {
     let lines: Vec<&str> = line
         .lines()
@@ -67,8 +68,9 @@ pub fn has_bash() -> bool {
     false
 }
 
-/// The same as `shell`, with arguments added to the end of the line. They come from a variable, because `cmd` expands a
-/// percent sign in the line even between quotes, but not one in a variable's value.
+/// The same as `shell`, with arguments added to the end of the line. The arguments come from a
+/// variable, because `cmd` expands a percent sign in the line even between quotes, but not in a
+/// variable's value.
 pub fn shell_with(line: &str, arguments: &[String]) -> Command {
     if arguments.is_empty() {
         return shell(line);
@@ -87,7 +89,8 @@ pub fn shell_with(line: &str, arguments: &[String]) -> Command {
 
 /// One argument for both `cmd` and the program's own parser. No line break can pass through `cmd`.
 fn quote(word: &str) -> String {
-    // Backslashes are doubled before a quote, and so is the quote, which keeps `cmd` inside the string.
+    // Backslashes are doubled before a quote, and so is the quote, which keeps `cmd` inside the
+    // string.
     let closed = |part: &str| format!("{part}{}\"", &part[part.trim_end_matches('\\').len()..]);
     word.replace(['\r', '\n'], " ")
         .split('"')
@@ -114,12 +117,13 @@ pub fn path_from_bash(path: &str) -> PathBuf {
     }
 }
 
-/// The system ends the job when this process dies, however that happens. It has a hidden console of its own, so
-/// nothing in it can wait for a password, or take the Ctrl-C that is meant for Ralph.
+/// Starts the command in a job object, which the system ends when this process dies. The job has a
+/// hidden console of its own, so no process in the job can wait for a password or take a Ctrl-C
+/// that is meant for Ralph.
 pub fn spawn_group(command: Command) -> io::Result<Box<dyn ChildWrapper>> {
     let is_remote = |folder: &Path| folder.as_os_str().as_encoded_bytes().starts_with(br"\\");
     if command.get_program() == SHELL && command.get_current_dir().is_some_and(is_remote) {
-        // It would go on in the Windows folder instead.
+        // `cmd` would run the line in the Windows folder instead.
         return Err(io::Error::other(
             "cmd cannot work in a network folder, or in one with so long a path",
         ));
@@ -136,12 +140,12 @@ pub fn ask_to_end(_: &dyn ChildWrapper) -> bool {
     false
 }
 
-/// Nothing leaves a job object.
+/// Always empty, because no process can leave a job object.
 pub fn strays(_: u32) -> Vec<u32> {
     Vec::new()
 }
 
-/// Nor does anything in one outlive it.
+/// Always empty, because no process outlives its job object.
 pub fn marked(_: &str, _: &str) -> Vec<u32> {
     Vec::new()
 }
@@ -150,7 +154,7 @@ pub fn ask_one_to_end(_: u32) {}
 
 pub fn kill(_: u32) {}
 
-/// No key stops a process here.
+/// Does nothing, because Windows has no key that stops a process.
 pub fn on_ctrl_z(_: fn(fn())) {}
 
 pub fn hold(_: u32, _: &dyn Fn() -> Vec<u32>) -> Vec<u32> {
@@ -159,7 +163,8 @@ pub fn hold(_: u32, _: &dyn Fn() -> Vec<u32>) -> Vec<u32> {
 
 pub fn release(_: u32, _: &[u32]) {}
 
-/// How long the machine has slept since it started. Two readings can differ by a moment without any sleep.
+/// How long the machine has slept since it started. Two readings can differ by a moment without any
+/// sleep.
 pub fn time_asleep() -> Duration {
     // In tenths of a microsecond.
     let mut awake = 0;
@@ -181,10 +186,11 @@ pub fn ignores(_: std::ffi::c_int) -> bool {
     false
 }
 
-/// `spawn_group` sees to that.
+/// Does nothing, because `spawn_group` already ties the job to this process.
 pub fn tie(_: &mut Command) {}
 
-/// Opening a file with no share in writing it fails while another process has that share.
+/// Whether a process has the file open for writing. Opening the file without sharing write access
+/// fails in that case.
 pub fn is_being_written(path: &Path) -> bool {
     const SHARE_READ_AND_DELETE: u32 = 1 | 4;
     let opened = std::fs::OpenOptions::new()
@@ -194,7 +200,8 @@ pub fn is_being_written(path: &Path) -> bool {
     opened.is_err_and(|error| error.raw_os_error() == Some(SHARING_VIOLATION))
 }
 
-/// Whether the cause may be another process that has the file open, has locked it, or is replacing it.
+/// Whether the cause may be another process that has the file open, has locked it, or is replacing
+/// it.
 pub fn is_busy(error: &io::Error) -> bool {
     matches!(
         error.raw_os_error(),
@@ -202,7 +209,8 @@ pub fn is_busy(error: &io::Error) -> bool {
     )
 }
 
-/// Lets a program outlive this process, its console, and a job that it may leave, such as an SSH session's.
+/// Lets a program outlive this process, its console, and a job that it may leave, such as an SSH
+/// session's.
 pub fn daemonise(command: &mut Command) {
     let mut limits = JOBOBJECT_BASIC_LIMIT_INFORMATION::default();
     let (own_job, unwanted) = (std::ptr::null_mut(), std::ptr::null_mut());

@@ -1,8 +1,9 @@
-//! Finds where the statements and pipes of a shell script begin and end, so that text can be put around them.
+//! Finds where the statements and pipes of a shell script begin and end, so that text can be put
+//! around them.
 
 use std::ops::Range;
 
-/// Deeper nesting than this is not how anyone writes.
+/// No real script is nested deeper than this.
 const DEEPEST: usize = 50;
 /// Words that end a list of statements.
 const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
@@ -26,7 +27,7 @@ pub struct Stage {
     pub form: Form,
 }
 
-/// One stage or more.
+/// A pipeline, which has at least one stage.
 pub struct Pipe {
     pub is_negated: bool,
     pub stages: Vec<Stage>,
@@ -44,9 +45,10 @@ pub struct Statement {
 }
 
 pub struct Outline {
-    /// At every depth. A statement comes after the statements inside it.
+    /// The statements at every depth. A statement comes after the statements nested inside it.
     pub statements: Vec<Statement>,
-    /// Whether commands stand on several lines. Continued lines, quoted text and here-documents do not count.
+    /// Whether commands stand on several lines. Continued lines, quoted text and here-documents do
+    /// not count.
     pub is_block: bool,
 }
 
@@ -75,7 +77,8 @@ struct Reader<'a> {
     first_break: Option<usize>,
     depth: usize,
     substitutions: usize,
-    /// The last line of each here-document that starts on the next line, and whether tabs may lead that line.
+    /// The last line of each here-document that starts on the next line, and whether tabs may lead
+    /// that line.
     documents: Vec<(String, bool)>,
     statements: Vec<Statement>,
 }
@@ -184,7 +187,8 @@ impl Reader<'_> {
         }
     }
 
-    /// Reads a compound command from its first word to `last`, and gives the form of its last statement.
+    /// Reads a compound command from its first word to `last`, and gives the form of its last
+    /// statement.
     fn clauses(&mut self, last: &str) -> Option<Form> {
         loop {
             self.word()?;
@@ -339,7 +343,8 @@ impl<'a> Reader<'a> {
         (self.at > start).then(|| &self.script[start..self.at])
     }
 
-    /// Passes over one character, or over the whole quotation or expansion that the character opens.
+    /// Passes over one character, or over the whole quotation or expansion that the character
+    /// opens.
     fn piece(&mut self, is_quoted: bool) -> Option<()> {
         match self.next_char()? {
             '\\' => _ = self.next_char(),
@@ -406,7 +411,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The same, and over line breaks and the here-documents that follow them.
+    /// Like `skip_blanks`, but also passes over line breaks and the here-documents that follow
+    /// them.
     fn skip_lines(&mut self) {
         while self.take("\n") {
             self.first_break.get_or_insert(self.at);

@@ -1,5 +1,6 @@
-//! Makes the script that runs a check, in which neither a later line nor a pipe into `tail` hides a failure.
-//! The person's text stays as it is, on its own lines. Only fixed text is put around its statements.
+//! Makes the script that runs a check, in which neither a later line nor a pipe into `tail` hides a
+//! failure. The person's text stays as it is, on its own lines. Only fixed text is put around its
+//! statements.
 
 use crate::text::shell;
 use crate::text::shell::outline::{Form, Pipe, Stage, Statement, outline};
@@ -14,8 +15,9 @@ pub enum Dialect {
 
 /// Programs that pass output on, and whose success says nothing about the work.
 const VIEWERS: [&str; 4] = ["tail", "head", "tee", "cat"];
-/// A simple command with the status of the statement before it. `set -e` overlooks a failure before `&&`, after
-/// `!` and, in bash 3.2, in brackets, but acts on this. In a condition, and after `set +e`, this changes nothing.
+/// A simple command that repeats the status of the previous statement. `set -e` overlooks a failure
+/// before `&&`, after `!` and, in bash 3.2, in brackets, but does act on this command. In a
+/// condition, and after `set +e`, the command changes nothing.
 const REPEAT_STATUS: &str = "; ralph_status=$(exit $?)";
 /// Keeps the status of a statement, and hides that statement from `set -e`.
 const TOLERATE: &str = " && :";
@@ -69,7 +71,8 @@ pub fn script(check: &str, dialect: Dialect) -> String {
     script + &check[copied..]
 }
 
-/// Whether the first command of `text` tests or saves a status. To print the status is not to act on it.
+/// Whether the first command of `text` tests or saves a status. To print the status is not to act
+/// on it.
 fn starts_by_judging(text: &str, status: &str) -> bool {
     const JUDGES: [&str; 9] = [
         "test", "[", "[[", "((", "if", "case", "exit", "return", "local",
@@ -97,7 +100,8 @@ fn after_statement(statement: &Statement, next: &str) -> Option<&'static str> {
     is_overlooked.then_some(REPEAT_STATUS)
 }
 
-/// Where a pipe ends in viewers, has it fail if they do or if the stage before them does.
+/// The insertions for a pipe that ends in a viewer. They make the pipe fail if the stage that makes
+/// the output fails, or if any later stage fails.
 fn around_pipe(check: &str, pipe: &Pipe, dialect: Dialect) -> Vec<(usize, String)> {
     let is_viewer = |stage: &&Stage| {
         call(check, stage)
@@ -123,7 +127,8 @@ fn around_pipe(check: &str, pipe: &Pipe, dialect: Dialect) -> Vec<(usize, String
             (end, format!("; {keep}; {judge}; }}")),
         ];
     }
-    // `sh` has no PIPESTATUS. A stage that fails sends its code to descriptor 8, while 9 carries the output.
+    // `sh` has no PIPESTATUS. A stage that fails sends its code to descriptor 8, while 9 carries
+    // the output.
     let mut insertions = vec![(start, "{ { ".to_owned())];
     for Stage { span, .. } in &pipe.stages[first_counted..] {
         insertions.push((span.start, "{ ( ".to_owned()));
@@ -151,7 +156,8 @@ fn call(check: &str, stage: &Stage) -> Vec<String> {
     call
 }
 
-/// Whether a pipe of the check may have dropped some of the output, given how many lines came through.
+/// Whether a pipe of the check may have dropped some of the output, given how many lines came
+/// through.
 pub fn may_have_cut_output(check: &str, lines: usize) -> bool {
     let Some(outline) = outline(check) else {
         return check.contains('|');
@@ -179,7 +185,8 @@ pub fn may_have_cut_output(check: &str, lines: usize) -> bool {
         .any(|pipe| pipe.stages[1..].iter().any(may_cut))
 }
 
-/// `cmd` gets the lines joined by `&&`. A comment, an `if` or an operator would take in the lines after it.
+/// `cmd` gets the lines joined by `&&`. A comment, an `if` or an operator would take in the lines
+/// after it.
 fn for_cmd(check: &str) -> String {
     let first_word = |line: &str| line.split(' ').next().unwrap_or_default().to_lowercase();
     // A block that was converted from Markdown starts with `set -e`, which fails in `cmd`.

@@ -1,4 +1,5 @@
-//! Stories with an id such as US-001. A table of contents or a status list repeats them, and adds none.
+//! Finds stories with an id such as US-001. A table of contents or a status list only repeats ids,
+//! and adds no story.
 
 use std::collections::HashMap;
 
@@ -17,7 +18,8 @@ enum Form {
     Heading,
 }
 
-/// Of the lines with one id, the weightiest is the story.
+/// How a line is written. Of several lines with the same id, the line with the greatest form is the
+/// story.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Weight {
     is_outside_criteria: bool,
@@ -32,7 +34,8 @@ fn weight(node: &Node) -> Weight {
         Kind::Item => Form::Item,
         _ => Form::Paragraph,
     };
-    // "ID: US-1" has its other fields beside it. "ID: US-1, Title: …" is a line of an index.
+    // The line "ID: US-1" has the story's other fields beside it. "ID: US-1, Title: …" is a line of
+    // an index.
     let is_only_an_id = node.field() == Some(Field::Id)
         && node.marker.as_ref().is_some_and(|it| it.title.is_empty());
     let is_full = node.holds.criteria > 0 || is_only_an_id;
@@ -78,13 +81,14 @@ pub fn starts(nodes: &[Node]) -> Vec<usize> {
     with_their_like(nodes, without_groups(nodes, &starts))
 }
 
-/// Where the story would start whose id is on this line, and that id.
+/// If this line has a story's id, returns the line at which that story would start, and the id.
 fn candidate(nodes: &[Node], at: usize) -> Option<(usize, String)> {
     let node = &nodes[at];
     let marker = node
         .story_id()
         .filter(|_| node.section != Some(Field::Depends))?;
-    // What stands under a story is part of it, unless it is fuller than that.
+    // A line nested under a story is part of that story, unless the line is a heading or has
+    // criteria of its own.
     let is_part_of = |owner: &Node| {
         node.level().is_none() && (node.holds.criteria == 0 || owner.holds.criteria == 1)
     };
@@ -105,7 +109,8 @@ fn titles_one_story(node: &Node) -> bool {
     node.is_title() && node.holds.ids == 1 && (!is_document || node.holds.criteria == 1)
 }
 
-/// A second story with the same id, as opposed to a repeat of the first. The check reports those.
+/// Whether `node` is a different story with the same id as `first`, and not a repeat. The lint
+/// reports such duplicates.
 fn is_rival(nodes: &[Node], node: &Node, first: &Node) -> bool {
     let (mine, title) = (weight(node), |it: &Node| {
         it.marker.as_ref().map(|it| it.title.clone())
@@ -120,14 +125,15 @@ fn is_rival(nodes: &[Node], node: &Node, first: &Node) -> bool {
         && (mine.is_full || node.parent == first.parent || are_like_headings || counts_anew())
 }
 
-/// A bare line about a story that is told elsewhere, as in a review or a list of references.
+/// Whether the line only remarks on a story that is told elsewhere, as in a review or a list of
+/// references.
 fn is_remark(nodes: &[Node], at: usize, candidates: usize) -> bool {
     let node = &nodes[at];
     let is_bare = node.end == at + 1 && !node.is_sentence && node.line.ticked.is_none();
     let parent = node.parent.map(|above| &nodes[above]);
     let is_under_a_point =
         parent.is_some_and(|it| it.line.kind == Kind::Item && it.class() != Some(Class::Other));
-    // "Story 3 (the form) is small" is a sentence about it.
+    // "Story 3 (the form) is small" is a sentence about a story.
     let is_subject = node.marker.as_ref().is_some_and(|it| {
         let after = it
             .title
@@ -138,7 +144,7 @@ fn is_remark(nodes: &[Node], at: usize, candidates: usize) -> bool {
     is_bare && node.line.kind == Kind::Item && (candidates == 1 || is_under_a_point || is_subject)
 }
 
-/// A story that only holds further stories is their group.
+/// Drops each story that only contains further stories, because such a story is a group.
 fn without_groups(nodes: &[Node], starts: &[usize]) -> Vec<usize> {
     let is_group = |index: usize| {
         let own = starts

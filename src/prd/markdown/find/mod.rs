@@ -1,5 +1,6 @@
-//! Which lines start a story. The surest sign that a document has decides, so that its requirements, phases
-//! and checklists are not taken for stories as well.
+//! Finds the lines that start a story. Several signs are tried, the surest first, and the first
+//! sign that finds a story decides. That keeps a document's requirements, phases and checklists
+//! from being taken for stories too.
 
 mod id;
 mod section;
@@ -34,7 +35,7 @@ pub fn ancestors(nodes: &[Node], at: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(nodes[at].parent, |&parent| nodes[parent].parent)
 }
 
-/// The lines that `fit`, but for those that stand under another that does.
+/// The lines that fit, except the lines nested under another line that fits.
 pub fn outermost(nodes: &[Node], fits: impl Fn(usize, &Node) -> bool) -> Vec<usize> {
     let mut covered = 0;
     let mut is_start = |&at: &usize| {
@@ -45,7 +46,8 @@ pub fn outermost(nodes: &[Node], fits: impl Fn(usize, &Node) -> bool) -> Vec<usi
     (0..nodes.len()).filter(&mut is_start).collect()
 }
 
-/// Adds the headings that stand among the stories and have criteria like them, whatever they are called.
+/// Adds the headings that stand among the stories and also have criteria, whatever the headings are
+/// called.
 fn with_their_like(nodes: &[Node], mut starts: Vec<usize>) -> Vec<usize> {
     if starts.is_empty() {
         return starts;
@@ -91,7 +93,7 @@ fn is_free_title(node: &Node) -> bool {
     node.section.is_none() && node.is_title()
 }
 
-/// What the titles of one named series share.
+/// The id family and the kind of line, which all titles of one series share.
 fn series_of(node: &Node) -> Option<(&str, Kind)> {
     let marker = node
         .marker
@@ -100,7 +102,8 @@ fn series_of(node: &Node) -> Option<(&str, Kind)> {
     Some((&marker.family, node.line.kind))
 }
 
-/// A series, such as Kiro's requirements, of which at least half have criteria or a sentence of their own.
+/// Finds a series of titles, such as Kiro's requirements, in which at least half have criteria or a
+/// sentence of their own.
 fn by_series(nodes: &[Node]) -> Vec<usize> {
     let mut counts: HashMap<_, (usize, usize)> = HashMap::new();
     for (node, series) in nodes
@@ -120,7 +123,7 @@ fn by_series(nodes: &[Node]) -> Vec<usize> {
     with_their_like(nodes, starts)
 }
 
-/// Any titles with criteria of their own.
+/// Finds any titles that have criteria of their own.
 fn by_criteria(nodes: &[Node]) -> Vec<usize> {
     // Reports and action lists have a line such as "Success criteria: met" as well.
     let is_remark = |node: &Node| {
@@ -135,7 +138,8 @@ fn by_criteria(nodes: &[Node]) -> Vec<usize> {
             && (node.holds.sentences == 1 || !nodes[at..node.end].iter().any(is_remark))
     });
     match starts[..] {
-        // One heading with criteria is more likely the whole feature's, unless a sentence goes with it.
+        // A single heading with criteria more likely describes the whole feature, unless the
+        // heading also has a story sentence.
         [only] if nodes[only].holds.sentences == 0 => Vec::new(),
         _ => starts,
     }
@@ -169,7 +173,7 @@ fn by_requirement(nodes: &[Node]) -> Vec<usize> {
     })
 }
 
-/// Where some requirements have criteria, those without are stories too.
+/// If some requirements have criteria, the requirements without criteria are stories too.
 fn by_testable_requirement(nodes: &[Node]) -> Vec<usize> {
     let starts = by_requirement(nodes);
     if starts.iter().any(|&at| nodes[at].holds.criteria > 0) {

@@ -9,7 +9,7 @@ use crate::prd::markdown::marker::Class;
 use crate::prd::markdown::outline::Node;
 use crate::prd::markdown::sentence;
 
-/// What is often told beside the stories, in bullets that look like theirs.
+/// Topics that often stand beside the stories, in bullets that look like stories.
 const BACKGROUND: [&str; 6] = [
     "persona", "personas", "journey", "journeys", "flow", "flows",
 ];
@@ -33,7 +33,7 @@ pub fn starts(nodes: &[Node]) -> Vec<usize> {
 
 struct Search<'a> {
     nodes: &'a [Node],
-    /// The parents of the lists that have a sentence in them.
+    /// The parents of the lists that contain a story sentence.
     lists: HashSet<Option<usize>>,
     /// The parents of the titles that are surely stories.
     series: HashSet<Option<usize>>,
@@ -46,7 +46,7 @@ impl Search<'_> {
         if node.section != Some(Field::Stories) {
             return false;
         }
-        // Under a label of any other kind, it is a part of something.
+        // A line under a label of any other kind is a part of that label's value.
         let labelled = ancestors(nodes, at).find(|&above| nodes[above].field().is_some());
         let Some(section) = labelled.filter(|&above| nodes[above].field() == Some(Field::Stories))
         else {
@@ -71,7 +71,8 @@ impl Search<'_> {
             })
     }
 
-    /// A plain bullet is a story where all are plain, or in a list with sentences.
+    /// A plain bullet is a story if all of the bullets are plain, or if its list contains story
+    /// sentences.
     fn is_listed(&self, at: usize, section: usize) -> bool {
         let (nodes, node) = (self.nodes, &self.nodes[at]);
         let is_among_sentences = self.lists.contains(&node.parent)
@@ -89,7 +90,7 @@ impl Search<'_> {
     }
 }
 
-/// How many sentences and criteria labels stand under a line.
+/// How many sentences and criteria labels are nested under a line.
 fn told(node: &Node) -> usize {
     node.holds.sentences + node.holds.criteria
 }
@@ -98,7 +99,7 @@ fn holds_one_story(node: &Node) -> bool {
     told(node) > 0 && node.holds.sentences <= 1 && node.holds.criteria <= 1
 }
 
-/// A heading that names personas, journeys or flows, alone or with the stories.
+/// Whether a heading names personas, journeys or flows, alone or together with the stories.
 fn is_background(node: &Node) -> bool {
     let is_heading = node.level().is_some() || node.opens();
     let words = || {
@@ -115,7 +116,8 @@ fn is_background(node: &Node) -> bool {
         && (node.field() == Some(Field::Stories) || words().all(is_general))
 }
 
-/// The bullets under a sentence that is a paragraph are its own.
+/// Drops the bullets that follow a story sentence written as a paragraph. Such bullets are details
+/// of that story.
 fn without_details(nodes: &[Node], mut starts: Vec<usize>) -> Vec<usize> {
     let mut paragraph: Option<&Node> = None;
     starts.retain(|&at| {
