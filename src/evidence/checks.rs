@@ -105,18 +105,19 @@ fn unrunnable(command: &str, folder: &Path, code: i32, output: &str) -> Option<C
     if cfg!(windows) {
         // On Windows a missing program has no exit code of its own, and the message is in the
         // user's language.
-        let program = cmd::missing_program(command, folder)
-            .filter(|_| !command.contains(['&', '|', '\n']))?;
+        if command.contains(['&', '|', '\n']) {
+            return None;
+        }
+        let program = cmd::missing_program(command, folder)?;
         return Some(CheckFailure::CannotRun(format!(
             "cmd finds no {}",
             words::one_line(&program, 120)
         )));
     }
-    let last = output
-        .trim_end()
-        .lines()
-        .last()
-        .filter(|_| UNRUNNABLE.contains(&code))?;
+    if !UNRUNNABLE.contains(&code) {
+        return None;
+    }
+    let last = output.trim_end().lines().last()?;
     let about = |program: &String| last.contains(&format!(": {program}: "));
     let own = shell::read(command)
         .iter()
@@ -154,8 +155,10 @@ pub fn missing_program(command: &str, folder: &Path) -> Option<String> {
             };
             is_sure.then_some(program)
         });
+    let functions = shell::functions(command);
     let is_known = |program: &&String| {
-        which::which_in(program, env::path("PATH"), folder).is_ok()
+        functions.contains(program)
+            || which::which_in(program, env::path("PATH"), folder).is_ok()
             || platform::is_built_in(program)
     };
     programs
@@ -171,5 +174,33 @@ fn readable(tail: &[u8]) -> String {
             whole_lines.to_owned()
         }
         _ => text,
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_function_that_a_check_defines_is_not_a_missing_program() {
+        let missing = |check| missing_program(check, Path::new("."));
+        for check in [
+            "my_check() {\n  true\n}\nmy_check",
+            "my_check () ( true ); my_check",
+            "function my_check {\n  true\n}\nmy_check",
+            "function my_check() { true; }; my_check",
+        ] {
+            assert_eq!(missing(check), None, "{check}");
+        }
+        for check in [
+            "no-such-program\nf() { true; }",
+            "function f { true; }\nno-such-program",
+        ] {
+            assert_eq!(
+                missing(check).as_deref(),
+                Some("no-such-program"),
+                "{check}"
+            );
+        }
     }
 }

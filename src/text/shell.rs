@@ -7,6 +7,7 @@ mod strict;
 use std::iter::Peekable;
 use std::str::Chars;
 
+pub use self::outline::functions;
 pub use self::strict::{Dialect, may_have_cut_output, script};
 
 /// One simple command of a shell line, such as `CI=1 npm test > log`.

@@ -50,6 +50,8 @@ pub struct Outline {
     /// Whether commands stand on several lines. Continued lines, quoted text and here-documents do
     /// not count.
     pub is_block: bool,
+    /// The names of the functions that the script defines.
+    pub functions: Vec<String>,
 }
 
 /// Gives `None` for a script that cannot be followed, as when a quote is left open.
@@ -65,7 +67,15 @@ pub fn outline(script: &str) -> Option<Outline> {
     reader.rest().is_empty().then_some(Outline {
         statements: reader.statements,
         is_block,
+        functions: reader.functions,
     })
+}
+
+/// The names of the functions that a script defines. A script that cannot be followed defines none.
+pub fn functions(script: &str) -> Vec<String> {
+    outline(script)
+        .map(|outline| outline.functions)
+        .unwrap_or_default()
 }
 
 #[derive(Default)]
@@ -81,6 +91,7 @@ struct Reader<'a> {
     /// that line.
     documents: Vec<(String, bool)>,
     statements: Vec<Statement>,
+    functions: Vec<String>,
 }
 
 fn ends_word(c: char) -> bool {
@@ -170,8 +181,8 @@ impl Reader<'_> {
             "case" => self.case().map(|()| Form::Compound)?,
             "function" => {
                 self.word()?;
-                self.word()?;
-                return self.function();
+                let name = self.word()?;
+                return self.function(name);
             }
             word if JUMPS.contains(&word) => Form::Jump,
             _ => Form::Simple,
@@ -181,7 +192,7 @@ impl Reader<'_> {
             return None;
         }
         if self.rest().starts_with('(') {
-            self.function()
+            self.function(&self.script[start..self.word_end])
         } else {
             Some(form)
         }
@@ -217,7 +228,8 @@ impl Reader<'_> {
     }
 
     /// Reads what follows the name in the definition of a function.
-    fn function(&mut self) -> Option<Form> {
+    fn function(&mut self, name: &str) -> Option<Form> {
+        self.functions.push(name.to_owned());
         if self.take("(") {
             self.close()?;
         }
@@ -358,7 +370,7 @@ impl<'a> Reader<'a> {
                     .and_then(|_| self.nested(Self::substitution))?,
                 Some('{') => self.nested(|reader| reader.pieces_up_to('}', is_quoted))?,
                 Some('\'') if !is_quoted => {
-                    self.next_char().and_then(|_| self.escaped_up_to('\''))?
+                    self.next_char().and_then(|_| self.escaped_up_to('\''))?;
                 }
                 _ => {}
             },

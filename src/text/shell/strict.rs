@@ -15,6 +15,12 @@ pub enum Dialect {
 
 /// Programs that pass output on, and whose success says nothing about the work.
 const VIEWERS: [&str; 4] = ["tail", "head", "tee", "cat"];
+/// Programs that pass output on in another form. Before a viewer, they count as viewers too.
+const FILTERS: [&str; 7] = ["sed", "cut", "tr", "sort", "uniq", "fold", "nl"];
+/// Closes braces around `grep -v`. Exit code 1 only means that no line was left, and is not a
+/// failure.
+const ALLOW_NO_LINES: &str =
+    r#" || { ralph_code=$?; [ "$ralph_code" = 1 ] || exit "$ralph_code"; }; }"#;
 /// A simple command that repeats the status of the previous statement. `set -e` overlooks a failure
 /// before `&&`, after `!` and, in bash 3.2, in brackets, but does act on this command. In a
 /// condition, and after `set +e`, the command changes nothing.
@@ -103,16 +109,86 @@ fn after_statement(statement: &Statement, next: &str) -> Option<&'static str> {
 /// The insertions for a pipe that ends in a viewer. They make the pipe fail if the stage that makes
 /// the output fails, or if any later stage fails.
 fn around_pipe(check: &str, pipe: &Pipe, dialect: Dialect) -> Vec<(usize, String)> {
-    let is_viewer = |stage: &&Stage| {
-        call(check, stage)
-            .first()
-            .is_some_and(|name| VIEWERS.contains(&&**name))
-    };
-    let viewers = pipe.stages[1..].iter().rev().take_while(is_viewer).count();
-    if viewers == 0 {
+    let roles: Vec<Role> = pipe.stages[1..]
+        .iter()
+        .map(|stage| Role::of(&call(check, stage)))
+        .collect();
+    if roles.last() != Some(&Role::Viewer) {
         return Vec::new();
     }
-    let first_counted = pipe.stages.len() - 1 - viewers;
+    let first_counted = roles
+        .iter()
+        .rposition(|role| *role == Role::Work)
+        .map_or(0, |at| at + 1);
+    let mut insertions = count_stages(pipe, first_counted, dialect);
+    for (Stage { span, .. }, role) in pipe.stages[1..].iter().zip(roles).skip(first_counted) {
+        if role == Role::InvertedGrep {
+            // These braces go inside whatever else is put around the stage.
+            insertions.push((span.start, "{ ".to_owned()));
+            insertions.insert(0, (span.end, ALLOW_NO_LINES.to_owned()));
+        }
+    }
+    insertions
+}
+
+/// What a stage does with the output of the previous stage.
+#[derive(PartialEq)]
+enum Role {
+    Viewer,
+    Filter,
+    /// `grep -v`, a filter that fails when no line is left.
+    InvertedGrep,
+    /// Any other stage. Its status says something about the work, as with `grep passed`.
+    Work,
+}
+
+impl Role {
+    fn of(call: &[String]) -> Self {
+        match call {
+            [name, ..] if VIEWERS.contains(&name.as_str()) => Self::Viewer,
+            [name, ..] if FILTERS.contains(&name.as_str()) => Self::Filter,
+            [name, arguments @ ..]
+                if ["grep", "egrep", "fgrep"].contains(&name.as_str())
+                    && only_drops_lines(arguments) =>
+            {
+                Self::InvertedGrep
+            }
+            _ => Self::Work,
+        }
+    }
+}
+
+/// Whether grep prints the lines that do not match. With `-q`, `-c` or `-l`, grep answers a
+/// question instead.
+fn only_drops_lines(arguments: &[String]) -> bool {
+    const TAKE_A_VALUE: [char; 8] = ['e', 'f', 'm', 'A', 'B', 'C', 'd', 'D'];
+    let mut letters = String::new();
+    let mut words = arguments.iter();
+    while let Some(word) = words.next() {
+        match word.as_str() {
+            "--" => break,
+            "--regexp" | "--file" => _ = words.next(),
+            "--invert-match" => letters.push('v'),
+            "--quiet"
+            | "--silent"
+            | "--count"
+            | "--files-with-matches"
+            | "--files-without-match" => return false,
+            word if word.starts_with('-') && !word.starts_with("--") => {
+                let end = word.find(TAKE_A_VALUE).unwrap_or(word.len());
+                letters.push_str(&word[..end]);
+                if end + 1 == word.len() {
+                    words.next();
+                }
+            }
+            _ => {}
+        }
+    }
+    letters.contains('v') && !letters.contains(['q', 'c', 'l', 'L'])
+}
+
+/// The insertions that make a pipe fail if the stage `first_counted` or any later stage fails.
+fn count_stages(pipe: &Pipe, first_counted: usize, dialect: Dialect) -> Vec<(usize, String)> {
     let (start, end) = (
         pipe.stages[0].span.start,
         pipe.stages[pipe.stages.len() - 1].span.end,

@@ -176,6 +176,45 @@ fn the_stage_before_a_viewer_counts() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn filters_before_a_viewer_do_not_hide_a_failure() {
+    for filter in [
+        "sed s/x/y/",
+        "cut -c 1-9",
+        "tr x y",
+        "sort | uniq",
+        "fold",
+        "nl | cut -f 2",
+        "tee log | sort",
+        "grep -v '^npm'",
+        "grep -Ev x | grep -e y --invert-match",
+    ] {
+        for code in [0, 3] {
+            let line = format!("(echo a; exit {code}) 2>&1 | {filter} | tail -20");
+            assert_runs(BOTH, &line, code, "a");
+        }
+    }
+    for (line, code, printed) in [
+        ("echo a | grep -v a | tail", 0, ""),
+        ("echo a|grep -v a|tail\necho b", 0, "b"),
+        ("(echo a; exit 3) | grep -v a | tail", 3, ""),
+        ("echo a | grep -v a missing | tail", 2, ""),
+        ("yes | grep -v n | head -n 1", 0, "y"),
+        ("echo a | grep b | sort | tail", 1, ""),
+        ("(echo a; exit 3) | grep a | sort | tail", 0, "a"),
+        // These pipes end in no viewer, or their grep is not a filter.
+        ("(echo a; exit 3) | sort", 0, "a"),
+        ("echo a | grep -v a", 1, ""),
+        ("echo a | grep -qv a | tail", 1, ""),
+        ("echo a | grep -e -v | tail", 1, ""),
+        ("echo a | grep -ev | tail", 1, ""),
+        ("echo a | grep -- -v | tail", 1, ""),
+    ] {
+        assert_runs(BOTH, line, code, printed);
+    }
+}
+
 #[test]
 fn a_plain_line_and_a_broken_one_are_left_alone() {
     for line in [
