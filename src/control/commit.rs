@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::Duration;
 
 use crate::control::gather;
 use crate::engine::{Commits, Contract, EventKind};
@@ -12,26 +10,8 @@ use crate::error::{Error, Result};
 use crate::evidence::work_file;
 use crate::git;
 use crate::loops::StoredLoop;
-use crate::sys::job::Ending;
-use crate::sys::{file, job, process, text};
+use crate::sys::file;
 use crate::text::words;
-
-/// Runs git as a job, since a commit runs the project's hooks, which may hang.
-pub fn run(root: &Path, arguments: &[&str], seconds: u64) -> std::result::Result<(), String> {
-    let mut git = Command::new("git");
-    git.current_dir(root)
-        .arg("--literal-pathspecs")
-        .args(arguments);
-    match job::run(git, Duration::from_secs(seconds), 2000, &mut || true) {
-        Ok((Ending::Exited(status), _)) if status.success() => Ok(()),
-        Ok((Ending::Exited(_), output)) => Err(words::one_line(
-            words::tail(&text::plain(&String::from_utf8_lossy(&output)), 300),
-            300,
-        )),
-        Ok(_) => Err("it did not end in time".to_owned()),
-        Err(cause) => Err(format!("cannot run git: {cause}")),
-    }
-}
 
 /// Goes to the PRD's branch, and notes the changes that are not the loop's. Also returns what to say of that.
 pub fn prepare_commits(
@@ -43,7 +23,7 @@ pub fn prepare_commits(
         |cause: String, hint: &str| Error::refused(format!("--commit cannot work: {cause}"), hint);
     let root = git::root(&stored.project.root)
         .ok_or_else(|| refuse("this is no git repository".into(), "Run git init."))?;
-    let git = |arguments: &[&str]| run(root, arguments, 30);
+    let git = |arguments: &[&str]| git::run(root, arguments, 30);
     git(&["var", "GIT_COMMITTER_IDENT"]).map_err(|_| {
         refuse(
             "git does not know who you are".into(),
@@ -215,33 +195,6 @@ fn left_out(
     }
 }
 
-/// Unlike `git add`, this takes a path that the agent has already staged away.
-fn stage(root: &Path, paths: &[String]) -> std::result::Result<(), String> {
-    let mut git = Command::new("git");
-    git.current_dir(root).args([
-        "update-index",
-        "--add",
-        "--remove",
-        "--replace",
-        "-z",
-        "--stdin",
-    ]);
-    let output = process::capture(
-        &mut git,
-        paths
-            .iter()
-            .flat_map(|path| [path, "\0"])
-            .collect::<String>()
-            .as_bytes(),
-    )
-    .map_err(|cause| cause.to_string())?;
-    output
-        .status
-        .success()
-        .then_some(())
-        .ok_or_else(|| words::one_line(&String::from_utf8_lossy(&output.stderr), 300))
-}
-
 fn commit(
     Commits {
         root,
@@ -278,7 +231,7 @@ fn commit(
             words::one_line(branch.as_deref().unwrap_or("that it was on"), 120)
         ));
     }
-    stage(root, &changed(before))?;
+    git::stage(root, &changed(before))?;
     let paths = changed(status()?);
     if paths.is_empty() {
         return Ok(None);
@@ -298,7 +251,7 @@ fn commit(
                 "Done in the same turn as the commit before, which has its changes.",
             ]
         };
-        run(
+        git::run(
             root,
             &[&["commit", "--quiet", "--only", "-m", subject], what].concat(),
             seconds,

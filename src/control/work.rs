@@ -2,8 +2,8 @@
 
 use std::time::SystemTime;
 
-use crate::engine::tasks::history;
 use crate::engine::tasks::whereabouts::file_name;
+use crate::engine::tasks::{history, old_copies};
 use crate::engine::{NEEDS_ACTION, Status, Strategy, Whereabouts, strategy};
 use crate::error::{Error, Result};
 use crate::evidence::vault::named_tasks;
@@ -77,7 +77,8 @@ fn find_in_subfolder(stored: &mut StoredLoop, inbox: &[String]) {
 pub fn note_tasks(stored: &mut StoredLoop, since: SystemTime) -> Result<()> {
     if stored.state.strategy() == Strategy::FileMovement {
         let folders = stored.folders();
-        folders.note_old_copies(&mut stored.state, since)?;
+        let found = folders.note_old_copies(&stored.state, since)?;
+        old_copies::store(&mut stored.state, found);
         let tasks = folders.survey(&stored.state)?;
         history::note_whereabouts(&mut stored.state, &tasks);
     }

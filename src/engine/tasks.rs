@@ -4,6 +4,7 @@ pub mod conflict;
 pub mod history;
 pub mod inbox;
 pub mod mentions;
+pub mod old_copies;
 pub mod orchestrator;
 pub mod placing;
 pub mod whereabouts;

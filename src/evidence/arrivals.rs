@@ -30,7 +30,8 @@ impl Arrivals {
             .entry(name.to_owned())
             .or_insert_with(|| (stamp.clone(), Instant::now()));
         if *seen != stamp {
-            (*seen, *since) = (stamp, Instant::now());
+            *seen = stamp;
+            *since = Instant::now();
         }
         let age = metadata.modified().ok().and_then(|at| at.elapsed().ok());
         let needed = if metadata.len() == 0 {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::Changes;
 use crate::evidence::walk;
 use crate::git;
+use crate::git::command::GitError;
 use crate::sys::file;
 use crate::sys::file::MIB;
 use crate::text::words;
@@ -59,9 +60,11 @@ impl Scope<'_> {
         old: impl FnOnce() -> Option<Snapshot>,
     ) -> Option<(Snapshot, Option<Changes>)> {
         let repository = match git::root(self.project) {
-            Some(root) => git::status_while(root, wanted)
-                .ok()?
-                .map(|status| (root, status)),
+            Some(root) => match git::status_while(root, wanted) {
+                Ok(status) => Some((root, status)),
+                Err(GitError::GivenUp) => return None,
+                Err(_) => None,
+            },
             None => None,
         };
         let mut new = Snapshot::default();
@@ -160,16 +163,14 @@ impl Scope<'_> {
         root: Option<&Path>,
         wanted: &dyn Fn() -> bool,
     ) -> Changes {
-        let committed = root
-            .filter(|_| new.head.is_some())
-            .into_iter()
-            .flat_map(|root| {
-                let paths =
-                    git::committed_since(root, since / 1_000_000_000, wanted).unwrap_or_default();
-                paths
-                    .into_iter()
-                    .filter_map(|path| self.name(&root.join(path)))
-            });
+        let mut committed = Vec::new();
+        if let Some(root) = root
+            && new.head.is_some()
+        {
+            let paths =
+                git::committed_since(root, since / 1_000_000_000, wanted).unwrap_or_default();
+            committed.extend(paths.iter().filter_map(|path| self.name(&root.join(path))));
+        }
         let is_newer = |name: &String| {
             let modified = self
                 .project
@@ -198,8 +199,9 @@ fn digest_of(path: &Path, allowance: &mut u64) -> Option<String> {
         .ok()
         .filter(std::fs::Metadata::is_file)?
         .len();
-    *allowance = allowance
-        .checked_sub(length.max(4096))
-        .filter(|_| length <= MIB)?;
+    if length > MIB {
+        return None;
+    }
+    *allowance = allowance.checked_sub(length.max(4096))?;
     std::fs::read(path).ok().map(|bytes| words::digest(&bytes))
 }

@@ -186,7 +186,7 @@ impl<'a> Decisions<'a> {
         key: for<'k> fn(&'k str, &'k str) -> &'k str,
     ) -> io::Result<HashMap<String, Vec<Decided>>> {
         let mut all: HashMap<_, Vec<_>> = HashMap::new();
-        for (folder, standing) in [
+        for (folder, status) in [
             (REJECTED, RequestStatus::Rejected),
             (APPROVED, RequestStatus::Approved),
         ] {
@@ -198,7 +198,7 @@ impl<'a> Decisions<'a> {
                 files.push(Decided {
                     path: entry.path,
                     stamp,
-                    status: standing,
+                    status,
                 });
             }
         }

@@ -150,7 +150,7 @@ pub mod tests {
     fn after(text: &str, cursor: &Cursor) -> (Vec<String>, u64) {
         let mut lines = Vec::new();
         let end = holding(text).forwards(Some(cursor), |line| {
-            lines.push(String::from_utf8_lossy(line).into_owned())
+            lines.push(String::from_utf8_lossy(line).into_owned());
         });
         (lines, end.offset)
     }

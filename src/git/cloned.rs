@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+
 use crate::git;
+use crate::git::command::ask;
 use crate::sys::file;
 
 /// Deep enough for every file that Ralph keeps under its folder.
@@ -20,14 +23,21 @@ pub fn link_leading_out(path: &Path, depth: usize) -> Option<PathBuf> {
 }
 
 fn link_below(folder: &Path, depth: usize) -> Option<PathBuf> {
-    let depth = depth.checked_sub(1)?;
-    std::fs::read_dir(folder)
-        .ok()?
+    if depth == 0 {
+        return None;
+    }
+    // Links are followed here and not by the walk, which would hide a link that it cannot open.
+    WalkDir::new(folder)
+        .max_depth(depth)
+        .into_iter()
         .flatten()
-        .find_map(|entry| match entry.file_type().ok()? {
-            kind if kind.is_file() => None,
-            kind if kind.is_symlink() && leads_out(&entry.path()) => Some(entry.path()),
-            _ => link_below(&entry.path(), depth),
+        .filter(|entry| entry.depth() > 0 && entry.path_is_symlink())
+        .find_map(|link| {
+            if leads_out(link.path()) {
+                Some(link.into_path())
+            } else {
+                link_below(link.path(), depth - link.depth())
+            }
         })
 }
 
@@ -53,5 +63,5 @@ fn leads_out(link: &Path) -> bool {
         "--",
         &name.to_string_lossy(),
     ];
-    git::ask(&folder, &question).is_none_or(|tracked| !tracked.is_empty())
+    ask(&folder, &question).is_none_or(|tracked| !tracked.is_empty())
 }

@@ -2,14 +2,14 @@
 //! index.
 
 use std::collections::HashMap;
-use std::io::Read;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use serde::Serialize;
 
 use crate::engine::Time;
 use crate::git;
+use crate::git::command::{Git, GitError, ask};
+use crate::git::history::is_id;
 use crate::sys::file::MIB;
 
 /// The most of one file's patch that is read.
@@ -51,7 +51,7 @@ pub struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn with(within: &'a Path, commit: &str) -> Option<Self> {
-        git::is_id(commit).then_some(Self {
+        is_id(commit).then_some(Self {
             root: git::root(within)?,
             base: commit.to_owned(),
         })
@@ -60,7 +60,7 @@ impl<'a> Comparison<'a> {
     /// Against the branch as it stood at a moment, or against nothing where it had no commit yet.
     pub fn since(within: &'a Path, moment: Time) -> Option<Self> {
         let root = git::root(within)?;
-        let line = |arguments: &[&str]| Some(git::ask(root, arguments)?.first()?.trim().to_owned());
+        let line = |arguments: &[&str]| Some(ask(root, arguments)?.first()?.trim().to_owned());
         let before = format!("--min-age={}", moment.timestamp());
         let base = line(&["rev-list", "-1", "--first-parent", &before, "HEAD", "--"])
             .or_else(|| line(&["hash-object", "-t", "tree", "--stdin"]))?;
@@ -78,7 +78,7 @@ impl<'a> Comparison<'a> {
             &self.base,
             "--",
         ];
-        let mut fields = git::ask(self.root, &compare)?.into_iter();
+        let mut fields = ask(self.root, &compare)?.into_iter();
         let (mut kinds, mut files) = (HashMap::new(), Vec::new());
         while let Some(field) = fields.next() {
             if field.starts_with(':') {
@@ -106,7 +106,7 @@ impl<'a> Comparison<'a> {
         }
         files.retain(|file| is_wanted(&self.root.join(&file.path)));
         let mut allowance = MOST_COUNTED;
-        for path in git::ask(
+        for path in ask(
             self.root,
             &["ls-files", "-z", "--others", "--exclude-standard"],
         )? {
@@ -127,32 +127,22 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn patch(&self, file: &ChangedFile) -> std::io::Result<Patch> {
-        let mut git = Command::new("git");
-        git.current_dir(self.root)
-            .args(["--no-optional-locks", "--literal-pathspecs"]);
-        let plainly = ["-p", "--no-color", "--no-ext-diff", "--no-textconv"];
-        if file.is_tracked {
-            git.arg("diff-index")
-                .args(plainly)
-                .args([&self.base, "--", &file.path]);
+        let (compare, operands): (&[&str], [&str; 3]) = if file.is_tracked {
+            (&["diff-index"], [&self.base, "--", &file.path])
         } else {
-            git.args(["diff", "--no-index"])
-                .args(plainly)
-                .args(["--", "/dev/null", &file.path]);
-        }
-        let mut child = git
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()?;
-        let mut bytes = Vec::new();
-        // Closing the pipe ends a git that has more to say.
-        let read = child
-            .stdout
-            .take()
-            .map(|out| out.take(LONGEST_PATCH).read_to_end(&mut bytes));
-        child.wait()?;
-        read.transpose()?;
+            (&["diff", "--no-index"], ["--", "/dev/null", &file.path])
+        };
+        let plainly = ["-p", "--no-color", "--no-ext-diff", "--no-textconv"];
+        let arguments = [&["--literal-pathspecs"], compare, &plainly, &operands].concat();
+        let git = Git {
+            most_bytes: LONGEST_PATCH,
+            ..Git::new(self.root, &arguments)
+        };
+        let bytes = match git.output() {
+            // `--no-index` fails whenever the files differ, and so does a git that was cut off.
+            Ok(stdout) | Err(GitError::Failed { stdout, .. }) => stdout,
+            Err(error) => return Err(std::io::Error::other(error)),
+        };
         let truncated = bytes.len() as u64 == LONGEST_PATCH;
         Ok(Patch {
             patch: String::from_utf8_lossy(&bytes).into_owned(),

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::git;
+use crate::git::command::ask;
 use crate::sys::file;
 
 /// The folder that all work trees of a repository share. `root` is the top of one of them.
@@ -45,19 +46,19 @@ pub fn project_in(top: &Path, project: &Path) -> PathBuf {
 
 /// A tracked file's text at a commit. `name` is its path from the top of the tree.
 pub fn text_at(top: &Path, commit: &str, name: &str) -> Option<String> {
-    Some(git::ask(top, &["cat-file", "blob", &format!("{commit}:{name}")])?.concat())
+    Some(ask(top, &["cat-file", "blob", &format!("{commit}:{name}")])?.concat())
 }
 
 /// The files that differ from a commit in this tree, the untracked ones included.
 pub fn changed_since(top: &Path, commit: &str) -> Option<Vec<String>> {
-    let tracked = git::ask(
+    let tracked = ask(
         top,
         &["diff", "--name-only", "--no-renames", "-z", commit, "--"],
     )?;
     Some(
         [
             tracked,
-            git::ask(top, &["ls-files", "--others", "--exclude-standard", "-z"])?,
+            ask(top, &["ls-files", "--others", "--exclude-standard", "-z"])?,
         ]
         .concat(),
     )

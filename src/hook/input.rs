@@ -54,7 +54,7 @@ impl Input {
             )));
         }
         // PowerShell adds a byte-order mark to what it pipes.
-        let bytes = text::decode(&bytes).map_or(bytes, String::into_bytes);
+        let bytes = text::decode(&bytes).map_err(refuse)?.into_bytes();
         if text::has_more_values(&bytes, text::MOST_VALUES) {
             return Err(refuse("it has more than 1,000,000 values".to_owned()));
         }

@@ -118,7 +118,8 @@ impl Prd {
             let at = alike.iter().position(|old| old.id == story.id).unwrap_or(0);
             if at < alike.len() && (story.verify.is_empty() || story.verify == alike[at].verify) {
                 let old = alike.remove(at);
-                (story.passes, story.notes) = (story.passes || old.passes, old.notes.clone());
+                story.passes |= old.passes;
+                story.notes.clone_from(&old.notes);
                 if story.passes {
                     story.skipped = None;
                 }

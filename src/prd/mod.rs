@@ -9,32 +9,19 @@ pub mod json;
 mod lint;
 pub mod lookalike;
 pub mod markdown;
+pub mod parsed;
 mod position;
 pub mod skip;
 
 use serde::{Deserialize, Serialize};
+
+pub use self::parsed::Prd;
 
 pub const MOST_STORIES: usize = 10_000;
 /// An id is copied for each story that depends on the id, so a longer word is not read as an id.
 const LONGEST_ID: usize = 200;
 /// Each problem repeats its story's key, so a story gets at most this many problems of one kind.
 const MOST_ALIKE: usize = 20;
-
-/// A feature and its stories, as read from JSON or Markdown.
-///
-/// The readers return a `Prd` only if there are between 1 and `MOST_STORIES` stories. The stories
-/// may still be unfit for a loop, as with duplicate ids; `problems` reports that.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Prd {
-    pub project: String,
-    pub branch: Option<String>,
-    pub description: String,
-    pub stories: Vec<Story>,
-    /// The problems that the reader noticed while parsing.
-    pub doubts: Vec<Problem>,
-    /// The tags of a Task Master file whose tasks were not read.
-    pub other_tags: Vec<String>,
-}
 
 /// One piece of work in a PRD, in the same form whichever format the file has.
 ///
@@ -163,46 +150,6 @@ impl std::fmt::Display for Problem {
             .map(|column| format!(", column {column}"))
             .unwrap_or_default();
         write!(out, "line {}{column}: {}", self.line, self.message)
-    }
-}
-
-impl Prd {
-    pub fn passed(&self) -> usize {
-        self.stories.iter().filter(|story| story.passes).count()
-    }
-
-    /// Which tag was read and which were not, where a Task Master file has several.
-    pub fn tag_choice(&self) -> Option<String> {
-        let tag = self.stories.first()?.tag.as_ref()?;
-        let others: Vec<String> = self
-            .other_tags
-            .iter()
-            .map(|name| format!("\"{name}\""))
-            .collect();
-        Some(format!(
-            "only the tag \"{tag}\" is read; left out: {}",
-            others.join(", ")
-        ))
-    }
-
-    /// Everything that is wrong or doubtful, errors first and then by line.
-    pub fn problems(&self) -> Vec<Problem> {
-        let mut problems = self.doubts.clone();
-        problems.extend(lint::lint(&self.stories));
-        problems.sort_by_key(|problem| (problem.severity, problem.line));
-        problems
-    }
-
-    /// Refuses a list that no loop could work through.
-    fn sized(self, none: &str) -> Result<Self, Problem> {
-        match self.stories.get(MOST_STORIES) {
-            Some(story) => Err(Problem::error(
-                story.line,
-                "there are more than 10,000 stories",
-            )),
-            None if self.stories.is_empty() => Err(Problem::error(1, none)),
-            None => Ok(self),
-        }
     }
 }
 

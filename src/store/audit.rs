@@ -67,8 +67,7 @@ fn end_of_last_event(tail: &[u8]) -> Option<usize> {
 /// is rewritten in place, because other writers are waiting for the lock on this same file.
 fn rebuild(log: &mut fs_err::File, length: u64, line: String) -> Result<()> {
     let old = file::read_at(log, 0, length)?;
-    let (mut events, found) =
-        salvage(&text::decode(&old).unwrap_or_else(|_| String::from_utf8_lossy(&old).into_owned()));
+    let (mut events, found) = salvage(&text::decode_appended(&old));
     if !events.contains(&line) {
         events.push(line);
     }

@@ -47,7 +47,8 @@ impl Backup {
                 && copy.path.is_file()
                 && let Ok(bytes) = std::fs::read(&copy.path)
             {
-                (copy.stamp, copy.bytes) = (stamp, Some(bytes));
+                copy.stamp = stamp;
+                copy.bytes = Some(bytes);
             }
         }
     }

@@ -5,36 +5,17 @@ pub mod settings;
 mod task;
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 pub use self::task::{Column, Fields, Task};
 use crate::error::{Error, Result};
-use crate::store::{LockedStore, Project};
+use crate::store::Project;
 use crate::sys::file;
-use crate::sys::file::{MIB, Survives};
+use crate::sys::file::MIB;
 
 /// Room for the longest description that the API takes, in UTF-16.
 const LARGEST: u64 = 4 * MIB;
-
-impl Project {
-    pub fn board(&self) -> PathBuf {
-        self.ralph_dir.join("board")
-    }
-
-    pub fn task_file(&self, id: &str) -> PathBuf {
-        self.board().join(format!("{id}.md"))
-    }
-
-    /// The folders in which a loop's files appear and change.
-    pub fn loop_folders(&self) -> Vec<PathBuf> {
-        self.loop_dirs()
-            .iter()
-            .map(|dir| dir.path().to_owned())
-            .chain([self.further_loops()])
-            .collect()
-    }
-}
 
 /// A cache of the task files. A file is read again only when its stamp has changed.
 #[derive(Default)]
@@ -103,20 +84,4 @@ fn read(id: &str, path: &Path) -> Result<Option<Arc<Task>>> {
         .map(parse)
         .transpose()?
         .map(Arc::new))
-}
-
-#[expect(clippy::unused_self, reason = "holding the lock is the right to write")]
-impl LockedStore<'_> {
-    pub fn save_task(&self, project: &Project, task: &Task) -> Result<()> {
-        fs_err::create_dir_all(project.board())?;
-        Ok(file::write(
-            &project.task_file(&task.id),
-            task.text().as_bytes(),
-            Survives::PowerLoss,
-        )?)
-    }
-
-    pub fn remove_task(&self, project: &Project, id: &str) -> Result<()> {
-        Ok(fs_err::remove_file(project.task_file(id))?)
-    }
 }

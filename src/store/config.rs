@@ -64,26 +64,26 @@ pub fn notify_command() -> Result<Option<String>> {
 
 /// Loads the settings. The project's settings override the user's.
 pub fn load(project: &Project) -> Result<Config> {
-    let (project, user) = (read(&project.ralph_dir.join(FILE))?, of_user()?);
+    let (local, user) = (read(&project.ralph_dir.join(FILE))?, of_user()?);
     Ok(Config {
-        max_iterations: project.max_iterations.or(user.max_iterations),
-        min_iterations: project.min_iterations.or(user.min_iterations),
-        stall_limit: project.stall_limit.or(user.stall_limit),
-        story_attempts: project.story_attempts.or(user.story_attempts),
-        max_time: project.max_time.or(user.max_time),
-        max_tokens: project.max_tokens.or(user.max_tokens),
-        background_wait: project.background_wait.or(user.background_wait),
-        verify_timeout: project
+        max_iterations: local.max_iterations.or(user.max_iterations),
+        min_iterations: local.min_iterations.or(user.min_iterations),
+        stall_limit: local.stall_limit.or(user.stall_limit),
+        story_attempts: local.story_attempts.or(user.story_attempts),
+        max_time: local.max_time.or(user.max_time),
+        max_tokens: local.max_tokens.or(user.max_tokens),
+        background_wait: local.background_wait.or(user.background_wait),
+        verify_timeout: local
             .verify_timeout
             .or(user.verify_timeout)
             .and_then(usable_timeout),
-        completion_promise: project.completion_promise.or(user.completion_promise),
-        completion_strategy: project.completion_strategy.or(user.completion_strategy),
-        agent: project.agent.or(user.agent),
-        model: project.model.or(user.model),
-        allow: [project.allow, user.allow].concat(),
-        iteration_timeout: project.iteration_timeout.or(user.iteration_timeout),
-        max_cost: project.max_cost.or(user.max_cost),
+        completion_promise: local.completion_promise.or(user.completion_promise),
+        completion_strategy: local.completion_strategy.or(user.completion_strategy),
+        agent: local.agent.or(user.agent),
+        model: local.model.or(user.model),
+        allow: [local.allow, user.allow].concat(),
+        iteration_timeout: local.iteration_timeout.or(user.iteration_timeout),
+        max_cost: local.max_cost.or(user.max_cost),
         notify: user.notify,
     })
 }
@@ -153,9 +153,11 @@ fn read(path: &Path) -> Result<Config> {
 /// key is of more use.
 fn explain(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
-    let unknown = quoted
-        .next()
-        .filter(|_| message.starts_with("unknown field"));
+    let unknown = if message.starts_with("unknown field") {
+        quoted.next()
+    } else {
+        None
+    };
     if let Some(key @ ("verify" | "protect" | "yolo" | "agent_command")) = unknown {
         return format!(
             "\"{key}\" is no setting: a person gives --{} to each loop",

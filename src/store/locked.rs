@@ -4,10 +4,13 @@ use std::path::PathBuf;
 
 use crate::engine::{Event, Loop, Status, Time, summary};
 use crate::error::Result;
+#[cfg(feature = "board")]
+use crate::store::board::Task;
 use crate::store::links::Link;
-use crate::store::prd::PREVIOUS;
+use crate::store::paths::PREVIOUS;
 use crate::store::{
-    LoopDir, Project, audit, context, contract, first_place, history, links, loop_dir, progress,
+    LoopDir, Project, audit, context, contract, first_fitting_path, history, links, loop_dir,
+    progress,
 };
 use crate::sys::file;
 use crate::sys::file::Survives;
@@ -160,7 +163,7 @@ impl<'a> LockedStore<'a> {
                 .join(format!("loop-{day}-{}{number}", state.id))
         };
         // The state moves last, so an archive folder without a state is from an interrupted move.
-        let target = first_place(name, |folder| {
+        let target = first_fitting_path(name, |folder| {
             folder.is_dir() && !LoopDir::new(folder.into()).state().exists()
         });
         if !target.exists() {
@@ -204,5 +207,20 @@ impl<'a> LockedStore<'a> {
         let target = file::unused(&self.project.further_loops().join(id));
         file::rename(dir.path(), &target)?;
         Ok(LoopDir::new(target))
+    }
+
+    #[cfg(feature = "board")]
+    pub fn save_task(&self, project: &Project, task: &Task) -> Result<()> {
+        fs_err::create_dir_all(project.board())?;
+        Ok(file::write(
+            &project.task_file(&task.id),
+            task.text().as_bytes(),
+            Survives::PowerLoss,
+        )?)
+    }
+
+    #[cfg(feature = "board")]
+    pub fn remove_task(&self, project: &Project, id: &str) -> Result<()> {
+        Ok(fs_err::remove_file(project.task_file(id))?)
     }
 }

@@ -13,6 +13,7 @@ pub mod home;
 pub mod links;
 pub mod locked;
 pub mod loop_dir;
+mod paths;
 mod prd;
 pub mod progress;
 pub mod project;
@@ -75,7 +76,7 @@ fn ensure_fits(path: &Path, document: &[u8]) -> Result<()> {
 /// Tries the suffixes "", "-2", "-3" and so on, and returns the first path that is free or that
 /// `fits`. Callers let `fits` accept what an interrupted attempt left, so that a retry neither
 /// duplicates files nor splits them over two paths.
-fn first_place(named: impl Fn(String) -> PathBuf, fits: impl Fn(&Path) -> bool) -> PathBuf {
+fn first_fitting_path(named: impl Fn(String) -> PathBuf, fits: impl Fn(&Path) -> bool) -> PathBuf {
     let (mut path, mut number) = (named(String::new()), 1);
     while path.symlink_metadata().is_ok() && !fits(&path) {
         number += 1;

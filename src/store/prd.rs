@@ -2,72 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::engine::Mode;
 use crate::error::{Error, Result};
 use crate::prd::json;
-use crate::store::project::PROGRESS;
-use crate::store::{LockedStore, Project, ensure_fits, first_place, is_temporary};
+use crate::store::paths::{PRD, PREVIOUS};
+use crate::store::{LockedStore, ensure_fits, first_fitting_path, is_temporary};
 use crate::sys::file::Survives;
 use crate::sys::{file, text};
-
-const PRD: &str = "prd.json";
-pub const PREVIOUS: &str = "prd.previous";
-const PLANS: [&str; 2] = ["IMPLEMENTATION_PLAN.md", "fix_plan.md"];
-
-impl Project {
-    /// The project's prd.json, in the Ralph folder or where other tools keep that file. The file
-    /// need not exist.
-    pub fn prd(&self) -> PathBuf {
-        self.prd_places()
-            .into_iter()
-            .find(|path| path.exists())
-            .unwrap_or_else(|| self.ralph_dir.join(PRD))
-    }
-
-    fn prd_places(&self) -> [PathBuf; 4] {
-        let folders = [
-            self.mirror(&self.ralph_dir),
-            self.ralph_dir.clone(),
-            self.root.clone(),
-            self.root.join("scripts/ralph"),
-        ];
-        folders.map(|folder| folder.join(PRD))
-    }
-
-    /// The files outside Ralph's own folders that Ralph reads or writes even though no flag names
-    /// them.
-    pub fn files_found_by_name(&self) -> Vec<PathBuf> {
-        let beside_prd = self
-            .prd_places()
-            .into_iter()
-            .filter(|prd| prd.exists())
-            .flat_map(|prd| {
-                [
-                    prd.with_file_name(PROGRESS),
-                    prd.with_file_name("archive"),
-                    prd,
-                ]
-            });
-        beside_prd
-            .chain([self.plan()])
-            .chain(Mode::ALL.into_iter().filter_map(|mode| self.prompt(mode)))
-            .collect()
-    }
-
-    pub fn plan(&self) -> PathBuf {
-        let mut places = PLANS
-            .iter()
-            .flat_map(|name| [self.root.join(name), self.root.join(".ralph").join(name)]);
-        places
-            .find(|path| path.exists())
-            .unwrap_or_else(|| self.root.join(PLANS[0]))
-    }
-
-    /// Where `/prd` writes.
-    pub fn drafts(&self) -> PathBuf {
-        self.ralph_dir.join("tasks")
-    }
-}
 
 #[expect(clippy::unused_self, reason = "holding the lock is the right to write")]
 impl LockedStore<'_> {
@@ -90,7 +30,7 @@ impl LockedStore<'_> {
         let copy = || {
             let old = fs_err::read(path)?;
             let name = |number| path.with_file_name(format!("{PREVIOUS}{number}.json"));
-            let previous = first_place(name, |it| holds(it, &old));
+            let previous = first_fitting_path(name, |it| holds(it, &old));
             file::write(&previous, &old, Survives::PowerLoss).map(|()| previous)
         };
         let previous = keep.then(copy).transpose()?;
@@ -116,7 +56,7 @@ impl LockedStore<'_> {
             let has_room = !(progress.exists() && folder.join(progress_name).exists());
             has_room && (is_empty(folder) || holds(&folder.join(PRD), &old))
         };
-        let folder = first_place(
+        let folder = first_fitting_path(
             |number| {
                 path.with_file_name("archive")
                     .join(format!("{name}{number}"))

@@ -6,25 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::{Loop, NEEDS_ACTION};
 use crate::error::{Error, Result};
-use crate::store::runs::FOLDER;
-use crate::store::{LoopDir, config, links, loop_dir};
+use crate::store::LoopDir;
 use crate::sys::{env, file};
 use crate::text::words;
 
 const RALPH: &str = "Ralph";
 pub const PROGRESS: &str = "progress.txt";
-/// The names that Ralph uses in its folder, apart from each loop's files.
-const OWN: [&str; 9] = [
-    ".gitignore",
-    ".lock",
-    "loops",
-    "board",
-    FOLDER,
-    "archive",
-    PROGRESS,
-    links::FILE,
-    config::FILE,
-];
 
 /// Where the search begins.
 #[derive(Clone, Debug)]
@@ -241,40 +228,6 @@ impl Project {
     /// A path for messages: relative to the project if the path is inside the project.
     pub fn show(&self, path: &Path) -> String {
         file::shown(path, &self.root)
-    }
-
-    /// Returns a test for Ralph's own files, which never count as progress. The logs that a vault's
-    /// watchers write pass the test too.
-    pub fn own_files(&self) -> impl Fn(&Path) -> bool {
-        let (logs, name_of) = (self.logs(), |path: &Path| {
-            path.file_name()
-                .unwrap_or_default()
-                .as_encoded_bytes()
-                .to_vec()
-        });
-        let signs = [
-            name_of(&logs),
-            name_of(&self.ralph_dir),
-            file::TEMPORARY_PREFIX.into(),
-        ];
-        let signs = signs.map(|sign| memchr::memmem::Finder::new(&sign).into_owned());
-        move |path| {
-            let starts = |name: &std::ffi::OsStr, start: &str| {
-                name.as_encoded_bytes().starts_with(start.as_bytes())
-            };
-            let top = || path.strip_prefix(&self.ralph_dir).ok()?.iter().next();
-            // Most paths contain none of these names, and need not be split into components.
-            signs
-                .iter()
-                .any(|sign| sign.find(path.as_os_str().as_encoded_bytes()).is_some())
-                && (starts(path.file_name().unwrap_or_default(), file::TEMPORARY_PREFIX)
-                    || path.starts_with(&logs)
-                    || top().is_some_and(|top| {
-                        OWN.iter()
-                            .chain(&loop_dir::FILES)
-                            .any(|own| starts(top, own))
-                    }))
-        }
     }
 
     pub fn has_vault(&self) -> bool {

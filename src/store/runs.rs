@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::engine::Mode;
 use crate::error::Result;
 use crate::store::Project;
 use crate::sys::file;
@@ -62,25 +61,5 @@ impl RunFolder {
             .append(true)
             .create(true)
             .open(path)?)
-    }
-}
-
-impl Project {
-    /// The project's `.ralph/` folder, which other tools use too.
-    pub fn playbook(&self) -> PathBuf {
-        self.root.join(".ralph")
-    }
-
-    /// The project's own prompt for planning or building.
-    pub fn prompt(&self, mode: Mode) -> Option<PathBuf> {
-        let folders = [self.playbook(), self.root.clone()];
-        folders
-            .into_iter()
-            .map(|folder| folder.join(mode.prompt_file()))
-            .find(|path| path.exists())
-    }
-
-    pub fn stop_file(&self) -> PathBuf {
-        self.playbook().join("STOP")
     }
 }

@@ -6,11 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::{Cursor, Time};
 use crate::error::Result;
-use crate::store::{LoopDir, Project, home, stop_gate};
+use crate::store::{LoopDir, Project, home};
 use crate::sys::file;
 use crate::sys::file::Survives;
 use crate::sys::lock::Lock;
 use crate::text::words;
+
+/// The extensions of the two lock files that `stop_gate` keeps beside a note.
+pub const STOP: &str = "stop";
+pub const WAITER: &str = "waiter";
 
 /// What Ralph remembers about one Claude Code session between hooks.
 ///
@@ -109,7 +113,7 @@ pub fn update<T>(session: &str, change: impl FnOnce(&mut SessionNote) -> T) -> R
 }
 
 pub fn forget(session: &str) -> Result<()> {
-    for kind in ["json", stop_gate::STOP, stop_gate::WAITER] {
+    for kind in ["json", STOP, WAITER] {
         file::if_present(fs_err::remove_file(path(session)?.with_extension(kind)))?;
     }
     Ok(())

@@ -5,11 +5,9 @@ use std::time::Duration;
 
 use crate::error::Result;
 use crate::store::sessions;
+use crate::store::sessions::{STOP, WAITER};
 use crate::sys::file;
 use crate::sys::lock::Lock;
-
-pub const STOP: &str = "stop";
-pub const WAITER: &str = "waiter";
 
 /// A lock that a Stop hook holds while deciding. Dropping the gate writes the Stop's digest into
 /// the lock file, however the hook ended, so the waiter can tell that the decision is over.

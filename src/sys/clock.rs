@@ -91,6 +91,21 @@ pub fn now() -> chrono::DateTime<chrono::FixedOffset> {
     chrono::SubsecRound::trunc_subsecs(chrono::Local::now().fixed_offset(), 3)
 }
 
+/// Waits until `done` or for `limit`, and returns whether `done` became true. Polls often at first,
+/// because most waits are short.
+pub fn within(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
+    let start = Instant::now();
+    while !done() {
+        if start.elapsed() >= limit {
+            return false;
+        }
+        std::thread::sleep(
+            (start.elapsed() / 4).clamp(Duration::from_micros(200), Duration::from_millis(20)),
+        );
+    }
+    true
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

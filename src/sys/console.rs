@@ -68,9 +68,9 @@ impl Footer {
     }
 
     pub fn clear(&self) {
-        self.0
-            .iter()
-            .for_each(indicatif::ProgressBar::finish_and_clear);
+        if let Some(bar) = &self.0 {
+            bar.finish_and_clear();
+        }
     }
 
     pub fn above(&self, text: &str) {

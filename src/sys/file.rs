@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
-use crate::sys::{job, platform, text};
+use crate::sys::{clock, platform, text};
 
 pub const MIB: u64 = 1 << 20;
 /// The largest hook input or stored document that Ralph reads.
@@ -23,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     let mut result = attempt();
     if result.as_ref().is_err_and(platform::is_busy) {
-        job::within(PATIENCE, || {
+        clock::within(PATIENCE, || {
             result = attempt();
             !result.as_ref().is_err_and(platform::is_busy)
         });
@@ -40,8 +40,8 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     )))
 }
 
-fn cannot(deed: std::fmt::Arguments) -> impl FnOnce(io::Error) -> io::Error {
-    move |cause| io::Error::new(cause.kind(), format!("cannot {deed}: {cause}"))
+fn cannot(action: std::fmt::Arguments) -> impl FnOnce(io::Error) -> io::Error {
+    move |cause| io::Error::new(cause.kind(), format!("cannot {action}: {cause}"))
 }
 
 /// Turns "there is no such file" into `None`.

@@ -4,11 +4,12 @@ use std::io;
 use std::io::Read;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use process_wrap::std::ChildWrapper;
 
 use crate::sys::clock::Stopwatch;
+pub use crate::sys::clock::within;
 use crate::sys::{file, platform, signal};
 
 /// How long a job gets to end by itself once asked. The host gives a hook about 1.5 s.
@@ -131,28 +132,13 @@ pub fn side_by_side<A, B: Send>(main: impl FnOnce() -> A, side: impl Fn() -> B +
     })
 }
 
-/// Waits until `done` or for `limit`, and returns whether `done` became true. Polls often at first,
-/// because most waits are short.
-pub fn within(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
-    let start = Instant::now();
-    while !done() {
-        if start.elapsed() >= limit {
-            return false;
-        }
-        std::thread::sleep(
-            (start.elapsed() / 4).clamp(Duration::from_micros(200), Duration::from_millis(20)),
-        );
-    }
-    true
-}
-
 pub enum Ending {
     Exited(ExitStatus),
     TimedOut,
     Abandoned,
 }
 
-/// Runs a job while the job is `wanted`, and returns the last `kept` bytes of its stdout and
+/// Runs a job with no stdin while `wanted`, and returns the last `kept` bytes of stdout and
 /// stderr. A signal to end this process abandons the job, so that no process of the job is left
 /// behind.
 pub fn run(
@@ -161,14 +147,36 @@ pub fn run(
     kept: usize,
     wanted: &mut dyn FnMut() -> bool,
 ) -> io::Result<(Ending, Vec<u8>)> {
-    run_and_hear(command, timeout, kept, wanted, |(), _| ())
+    run_with_stdin(command, Stdio::null(), timeout, kept, wanted)
+}
+
+/// Like `run`, for a job that reads input.
+pub fn run_with_stdin(
+    command: Command,
+    stdin: Stdio,
+    timeout: Duration,
+    kept: usize,
+    wanted: &mut dyn FnMut() -> bool,
+) -> io::Result<(Ending, Vec<u8>)> {
+    supervise(command, stdin, timeout, kept, wanted, |(), _| ())
         .map(|(ending, tail, ())| (ending, tail))
 }
 
-/// Like `run` with no stdin, but also passes all of the output to `hear`, piece by piece, and
+/// Like `run`, but also passes all of the output to `hear`, piece by piece, and
 /// returns the notes that `hear` took.
 pub fn run_and_hear<Notes: Default + Send + 'static>(
+    command: Command,
+    timeout: Duration,
+    kept: usize,
+    wanted: &mut dyn FnMut() -> bool,
+    hear: fn(&mut Notes, &[u8]),
+) -> io::Result<(Ending, Vec<u8>, Notes)> {
+    supervise(command, Stdio::null(), timeout, kept, wanted, hear)
+}
+
+fn supervise<Notes: Default + Send + 'static>(
     mut command: Command,
+    stdin: Stdio,
     timeout: Duration,
     kept: usize,
     wanted: &mut dyn FnMut() -> bool,
@@ -177,7 +185,7 @@ pub fn run_and_hear<Notes: Default + Send + 'static>(
     signal::catch();
     let (mut reader, writer) = io::pipe()?;
     command
-        .stdin(Stdio::null())
+        .stdin(stdin)
         .stdout(writer.try_clone()?)
         .stderr(writer);
     let mark = format!(

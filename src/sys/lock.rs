@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use crate::sys::job;
+use crate::sys::clock;
 
 /// A holder only writes a few small files, so a holder that takes longer than this is stuck.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -62,7 +62,7 @@ pub fn wait_for(file: &fs_err::File) -> io::Result<()> {
 
 fn try_for(file: &fs_err::File, patience: Duration) -> io::Result<bool> {
     let mut result = Ok(());
-    let settled = job::within(patience, || {
+    let settled = clock::within(patience, || {
         result = file.file().try_lock();
         !matches!(result, Err(TryLockError::WouldBlock))
     });

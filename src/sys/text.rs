@@ -22,10 +22,7 @@ fn verbatim(bytes: &[u8]) -> Result<(Cow<'_, str>, &'static Encoding, usize), St
     let (text, damaged) = encoding.decode_without_bom_handling(body);
     if !damaged {
         Ok((text, encoding, mark))
-    } else if encoding == UTF_8
-        && mark == 0
-        && body.utf8_chunks().all(|chunk| chunk.valid().is_ascii())
-    {
+    } else if encoding == UTF_8 && mark == 0 && !has_utf8_sequence(body) {
         Ok((
             WINDOWS_1252.decode_without_bom_handling(body).0,
             WINDOWS_1252,
@@ -59,20 +56,32 @@ fn with_line_feeds(text: Cow<str>) -> String {
     }
 }
 
-/// Decodes a part of a file that several programs append to, each in its own encoding. Where
-/// `decode` refuses the whole, each line is decoded by itself, and only a character that is damaged
-/// or cut is lost.
+/// Decodes a file that several programs append to, or a part of such a file, and never fails.
+///
+/// Each line may be in UTF-8 or in Windows-1252, because release 0.1.0 appended UTF-8 to files in
+/// either encoding. A character that is damaged or cut is lost, and nothing else.
 pub fn decode_appended(bytes: &[u8]) -> String {
-    decode(bytes).unwrap_or_else(|_| {
-        let (encoding, mark) = sniff(bytes);
-        if encoding != UTF_8 {
-            return with_line_feeds(encoding.decode_without_bom_handling(&bytes[mark..]).0);
-        }
-        let lines = bytes[mark..].split_inclusive(|byte| b"\r\n".contains(byte));
-        let decode_line =
-            |line| verbatim(line).map_or_else(|_| String::from_utf8_lossy(line), |(text, ..)| text);
-        with_line_feeds(lines.map(decode_line).collect::<String>().into())
-    })
+    let (encoding, mark) = sniff(bytes);
+    let body = &bytes[mark..];
+    if encoding != UTF_8 {
+        return with_line_feeds(encoding.decode_without_bom_handling(body).0);
+    }
+    let lines = body
+        .split_inclusive(|byte| b"\r\n".contains(byte))
+        .map(|line| {
+            let encoding = if has_utf8_sequence(line) {
+                UTF_8
+            } else {
+                WINDOWS_1252
+            };
+            encoding.decode_without_bom_handling(line).0
+        });
+    with_line_feeds(lines.collect::<String>().into())
+}
+
+/// Whether the bytes hold a valid UTF-8 character beyond ASCII, which rules out Windows-1252.
+fn has_utf8_sequence(bytes: &[u8]) -> bool {
+    bytes.utf8_chunks().any(|chunk| !chunk.valid().is_ascii())
 }
 
 /// Encodes `text` as Windows-1252, if `file` is in that encoding. A character that the encoding
@@ -109,7 +118,8 @@ pub fn edit(
         let kept = width(&text[read..range.start]);
         edited.extend_from_slice(&bytes[at..at + kept]);
         edited.extend(encode_like(bytes, &replacement));
-        (at, read) = (at + kept + width(&text[range.clone()]), range.end);
+        at += kept + width(&text[range.clone()]);
+        read = range.end;
     }
     edited.extend_from_slice(&bytes[at..]);
     Ok(edited)
@@ -222,6 +232,14 @@ mod tests {
         for file in files {
             assert_eq!(decode(&file).unwrap(), "café\n“two”");
         }
+    }
+
+    #[test]
+    fn appended_lines_may_differ_in_their_encoding() {
+        assert_eq!(
+            decode_appended(b"caf\xe9\r\ncaf\xc3\xa9\n\xc3\xa9\xc3"),
+            "café\ncafé\né\u{fffd}"
+        );
     }
 
     #[test]

@@ -1,4 +1,5 @@
-//! Wording, and reading shell lines. Nothing here knows of loops.
+//! Wording, front matter and shell lines. Nothing here knows of loops.
 
+pub mod front_matter;
 pub mod shell;
 pub mod words;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::args::WorktreeArg;
-use crate::control::{commit, tree};
+use crate::control::tree;
 use crate::engine::{Mode, Worktree};
 use crate::error::{Error, Result};
 use crate::evidence::work_file;
@@ -39,7 +39,7 @@ impl NewWorktree {
 
 impl Drop for NewWorktree {
     fn drop(&mut self) {
-        let git = |arguments: &[&str]| commit::run(&self.repository, arguments, PATIENCE).is_ok();
+        let git = |arguments: &[&str]| git::run(&self.repository, arguments, PATIENCE).is_ok();
         if self.is_new
             && git(&[
                 "worktree",
@@ -166,7 +166,7 @@ fn folder_for(repository: &Path) -> Result<PathBuf> {
 
 /// Tells whether the branch is new.
 fn add(repository: &Path, root: &Path, branch: &str) -> Result<bool> {
-    let git = |arguments: &[&str]| commit::run(repository, arguments, PATIENCE);
+    let git = |arguments: &[&str]| git::run(repository, arguments, PATIENCE);
     let root = root.to_string_lossy();
     let exists = git(&[
         "show-ref",
@@ -290,7 +290,7 @@ fn refresh_work_file(
     runs::make_unlisted(given.parent().unwrap_or(&given))?;
     if given.is_file() && fs_err::read(&given)? != fs_err::read(&ours)? {
         let paths = [&theirs, &given, &ours].map(|path| path.to_string_lossy());
-        commit::run(
+        git::run(
             repository,
             &["merge-file", "--theirs", &paths[0], &paths[1], &paths[2]],
             PATIENCE,

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use crate::engine::state::notes::OldContent;
+use crate::engine::tasks::old_copies::OldCopyNotes;
 use crate::engine::tasks::orchestrator;
 use crate::engine::tasks::placing::Age;
 use crate::engine::tasks::whereabouts::file_name;
@@ -21,76 +22,76 @@ use crate::text::words::composed;
 /// How much of an old copy's start is compared.
 const COMPARED: u64 = 64 * 1024;
 
-impl Folders {
-    /// Notes the files elsewhere that share a name with a task that waits, and date from `since` or
-    /// before.
-    pub fn note_old_copies(&self, state: &mut Loop, since: SystemTime) -> io::Result<()> {
-        let waiting = self.survey(state)?.at(Whereabouts::Source);
-        // The first turn of an orchestrator's loop is over already, and may have put its task up
-        // for approval.
-        let mut asked: Vec<String> = named_tasks(state).into_iter().map(str::to_owned).collect();
-        let pending = self.vault.join(PENDING_APPROVAL);
-        asked.retain(|task| !waiting.contains(task) && pending.join(file_name(task)).exists());
-        let names = waiting
-            .iter()
-            .chain(&asked)
-            .flat_map(|task| [file_name(task), orchestrator::filing_name(state, task)]);
-        let names: HashSet<String> = names.map(|name| composed(name).into_owned()).collect();
-        let (mut stamps, mut contents, mut copied) = (Vec::new(), Vec::new(), HashSet::new());
-        for (folder, place) in self.destinations() {
-            for entry in tree::files(&folder, &|name| names.contains(&*composed(name)))? {
-                let is_filed = matches!(place, Whereabouts::Done | Whereabouts::Rejected);
-                if !is_filed
-                    && asked
-                        .iter()
-                        .any(|task| file_name(task) == file_name(&entry.name))
-                {
-                    continue;
-                }
-                let is_old =
-                    |metadata: &std::fs::Metadata| metadata.modified().is_ok_and(|at| at <= since);
-                let Some(metadata) = entry.metadata()?.filter(is_old) else {
-                    continue;
-                };
-                stamps.push(file::stamp(&metadata));
-                copied.insert(composed(file_name(&entry.name)).into_owned());
-                if is_filed {
-                    let (path, length) = (
-                        file::shown(&entry.path, &self.vault),
-                        metadata.len().min(COMPARED),
-                    );
-                    let digest = digest_of_start(&entry.path, length);
-                    contents.extend(digest.map(|digest| OldContent {
-                        path,
-                        length,
-                        digest,
-                    }));
-                }
+/// Finds the files elsewhere that share a name with a `waiting` task, and date from `since` or
+/// before.
+pub fn find(
+    folders: &Folders,
+    state: &Loop,
+    waiting: &[String],
+    since: SystemTime,
+) -> io::Result<OldCopyNotes> {
+    // The first turn of an orchestrator's loop is over already, and may have put its task up
+    // for approval.
+    let mut asked: Vec<String> = named_tasks(state).into_iter().map(str::to_owned).collect();
+    let pending = folders.vault.join(PENDING_APPROVAL);
+    asked.retain(|task| !waiting.contains(task) && pending.join(file_name(task)).exists());
+    let names = waiting
+        .iter()
+        .chain(&asked)
+        .flat_map(|task| [file_name(task), orchestrator::filing_name(state, task)]);
+    let names: HashSet<String> = names.map(|name| composed(name).into_owned()).collect();
+    let mut notes = OldCopyNotes::default();
+    let mut copied = HashSet::new();
+    for (folder, place) in folders.destinations() {
+        for entry in tree::files(&folder, &|name| names.contains(&*composed(name)))? {
+            let is_filed = matches!(place, Whereabouts::Done | Whereabouts::Rejected);
+            if !is_filed
+                && asked
+                    .iter()
+                    .any(|task| file_name(task) == file_name(&entry.name))
+            {
+                continue;
+            }
+            let is_old =
+                |metadata: &std::fs::Metadata| metadata.modified().is_ok_and(|at| at <= since);
+            let Some(metadata) = entry.metadata()?.filter(is_old) else {
+                continue;
+            };
+            notes.stamps.push(file::stamp(&metadata));
+            copied.insert(composed(file_name(&entry.name)).into_owned());
+            if is_filed {
+                let (path, length) = (
+                    file::shown(&entry.path, &folders.vault),
+                    metadata.len().min(COMPARED),
+                );
+                let digest = digest_of_start(&entry.path, length);
+                notes.contents.extend(digest.map(|digest| OldContent {
+                    path,
+                    length,
+                    digest,
+                }));
             }
         }
-        let stamp = |task: &String| file::stamp_of(&self.source.join(task));
-        let notes = &mut state.runtime.tasks;
-        notes.task_stamps = waiting
-            .iter()
-            .filter(|task| copied.contains(&*composed(file_name(task))))
-            .map(stamp)
-            .collect();
-        notes.old_contents = contents;
-        notes.old_copies = stamps;
-        if state.task_file.is_some() {
-            // A task of the same name in another subfolder is not this loop's, wherever it goes.
-            for other in self.inbox().unwrap_or_default().tasks {
-                let is_twin = |task: &&String| file_name(task) == file_name(&other);
-                if !waiting.contains(&other)
-                    && let Some(task) = waiting.iter().find(is_twin)
-                {
-                    notes.old_copies.push(stamp(&other));
-                    notes.history.entry(task.clone()).or_default().has_twin = true;
-                }
-            }
-        }
-        Ok(())
     }
+    let stamp = |task: &String| file::stamp_of(&folders.source.join(task));
+    notes.task_stamps = waiting
+        .iter()
+        .filter(|task| copied.contains(&*composed(file_name(task))))
+        .map(stamp)
+        .collect();
+    if state.task_file.is_some() {
+        // A task of the same name in another subfolder is not this loop's, wherever it goes.
+        for other in folders.inbox().unwrap_or_default().tasks {
+            let is_twin = |task: &&String| file_name(task) == file_name(&other);
+            if !waiting.contains(&other)
+                && let Some(task) = waiting.iter().find(is_twin)
+            {
+                notes.stamps.push(stamp(&other));
+                notes.tasks_with_twins.push(task.clone());
+            }
+        }
+    }
+    Ok(notes)
 }
 
 fn digest_of_start(path: &Path, length: u64) -> Option<String> {

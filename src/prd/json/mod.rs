@@ -1,5 +1,7 @@
 //! prd.json, in the shapes that people and other tools give it.
 
+pub mod fields;
+pub mod found;
 mod story;
 mod task_master;
 
@@ -10,22 +12,13 @@ use jsonc_parser::ast::{Object, ObjectProp, Value};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
-use self::story::{FLAGS, Found, field, text_of};
+use self::fields::{FLAGS, STORIES, WORK, children, field, text_of};
+use self::found::{Found, Unmark};
 use crate::prd::position::Lines;
 use crate::prd::{LONGEST_ID, MOST_ALIKE, MOST_STORIES, Prd, Problem, Story, bounds, fence};
 
 const DEEPEST: usize = 128;
-/// Keys that hold stories, the surest first.
-const STORIES: [&str; 2] = ["userstories", "stories"];
-const WORK: [&str; 7] = [
-    "tasks",
-    "features",
-    "items",
-    "requirements",
-    "tickets",
-    "issues",
-    "backlog",
-];
+
 const GROUPS: [&str; 5] = ["phases", "epics", "milestones", "sprints", "sections"];
 
 /// Comments and trailing commas are fine. A missing comma is more likely a damaged edit.
@@ -63,8 +56,6 @@ pub fn reopen(text: &str, keys: &[&str]) -> Result<Vec<(Range<usize>, String)>, 
     edits.sort_by_key(|(range, _)| range.start);
     Ok(edits)
 }
-
-type Unmark = Option<(Range<usize>, String)>;
 
 fn parse(text: &str) -> Result<(Prd, Vec<Unmark>), Problem> {
     bounds::ensure_few_marks(text)?;
@@ -146,18 +137,6 @@ struct Search {
     doubts: Vec<Problem>,
 }
 
-fn children<'a, 'b>(value: &'a Value<'b>) -> Vec<(Option<&'a str>, &'a Value<'b>)> {
-    match value {
-        Value::Array(array) => array.elements.iter().map(|value| (None, value)).collect(),
-        Value::Object(object) => object
-            .properties
-            .iter()
-            .map(|it| (Some(it.name.as_str()), &it.value))
-            .collect(),
-        _ => Vec::new(),
-    }
-}
-
 fn holds_objects(value: &Value) -> bool {
     children(value)
         .iter()
@@ -196,7 +175,7 @@ fn is_flagged_work(property: &ObjectProp) -> bool {
     let is_work = STORIES
         .iter()
         .chain(&WORK)
-        .any(|key| story::is_named(property, key));
+        .any(|key| fields::is_named(property, key));
     is_work && has_any(&property.value, &FLAGS)
 }
 
@@ -259,13 +238,16 @@ impl Search {
         if let Some((key, value)) = known {
             self.list(value, Entries::under(key))?;
         }
+        if !is_root {
+            return Ok(());
+        }
         // An empty list of stories says that there are none.
         let may_be_anywhere = known.is_none() && field(object, &STORIES).is_none();
         let others = object
             .properties
             .iter()
             .filter(|it| known.is_none_or(|(_, value)| !std::ptr::eq(value, &raw const it.value)));
-        for other in others.filter(|_| is_root) {
+        for other in others {
             let is_wrapper = other
                 .value
                 .as_object()
@@ -293,7 +275,7 @@ impl Search {
     fn group(&mut self, group: &Object) -> Result<(), Problem> {
         let first = self.found.len();
         self.within(group, false)?;
-        if let Some(status) = story::skipped(group) {
+        if let Some(status) = fields::skipped(group) {
             for found in self.found[first..]
                 .iter_mut()
                 .filter(|found| found.story.is_open())
@@ -361,9 +343,10 @@ fn resolve_dependencies(found: &mut [Found]) -> Vec<Problem> {
     };
     let mut names: [HashMap<String, Option<String>>; 3] = Default::default();
     for Found { story, .. } in found.iter() {
-        let aliases = [Some(story.title.to_lowercase()), number(&story.id)];
-        let aliases = aliases.into_iter().filter(|_| story.id.len() <= LONGEST_ID);
-        let ways = std::iter::once(Some(story.key().to_lowercase())).chain(aliases);
+        let mut ways = vec![Some(story.key().to_lowercase())];
+        if story.id.len() <= LONGEST_ID {
+            ways.extend([Some(story.title.to_lowercase()), number(&story.id)]);
+        }
         for (names, name) in names
             .iter_mut()
             .zip(ways)

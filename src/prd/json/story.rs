@@ -3,9 +3,11 @@
 use jsonc_parser::ast::{Object, ObjectProp, Value};
 use jsonc_parser::common::Ranged;
 
-use crate::prd::json::{Unmark, task_master};
+use crate::prd::json::fields::{FLAGS, field, property, skipped, text_of, texts};
+use crate::prd::json::found::Found;
+use crate::prd::json::task_master;
 use crate::prd::position::Lines;
-use crate::prd::{Criterion, Problem, Story, is_done, rank, skip};
+use crate::prd::{Criterion, Problem, Story, is_done, rank};
 
 const ID: [&str; 4] = ["id", "storyid", "taskid", "key"];
 const TITLE: [&str; 3] = ["title", "name", "summary"];
@@ -27,112 +29,12 @@ const CRITERIA: [&str; 6] = [
     "stepstoverify",
     "verification",
 ];
-/// The fields that say whether a story has passed. The first field that a story has decides.
-pub const FLAGS: [&str; 6] = [
-    "passes",
-    "done",
-    "complete",
-    "completed",
-    "passed",
-    "status",
-];
-const SKIP_FLAGS: [&str; 5] = ["cancelled", "canceled", "deferred", "skipped", "skip"];
-
-pub struct Found {
-    pub story: Story,
-    pub unmark: Unmark,
-    /// The story's dependencies were not under `dependsOn`, so an unknown dependency is only a
-    /// warning.
-    pub loosely: bool,
-    pub doubts: Vec<Problem>,
-}
-
-/// Whether a property has this name, ignoring case, spaces, hyphens and underscores.
-pub fn is_named(property: &ObjectProp, key: &str) -> bool {
-    let name = property.name.as_str();
-    // Every field of every story is looked up at each Stop, and most names differ in their first
-    // letter.
-    if let (Some(first), Some(wanted)) = (name.as_bytes().first(), key.as_bytes().first())
-        && first.is_ascii_lowercase()
-        && first != wanted
-    {
-        return false;
-    }
-    let letters = name.bytes().filter(|c| !b"_- ".contains(c));
-    letters.map(|c| c.to_ascii_lowercase()).eq(key.bytes())
-}
-
-/// The property for the first of `keys` that is present. If a name occurs twice, the last
-/// occurrence counts, as in JavaScript.
-fn property<'a, 'b>(object: &'a Object<'b>, keys: &[&str]) -> Option<&'a ObjectProp<'b>> {
-    keys.iter().find_map(|key| {
-        let last = object.properties.iter().rfind(|it| is_named(it, key));
-        last.filter(|it| !matches!(it.value, Value::NullKeyword(_)))
-    })
-}
-
-pub fn field<'a, 'b>(object: &'a Object<'b>, keys: &[&str]) -> Option<&'a Value<'b>> {
-    property(object, keys).map(|it| &it.value)
-}
-
-pub fn text_of(value: &Value) -> Option<String> {
-    match value {
-        Value::StringLit(text) => Some(text.value.trim().to_owned()),
-        Value::NumberLit(number) => Some(number.value.to_owned()),
-        _ => None,
-    }
-}
-
-/// The texts in a list, or a single text, each with its offset in the file.
-pub fn texts(value: Option<&Value>) -> Vec<(String, usize)> {
-    let of = |value: &Value| {
-        let text = match value {
-            Value::Object(object) => {
-                match field(object, &["text", "description", "criterion", "title", "id"]) {
-                    Some(text) => text_of(text)?,
-                    None => object
-                        .properties
-                        .iter()
-                        .filter_map(|it| {
-                            Some(format!("{} {}", it.name.as_str(), text_of(&it.value)?))
-                        })
-                        .collect::<Vec<_>>()
-                        .join(", "),
-                }
-            }
-            other => text_of(other)?,
-        };
-        (!text.is_empty()).then(|| (text, value.start()))
-    };
-    match value {
-        Some(Value::Array(array)) => array.elements.iter().filter_map(of).collect(),
-        other => other.and_then(of).into_iter().collect(),
-    }
-}
 
 pub fn is_story(object: &Object) -> bool {
     ID.iter()
         .chain(&TITLE)
         .chain(&DESCRIPTION)
         .any(|key| field(object, &[key]).and_then(text_of).is_some())
-}
-
-/// Why a story or a group is not to be built: a status such as "cancelled", or a flag such as
-/// `"deferred": true`.
-pub fn skipped(object: &Object) -> Option<String> {
-    object
-        .properties
-        .iter()
-        .find_map(|property| match &property.value {
-            Value::StringLit(word) if FLAGS.iter().any(|flag| is_named(property, flag)) => {
-                skip::status(&word.value)
-            }
-            Value::BooleanLit(flag) if flag.value => SKIP_FLAGS
-                .iter()
-                .find(|name| is_named(property, name))
-                .map(|name| (*name).to_owned()),
-            _ => None,
-        })
 }
 
 /// `key` is the story's key, if the story is an entry of a map.

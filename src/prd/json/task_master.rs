@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use jsonc_parser::ast::{Object, ObjectProp, Value};
 
-use crate::prd;
-use crate::prd::LONGEST_ID;
-use crate::prd::json::story::{Found, field, is_named, text_of, texts};
-use crate::prd::json::{STORIES, Unmark, WORK, children, story};
+use crate::prd::json::fields;
+use crate::prd::json::fields::{STORIES, WORK, children, field, is_named, text_of, texts};
+use crate::prd::json::found::{Found, Unmark};
+use crate::prd::{LONGEST_ID, is_done};
 
 /// A file with a list of tasks under each tag. Ids start again in every tag, so only one tag is
 /// read.
@@ -123,10 +123,10 @@ fn describe(subtask: &Value) -> Option<String> {
         .flatten()
         .collect();
     let name = name.join(": ");
-    if let Some(status) = story::skipped(object) {
+    if let Some(status) = fields::skipped(object) {
         return Some(format!("- {name} ({status}, so leave it out)"));
     }
-    if text(&["status"]).is_some_and(|status| prd::is_done(&status)) {
+    if text(&["status"]).is_some_and(|status| is_done(&status)) {
         return Some(format!("- {name} (done)"));
     }
     let parts = [

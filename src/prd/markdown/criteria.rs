@@ -1,9 +1,9 @@
 //! A story's acceptance criteria: the items, paragraphs or scenarios under its label.
 
-use crate::prd::markdown::label::Field;
 use crate::prd::markdown::lines::Kind;
 use crate::prd::markdown::outline::Node;
-use crate::prd::markdown::{command, label, marker, scenario};
+use crate::prd::markdown::vocabulary::Field;
+use crate::prd::markdown::{command, emphasis, marker, scenario};
 use crate::prd::{Criterion, checklist};
 
 #[derive(Default)]
@@ -112,7 +112,8 @@ impl Criteria {
                 || (scenario::is_start(&line.text) && !awaits_steps) =>
             {
                 self.add(node, &line.text);
-                (section.in_scenario, section.items) = (true, None);
+                section.in_scenario = true;
+                section.items = None;
             }
             _ if section.in_scenario && scenario::is_later_step(&line.text) => {
                 return self.extend(node);
@@ -134,7 +135,7 @@ impl Criteria {
     }
 
     pub fn add(&mut self, node: &Node, text: &str) {
-        let text = label::plain(text);
+        let text = emphasis::plain(text);
         let text = if node.line.kind == Kind::Item {
             &text
         } else {
@@ -164,7 +165,7 @@ impl Criteria {
         } else {
             " "
         };
-        let text = label::plain(&line.text);
+        let text = emphasis::plain(&line.text);
         self.has_outcome |= scenario::has_outcome(&text);
         last.text.extend([joint, &text]);
         self.ticks.extend(line.ticked.map(Some));

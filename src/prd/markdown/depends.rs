@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::prd::markdown::marker::Class;
-use crate::prd::markdown::{label, marker};
+use crate::prd::markdown::{emphasis, marker};
 
 /// The stories that follow any of these words on a line are not dependencies.
 const TURNS: [&str; 14] = [
@@ -79,7 +79,7 @@ impl Known {
     pub fn named_in(&self, text: &str, own: &str) -> Vec<String> {
         let series = own.trim_end_matches(|c: char| c.is_numeric() || c == '.');
         let mut found = Found::default();
-        for line in text.lines().map(label::plain) {
+        for line in text.lines().map(emphasis::plain) {
             let line = line
                 .replace("n/a", "none")
                 .replace("N/A", "none")

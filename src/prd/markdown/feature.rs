@@ -1,10 +1,10 @@
 //! What a document says of the feature as a whole: its name, branch and description.
 
 use crate::prd::Prd;
-use crate::prd::markdown::label;
-use crate::prd::markdown::label::Field;
 use crate::prd::markdown::lines::Kind;
 use crate::prd::markdown::outline::Node;
+use crate::prd::markdown::vocabulary::Field;
+use crate::prd::markdown::{emphasis, vocabulary};
 
 /// Words in a title that name the kind of document, and are not part of the feature's name.
 const KINDS: [&str; 7] = [
@@ -21,7 +21,7 @@ const KINDS: [&str; 7] = [
 pub fn read(head: &[Node], nodes: &[Node], front_matter: &str) -> Prd {
     let given = |field| {
         let mut pairs = front_matter.lines().filter_map(|line| line.split_once(':'));
-        let (_, value) = pairs.find(|(name, _)| label::field(name) == Some(field))?;
+        let (_, value) = pairs.find(|(name, _)| vocabulary::field(name) == Some(field))?;
         Some(value.trim_matches([' ', '"', '\'']).to_owned())
     };
     let title = given(Field::Title)
@@ -42,7 +42,7 @@ pub fn read(head: &[Node], nodes: &[Node], front_matter: &str) -> Prd {
 
 fn title(nodes: &[Node]) -> Option<String> {
     let first = nodes.iter().find(|node| node.level().is_some())?;
-    (first.level() == Some(1) || first.field().is_none()).then(|| label::plain(&first.line.text))
+    (first.level() == Some(1) || first.field().is_none()).then(|| emphasis::plain(&first.line.text))
 }
 
 /// "PRD: Email flow" and "Email flow - PRD" are both "Email flow".
@@ -68,7 +68,9 @@ fn branch(nodes: &[Node]) -> Option<String> {
     let mut branches = nodes
         .iter()
         .filter(|node| node.field() == Some(Field::Branch));
-    let only = branches.next().filter(|_| branches.next().is_none())?;
+    let (Some(only), None) = (branches.next(), branches.next()) else {
+        return None;
+    };
     Some(only.value().trim_matches('`').to_owned())
 }
 
@@ -81,7 +83,7 @@ fn first_paragraph(head: &[Node]) -> String {
         .into_iter()
         .chain(lines.take_while(|node| is_prose(node, Kind::More)));
     paragraph
-        .map(|node| label::plain(&node.line.text))
+        .map(|node| emphasis::plain(&node.line.text))
         .collect::<Vec<_>>()
         .join(" ")
 }

@@ -1,184 +1,9 @@
 //! Labels: lines such as "**Priority:** high" that name a part of a story.
 
-use std::sync::LazyLock;
-
+use crate::prd::markdown::emphasis::is_bold;
 use crate::prd::markdown::lines::{Kind, Line};
-use crate::prd::markdown::{marker, sentence};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Field {
-    Id,
-    Title,
-    Description,
-    Criteria,
-    Depends,
-    Verify,
-    Priority,
-    Status,
-    Branch,
-    /// A part of a story that is only text, such as its notes.
-    Aside,
-    /// What follows is a list of stories.
-    Stories,
-    /// What follows is not to be built.
-    Excluded,
-}
-
-/// The names of each field, separated by `|`. A `*` stands for any text.
-const NAMES: [(Field, &str); 12] = [
-    (Field::Id, "id|story id|us id|user story id|identifier|编号"),
-    (
-        Field::Title,
-        "title|story title|name|tytuł|título|titulo|titre|titel|titolo|название|заголовок|标题|標題|タイトル|제목",
-    ),
-    (
-        Field::Criteria,
-        "acceptance|*acceptance cri*|*acceptance sce*|*acceptance test*|acceptance c*|acceptance req*|acceptance &*\
-         |acceptance /*|acceptance and *|ac|acs|criteria|success criteria|completion criteria|done criteria|definition of done|dod|done when\
-         |crit*acept*|crit*aceit*|crit*accept*|crit*accett*|akzeptanz*|abnahme*|acceptatie*|acceptans*|akseptanse*\
-         |*akcept*|*критери*|*критері*|*受け入れ*|*受入*|完了条件|*验收*|*驗收*|*인수 *|*수용 *|*수락 *|*완료 조건*|kabul kriter*\
-         |kriteria penerimaan|tiêu chí*|hyväksym*|elfogadási*|κριτήρια*|معايير*|เกณฑ์*",
-    ),
-    (
-        Field::Description,
-        "description|story|user story|statement|opis|descri*|beschreibung|описание|描述|説明|설명|ユーザーストーリー|用户故事\
-         |用戶故事|historia de usuario|história de usuário|사용자 스토리",
-    ),
-    (
-        Field::Depends,
-        "depends on|dependson|depends|dependenc*|blocked by|requires|prerequisite*|dependência*|dépend*|abhängig*|зависимости|zależności|依赖*|依存*",
-    ),
-    (
-        Field::Verify,
-        "verify|verify command*|verify with|verification|verification command*|test command*|check command*",
-    ),
-    (
-        Field::Priority,
-        "priorit*|priorid*|priorytet|приоритет|优先级|優先度|우선순위",
-    ),
-    (
-        Field::Status,
-        "status|stato|estado|statut|статус|状态|ステータス",
-    ),
-    (
-        Field::Branch,
-        "branch|branch name|branchname|feature branch|git branch",
-    ),
-    (
-        Field::Excluded,
-        "*out of scope*|non-goals*|non goals*|future*|not in scope*|deferred*|won't have*",
-    ),
-    (
-        Field::Stories,
-        "*stories|*user stories*|stories *|historyjki*|historie użytk*|historias*|histórias*|récits*|storie*|*geschichten\
-         |*истории*|*用户故事*|*用戶故事*|*使用者故事*|*ユーザーストーリー*|*스토리*|käyttäjätarinat|kullanıcı hikayeleri",
-    ),
-    (
-        Field::Aside,
-        "*notes|note|technical *|tasks*|subtasks|implementation*|estimate*|effort|story points|files*|references|scope|testing",
-    ),
-];
-
-/// The text without its bold or italic marks.
-pub fn plain(text: &str) -> String {
-    if !text.bytes().any(|c| c == b'*' || c == b'_') {
-        return text.trim().to_owned();
-    }
-    let parts: Vec<String> = text
-        .split('`')
-        .enumerate()
-        .map(|(at, part)| {
-            if at % 2 == 0 {
-                part.replace("**", "")
-            } else {
-                part.to_owned()
-            }
-        })
-        .collect();
-    let text = parts.join("`");
-    let text = text.trim();
-    let inside = ["__", "*", "_"].iter().find_map(|mark| {
-        text.strip_prefix(mark)?
-            .strip_suffix(mark)
-            .filter(|it| !it.contains(mark))
-    });
-    inside.unwrap_or(text).to_owned()
-}
-
-/// One of `NAMES`, split at its stars.
-struct Pattern {
-    field: Field,
-    start: &'static str,
-    /// What the text after `start` must contain, and must end with. `None` means that nothing may
-    /// follow `start`.
-    rest: Option<(&'static str, &'static str)>,
-}
-
-/// Every line of a document is looked up, so the patterns are split once. The first list is enough
-/// for ASCII.
-static PATTERNS: LazyLock<[Vec<Pattern>; 2]> = LazyLock::new(|| {
-    let split = |field, pattern: &'static str| match pattern.split_once('*') {
-        None => Pattern {
-            field,
-            start: pattern,
-            rest: None,
-        },
-        Some((start, others)) => Pattern {
-            field,
-            start,
-            rest: Some(others.rsplit_once('*').unwrap_or(("", others))),
-        },
-    };
-    [true, false].map(|only_ascii| {
-        let all = NAMES
-            .iter()
-            .flat_map(|(field, patterns)| patterns.split('|').map(|pattern| (*field, pattern)));
-        all.filter(|(_, pattern)| !only_ascii || pattern.is_ascii())
-            .map(|(field, pattern)| split(field, pattern))
-            .collect()
-    })
-});
-
-impl Pattern {
-    fn fits(&self, name: &str) -> bool {
-        let Some((middle, end)) = self.rest else {
-            return self.start == name;
-        };
-        name.strip_prefix(self.start)
-            .and_then(|rest| rest.strip_suffix(end))
-            .is_some_and(|rest| rest.contains(middle))
-    }
-}
-
-/// The field that a heading, a label or a column is for.
-pub fn field(name: &str) -> Option<Field> {
-    if name.len() > 90 {
-        return None;
-    }
-    // Plain "Consequences" are the consequences of a decision, and are not criteria.
-    if is_testable_consequences(name) {
-        return Some(Field::Criteria);
-    }
-    let name = name
-        .split(['(', '（'])
-        .next()?
-        .trim_matches(|c: char| !c.is_alphabetic());
-    if name.bytes().filter(|&c| c == b' ').count() >= 5 {
-        return None;
-    }
-    let name = name.to_lowercase();
-    PATTERNS[usize::from(!name.is_ascii())]
-        .iter()
-        .find(|pattern| pattern.fits(&name))
-        .map(|pattern| pattern.field)
-}
-
-fn is_testable_consequences(name: &str) -> bool {
-    let name = name.trim_matches(|c: char| !c.is_alphabetic());
-    ["consequences (testable", "testable consequences"]
-        .iter()
-        .any(|it| it.eq_ignore_ascii_case(name))
-}
+use crate::prd::markdown::vocabulary::Field;
+use crate::prd::markdown::{marker, sentence, vocabulary};
 
 /// A line that names the text that follows.
 #[derive(Debug)]
@@ -187,15 +12,6 @@ pub struct Label {
     pub field: Option<Field>,
     /// The rest of the line.
     pub value: String,
-}
-
-pub fn is_bold(text: &str) -> bool {
-    let text = text.trim_end_matches([':', '：']);
-    ["**", "__"].iter().any(|mark| {
-        text.strip_prefix(mark)
-            .and_then(|it| it.strip_suffix(mark))
-            .is_some_and(|it| !it.contains(mark))
-    })
 }
 
 pub fn read(line: &Line) -> Option<Label> {
@@ -212,7 +28,7 @@ pub fn read(line: &Line) -> Option<Label> {
         let is_set_off = is_heading || is_bold(text);
         let may_be_criteria = line.kind != Kind::Item && text.split(' ').nth(3).is_none();
         let field = (is_set_off || may_be_criteria)
-            .then(|| field(text))
+            .then(|| vocabulary::field(text))
             .flatten()
             .filter(|&it| is_set_off || it == Field::Criteria);
         return (field.is_some() || (is_bold(text) && line.kind != Kind::Item)).then(|| Label {
@@ -228,10 +44,14 @@ pub fn read(line: &Line) -> Option<Label> {
         .map_or(value.to_owned(), |mark| value.replacen(mark, "", 1))
         .trim()
         .to_owned();
-    let field = field(name).filter(|_| {
+    let may_be_field = || {
         line.ticked.is_none()
             && marker::read(name).is_none_or(|it| it.class == marker::Class::Number)
-    });
+    };
+    let field = match vocabulary::field(name) {
+        Some(field) if may_be_field() => Some(field),
+        _ => None,
+    };
     let is_set_off = name.starts_with("**")
         || (value.is_empty()
             && name.split(' ').count() <= 4

@@ -7,8 +7,8 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use crate::prd::bounds::MOST_LINES;
 use crate::prd::checklist;
-use crate::prd::markdown::label::Field;
-use crate::prd::markdown::{label, marker, sentence, spaces};
+use crate::prd::markdown::vocabulary::Field;
+use crate::prd::markdown::{emphasis, marker, sentence, spaces, vocabulary};
 use crate::prd::position::Lines;
 
 /// Deeper lists count as this deep, because each line is compared with every line that encloses it.
@@ -171,9 +171,9 @@ impl Reader<'_> {
             spaces::plain(text)
         };
         let has_dash_box = text.starts_with("[-]");
-        let (ticked, text) = match checklist::ticked(&text).filter(|_| kind != Kind::Code) {
-            Some((done, rest)) => (Some(done), rest.to_owned()),
-            None => (None, text),
+        let (ticked, text) = match checklist::ticked(&text) {
+            Some((done, rest)) if kind != Kind::Code => (Some(done), rest.to_owned()),
+            _ => (None, text),
         };
         let (depth, number) = (self.depth.min(DEEPEST) + deeper, self.positions.at(offset));
         self.lines.push(Line {
@@ -192,7 +192,7 @@ impl Reader<'_> {
         let cells = std::mem::take(&mut self.cells);
         // A table that describes a single story has the story's id in its header row.
         if let [name, id] = &cells[..]
-            && label::field(name) == Some(Field::Id)
+            && vocabulary::field(name) == Some(Field::Id)
             && marker::read(id).is_some()
         {
             self.push(Kind::Text, 0, &cells.join(": "), offset);
@@ -211,7 +211,7 @@ impl Reader<'_> {
             .zip(std::mem::take(&mut self.cells))
             .collect();
         if let [(_, name), (_, value)] = &cells[..]
-            && label::field(name).is_some()
+            && vocabulary::field(name).is_some()
         {
             return self.cell(Kind::Text, 0, name, value, offset);
         }
@@ -221,7 +221,7 @@ impl Reader<'_> {
             .map(|(header, cell)| {
                 format!(
                     "{} {cell}",
-                    label::plain(&header).trim_end_matches(['.', '…'])
+                    emphasis::plain(&header).trim_end_matches(['.', '…'])
                 )
             })
             .collect();
@@ -235,14 +235,15 @@ impl Reader<'_> {
         let id = take(&|header, cell| {
             let is_dotted =
                 cell.contains('.') && cell.split('.').all(|part| part.parse::<u32>().is_ok());
-            (header == first || label::field(header) == Some(Field::Id))
+            (header == first || vocabulary::field(header) == Some(Field::Id))
                 && (is_dotted || marker::is_alone(cell))
         });
         take(&|header, cell| header == first && cell.parse::<u32>().is_ok());
         let title = Some(clauses.join(", "))
             .filter(|it| !it.is_empty())
             .or_else(|| {
-                let by = |field| move |header: &str, _: &str| label::field(header) == Some(field);
+                let by =
+                    |field| move |header: &str, _: &str| vocabulary::field(header) == Some(field);
                 let found = take(&by(Field::Title))
                     .or_else(|| take(&by(Field::Description)))
                     .or_else(|| take(&|_, cell| sentence::is_sentence(cell)));
@@ -274,7 +275,7 @@ impl Reader<'_> {
             .map(tidy)
             .filter(|part| !part.is_empty())
             .collect();
-        let name = label::plain(name);
+        let name = emphasis::plain(name);
         let name = name.trim_end_matches(':');
         if let [only] = &parts[..] {
             return self.push(kind, deeper, &format!("{name}: {only}"), offset);

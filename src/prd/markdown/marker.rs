@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use crate::prd::LONGEST_ID;
-use crate::prd::markdown::label::plain;
+use crate::prd::markdown::emphasis::plain;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -121,7 +121,10 @@ fn split(text: &str) -> Option<Marker> {
         .split_once(": ")
         .filter(|(before, _)| class_of(before) == Class::Story)
     {
-        let start = text.find(": ").filter(|_| !before.is_empty())? + 2;
+        if before.is_empty() {
+            return None;
+        }
+        let start = text.find(": ")? + 2;
         return split(&text[start..])
             .filter(|inner| inner.class != Class::Number && inner.is_set_apart);
     }

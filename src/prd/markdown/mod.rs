@@ -3,6 +3,7 @@
 mod command;
 mod criteria;
 mod depends;
+pub mod emphasis;
 mod feature;
 mod find;
 mod label;
@@ -15,11 +16,14 @@ mod spaces;
 pub mod story;
 mod strays;
 mod tasks;
+pub mod vocabulary;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 
 use crate::prd::{MOST_STORIES, Prd, Problem, Story, bounds, fence};
+use crate::text::front_matter;
+use crate::text::front_matter::Split;
 
 pub const FORM: &str = "\
 ### US-001: A short title
@@ -32,7 +36,7 @@ pub fn read(text: &str) -> Result<Prd, Problem> {
     bounds::ensure_few_lines(text)?;
     bounds::ensure_few_marks(text)?;
     let text = fence::removed(text, &fence::MARKDOWN);
-    let (matter, body) = front_matter(&text);
+    let (matter, body) = take_front_matter(&text);
     let body = spaces::mended(&body);
     let lines = lines::read(&bounds::flattened(&body));
     if lines.len() > bounds::MOST_LINES {
@@ -77,7 +81,11 @@ pub fn read(text: &str) -> Result<Prd, Problem> {
         let depends_on = known.named_in(&draft.depends, &draft.story.id);
         Story {
             depends_on,
-            priority: draft.story.priority.filter(|_| is_ranked),
+            priority: if is_ranked {
+                draft.story.priority
+            } else {
+                None
+            },
             ..draft.story
         }
     };
@@ -92,24 +100,15 @@ pub fn read(text: &str) -> Result<Prd, Problem> {
 }
 
 /// The front matter, and the document with blank lines in its place.
-fn front_matter(text: &str) -> (&str, Cow<'_, str>) {
-    let opened = text
-        .trim_start()
-        .split_once('\n')
-        .filter(|(first, _)| first.trim_end() == "---");
-    match opened
-        .and_then(|(_, rest)| rest.split_once("\n---"))
-        .filter(|(matter, _)| {
-            matter
-                .lines()
-                .next()
-                .is_some_and(|it| it.contains(':') && !it.starts_with(['#', '*']))
-        }) {
-        Some((matter, body)) => {
-            let lines = text[..text.len() - body.len()].matches('\n').count();
-            (matter, ("\n".repeat(lines) + body).into())
+fn take_front_matter(text: &str) -> (&str, Cow<'_, str>) {
+    // A document can also open with a horizontal rule, so the first line must look like a key.
+    let is_key = |line: &str| line.contains(':') && !line.starts_with(['#', '*']);
+    match front_matter::split(text, |_| true) {
+        Split::Found { matter, rest } if matter.lines().next().is_some_and(is_key) => {
+            let lines = text[..text.len() - rest.len()].matches('\n').count();
+            (matter, ("\n".repeat(lines) + rest).into())
         }
-        None => ("", text.into()),
+        _ => ("", text.into()),
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use crate::prd::markdown::label::{Field, Label};
+use crate::prd::markdown::label::Label;
 use crate::prd::markdown::lines::{Kind, Line};
 use crate::prd::markdown::marker::{Class, Marker};
-use crate::prd::markdown::{label, marker, sentence};
+use crate::prd::markdown::vocabulary::Field;
+use crate::prd::markdown::{emphasis, label, marker, sentence};
 
 /// A line's list depth, and its level within that depth. A line nests under a line of lower rank.
 type Rank = (usize, usize);
@@ -100,7 +101,7 @@ impl Node {
         });
         matches!(self.line.kind, Kind::Text | Kind::More)
             && self.field().is_none()
-            && (label::is_bold(&self.line.text) || has_id)
+            && (emphasis::is_bold(&self.line.text) || has_id)
     }
 
     /// Returns `None` for a line under which nothing can be nested.
@@ -247,7 +248,7 @@ fn join_roles(nodes: &mut [Node]) {
                 .all(|it| !is_item(it) || sentence::is_wish(&it.line.text));
         role.is_sentence = !role.is_shared_role;
         if role.is_shared_role {
-            let name: String = label::plain(role.value())
+            let name: String = emphasis::plain(role.value())
                 .chars()
                 .take(LONGEST_ROLE)
                 .collect();
@@ -281,11 +282,11 @@ fn recognise_lettered_stories(nodes: &mut [Node]) {
     // If several stories share an id, the "ids" are priorities after all.
     let are_ids = ids.len() == stories.len();
     for at in stories {
-        let marker = nodes[at].marker.take().filter(|_| are_ids);
-        nodes[at].marker = marker.map(|it| Marker {
-            class: Class::Unknown,
-            ..it
-        });
+        if !are_ids {
+            nodes[at].marker = None;
+        } else if let Some(marker) = &mut nodes[at].marker {
+            marker.class = Class::Unknown;
+        }
     }
 }
 
@@ -324,10 +325,13 @@ fn describe(line: Line) -> Node {
         label.as_ref().map(|it| it.value.as_str()),
         marker.as_ref().map(|it| it.title.as_str()),
         Some(&line.text),
-        line.text
-            .split_once([':', '：'])
-            .map(|(_, after_name)| after_name)
-            .filter(|_| label.is_none()),
+        if label.is_none() {
+            line.text
+                .split_once([':', '：'])
+                .map(|(_, after_name)| after_name)
+        } else {
+            None
+        },
     ];
     let is_sentence = is_prose && said.into_iter().flatten().any(sentence::is_sentence);
     let holds = Tally::default();

@@ -1,10 +1,10 @@
 //! Reads one story from its lines. Text that belongs to no other field stays in the description.
 
 use crate::prd::markdown::criteria::Criteria;
-use crate::prd::markdown::label::Field;
 use crate::prd::markdown::lines::Kind;
 use crate::prd::markdown::outline::Node;
-use crate::prd::markdown::{command, depends, label, sentence};
+use crate::prd::markdown::vocabulary::Field;
+use crate::prd::markdown::{command, depends, emphasis, sentence};
 use crate::prd::{Problem, Story, is_done, is_task_id, rank, skip};
 
 #[derive(Default)]
@@ -74,7 +74,7 @@ pub fn read(nodes: &[Node]) -> Draft {
         .map(|it| it.value.clone());
     let mut title = title
         .or(value)
-        .unwrap_or_else(|| label::plain(&first.line.text));
+        .unwrap_or_else(|| emphasis::plain(&first.line.text));
     // A title that is a sentence or a task can run over several lines.
     let is_rest = |node: &&Node| {
         node.label.is_none()
@@ -93,17 +93,15 @@ pub fn read(nodes: &[Node]) -> Draft {
         .collect();
     title.extend(
         rest.iter()
-            .flat_map(|node| [" ".to_owned(), label::plain(&node.line.text)]),
+            .flat_map(|node| [" ".to_owned(), emphasis::plain(&node.line.text)]),
     );
     let story = &mut reader.draft.story;
-    (story.id, story.line) = (
-        first
-            .marker
-            .as_ref()
-            .map(|it| it.id.clone())
-            .unwrap_or_default(),
-        first.line.number,
-    );
+    story.id = first
+        .marker
+        .as_ref()
+        .map(|it| it.id.clone())
+        .unwrap_or_default();
+    story.line = first.line.number;
     set_title(story, &title);
     for node in &nodes[1 + rest.len()..] {
         reader.take(node, first.line.depth);
@@ -117,7 +115,7 @@ pub fn read(nodes: &[Node]) -> Draft {
     let story = &mut draft.story;
     text.trim().clone_into(&mut story.description);
     if story.title.is_empty() {
-        story.title = label::plain(story.description.split("\n\n").next().unwrap_or_default())
+        story.title = emphasis::plain(story.description.split("\n\n").next().unwrap_or_default())
             .replace('\n', " ");
     }
     story.passes |= first.line.ticked.unwrap_or(criteria.are_all_ticked());
@@ -190,11 +188,13 @@ impl Reader {
             Some(Field::Id) if node.marker.is_some() => {
                 story.id = node.marker.iter().map(|it| it.id.as_str()).collect();
             }
-            Some(Field::Title) if story.title.is_empty() => set_title(story, &label::plain(value)),
+            Some(Field::Title) if story.title.is_empty() => {
+                set_title(story, &emphasis::plain(value));
+            }
             Some(Field::Description) => self.add_text(Kind::Text, 0, value),
             _ if !commands.is_empty() => story.verify.extend(commands),
             _ if field == Some(Field::Depends) && depends::is_only_ids(value) => {
-                self.note(field, node)
+                self.note(field, node);
             }
             _ if is_loose_box => self.criteria.add(node, value),
             _ => {
@@ -234,7 +234,7 @@ impl Reader {
             Some(Field::Depends) => draft.depends.extend([value, "\n"]),
             _ if node.label.is_none() => {}
             Some(Field::Priority) if value.contains(|c: char| c.is_ascii_digit()) => {
-                draft.story.priority = rank(&label::plain(value));
+                draft.story.priority = rank(&emphasis::plain(value));
             }
             Some(Field::Status) => {
                 draft.story.passes = is_done(value.trim_matches(|c: char| !c.is_alphabetic()));
@@ -256,16 +256,20 @@ impl Reader {
             Kind::Rule => return,
             _ if text.is_empty() => return,
             Kind::Code => format!("\n\n```\n{text}\n```"),
-            Kind::More | Kind::Item if is_clause => format!(" {}", label::plain(text)),
+            Kind::More | Kind::Item if is_clause => format!(" {}", emphasis::plain(text)),
             Kind::More => {
                 format!(
                     "{}{}",
                     if text.starts_with("**") { "\n" } else { " " },
-                    label::plain(text)
+                    emphasis::plain(text)
                 )
             }
-            Kind::Item => format!("\n{}- {}", "  ".repeat(indent.min(8)), label::plain(text)),
-            Kind::Text | Kind::Heading(_) => format!("\n\n{}", label::plain(text)),
+            Kind::Item => format!(
+                "\n{}- {}",
+                "  ".repeat(indent.min(8)),
+                emphasis::plain(text)
+            ),
+            Kind::Text | Kind::Heading(_) => format!("\n\n{}", emphasis::plain(text)),
         };
         self.text.push_str(&added);
     }

@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::prd::Problem;
-use crate::prd::markdown::label::Field;
 use crate::prd::markdown::marker;
 use crate::prd::markdown::marker::Class;
 use crate::prd::markdown::outline::Node;
+use crate::prd::markdown::vocabulary::Field;
 
 /// Warns of lines that look like a story or a part of a story, but belong to no story that was
 /// read.

@@ -4,12 +4,12 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::prd::markdown::depends::Known;
-use crate::prd::markdown::find::{ancestors, outermost};
-use crate::prd::markdown::label::Field;
+use crate::prd::markdown::find::nesting::{ancestors, outermost};
 use crate::prd::markdown::lines::Kind;
 use crate::prd::markdown::marker::{Class, Marker};
 use crate::prd::markdown::outline::Node;
-use crate::prd::markdown::{feature, label, marker, story};
+use crate::prd::markdown::vocabulary::Field;
+use crate::prd::markdown::{emphasis, feature, marker, story};
 use crate::prd::{MOST_STORIES, Prd, Problem, Story, is_task_id, skip};
 
 /// A phase's heading and opening lines are repeated in each of its tasks, so only this many lines
@@ -46,7 +46,7 @@ pub fn read(nodes: &[Node], stories: &[usize], front_matter: &str) -> Option<Prd
     let input = nodes[..first]
         .iter()
         .find(|node| node.line.text.starts_with("**Input"));
-    let input = input.map(|node| shortened(&label::plain(&node.line.text)));
+    let input = input.map(|node| shortened(&emphasis::plain(&node.line.text)));
     let mut prd = feature::read(&nodes[..first], nodes, front_matter);
     let name = prd
         .project
@@ -254,13 +254,13 @@ fn phases(nodes: &[Node], tasks: &[usize]) -> HashMap<usize, String> {
     let describe = |&heading: &usize| {
         let opening = (heading + 1..nodes[heading].end).take(MOST_CONTEXT_LINES);
         let opening = opening.take_while(|at| !headings.contains(at) && !is_task(&nodes[*at]));
-        let mut text = format!("Part of: {}", label::plain(&nodes[heading].line.text));
+        let mut text = format!("Part of: {}", emphasis::plain(&nodes[heading].line.text));
         for line in opening
             .map(|at| &nodes[at].line)
             .filter(|line| !matches!(line.kind, Kind::Code | Kind::Rule))
         {
             let bullet = if line.kind == Kind::Item { "- " } else { "" };
-            text.extend(["\n", bullet, &label::plain(&line.text)]);
+            text.extend(["\n", bullet, &emphasis::plain(&line.text)]);
         }
         (heading, shortened(&text))
     };

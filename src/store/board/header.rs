@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-const FENCE: &str = "---";
+use crate::text::front_matter;
+use crate::text::front_matter::{FENCE, Split};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Header(Vec<String>);
@@ -11,19 +12,17 @@ pub struct Header(Vec<String>);
 impl Header {
     /// Returns the front matter, which may be empty, and the rest of the text.
     pub fn split(text: &str) -> Result<(Self, &str), String> {
-        let mut lines = text.trim_start().split_inclusive('\n');
-        let Some(opening) = lines.next().filter(|line| line.trim_end() == FENCE) else {
-            return Ok((Self::default(), text));
-        };
-        let (mut header, mut rest) = (Self::default(), &text.trim_start()[opening.len()..]);
-        for line in lines {
-            rest = &rest[line.len()..];
-            if line.trim_end() == FENCE {
-                return Ok((header, rest));
+        match front_matter::split(text, str::is_empty) {
+            Split::Absent => Ok((Self::default(), text)),
+            Split::Unclosed => Err(format!("its front matter has no closing {FENCE}")),
+            Split::Found { matter, rest } => {
+                let lines = matter.split_terminator('\n').map(str::to_owned).collect();
+                Ok((
+                    Self(lines),
+                    rest.split_once('\n').map_or("", |(_, body)| body),
+                ))
             }
-            header.0.push(line.trim_end_matches('\n').to_owned());
         }
-        Err(format!("its front matter has no closing {FENCE}"))
     }
 
     /// The range of a key's line and of the indented lines that continue the value.

@@ -36,12 +36,7 @@ mod tests {
 
     #[test]
     fn a_process_that_has_exited_has_none() {
-        let mut command = std::process::Command::new("git");
-        let mut child = command
-            .arg("--version")
-            .stdout(std::process::Stdio::null())
-            .spawn()
-            .unwrap();
+        let mut child = shell("exit 0").spawn().unwrap();
         child.wait().unwrap();
         assert!(birth(child.id()).is_none());
     }

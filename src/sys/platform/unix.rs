@@ -36,7 +36,7 @@ pub fn shell_with(line: &str, arguments: &[String]) -> Command {
 
 /// Whether the shell knows this word without a program of that name.
 pub fn is_built_in(word: &str) -> bool {
-    let asked = crate::sys::process::capture(shell("command -v -- \"$0\"").arg(word), b"");
+    let asked = shell("command -v -- \"$0\"").arg(word).output();
     !word.contains('/') && asked.is_ok_and(|output| output.status.success())
 }
 
@@ -98,7 +98,9 @@ pub fn marked(name: &str, value: &str) -> Vec<u32> {
 
 /// Whether a process has the file open for writing. Always false except on Linux.
 pub fn is_being_written(path: &Path) -> bool {
-    let path = crate::sys::file::resolve(path);
+    let Ok(path) = path.canonicalize() else {
+        return false;
+    };
     let writes = |open: std::fs::DirEntry| {
         // The link's own mode shows how the file was opened.
         std::fs::read_link(open.path()).is_ok_and(|target| target == path)

@@ -3,12 +3,12 @@
 
 use std::collections::HashMap;
 
-use crate::prd::markdown::find::{ancestors, with_their_like};
-use crate::prd::markdown::label::Field;
+use crate::prd::markdown::find::nesting::{ancestors, with_their_like};
 use crate::prd::markdown::lines::Kind;
 use crate::prd::markdown::marker;
 use crate::prd::markdown::marker::Class;
 use crate::prd::markdown::outline::Node;
+use crate::prd::markdown::vocabulary::Field;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Form {
@@ -84,9 +84,10 @@ pub fn starts(nodes: &[Node]) -> Vec<usize> {
 /// If this line has a story's id, returns the line at which that story would start, and the id.
 fn candidate(nodes: &[Node], at: usize) -> Option<(usize, String)> {
     let node = &nodes[at];
-    let marker = node
-        .story_id()
-        .filter(|_| node.section != Some(Field::Depends))?;
+    if node.section == Some(Field::Depends) {
+        return None;
+    }
+    let marker = node.story_id()?;
     // A line nested under a story is part of that story, unless the line is a heading or has
     // criteria of its own.
     let is_part_of = |owner: &Node| {

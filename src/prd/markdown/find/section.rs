@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use crate::prd::markdown::find::{ancestors, outermost};
-use crate::prd::markdown::label::Field;
+use crate::prd::markdown::find::nesting::{ancestors, outermost};
 use crate::prd::markdown::lines::Kind;
 use crate::prd::markdown::marker::Class;
 use crate::prd::markdown::outline::Node;
 use crate::prd::markdown::sentence;
+use crate::prd::markdown::vocabulary::Field;
 
 /// Topics that often stand beside the stories, in bullets that look like stories.
 const BACKGROUND: [&str; 6] = [
