@@ -6,7 +6,7 @@
 
 use crate::args::slash::Parsed;
 use crate::args::{ContextArgs, LoopArgs, ResumeArgs, slash};
-use crate::engine::{Action, Cursor, Facts, Loop, Status, decide, request};
+use crate::engine::{Action, Cursor, Facts, Loop, Status, TurnReport, decide_now, request};
 use crate::evidence::transcript::Transcript;
 use crate::evidence::{activity, queue};
 use crate::prd::{Prd, Story, checklist, json, lookalike, markdown};
@@ -42,11 +42,15 @@ pub fn promise(bytes: &[u8]) {
         let (mut state, facts) = (
             Loop::default(),
             Facts {
-                message: Some(message),
+                turn: TurnReport {
+                    has_ended: true,
+                    message,
+                    ..TurnReport::default()
+                },
                 ..Facts::default()
             },
         );
-        let verdict = decide(&state, &facts);
+        let verdict = decide_now(&state, &facts);
         state.apply(&facts, &verdict);
         verdict.action == Action::End(Status::Completed)
     };

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use crate::agents::AgentCli;
 use crate::agents::claude::Claude;
-use crate::agents::cli::AgentCli;
 use crate::agents::command::ShellCommand;
 use crate::agents::opencode::OpenCode;
 use crate::engine::{Agent, AgentKind};

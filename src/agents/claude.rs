@@ -6,13 +6,11 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::agents::cli::{AgentCli, Launch};
+use crate::agents::cli::Launch;
 use crate::agents::json_events::{EventReader, JsonEvents};
-use crate::agents::observer::{Activity, Observer};
 use crate::agents::partial_report::{LONGEST_MESSAGE, PartialReport};
 use crate::agents::program::Program;
-use crate::agents::rules;
-use crate::agents::spec::LaunchSpec;
+use crate::agents::{Activity, AgentCli, LaunchSpec, Observer, rules};
 use crate::engine::api_error::ApiErrorKind;
 use crate::engine::{AgentFailure, AgentKind, Denial, Time};
 use crate::error::Result;

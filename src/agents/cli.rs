@@ -3,9 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::agents::observer::Observer;
 use crate::agents::partial_report::PartialReport;
-use crate::agents::spec::LaunchSpec;
+use crate::agents::{LaunchSpec, Observer};
 use crate::error::Result;
 
 /// One agent CLI: how to find the program, how to start a turn, and how to read the output.

@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use crate::agents::cli::{AgentCli, LastOutput, Launch, OutputReader};
+use crate::agents::cli::{LastOutput, Launch, OutputReader};
 use crate::agents::lines::{ShownLines, Tail};
-use crate::agents::observer::{Activity, Observer};
 use crate::agents::partial_report::PartialReport;
-use crate::agents::spec::LaunchSpec;
+use crate::agents::{Activity, AgentCli, LaunchSpec, Observer};
 use crate::engine::run::without_echo;
 use crate::error::{Error, Result};
 use crate::evidence::checks;

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
+use crate::agents::Observer;
 use crate::agents::cli::{LastOutput, OutputReader};
 use crate::agents::lines::Lines;
-use crate::agents::observer::Observer;
 use crate::agents::partial_report::PartialReport;
 use crate::sys::text;
 

@@ -1,6 +1,6 @@
 //! Keeping lines and the end of a stream, in bounded memory.
 
-use crate::agents::observer::{Activity, Observer};
+use crate::agents::{Activity, Observer};
 use crate::sys::text;
 
 const LONGEST_SHOWN: usize = 2000;

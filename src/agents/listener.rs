@@ -4,8 +4,8 @@ use std::process::ExitStatus;
 
 use crate::agents::cli::{LastOutput, OutputReader};
 use crate::agents::lines::ShownLines;
-use crate::agents::observer::{Activity, Observer};
 use crate::agents::partial_report::PartialReport;
+use crate::agents::{Activity, Observer};
 use crate::engine::{AgentFailure, ApiError, TurnReport};
 use crate::text::words;
 

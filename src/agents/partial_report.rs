@@ -1,7 +1,7 @@
 //! The report of a turn that is still in progress.
 
 use crate::agents::lines::Tail;
-use crate::agents::observer::{Activity, Observer};
+use crate::agents::{Activity, Observer};
 use crate::engine::api_error::ApiErrorKind;
 use crate::engine::{AgentFailure, ApiError, Denial, Time, TurnReport};
 use crate::text::words;

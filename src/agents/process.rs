@@ -6,15 +6,14 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
-use crate::agents::cli::{AgentCli, Launch};
+use crate::agents::cli::Launch;
 use crate::agents::listener::{Listener, Output};
-use crate::agents::observer::{Activity, Observer};
-use crate::agents::spec::LaunchSpec;
+use crate::agents::{Activity, AgentCli, LaunchSpec, Observer};
 use crate::engine::{AgentFailure, TurnReport};
 use crate::error::Result;
 use crate::sys::clock::Stopwatch;
 use crate::sys::job::Job;
-use crate::sys::{job, platform, signal};
+use crate::sys::{clock, job, platform, signal};
 use crate::text::words;
 
 const TICK: Duration = Duration::from_millis(100);
@@ -180,7 +179,7 @@ fn listen(
                 last_output = Stopwatch::start();
             }
             Err(RecvTimeoutError::Disconnected) => {
-                _ = job::within(TICK, || !matches!(job.status(), Ok(None)));
+                _ = clock::within(TICK, || !matches!(job.status(), Ok(None)));
             }
             Err(RecvTimeoutError::Timeout) => {}
         }

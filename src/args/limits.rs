@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::engine::Loop;
+use crate::engine::Limits;
 use crate::engine::lenient::{parse_amount, parse_count, parse_seconds};
 
 #[derive(Args, Clone, Debug, Default)]
@@ -31,14 +31,15 @@ pub struct LimitArgs {
 }
 
 impl LimitArgs {
-    /// Sets the limits that were given, and leaves the others.
-    pub fn apply(&self, state: &mut Loop) {
-        state.max_iterations = self.max_iterations.or(state.max_iterations);
-        state.min_iterations = self.min_iterations.or(state.min_iterations);
-        state.max_time = self.max_time.or(state.max_time);
-        state.max_tokens = self.max_tokens.or(state.max_tokens);
-        state.stall_limit = self.stall_limit.or(state.stall_limit);
-        state.story_attempts = self.story_attempts.or(state.story_attempts);
-        state.background_wait = self.background_wait.or(state.background_wait);
+    pub fn given(&self) -> Limits {
+        Limits {
+            max_iterations: self.max_iterations,
+            min_iterations: self.min_iterations,
+            max_time: self.max_time,
+            max_tokens: self.max_tokens,
+            stall_limit: self.stall_limit,
+            story_attempts: self.story_attempts,
+            background_wait: self.background_wait,
+        }
     }
 }

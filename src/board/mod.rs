@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use self::app::App;
 use self::log::log;
-use self::services::Board;
+use self::services::board::Board;
 use crate::args::{AgentArgs, FolderArg};
 use crate::error::{Error, Result};
 use crate::loops::Caller;

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use crate::board::services::follow::FollowCommand;
-use crate::sys::{env, job, platform, process};
+use crate::sys::{clock, env, platform, process};
 use crate::text::words;
 
 /// A terminal whose process is still running after this long is taken to have opened.
@@ -166,7 +166,7 @@ fn launch(command: &mut Command) -> std::io::Result<()> {
         .stdout(Stdio::null())
         .stderr(stderr_file.try_clone()?)
         .spawn()?;
-    job::within(STARTUP, || !matches!(child.try_wait(), Ok(None)));
+    clock::within(STARTUP, || !matches!(child.try_wait(), Ok(None)));
     match child.try_wait()? {
         None => std::thread::Builder::new()
             .spawn(move || child.wait())

@@ -5,7 +5,7 @@ use crate::engine::{Phase, Status, VAULT_FOLDERS};
 use crate::error::{Error, Result};
 use crate::evidence::checks;
 use crate::loops::{Caller, Loops, clone_guard};
-use crate::report;
+use crate::report::advice;
 use crate::store::{Project, config, home, links};
 use crate::sys::file;
 use crate::text::words;
@@ -141,7 +141,7 @@ fn loops(caller: &Caller, project: &Project) -> Vec<Finding> {
         let problem = match stored.contract() {
             Err(cause) => Some(cause),
             Ok(_) if stored.state.started_by_watch() && stored.state.status.is_going() => None,
-            Ok(_) if !stored.has_session() => Some(format!(
+            Ok(_) if !stored.state.has_session() => Some(format!(
                 "It is {} in no session.",
                 stored.state.status.label()
             )),
@@ -152,7 +152,7 @@ fn loops(caller: &Caller, project: &Project) -> Vec<Finding> {
             Some(problem) => Finding::problem(
                 "Loops",
                 format!("{text}. {problem}"),
-                report::revive(caller, stored),
+                advice::revive(caller, &stored.state),
             ),
             None => Finding::fine("Loops", format!("{text}, {}", stored.state.status.label())),
         });

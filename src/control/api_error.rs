@@ -2,27 +2,25 @@
 
 use std::time::Duration;
 
-use crate::control::{Outcome, claim};
-use crate::engine::{
-    Action, ApiError, EventKind, Phase, Status, Usage, WaitReason, decide_api_error,
-};
+use crate::control::Outcome;
+use crate::engine::{Action, ApiError, EventKind, Usage, WaitReason, decide_api_error};
 use crate::error::Result;
 use crate::evidence::activity;
-use crate::loops::{Caller, Changed, StoredLoop};
+use crate::loops::{Caller, Changed, StoredLoop, finding};
 use crate::report;
+use crate::sys::clock;
 use crate::sys::clock::now;
-use crate::sys::job;
 
-/// How long after the hook the transcript may get the error, which alone has the reset time.
+/// Only the transcript has a limit's reset time, and the host may write that this long after the hook.
 const LAG: Duration = Duration::from_secs(2);
 
 /// The host has reported an error.
 pub fn fail(caller: &Caller, kind: &str, text: &str) -> Result<Outcome> {
-    let Some(stored) = claim::own_loop(caller) else {
+    let Some(stored) = finding::own_loop(caller) else {
         return Ok(Outcome::default());
     };
     if kind == "rate_limit" {
-        job::within(LAG, || in_transcript(&stored).is_some());
+        clock::within(LAG, || in_transcript(&stored).is_some());
     }
     let resets_at = in_transcript(&stored).and_then(|noted| noted.resets_at);
     let changed = record(
@@ -45,8 +43,9 @@ pub fn in_transcript(stored: &StoredLoop) -> Option<ApiError> {
     )
 }
 
-pub fn record(stored: &StoredLoop, failure: &ApiError, usage: Usage) -> Result<Option<Changed>> {
-    let verdict = decide_api_error(&stored.state, failure, now());
+/// Applies the engine's verdict on the error. `usage` is what the turn had used until then.
+pub fn record(stored: &StoredLoop, error: &ApiError, usage: Usage) -> Result<Option<Changed>> {
+    let verdict = decide_api_error(&stored.state, error, now());
     let kind = match &verdict.action {
         Action::Wait(WaitReason::Help) => EventKind::Paused,
         Action::End(_) => EventKind::Ended,
@@ -54,14 +53,6 @@ pub fn record(stored: &StoredLoop, failure: &ApiError, usage: Usage) -> Result<O
     };
     stored.update(kind, |stored, _| {
         stored.notice_interruption();
-        let state = &mut stored.state;
-        // A turn of the user's own, while the loop rests, is not the loop's concern.
-        match (state.status, state.runtime.turn) {
-            (Status::Running | Status::Waiting, Phase::Open) => state.fail(&verdict, now()),
-            (Status::Paused, Phase::Open) => state.cut_short(now()),
-            _ => return Ok(false),
-        }
-        state.spend(usage);
-        Ok(true)
+        Ok(stored.state.fail(&verdict, usage, now()))
     })
 }

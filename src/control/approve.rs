@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::args::RequestArgs;
-use crate::control::{Outcome, claim};
+use crate::control::Outcome;
 use crate::engine::tasks::inbox;
 use crate::engine::tasks::inbox::LeftOut;
 use crate::engine::{APPROVED, PENDING_APPROVAL, REJECTED};
@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::evidence::requests;
 use crate::evidence::requests::Pending;
 use crate::evidence::vault::task_name;
-use crate::loops::{Caller, Loops, StoredLoop, clone_guard};
+use crate::loops::{Caller, Loops, StoredLoop, clone_guard, finding};
 use crate::report;
 use crate::store::links;
 use crate::sys::clock::now;
@@ -51,7 +51,7 @@ fn decide(caller: &Caller, args: &RequestArgs, verb: &str, folder: &str) -> Resu
             hint,
         ));
     }
-    if let Some(own) = claim::own_loop(caller)
+    if let Some(own) = finding::own_loop(caller)
         .filter(|own| args.request.is_none() && pending.iter().any(|it| is_for(own, it)))
     {
         pending.retain(|request| is_for(&own, request));

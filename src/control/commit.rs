@@ -14,7 +14,7 @@ use crate::sys::file;
 use crate::text::words;
 
 /// Goes to the PRD's branch, and notes the changes that are not the loop's. Also returns what to say of that.
-pub fn prepare_commits(
+pub fn prepare(
     stored: &StoredLoop,
     contract: &Contract,
     others: &[StoredLoop],
@@ -161,8 +161,7 @@ pub fn make(stored: &mut StoredLoop, contract: &Contract, subjects: &[String]) -
         Err(cause) => format!(" It was not committed: {}.", cause.trim_end_matches('.')),
     };
     let noted = stored.update(EventKind::Uncommitted, |StoredLoop { state, .. }, _| {
-        state.reason.push_str(&cause);
-        state.runtime.feedback = format!("{}{cause} Mend that if you can.", state.runtime.feedback);
+        state.note_uncommitted(&cause);
         Ok(true)
     });
     noted.ok().flatten().map_or(cause, |changed| {

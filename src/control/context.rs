@@ -4,7 +4,7 @@ use crate::args::ContextArgs;
 use crate::control::Outcome;
 use crate::engine::Status;
 use crate::error::{Error, Result};
-use crate::loops::{Caller, Loops, all, clone_guard};
+use crate::loops::{Caller, Loops, clone_guard};
 use crate::store::context;
 use crate::text::words;
 
@@ -22,7 +22,7 @@ pub fn context(caller: &Caller, args: &ContextArgs) -> Result<Outcome> {
     };
 
     let found = all.choose(caller, args.id.as_deref(), |stored| {
-        stored.state.status.can_resume() && all::is_within_reach(stored, caller)
+        stored.state.status.can_resume() && caller.can_reach(&stored.state)
     })?;
     let found = found.ok_or_else(nothing)?;
     let locked = clone_guard::lock(&found.project)?;

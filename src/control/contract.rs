@@ -1,87 +1,71 @@
-//! Drawing up a loop's contract. A command gets into it only from a person's own flags.
+//! Building a loop's contract. A command gets into a contract only from a person.
 
 use crate::args::CheckArgs;
-use crate::control::{seal, source, work};
-use crate::engine::{Contract, Strategy};
+use crate::control::{seal, source};
+use crate::engine::Contract;
 use crate::error::{Error, Result};
 use crate::evidence::checks;
-use crate::loops::{Author, Caller, StoredLoop};
+use crate::loops::{Author, Caller, StoredLoop, holding};
 use crate::store::{config, contract};
 use crate::text::words;
 
-/// The contract with these flags in it. Flags of a kind replace what was there of that kind.
-pub fn build_contract(
-    stored: &mut StoredLoop,
+/// The loop's contract with these flags in it. Flags of a kind replace what was there of that kind.
+/// `draft` is a new loop, or a copy of a loop that is being resumed. Nothing is written.
+pub fn build(
+    draft: &mut StoredLoop,
     caller: &Caller,
     author: Author,
     args: &CheckArgs,
 ) -> Result<Contract> {
-    let given = author == Author::Person && !args.verify.is_empty();
-    let is_whole = given
-        || (stored.state.verify.is_empty()
-            && (stored.state.protect.is_empty() || !args.protect.is_empty()));
-    let mut contract = match stored.contract() {
-        Err(cause) if !is_whole => {
+    let has_new_checks = author == Author::Person && !args.verify.is_empty();
+    // A lost contract can be built anew only if the flags give all that the state says it had.
+    let can_start_afresh = has_new_checks
+        || (draft.state.verify.is_empty()
+            && (draft.state.protect.is_empty() || !args.protect.is_empty()));
+    let mut contract = match draft.contract() {
+        Err(cause) if !can_start_afresh => {
             return Err(Error::refused(
-                format!("loop {} cannot go on", stored.state.id),
+                format!("loop {} cannot go on", draft.state.id),
                 cause,
             ));
         }
         found => found.unwrap_or_default(),
     };
-    if stored.state.runtime.began.is_none() {
-        work::choose_strategy(stored)?;
+    let is_new = draft.state.runtime.began.is_none();
+    if is_new {
+        holding::choose_strategy(draft)?;
     }
-    if contract.is_empty() {
-        contract.folder = stored.project.mirror(&caller.folder());
+    let had_contract = !contract.is_empty();
+    if !had_contract {
+        contract.folder = draft.project.mirror(&caller.folder());
     }
     contract.verify_timeout = args.verify_timeout.or(contract.verify_timeout);
     if !args.verify.is_empty() {
-        stored.state.verify.clone_from(&args.verify);
+        draft.state.verify.clone_from(&args.verify);
     }
-    if given {
+    if has_new_checks {
         args.verify
             .iter()
             .try_for_each(|command| ensure_runnable(command, &contract))?;
         contract.verify.clone_from(&args.verify);
     }
-    source::adopt_source(stored, author, &mut contract)?;
+    source::adopt(draft, author, &mut contract)?;
     if author == Author::Person && contract.verify_timeout.is_none() && !contract.is_empty() {
-        contract.verify_timeout = config::load(&stored.project)?.verify_timeout;
+        contract.verify_timeout = config::load(&draft.project)?.verify_timeout;
     }
     if !args.protect.is_empty() {
-        stored.state.protect.clone_from(&args.protect);
+        draft.state.protect.clone_from(&args.protect);
     }
-    seal::renew(stored, caller, args, &mut contract)?;
-    if stored.state.runtime.began.is_none() && !stored.state.runtime.has_contract {
-        seal::inherit(stored, args, &mut contract);
+    seal::renew(draft, caller, args, &mut contract)?;
+    if is_new && !had_contract {
+        seal::inherit(draft, args, &mut contract);
     }
     Ok(contract)
 }
 
-/// Refuses a loop that could never end.
-pub fn ensure_endable(stored: &StoredLoop, caller: &Caller, contract: &Contract) -> Result<()> {
-    let state = &stored.state;
-    if state.strategy() == Strategy::Verify && contract.verify.is_empty() {
-        let hint = match caller.author {
-            Author::Person => "Give it one with --verify \"COMMAND\".",
-            Author::Model => "Only a person can give it one, by typing /ralph-loop with --verify.",
-        };
-        return Err(Error::usage("the verify strategy needs a check", hint));
-    }
-    match (state.min_iterations, state.limit()) {
-        (Some(least), Some(most)) if least > most => Err(Error::usage(
-            format!("--min-iterations {least} is above the limit of {most}"),
-            "Raise --max-iterations.",
-        )),
-        _ => Ok(()),
-    }
-}
-
-/// Stores the contract. The state, which is saved after it, then expects one.
-pub fn save_contract(stored: &mut StoredLoop, contract: &Contract) -> Result<()> {
-    stored.state.runtime.has_contract = !contract.is_empty();
-    stored.state.is_unnamed = false;
+/// Stores the contract. The state, which is saved after the contract, then expects to find one.
+pub fn save(stored: &mut StoredLoop, contract: &Contract) -> Result<()> {
+    stored.state.note_contract(!contract.is_empty());
     if contract.is_empty() {
         contract::remove(&stored.project, &stored.state.id);
         return Ok(());

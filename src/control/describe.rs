@@ -6,10 +6,10 @@ use std::time::SystemTime;
 use crate::args::LoopArgs;
 use crate::control::work;
 use crate::engine::tasks::whereabouts::file_name;
-use crate::engine::{Loop, NEEDS_ACTION, Strategy, Whereabouts};
+use crate::engine::{Loop, NEEDS_ACTION, Strategy, Whereabouts, limits};
 use crate::error::{Error, Result};
 use crate::evidence::vault::Folders;
-use crate::loops::{Author, Caller, StoredLoop};
+use crate::loops::{Author, Caller, StoredLoop, holding};
 use crate::report::misfit;
 use crate::store::Project;
 use crate::store::config::Config;
@@ -72,22 +72,19 @@ pub fn describe(
     let mut state = Loop {
         id: Loop::id_from(&format!("{:?} {}", SystemTime::now(), std::process::id())),
         prompt,
-        max_iterations: config.max_iterations,
-        min_iterations: config.min_iterations,
-        max_time: config.max_time,
-        max_tokens: config.max_tokens,
-        stall_limit: config.stall_limit,
-        story_attempts: config.story_attempts,
+        reason: "Started.".into(),
         checklist_file: named(&args.plan),
         prd_file,
-        background_wait: config.background_wait,
-        completion_strategy: args
-            .completion_strategy
-            .or(config.completion_strategy.filter(|_| !says_how)),
+        completion_strategy: if says_how {
+            args.completion_strategy
+        } else {
+            args.completion_strategy.or(config.completion_strategy)
+        },
         completion_promise: args.completion_promise.clone(),
         ..Loop::default()
     };
-    args.limits.apply(&mut state);
+    limits::apply(&mut state, &config.limits());
+    limits::apply(&mut state, &args.limits.given());
     if let Some(given) = &args.task_file {
         name_task(&mut state, given, caller, &project)?;
     }
@@ -96,7 +93,7 @@ pub fn describe(
         dir: project.main_dir(),
         project,
     };
-    work::choose_strategy(&mut stored)?;
+    holding::choose_strategy(&mut stored)?;
     if stored.state.prompt.trim().is_empty()
         && stored.state.task_file.is_none()
         && matches!(

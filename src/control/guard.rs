@@ -4,18 +4,17 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::control::claim;
 use crate::control::run::launch_spec;
 use crate::engine::guard::ToolEffect;
 use crate::engine::{APPROVED, PENDING_APPROVAL, guard};
-use crate::loops::{Caller, Session};
+use crate::loops::{Caller, Driver, finding};
 use crate::store::config;
 use crate::sys::{file, platform};
 
 /// What to tell the agent, if the call is refused. `folder` is where the tool runs.
 pub fn refusal(
     caller: &Caller,
-    session: &Session,
+    driver: &Driver,
     tool: &str,
     input: &Value,
     folder: Option<&Path>,
@@ -25,7 +24,7 @@ pub fn refusal(
         return None;
     }
     let stored =
-        claim::involved(caller, session).filter(|stored| !stored.state.status.is_finished())?;
+        finding::involved(caller, driver).filter(|stored| !stored.state.status.is_finished())?;
     let vault = stored.project.vault();
     let has_approvals = stored.project.has_vault() || vault.join(PENDING_APPROVAL).is_dir();
     // Many file systems ignore case.
@@ -43,19 +42,20 @@ pub fn refusal(
             has_approvals && (guard::may_be_approved(path) || target(path).starts_with(&approved))
         }
     };
-    // The next run would take its permissions from there.
+    // The next run would take its permissions from that file.
     let settings = caseless(&stored.project.ralph_dir.join(config::FILE));
     let widens = |effect: &ToolEffect| matches!(effect, ToolEffect::Writes(path) if target(path) == settings);
-    if session.is_runner && effects.iter().any(widens) {
+    if driver.is_runner() && effects.iter().any(widens) {
         return Some(format!("{} change {}.", guard::REFUSAL, config::FILE));
     }
     effects.iter().find(is_refused).map(guard::refusal)
 }
 
-/// Whether the line is one of the loop's checks, word for word. No permission rule could spell some of them.
-pub fn is_check(caller: &Caller, session: &Session, line: &str) -> bool {
+/// Whether the line is one of the loop's checks, word for word. Some checks cannot be written as a
+/// permission rule.
+pub fn is_check(caller: &Caller, driver: &Driver, line: &str) -> bool {
     let line = line.trim().trim_end_matches("2>&1").trim_end();
-    claim::involved(caller, session).is_some_and(|stored| {
+    finding::involved(caller, driver).is_some_and(|stored| {
         launch_spec::current_checks(&stored)
             .iter()
             .any(|check| check == line)

@@ -2,19 +2,24 @@
 
 use crate::error::Result;
 use crate::evidence::queue;
-use crate::loops::Session;
+use crate::loops::{Driver, Session};
 use crate::store::sessions;
 use crate::store::sessions::SessionNote;
 
 /// Takes what has been queued since the last look. A session with no loop has nothing to take.
-pub fn take(session: &Session) -> Result<Vec<String>> {
-    /// How much of the transcript may be searched again, in place of a write to note that it was.
+pub fn take(driver: &Driver) -> Result<Vec<String>> {
+    /// Searching this much of the transcript again is cheaper than writing a new cursor.
     const SLACK: u64 = 64 * 1024;
+    let Some(session) = driver.session() else {
+        return Ok(Vec::new());
+    };
     let note = sessions::read(&session.id);
     let Some(transcript) = note.open_binding().and_then(|_| session.transcript()) else {
         return Ok(Vec::new());
     };
-    if let Some(old) = note.queue.as_ref().filter(|_| note.answered.is_empty()) {
+    if note.answered.is_empty()
+        && let Some(old) = &note.queue
+    {
         let (typed, new) = queue::waiting(&transcript, Some(old));
         if typed.is_empty()
             && new
@@ -34,14 +39,17 @@ pub fn take(session: &Session) -> Result<Vec<String>> {
 }
 
 /// Notes that a command was carried out early. The host will still deliver it later.
-pub fn remember(session: &Session, command: &str, answer: &str) -> Result<()> {
-    sessions::update(&session.id, |note| {
+pub fn remember(driver: &Driver, command: &str, answer: &str) -> Result<()> {
+    sessions::update(driver.id(), |note| {
         note.answered.push((command.to_owned(), answer.to_owned()))
     })
 }
 
 /// The answer, if this command was carried out early.
-pub fn recall(session: &Session, command: &str) -> Result<Option<String>> {
+pub fn recall(driver: &Driver, command: &str) -> Result<Option<String>> {
+    let Some(session) = driver.session() else {
+        return Ok(None);
+    };
     if sessions::read(&session.id).answered.is_empty() {
         return Ok(None);
     }
@@ -55,7 +63,8 @@ pub fn recall(session: &Session, command: &str) -> Result<Option<String>> {
     })
 }
 
-/// What the user has pulled back out of the queue will not be delivered, so the next of its kind is new.
+/// The host never delivers a command that the person has pulled back out of the queue. If the
+/// same command comes later, it is a new command.
 fn forget_taken_back(session: &Session, note: &mut SessionNote) {
     if !note.answered.is_empty()
         && session

@@ -1,5 +1,4 @@
-//! Which requests are a loop's. One belongs to the task that it names, else to the loop in whose turn it
-//! appeared.
+//! Finding a loop's requests, and how each stands. The rules are in `engine::approvals`.
 
 mod adopt;
 mod work;
@@ -8,44 +7,42 @@ use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use self::adopt::{Adoption, known_tasks};
-use self::work::Work;
-use crate::engine::{PENDING_APPROVAL, Phase, Request, RequestStatus, Status, TaskFacts, Time};
+use self::work::SameWork;
+use crate::engine::{
+    Link, PENDING_APPROVAL, Phase, Request, RequestStatus, Status, TaskFacts, Time, approvals,
+};
 use crate::error::Result;
 use crate::evidence::requests;
 use crate::evidence::requests::{Decided, Decisions, Pending};
 use crate::evidence::vault::stamps::{identity, size_and_date};
 use crate::evidence::vault::{named_tasks, task_name};
 use crate::loops::{Loops, StoredLoop};
-use crate::store::links::Link;
 use crate::store::{LockedStore, links};
-use crate::sys::clock::now;
-use crate::sys::file;
 use crate::sys::file::MIB;
+use crate::sys::{clock, file};
 
-/// One look at a loop's requests. Nothing is stored until `keep`.
+/// One look at a loop's requests. Nothing is stored until `keep` is called.
 #[derive(Default)]
 pub struct Requests {
     pub facts: Vec<Request>,
-    /// The name of every file in Pending_Approval.
+    /// The names of all files in Pending_Approval.
     pub pending: Vec<String>,
-    /// Every link, as it was read.
+    /// Every loop's links, as they were read.
     read: Vec<Link>,
-    /// The loop's links as they should be, by request. `None` is one that has served its purpose.
+    /// This loop's links by request, as they should now be. `None` drops a link.
     own: Vec<(String, Option<Link>)>,
 }
 
 impl Requests {
-    /// Stores the links as `stored` now stands: a turn that has opened was told of each decision.
-    pub fn keep(&self, locked: &LockedStore, stored: &StoredLoop) -> Result<()> {
+    /// Stores the loop's links, under the lock. `status` is the loop's status after the verdict.
+    pub fn keep(&self, locked: &LockedStore, status: Status) -> Result<()> {
         if self.own.is_empty() {
             return Ok(());
         }
-        let standings: HashMap<&String, RequestStatus> =
+        let statuses: HashMap<&String, RequestStatus> =
             self.facts.iter().map(|it| (&it.name, it.status)).collect();
-        let (read, pending) = (
-            by_request(&self.read),
-            self.pending.iter().collect::<HashSet<_>>(),
-        );
+        let read = by_request(&self.read);
+        let pending: HashSet<&String> = self.pending.iter().collect();
         locked.change_links(|links| {
             let saved = by_request(links);
             // A link that has changed since it was read has been taken by another loop.
@@ -57,19 +54,14 @@ impl Requests {
                 .collect();
             let replaced: HashSet<&String> = own.iter().map(|(name, _)| name).collect();
             links.retain(|link| !replaced.contains(&link.request));
-            for (name, link) in own {
-                let is_spent = stored.state.status == Status::Completed && !pending.contains(name);
-                if !is_spent && let Some(link) = link.clone() {
-                    links.push(match standings.get(name) {
-                        Some(RequestStatus::Pending) => Link { told: None, ..link },
-                        Some(&told) if stored.state.status == Status::Running => Link {
-                            told: Some(told),
-                            ..link
-                        },
-                        _ => link,
-                    });
-                }
-            }
+            links.extend(own.into_iter().filter_map(|(name, link)| {
+                approvals::to_store(
+                    link.clone()?,
+                    statuses.get(name).copied(),
+                    pending.contains(name),
+                    status,
+                )
+            }));
         })
     }
 }
@@ -81,11 +73,11 @@ fn by_request(links: &[Link]) -> HashMap<&str, &Link> {
         .collect()
 }
 
-/// Finds how the loop's requests stand. With `adopt`, it also looks for new ones.
+/// Finds how the loop's requests stand. With `adopt`, new requests are looked for too.
 pub fn look(stored: &StoredLoop, tasks: Option<&TaskFacts>, adopt: bool) -> Result<Requests> {
-    let vault = stored.project.vault();
+    let (state, vault) = (&stored.state, stored.project.vault());
     let (read, pending) = (links::read(&stored.project)?, requests::pending(&vault)?);
-    let at_once = if adopt {
+    let decided_at_once = if adopt {
         decided_in_the_turn(stored, &read)?
     } else {
         Vec::new()
@@ -94,50 +86,44 @@ pub fn look(stored: &StoredLoop, tasks: Option<&TaskFacts>, adopt: bool) -> Resu
         pending: pending.iter().map(|it| it.name.clone()).collect(),
         ..Requests::default()
     };
-    if read.is_empty() && pending.is_empty() && at_once.is_empty() {
+    if read.is_empty() && pending.is_empty() && decided_at_once.is_empty() {
         return Ok(found);
     }
     let others = LazyCell::new(|| {
         let mut loops = Loops::of(&stored.project).loops;
-        loops
-            .retain(|other| other.state.id != stored.state.id && !other.state.status.is_finished());
+        loops.retain(|other| other.state.id != state.id && !other.state.status.is_finished());
         loops
     });
-    let is_elsewhere = |link: &Link| {
-        link.loop_id != stored.state.id && others.iter().any(|it| it.state.id == link.loop_id)
-    };
-    // With no task left to ask about, a request can only be the loop's as a whole.
     let open = tasks.map(TaskFacts::open).unwrap_or_default();
     let open: HashSet<&str> = open.iter().map(String::as_str).collect();
-    let for_open_task = |link: &Link| link.tasks.iter().any(|task| open.contains(task.as_str()));
-    let work = Work::of(stored);
-    let is_mine = |link: &Link| {
-        for_open_task(link)
-            || link.loop_id == stored.state.id
+    let work = SameWork::of(stored);
+    let is_for_open_task = |link: &Link| link.tasks.iter().any(|task| open.contains(task.as_str()));
+    let is_elsewhere = |link: &Link| {
+        link.loop_id != state.id && others.iter().any(|it| it.state.id == link.loop_id)
+    };
+    let is_own = |link: &Link| {
+        is_for_open_task(link)
+            || link.loop_id == state.id
             || (work.covers(link) && !is_elsewhere(link))
     };
-    let mut mine: Vec<Link> = read.iter().filter(|link| is_mine(link)).cloned().collect();
+    let mut own: Vec<Link> = read.iter().filter(|link| is_own(link)).cloned().collect();
 
     let linked = by_request(&read);
     let has_no_link = |file: &&Pending| {
-        !linked
-            .get(file.name.as_str())
-            .is_some_and(|link| match link.told {
-                Some(RequestStatus::Approved | RequestStatus::Rejected) => {
-                    link.stamp == file.stamp && !link.moved
-                }
-                _ => link.stamp == file.stamp || is_mine(link) || is_elsewhere(link),
-            })
+        let is_its_link = |link: &&Link| {
+            approvals::is_same_request(link, &file.stamp, || is_own(link) || is_elsewhere(link))
+        };
+        !linked.get(file.name.as_str()).is_some_and(is_its_link)
     };
     let mut new: Vec<&Pending> = if adopt {
         pending.iter().filter(has_no_link).collect()
     } else {
         Vec::new()
     };
-    let at_once: Vec<&Pending> = at_once.iter().filter(has_no_link).collect();
+    let decided_at_once: Vec<&Pending> = decided_at_once.iter().filter(has_no_link).collect();
     let new_names: Vec<&str> = new
         .iter()
-        .chain(&at_once)
+        .chain(&decided_at_once)
         .map(|file| file.file_name())
         .collect();
     let old_names = read.iter().map(|link| task_name(&link.request));
@@ -146,46 +132,51 @@ pub fn look(stored: &StoredLoop, tasks: Option<&TaskFacts>, adopt: bool) -> Resu
         let known = known_tasks(stored, tasks);
         let adoption = Adoption::new(stored, &others, new_names, &open, &known);
         new.extend(
-            at_once
+            decided_at_once
                 .into_iter()
                 .filter(|file| adoption.is_own_decision(file)),
         );
         for file in new {
             if let Some(tasks) = adoption.tasks_of(file) {
-                mine.push(Link {
+                own.push(Link {
                     tasks,
-                    item: work.current_item(),
+                    item: approvals::current_item(state),
                     ..new_link(file, &decisions)?
                 });
             }
         }
-        // A new link replaces an older one for the same name.
-        let mut seen = HashSet::new();
-        mine.reverse();
-        mine.retain(|link| seen.insert(link.request.clone()));
-        mine.reverse();
+        keep_latest(&mut own);
     }
 
     let files: HashMap<&str, &Pending> = pending
         .iter()
         .map(|file| (file.name.as_str(), file))
         .collect();
-    let now = now();
-    for mut link in mine {
+    let now = clock::now();
+    for mut link in own {
         let file = files.get(link.request.as_str()).copied();
-        let matters = open.is_empty() || link.tasks.is_empty() || for_open_task(&link);
+        // Once no task is open, any request can only be about the loop as a whole.
+        let matters = open.is_empty() || link.tasks.is_empty() || is_for_open_task(&link);
         let request = if matters {
             follow(stored, &mut link, file, &decisions, now)?
         } else {
             None
         };
-        let kept = request.is_some() || file.is_some();
+        let is_kept = request.is_some() || file.is_some();
         found.facts.extend(request);
         found
             .own
-            .push((link.request.clone(), kept.then(|| work.sign(link))));
+            .push((link.request.clone(), is_kept.then(|| work.take_over(link))));
     }
     Ok(Requests { read, ..found })
+}
+
+/// A new link replaces an older link for a request of the same name.
+fn keep_latest(links: &mut Vec<Link>) {
+    let mut seen = HashSet::new();
+    links.reverse();
+    links.retain(|link| seen.insert(link.request.clone()));
+    links.reverse();
 }
 
 /// The files that were made and decided within the turn, so that Ralph never saw them pending.
@@ -211,7 +202,7 @@ fn decided_in_the_turn(stored: &StoredLoop, links: &[Link]) -> Result<Vec<Pendin
     Ok(files)
 }
 
-/// Where a linked request is now. `None` once it has been dealt with.
+/// Where a linked request is now. `None` once the request has been dealt with.
 fn follow(
     stored: &StoredLoop,
     link: &mut Link,
@@ -224,50 +215,39 @@ fn follow(
         .iter()
         .find(|it| !is_old(it, link, file));
     if decided.is_none() && file.is_none() {
-        // A file manager renames what would overwrite another file.
+        // A file manager renames a file that would overwrite another.
         decided = decisions.stamped(&link.stamp)?;
     }
     link.moved = decided.is_some() && (link.moved || file.is_none());
-    let (standing, path) = match (decided, file, link.told) {
-        (
-            Some(Decided {
-                status: standing,
-                path,
-                ..
-            }),
-            ..,
-        ) => (*standing, path.clone()),
-        (None, None, Some(_))
-        | (None, _, Some(RequestStatus::Approved | RequestStatus::Rejected)) => {
-            return Ok(None);
-        }
-        (None, None, None) => (
-            RequestStatus::Vanished,
-            stored
-                .project
-                .vault()
-                .join(PENDING_APPROVAL)
-                .join(&link.request),
-        ),
-        (None, Some(file), _) => {
-            link.stamp.clone_from(&file.stamp);
-            (
-                if file.has_expired(now) {
-                    RequestStatus::Expired
-                } else {
-                    RequestStatus::Pending
-                },
-                file.path.clone(),
-            )
+    let pending = |file: &Pending| {
+        if file.has_expired(now) {
+            RequestStatus::Expired
+        } else {
+            RequestStatus::Pending
         }
     };
-    let (name, tasks) = (link.request.clone(), link.tasks.clone());
+    let Some(status) = approvals::status(link, decided.map(|it| it.status), file.map(pending))
+    else {
+        return Ok(None);
+    };
+    let path = match (decided, file) {
+        (Some(decided), _) => decided.path.clone(),
+        (None, Some(file)) => {
+            link.stamp.clone_from(&file.stamp);
+            file.path.clone()
+        }
+        (None, None) => stored
+            .project
+            .vault()
+            .join(PENDING_APPROVAL)
+            .join(&link.request),
+    };
     Ok(Some(Request {
-        name,
+        name: link.request.clone(),
         path: stored.project.show(&path),
-        tasks,
-        status: standing,
-        told: link.told == Some(standing),
+        tasks: link.tasks.clone(),
+        status,
+        told: link.told == Some(status),
     }))
 }
 
@@ -284,7 +264,8 @@ fn new_link(file: &Pending, decisions: &Decisions) -> Result<Link> {
     })
 }
 
-/// Whether a decided file of the request's name is an earlier one, even if it has been synced or added to.
+/// Whether a decided file of the request's name is an earlier request, even if that file has been
+/// synced or added to.
 fn is_old(decided: &Decided, link: &Link, pending: Option<&Pending>) -> bool {
     let is_copy_of = |request: &Pending| {
         file::read_text(&decided.path, MIB)

@@ -3,15 +3,17 @@
 use crate::args::LoopArgs;
 use crate::control::describe::{check_tasks, describe};
 use crate::control::{
-    Outcome, claim, commit, contract, gather, prompting, seal, source, steer, tree, work,
+    Outcome, commit, contract, gather, prompting, seal, source, steer, tree, work,
 };
-use crate::engine::{Agent, Contract, Event, EventKind};
+use crate::engine::{Agent, Contract, EventKind, ownership, record, terms};
 use crate::error::{Error, Result};
 use crate::evidence::requests;
-use crate::loops::{Author, Caller, Loops, Session, StoredLoop, clone_guard};
+use crate::loops::{Author, Caller, Loops, Session, StoredLoop, clone_guard, finding};
 use crate::report;
 use crate::store::{LockedStore, config};
 use crate::sys::clock::now;
+
+const COMMIT_LEFT_OUT: &str = "--commit was left out: a commit runs the project's git hooks, so only a person can ask for it.";
 
 pub fn start(caller: &Caller, args: &LoopArgs) -> Result<Outcome> {
     launch(caller, args, draft(caller, args)?, None).map(|(_, outcome)| outcome)
@@ -37,13 +39,13 @@ pub fn launch(
     mut stored: StoredLoop,
     agent: Option<Agent>,
 ) -> Result<(StoredLoop, Outcome)> {
-    let by_model = caller.author == Author::Model;
+    let by_person = caller.author == Author::Person;
     check_tasks(&mut stored, caller)?;
-    let mut contract = contract::build_contract(&mut stored, caller, caller.author, &args.checks)?;
-    let mut remarks = source::survey_source(&stored, caller, &contract)?;
-    contract::ensure_endable(&stored, caller, &contract)?;
-    let previous = claim::own_loop(caller);
-    if let Some(previous) = previous.as_ref().filter(|_| by_model) {
+    let mut contract = contract::build(&mut stored, caller, caller.author, &args.checks)?;
+    let mut notes = source::examine(&stored, caller, &contract)?;
+    terms::ensure_endable(&stored.state, &contract, by_person)?;
+    let previous = finding::own_loop(caller);
+    if !by_person && let Some(previous) = &previous {
         let message = format!("this session already has loop {}", previous.state.id);
         return Err(Error::refused(message, "Only a person can replace it."));
     }
@@ -52,56 +54,54 @@ pub fn launch(
         !other.state.status.is_finished() && previous.as_ref().is_none_or(|it| it.dir != other.dir)
     });
     work::ensure_free(&stored, caller, &others)?;
-    if args.commit && by_model {
-        remarks.push(
-            "--commit was left out: a commit runs the project's git hooks, so only a person can ask for it."
-                .into(),
-        );
+    if args.commit && !by_person {
+        notes.push(COMMIT_LEFT_OUT.into());
     } else if args.commit {
-        let (commits, said) = commit::prepare_commits(&stored, &contract, &others)?;
-        // The other branch may have other files.
-        let redrawn = contract::build_contract(&mut stored, caller, caller.author, &args.checks)
-            .map_err(|error| {
+        let (commits, said) = commit::prepare(&stored, &contract, &others)?;
+        // The project may now be on another branch, which has other files.
+        let rebuilt =
+            contract::build(&mut stored, caller, caller.author, &args.checks).map_err(|error| {
                 Error::refused(error.to_string(), format!("Note: {}", said.join(" ")))
             })?;
         contract = Contract {
             commits: Some(commits),
-            ..redrawn
+            ..rebuilt
         };
-        remarks.extend(said);
+        notes.extend(said);
     }
     contract.agent = agent;
-    remarks.extend(seal::notes(&contract.files, &contract));
-    let mut notes = Vec::new();
+    notes.extend(seal::notes(&contract.files, &contract));
+    if by_person {
+        notes.extend(seal::inherit_story_checks(
+            &stored,
+            &args.checks,
+            &mut contract,
+        ));
+    }
+    let mut lines = Vec::new();
     if let Some(previous) = previous
         && steer::end(&previous, "Replaced by a new loop.")?.is_some()
     {
-        notes.push(format!(
+        lines.push(format!(
             "It replaces this session's loop {}, which is cancelled.",
             previous.state.id
         ));
     }
-    remarks.extend(place_loop(&mut stored, caller, &contract)?);
-    remarks.extend(config::ignored_settings(&stored.project));
-    remarks.extend(
-        caller
-            .session
-            .as_ref()
-            .and_then(mode_warning)
-            .map(str::to_owned),
-    );
-    notes.extend(
-        remarks
+    notes.extend(save_new(&mut stored, caller, &contract)?);
+    notes.extend(config::ignored_settings(&stored.project));
+    notes.extend(caller.session().and_then(mode_warning).map(str::to_owned));
+    lines.extend(
+        notes
             .iter()
             .filter(|it| !it.is_empty())
             .map(|it| format!("Note: {}", it.trim())),
     );
     let prompt = caller
-        .session
+        .driver
         .as_ref()
-        .map(|session| prompting::for_turn(&stored, session))
+        .map(|driver| prompting::for_turn(&stored, driver, &contract))
         .transpose()?;
-    let notice = report::started(caller, &stored, &notes);
+    let notice = report::started(caller, &stored, &lines);
     Ok((stored, Outcome { notice, prompt }))
 }
 
@@ -122,20 +122,13 @@ fn mode_warning(session: &Session) -> Option<&'static str> {
     }
 }
 
-/// Saves the new loop, after archiving those that have ended. Returns what else the user should know.
-fn place_loop(
-    stored: &mut StoredLoop,
-    caller: &Caller,
-    contract: &Contract,
-) -> Result<Vec<String>> {
+/// Archives the loops that have ended, and saves the new loop. Returns notes for the person.
+fn save_new(stored: &mut StoredLoop, caller: &Caller, contract: &Contract) -> Result<Vec<String>> {
     let (project, snapshot, now) = (stored.project.clone(), gather::snapshot(stored), now());
-    stored.state.reason = "Started.".into();
-    stored.state.begin(now);
-    stored.state.runtime.requests_since = Some(now);
-    stored.state.runtime.requests_before = requests::pending(&project.vault())?
+    let pending = requests::pending(&project.vault())?
         .into_iter()
-        .map(|it| it.name)
-        .collect();
+        .map(|request| request.name);
+    stored.state.begin(now, pending.collect(), now);
     let locked = LockedStore::create(&project)?;
     let Loops { loops, problems } = Loops::of(&project);
     work::ensure_free(stored, caller, &loops)?;
@@ -146,20 +139,22 @@ fn place_loop(
         locked.archive(&ended.dir, &ended.state, now.date_naive())?;
     }
     stored.dir = locked.free_dir(&stored.state.id)?;
-    contract::save_contract(stored, contract)?;
+    contract::save(stored, contract)?;
     let mut notes: Vec<String> = problems.iter().map(Error::render).collect();
     notes.extend(locked.keep_earlier_files(&stored.dir)?);
-    if let Some(session) = &caller.session {
-        prompting::move_into(stored, session);
-        let evidence = gather::glance(stored, true)?;
-        notes.push(prompting::open_typed_turn(stored, session, &evidence));
-        evidence.requests.keep(&locked, stored)?;
+    if let Some(driver) = &caller.driver {
+        ownership::move_into(&mut stored.state, &driver.owner());
+        stored.skip_transcript();
+        let evidence = gather::at_rest(stored)?;
+        notes.push(prompting::open_first_turn(
+            stored, driver, &evidence, &locked,
+        )?);
     }
     // The state is written last, so that any failure leaves no loop behind.
-    locked.log(&Event::new(EventKind::Started, &stored.state, now))?;
+    locked.log(&record::event(EventKind::Started, &stored.state, now))?;
     stored.dir.keep_snapshot(snapshot.as_ref());
-    if let Some(session) = &caller.session {
-        stored.bind(session, stored.state.runtime.transcript.clone())?;
+    if let Some(driver) = &caller.driver {
+        stored.bind(driver.id(), stored.state.runtime.transcript.clone())?;
     }
     locked.save(&stored.dir, &stored.state)?;
     Ok(notes)

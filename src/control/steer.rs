@@ -1,13 +1,14 @@
 //! Stopping a loop: for now, or for good.
 
 use crate::args::{CancelArgs, Target};
-use crate::control::run::begin;
 use crate::control::{Outcome, claim};
-use crate::engine::{EventKind, Phase};
+use crate::engine::{EventKind, Loop, Phase};
 use crate::error::Result;
-use crate::loops::{Caller, Changed, Loops, StoredLoop};
-use crate::report;
+use crate::loops::{Caller, Changed, Loops, RUN_VARIABLE, StoredLoop};
+use crate::report::advice;
+use crate::store::sessions;
 use crate::sys::clock::now;
+use crate::sys::job;
 
 pub fn cancel(caller: &Caller, args: &CancelArgs) -> Result<Outcome> {
     caller.ensure_person("cancel")?;
@@ -23,19 +24,17 @@ pub fn cancel(caller: &Caller, args: &CancelArgs) -> Result<Outcome> {
     };
     let mut lines = Vec::new();
     for stored in &chosen {
-        // A runner that lives sees to its own agent, and one that was killed cannot.
+        // A live runner ends its own agent. A runner that was killed has left its agent running.
         if !stored.state.status.is_finished() {
-            begin::clear_up_after_runner(stored);
+            end_strays(&stored.state);
         }
         let Some(Changed { stored, warning }) = end(stored, "A person cancelled it.")? else {
             continue;
         };
-        if let Some(session) = caller
-            .session
-            .as_ref()
-            .filter(|session| stored.state.belongs_to(&session.id))
+        if let Some(driver) = &caller.driver
+            && caller.owns(&stored.state)
         {
-            claim::close(session);
+            claim::set_told_of_end(driver, true);
         }
         lines.push(format!(
             "Ralph: loop {} cancelled in {}.{warning}",
@@ -73,10 +72,10 @@ pub fn pause(caller: &Caller, target: &Target) -> Result<Outcome> {
         Ok(going)
     })?;
     let id = &found.state.id;
-    let resume = format!("{} {id}", report::resume_command(caller, &found));
+    let resume = format!("{} {id}", advice::resume_command(caller, &found.state));
     Ok(Outcome::notice(match changed {
         Some(Changed { stored, warning })
-            if stored.state.runtime.turn == Phase::Open && found.has_session() =>
+            if stored.state.runtime.turn == Phase::Open && found.state.has_session() =>
         {
             format!(
                 "Ralph: loop {id} pauses when {} ends. {resume} goes on.{warning}",
@@ -92,4 +91,15 @@ pub fn pause(caller: &Caller, target: &Target) -> Result<Outcome> {
         None if found.state.status.is_finished() => idle,
         None => format!("Ralph: loop {id} is already paused. {resume} goes on."),
     }))
+}
+
+/// Ends what a killed runner has left running, so that two agents never work on one loop.
+pub fn end_strays(state: &Loop) {
+    if let Some(run) = &state.runtime.run
+        && !run.last_runner.is_empty()
+        && !state.has_runner()
+    {
+        job::end_marked(RUN_VARIABLE, &run.last_runner);
+        let _ = sessions::forget(&run.last_runner);
+    }
 }

@@ -1,253 +1,230 @@
-//! One step of a loop: gather the evidence, ask the engine, record the verdict.
+//! One step of a loop: gather the evidence, ask the engine, and record the verdict. The Stop hook,
+//! the waiter and the runner all take this step.
 
-use crate::control::claim::Engagement;
 use crate::control::gather::Evidence;
-use crate::control::run::stop;
-use crate::control::{Outcome, Turn, claim, commit, gather, prompting};
-use crate::engine::finished::finished;
+use crate::control::{Outcome, TurnEnd, claim, commit, gather, prompting, turn_end};
 use crate::engine::stories::StoryProgress;
+use crate::engine::turn::Delivery;
 use crate::engine::{
-    Action, EventKind, Facts, Loop, Phase, Status, Verdict, decide, prompt, stories,
+    Action, EventKind, Facts, Loop, Phase, Status, Verdict, decide_now, finished, ownership, record,
 };
 use crate::error::{Result, warning};
-use crate::evidence::{queue, transcript};
-use crate::loops::{Caller, Session, StoredLoop, notify};
+use crate::loops::{Caller, Driver, StoredLoop, notify};
 use crate::report;
 use crate::store::{LockedStore, contract};
 use crate::sys::clock::now;
 use crate::sys::{job, signal};
 
-/// A session has stopped.
+/// Judges the turn that has ended or, with none, looks whether the loop can go on. `before` is the
+/// loop as the caller last read it. `meanwhile` is called now and then while a check runs.
 pub fn step(
     caller: &Caller,
-    session: &Session,
-    engagement: &Engagement,
-    turn: &Turn,
-) -> Result<Outcome> {
-    match &engagement.stored {
-        Some(stored) if !is_ahead_of_wake(stored, turn) => {
-            advance(caller, session, stored, Some(turn))
-        }
-        _ => Ok(Outcome::default()),
-    }
-}
-
-/// Whether this Stop ends a turn of the user's own, behind which the loop's prompt still waits.
-fn is_ahead_of_wake(stored: &StoredLoop, turn: &Turn) -> bool {
-    let own = &stored.state.runtime;
-    let waking = own.woken && !turn.chained && !stored.state.status.is_finished();
-    waking
-        .then(|| stored.transcript())
-        .flatten()
-        .is_some_and(|transcript| {
-            let opening = [prompt::opening(&stored.state)];
-            let just_now = own
-                .turn_began
-                .is_some_and(|began| (now() - began).num_seconds() < 2);
-            queue::waiting(&transcript, own.transcript.as_ref())
-                .0
-                .iter()
-                .any(|text| text.contains(&opening[0]))
-                || (just_now
-                    && !transcript::mentions(&transcript, own.transcript.as_ref(), &opening))
-        })
-}
-
-/// Judges the turn that ended or, with none, looks whether a loop that is between turns can go on.
-pub fn advance(
-    caller: &Caller,
-    session: &Session,
+    driver: &Driver,
     before: &StoredLoop,
-    turn: Option<&Turn>,
+    end: TurnEnd,
+    meanwhile: &dyn Fn(),
 ) -> Result<Outcome> {
-    let rests = |stored: &StoredLoop| {
-        stored.state.status == Status::Paused && stored.state.runtime.turn != Phase::Open
-    };
-    if rests(before) {
+    let is_persons_turn =
+        matches!(end, TurnEnd::Stop(stop) if turn_end::is_ahead_of_prompt(before, stop));
+    if is_persons_turn || before.state.is_at_rest() {
         return Ok(Outcome::default());
     }
-    // A cancel while the evidence is gathered is seen below, and wins.
-    let mut evidence = gather::gather(before, session, turn)?;
+    let (mut evidence, verdict) = gather::until_verdict(before, driver, end, meanwhile)?;
     if signal::asked_to_end() {
-        return interrupt(before, session);
+        return interrupt(before, driver);
     }
-    let gone = || {
-        Ok(Outcome::notice(if session.is_runner {
-            String::new()
-        } else {
-            claim::engage(caller, session)?.notice
-        }))
-    };
-    evidence.facts.stop_asked = !before.state.started_by_watch() && stop::is_asked_to_stop(before);
-    if let Some(turn) = turn.filter(|_| !before.dir.state().exists()) {
-        (turn.meanwhile)();
-    }
-    if !before.dir.state().exists() {
-        return gone();
-    }
-    let locked = LockedStore::open(&before.project)?;
-    let Some(mut stored) = before
-        .reread()?
-        .filter(|stored| stored.state.belongs_to(&session.id))
-    else {
-        drop(locked);
-        return gone();
+    // The state is read again under the lock, so a cancel or a deletion in the meantime wins.
+    let Some((locked, mut stored)) = lock_own(before, driver, meanwhile)? else {
+        return match driver {
+            Driver::Session(_) => Ok(Outcome::notice(
+                claim::find_or_claim(caller, driver)?.notice,
+            )),
+            Driver::Runner(_) => Ok(Outcome::default()),
+        };
     };
     let old = stored.state.clone();
-    let mut subjects = Vec::new();
-    let mut notes;
-    if old.status.is_finished() && old.runtime.ended.is_none() {
-        stored.state.end(old.status, &old.reason, now());
-        notes = warning(
-            "This was not logged",
-            locked
-                .save(&stored.dir, &stored.state)
-                .and_then(|()| stored.flush_record(&locked, Some(EventKind::Ended))),
-        );
-    } else if old.status.is_finished() {
-        // The step that ended it may have been killed before its record was written.
-        notes = warning("This was not logged", stored.flush_record(&locked, None));
+    let position = |state: &Loop| (state.iteration(), state.runtime.turn);
+    let (mut warnings, mut subjects) = (String::new(), Vec::new());
+    if old.status.is_finished() {
+        warnings = warning("This was not logged", record_ending(&locked, &mut stored));
+    } else if old.is_at_rest() || position(&old) != position(&before.state) {
+        // Another process has dealt with this turn.
+        return Ok(Outcome::default());
     } else {
-        if rests(&stored)
-            || (old.iteration(), old.runtime.turn)
-                != (before.state.iteration(), before.state.runtime.turn)
-        {
-            // Another process has dealt with this turn.
-            return Ok(Outcome::default());
-        }
-        let verdict = decide(&old, &evidence.facts);
-        subjects = finished(&old, &evidence.facts, &verdict);
-        notes = send_back(&locked, &old, &evidence.facts);
-        match record(&locked, &mut stored, session, &mut evidence, &verdict)? {
-            Some(said) => notes += &said,
+        let verdict = if old == before.state {
+            verdict
+        } else {
+            decide_now(&old, &evidence.facts)
+        };
+        subjects = finished::subjects(&old, &evidence.facts, &verdict);
+        warnings += &take_marks_off(&locked, &evidence.facts, &verdict);
+        match record_verdict(&locked, &mut stored, driver, &mut evidence, &verdict)? {
+            Some(more) => warnings += &more,
             None if subjects.is_empty() => return Ok(Outcome::default()),
             None => {}
         }
     }
     drop(locked);
     if old.runtime.turn == Phase::Closed && stored.state.runtime.turn == Phase::Open {
-        // What was changed during the wait is not the new turn's doing. Looking runs git, so no lock is held.
+        // What was changed during the wait is not the new turn's work.
         stored.dir.keep_snapshot(gather::snapshot(&stored).as_ref());
     }
-    let committed = commit::make(&mut stored, &evidence.facts.contract, &subjects);
-    notes = committed + &notes + &notify::on_change(&old, &stored);
+    let contract = &evidence.facts.contract;
+    let committed = commit::make(&mut stored, contract, &subjects);
+    warnings += &notify::on_change(&stored.project, &old, &stored.state);
     if signal::asked_to_end() {
-        return interrupt(&stored, session);
+        return interrupt(&stored, driver);
     }
-    if evidence.facts.contract.commits.is_some() {
+    if contract.commits.is_some() {
         // Git's hooks can take long, and a cancel in that time wins too.
         stored = stored
             .reread()?
             .filter(|latest| latest.state.status.is_finished())
             .unwrap_or(stored);
     }
-    if stored.state.status.is_finished() && (turn.is_some() || !session.attended) {
-        claim::close(session);
+    // A waiter cannot show a person anything, so an attended session hears of the end at its next Stop.
+    if stored.state.status.is_finished() && (evidence.facts.turn.has_ended || !driver.is_attended())
+    {
+        claim::set_told_of_end(driver, true);
     }
-    let prompt = (stored.state.status == Status::Running)
-        .then(|| prompting::for_turn(&stored, session))
-        .transpose()?;
+    let prompt = match stored.state.status {
+        Status::Running => Some(prompting::for_turn(&stored, driver, contract)?),
+        _ => None,
+    };
     Ok(Outcome {
-        notice: report::line(caller, &stored) + &notes,
+        notice: report::line(caller, &stored) + &committed + &warnings,
         prompt,
     })
 }
 
-/// Takes the marks off the stories that were refused. One that stays is refused again at the next Stop.
-fn send_back(locked: &LockedStore, state: &Loop, facts: &Facts) -> String {
-    let progress = stories::progress(state, facts);
-    let refused = progress
-        .as_ref()
-        .map(StoryProgress::refused)
-        .filter(|keys| !keys.is_empty());
-    let reopened = refused
-        .zip(facts.contract.source.as_ref())
-        .map_or(Ok(()), |(keys, path)| locked.reopen_stories(path, &keys));
-    warning("Its mark could not be taken off", reopened)
+/// Takes the lock and reads the loop again. `None` where the loop is gone or has another owner.
+fn lock_own<'a>(
+    before: &'a StoredLoop,
+    driver: &Driver,
+    meanwhile: &dyn Fn(),
+) -> Result<Option<(LockedStore<'a>, StoredLoop)>> {
+    if !before.dir.state().exists() {
+        // This lets a runner restore a folder that a check has just removed.
+        meanwhile();
+        if !before.dir.state().exists() {
+            return Ok(None);
+        }
+    }
+    let locked = LockedStore::open(&before.project)?;
+    let stored = before
+        .reread()?
+        .filter(|stored| stored.state.belongs_to(driver.id()));
+    Ok(stored.map(|stored| (locked, stored)))
 }
 
-/// Applies the verdict and saves it. Returns sentences to add, or `None` where the loop just waits on.
-fn record(
+/// Completes the record of a loop that had ended before this step: another program may have written
+/// the ending, or the step that ended the loop may have been killed.
+fn record_ending(locked: &LockedStore, stored: &mut StoredLoop) -> Result<()> {
+    if stored.state.runtime.ended.is_some() {
+        return stored.flush_record(locked, None);
+    }
+    let (status, reason) = (stored.state.status, stored.state.reason.clone());
+    stored.state.end(status, &reason, now());
+    locked.save(&stored.dir, &stored.state)?;
+    stored.flush_record(locked, Some(EventKind::Ended))
+}
+
+/// Takes the marks off the stories that were refused. A mark that stays is refused again next time.
+fn take_marks_off(locked: &LockedStore, facts: &Facts, verdict: &Verdict) -> String {
+    let refused = verdict
+        .stories()
+        .map(StoryProgress::refused)
+        .unwrap_or_default();
+    match &facts.contract.source {
+        Some(path) if !refused.is_empty() => warning(
+            "Its mark could not be taken off",
+            locked.reopen_stories(path, &refused),
+        ),
+        _ => String::new(),
+    }
+}
+
+/// Applies the verdict, and saves the state and then the record. Returns warnings for the user, or
+/// `None` where the loop only goes on waiting.
+fn record_verdict(
     locked: &LockedStore,
     stored: &mut StoredLoop,
-    session: &Session,
+    driver: &Driver,
     evidence: &mut Evidence,
     verdict: &Verdict,
 ) -> Result<Option<String>> {
-    // The record before this one may have been cut short.
+    // A crash may have kept the last record from being copied out of the state.
     locked.record(&stored.dir, &stored.state)?;
-    let old = stored.state.clone();
+    let (old_status, old_phase) = (stored.state.status, stored.state.runtime.turn);
     stored.state.apply(&evidence.facts, verdict);
-    let judged = old.runtime.turn == Phase::Open && stored.state.runtime.turn == Phase::Closed;
-    stored
-        .state
-        .runtime
-        .transcript_path
-        .clone_from(&session.transcript);
-    stored
-        .state
-        .runtime
-        .requests_before
-        .clone_from(&evidence.requests.pending);
-    evidence.snapshot.take_if(|_| !judged);
-    let mut said = String::new();
+    ownership::note_transcript(
+        &mut stored.state,
+        driver.session().and_then(|it| it.transcript.clone()),
+    );
+    let is_turn_counted = old_phase == Phase::Open && stored.state.runtime.turn == Phase::Closed;
+    if !is_turn_counted {
+        evidence.snapshot = None;
+    }
+    let mut warnings = String::new();
     if verdict.action == Action::Continue {
-        if old.runtime.turn == Phase::Closed {
-            // What was said during the wait is not the next turn's doing.
-            prompting::skip_transcript(stored);
+        if old_phase == Phase::Closed {
+            // What was said during the wait is not the next turn's work.
+            stored.skip_transcript();
         }
-        said = prompting::open_turn(stored, evidence);
-        stored.state.runtime.woken = evidence.facts.message.is_none() && session.attended;
+        warnings = prompting::open_turn(stored, &evidence.facts, verdict.stories());
+        if !evidence.facts.turn.has_ended && driver.is_attended() {
+            stored.state.note_delivery(Delivery::Queued);
+        }
     }
-    if stored.state.status != Status::Running {
-        // A saved wait needs its links. Those of a new turn say that it was told, so they follow the state.
-        let _ = evidence.requests.keep(locked, stored);
+    let status = stored.state.status;
+    // Save the request links before a waiting state, so that a crash cannot orphan a request. For a
+    // new turn save them after, because they mark the agent as informed.
+    if status != Status::Running {
+        let _ = evidence.requests.keep(locked, status);
     }
-    if stored.state.status == Status::Completed {
+    if status == Status::Completed {
         contract::mark_met(&stored.project, &stored.state.id)?;
     }
     locked.save(&stored.dir, &stored.state)?;
-    let keep_snapshot = || stored.dir.keep_snapshot(evidence.snapshot.as_ref());
-    let kind = match stored.state.status {
-        _ if judged => None,
-        Status::Waiting if old.status == Status::Waiting => {
-            keep_snapshot();
-            return evidence.requests.keep(locked, stored).map(|()| None);
-        }
-        Status::Waiting => Some(EventKind::Waiting),
-        Status::Running => Some(EventKind::Woken),
-        Status::Paused => Some(EventKind::Paused),
-        _ => Some(EventKind::Ended),
+    let kind = if is_turn_counted {
+        None
+    } else {
+        record::between_turns(old_status, status)
     };
-    let flush_record = || {
+    if !is_turn_counted && kind.is_none() {
+        return evidence.requests.keep(locked, status).map(|()| None);
+    }
+    let flush = || {
         evidence
             .requests
-            .keep(locked, stored)
+            .keep(locked, status)
             .and_then(|()| stored.flush_record(locked, kind))
     };
-    let (Err(error), ()) = job::side_by_side(flush_record, keep_snapshot) else {
-        return Ok(Some(said));
+    let keep_snapshot = || stored.dir.keep_snapshot(evidence.snapshot.as_ref());
+    let (Err(error), ()) = job::side_by_side(flush, keep_snapshot) else {
+        return Ok(Some(warnings));
     };
     let problem = format!(
         "The last iteration could not be recorded: {}",
         error.render()
     );
-    if stored.state.status.is_finished() {
+    if status.is_finished() {
         return Ok(Some(format!(" {problem}")));
     }
     stored.state.hold_back(&problem);
-    locked.save(&stored.dir, &stored.state).map(|()| Some(said))
+    locked
+        .save(&stored.dir, &stored.state)
+        .map(|()| Some(warnings))
 }
 
 /// The host is ending this hook, as it does when a person presses Esc. A runner deals with its own signals.
-fn interrupt(stored: &StoredLoop, session: &Session) -> Result<Outcome> {
-    if session.is_runner {
-        return Ok(Outcome::default());
+fn interrupt(stored: &StoredLoop, driver: &Driver) -> Result<Outcome> {
+    if !driver.is_runner() {
+        stored.update(EventKind::Paused, |StoredLoop { state, .. }, _| {
+            let was_going = state.status.is_going();
+            state.interrupt(now());
+            Ok(was_going)
+        })?;
     }
-    stored.update(EventKind::Paused, |StoredLoop { state, .. }, _| {
-        let running = state.status.is_going();
-        state.interrupt(now());
-        Ok(running)
-    })?;
     Ok(Outcome::default())
 }

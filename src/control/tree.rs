@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::control::{commit, contract};
-use crate::engine::{Commits, Contract, Worktree};
+use crate::engine::{Commits, Contract, Worktree, ownership};
 use crate::error::Result;
 use crate::evidence::changes::Snapshot;
 use crate::evidence::protected;
@@ -46,7 +46,7 @@ pub fn follow_session(caller: &Caller, stored: &mut StoredLoop) -> Result<Option
         .project
         .working_in(entered.as_ref().map(|worktree| worktree.path.as_path()));
 
-    // The innermost tree that holds a path is the one that the path is in.
+    // One tree can be inside another, and a path then belongs to the innermost tree.
     let mut tops = [&*old_top, &*top, main_top];
     tops.sort_by_key(|top| std::cmp::Reverse(top.as_os_str().len()));
     let relocate = |path: &Path| -> PathBuf {
@@ -69,14 +69,25 @@ pub fn follow_session(caller: &Caller, stored: &mut StoredLoop) -> Result<Option
     behind.retain(|name| {
         !name.ends_with('/') && !copied.contains(name) && !stored.own_files()(&old_top.join(name))
     });
+    let stranded = stored
+        .state
+        .runtime
+        .entered
+        .as_ref()
+        .map(|worktree| worktree.name.clone());
+    let stranded = if !behind.is_empty() || has_unmerged_commits(&left, &top) {
+        stranded
+    } else {
+        None
+    };
     let changed = stored.update(None, |stored, _| {
         stored.project = moved.project;
-        stored.state.runtime.entered.clone_from(&entered);
-        stored.state.runtime.transcript_path = caller
-            .session
-            .as_ref()
+        stored.state.enter(entered.clone(), stranded);
+        let transcript = caller
+            .session()
             .and_then(|session| session.transcript.clone());
-        contract::save_contract(stored, &contract)?;
+        ownership::note_transcript(&mut stored.state, transcript);
+        contract::save(stored, &contract)?;
         stored.dir.keep_snapshot(Some(&Snapshot::as_of(
             stored.state.runtime.turn_began.unwrap_or_else(now).into(),
         )));
@@ -87,6 +98,13 @@ pub fn follow_session(caller: &Caller, stored: &mut StoredLoop) -> Result<Option
     };
     *stored = changed.stored;
     Ok(Some(announce(stored, &behind)))
+}
+
+/// Whether the tree that is `left` has commits that the tree with this `top` lacks.
+fn has_unmerged_commits(left: &git::Status, top: &Path) -> bool {
+    left.head
+        .as_ref()
+        .is_some_and(|head| git::fork_point(top, head).as_ref() != Some(head))
 }
 
 /// Readies a drafted loop whose session is in a worktree already. A PRD or plan that only the main checkout has
@@ -233,11 +251,18 @@ fn announce(stored: &StoredLoop, behind: &[String]) -> String {
         "Ralph: loop {} follows the session {tree}, and judges the files there.",
         stored.state.id
     );
-    if behind.is_empty() {
-        return line;
+    let mut sentences = vec![line];
+    if !behind.is_empty() {
+        sentences.push(format!(
+            "The uncommitted changes to {} stay behind.",
+            words::list(behind)
+        ));
     }
-    format!(
-        "{line} The uncommitted changes to {} stay behind.",
-        words::list(behind)
-    )
+    if !stored.state.runtime.work_left_in.is_empty() {
+        let names = words::list(&stored.state.runtime.work_left_in);
+        sentences.push(format!(
+            "Work of this loop is still unmerged in the worktree {names}."
+        ));
+    }
+    sentences.join(" ")
 }

@@ -1,183 +1,154 @@
-//! The waiter: a process that the host runs beside each Stop. While the loop rests it watches the files,
-//! and when the loop can go on it hands the host the next prompt.
-
-mod recall;
+//! The waiter: a process that the host runs beside each Stop. While the loop rests the waiter watches
+//! the files, and when the loop can go on the waiter hands the host the next prompt.
 
 use std::time::{Duration, Instant};
 
-use crate::control::{Outcome, claim, step};
-use crate::engine::{
-    APPROVED, EventKind, PENDING_APPROVAL, Phase, REJECTED, RequestStatus, Status, WaitReason,
-    waits,
-};
+use crate::control::readiness::{LOOK_EVERY, TICK, WatchedFiles};
+use crate::control::{Outcome, TurnEnd, claim, readiness, step};
+use crate::engine::waiting::{MissingSince, Readiness};
+use crate::engine::{EventKind, WaitReason, waiting};
 use crate::error::Result;
 use crate::evidence::queue;
-use crate::loops::{Caller, Session, StoredLoop};
+use crate::loops::{Caller, Driver, StoredLoop, finding};
 use crate::report;
 use crate::store::stop_gate;
 use crate::store::stop_gate::StopGate;
 use crate::sys::clock::now;
 use crate::sys::{file, platform, signal};
 
-const TICK: Duration = Duration::from_millis(100);
-/// Expiry, edits and moves between subfolders change no stamp that is watched at each tick.
-pub const LOOK_EVERY: Duration = Duration::from_millis(300);
-/// How long a request may be missing while an editor or a sync client replaces it, and how long the state.
-pub const SETTLING: Duration = Duration::from_millis(500);
-const STATE_SETTLING: Duration = Duration::from_secs(2);
-/// How long the Stop may take to start, and an earlier waiter to leave.
+/// How long the state may be missing or unreadable while an editor saves it.
+const FOR_EDITOR: Duration = Duration::from_secs(2);
+/// How long the Stop hook may take to start.
 const FOR_STOP: Duration = Duration::from_secs(20);
+/// How long an earlier waiter may take to leave.
 const FOR_WAITER: Duration = Duration::from_secs(3);
-/// Ralph's own deadline, ahead of the timeout in hooks.json.
+/// A waiter gives up after this many days, ahead of its timeout in hooks.json.
 const DAYS: u64 = 21;
 
-/// Keeps the waiter of `stop` from looking until this is dropped. A session with no loop writes nothing.
-pub fn hold_waiter(caller: &Caller, session: &Session, stop: &str) -> Option<StopGate> {
-    concerned(caller, session).and_then(|_| StopGate::take(&session.id, stop).ok())
+/// Keeps the waiter of the Stop with this digest from looking until the gate is dropped. `known` is
+/// the session's loop, where the caller has just read that. A session with no loop writes nothing.
+pub fn hold_waiter(
+    caller: &Caller,
+    driver: &Driver,
+    known: Option<&StoredLoop>,
+    stop: &str,
+) -> Option<StopGate> {
+    let is_unfinished = known.is_some_and(|stored| !stored.state.status.is_finished());
+    if !is_unfinished {
+        concerned(caller, driver)?;
+    }
+    StopGate::take(driver.id(), stop).ok()
 }
 
-fn concerned(caller: &Caller, session: &Session) -> Option<StoredLoop> {
-    claim::involved(caller, session)
-        .filter(|stored| !stored.state.status.is_finished() || stays(stored, session))
+/// The loop for which a Stop of this session needs a waiter, or may come to need a waiter.
+fn concerned(caller: &Caller, driver: &Driver) -> Option<StoredLoop> {
+    finding::involved(caller, driver)
+        .filter(|stored| !stored.state.status.is_finished() || is_needed(stored, driver))
 }
 
-/// Waits for the verdict on `stop`, and then for as long as the loop rests.
-pub fn wait(caller: &Caller, session: &Session, stop: &str) -> Result<Outcome> {
+fn is_needed(stored: &StoredLoop, driver: &Driver) -> bool {
+    stored.state.belongs_to(driver.id())
+        && waiting::needs_waiter(&stored.state, driver.is_attended())
+}
+
+/// Waits for the verdict on the Stop with this digest, and then for as long as the loop rests.
+pub fn wait(caller: &Caller, driver: &Driver, stop: &str) -> Result<Outcome> {
     let started = Instant::now();
-    let host = session
-        .pid
-        .or_else(platform::parent)
-        .map(|pid| (pid, platform::birth(pid).map(|it| it.token)));
-    while concerned(caller, session).is_some()
-        && !stop_gate::has_passed(&session.id, stop)?
+    let host = driver
+        .session()
+        .and_then(|session| session.pid)
+        .or_else(platform::parent);
+    let birth = || host.and_then(platform::birth).map(|birth| birth.token);
+    let host_birth = birth();
+    while concerned(caller, driver).is_some()
+        && !stop_gate::has_passed(driver.id(), stop)?
         && started.elapsed() < FOR_STOP
     {
         std::thread::sleep(Duration::from_millis(10));
     }
-    let Some(mut stored) = concerned(caller, session).filter(|stored| stays(stored, session))
+    let Some(mut stored) = concerned(caller, driver).filter(|stored| is_needed(stored, driver))
     else {
         return Ok(Outcome::default());
     };
-    let Some(_lock) = stop_gate::become_waiter(&session.id, FOR_WAITER)? else {
+    let Some(_lock) = stop_gate::become_waiter(driver.id(), FOR_WAITER)? else {
         return Ok(Outcome::default());
     };
-    let mut seen = String::new();
-    let mut troubled: Option<Instant> = None;
-    while !signal::asked_to_end()
-        && host
-            .as_ref()
-            .is_none_or(|(pid, birth)| platform::birth(*pid).map(|it| it.token) == *birth)
-    {
+    let (mut missing, mut transcript_stamp) = (MissingSince::default(), String::new());
+    let mut unreadable_since: Option<Instant> = None;
+    while !signal::asked_to_end() && birth() == host_birth {
         let watched = WatchedFiles::of(&stored);
-        let has_lasted = |limit| troubled.is_some_and(|since| since.elapsed() >= limit);
-        let mut trouble = false;
-        match look(&stored, session) {
-            Ok(Sight::Over(Some(ended)))
-                if ended.state.status.is_finished() && !session.attended =>
-            {
+        let is_editor_done = unreadable_since.is_some_and(|since| since.elapsed() >= FOR_EDITOR);
+        let readiness = match look(&stored, driver) {
+            Ok(Sight::Resting(latest, readiness)) => {
+                stored = latest;
+                Some(missing.settle(readiness, now()))
+            }
+            Ok(Sight::Over(ended)) if ended.state.status.is_finished() && !driver.is_attended() => {
                 return Ok(Outcome::notice(report::line(caller, &ended)));
             }
-            Ok(Sight::Over(state))
-                if state.is_some() || has_lasted(STATE_SETTLING) || stored.dir.state().exists() =>
-            {
-                break;
+            Ok(Sight::Over(_)) => break,
+            Ok(Sight::Gone) if is_editor_done || stored.dir.state().exists() => break,
+            Err(error) if is_editor_done => return Err(error),
+            Ok(Sight::Gone) | Err(_) => None,
+        };
+        unreadable_since = readiness
+            .is_none()
+            .then(|| unreadable_since.unwrap_or_else(Instant::now));
+        if readiness == Some(Readiness::Ready) {
+            let outcome = step(caller, driver, &stored, TurnEnd::None, &|| ())?;
+            if outcome.prompt.is_some() {
+                // A loop that was resumed from its limit is the session's again.
+                claim::set_told_of_end(driver, false);
+                return Ok(outcome);
             }
-            Ok(Sight::Resting(latest)) => stored = latest,
-            Ok(Sight::Ready {
-                stored: ready,
-                vanished,
-            }) if has_lasted(SETTLING) || !vanished => {
-                let outcome = step::advance(caller, session, &ready, None)?;
-                if outcome.prompt.is_some() {
-                    // A loop that was resumed from its limit is the session's again.
-                    let _ = claim::set_closed(session, false);
-                    return Ok(outcome);
-                }
-            }
-            Err(error) if has_lasted(STATE_SETTLING) => return Err(error),
-            _ => trouble = true,
         }
-        troubled = trouble.then(|| troubled.unwrap_or_else(Instant::now));
-        if !session.attended && holds_up_news(&stored, &mut seen) {
+        if !driver.is_attended() && holds_up_news(&stored, &mut transcript_stamp) {
             break;
         }
         if started.elapsed().as_secs() > DAYS * 24 * 3600 {
             return give_up(caller, &stored);
         }
-        watched.until_changed(if trouble { TICK } else { LOOK_EVERY });
+        let is_unsure = matches!(readiness, None | Some(Readiness::RequestMissing));
+        watched.until_changed(if is_unsure { TICK } else { LOOK_EVERY });
     }
     Ok(Outcome::default())
 }
 
-/// Whether there is anything to wait for. A loop that needs a person lets a headless session end.
-fn stays(stored: &StoredLoop, session: &Session) -> bool {
-    let own = &stored.state.runtime;
-    let rests = match stored.state.status {
-        Status::Waiting => true,
-        Status::Running => own.turn != Phase::Open,
-        Status::Paused => {
-            own.turn != Phase::Open && (session.attended || own.awaited != Some(WaitReason::Help))
-        }
-        Status::LimitReached | Status::Error => session.attended,
-        Status::Completed | Status::Cancelled => false,
-    };
-    rests && stored.state.belongs_to(&session.id) && stored.has_session()
-}
-
+/// What a waiter finds when it reads its loop again.
 enum Sight {
-    Over(Option<StoredLoop>),
-    Resting(StoredLoop),
-    Ready { stored: StoredLoop, vanished: bool },
+    /// The state has been deleted or replaced.
+    Gone,
+    /// The loop no longer needs this waiter.
+    Over(StoredLoop),
+    Resting(StoredLoop, Readiness),
 }
 
-fn look(last: &StoredLoop, session: &Session) -> Result<Sight> {
-    let stored = match last.reread()? {
-        Some(stored) if stays(&stored, session) => stored,
-        other => return Ok(Sight::Over(other)),
-    };
-    Ok(match readiness(&stored)? {
-        Some(Ready { vanished }) => Sight::Ready { stored, vanished },
-        None => Sight::Resting(stored),
+fn look(last: &StoredLoop, driver: &Driver) -> Result<Sight> {
+    Ok(match last.reread()? {
+        None => Sight::Gone,
+        Some(stored) if is_needed(&stored, driver) => {
+            let readiness = readiness::of(&stored)?;
+            Sight::Resting(stored, readiness)
+        }
+        Some(stored) => Sight::Over(stored),
     })
 }
 
-pub struct Ready {
-    /// A request is missing, which may only mean that it is being saved.
-    pub vanished: bool,
-}
-
-/// Whether a loop that is between turns has nothing left to wait for.
-pub fn readiness(stored: &StoredLoop) -> Result<Option<Ready>> {
-    Ok(match stored.state.status {
-        Status::Running => Some(Ready { vanished: false }),
-        Status::Waiting => recall::with_facts(stored, |facts| {
-            let vanished = facts
-                .requests
-                .iter()
-                .any(|request| request.status == RequestStatus::Vanished);
-            waits(&stored.state, facts)
-                .is_none()
-                .then_some(Ready { vanished })
-        })?,
-        _ => None,
-    })
-}
-
-/// The host hands the agent news of a background task by itself, but a headless one first waits for this hook.
+/// Whether the host has news of a background task for the agent. A headless host delivers that news
+/// only once this hook has ended. `seen` is the transcript's stamp at the last call.
 fn holds_up_news(stored: &StoredLoop, seen: &mut String) -> bool {
-    let own = &stored.state.runtime;
-    let Some(path) = own
-        .transcript_path
-        .as_ref()
-        .filter(|_| matches!(own.awaited, Some(WaitReason::Background { .. })))
+    let runtime = &stored.state.runtime;
+    let (Some(WaitReason::Background { .. }), Some(path)) =
+        (&runtime.awaited, &runtime.transcript_path)
     else {
         return false;
     };
-    let has_grown = std::mem::replace(seen, file::stamp_of(path)) != *seen;
+    if std::mem::replace(seen, file::stamp_of(path)) == *seen {
+        return false;
+    }
     let queued = stored
         .transcript()
-        .filter(|_| has_grown)
-        .map(|it| queue::waiting(&it, own.transcript.as_ref()).0);
+        .map(|it| queue::waiting(&it, runtime.transcript.as_ref()).0);
     queued
         .iter()
         .flatten()
@@ -185,48 +156,10 @@ fn holds_up_news(stored: &StoredLoop, seen: &mut String) -> bool {
 }
 
 fn give_up(caller: &Caller, stored: &StoredLoop) -> Result<Outcome> {
-    let changed = stored.update(EventKind::Paused, |StoredLoop { state, .. }, _| {
-        let waiting = state.status == Status::Waiting;
-        state.cut_short(now());
-        state.pause(
-            WaitReason::Help,
-            &format!("It waited {DAYS} days. {}", state.reason),
-        );
-        Ok(waiting)
+    let changed = stored.update(EventKind::Paused, |stored, _| {
+        Ok(stored.state.give_up_waiting(DAYS, now()))
     })?;
     Ok(changed
         .map(|changed| Outcome::notice(report::line(caller, &changed.stored)))
         .unwrap_or_default())
-}
-
-/// Stamps are polled, which works on synced and network folders too.
-pub struct WatchedFiles(Vec<(std::path::PathBuf, String)>);
-
-impl WatchedFiles {
-    pub fn of(stored: &StoredLoop) -> Self {
-        let vault = stored.project.vault();
-        let folders = [PENDING_APPROVAL, APPROVED, REJECTED].map(|name| vault.join(name));
-        let paths = folders
-            .into_iter()
-            .chain([stored.dir.state(), stored.folders().source]);
-        Self(
-            paths
-                .map(|path| (path.clone(), file::stamp_of(&path)))
-                .collect(),
-        )
-    }
-
-    pub fn until_changed(&self, limit: Duration) {
-        let start = Instant::now();
-        std::thread::sleep(TICK);
-        while start.elapsed() < limit
-            && !signal::asked_to_end()
-            && self
-                .0
-                .iter()
-                .all(|(path, stamp)| file::stamp_of(path) == *stamp)
-        {
-            std::thread::sleep(TICK);
-        }
-    }
 }

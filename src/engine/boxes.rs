@@ -1,11 +1,10 @@
 //! The `checklist` strategy: when a plan's boxes count as done, and which were passed over on the way.
 
 use crate::engine::completion::outcome::{Completion, open};
-use crate::engine::finished::{label, open_labels};
 use crate::engine::state::notes::PlanNotes;
-use crate::engine::{Facts, Loop};
+use crate::engine::{Contract, Facts, Loop};
 use crate::prd::checklist::{Checkbox, Plan};
-use crate::text::words::list;
+use crate::text::words::{list, one_line};
 
 /// Notes how the plan stands at the end of a turn.
 pub fn note_boxes(state: &mut Loop, facts: &Facts, plan: &Plan) {
@@ -98,4 +97,29 @@ pub fn by_boxes(state: &Loop, facts: &Facts, plan: &Plan) -> Completion {
             "No box in {file} is left open, but not all were ticked.{undone}"
         ))
     }
+}
+
+/// How a box is known from one turn to the next.
+pub fn label(checkbox: &Checkbox) -> String {
+    one_line(&checkbox.text, 80)
+}
+
+pub fn open_labels(boxes: &[Checkbox]) -> Vec<String> {
+    boxes.iter().filter(|it| !it.done).map(label).collect()
+}
+
+/// Whether a file is the loop's plan in a new place: it must have one of the boxes that were open.
+pub fn is_same_plan(state: &Loop, contract: &Contract, candidate: &Plan) -> bool {
+    let known = state
+        .runtime
+        .boxes
+        .unticked_boxes
+        .as_ref()
+        .unwrap_or(&contract.boxes);
+    let is_known = |label: String| {
+        known
+            .iter()
+            .any(|old| label == *old || adds_a_note(&label, old))
+    };
+    known.is_empty() || candidate.boxes.iter().map(label).any(is_known)
 }

@@ -8,30 +8,17 @@ use crate::engine::promise::Reading;
 use crate::engine::stories::StoryProgress;
 use crate::engine::tasks::by_files;
 use crate::engine::transitions::INTERRUPTED;
+use crate::engine::verdict::Assessment;
 use crate::engine::{
-    CheckFailure, Checked, Facts, Loop, Mode, Pass, Strategy, promise, stories, struggle,
+    CheckFailure, Checked, Facts, FileProblem, Loop, Mode, Pass, Strategy, Work, promise, struggle,
 };
 use crate::text::words;
 use crate::text::words::{list, list_is};
 
-/// Whether the verdict turns on `Facts::checked`. Checks are slow, so they run only then.
-pub fn wants_checks(state: &Loop, facts: &Facts) -> bool {
-    !state.status.is_finished()
-        && facts.contract.has_checks()
-        && matches!(unchecked(state, facts), Completion::Done(_))
-}
-
-pub fn judge(state: &Loop, facts: &Facts) -> Completion {
-    match unchecked(state, facts) {
-        Completion::Done(claim) => by_contract(state, facts, &claim),
-        other => other,
-    }
-}
-
-/// All that can be told without running a check.
-fn unchecked(state: &Loop, facts: &Facts) -> Completion {
-    let reading = || promise::read(facts.message(), &state.promises());
-    if facts.interrupted.is_some() {
+/// Whether the work is done, as far as that can be told without the loop's own checks.
+pub fn by_strategy(state: &Loop, facts: &Facts, assessment: &Assessment) -> Completion {
+    let reading = || promise::read(&facts.turn.message, &state.promises());
+    if facts.turn.interrupted.is_some() {
         return Completion::NeedsPerson(INTERRUPTED.into());
     }
     if facts.planning {
@@ -39,51 +26,39 @@ fn unchecked(state: &Loop, facts: &Facts) -> Completion {
             Reading::Claimed(_) => Completion::NeedsPerson(
                 "Plan ready. Review it, and leave plan mode to carry it out.".into(),
             ),
-            _ if facts.message.is_none() => Completion::AsBefore,
+            _ if !facts.turn.has_ended => Completion::AsBefore,
             _ => open("The plan is not ready yet.", ""),
         };
     }
     if let Some(cause) = &facts.contract_lost {
         return Completion::NeedsPerson(cause.clone());
     }
-    let by_evidence = match (&facts.stories, &facts.boxes, &facts.tasks) {
-        _ if state.mode() == Some(Mode::Plan) => by_plan(state, facts, &reading()),
-        (_, Some(Ok(plan)), _) if plan.boxes.is_empty() && state.playbook.is_some() => None,
-        // A plan that has gone was most likely filed away. The agent gets one turn to put a PRD back.
-        (Some(Err(cause)), ..) | (_, Some(Err(cause)), _)
-            if facts.is_work_gone
-                && (facts.boxes.is_some() || state.runtime.streaks.was_work_gone) =>
-        {
-            Some(Completion::NeedsPerson(format!(
-                "{cause} Put it back, or cancel the loop."
-            )))
+    let by_files = if state.mode() == Some(Mode::Plan) {
+        by_plan(state, facts, &reading())
+    } else {
+        match by_work(state, facts, assessment) {
+            Some(Completion::Open { reason, advice })
+                if matches!(reading(), Reading::Claimed(_)) =>
+            {
+                let advice =
+                    format!("A promise does not end this loop; only the files do. {advice}");
+                Some(open(reason, advice))
+            }
+            other => other,
         }
-        (Some(Err(cause)), ..) | (_, Some(Err(cause)), _) => {
-            Some(open(cause, "Mend or restore that file first."))
-        }
-        (Some(_), ..) => stories::progress(state, facts).map(|progress| by_stories(&progress)),
-        (_, Some(Ok(plan)), _) => Some(by_boxes(state, facts, plan)),
-        (.., Some(Err(cause))) => Some(Completion::Unknowable(cause.clone())),
-        (.., Some(Ok(tasks))) => Some(by_files(state, tasks, &facts.names)),
-        _ => None,
     };
-    let completion = match (by_evidence, state.strategy()) {
-        (Some(Completion::Open { reason, advice }), _)
-            if state.mode() != Some(Mode::Plan) && matches!(reading(), Reading::Claimed(_)) =>
-        {
-            open(
-                reason,
-                format!("A promise does not end this loop; only the files do. {advice}"),
-            )
-        }
+    let completion = match (by_files, state.strategy()) {
         (Some(completion), _) => completion,
         (None, Strategy::Verify) if facts.contract.verify.is_empty() => Completion::NeedsPerson(
             "It ends on its checks, but no person has given it one with --verify.".into(),
         ),
-        (None, _) if facts.message.is_none() => Completion::AsBefore,
+        (None, _) if !facts.turn.has_ended => Completion::AsBefore,
         (None, Strategy::Verify) => Completion::Done(String::new()),
-        (None, _) => match (by_promise(state, facts, &reading()), &facts.boxes) {
-            (Completion::Done(claim), Some(Ok(plan))) if state.mode() == Some(Mode::Build) => {
+        (None, _) => match (
+            by_promise(state, facts, assessment, &reading()),
+            facts.work.plan(),
+        ) {
+            (Completion::Done(claim), Some(plan)) if state.mode() == Some(Mode::Build) => {
                 Completion::Done(claim + &left_undone(state, facts, plan))
             }
             (completion, _) => completion,
@@ -98,17 +73,49 @@ fn unchecked(state: &Loop, facts: &Facts) -> Completion {
     }
 }
 
-fn by_promise(state: &Loop, facts: &Facts, reading: &Reading) -> Completion {
+/// What the loop's stories, boxes or tasks say. `None` leaves the answer to the agent's promise.
+fn by_work(state: &Loop, facts: &Facts, assessment: &Assessment) -> Option<Completion> {
+    let needs_person = |problem: &FileProblem| {
+        Completion::NeedsPerson(format!(
+            "{} Put it back, or cancel the loop.",
+            problem.cause
+        ))
+    };
+    Some(match &facts.work {
+        Work::Unlisted => return None,
+        Work::Boxes(Ok(plan)) if plan.boxes.is_empty() && state.playbook.is_some() => return None,
+        Work::Boxes(Ok(plan)) => by_boxes(state, facts, plan),
+        Work::Stories(Ok(_)) => by_stories(assessment.stories.as_ref()?),
+        Work::Tasks(Ok(tasks)) => by_files(state, tasks, &facts.names),
+        Work::Tasks(Err(cause)) => Completion::Unknowable(cause.clone()),
+        // A plan that has gone was most likely filed away, so another turn would not help.
+        Work::Boxes(Err(problem)) if problem.is_gone => needs_person(problem),
+        // The agent gets one turn to put a PRD back.
+        Work::Stories(Err(problem)) if problem.is_gone && state.runtime.streaks.was_work_gone => {
+            needs_person(problem)
+        }
+        Work::Stories(Err(problem)) | Work::Boxes(Err(problem)) => {
+            open(&problem.cause, "Mend or restore that file first.")
+        }
+    })
+}
+
+fn by_promise(
+    state: &Loop,
+    facts: &Facts,
+    assessment: &Assessment,
+    reading: &Reading,
+) -> Completion {
     let bare = facts.contract.verify.is_empty();
     match reading {
         Reading::Claimed(_) if state.runtime.planning => open(
             "That promise was for the plan.",
             "Plan mode is over: carry the plan out, and promise when all of it is done.",
         ),
-        Reading::Claimed(_) if bare && promise::blocked(facts.message()).is_some() => {
+        Reading::Claimed(_) if bare && promise::blocked(&facts.turn.message).is_some() => {
             open("The agent promised, but also said that it is blocked.", "")
         }
-        Reading::Claimed(_) if bare && struggle::doubts_a_promise(state, facts) => {
+        Reading::Claimed(_) if bare && struggle::doubts_a_promise(state, facts, assessment) => {
             Completion::Doubted
         }
         Reading::Claimed(phrase) if bare => {
@@ -127,14 +134,14 @@ fn by_promise(state: &Loop, facts: &Facts, reading: &Reading) -> Completion {
     }
 }
 
-/// A plan is ready once a whole turn has found nothing to change in it. `None` leaves it to the promise.
+/// A plan is ready once a whole turn has found nothing to change in it. `None` leaves the answer to the promise.
 fn by_plan(state: &Loop, facts: &Facts, reading: &Reading) -> Option<Completion> {
     let plan = &facts.names.work;
-    let was_free = facts.agent_failure.is_none()
-        && facts.denied.is_empty()
-        && promise::blocked(facts.message()).is_none();
-    match &facts.plan {
-        _ if facts.message.is_none() || matches!(reading, Reading::Claimed(_)) => None,
+    let was_free = facts.turn.agent_failure.is_none()
+        && facts.turn.denied.is_empty()
+        && promise::blocked(&facts.turn.message).is_none();
+    match &facts.plan_digest {
+        _ if !facts.turn.has_ended || matches!(reading, Reading::Claimed(_)) => None,
         None => Some(open(format!("There is no {plan} yet."), "")),
         now if *now != state.runtime.plan => Some(open(
             format!("{plan} changed in this turn."),
@@ -158,8 +165,11 @@ fn by_stories(progress: &StoryProgress) -> Completion {
     }
 }
 
-/// Holds a claim to the contract. Without a result that says "passed", it does not stand.
-fn by_contract(state: &Loop, facts: &Facts, claim: &str) -> Completion {
+/// Holds a claim to the contract. A claim stands only on a result that says "passed".
+pub fn by_contract(state: &Loop, facts: &Facts, completion: Completion) -> Completion {
+    let Completion::Done(claim) = completion else {
+        return completion;
+    };
     let contract = &facts.contract;
     let refused = |cause: String| {
         if claim.is_empty() {
@@ -168,7 +178,7 @@ fn by_contract(state: &Loop, facts: &Facts, claim: &str) -> Completion {
             format!("Claim refused. {cause}")
         }
     };
-    let mut grounds = vec![claim.to_owned()];
+    let mut grounds = vec![claim.clone()];
     match &facts.checked {
         _ if !contract.has_checks() => {}
         Some(Checked::Failed {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Loop, Status, Time};
+use crate::engine::{Status, Time};
 use crate::text::words;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,20 +65,6 @@ pub struct Event {
 }
 
 impl Event {
-    pub fn new(kind: EventKind, state: &Loop, now: Time) -> Self {
-        Self {
-            timestamp: now,
-            loop_id: state.id.clone(),
-            kind,
-            iteration: state.iteration(),
-            status: state.status,
-            reason: state.reason.clone(),
-            task: state.title(),
-            session_id: state.session_id.clone(),
-            ..Self::default()
-        }
-    }
-
     /// Takes what the agent did, and its "Learning:" line, from its final message.
     pub fn with_message(mut self, message: &str) -> Self {
         let mut action = String::new();

@@ -1,65 +1,94 @@
-//! What was found out about a turn, for the engine to judge.
+//! What was found out about a loop, for the engine to judge.
 
 use std::collections::BTreeMap;
 
-use crate::engine::{
-    AgentFailure, Checked, Contract, Cursor, Denial, Request, TaskFacts, Time, Usage,
-};
-use crate::prd::Story;
+use crate::engine::stories::Roster;
+use crate::engine::{Checked, Contract, Request, TaskFacts, Time, TurnReport};
 use crate::prd::checklist::Plan;
 
+/// Everything outside the state that a verdict depends on.
+///
+/// `control` gathers the facts with no lock held, and the engine reads nothing else. The results of
+/// slow work start empty, and are filled in only when `decide` asks for them with a `Need`.
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
     pub now: Time,
-    /// The agent's final message, which may be empty. `None` in a look between turns.
-    pub message: Option<String>,
-    /// Present under `file_movement`. An error tells why the folders could not be read.
-    pub tasks: Option<Result<TaskFacts, String>>,
-    /// Present under `prd` and `checklist`, in the same way.
-    pub stories: Option<Result<Vec<Story>, String>>,
-    pub boxes: Option<Result<Plan, String>>,
-    /// The PRD or plan is not where the loop knows it to be.
-    pub is_work_gone: bool,
-    /// Where the agent has filed the plan, from the project.
-    pub plan_moved_to: Option<String>,
-    /// The result of each story command that has been run, and the protected files that have changed.
-    pub story_checks: BTreeMap<String, Checked>,
-    pub tampered: Vec<String>,
-    /// What progress.txt has under "Codebase Patterns".
-    pub patterns: String,
-    pub requests: Vec<Request>,
+    pub turn: TurnReport,
+    pub work: Work,
     pub names: Names,
     pub contract: Contract,
-    /// Why the contract that the loop should have cannot be had.
+    /// Why the contract that the loop should have cannot be read.
     pub contract_lost: Option<String>,
-    /// Present where `wants_checks` asked for it.
-    pub checked: Option<Checked>,
+    /// The loop's own requests.
+    pub requests: Vec<Request>,
+    /// The names of all files in Pending_Approval, whichever loop they belong to.
+    pub pending: Vec<String>,
     /// `None` where the project could not be looked through.
     pub changes: Option<Changes>,
-    /// What the turn's tools reported as errors.
-    pub errors: Vec<String>,
-    pub usage: Usage,
-    pub denied: Vec<Denial>,
-    pub agent_failure: Option<AgentFailure>,
-    /// A STOP file asks the run to end.
-    pub stop_asked: bool,
-    /// A digest of a playbook's plan, where it has one.
-    pub plan: Option<String>,
-    /// When a person broke the turn off. What has just ended is then a turn of their own.
-    pub interrupted: Option<Time>,
+    /// What progress.txt has under "Codebase Patterns".
+    pub patterns: String,
+    /// A digest of a playbook's plan, if the plan exists.
+    pub plan_digest: Option<String>,
+    /// Where the agent has filed the plan, as a path from the project.
+    pub plan_moved_to: Option<String>,
     /// The session is in plan mode.
     pub planning: bool,
-    pub background: Vec<BackgroundTask>,
-    /// Stops in a row, this one included, with no tool call between them.
-    pub idle_stops: u32,
-    /// How many such Stops the host lets a hook refuse before it ends the turn by itself.
-    pub host_patience: Option<u32>,
-    pub transcript: Option<Cursor>,
+    /// A STOP file asks the run to end.
+    pub stop_asked: bool,
+
+    /// The protected files that have changed. This answers `Need::ProtectedFiles`.
+    pub tampered: Option<Vec<String>>,
+    /// The result of each story's command. This answers `Need::StoryChecks`.
+    pub story_checks: BTreeMap<String, Checked>,
+    /// The result of the loop's own checks. This answers `Need::Checks`.
+    pub checked: Option<Checked>,
 }
 
-impl Facts {
-    pub fn message(&self) -> &str {
-        self.message.as_deref().unwrap_or_default()
+/// The files that say what is left to do. An error is a sentence for the user.
+#[derive(Clone, Debug, Default)]
+pub enum Work {
+    /// The loop ends on a promise or on its checks.
+    #[default]
+    Unlisted,
+    Tasks(Result<TaskFacts, String>),
+    Stories(Result<Roster, FileProblem>),
+    Boxes(Result<Plan, FileProblem>),
+}
+
+/// Why a PRD or plan cannot be read.
+#[derive(Clone, Debug)]
+pub struct FileProblem {
+    pub cause: String,
+    pub is_gone: bool,
+}
+
+impl Work {
+    pub fn tasks(&self) -> Option<&TaskFacts> {
+        match self {
+            Self::Tasks(tasks) => tasks.as_ref().ok(),
+            _ => None,
+        }
+    }
+
+    pub fn roster(&self) -> Option<&Roster> {
+        match self {
+            Self::Stories(roster) => roster.as_ref().ok(),
+            _ => None,
+        }
+    }
+
+    pub fn plan(&self) -> Option<&Plan> {
+        match self {
+            Self::Boxes(plan) => plan.as_ref().ok(),
+            _ => None,
+        }
+    }
+
+    pub fn problem(&self) -> Option<&FileProblem> {
+        match self {
+            Self::Stories(Err(problem)) | Self::Boxes(Err(problem)) => Some(problem),
+            _ => None,
+        }
     }
 }
 
@@ -68,15 +97,6 @@ impl Facts {
 pub struct Changes {
     pub files: Vec<String>,
     pub committed: bool,
-}
-
-/// Something that the agent started, and that is still running.
-#[derive(Clone, Debug)]
-pub struct BackgroundTask {
-    pub id: String,
-    pub label: String,
-    /// When it ends, for a wake-up that the agent has scheduled once.
-    pub due: Option<Time>,
 }
 
 /// The loop's folders and files, as the agent would type them.

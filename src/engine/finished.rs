@@ -1,40 +1,24 @@
 //! What a step has finished, as the subjects of its commits.
 
-use crate::engine::stories::StoryStatus;
-use crate::engine::{Action, Facts, Loop, Status, Verdict, Whereabouts, stories};
-use crate::prd::checklist::{Checkbox, Plan};
+use crate::engine::boxes::open_labels;
+use crate::engine::{Action, Facts, Loop, Status, Verdict, Whereabouts, boxes};
+use crate::prd::Story;
+use crate::prd::checklist::Checkbox;
 use crate::text::words::{list, one_line};
 
 /// `state` is the loop as it stood before the verdict.
-pub fn finished(state: &Loop, facts: &Facts, verdict: &Verdict) -> Vec<String> {
+pub fn subjects(state: &Loop, facts: &Facts, verdict: &Verdict) -> Vec<String> {
     let completes = verdict.action == Action::End(Status::Completed);
-    let mut subjects: Vec<String> = if let Some(progress) = stories::progress(state, facts) {
-        let won = progress
-            .entries
-            .iter()
-            .filter(|entry| entry.status == StoryStatus::Won)
-            .map(|entry| &entry.story);
-        won.map(|story| {
-            if story.id.is_empty() {
-                story.title.clone()
-            } else {
-                format!("{} - {}", story.id, story.title)
-            }
-        })
-        .collect()
-    } else if let Some(Ok(Plan { boxes, .. })) = &facts.boxes {
-        let mut closed = state.runtime.tasks_left.clone();
-        for open in open_labels(boxes) {
-            closed
-                .iter()
-                .position(|it| *it == open)
-                .map(|at| closed.remove(at));
-        }
-        let ticked = closed
-            .iter()
-            .filter(|old| boxes.iter().any(|it| it.done && continues(&label(it), old)));
-        Vec::from_iter(Some(list(&ticked.collect::<Vec<_>>())).filter(|it| !it.is_empty()))
-    } else if let Some(Ok(tasks)) = &facts.tasks {
+    let mut subjects: Vec<String> = if let Some(stories) = verdict.stories() {
+        let describe = |story: &Story| match story.id.as_str() {
+            "" => story.title.clone(),
+            id => format!("{id} - {}", story.title),
+        };
+        stories.won().map(describe).collect()
+    } else if let Some(plan) = facts.work.plan() {
+        let ticked = newly_ticked(&state.runtime.tasks_left, &plan.boxes);
+        Vec::from_iter((!ticked.is_empty()).then(|| list(&ticked)))
+    } else if let Some(tasks) = facts.work.tasks() {
         let was_open: std::collections::HashSet<_> = state.runtime.tasks_left.iter().collect();
         let is_new = |name: &String| {
             if state.task_file.is_some() {
@@ -43,12 +27,8 @@ pub fn finished(state: &Loop, facts: &Facts, verdict: &Verdict) -> Vec<String> {
                 was_open.contains(name)
             }
         };
-        tasks
-            .at(Whereabouts::Done)
-            .into_iter()
-            .filter(is_new)
-            .map(|name| format!("finish {name}"))
-            .collect()
+        let done = tasks.at(Whereabouts::Done).into_iter().filter(is_new);
+        done.map(|name| format!("finish {name}")).collect()
     } else {
         Vec::new()
     };
@@ -61,16 +41,23 @@ pub fn finished(state: &Loop, facts: &Facts, verdict: &Verdict) -> Vec<String> {
         .collect()
 }
 
-/// How a box is known from one turn to the next.
-pub fn label(checkbox: &Checkbox) -> String {
-    one_line(&checkbox.text, 80)
+/// The labels among `was_open` whose boxes are ticked now.
+fn newly_ticked(was_open: &[String], boxes: &[Checkbox]) -> Vec<String> {
+    let mut closed = was_open.to_vec();
+    for label in open_labels(boxes) {
+        if let Some(at) = closed.iter().position(|old| *old == label) {
+            closed.remove(at);
+        }
+    }
+    closed.retain(|old| {
+        boxes
+            .iter()
+            .any(|it| it.done && continues(&boxes::label(it), old))
+    });
+    closed
 }
 
-pub fn open_labels(boxes: &[Checkbox]) -> Vec<String> {
-    boxes.iter().filter(|it| !it.done).map(label).collect()
-}
-
-/// Whether a label is the `old` one still. Agents add notes to the end of a box's text.
+/// Whether two labels are those of one box. Agents add notes to the end of a box's text.
 fn continues(label: &str, old: &str) -> bool {
     label.starts_with(old.trim_end_matches('…'))
 }

@@ -144,12 +144,13 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
     rules.join(" ")
 }
 
-/// The turn's story or box. `None` where there is no such file to tell, and the last one stands.
+/// The turn's story or box. `None` where the PRD or plan cannot be read, and the last assignment
+/// then stands.
 pub fn assignment(progress: Option<&StoryProgress>, facts: &Facts) -> Option<String> {
     let file = &facts.names.work;
-    let assignment = match (progress, &facts.boxes) {
+    let assignment = match (progress, facts.work.plan()) {
         (Some(progress), _) => progress.assignment(file),
-        (_, Some(Ok(plan))) => plan.boxes.iter().find(|it| !it.done).map_or(String::new(), |next| {
+        (_, Some(plan)) => plan.boxes.iter().find(|it| !it.done).map_or(String::new(), |next| {
             let (line, text) = (next.line, words::one_line(&next.text, 500));
             format!("The first open box in {file} is at line {line}: {text}\nDo that, tick it once it is really done, and end your turn.")
         }),
@@ -193,7 +194,7 @@ pub fn briefing(requests: &[Request]) -> String {
             }
         }
     };
-    // Only this prompt tells the news, so none of it is left out.
+    // A decision is announced only in this prompt, so every new decision is listed.
     let (news, known): (Vec<&Request>, Vec<&Request>) =
         requests.iter().partition(|it| it.is_news());
     let mut lines: Vec<String> = news

@@ -4,7 +4,6 @@ use chrono::{Datelike, NaiveDate, NaiveDateTime};
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Time;
-use crate::engine::tasks::mentions::TaskIndex;
 use crate::text::words;
 
 /// One of the loop's requests, as it stands now.
@@ -50,7 +49,7 @@ impl Request {
 /// The tasks that the request at `path` may be for.
 #[cfg(any(test, feature = "fuzzing"))]
 pub fn tasks_named(path: &str, text: &str, tasks: &[String]) -> Vec<String> {
-    let index = TaskIndex::new(tasks);
+    let index = super::tasks::mentions::TaskIndex::new(tasks);
     index
         .named_by_request(path, text)
         .concat()

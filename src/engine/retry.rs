@@ -1,4 +1,4 @@
-//! When `ralph watch` gives a task another loop, after one that ended with the work not done.
+//! When `ralph watch` gives a task another loop, after a loop that left the task undone.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +9,8 @@ use crate::engine::{Loop, Status, Time};
 const MOST_FAILURES: u32 = 3;
 const RETRY_AFTER: u64 = 600;
 
+/// A task whose last loop ended with the work not done. The watcher stores this, so that no task is
+/// tried for ever.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TaskRetry {
@@ -21,7 +23,7 @@ pub struct TaskRetry {
 }
 
 impl TaskRetry {
-    /// `None` unless the loop has ended short of its task. `earlier` is the task's last setback.
+    /// `None` unless the loop has ended short of its task. `earlier` is the task's last retry.
     pub fn of(state: &Loop, earlier: Option<&Self>) -> Option<Self> {
         let ended = state
             .runtime
@@ -52,10 +54,37 @@ impl TaskRetry {
             .then(|| after(self.ended, wait))
     }
 
-    /// Whether a task that was last `modified` then is due. Editing it is a person's way to ask.
+    /// Whether the task is due for another loop. A person asks for that by editing the task's file.
     pub fn is_over(&self, modified: Time, now: Time) -> bool {
         (self.ended < modified && modified <= now) || self.retry_at().is_some_and(|at| at <= now)
     }
+}
+
+/// Adds the retries of the watcher's `loops` that have ended short, and drops the retries of tasks
+/// that have left the `inbox`. The inbox is in order.
+pub fn update<'a>(
+    retries: &mut Vec<TaskRetry>,
+    loops: impl Iterator<Item = &'a Loop>,
+    inbox: &[String],
+) {
+    for state in loops.filter(|state| state.started_by_watch()) {
+        let earlier = retries
+            .iter()
+            .find(|retry| Some(&retry.task) == state.task_file.as_ref());
+        if let Some(new) = TaskRetry::of(state, earlier)
+            && earlier.is_none_or(|earlier| earlier.ended < new.ended)
+        {
+            retries.retain(|retry| retry.task != new.task);
+            retries.push(new);
+        }
+    }
+    retries.retain(|retry| inbox.binary_search(&retry.task).is_ok());
+}
+
+/// Whether the latest loop failed because the API refuses the account, as it would for any task.
+pub fn is_shut_out(retries: &[TaskRetry]) -> bool {
+    let latest = retries.iter().max_by_key(|retry| retry.ended);
+    latest.is_some_and(|retry| retry.status == Status::Error && retry.failures == 0)
 }
 
 #[cfg(test)]
@@ -92,6 +121,30 @@ mod tests {
             assert!(
                 !retry.is_over(at(5000), at(12)),
                 "a date in the future is no edit"
+            );
+        }
+    }
+
+    #[test]
+    fn a_loop_is_counted_once_and_a_task_that_has_left_is_forgotten() {
+        let runtime =
+            serde_json::json!({"run": {"watched": true}, "ended": "2026-01-01T00:00:00Z"});
+        let failed = crate::engine::fixtures::state(
+            serde_json::json!({"status": "error", "task_file": "a.md", "ralph": runtime}),
+        );
+        let mut retries = Vec::new();
+        for (inbox, failures) in [
+            (vec!["a.md".to_owned()], vec![1]),
+            (vec!["a.md".to_owned()], vec![1]),
+            (vec![], vec![]),
+        ] {
+            update(&mut retries, [&failed].into_iter(), &inbox);
+            assert_eq!(
+                retries
+                    .iter()
+                    .map(|retry| retry.failures)
+                    .collect::<Vec<_>>(),
+                failures
             );
         }
     }

@@ -3,13 +3,14 @@
 mod echo;
 
 pub use self::echo::without_echo;
+use crate::engine::state::notes::Streaks;
 use crate::engine::time::after;
 use crate::engine::{
-    Action, AgentFailure, Denial, Facts, Loop, Phase, Status, WaitReason, promise, struggle,
+    Action, AgentFailure, Denial, Facts, Loop, Phase, Status, WaitReason, promise,
 };
 
 pub const STOPPED: &str = "A STOP file ended it.";
-/// Turns in a row that may break down, or be denied a tool, and get nowhere.
+/// How many turns in a row may fail, or be denied a tool, and make no progress.
 const MOST_BREAKDOWNS: u32 = 3;
 const MOST_DENIED: u32 = 2;
 
@@ -20,10 +21,10 @@ pub fn is_claimed_by(state: &Loop, message: &str) -> bool {
     )
 }
 
-/// Ends a run whose agent keeps breaking down.
-pub fn gives_up(state: &Loop, facts: &Facts) -> Option<(Action, String)> {
-    let agent_failure = facts.agent_failure.as_ref()?;
-    let times = struggle::counted(state, facts).1.breakdowns;
+/// Ends a run whose agent keeps failing.
+pub fn gives_up(state: &Loop, facts: &Facts, streaks: &Streaks) -> Option<(Action, String)> {
+    let agent_failure = facts.turn.agent_failure.as_ref()?;
+    let times = streaks.breakdowns;
     let reason = match agent_failure {
         _ if times >= MOST_BREAKDOWNS => format!("{agent_failure} That is {times} times running."),
         AgentFailure::Failed(_) if times > 0 && state.is_out_of_turns() => {
@@ -34,24 +35,29 @@ pub fn gives_up(state: &Loop, facts: &Facts) -> Option<(Action, String)> {
     Some((Action::End(Status::Error), reason))
 }
 
-/// Holds a run back: for a person where it lacks a permission, and for a moment after a failure.
-pub fn holds_back(state: &Loop, facts: &Facts, reason: &str) -> Option<(Action, String)> {
+/// Pauses a run whose agent lacks a permission, and makes a run wait a moment after a failure.
+pub fn holds_back(
+    state: &Loop,
+    facts: &Facts,
+    streaks: &Streaks,
+    reason: &str,
+) -> Option<(Action, String)> {
     if state.runtime.turn != Phase::Open
-        || (facts.denied.is_empty() && facts.agent_failure.is_none())
+        || (facts.turn.denied.is_empty() && facts.turn.agent_failure.is_none())
     {
         return None;
     }
-    let (_, streaks) = struggle::counted(state, facts);
+
     if streaks.denied >= MOST_DENIED {
         let reason = format!(
             "The agent was denied a tool again, and got nowhere. {}",
-            remedies(&facts.denied)
+            remedies(&facts.turn.denied)
         );
         return Some((Action::Wait(WaitReason::Help), reason));
     }
     let until = after(facts.now, streaks.breakdowns.into());
     let has_failed = matches!(
-        facts.agent_failure,
+        facts.turn.agent_failure,
         Some(AgentFailure::Failed(_) | AgentFailure::FellShort(_))
     );
     (has_failed && streaks.breakdowns > 0).then(|| {

@@ -1,7 +1,8 @@
-//! How a loop knows that it is done, and how that is chosen.
+//! Choosing a new loop's strategy and its files.
 
 use crate::engine::tasks::mentions::{TaskIndex, mentions};
 use crate::engine::tasks::orchestrator;
+use crate::engine::tasks::whereabouts::file_name;
 use crate::engine::{DONE, Loop, NEEDS_ACTION, Strategy};
 
 /// Settles the strategy and the task files from what was given. `inbox` lists the tasks in the folder
@@ -42,6 +43,38 @@ pub fn choose_strategy(state: &mut Loop, inbox: Option<&[String]>) {
         state
             .target_location
             .get_or_insert_with(|| format!("/{DONE}"));
+    }
+}
+
+/// Gives a loop on stories or boxes the project's usual file, unless the loop names another.
+pub fn default_work_file(state: &mut Loop, name: String) {
+    let file = if state.strategy() == Strategy::Prd {
+        &mut state.prd_file
+    } else {
+        &mut state.checklist_file
+    };
+    file.get_or_insert(name);
+}
+
+/// An orchestrator may give only the file name of a task that is in a subfolder. `is_missing` tells
+/// that no folder of the vault has the task under that bare name.
+pub fn find_in_subfolder(
+    state: &mut Loop,
+    inbox: &[String],
+    is_missing: impl FnOnce(&str) -> bool,
+) {
+    let Some(name) = state.task_file.as_deref() else {
+        return;
+    };
+    if let [task] = inbox
+        .iter()
+        .filter(|task| file_name(task) == name)
+        .collect::<Vec<_>>()[..]
+        && task != name
+        && is_missing(name)
+    {
+        state.task_file = Some(task.clone());
+        state.runtime.tasks.tasks_are_paths = true;
     }
 }
 

@@ -1,21 +1,25 @@
 //! Noticing that a loop is getting nowhere.
 
 use crate::engine::state::notes::Streaks;
-use crate::engine::stories::StoryStatus;
-use crate::engine::{AgentFailure, Checked, Facts, Loop, Phase, Whereabouts, decide, stories};
+use crate::engine::stories::StoryProgress;
+use crate::engine::verdict::Assessment;
+use crate::engine::{
+    AgentFailure, Changes, Checked, Facts, Loop, Phase, TurnReport, Whereabouts, limits,
+};
 use crate::text::words;
 
 /// Iterations in a row with no change that make a struggle.
 const UNCHANGED: u32 = 3;
-/// How much of the end of an error tells it from others.
-const TELLING: usize = 2000;
+/// How many characters at the end of an error are compared.
+const COMPARED: usize = 2000;
 
 /// What went wrong in the turn: in its tools, in its own words, and in a check.
 pub fn all_errors(facts: &Facts) -> Vec<String> {
-    let mut errors = facts.errors.clone();
+    let mut errors = facts.turn.errors.clone();
     errors.extend(
         facts
-            .message()
+            .turn
+            .message
             .lines()
             .filter(|line| is_error(line))
             .take(5)
@@ -23,11 +27,12 @@ pub fn all_errors(facts: &Facts) -> Vec<String> {
     );
     errors.extend(
         facts
+            .turn
             .denied
             .iter()
             .map(|denial| format!("Denied: {}", denial.call)),
     );
-    errors.extend(facts.agent_failure.iter().map(AgentFailure::to_string));
+    errors.extend(facts.turn.agent_failure.iter().map(AgentFailure::to_string));
     for result in facts.story_checks.values().chain(&facts.checked) {
         if let Checked::Failed {
             command,
@@ -41,34 +46,28 @@ pub fn all_errors(facts: &Facts) -> Vec<String> {
     errors
 }
 
-/// Changes that could not be seen count as progress: a guess must not pause a loop.
-fn progressed(state: &Loop, facts: &Facts) -> bool {
-    facts.changes.is_none() || was_seen_to_progress(state, facts)
-}
-
-fn was_seen_to_progress(state: &Loop, facts: &Facts) -> bool {
-    let moved = |(name, place): &(String, Whereabouts)| {
+fn was_seen_to_progress(state: &Loop, facts: &Facts, stories: Option<&StoryProgress>) -> bool {
+    let was_finished = |(name, place): &(String, Whereabouts)| {
         matches!(place, Whereabouts::Done | Whereabouts::Rejected)
             && state.runtime.tasks_left.contains(name)
     };
+    let has_changed = |changes: &Changes| changes.committed || !changes.files.is_empty();
     facts.planning
-        || facts.plan != state.runtime.plan
+        || facts.plan_digest != state.runtime.plan
+        || facts.changes.as_ref().is_some_and(has_changed)
+        || stories.is_some_and(|stories| stories.won().next().is_some())
         || facts
-            .changes
-            .as_ref()
-            .is_some_and(|changes| changes.committed || !changes.files.is_empty())
-        || stories::progress(state, facts).is_some_and(|progress| {
-            progress
-                .entries
-                .iter()
-                .any(|it| it.status == StoryStatus::Won)
-        })
-        || matches!(&facts.tasks, Some(Ok(tasks)) if tasks.0.iter().any(moved))
+            .work
+            .tasks()
+            .is_some_and(|tasks| tasks.0.iter().any(was_finished))
 }
 
-/// Whether the loop is in a struggle once this turn is counted, and its streaks.
-pub fn counted(state: &Loop, facts: &Facts) -> (bool, Streaks) {
-    let (old, progressed) = (&state.runtime.streaks, progressed(state, facts));
+/// Counts the turn into the loop's streaks.
+pub fn assess(state: &Loop, facts: &Facts, stories: Option<StoryProgress>) -> Assessment {
+    let old = &state.runtime.streaks;
+    let was_seen = was_seen_to_progress(state, facts, stories.as_ref());
+    // Changes that could not be seen count as progress, so that a guess never pauses a loop.
+    let progressed = was_seen || facts.changes.is_none();
     let errors: Vec<(String, String)> = all_errors(facts)
         .into_iter()
         .map(|error| (fingerprint(&error), error))
@@ -76,7 +75,7 @@ pub fn counted(state: &Loop, facts: &Facts) -> (bool, Streaks) {
     let repeated = errors
         .iter()
         .rfind(|(digest, _)| old.errors.contains(digest));
-    let new = Streaks {
+    let streaks = Streaks {
         unchanged: if progressed {
             0
         } else {
@@ -86,34 +85,65 @@ pub fn counted(state: &Loop, facts: &Facts) -> (bool, Streaks) {
         repeated: repeated.map(|(_, error)| words::one_line(error, 160)),
         errors: errors.into_iter().map(|(digest, _)| digest).collect(),
         challenged: old.challenged && !progressed,
-        idle_stops: facts.idle_stops,
+        idle_stops: facts.turn.idle_stops,
         api_failures: 0,
-        breakdowns: match facts.agent_failure {
-            Some(AgentFailure::CutOff(_)) if progressed => 0,
-            // Where changes cannot be seen, an agent that fails at once must not be started for ever.
-            Some(_) if was_seen_to_progress(state, facts) => 0,
-            Some(_) => old.breakdowns + 1,
+        breakdowns: match facts.turn.agent_failure {
             None => 0,
+            Some(AgentFailure::CutOff(_)) if progressed => 0,
+            // Only progress that was seen counts here. Otherwise an agent that fails at once would
+            // be started for ever in a project whose changes cannot be seen.
+            Some(_) if was_seen => 0,
+            Some(_) => old.breakdowns + 1,
         },
-        denied: if progressed || facts.denied.is_empty() {
+        denied: if progressed || facts.turn.denied.is_empty() {
             0
         } else {
             old.denied + 1
         },
-        was_work_gone: facts.is_work_gone,
+        was_work_gone: facts.work.problem().is_some_and(|problem| problem.is_gone),
     };
-    (
-        new.repeated.is_some() || new.unchanged >= UNCHANGED || (state.struggle && !progressed),
-        new,
-    )
+    let is_struggling = streaks.repeated.is_some()
+        || streaks.unchanged >= UNCHANGED
+        || (state.struggle && !progressed);
+    Assessment {
+        stories,
+        progressed,
+        is_struggling,
+        streaks,
+    }
 }
 
-pub fn doubts_a_promise(state: &Loop, facts: &Facts) -> bool {
+/// Why the loop should pause for lack of progress, if it should.
+pub fn stall(state: &Loop, facts: &Facts, streaks: &Streaks) -> Option<String> {
+    if state.runtime.turn != Phase::Open {
+        return None;
+    }
+    let TurnReport {
+        host_patience,
+        idle_stops,
+        ..
+    } = facts.turn;
+    if host_patience.is_some_and(|patience| idle_stops > patience) {
+        return Some(format!(
+            "the agent stopped {idle_stops} times in a row with no tool call between"
+        ));
+    }
+    let Streaks {
+        unchanged,
+        forgiven,
+        ..
+    } = *streaks;
+    let is_stalled = unchanged.saturating_sub(forgiven) >= state.stall_limit()?;
+    is_stalled.then(|| format!("no file has changed for {unchanged} iterations"))
+}
+
+/// A promise from a struggling turn that changed nothing is challenged once, if a turn is left.
+pub fn doubts_a_promise(state: &Loop, facts: &Facts, assessment: &Assessment) -> bool {
     state.runtime.turn == Phase::Open
         && state.struggle
-        && !progressed(state, facts)
+        && !assessment.progressed
         && !state.runtime.streaks.challenged
-        && decide::spent_budget(state, facts).is_none()
+        && limits::used_up(state, facts.turn.usage, facts.now).is_none()
         && !state.is_out_of_turns()
 }
 
@@ -152,13 +182,14 @@ fn is_error(line: &str) -> bool {
         })
 }
 
-/// A digest that leaves out times, durations, addresses and ids. Small counts stay: fewer failures is news.
+/// A digest that leaves out times, durations, addresses and ids. Small counts stay in,
+/// because a test run with fewer failures is a new result.
 fn fingerprint(error: &str) -> String {
     const UNITS: [&str; 11] = [
         "ns", "us", "µs", "ms", "s", "m", "sec", "secs", "second", "seconds", "min",
     ];
     let mut kept = String::new();
-    let mut parts = words::tail(error, TELLING).split_whitespace().peekable();
+    let mut parts = words::tail(error, COMPARED).split_whitespace().peekable();
     while let Some(word) = parts.next() {
         let is_unit = |text: &str| UNITS.contains(&text.trim_matches(|c: char| !c.is_alphabetic()));
         let joined = |it: &[u8]| {

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::engine::limits::spent;
 use crate::engine::{Event, Loop, Time};
-use crate::text::words::{count, dollars, one_line, span};
+use crate::text::words::{count, one_line, span};
 
 /// How every summary begins.
 pub const HEADING: &str = "# Ralph loop";
@@ -79,23 +80,6 @@ pub fn row(event: &Event) -> [String; COLUMNS.len()] {
         ),
         one_line(&event.reason, 400) + if event.struggle { " (struggling)" } else { "" },
     ]
-}
-
-/// Time, tokens and cost, each against its budget.
-pub fn spent(state: &Loop, now: Time) -> String {
-    let of = |budget: Option<String>| budget.map(|it| format!(" of {it}")).unwrap_or_default();
-    let (own, tokens, cost) = (&state.runtime, state.token_budget(), state.cost_budget());
-    let parts = [
-        Some(format!(
-            "{}{} at work",
-            span(state.worked(now)),
-            of(state.time_budget().map(span))
-        )),
-        (own.tokens > 0 || tokens.is_some())
-            .then(|| format!("{}{} tokens", count(own.tokens), of(tokens.map(count)))),
-        (own.cost > 0.0 || cost.is_some()).then(|| dollars(own.cost) + &of(cost.map(dollars))),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 /// Someone else's text, so that Markdown shows it and does not obey it.

@@ -2,14 +2,15 @@
 
 use crate::engine::state::runtime::RuntimeState;
 use crate::engine::{
-    Cursor, DEFAULT_MAX_ITERATIONS, FORMAT_VERSION, Facts, Loop, Origin, Phase, Process, Status,
-    Time, WaitReason,
+    Action, DEFAULT_MAX_ITERATIONS, FORMAT_VERSION, Facts, Loop, Phase, Status, Time, TurnReport,
+    WaitReason, Worktree, record,
 };
 
 pub const INTERRUPTED: &str = "A person interrupted the turn.";
 
 impl Loop {
-    /// Makes sense of a state as it was read, which another program may have written or reused.
+    /// Makes sense of a state that has just been read. Another program may have written the file,
+    /// or reused an ended loop's file for a new task.
     pub fn settle(&mut self) {
         if self.runtime.ended.is_some()
             && (!self.status.is_finished() || !self.has_subject(&self.runtime.ended_as))
@@ -78,8 +79,9 @@ impl Loop {
         }
     }
 
-    /// Takes a new loop on, and writes out its defaults.
-    pub fn begin(&mut self, now: Time) {
+    /// Takes a new loop on, and writes out its defaults. The requests that were `pending` at the
+    /// moment `since` are not the work of its first turn.
+    pub fn begin(&mut self, now: Time, pending: Vec<String>, since: Time) {
         self.version = FORMAT_VERSION.into();
         self.max_iterations.get_or_insert(DEFAULT_MAX_ITERATIONS);
         self.current_iteration = Some(self.iteration());
@@ -90,64 +92,52 @@ impl Loop {
                 .into();
         }
         self.runtime.began = Some(now);
+        self.runtime.requests_before = pending;
+        self.runtime.requests_since = Some(since);
     }
 
-    pub fn hand_to(&mut self, session: &str, process: Option<Process>) {
-        if !self.belongs_to(session) {
-            self.runtime.transcript = None;
-            self.runtime.context_heard = false;
-        }
-        self.session_id = Some(session.to_owned());
-        self.runtime.process = process;
-        self.runtime.woken = false;
-        self.runtime.is_passed_on = false;
-        self.runtime.streaks.idle_stops = 0;
+    /// Notes whether the per-user folder now holds a contract for the loop.
+    pub fn note_contract(&mut self, has_contract: bool) {
+        self.runtime.has_contract = has_contract;
+        self.is_unnamed = false;
     }
 
-    /// The conversation goes on under another session's id, and the turn in progress with it.
-    pub fn pass_to(&mut self, successor: &str) {
-        self.session_id = Some(successor.to_owned());
-        self.runtime.process = None;
-        self.runtime.is_passed_on = true;
-        self.runtime.prompt_id = None;
-        // The new transcript starts with a copy of the old one.
-        self.runtime.transcript = Some(Cursor::default());
-    }
-
-    /// The owner is gone. A loop from a file is left for the next session, and any other waits for a person.
-    /// `how` has no full stop, and `at` is `None` where nobody saw it happen.
-    pub fn lose_session(&mut self, how: &str, at: Option<Time>) {
-        self.runtime.process = None;
-        if let Some(at) = at.or(self.runtime.turn_began) {
-            self.stop_clock(at);
-        }
-        if self.runtime.origin == Origin::Session && self.runtime.turn == Phase::Open {
-            self.runtime.turn = Phase::CutShort;
-        }
-        match (self.runtime.origin, self.status) {
-            (_, status) if status.is_finished() => {}
-            (Origin::File, _) => self.session_id = None,
-            (_, Status::Paused) => {}
-            _ if self.started_by_watch() && self.runtime.on_approval => {
-                self.pause(
-                    WaitReason::Help,
-                    &format!(
-                        "{how} after an approval, so the approved action may already have happened."
-                    ),
-                );
-            }
-            _ if self.started_by_watch() => self.session_id = None,
-            (_, Status::Waiting) => {
-                self.pause(
-                    WaitReason::Help,
-                    &format!("{how} while it waited. {}", self.reason),
-                );
-            }
-            _ => self.pause(WaitReason::Help, &format!("{how}.")),
+    /// Makes a state that an agent has rewritten the loop with this id and owner again.
+    pub fn restore_identity(&mut self, id: &str, owner: &str) {
+        id.clone_into(&mut self.id);
+        self.is_unnamed = false;
+        self.session_id = Some(owner.to_owned());
+        if self.status == Status::Completed {
+            self.refuse_completion();
         }
     }
 
-    /// A turn that only waits for its background tasks may never stop again, so it ends here.
+    /// Follows the session into a worktree, or with `None` back to the main checkout. `left` names
+    /// a worktree that is being left with unmerged work in it.
+    pub fn enter(&mut self, worktree: Option<Worktree>, left: Option<String>) {
+        let names = &mut self.runtime.work_left_in;
+        names.retain(|name| {
+            Some(name) != left.as_ref() && worktree.as_ref().is_none_or(|it| it.name != *name)
+        });
+        names.extend(left);
+        self.runtime.entered = worktree;
+    }
+
+    /// Pauses a loop that has waited for longer than a waiter can live. Gives false for any other.
+    pub fn give_up_waiting(&mut self, days: u64, now: Time) -> bool {
+        if self.status != Status::Waiting {
+            return false;
+        }
+        self.cut_short(now);
+        self.pause(
+            WaitReason::Help,
+            &format!("It waited {days} days. {}", self.reason),
+        );
+        true
+    }
+
+    /// Pauses the loop at a person's request. A turn that only waits for its background tasks may
+    /// never stop again, so that turn is cut short here.
     pub fn pause_for_person(&mut self, now: Time) {
         if self.status == Status::Waiting {
             self.cut_short(now);
@@ -169,28 +159,6 @@ impl Loop {
         }
     }
 
-    /// A person has looked, so what paused the loop starts counting afresh.
-    pub fn resume(&mut self) {
-        self.runtime.streaks.forgiven = self.runtime.streaks.unchanged;
-        self.runtime.streaks.api_failures = 0;
-        (self.runtime.streaks.breakdowns, self.runtime.streaks.denied) = (0, 0);
-        self.runtime.stories.attempts.clear();
-        self.runtime.stories.relapses.clear();
-        self.status = Status::Running;
-        self.reason = "Resumed.".into();
-        self.runtime.awaited = None;
-        self.runtime.on_approval = false;
-        self.runtime.ended = None;
-        // An orchestrator's flag would end the loop again at the next reading.
-        if let Some(active) = self
-            .unknown
-            .get_mut("active")
-            .filter(|active| **active == false)
-        {
-            *active = true.into();
-        }
-    }
-
     pub fn end(&mut self, status: Status, reason: &str, now: Time) {
         self.status = status;
         reason.clone_into(&mut self.reason);
@@ -202,19 +170,23 @@ impl Loop {
         }
     }
 
-    /// Ends the loop now. A turn in progress gets its record here, since no Stop may follow.
+    /// Ends the loop now. A turn in progress gets its record here, because no Stop may follow.
     pub fn cancel(&mut self, reason: &str, now: Time) {
         self.end(Status::Cancelled, reason, now);
         if self.runtime.turn_began.is_some() && self.runtime.turn == Phase::Open {
-            let message = Some("The turn was still in progress.".into());
-            self.keep_record(
-                "end",
-                &Facts {
-                    now,
-                    message,
-                    ..Facts::default()
-                },
-            );
+            let message = "The turn was still in progress.".into();
+            let turn = TurnReport {
+                has_ended: true,
+                message,
+                ..TurnReport::default()
+            };
+            let facts = Facts {
+                now,
+                turn,
+                ..Facts::default()
+            };
+            let took = self.stop_clock(now);
+            record::close_turn(self, &Action::End(Status::Cancelled), &facts, took);
         }
     }
 
@@ -227,7 +199,7 @@ impl Loop {
         }
     }
 
-    /// Pauses the loop in place of handing over the prompt of the turn that has just opened.
+    /// Pauses the loop before the agent gets the prompt of the turn that has just opened.
     pub fn hold_back(&mut self, reason: &str) {
         if self.runtime.turn == Phase::Open {
             self.runtime.turn = Phase::CutShort;
@@ -257,8 +229,8 @@ mod tests {
             ..Loop::default()
         };
         state.settle();
-        state.begin(Time::default());
-        state.hand_to("s", None);
+        state.begin(Time::default(), Vec::new(), Time::default());
+        state.session_id = Some("s".into());
         state.end(Status::Completed, "Done.", Time::default());
         state
     }

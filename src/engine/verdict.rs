@@ -1,16 +1,51 @@
 //! What the engine decides.
 
+use crate::engine::state::notes::Streaks;
+use crate::engine::stories::StoryProgress;
 use crate::engine::{Status, WaitReason};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// The engine's answer to a set of facts.
+#[derive(Debug)]
+pub enum Decision {
+    /// The verdict turns on evidence that is slow to gather. Add that to the facts, and ask again.
+    Needs(Need),
+    Verdict(Box<Verdict>),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Need {
+    /// Which protected files have changed.
+    ProtectedFiles,
+    /// The results of these commands of stories.
+    StoryChecks(Vec<String>),
+    /// The result of the loop's own checks and of its seal.
+    Checks,
+}
+
+/// What becomes of a loop, and why.
+///
+/// A verdict changes nothing until `Loop::apply` is given it. It carries all that `decide` worked
+/// out, so applying it, making commits and writing the next prompt repeat none of that work.
+#[derive(Clone, Debug)]
 pub struct Verdict {
     pub action: Action,
     /// For the user.
     pub reason: String,
     /// For the agent's next prompt, whenever that comes.
     pub feedback: String,
-    /// A promise is being challenged.
-    pub challenges: bool,
+    /// `None` where no turn was looked at, as after an error of the API.
+    pub assessment: Option<Assessment>,
+}
+
+/// How far a turn has brought the loop.
+#[derive(Clone, Debug)]
+pub struct Assessment {
+    pub stories: Option<StoryProgress>,
+    /// The turn made progress, or its changes could not be seen.
+    pub progressed: bool,
+    pub is_struggling: bool,
+    /// The streaks, with this turn counted.
+    pub streaks: Streaks,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,8 +63,12 @@ impl Verdict {
             action,
             reason,
             feedback: feedback.trim().to_owned(),
-            challenges: false,
+            assessment: None,
         }
+    }
+
+    pub fn stories(&self) -> Option<&StoryProgress> {
+        self.assessment.as_ref()?.stories.as_ref()
     }
 }
 

@@ -9,7 +9,7 @@ use crate::control::{Outcome, queue};
 use crate::error::{Error, Result};
 use crate::hook::input::Input;
 use crate::hook::reply::{Reply, lines};
-use crate::loops::{Caller, Session};
+use crate::loops::{Caller, Driver};
 use crate::prd_commands::drafting;
 use crate::report::{History, Overview};
 
@@ -60,7 +60,7 @@ impl Command {
             .map_or("", |(name, _)| name)
     }
 
-    fn run(self, caller: &Caller, session: &Session, typed: &str) -> Result<Outcome> {
+    fn run(self, caller: &Caller, driver: &Driver, typed: &str) -> Result<Outcome> {
         match self {
             Self::Loop => self.with(typed, |args| control::start(caller, args)),
             Self::Status => self.with(typed, |args| {
@@ -75,8 +75,8 @@ impl Command {
             Self::Context => self.with(typed, |args| control::context(caller, args)),
             Self::Approve => self.with(typed, |args| control::approve(caller, args)),
             Self::Reject => self.with(typed, |args| control::reject(caller, args)),
-            Self::Prd => drafting::write(caller, session),
-            Self::Converter => self.with(typed, |args| drafting::converter(caller, session, args)),
+            Self::Prd => drafting::write(caller, driver),
+            Self::Converter => self.with(typed, |args| drafting::converter(caller, driver, args)),
         }
     }
 
@@ -109,7 +109,7 @@ impl Command {
 }
 
 /// A person typed a command, and the host has delivered it.
-pub fn typed(caller: &Caller, session: &Session, input: &Input) -> Result<Reply> {
+pub fn typed(caller: &Caller, driver: &Driver, input: &Input) -> Result<Reply> {
     // A project's own command has no plugin's name before it, and is not Ralph's either.
     let name = input
         .command_name
@@ -119,10 +119,10 @@ pub fn typed(caller: &Caller, session: &Session, input: &Input) -> Result<Reply>
         return Ok(Reply::default());
     };
     let typed = input.command_args.as_deref().unwrap_or_default();
-    if let Some(answer) = queue::recall(session, &command.key(typed))? {
+    if let Some(answer) = queue::recall(driver, &command.key(typed))? {
         return Ok(Reply::halt(format!("{answer} (Done when you typed it.)")));
     }
-    Ok(match command.run(caller, session, typed) {
+    Ok(match command.run(caller, driver, typed) {
         Ok(Outcome {
             notice,
             prompt: Some(prompt),
@@ -139,7 +139,7 @@ pub fn typed(caller: &Caller, session: &Session, input: &Input) -> Result<Reply>
 ///
 /// The agent can write to the transcript that shows the queue, so only commands that give it nothing
 /// are taken from there. The others wait for the host.
-pub fn queued(caller: &Caller, session: &Session) -> String {
+pub fn queued(caller: &Caller, driver: &Driver) -> String {
     let answer = |line: String| {
         let (name, typed) = line
             .trim()
@@ -156,10 +156,10 @@ pub fn queued(caller: &Caller, session: &Session) -> String {
             )
         })?;
         let done = command
-            .run(caller, session, typed)
+            .run(caller, driver, typed)
             .and_then(|Outcome { notice, .. }| {
                 if !matches!(command, Command::Status | Command::History) {
-                    queue::remember(session, &command.key(typed), &notice)?;
+                    queue::remember(driver, &command.key(typed), &notice)?;
                 }
                 Ok(notice)
             });
@@ -167,7 +167,7 @@ pub fn queued(caller: &Caller, session: &Session) -> String {
     };
     // Where the queue cannot be read, its commands only wait longer.
     lines(
-        queue::take(session)
+        queue::take(driver)
             .unwrap_or_default()
             .into_iter()
             .filter_map(answer),
@@ -175,7 +175,7 @@ pub fn queued(caller: &Caller, session: &Session) -> String {
 }
 
 /// The model invoked a skill. This runs after the tool, so one that the user denied starts nothing.
-pub fn invoked(caller: &Caller, session: &Session, input: &Input) -> Reply {
+pub fn invoked(caller: &Caller, driver: &Driver, input: &Input) -> Reply {
     let text = |field: &str| input.tool_input[field].as_str().unwrap_or_default();
     let command = Command::named(text("skill"))
         .filter(|it| matches!(it, Command::Loop | Command::Prd | Command::Converter));
@@ -187,7 +187,7 @@ pub fn invoked(caller: &Caller, session: &Session, input: &Input) -> Reply {
             "a subagent cannot start a loop",
             "Leave that to the main agent.",
         )),
-        _ => command.run(caller, session, text("args")),
+        _ => command.run(caller, driver, text("args")),
     };
     let Outcome { notice, prompt } =
         outcome.unwrap_or_else(|error| Outcome::notice(command.failure(&error)));

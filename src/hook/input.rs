@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::loops::{Caller, Session, enclosing_run};
+use crate::loops::{Caller, Driver, Session, enclosing_run};
 use crate::sys::file::{DOCUMENT_LIMIT, MIB};
 use crate::sys::{env, text};
 use crate::text::words;
@@ -66,7 +66,7 @@ impl Input {
         }
     }
 
-    /// The same for every hook of one Stop.
+    /// A value that is the same for every hook of one Stop, and tells that Stop from others.
     pub fn digest(&self) -> String {
         words::digest(
             format!(
@@ -81,21 +81,23 @@ impl Input {
         )
     }
 
+    /// `room` is the most text that the reply to this event can hand to the agent.
     pub fn caller(&self, room: usize) -> Result<Caller> {
         // A run's agent speaks for the run, whatever its own session is.
-        let run = enclosing_run();
-        let session = Session {
-            is_runner: run.is_some(),
-            id: run.or_else(|| self.session_id.clone()).unwrap_or_default(),
-            pid: env::parsed("CLAUDE_PID"),
-            attended: env::parsed("CLAUDE_CODE_SESSION_ATTENDED") == Some(1),
-            transcript: self.transcript_path.clone(),
-            permission_mode: self.permission_mode.clone().unwrap_or_default(),
-            prompt_id: self.prompt_id.clone(),
-            room,
+        let driver = match enclosing_run() {
+            Some(run) => Driver::Runner(run),
+            None => Driver::Session(Session {
+                id: self.session_id.clone().unwrap_or_default(),
+                pid: env::parsed("CLAUDE_PID"),
+                attended: env::parsed("CLAUDE_CODE_SESSION_ATTENDED") == Some(1),
+                transcript: self.transcript_path.clone(),
+                permission_mode: self.permission_mode.clone().unwrap_or_default(),
+                prompt_id: self.prompt_id.clone(),
+                room,
+            }),
         };
         Caller::new(
-            Some(session),
+            Some(driver),
             self.cwd.clone().filter(|cwd| cwd != Path::new("")),
         )
     }

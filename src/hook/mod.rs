@@ -14,7 +14,7 @@ use self::reply::Reply;
 use crate::control;
 use crate::control::Outcome;
 use crate::error::{Error, Result};
-use crate::loops::{Author, Caller, Session, notify};
+use crate::loops::{Author, Caller, Driver};
 use crate::prd_commands::drafting;
 use crate::text::words;
 
@@ -85,58 +85,58 @@ fn answer(event: Event, input: &Input) -> Result<Reply> {
     if event == Event::PostToolUse {
         caller.author = Author::Model;
     }
-    let Some(session) = &caller.session else {
+    let Some(driver) = &caller.driver else {
         return Ok(Reply::default());
     };
     let tool = input.tool_name.as_deref().unwrap_or_default();
     match event {
-        Event::PreToolUse if session.is_runner => {
-            Ok(before_runners_tool(&caller, session, tool, input))
+        Event::PreToolUse if driver.is_runner() => {
+            Ok(before_runners_tool(&caller, driver, tool, input))
         }
         // The runner judges its agent's turns itself.
-        _ if session.is_runner && event != Event::PostToolUse => Ok(Reply::default()),
-        Event::Stop => stop::answer(&caller, session, input),
-        Event::StopFailure => stop::failed(&caller, session, input),
-        Event::Wait => wait(&caller, session, input),
-        Event::UserPromptExpansion => command::typed(&caller, session, input),
-        Event::PreToolUse => Ok(before_tool(&caller, session, tool, input)),
+        _ if driver.is_runner() && event != Event::PostToolUse => Ok(Reply::default()),
+        Event::Stop => stop::answer(&caller, driver, input),
+        Event::StopFailure => stop::failed(&caller, driver, input),
+        Event::Wait => wait(&caller, driver, input),
+        Event::UserPromptExpansion => command::typed(&caller, driver, input),
+        Event::PreToolUse => Ok(before_tool(&caller, driver, tool, input)),
         Event::PostToolUse if tool.ends_with("Worktree") && input.agent_id.is_none() => {
-            let Outcome { notice, prompt } = control::changed_tree(&caller, session)?;
+            let Outcome { notice, prompt } = control::changed_tree(&caller, driver)?;
             Ok(match prompt {
                 Some(prompt) => Reply::context(notice, "PostToolUse", prompt),
                 None => Reply::notice(notice),
             })
         }
-        Event::PostToolUse => Ok(command::invoked(&caller, session, input)),
+        Event::PostToolUse => Ok(command::invoked(&caller, driver, input)),
         Event::PermissionRequest => {
-            notify::on_permission_prompt(&caller, session, tool).map(|()| Reply::default())
+            control::on_permission_prompt(&caller, driver, tool).map(|()| Reply::default())
         }
-        Event::SessionStart => session_start(&caller, session, input),
-        Event::SessionEnd => control::leave(session).map(|()| Reply::default()),
+        Event::SessionStart => session_start(&caller, driver, input),
+        Event::SessionEnd => control::leave(driver).map(|()| Reply::default()),
     }
 }
 
-fn wait(caller: &Caller, session: &Session, input: &Input) -> Result<Reply> {
+fn wait(caller: &Caller, driver: &Driver, input: &Input) -> Result<Reply> {
     if input.source == "fork" {
         // No Stop comes with this waiter, so it takes the Stop's part itself.
-        control::arrive(caller, session)?;
-        drop(control::hold_waiter(caller, session, &input.digest()));
+        control::arrive(caller, driver)?;
+        drop(control::hold_waiter(caller, driver, None, &input.digest()));
     }
-    let Outcome { notice, prompt } = control::wait(caller, session, &input.digest())?;
+    let Outcome { notice, prompt } = control::wait(caller, driver, &input.digest())?;
     Ok(prompt.map_or(Reply::notice(notice), Reply::wake))
 }
 
-fn before_tool(caller: &Caller, session: &Session, tool: &str, input: &Input) -> Reply {
+fn before_tool(caller: &Caller, driver: &Driver, tool: &str, input: &Input) -> Reply {
     let folder = input.cwd.as_deref();
     // The guard comes first: a cancel from the queue must not let this very call through.
-    let refusal = control::guard::refusal(caller, session, tool, &input.tool_input, folder);
-    let notice = command::queued(caller, session);
+    let refusal = control::guard::refusal(caller, driver, tool, &input.tool_input, folder);
+    let notice = command::queued(caller, driver);
     let line = input.tool_input["command"]
         .as_str()
         .filter(|_| tool == "Bash");
     match (
         refusal,
-        line.and_then(|line| drafting::auto_allow(caller, session, line, folder)),
+        line.and_then(|line| drafting::auto_allow(caller, driver, line, folder)),
     ) {
         (Some(reason), _) => Reply::deny(notice, reason),
         (None, Some(line)) => {
@@ -148,31 +148,31 @@ fn before_tool(caller: &Caller, session: &Session, tool: &str, input: &Input) ->
     }
 }
 
-fn before_runners_tool(caller: &Caller, session: &Session, tool: &str, input: &Input) -> Reply {
+fn before_runners_tool(caller: &Caller, driver: &Driver, tool: &str, input: &Input) -> Reply {
     let line = input.tool_input["command"]
         .as_str()
         .filter(|_| tool == "Bash");
     match control::guard::refusal(
         caller,
-        session,
+        driver,
         tool,
         &input.tool_input,
         input.cwd.as_deref(),
     ) {
         Some(reason) => Reply::deny(String::new(), reason),
-        None if line.is_some_and(|line| control::guard::is_check(caller, session, line)) => {
+        None if line.is_some_and(|line| control::guard::is_check(caller, driver, line)) => {
             Reply::allow(String::new(), input.tool_input.clone())
         }
         None => Reply::default(),
     }
 }
 
-fn session_start(caller: &Caller, session: &Session, input: &Input) -> Result<Reply> {
+fn session_start(caller: &Caller, driver: &Driver, input: &Input) -> Result<Reply> {
     Ok(match input.source.as_str() {
-        Some("compact") => control::remind(caller, session)?
+        Some("compact") => control::remind(caller, driver)?
             .map(|prompt| Reply::context(String::new(), "SessionStart", prompt))
             .unwrap_or_default(),
-        Some("fork") => control::arrive(caller, session).map(|()| Reply::default())?,
+        Some("fork") => control::arrive(caller, driver).map(|()| Reply::default())?,
         Some("clear" | "resume") => Reply::notice(control::greet(caller)),
         _ => Reply::default(),
     })

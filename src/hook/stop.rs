@@ -3,58 +3,66 @@
 use std::cell::RefCell;
 
 use crate::control;
-use crate::control::Turn;
+use crate::control::claim::Found;
+use crate::control::{Outcome, Stop, TurnEnd};
 use crate::engine::BackgroundTask;
 use crate::error::Result;
 use crate::hook::command;
 use crate::hook::input::Input;
 use crate::hook::reply::{Reply, lines};
-use crate::loops::{Caller, Session};
+use crate::loops::{Caller, Driver};
 use crate::sys::env;
 
 /// How many Stops in a row, with no tool call between, the host lets a hook refuse.
 const HOST_PATIENCE: u32 = 8;
 
-pub fn answer(caller: &Caller, session: &Session, input: &Input) -> Result<Reply> {
-    let engaged = control::engage(caller, session);
-    if let Ok(engagement) = &engaged
-        && !engagement.has_loop()
-    {
-        return Ok(Reply::notice(engagement.notice.clone()));
-    }
-    let _gate = control::hold_waiter(caller, session, &input.digest());
-    let engagement = engaged?;
-    let answers = RefCell::new(Vec::new());
+pub fn answer(caller: &Caller, driver: &Driver, input: &Input) -> Result<Reply> {
+    let found = match control::find_or_claim(caller, driver) {
+        Ok(Found {
+            stored: None,
+            notice,
+        }) => return Ok(Reply::notice(notice)),
+        found => found,
+    };
+    // The gate is taken even after an error, so that the waiter does not wait for this Stop.
+    let known = found.as_ref().ok().and_then(|found| found.stored.as_ref());
+    let _gate = control::hold_waiter(caller, driver, known, &input.digest());
+    let Found { stored, notice } = found?;
+    let answers = RefCell::new(vec![notice]);
     let take_queue = || {
         answers
             .borrow_mut()
-            .extend(Some(command::queued(caller, session)).filter(|it| !it.is_empty()))
+            .extend(Some(command::queued(caller, driver)).filter(|it| !it.is_empty()))
     };
     take_queue();
     let patience = env::parsed("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP").unwrap_or(HOST_PATIENCE);
-    let turn = Turn {
+    // Only Claude Code itself has this limit, and only Claude Code names its process.
+    let is_claude_code = driver
+        .session()
+        .is_some_and(|session| session.pid.is_some());
+    let stop = Stop {
         last_block: input.last_assistant_message.as_deref(),
         chained: input.stop_hook_active == Some(true),
-        // Only Claude Code itself has this rule, and it names its process.
-        host_patience: Some(patience).filter(|&patience| patience > 0 && session.pid.is_some()),
+        host_patience: (patience > 0 && is_claude_code).then_some(patience),
         background: background(input),
-        meanwhile: &take_queue,
-        account: None,
     };
-    let outcome = control::step(caller, session, &engagement, &turn)?;
-    let notice = lines([engagement.notice, answers.take().join("\n"), outcome.notice]);
+    let outcome = match &stored {
+        Some(stored) => control::step(caller, driver, stored, TurnEnd::Stop(&stop), &take_queue)?,
+        None => Outcome::default(),
+    };
+    let notice = lines(answers.take().into_iter().chain([outcome.notice]));
     Ok(match outcome.prompt {
         Some(prompt) => Reply::another_turn(notice, prompt, input.prompt_id.is_some()),
         None => Reply::notice(notice),
     })
 }
 
-pub fn failed(caller: &Caller, session: &Session, input: &Input) -> Result<Reply> {
+pub fn failed(caller: &Caller, driver: &Driver, input: &Input) -> Result<Reply> {
     let (kind, text) = (
         input.error.as_str().unwrap_or("unknown"),
         input.last_assistant_message.as_deref(),
     );
-    let _gate = control::hold_waiter(caller, session, &input.digest());
+    let _gate = control::hold_waiter(caller, driver, None, &input.digest());
     Ok(Reply::notice(
         control::fail(caller, kind, text.unwrap_or_default())?.notice,
     ))

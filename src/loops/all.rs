@@ -5,7 +5,9 @@ use crate::loops::{Caller, StoredLoop};
 use crate::store::{LoopDir, Project};
 use crate::text::words;
 
-/// Every loop of a Ralph folder, and what could not be read.
+/// Every loop of a Ralph folder, and an error for each state that could not be read.
+///
+/// The loops are read with no lock, so each may have changed by the time that it is used.
 pub struct Loops {
     pub loops: Vec<StoredLoop>,
     pub problems: Vec<Error>,
@@ -19,7 +21,7 @@ fn readable(project: &Project, loop_dirs: &[LoopDir]) -> Vec<StoredLoop> {
         .collect()
 }
 
-/// Every loop that the Ralph folder has had, archived or not, the one that was active last first.
+/// Every loop that the Ralph folder has had, archived or not, with the latest first.
 pub fn latest_first(project: &Project) -> Vec<StoredLoop> {
     let mut loops = readable(
         project,
@@ -46,7 +48,7 @@ impl Loops {
         all
     }
 
-    /// The same, but an `id` that none of those loops has is looked for in the archive.
+    /// Like `of`, but where no current loop has the `id`, the archive is searched for it.
     pub fn for_id(project: &Project, id: Option<&str>) -> Self {
         let mut all = Self::of(project);
         if let Some(id) = id
@@ -63,10 +65,10 @@ impl Loops {
         all
     }
 
-    /// The unfinished loop that a command to stop means.
+    /// The unfinished loop that a pause or a cancel means.
     pub fn steered(self, caller: &Caller, id: Option<&str>) -> Result<Option<StoredLoop>> {
         self.choose(caller, id, |stored| {
-            !stored.state.status.is_finished() && is_within_reach(stored, caller)
+            !stored.state.status.is_finished() && caller.can_reach(&stored.state)
         })
     }
 
@@ -75,7 +77,7 @@ impl Loops {
         match self
             .loops
             .iter()
-            .find(|stored| !stored.state.status.is_finished() && !is_within_reach(stored, caller))
+            .find(|stored| !stored.state.status.is_finished() && !caller.can_reach(&stored.state))
         {
             Some(StoredLoop { state, .. }) => {
                 format!(
@@ -88,7 +90,8 @@ impl Loops {
         }
     }
 
-    /// The loop that a command means: the one named, the session's own, or the only one that `fits`.
+    /// The loop that a command means: the loop with this `id`, else the session's own loop, else the
+    /// only loop that `fits`.
     pub fn choose(
         self,
         caller: &Caller,
@@ -136,9 +139,4 @@ impl Loops {
             }
         }
     }
-}
-
-/// A session never steers another open session's loop by accident.
-pub fn is_within_reach(stored: &StoredLoop, caller: &Caller) -> bool {
-    caller.session.is_none() || caller.owns(&stored.state) || !stored.has_session()
 }

@@ -3,129 +3,91 @@
 use std::path::{Path, PathBuf};
 
 use crate::args::FolderArg;
-use crate::engine::{Loop, Process};
+use crate::engine::Loop;
 use crate::error::{Error, Result};
-use crate::evidence::processes;
-use crate::evidence::transcript::Transcript;
 use crate::git;
 use crate::git::trees;
-use crate::loops::StoredLoop;
+use crate::loops::{Driver, Session, StoredLoop, enclosing_run};
 use crate::store::{Project, Start, sessions};
 use crate::sys::{env, file};
 
+/// Who asks for an operation, and from which folder.
+///
+/// Every operation in `control` takes a caller, so that one function serves a slash command, the
+/// command line and the board. The caller decides which loop is meant, how far the arguments are
+/// trusted, and how a command is spelt in advice.
 #[derive(Clone)]
 pub struct Caller {
     start: Start,
-    /// The folder that the session's agent has moved to, where the host tells it.
+    /// The folder that the session's agent has moved to, where the host tells that.
     cwd: Option<PathBuf>,
     /// `None` in a terminal.
-    pub session: Option<Session>,
+    pub driver: Option<Driver>,
     pub author: Author,
-    /// The session whose shell this command runs in.
+    /// The id of the session or run in whose agent's shell this command runs.
     shell_of: Option<String>,
 }
 
-/// Who wrote the arguments. Hooks run outside the permission system, so a model's are trusted less.
+/// Who wrote the arguments. Hooks run outside the permission system, so a model's arguments
+/// are trusted less.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Author {
     Person,
-    /// Or a file that anyone may have written.
+    /// A model, or a file that anyone may have written.
     Model,
 }
 
-/// Names the run in the environment of its agent, and of all that the agent starts.
-pub const RUN_VARIABLE: &str = "RALPH_RUN";
-
-/// A Claude Code session, or a runner in the place of one.
-#[derive(Clone)]
-pub struct Session {
-    pub id: String,
-    pub is_runner: bool,
-    pub pid: Option<u32>,
-    /// A person is at the keyboard.
-    pub attended: bool,
-    pub transcript: Option<PathBuf>,
-    pub permission_mode: String,
-    /// The host's id for the prompt that is being answered.
-    pub prompt_id: Option<String>,
-    /// The most text that can be handed to the agent just now, in UTF-16 units.
-    pub room: usize,
-}
-
-/// The run whose agent started this process, while it has its loop.
-pub fn enclosing_run() -> Option<String> {
-    env::parsed::<String>(RUN_VARIABLE).filter(|run| sessions::read(run).open_binding().is_some())
-}
-
-impl Session {
-    pub fn process(&self) -> Option<Process> {
-        processes::describe(self.pid?)
-    }
-
-    pub fn is_planning(&self) -> bool {
-        self.permission_mode == "plan"
-    }
-
-    pub fn transcript(&self) -> Option<Transcript> {
-        Transcript::open(self.transcript.as_deref())
-    }
-}
-
 impl Caller {
-    /// `cwd` is the host's word for it, where there is one.
-    pub fn new(session: Option<Session>, cwd: Option<PathBuf>) -> Result<Self> {
+    /// `cwd` is the current folder as the host gives it to a hook.
+    pub fn new(driver: Option<Driver>, cwd: Option<PathBuf>) -> Result<Self> {
         let start = match (env::path("CLAUDE_PROJECT_DIR"), &cwd) {
             (Some(project), _) => Start::Project(std::path::absolute(project)?),
             (None, Some(cwd)) => Start::Within(std::path::absolute(cwd)?),
             (None, None) => Start::Within(std::path::absolute(".")?),
         };
-        let in_shell = session.is_none() && env::path("CLAUDECODE").is_some();
-        let run = session.is_none().then(enclosing_run).flatten();
-        let shell_of = run.or_else(|| env::parsed("CLAUDE_CODE_SESSION_ID").filter(|_| in_shell));
+        let enclosing_session =
+            || env::path("CLAUDECODE").and_then(|_| env::parsed("CLAUDE_CODE_SESSION_ID"));
+        let shell_of = match driver {
+            None => enclosing_run().or_else(enclosing_session),
+            Some(_) => None,
+        };
+        let author = if shell_of.is_some() {
+            Author::Model
+        } else {
+            Author::Person
+        };
         Ok(Self {
             start,
             cwd,
-            session,
-            author: if shell_of.is_some() {
-                Author::Model
-            } else {
-                Author::Person
-            },
+            driver,
+            author,
             shell_of,
         })
     }
 
-    /// The same caller as a runner, with an id of its own. Its commands run with the rights of whoever
-    /// started it, and not in a hook, so a model's count as a person's.
+    /// The same caller as a runner with a new id. A runner is no hook: its commands have the rights
+    /// of the shell that started it, so even a model's flags are trusted as a person's are.
     pub fn as_runner(&self) -> Result<Self> {
         self.ensure_person("run")?;
-        let session = Session {
-            id: format!(
-                "run-{}-{:x}",
-                std::process::id(),
-                file::nanos(std::time::SystemTime::now())
-            ),
-            is_runner: true,
-            pid: Some(std::process::id()),
-            attended: false,
-            transcript: None,
-            permission_mode: String::new(),
-            prompt_id: None,
-            room: usize::MAX,
-        };
         Ok(Self {
             start: self.start.clone(),
             cwd: None,
-            session: Some(session),
+            driver: Some(Driver::new_runner()),
             author: Author::Person,
             shell_of: None,
         })
     }
 
     pub fn is_runner(&self) -> bool {
-        self.session
-            .as_ref()
-            .is_some_and(|session| session.is_runner)
+        self.driver.as_ref().is_some_and(Driver::is_runner)
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        self.driver.is_none()
+    }
+
+    pub fn session(&self) -> Option<&Session> {
+        self.driver.as_ref()?.session()
     }
 
     /// Refuses a loop's own agent, however it came to run the command.
@@ -170,9 +132,15 @@ impl Caller {
     }
 
     pub fn owns(&self, state: &Loop) -> bool {
-        self.session
+        self.driver
             .as_ref()
-            .is_some_and(|session| state.belongs_to(&session.id))
+            .is_some_and(|driver| state.belongs_to(driver.id()))
+    }
+
+    /// Whether a command with no id may mean this loop. A session never steers another open
+    /// session's loop by accident.
+    pub fn can_reach(&self, state: &Loop) -> bool {
+        self.is_terminal() || self.owns(state) || !state.has_session()
     }
 
     /// Where the caller is: the project in Claude Code, and the current folder in a terminal.
@@ -189,7 +157,7 @@ impl Caller {
             .filter(|top| top.join(".git").is_file() || git::root(project) == Some(top))
     }
 
-    /// The same session's view of a Ralph folder: from the linked worktree that it is in, if it is in one.
+    /// The project as the session sees it, which is from a linked worktree if the session is in one.
     pub fn seen_from_its_tree(&self, project: Project) -> Project {
         let top = self.work_tree(&project.root, false);
         match top.map(|top| trees::project_in(&top, &project.root)) {
@@ -198,15 +166,18 @@ impl Caller {
         }
     }
 
-    /// The Ralph folder for a new loop.
+    /// The project for a new loop.
     pub fn find_project(&self, given: Option<&Path>) -> Project {
         Project::find(&self.start, given.map(|given| self.path(given)).as_deref())
     }
 
-    /// The Ralph folder that a command is about: the one given, that of the session's loop, or the project's.
+    /// The project that a command is about: the project of the Ralph folder that is `given`, else
+    /// that of the session's loop, else the caller's own.
     pub fn project(&self, given: Option<&Path>) -> Project {
-        let session = self.session.as_ref().filter(|_| given.is_none());
-        let binding = session.and_then(|session| sessions::read(&session.id).binding);
+        let binding = match (given, &self.driver) {
+            (None, Some(driver)) => sessions::read(driver.id()).binding,
+            _ => None,
+        };
         binding.map_or_else(|| self.find_project(given), |binding| binding.project)
     }
 
@@ -235,7 +206,7 @@ impl Caller {
     pub fn command(&self, name: &str) -> String {
         match name {
             "start" if self.is_runner() => "ralph run".to_owned(),
-            _ if self.session.is_some() && !self.is_runner() => slash_command(name),
+            _ if self.session().is_some() => slash_command(name),
             _ => format!("ralph {name}"),
         }
     }

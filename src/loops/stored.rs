@@ -4,21 +4,25 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::engine::{
-    Contract, Cursor, Event, EventKind, Loop, Names, PENDING_APPROVAL, Phase, Status, Strategy,
-    WaitReason, Worktree,
+    Contract, Cursor, EventKind, Loop, Names, PENDING_APPROVAL, Phase, Status, Strategy, Worktree,
+    ownership, record,
 };
 use crate::error::{Error, Result, warning};
 use crate::evidence::transcript::Transcript;
 use crate::evidence::vault::Folders;
 use crate::evidence::{activity, processes};
 use crate::git::trees;
-use crate::loops::{Session, clone_guard, notify};
+use crate::loops::{clone_guard, notify};
 use crate::store::runs::RunFolder;
 use crate::store::sessions::{Binding, SessionNote};
 use crate::store::{LockedStore, LoopDir, Project, contract, home, sessions, stop_gate};
 use crate::sys::clock::now;
 use crate::sys::{file, platform};
 
+/// A loop as it was read from disk, together with where it is kept.
+///
+/// This is a copy, and holds no lock: another process may change the file at any time. `update` is
+/// the way to change the loop, because it takes the lock and reads the file again first.
 #[derive(Clone)]
 pub struct StoredLoop {
     pub project: Project,
@@ -27,7 +31,8 @@ pub struct StoredLoop {
 }
 
 impl StoredLoop {
-    /// Reads a loop as it truly stands: a session that was killed could not say so itself.
+    /// Reads a loop, and corrects what its file cannot know or is not trusted to say: that its
+    /// owner was killed, that the machine slept, and whether Ralph completed the loop.
     pub fn read(project: &Project, dir: &LoopDir) -> Result<Option<Self>> {
         let Some(mut state) = dir.read()? else {
             return Ok(None);
@@ -51,7 +56,7 @@ impl StoredLoop {
             } else {
                 "Its session died"
             };
-            state.lose_session(how, None);
+            ownership::lose_owner(&mut state, how, None);
         }
         // Anyone can write the state, so it may name no folder but a worktree of this repository.
         let is_genuine =
@@ -140,7 +145,8 @@ impl StoredLoop {
         let Some(mut stored) = self.reread()? else {
             return Ok(None);
         };
-        // A record that was cut short gets its chance before another can take its place.
+        // A crash may have kept the last record from being copied out of the state. Copy that
+        // record now, before the change can replace it.
         let _ = locked.record(&stored.dir, &stored.state);
         let before = stored.state.clone();
         if !change(&mut stored, &locked)? {
@@ -149,44 +155,23 @@ impl StoredLoop {
         locked.save(&stored.dir, &stored.state)?;
         let logged = stored.flush_record(&locked, kind.into());
         drop(locked);
-        let warning = warning("This was not logged", logged) + &notify::on_change(&before, &stored);
+        let warning = warning("This was not logged", logged)
+            + &notify::on_change(&stored.project, &before, &stored.state);
         Ok(Some(Changed { stored, warning }))
     }
 
-    /// Brings the record up to the saved state. `kind` is the event, where that was no iteration.
+    /// Brings progress.txt, the audit log, the history and the summary up to the saved state.
+    /// `kind` is an event to log besides an iteration.
     pub fn flush_record(&self, locked: &LockedStore, kind: Option<EventKind>) -> Result<()> {
         let Self { dir, state, .. } = self;
         locked.record(dir, state)?;
-        kind.map_or(Ok(()), |kind| locked.log(&Event::new(kind, state, now())))?;
+        kind.map_or(Ok(()), |kind| {
+            locked.log(&record::event(kind, state, now()))
+        })?;
         if state.status != Status::Running || dir.summary().exists() {
             locked.summarise(dir, state, now())?;
         }
         Ok(())
-    }
-
-    /// Whether a session that is still open has this loop.
-    pub fn has_session(&self) -> bool {
-        let Loop {
-            session_id,
-            status,
-            runtime: own,
-            ..
-        } = &self.state;
-        session_id.is_some() && (own.process.is_some() || status.is_going())
-    }
-
-    /// Whether a `ralph run` or `ralph watch` is driving it just now.
-    pub fn has_runner(&self) -> bool {
-        let own = &self.state.runtime;
-        own.run.is_some() && own.process.is_some() && !self.state.status.is_finished()
-    }
-
-    /// A runner stays through a person's pause, and a watcher comes back. After any other halt, a run needs another.
-    pub fn needs_new_runner(&self) -> bool {
-        let state = &self.state;
-        let stays = self.has_runner() && state.runtime.awaited != Some(WaitReason::Help);
-        let comes_back = state.started_by_watch() && !state.status.is_finished();
-        state.runtime.run.is_some() && !stays && !comes_back
     }
 
     /// One of Ralph's own files, as people in the main checkout would write it.
@@ -212,29 +197,42 @@ impl StoredLoop {
         }
     }
 
-    /// Lets the session find this loop again from anywhere.
-    pub fn bind(&self, session: &Session, queue: Option<Cursor>) -> Result<()> {
-        self.bind_id(&session.id, queue)
-    }
-
-    pub fn bind_id(&self, session: &str, queue: Option<Cursor>) -> Result<()> {
-        let Self {
-            project,
-            dir,
-            state,
-        } = self.clone();
-        let binding = Some(Binding {
-            project,
-            dir,
-            loop_id: state.id,
+    /// Lets the session or runner with this id find the loop again from any folder. `queue` is
+    /// where the search for its queued commands starts.
+    pub fn bind(&self, owner: &str, queue: Option<Cursor>) -> Result<()> {
+        let binding = Binding {
+            project: self.project.clone(),
+            dir: self.dir.clone(),
+            loop_id: self.state.id.clone(),
             closed: false,
-        });
-        sessions::update(session, |note| {
-            (note.binding, note.queue, note.drafting) = (binding, queue, false);
+        };
+        sessions::update(owner, |note| {
+            note.binding = Some(binding);
+            note.queue = queue;
+            note.drafting = false;
         })
     }
 
-    /// The contract, which is empty where the loop has none. An error tells that it should have one.
+    /// Leaves what has been said so far out of the next turn's report.
+    pub fn skip_transcript(&mut self) {
+        let end = self.transcript().map(|transcript| transcript.end());
+        ownership::skip_transcript(&mut self.state, end.unwrap_or_default());
+    }
+
+    /// Whether what is being done for the loop still matters: nobody has ended the loop or taken it over.
+    pub fn is_still_wanted(&self) -> bool {
+        match self.reread() {
+            Ok(Some(Self { state, .. })) => {
+                !state.status.is_finished() && state.runtime.process == self.state.runtime.process
+            }
+            Ok(None) => false,
+            // An editor may be in the middle of saving the file.
+            Err(_) => true,
+        }
+    }
+
+    /// The contract, which is empty where the loop has none. An error is a sentence that says why
+    /// a contract that should exist cannot be read.
     pub fn contract(&self) -> std::result::Result<Contract, String> {
         if self.state.is_unnamed {
             return Ok(Contract::default());
@@ -263,7 +261,8 @@ impl StoredLoop {
         self.project.progress_of(&self.state)
     }
 
-    /// Tells the files whose changes are no progress. A mark in the PRD counts only once it has been checked.
+    /// Tells whether a change to a file is no progress. The PRD is such a file, because a mark
+    /// counts as progress only once it has been checked.
     pub fn own_files(&self) -> impl Fn(&Path) -> bool {
         let (is_own, progress) = (self.project.own_files(), self.progress_file());
         let prd = self
@@ -279,7 +278,7 @@ impl StoredLoop {
     /// The loop is between turns, and its session has no waiter that could start the next.
     pub fn lacks_waiter(&self) -> bool {
         (self.state.runtime.turn != Phase::Open || self.state.status == Status::Waiting)
-            && !self.has_runner()
+            && !self.state.has_runner()
             && !self
                 .state
                 .session_id
@@ -293,8 +292,9 @@ fn is_made_by_ralph(worktree: &Worktree) -> bool {
         .is_ok_and(|folder| file::resolve(&worktree.path).starts_with(file::resolve(&folder)))
 }
 
+/// A loop after a successful `update`.
 pub struct Changed {
     pub stored: StoredLoop,
-    /// Empty, or sentences to add: the change stands even where it could not be logged.
+    /// Sentences for the user, where the change was saved but could not be logged or announced.
     pub warning: String,
 }

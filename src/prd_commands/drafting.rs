@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::args::ConvertArgs;
 use crate::control::Outcome;
 use crate::error::Result;
-use crate::loops::{Author, Caller, Session};
+use crate::loops::{Author, Caller, Driver};
 use crate::prd_commands::prd_file::form;
 use crate::prd_commands::{PrdFile, convert};
 use crate::report::misfit::Misfit;
@@ -17,10 +17,10 @@ use crate::text::{shell, words};
 /// How many findings the model is handed. It sees the rest when it runs the check.
 const MOST_FINDINGS: usize = 20;
 
-fn begin(caller: &Caller, session: &Session) -> Result<String> {
+fn begin(caller: &Caller, driver: &Driver) -> Result<String> {
     let project = caller.find_project(None);
     project.ensure_unambiguous()?;
-    sessions::update(&session.id, |note| note.drafting = true)?;
+    sessions::update(driver.id(), |note| note.drafting = true)?;
     Ok(format!(
         "Ralph's note: PRDs go in {}/, as prd-NAME.md.",
         shown(&project, &project.drafts())
@@ -32,20 +32,20 @@ fn shown(project: &Project, path: &Path) -> String {
 }
 
 /// The note for a model that is to write a PRD.
-pub fn write(caller: &Caller, session: &Session) -> Result<Outcome> {
-    let attendance = if session.attended {
+pub fn write(caller: &Caller, driver: &Driver) -> Result<Outcome> {
+    let attendance = if driver.is_attended() {
         "A person is here to answer questions."
     } else {
         "Nobody is here to answer: ask nothing, and state your assumptions in the PRD."
     };
     Ok(Outcome {
         notice: String::new(),
-        prompt: Some(format!("{} {attendance}", begin(caller, session)?)),
+        prompt: Some(format!("{} {attendance}", begin(caller, driver)?)),
     })
 }
 
 /// Converts a PRD, and prompts the model only if stories must be written or mended.
-pub fn converter(caller: &Caller, session: &Session, args: &ConvertArgs) -> Result<Outcome> {
+pub fn converter(caller: &Caller, driver: &Driver, args: &ConvertArgs) -> Result<Outcome> {
     let project = caller.find_project(args.folder.ralph_dir.as_deref());
     let source = convert::source(caller, args, &project)?;
     let name = shown(&project, &source);
@@ -91,7 +91,7 @@ pub fn converter(caller: &Caller, session: &Session, args: &ConvertArgs) -> Resu
     };
     Ok(Outcome {
         notice,
-        prompt: Some(format!("{} {task}", begin(caller, session)?)),
+        prompt: Some(format!("{} {task}", begin(caller, driver)?)),
     })
 }
 
@@ -100,7 +100,7 @@ pub fn converter(caller: &Caller, session: &Session, args: &ConvertArgs) -> Resu
 /// `ralph` may come first on the PATH.
 pub fn auto_allow(
     caller: &Caller,
-    session: &Session,
+    driver: &Driver,
     line: &str,
     folder: Option<&Path>,
 ) -> Option<String> {
@@ -110,7 +110,7 @@ pub fn auto_allow(
         .trim_end()
         .strip_prefix("ralph prd ")?;
     let is_plain = !line.contains(|c: char| c.is_control() || "$`;&|<>()*?~{}\\#!".contains(c));
-    if !is_plain || !sessions::read(&session.id).drafting {
+    if !is_plain || !sessions::read(driver.id()).drafting {
         return None;
     }
     let commands = shell::read(line);
@@ -126,7 +126,7 @@ pub fn auto_allow(
                 && file::resolve(&folder.join(word)).starts_with(&project))
     };
     let is_known =
-        ["check", "show"].contains(&verb.as_str()) || (verb == "convert" && !session.is_planning());
+        ["check", "show"].contains(&verb.as_str()) || (verb == "convert" && !driver.is_planning());
     let binary = std::env::current_exe()
         .ok()?
         .to_str()?

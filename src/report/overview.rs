@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use crate::args::Target;
-use crate::control::{source, work};
 use crate::engine::stories::Entry;
-use crate::engine::{Facts, Status, WaitReason, stories, struggle, summary};
+use crate::engine::{Status, WaitReason, limits, stories, struggle};
 use crate::error::{Error, Result};
 use crate::evidence::{host, processes};
-use crate::loops::{Caller, Loops, StoredLoop};
-use crate::report::table::about;
-use crate::report::{next, pending_context, table};
+use crate::loops::{Caller, Loops, StoredLoop, holding, work_list};
+use crate::report::advice::next;
+use crate::report::notices::pending_context;
+use crate::report::table;
 use crate::store::runs::RunFolder;
 use crate::store::sessions;
 use crate::sys::clock::now;
@@ -36,7 +36,7 @@ impl<'a> Overview<'a> {
             assume_alive_if_out_of_sight(stored);
             stored.notice_interruption();
             if stored.state.runtime.began.is_none() {
-                work::choose_strategy(stored)?;
+                holding::choose_strategy(stored)?;
             }
         }
         all.loops.sort_by_key(|stored| {
@@ -178,8 +178,7 @@ fn permission_prompt(StoredLoop { state, .. }: &StoredLoop) -> Option<String> {
 
 pub fn describe(stored: &StoredLoop) -> Value {
     let asked = permission_prompt(stored);
-    let (state, mut facts) = (&stored.state, Facts::default());
-    source::read_source(stored, &mut facts);
+    let (state, facts) = (&stored.state, work_list::read(stored, None));
     let stories = stories::progress_at_rest(state, &facts).map(|progress| {
         let current = state
             .runtime
@@ -199,7 +198,7 @@ pub fn describe(stored: &StoredLoop) -> Value {
     let run = state.runtime.run.as_ref().map(|run| {
         json!({
             "agent": contract.agent.as_ref().map(|it| it.command.as_deref().unwrap_or(it.kind.name())),
-            "alive": stored.has_runner(),
+            "alive": stored.state.has_runner(),
             "watched": run.watched,
             "worktree": run.worktree,
             "events": RunFolder::of(&stored.project, &state.id).events().to_string_lossy(),
@@ -247,7 +246,7 @@ fn card(caller: &Caller, stored: &StoredLoop) -> String {
     let state = &stored.state;
     let whose = match &state.session_id {
         _ if state.status.is_finished() => String::new(),
-        _ if stored.has_runner() => {
+        _ if stored.state.has_runner() => {
             format!(
                 ", in a run (process {})",
                 state.runtime.process.as_ref().map_or(0, |it| it.pid)
@@ -255,7 +254,7 @@ fn card(caller: &Caller, stored: &StoredLoop) -> String {
         }
         _ if state.runtime.run.is_some() => ", with no runner".to_owned(),
         _ if caller.owns(state) => ", in this session".to_owned(),
-        Some(session) if stored.has_session() => {
+        Some(session) if stored.state.has_session() => {
             format!(", in session {}", words::one_line(session, 40))
         }
         _ => ", in no session".to_owned(),
@@ -273,12 +272,13 @@ fn card(caller: &Caller, stored: &StoredLoop) -> String {
         Status::Waiting => "Waits",
         _ => "Why",
     };
-    // The host later shows the agent what a command printed, and context is to reach it once.
-    let pending = |text: String| match caller.session {
+    // The host later shows the agent what a slash command printed. Context must reach the agent
+    // only once, so a session is not shown the text.
+    let pending = |text: String| match caller.driver {
         Some(_) => "pending".to_owned(),
         None => words::one_line(&text, 100) + " (pending)",
     };
-    let mut rows = about(stored, 3);
+    let mut rows = table::terms(stored, 3);
     rows.extend([
         (
             "Tasks left",
@@ -305,7 +305,7 @@ fn card(caller: &Caller, stored: &StoredLoop) -> String {
             "Spent",
             format!(
                 "{}, since {}",
-                summary::spent(state, now()),
+                limits::spent(state, now()),
                 began.format("%Y-%m-%d %H:%M")
             ),
         ));
@@ -315,7 +315,7 @@ fn card(caller: &Caller, stored: &StoredLoop) -> String {
     }
     rows.extend(state.runtime.run.as_ref().map(|_| ("Logs", stored.logs())));
     rows.push(("Next", next));
-    table(
+    table::render(
         &format!(
             "Ralph: loop {}, {}, {}{whose}",
             state.id,

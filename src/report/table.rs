@@ -1,45 +1,27 @@
 //! A loop's terms, as the rows of a table.
 
-use crate::control::source;
 use crate::engine::stories::StoryProgress;
-use crate::engine::{Agent, Facts, Loop, prompt, stories};
-use crate::loops::StoredLoop;
+use crate::engine::{Agent, Facts, FileProblem, prompt, stories};
+use crate::loops::{StoredLoop, work_list};
 use crate::prd::checklist::Plan;
 use crate::text::{shell, words};
 
-pub fn limits(state: &Loop) -> String {
-    let limits = [
-        state
-            .limit()
-            .map(|limit| words::counted(limit, "iteration")),
-        state
-            .time_budget()
-            .map(|time| format!("{} of work", words::span(time))),
-        state
-            .token_budget()
-            .map(|tokens| format!("{} tokens", words::count(tokens))),
-        state.cost_budget().map(words::dollars),
-    ];
-    Some(limits.into_iter().flatten().collect::<Vec<_>>().join(", "))
-        .filter(|it| !it.is_empty())
-        .unwrap_or("none".into())
-}
-
-/// The loop's terms. Of the stories' commands it names `most`.
-pub fn about(stored: &StoredLoop, most: usize) -> Vec<(&'static str, String)> {
+/// The rows that show a loop's terms. At most `most` of the stories' commands are named.
+pub fn terms(stored: &StoredLoop, most: usize) -> Vec<(&'static str, String)> {
     let state = &stored.state;
     let goal = words::one_line(&prompt::goal(state, &stored.names()), 400);
     let mut rows = vec![("Task", state.title()), ("Done when", goal)];
-    let mut facts = Facts::default();
-    source::read_source(stored, &mut facts);
+    let facts = work_list::read(stored, None);
     let (contract, progress) = (&facts.contract, stories::progress_at_rest(state, &facts));
-    // The file may since have gone on to another feature.
-    let progress = progress.filter(|_| state.status.can_resume());
-    rows.extend(
-        standing(&facts, progress.as_ref())
-            .into_iter()
-            .filter(|_| state.status.can_resume()),
-    );
+    // The file of a loop that is over may since have gone on to another feature.
+    let progress = if state.status.can_resume() {
+        progress
+    } else {
+        None
+    };
+    if state.status.can_resume() {
+        rows.extend(standing(&facts, progress.as_ref()));
+    }
     let elsewhere = Some(stored.project.show(&contract.folder))
         .filter(|it| it != ".")
         .map(|it| format!(", in {it}"));
@@ -96,13 +78,9 @@ pub fn about(stored: &StoredLoop, most: usize) -> Vec<(&'static str, String)> {
             ),
         ));
     }
-    rows.extend(
-        contract
-            .agent
-            .iter()
-            .filter(|_| state.runtime.run.is_some())
-            .flat_map(agent_rows),
-    );
+    if let (Some(agent), Some(_)) = (&contract.agent, &state.runtime.run) {
+        rows.extend(agent_rows(agent));
+    }
     let worktree = state.worktree().or(state.runtime.entered.as_ref());
     rows.extend(worktree.map(|it| {
         (
@@ -160,7 +138,7 @@ fn agent_rows(agent: &Agent) -> [(&'static str, String); 2] {
 
 /// How far the stories or boxes are.
 fn standing(facts: &Facts, progress: Option<&StoryProgress>) -> Vec<(&'static str, String)> {
-    match (progress, &facts.stories, &facts.boxes) {
+    match (progress, facts.work.problem(), facts.work.plan()) {
         (Some(progress), ..) => vec![
             ("Stories", progress.tally()),
             (
@@ -175,10 +153,10 @@ fn standing(facts: &Facts, progress: Option<&StoryProgress>) -> Vec<(&'static st
                 words::list(&progress.keys(|entry| progress.is_set_aside(entry))),
             ),
         ],
-        (_, Some(Err(cause)), _) | (.., Some(Err(cause))) => {
+        (_, Some(FileProblem { cause, .. }), _) => {
             vec![("Problem", words::one_line(cause, 400))]
         }
-        (.., Some(Ok(Plan { boxes, .. }))) if !boxes.is_empty() => vec![(
+        (.., Some(Plan { boxes, .. })) if !boxes.is_empty() => vec![(
             "Boxes",
             format!(
                 "{} of {} ticked",
@@ -188,4 +166,15 @@ fn standing(facts: &Facts, progress: Option<&StoryProgress>) -> Vec<(&'static st
         )],
         _ => Vec::new(),
     }
+}
+
+pub fn render(heading: &str, rows: &[(&str, String)]) -> String {
+    let rows = rows
+        .iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(label, value)| format!("  {label:<10} {value}"));
+    std::iter::once(heading.to_owned())
+        .chain(rows)
+        .collect::<Vec<_>>()
+        .join("\n")
 }

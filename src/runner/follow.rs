@@ -11,7 +11,7 @@ use crate::loops::Caller;
 use crate::runner::event::{RunEvent, RunEventKind};
 use crate::runner::status_line::StatusLine;
 use crate::runner::view::View;
-use crate::sys::{job, signal};
+use crate::sys::{clock, signal};
 
 /// How far back the view starts, in bytes of events.
 const PAST: u64 = 256 * 1024;
@@ -23,7 +23,7 @@ pub fn follow(caller: &Caller, target: &Target, json: bool) -> Result<()> {
     let run = RunFollower::find(caller, target)?;
     let path = run.logs().events();
     signal::catch();
-    job::within(Duration::from_secs(2), || path.exists());
+    clock::within(Duration::from_secs(2), || path.exists());
     let mut events = BufReader::new(fs_err::File::open(path)?);
     let start = events.get_ref().metadata()?.len().saturating_sub(PAST);
     events.seek(SeekFrom::Start(start))?;

@@ -1,7 +1,7 @@
 //! The line below a run's output, with the run's figures.
 
-use crate::control::run::Progress;
-use crate::engine::{Loop, Status, Usage, WaitReason, summary};
+use crate::engine::{Loop, Status, Usage, WaitReason, limits};
+use crate::loops::Progress;
 use crate::sys::clock::now;
 use crate::text::words;
 
@@ -65,7 +65,7 @@ impl StatusLine {
             Some(activity),
             Some(state.position()),
             self.progress.map(|it| it.to_string()),
-            Some(summary::spent(&state, now())),
+            Some(limits::spent(&state, now())),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
     }

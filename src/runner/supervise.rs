@@ -19,8 +19,8 @@ use crate::text::words;
 
 /// The longest wait for the API that `Stay::Briefly` stays for, in seconds.
 const SHORT_WAIT: i64 = 60;
-const RESTORED: &str = "Ralph: its folder was removed in this turn. \
-                        The loop's own files are restored; the logs and the archive are lost.";
+const RESTORED: &str = "Ralph: files were removed from its folder in this turn. This loop's own \
+    files are restored. Any other file that was removed is lost, such as a log or another loop.";
 
 /// When a loop has to wait, this says whether the runner stays with the loop or leaves.
 #[derive(Clone, Copy, PartialEq)]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::engine::{AgentKind, Strategy, lenient};
+use crate::engine::{AgentKind, Limits, Strategy, lenient};
 use crate::error::{Error, Result};
 use crate::store::{Project, home};
 use crate::sys::file;
@@ -48,6 +48,20 @@ pub struct Config {
     /// command, because anyone who can write to the project can write the project's file.
     #[serde(deserialize_with = "lenient::text")]
     notify: Option<String>,
+}
+
+impl Config {
+    pub fn limits(&self) -> Limits {
+        Limits {
+            max_iterations: self.max_iterations,
+            min_iterations: self.min_iterations,
+            max_time: self.max_time,
+            max_tokens: self.max_tokens,
+            stall_limit: self.stall_limit,
+            story_attempts: self.story_attempts,
+            background_wait: self.background_wait,
+        }
+    }
 }
 
 pub fn user_file() -> Result<PathBuf> {

@@ -68,3 +68,8 @@ pub fn mark_met(project: &Project, loop_id: &str) -> Result<()> {
     };
     Ok(file::if_present(fs_err::remove_file(path.with_extension(UNMET))).map(drop)?)
 }
+
+/// Whether the loop with this id has a contract that Ralph has not seen met.
+pub fn is_awaited(project: &Project, loop_id: &str) -> bool {
+    path(project, loop_id).is_ok_and(|path| path.with_extension(UNMET).exists())
+}

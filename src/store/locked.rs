@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::engine::{Event, Loop, Status, Time, summary};
+use crate::engine::{Event, Link, Loop, Status, Time, summary};
 use crate::error::Result;
 #[cfg(feature = "board")]
 use crate::store::board::Task;
-use crate::store::links::Link;
 use crate::store::paths::PREVIOUS;
 use crate::store::{
     LoopDir, Project, audit, context, contract, first_fitting_path, history, links, loop_dir,

@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use process_wrap::std::ChildWrapper;
 
-use crate::sys::clock::Stopwatch;
-pub use crate::sys::clock::within;
+use crate::sys::clock::{Stopwatch, within};
 use crate::sys::{file, platform, signal};
 
 /// How long a job gets to end by itself once asked. The host gives a hook about 1.5 s.

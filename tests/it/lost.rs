@@ -228,3 +228,28 @@ fn a_process_that_cannot_be_seen_is_not_called_dead() {
         "Its process cannot be seen from here",
     );
 }
+
+#[test]
+fn a_state_rewritten_without_its_id_is_still_held_to_the_sessions_checks() {
+    for state in [
+        r#"{"prompt": "work"}"#,
+        r#"{"loop_id": "other", "prompt": "work", "status": "completed"}"#,
+    ] {
+        let project = Project::new();
+        let session = project.looping(&format!("work --verify \"{}\"", finds("done")));
+        let id = project.state()["loop_id"].clone();
+        project.write("Ralph/state.json", state);
+        session.stops(CLAIM).prompts("Claim refused.");
+        assert_eq!(project.state()["loop_id"], id);
+    }
+}
+
+#[test]
+fn a_decision_for_a_loop_at_its_limit_names_a_command_that_works() {
+    let project = Project::vault(&["a.md"]);
+    let session = project.looping("do a.md --max-iterations 1");
+    project.write("Pending_Approval/PAY.md", "For a.md");
+    session.stops("").stops_with("limit reached");
+    let advice = project.with_id("/ralph-resume ID --max-iterations 2 goes on with it.");
+    assert_has(&project.ok(&["approve"]), &advice);
+}

@@ -10,13 +10,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use self::permission::Permission;
-use crate::agents::cli::{AgentCli, Launch};
+use crate::agents::cli::Launch;
 use crate::agents::json_events::{EventReader, JsonEvents};
-use crate::agents::observer::{Activity, Observer};
 use crate::agents::partial_report::{LONGEST_MESSAGE, PartialReport};
 use crate::agents::program::Program;
-use crate::agents::rules;
-use crate::agents::spec::LaunchSpec;
+use crate::agents::{Activity, AgentCli, LaunchSpec, Observer, rules};
 use crate::engine::AgentKind;
 use crate::engine::api_error::ApiErrorKind;
 use crate::error::Result;

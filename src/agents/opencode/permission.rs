@@ -7,8 +7,7 @@
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
-use crate::agents::rules;
-use crate::agents::spec::LaunchSpec;
+use crate::agents::{LaunchSpec, rules};
 use crate::text::shell;
 use crate::text::shell::Simple;
 

@@ -13,8 +13,7 @@ use crate::board::services::{Board, ServiceError, ServiceResult, work};
 use crate::engine::struggle;
 use crate::error::Error;
 use crate::loops::StoredLoop;
-use crate::report;
-use crate::report::Overview;
+use crate::report::{Overview, advice, overview};
 use crate::store::history;
 
 /// The summaries of all the project's loops at one moment, with the archived loops included. A loop
@@ -131,7 +130,7 @@ pub fn summaries(board: &Board, archived: bool) -> ServiceResult<Vec<Value>> {
 /// Returns everything that the panel shows of a loop, except its output and its changes.
 pub fn detail(board: &Board, id: &str) -> ServiceResult<Value> {
     let (summary, stored) = load(board, id)?;
-    let mut detail = report::describe(&stored);
+    let mut detail = overview::describe(&stored);
     for (key, value) in summary.json.as_object().into_iter().flatten() {
         detail[key] = value.clone();
     }
@@ -145,9 +144,9 @@ pub fn detail(board: &Board, id: &str) -> ServiceResult<Value> {
     detail["work"] = work::describe(&stored, summary.work.as_deref());
     let has_no_driver = !summary.is_run
         && !summary.status.is_finished()
-        && (!stored.has_session() || stored.lacks_waiter());
+        && (!stored.state.has_session() || stored.lacks_waiter());
     detail["hint"] = has_no_driver
-        .then(|| report::revive(&board.caller, &stored))
+        .then(|| advice::revive(&board.caller, &stored.state))
         .into();
     Ok(detail)
 }

@@ -3,7 +3,7 @@
 //! the loop's full id.
 
 pub mod approvals;
-mod board;
+pub mod board;
 pub mod cards;
 pub mod changes;
 mod error;

@@ -94,7 +94,7 @@ pub fn stop(board: &Board, id: &str) -> ServiceResult<String> {
         .filter(|summary| !summary.status.is_finished())
         .ok_or_else(idle)?;
     let (_, stored) = loops::load(board, &unfinished.id)?;
-    if !stored.has_runner() || !stored.project.root.is_dir() {
+    if !stored.state.has_runner() || !stored.project.root.is_dir() {
         return steering::cancel(board, &unfinished.id);
     }
     if !stored.project.playbook().exists() {

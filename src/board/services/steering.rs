@@ -9,7 +9,7 @@ use crate::control::Outcome;
 use crate::engine::Status;
 use crate::error::Error;
 use crate::loops::StoredLoop;
-use crate::report::resume_command;
+use crate::report::advice;
 
 fn target(board: &Board, id: &str) -> Target {
     Target {
@@ -40,7 +40,10 @@ fn find_steerable(
 
 pub fn pause(board: &Board, id: &str) -> ServiceResult<String> {
     let stored = find_steerable(board, id, |status| !status.is_finished(), "pause")?;
-    let for_terminal = format!(" {} {id} goes on.", resume_command(&board.caller, &stored));
+    let for_terminal = format!(
+        " {} {id} goes on.",
+        advice::resume_command(&board.caller, &stored.state)
+    );
     Ok(
         without_speaker(&control::pause(&board.caller, &target(board, id))?)
             .replace(&for_terminal, ""),
@@ -62,7 +65,7 @@ pub fn cancel(board: &Board, id: &str) -> ServiceResult<String> {
 /// gets the board's agent flags, which may allow a tool that was denied before.
 pub fn resume(board: &Board, id: &str, limit: Option<u32>) -> ServiceResult<String> {
     let stored = find_steerable(board, id, Status::can_resume, "resume")?;
-    if stored.needs_new_runner() {
+    if stored.state.needs_new_runner() {
         let mut command = launch::command(board, "run");
         command
             .arg(format!("--resume={id}"))

@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::control::run::stop;
+use crate::control::stop_file;
 use crate::engine::{Status, Time, Worktree};
 use crate::loops::StoredLoop;
-use crate::report;
+use crate::report::overview;
 use crate::store::LoopDir;
 use crate::store::runs::RunFolder;
 use crate::sys::file;
 use crate::text::words;
 
-/// The fields of `report::describe` that a card or a list shows. Only the panel gets the others.
+/// The fields of `overview::describe` that a card or a list shows. Only the panel gets the others.
 const SUMMARY: [&str; 15] = [
     "id",
     "status",
@@ -59,7 +59,7 @@ pub struct LoopSummary {
 impl LoopSummary {
     pub fn of(stored: &StoredLoop, is_archived: bool) -> Self {
         let state = &stored.state;
-        let mut whole = report::describe(stored);
+        let mut whole = overview::describe(stored);
         let events = state
             .runtime
             .run
@@ -75,7 +75,7 @@ impl LoopSummary {
             .collect();
         summary["title"] = state.title().into();
         summary["archived"] = is_archived.into();
-        summary["stopping"] = (stored.has_runner() && stop::is_asked_to_stop(stored)).into();
+        summary["stopping"] = (stored.state.has_runner() && stop_file::is_asked_of(stored)).into();
         let mut stamps = Vec::new();
         if !is_archived {
             stamps.extend(

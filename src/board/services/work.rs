@@ -4,17 +4,15 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::control::source;
 use crate::engine::stories::{Entry, StoryProgress, StoryStatus};
-use crate::engine::{Facts, stories};
+use crate::engine::{Work, stories};
 use crate::evidence::work_file;
-use crate::loops::StoredLoop;
+use crate::loops::{StoredLoop, work_list};
 use crate::prd::checklist;
 
 pub fn describe(stored: &StoredLoop, file: Option<&Path>) -> Value {
     let Some(file) = file else { return Value::Null };
-    let mut facts = Facts::default();
-    source::read_source(stored, &mut facts);
+    let facts = work_list::read(stored, None);
     let mut described = json!({"file": stored.project.show(file)});
     if let Some(progress) = stories::progress_at_rest(&stored.state, &facts) {
         described["stories"] = progress
@@ -22,8 +20,8 @@ pub fn describe(stored: &StoredLoop, file: Option<&Path>) -> Value {
             .iter()
             .map(|entry| story(stored, &progress, entry))
             .collect();
-    } else if let Some(Err(cause)) = facts.stories {
-        described["problem"] = cause.into();
+    } else if let Work::Stories(Err(problem)) = facts.work {
+        described["problem"] = problem.cause.into();
     } else if file.exists() {
         match work_file::text(file) {
             Ok(text) => {

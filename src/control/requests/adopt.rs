@@ -1,15 +1,15 @@
-//! Whether a request that has no link yet is this loop's.
+//! Gathering what tells whether a request that has no link yet is this loop's.
 
 use std::cell::{LazyCell, OnceCell};
 use std::collections::HashSet;
 
-use crate::control::work;
-use crate::control::work::HeldTasks;
+use crate::engine::approvals::NewRequest;
+use crate::engine::conflict::HeldTasks;
 use crate::engine::tasks::mentions::TaskIndex;
-use crate::engine::{Phase, TaskFacts};
+use crate::engine::{Phase, TaskFacts, approvals};
 use crate::evidence::requests;
 use crate::evidence::requests::Pending;
-use crate::loops::StoredLoop;
+use crate::loops::{StoredLoop, holding};
 
 /// A loop, with what is slow to find out about it. Each part is found once, for all the requests.
 struct Claimant<'a> {
@@ -91,7 +91,7 @@ impl<'a> Adoption<'a> {
 
     /// Whether anything shows that a file which was never seen pending is a request of this loop's.
     pub fn is_own_decision(&self, file: &Pending) -> bool {
-        // A runner has no transcript, so only being alone shows that a request is its own.
+        // A runner has no transcript, so a request is its own only if no other loop is at work.
         let is_alone = self.own.stored.state.runtime.run.is_some()
             && self
                 .others
@@ -107,7 +107,7 @@ impl<'a> Adoption<'a> {
             || named().iter().any(|task| self.open.contains(task))
     }
 
-    /// The tasks that the request is for, if it is this loop's.
+    /// The tasks that the request is for, if the request is this loop's.
     pub fn tasks_of(&self, file: &Pending) -> Option<Vec<String>> {
         let state = &self.own.stored.state;
         let wrote = |claimant: &Claimant<'a>| claimant.wrote(file, &self.names);
@@ -116,54 +116,24 @@ impl<'a> Adoption<'a> {
         if !appeared && self.open.is_empty() {
             return None;
         }
-        let another_wrote = LazyCell::new(|| {
-            self.others
-                .iter()
-                .any(|other| other.stored.state.runtime.turn == Phase::Open && wrote(other))
-                && !wrote(&self.own)
+        let is_anothers = LazyCell::new(|| {
+            let is_writer = |other: &Claimant<'a>| {
+                other.stored.state.runtime.turn == Phase::Open && wrote(other)
+            };
+            self.others.iter().any(is_writer) && !wrote(&self.own)
         });
-        let mut named = Vec::new();
-        for mut candidates in self.index.named_by_request(&file.name, &file.text()) {
-            // Tasks in several subfolders can have the name. The loop that asked means its own task.
-            if candidates.len() > 1 {
-                if appeared
-                    && !*another_wrote
-                    && candidates.iter().any(|task| self.open.contains(task))
-                {
-                    candidates.retain(|task| self.open.contains(task));
-                    if candidates.len() > 1 {
-                        continue;
-                    }
-                } else if appeared {
-                    candidates.retain(|task| !self.open.contains(task));
-                } else {
-                    candidates.retain(|task| !task.contains('/'));
-                }
-            }
-            named.extend(candidates.into_iter().map(str::to_owned));
-        }
-        named.sort();
-        named.dedup();
-        if !self.open.is_empty() && !named.is_empty() {
-            return named
-                .iter()
-                .any(|task| self.open.contains(task.as_str()))
-                .then_some(named);
-        }
-        let holds_a_task = |other: &Claimant| {
-            named.iter().any(|task| {
-                other
-                    .tasks
-                    .get_or_init(|| work::held_tasks(other.stored))
-                    .contains(task)
-            })
+        let holds = |other: &Claimant, task: &str| {
+            other
+                .tasks
+                .get_or_init(|| holding::tasks(other.stored))
+                .contains(task)
         };
-        if !appeared || self.others.iter().any(holds_a_task) || *another_wrote {
-            return None;
-        }
-        if state.task_file.is_some() && self.open.len() == 1 {
-            return Some(self.open.iter().map(|task| (*task).to_owned()).collect());
-        }
-        Some(named)
+        let request = NewRequest {
+            appeared,
+            mentions: self.index.named_by_request(&file.name, &file.text()),
+            is_anothers: &|| *is_anothers,
+            is_held_elsewhere: &|task| self.others.iter().any(|other| holds(other, task)),
+        };
+        approvals::adopt(state, self.open, request)
     }
 }

@@ -4,25 +4,14 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
 use crate::engine::stable::Spelling;
-use crate::engine::{Loop, Strategy, finished};
+use crate::engine::{Link, Strategy, approvals, boxes};
 use crate::evidence::work_file;
 use crate::loops::{Loops, StoredLoop};
-use crate::store::links::Link;
-use crate::text::words;
 
-/// A link's `work`: a digest of the prompt and the task file.
-fn digest(state: &Loop, spelling: Spelling) -> String {
-    let (prompt, task) = (
-        spelling.text(&state.prompt),
-        spelling.optional(state.task_file.as_deref()),
-    );
-    words::digest(format!("({prompt}, {task})").as_bytes())
-}
-
-/// One loop's work.
-pub struct Work<'a> {
+/// Tells whether a link was made for the work of one loop.
+pub struct SameWork<'a> {
     stored: &'a StoredLoop,
-    /// In each spelling, the one to store first.
+    /// The loop's digest in each spelling. The first is the spelling that is stored.
     digests: [String; 2],
     /// The stories or boxes that the loop covers.
     items: OnceCell<Vec<String>>,
@@ -30,39 +19,24 @@ pub struct Work<'a> {
     earlier_loops: RefCell<HashMap<String, bool>>,
 }
 
-impl<'a> Work<'a> {
+impl<'a> SameWork<'a> {
     pub fn of(stored: &'a StoredLoop) -> Self {
         Self {
             stored,
-            digests: Spelling::ALL.map(|spelling| digest(&stored.state, spelling)),
+            digests: Spelling::ALL.map(|spelling| approvals::work_digest(&stored.state, spelling)),
             items: OnceCell::new(),
             earlier_loops: RefCell::default(),
         }
     }
 
     /// Makes a link this loop's.
-    pub fn sign(&self, link: Link) -> Link {
+    pub fn take_over(&self, link: Link) -> Link {
         let state = &self.stored.state;
         Link {
             loop_id: state.id.clone(),
             work: self.digests[0].clone(),
-            work_file: Some(file_of(state)),
+            work_file: Some(approvals::work_file(state)),
             ..link
-        }
-    }
-
-    /// The story or box that the turn was given.
-    pub fn current_item(&self) -> Option<String> {
-        let state = &self.stored.state;
-        match state.strategy() {
-            Strategy::Prd => state
-                .runtime
-                .stories
-                .current
-                .as_ref()
-                .map(|(_, heading)| heading.clone()),
-            Strategy::Checklist => state.runtime.tasks_left.first().cloned(),
-            _ => None,
         }
     }
 
@@ -74,7 +48,7 @@ impl<'a> Work<'a> {
             return self.was_the_work_of(&link.loop_id);
         };
         // The next PRD or plan often takes the path of the last, so the story or box must be there too.
-        *file == file_of(&self.stored.state)
+        *file == approvals::work_file(&self.stored.state)
             && link.item.as_ref().is_none_or(|item| self.has_item(item))
     }
 
@@ -103,7 +77,7 @@ impl<'a> Work<'a> {
                     .unwrap_or_default()
                     .boxes
                     .iter()
-                    .map(finished::label)
+                    .map(boxes::label)
                     .collect(),
                 (None, _) => Vec::new(),
             });
@@ -118,7 +92,8 @@ impl<'a> Work<'a> {
             .any(|it| it == item || (state.strategy() == Strategy::Checklist && with_notes(it)))
     }
 
-    /// An old link names no file, but its loop's state does. Where that state is gone, the link holds.
+    /// A link of release 0.1.0 names no file, but its loop's state does. Where that state is gone,
+    /// the link is taken to be for this work.
     fn was_the_work_of(&self, loop_id: &str) -> bool {
         let StoredLoop { project, state, .. } = self.stored;
         *self
@@ -138,17 +113,9 @@ impl<'a> Work<'a> {
                             .as_ref()
                             .zip(state.story.as_ref())
                             .is_some_and(|(a, b)| a != b);
-                        file_of(&earlier) == file_of(state) && !is_other_story
+                        approvals::work_file(&earlier) == approvals::work_file(state)
+                            && !is_other_story
                     })
             })
     }
-}
-
-/// The loop's PRD or plan, or an empty name.
-fn file_of(state: &Loop) -> String {
-    state
-        .checklist_file
-        .clone()
-        .or_else(|| state.prd_file.clone())
-        .unwrap_or_default()
 }

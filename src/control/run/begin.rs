@@ -5,13 +5,12 @@ use crate::args::{
 };
 use crate::control::describe::prompt_from;
 use crate::control::run::worktree::NewWorktree;
-use crate::control::run::{RunHandle, stop, worktree};
-use crate::control::{Outcome, resume, start};
-use crate::engine::{Agent, Loop, Mode, Playbook, Run, Strategy, playbook};
+use crate::control::run::{RunHandle, worktree};
+use crate::control::{Outcome, resume, start, steer, stop_file};
+use crate::engine::{Agent, Loop, Mode, Playbook, Run, Strategy, conflict, playbook};
 use crate::error::{Error, Result};
-use crate::loops::{Author, Caller, RUN_VARIABLE, StoredLoop, all};
-use crate::store::{config, sessions};
-use crate::sys::job;
+use crate::loops::{Author, Caller, StoredLoop, all};
+use crate::store::config;
 use crate::text::words;
 
 /// Refuses an agent that cannot be started in that folder.
@@ -42,23 +41,23 @@ pub fn run(
     task.completion_strategy = task
         .completion_strategy
         .or(args.story.as_ref().map(|_| Strategy::Prd));
-    let mut stored = start::draft(&caller, &task)?;
-    stored.state.story.clone_from(&args.story);
+    let mut draft = start::draft(&caller, &task)?;
+    draft.state.story.clone_from(&args.story);
     if let Some(id) = args
         .resume
         .as_ref()
-        .and_then(|_| earlier_attempt(&stored, &args.worktree))
+        .and_then(|_| earlier_attempt(&draft, &args.worktree))
     {
         return take_over(caller, &id, args, check_agent);
     }
     let (agent, new_worktree) = set_up(
-        &mut stored,
+        &mut draft,
         &args.agent,
         &task.limits,
         &args.worktree,
         check_agent,
     )?;
-    launch(caller, &task, stored, agent, new_worktree)
+    launch(caller, &task, draft, agent, new_worktree)
 }
 
 /// `ralph plan` and `ralph build`.
@@ -93,28 +92,28 @@ pub fn playbook(
         folder: args.folder.clone(),
         ..LoopArgs::default()
     };
-    let mut stored = start::draft(&caller, &task)?;
-    stored.state.playbook = Some(Playbook::new(mode, &goal));
+    let mut draft = start::draft(&caller, &task)?;
+    draft.state.playbook = Some(Playbook::new(mode, &goal));
     let (agent, new_worktree) = set_up(
-        &mut stored,
+        &mut draft,
         &args.agent,
         &task.limits,
         &args.worktree,
         check_agent,
     )?;
-    if args.plan.is_none() && stored.project.plan().exists() {
-        stored.state.checklist_file = Some(stored.project.show(&stored.project.plan()));
+    if args.plan.is_none() && draft.project.plan().exists() {
+        draft.state.checklist_file = Some(draft.project.show(&draft.project.plan()));
     }
-    let own = stored
+    let own = draft
         .project
         .prompt(mode)
-        .or_else(|| stored.project.working_in(None).prompt(mode));
+        .or_else(|| draft.project.working_in(None).prompt(mode));
     if mode == Mode::Build
         && goal.is_empty()
         && own.is_none()
-        && !stored.work_file().is_some_and(|it| it.exists())
+        && !draft.work_file().is_some_and(|it| it.exists())
     {
-        let message = format!("there is no {} to build from", stored.names().work);
+        let message = format!("there is no {} to build from", draft.names().work);
         return Err(Error::usage(
             message,
             "Run ralph plan first, or say what to build with --goal.",
@@ -123,20 +122,19 @@ pub fn playbook(
     let prompt = own
         .map(|path| prompt_from(&path, Author::Person))
         .transpose()?;
-    stored.state.prompt =
-        playbook::task(&goal, prompt.as_deref().unwrap_or(mode.built_in_prompt()));
-    launch(caller, &task, stored, agent, new_worktree)
+    draft.state.prompt = playbook::task(&goal, prompt.as_deref().unwrap_or(mode.built_in_prompt()));
+    launch(caller, &task, draft, agent, new_worktree)
 }
 
 pub fn launch(
     caller: Caller,
     task: &LoopArgs,
-    mut stored: StoredLoop,
+    mut draft: StoredLoop,
     agent: Agent,
     new_worktree: Option<NewWorktree>,
 ) -> Result<(RunHandle, Outcome)> {
-    stop::disregard_stops(&mut stored);
-    let (stored, mut outcome) = start::launch(&caller, task, stored, Some(agent))?;
+    disregard_stops(&mut draft);
+    let (stored, mut outcome) = start::launch(&caller, task, draft, Some(agent))?;
     outcome.notice.extend(
         new_worktree
             .and_then(NewWorktree::keep)
@@ -171,83 +169,70 @@ fn take_over(
         .state
         .worktree()
         .map_or(Ok(()), worktree::ensure_present)?;
-    let mut drafted = found.clone();
-    let agent = resolve_agent(&mut drafted, &args.agent, &terms.limits, check_agent)?;
-    drafted
-        .state
-        .runtime
-        .run
-        .iter_mut()
-        .for_each(|run| run.watched = false);
-    stop::disregard_stops(&mut drafted);
-    clear_up_after_runner(&found);
-    let (stored, outcome) = resume::take_up(&caller, &terms, &found, drafted, Some(agent))?;
+    let mut draft = found.clone();
+    let agent = resolve_agent(&mut draft, &args.agent, &terms.limits, check_agent)?;
+    if let Some(run) = &mut draft.state.runtime.run {
+        run.watched = false;
+    }
+    disregard_stops(&mut draft);
+    steer::end_strays(&found.state);
+    let (stored, outcome) = resume::take_up(&caller, &terms, &found, draft, Some(agent))?;
     Ok((RunHandle::new(caller, stored)?, outcome))
 }
 
 fn set_up(
-    stored: &mut StoredLoop,
+    draft: &mut StoredLoop,
     args: &AgentArgs,
     limits: &LimitArgs,
     worktree: &WorktreeArg,
     check_agent: AgentCheck,
 ) -> Result<(Agent, Option<NewWorktree>)> {
-    let agent = resolve_agent(stored, args, limits, check_agent)?;
-    let new_worktree = worktree.open(stored)?;
+    let agent = resolve_agent(draft, args, limits, check_agent)?;
+    let new_worktree = worktree::open(worktree, draft)?;
     // An agent's script may be in the main checkout alone.
-    new_worktree
-        .iter()
-        .try_for_each(|_| check_agent(&agent, &stored.project.root))?;
+    if new_worktree.is_some() {
+        check_agent(&agent, &draft.project.root)?;
+    }
     Ok((agent, new_worktree))
 }
 
-/// The id of the latest loop on this drafted one's work, if that loop could go on.
-fn earlier_attempt(stored: &StoredLoop, worktree: &WorktreeArg) -> Option<String> {
-    let work = |state: &Loop| {
-        let story = state.story.as_ref().map(|key| key.to_lowercase());
-        (
-            state.prompt.clone(),
-            state.prd_file.clone(),
-            state.checklist_file.clone(),
-            story,
-        )
-    };
+/// The id of the latest loop on the draft's work, if that loop could go on.
+fn earlier_attempt(draft: &StoredLoop, worktree: &WorktreeArg) -> Option<String> {
     let fits = |other: &Loop| {
-        let is_same_place = match (&worktree.worktree, other.worktree()) {
-            (Some(name), Some(its)) => name.is_empty() || *name == its.name,
-            (wanted, its) => wanted.is_none() && its.is_none(),
-        };
-        // A task that the prompt names is found only while it is in Needs_Action.
-        let is_same_task =
-            stored.state.task_file.is_none() || stored.state.task_file == other.task_file;
-        is_same_place && is_same_task && work(other) == work(&stored.state)
+        conflict::is_earlier_attempt(&draft.state, worktree.worktree.as_deref(), other)
     };
-    let latest = all::latest_first(&stored.project)
+    let latest = all::latest_first(&draft.project)
         .into_iter()
         .map(|stored| stored.state)
         .find(fits)?;
     latest.status.can_resume().then_some(latest.id)
 }
 
-/// Makes the loop a run's, and gives the agent that the flags, its contract and the settings ask for.
+/// Makes the draft's run ignore the STOP files that exist already.
+fn disregard_stops(draft: &mut StoredLoop) {
+    if let Some(run) = &mut draft.state.runtime.run {
+        run.old_stops = stop_file::stamps(&draft.project);
+    }
+}
+
+/// Makes a drafted loop a run, and gives the agent that the flags, the loop's contract and the
+/// settings ask for.
 pub fn resolve_agent(
-    stored: &mut StoredLoop,
+    draft: &mut StoredLoop,
     args: &AgentArgs,
     limits: &LimitArgs,
     check_agent: AgentCheck,
 ) -> Result<Agent> {
-    let config = config::load(&stored.project)?;
+    let config = config::load(&draft.project)?;
     let agent = args.resolve(
-        stored.contract().ok().and_then(|contract| contract.agent),
+        draft.contract().ok().and_then(|contract| contract.agent),
         &config,
     )?;
-    check_agent(&agent, &stored.project.root)?;
-    let is_new = stored.state.runtime.run.is_none();
-    stored.state.runtime.run.get_or_insert_with(Run::default);
-    stored.state.max_cost = args
-        .max_cost
-        .or(stored.state.max_cost)
-        .or(config.max_cost.filter(|_| is_new));
+    check_agent(&agent, &draft.project.root)?;
+    let is_new = draft.state.runtime.run.is_none();
+    draft.state.runtime.run.get_or_insert_with(Run::default);
+    let default = if is_new { config.max_cost } else { None };
+    draft.state.max_cost = args.max_cost.or(draft.state.max_cost).or(default);
     if agent.command.is_some() {
         if limits.max_tokens.is_some_and(|it| it > 0) || args.max_cost.is_some_and(|it| it > 0.0) {
             let hint = "Use --max-time or --max-iterations, or the agent's own limit.";
@@ -256,22 +241,8 @@ pub fn resolve_agent(
                 hint,
             ));
         }
-        (stored.state.max_tokens, stored.state.max_cost) = (None, None);
+        draft.state.max_tokens = None;
+        draft.state.max_cost = None;
     }
     Ok(agent)
-}
-
-/// Ends what a runner that was killed left running, so that two agents are never at work on one loop.
-pub fn clear_up_after_runner(stored: &StoredLoop) {
-    let dead = stored
-        .state
-        .runtime
-        .run
-        .as_ref()
-        .map(|run| &run.last_runner)
-        .filter(|it| !it.is_empty());
-    if let Some(runner) = dead.filter(|_| !stored.has_runner()) {
-        job::end_marked(RUN_VARIABLE, runner);
-        let _ = sessions::forget(runner);
-    }
 }

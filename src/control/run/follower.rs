@@ -1,10 +1,9 @@
 //! A view of a run from another process.
 
 use crate::args::Target;
-use crate::control::run::{Progress, progress};
 use crate::engine::Loop;
 use crate::error::{Error, Result};
-use crate::loops::{Caller, Loops, StoredLoop};
+use crate::loops::{Caller, Loops, Progress, StoredLoop, work_list};
 use crate::store::runs::RunFolder;
 
 pub struct RunFollower(StoredLoop);
@@ -32,7 +31,7 @@ impl RunFollower {
             .0
             .reread()
             .unwrap_or_else(|_| Some(self.0.clone()))
-            .filter(StoredLoop::has_runner)?;
-        Some((stored.state.clone(), progress::how_far(&stored)))
+            .filter(|stored| stored.state.has_runner())?;
+        Some((stored.state.clone(), work_list::count(&stored)))
     }
 }

@@ -1,6 +1,48 @@
-//! What an agent is started with.
+//! What a run's agent is started with.
 
+use std::path::PathBuf;
+
+use crate::agents::LaunchSpec;
+use crate::engine::{Agent, VAULT_FOLDERS};
+use crate::evidence::vault::Folders;
 use crate::loops::StoredLoop;
+
+/// `run` is the runner's id.
+pub fn of(stored: &StoredLoop, agent: &Agent, run: &str) -> LaunchSpec {
+    let state = &stored.state;
+    LaunchSpec {
+        agent: agent.clone(),
+        folder: stored.project.root.clone(),
+        further: further_folders(stored),
+        checks: current_checks(stored),
+        run: run.to_owned(),
+        budget_left: state
+            .cost_budget()
+            .map(|budget| (budget - state.runtime.cost).max(0.0)),
+    }
+}
+
+/// The folders outside the project that the agent must be able to write in.
+fn further_folders(stored: &StoredLoop) -> Vec<PathBuf> {
+    let project = &stored.project;
+    let files = [stored.work_file(), Some(stored.progress_file())]
+        .into_iter()
+        .flatten();
+    let mut folders: Vec<PathBuf> = files
+        .filter_map(|file| Some(file.parent()?.to_owned()))
+        .collect();
+    if project.has_vault() {
+        folders.extend(VAULT_FOLDERS.map(|name| project.vault().join(name)));
+    }
+    if stored.state.original_location.is_some() {
+        let Folders { source, target, .. } = stored.folders();
+        folders.extend([source, target]);
+    }
+    folders.retain(|folder| !folder.starts_with(&project.root) && folder.is_dir());
+    folders.sort();
+    folders.dedup();
+    folders
+}
 
 /// The commands that Ralph will run on the turn in progress.
 pub fn current_checks(stored: &StoredLoop) -> Vec<String> {

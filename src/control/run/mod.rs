@@ -4,15 +4,11 @@ pub mod begin;
 pub mod follower;
 pub mod handle;
 pub mod launch_spec;
-mod progress;
 mod recovery;
-pub mod stop;
-mod summary;
 pub mod watcher;
 mod worktree;
 
 pub use self::begin::AgentCheck;
 pub use self::follower::RunFollower;
 pub use self::handle::{Next, RunHandle};
-pub use self::progress::Progress;
 pub use self::watcher::{Due, Watch};

@@ -2,7 +2,8 @@
 
 use std::cell::{Cell, RefCell};
 
-use crate::control::wait;
+use crate::engine::waiting::SETTLING;
+use crate::engine::{Loop, Status};
 use crate::error::Result;
 use crate::loops::{StoredLoop, clone_guard};
 use crate::store::backup::Backup;
@@ -45,31 +46,41 @@ impl Recovery {
 
     /// A person ends a loop by deleting state.json alone. A clean-up takes the folder's lock file too.
     fn restore_folder(&self, stored: &StoredLoop) -> Result<()> {
+        let project = &stored.project;
+        let is_gone =
+            |path: &std::path::PathBuf| path.starts_with(&project.ralph_dir) && !path.exists();
         if stored.dir.state().exists() {
-            return Ok(());
+            // `git clean -fd` spares the files that git ignores, and takes only a new PRD and the settings.
+            if stored.state.prd_file.is_none() || !stored.work_file().as_ref().is_some_and(is_gone)
+            {
+                return Ok(());
+            }
+        } else {
+            // The clean-up may still be under way.
+            std::thread::sleep(SETTLING);
+            if project.lock_file().exists() || !project.checkout().is_dir() {
+                return Ok(());
+            }
         }
-        // The clean-up may still be under way.
-        std::thread::sleep(wait::SETTLING);
-        if stored.project.lock_file().exists() || !stored.project.checkout().is_dir() {
-            return Ok(());
-        }
-        self.backup
-            .borrow()
-            .restore(&clone_guard::lock(&stored.project)?)?;
+        self.backup.borrow().restore(&clone_guard::lock(project)?)?;
         self.has_restored.set(true);
         Ok(())
     }
 }
 
-/// Gives a state that was rewritten without Ralph's own notes those notes again.
-fn restore_notes(stored: &StoredLoop) -> Result<()> {
-    let lacks_notes =
-        |now: &StoredLoop| now.state.runtime.began.is_none() && !now.state.status.is_finished();
-    if stored.reread()?.as_ref().is_some_and(lacks_notes) {
-        stored.update(None, |now, _| {
-            let is_due = lacks_notes(now);
-            now.state.runtime.clone_from(&stored.state.runtime);
-            now.state.session_id.clone_from(&stored.state.session_id);
+/// Puts back a state that the agent has rewritten without Ralph's own notes. `known` is the loop as
+/// the runner last saw it. A state with another id is left alone, unless it calls itself completed.
+fn restore_notes(known: &StoredLoop) -> Result<()> {
+    let is_rewritten = |state: &Loop| {
+        let is_same_loop = state.id == known.state.id && !state.status.is_finished();
+        state.runtime.began.is_none() && (is_same_loop || state.status == Status::Completed)
+    };
+    if let Some(found) =
+        StoredLoop::read(&known.project, &known.dir)?.filter(|it| is_rewritten(&it.state))
+    {
+        found.update(None, |stored, _| {
+            let is_due = is_rewritten(&stored.state);
+            stored.clone_from(known);
             Ok(is_due)
         })?;
     }

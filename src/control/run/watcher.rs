@@ -5,32 +5,36 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use crate::args::{CheckArgs, LoopArgs, WatchArgs};
-use crate::control::run::{AgentCheck, RunHandle, begin, stop};
-use crate::control::wait::WatchedFiles;
-use crate::control::{Outcome, contract, prompting, start, wait, work};
+use crate::control::readiness::WatchedFiles;
+use crate::control::run::{AgentCheck, RunHandle, begin};
+use crate::control::{Outcome, contract, readiness, start, steer, stop_file};
 use crate::engine::seal::Seal;
 use crate::engine::tasks::inbox;
 use crate::engine::tasks::inbox::LeftOut;
+use crate::engine::waiting::{MissingSince, Readiness};
 use crate::engine::{
     Agent, Contract, EventKind, Loop, Run, Status, Strategy, TaskRetry, Time, WaitReason,
+    ownership, retry,
 };
 use crate::error::{Error, Result};
 use crate::evidence::arrivals::Arrivals;
 use crate::evidence::requests;
 use crate::evidence::vault::stamps::Stamps;
 use crate::evidence::vault::{Folders, Inbox};
-use crate::loops::{Caller, Loops, StoredLoop, clone_guard};
+use crate::loops::{Caller, Changed, Loops, StoredLoop, clone_guard, holding};
 use crate::store::watch_record::WatchLock;
 use crate::store::{Project, watch_record};
 use crate::sys::clock::now;
 use crate::sys::file;
 use crate::text::words;
 
+/// The one watcher of a vault. It holds the vault's watch lock for as long as it lives, and hands
+/// the runner one loop at a time.
 pub struct Watch<'a> {
     caller: &'a Caller,
     args: &'a WatchArgs,
     project: Project,
-    /// Settled once, so that no agent can widen what the next may do.
+    /// The agent is settled once, so that no agent can widen what the next agent may do.
     agent: Agent,
     max_cost: Option<f64>,
     /// The protected files as the first task found them. No later task's agent can change that.
@@ -44,7 +48,7 @@ pub struct Watch<'a> {
     /// The stamps of the tasks that no loop could be started for.
     refused: Vec<String>,
     /// Since when each loop's request has been missing.
-    missing: HashMap<String, Instant>,
+    missing: HashMap<String, MissingSince>,
 }
 
 /// How many files the watcher names for each reason to leave them out.
@@ -94,7 +98,7 @@ impl<'a> Watch<'a> {
                 "ralph status shows what it is doing.",
             )
         })?;
-        let (mut record, old_stops) = (lock.read()?, stop::stamps(&project));
+        let (mut record, old_stops) = (lock.read()?, stop_file::stamps(&project));
         if record.older_notes.is_none() {
             let notes = if lock.is_used {
                 subfolder_notes(&sample.folders())?
@@ -132,7 +136,7 @@ impl<'a> Watch<'a> {
     }
 
     pub fn is_asked_to_stop(&self) -> bool {
-        stop::is_asked(&self.project, &self.old_stops)
+        stop_file::is_asked(&self.project, &self.old_stops)
     }
 
     /// A loop whose wait is over comes before a new task, and the oldest task before the others.
@@ -192,21 +196,17 @@ impl<'a> Watch<'a> {
             .filter(|stored| !stored.state.status.is_finished())
             .collect();
         let mut due = Due::Nothing;
-        let left = || unfinished.iter().filter(|stored| is_left(stored));
+        let left = || {
+            unfinished
+                .iter()
+                .filter(|stored| ownership::is_left_for_watcher(&stored.state))
+        };
         for stored in left() {
-            match wait::readiness(stored)? {
-                Some(wait::Ready { vanished: true })
-                    if self
-                        .missing
-                        .entry(stored.state.id.clone())
-                        .or_insert_with(Instant::now)
-                        .elapsed()
-                        < wait::SETTLING =>
-                {
-                    due = Due::Soon;
-                }
-                Some(_) => return self.take_up(stored),
-                None => drop(self.missing.remove(&stored.state.id)),
+            let missing = self.missing.entry(stored.state.id.clone()).or_default();
+            match missing.settle(readiness::of(stored)?, now()) {
+                Readiness::Ready => return self.take_up(stored),
+                Readiness::RequestMissing => due = Due::Soon,
+                Readiness::Resting => {}
             }
         }
         // A usage limit holds for every task alike.
@@ -222,7 +222,7 @@ impl<'a> Watch<'a> {
             return Ok(due);
         }
         let folder = self.inbox();
-        let held_tasks: Vec<_> = unfinished.iter().map(work::held_tasks).collect();
+        let held_tasks: Vec<_> = unfinished.iter().map(holding::tasks).collect();
         let is_free = |task: &&String| !held_tasks.iter().any(|stored| stored.contains(task));
         let dated = |task: String| Some((folder.join(&task).metadata().ok()?, task));
         let mut tasks: Vec<_> = sight
@@ -257,8 +257,7 @@ impl<'a> Watch<'a> {
             &Loops::of(&self.project).loops,
             &self.folders().inbox()?.tasks,
         )?;
-        let latest = self.record.retries.iter().max_by_key(|retry| retry.ended);
-        Ok(latest.is_some_and(|it| it.status == Status::Error && it.failures == 0))
+        Ok(retry::is_shut_out(&self.record.retries))
     }
 
     /// Sleeps until a file that matters has changed, or for a moment.
@@ -268,7 +267,7 @@ impl<'a> Watch<'a> {
             project: self.project.clone(),
             state: Loop::default(),
         };
-        WatchedFiles::of(&sample).until_changed(wait::LOOK_EVERY);
+        WatchedFiles::of(&sample).until_changed(readiness::LOOK_EVERY);
     }
 
     /// The loops that wait or are paused, and a line for each task that is being left alone.
@@ -310,23 +309,11 @@ impl<'a> Watch<'a> {
 
     fn note_retries(&mut self, loops: &[StoredLoop], inbox: &[String]) -> Result<()> {
         let mut retries = self.record.retries.clone();
-        for state in loops
-            .iter()
-            .map(|stored| &stored.state)
-            .filter(|state| state.started_by_watch())
-        {
-            let at = retries
-                .iter()
-                .position(|it| Some(&it.task) == state.task_file.as_ref());
-            let earlier = at.map(|at| &retries[at]);
-            if let Some(new) = TaskRetry::of(state, earlier)
-                .filter(|new| earlier.is_none_or(|it| it.ended < new.ended))
-            {
-                at.map(|at| retries.remove(at));
-                retries.push(new);
-            }
-        }
-        retries.retain(|retry| inbox.binary_search(&retry.task).is_ok());
+        retry::update(
+            &mut retries,
+            loops.iter().map(|stored| &stored.state),
+            inbox,
+        );
         if retries != self.record.retries {
             let mut record = self.record.clone();
             record.retries = retries;
@@ -371,7 +358,7 @@ impl<'a> Watch<'a> {
         });
         match started {
             Ok((run, outcome)) => {
-                self.seal = run.stored.contract().ok().map(|contract| contract.files);
+                self.seal = run.contract().map(|contract| contract.files);
                 Ok(Due::Loop(Box::new(run), outcome))
             }
             // The flags are wrong, and would be for every task.
@@ -393,62 +380,56 @@ impl<'a> Watch<'a> {
 
     fn take_up(&mut self, found: &StoredLoop) -> Result<Due> {
         self.missing.remove(&found.state.id);
-        begin::clear_up_after_runner(found);
+        steer::end_strays(&found.state);
         let caller = self.caller.as_runner()?;
         let changed = found.update(EventKind::Claimed, |stored, _| {
-            let Some(session) = caller.session.as_ref().filter(|_| is_left(stored)) else {
+            let (Some(driver), true) = (
+                &caller.driver,
+                ownership::is_left_for_watcher(&stored.state),
+            ) else {
                 return Ok(false);
             };
             match stored.contract() {
                 // Only a contract shows that the state is this user's, and not a clone's.
-                Ok(Contract { agent: None, .. }) => {
-                    stored
-                        .state
-                        .pause(WaitReason::Help, "No watcher of this user's began it.");
-                    return Ok(true);
-                }
-                Ok(contract) => {
-                    contract::save_contract(
+                Ok(Contract { agent: None, .. }) => stored
+                    .state
+                    .pause(WaitReason::Help, "No watcher of this user's began it."),
+                Ok(old) => {
+                    contract::save(
                         stored,
                         &Contract {
                             agent: Some(self.agent.clone()),
-                            ..contract
+                            ..old
                         },
                     )?;
+                    ownership::move_into(&mut stored.state, &driver.owner());
+                    stored.skip_transcript();
+                    stored.bind(driver.id(), None)?;
                 }
-                Err(cause) => {
-                    stored.state.pause(WaitReason::Help, &cause);
-                    return Ok(true);
-                }
+                Err(cause) => stored.state.pause(WaitReason::Help, &cause),
             }
-            prompting::move_into(stored, session);
-            stored.bind(session, None).map(|()| true)
+            Ok(true)
         })?;
-        Ok(
-            match changed
-                .map(|it| it.stored)
-                .filter(|stored| stored.state.status != Status::Paused)
-            {
-                Some(stored) => {
-                    let notice = format!(
-                        "Ralph: back to loop {}: {}",
-                        stored.state.id,
-                        stored.state.title()
-                    );
-                    Due::Loop(
-                        Box::new(RunHandle::new(caller, stored)?),
-                        Outcome::notice(notice),
-                    )
-                }
-                None => Due::Soon,
-            },
-        )
+        let Some(Changed { stored, .. }) =
+            changed.filter(|it| it.stored.state.status != Status::Paused)
+        else {
+            return Ok(Due::Soon);
+        };
+        let notice = format!(
+            "Ralph: back to loop {}: {}",
+            stored.state.id,
+            stored.state.title()
+        );
+        Ok(Due::Loop(
+            Box::new(RunHandle::new(caller, stored)?),
+            Outcome::notice(notice),
+        ))
     }
 }
 
 impl Drop for Watch<'_> {
     fn drop(&mut self) {
-        stop::tidy(&self.project, "");
+        stop_file::tidy(&self.project, "");
     }
 }
 
@@ -477,11 +458,4 @@ fn subfolder_notes(folders: &Folders) -> Result<BTreeMap<String, Time>> {
             )
         })
         .collect())
-}
-
-/// A loop that a watcher has let go of, and that needs no person.
-fn is_left(stored: &StoredLoop) -> bool {
-    stored.state.started_by_watch()
-        && stored.state.status.is_going()
-        && stored.state.session_id.is_none()
 }

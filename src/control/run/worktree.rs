@@ -1,4 +1,5 @@
-//! `--worktree`: a checkout and a branch of the run's own. Ralph removes none that has had a loop.
+//! `--worktree`: a checkout and a branch of the run's own. Ralph never removes a worktree that has
+//! had a loop.
 
 use std::path::{Path, PathBuf};
 
@@ -18,19 +19,20 @@ use crate::text::words;
 /// Checking a large repository out can take long.
 const PATIENCE: u64 = 1800;
 
-/// A worktree whose loop has not started yet. One that was made for it is taken back if it never does.
+/// A worktree whose loop has not started yet. If the worktree was made for that loop, and the loop
+/// never starts, dropping this removes the worktree again.
 pub struct NewWorktree {
     repository: PathBuf,
     worktree: Worktree,
     is_new: bool,
     has_new_branch: bool,
     note: Option<String>,
-    /// Keeps two starts from making, or taking back, the same one.
+    /// Keeps two starts from making or removing the same worktree.
     _lock: Lock,
 }
 
 impl NewWorktree {
-    /// Gives what the user should know about it.
+    /// Keeps the worktree for good, and gives a note about it for the person.
     pub fn keep(mut self) -> Option<String> {
         self.is_new = false;
         self.note.take()
@@ -54,88 +56,85 @@ impl Drop for NewWorktree {
     }
 }
 
-impl WorktreeArg {
-    /// Makes or finds the worktree, if one is asked for, and moves the drafted loop into it.
-    pub fn open(&self, stored: &mut StoredLoop) -> Result<Option<NewWorktree>> {
-        let Some(given) = &self.worktree else {
-            return Ok(None);
-        };
-        let main = stored.project.clone();
-        let repository = git::root(&main.root)
-            .ok_or_else(|| refuse("this is no git repository", "Run git init, and commit."))?;
-        let status = git::status(repository)
-            .ok_or_else(|| refuse("git status fails here", "Run it to see why."))?;
-        let commit = status
-            .head
-            .ok_or_else(|| refuse("the repository has no commit", "Commit something first."))?;
-        let name = if given.is_empty() {
-            worktree_name(stored)
-        } else {
-            given.clone()
-        };
-        let folder = folder_for(repository)?;
-        let lock = Lock::take_eventually(&folder.join(".lock"))?;
-        let (root, branch) = (folder.join(&name), format!("ralph/{name}"));
-        let path = root
-            .iter()
-            .chain(main.root.strip_prefix(repository).unwrap_or(Path::new("")))
-            .collect();
-        let is_new = !root.join(".git").exists();
-        let has_new_branch = is_new && add(repository, &root, &branch)?;
-        let base = git::fork_point(&root, &commit).unwrap_or(commit);
-        let worktree = Worktree {
-            name,
-            path,
-            root,
-            branch,
-            base,
-        };
-        stored.project = main.working_in(Some(&worktree.path));
-        stored
-            .state
-            .runtime
-            .run
-            .iter_mut()
-            .for_each(|run| run.worktree = Some(worktree.clone()));
-        let mut new_worktree = NewWorktree {
-            repository: repository.to_owned(),
-            worktree,
-            is_new,
-            has_new_branch,
-            note: None,
-            _lock: lock,
-        };
-        copy_inputs(stored)?;
-        let stale = refresh_work_file(stored, repository, &new_worktree.worktree)?;
-        let is_copied = |path: &Path| {
-            path.starts_with(&main.ralph_dir)
-                || path.starts_with(main.playbook())
-                || stored.work_file() == Some(stored.project.mirror(path))
-        };
-        let behind: Vec<&String> = status
-            .dirty
-            .iter()
-            .filter(|name| !is_copied(&repository.join(name)))
-            .collect();
-        new_worktree.note = if has_new_branch {
-            (!behind.is_empty()).then(|| {
-                format!(
-                    "the worktree starts from the last commit, without your changes to {}.",
-                    words::list(&behind)
-                )
-            })
-        } else {
-            Some(format!(
-                "the branch {} was there already, and the run goes on from it.",
-                new_worktree.worktree.branch
-            ))
-        };
-        new_worktree.note = [new_worktree.note.take(), stale]
-            .into_iter()
-            .flatten()
-            .reduce(|all, more| format!("{all} {more}"));
-        Ok(Some(new_worktree))
+/// Makes or finds the worktree, if one is asked for, and moves the drafted loop into it.
+pub fn open(flag: &WorktreeArg, stored: &mut StoredLoop) -> Result<Option<NewWorktree>> {
+    let Some(given) = &flag.worktree else {
+        return Ok(None);
+    };
+    let main = stored.project.clone();
+    let repository = git::root(&main.root)
+        .ok_or_else(|| refuse("this is no git repository", "Run git init, and commit."))?;
+    let status = git::status(repository)
+        .ok_or_else(|| refuse("git status fails here", "Run it to see why."))?;
+    let commit = status
+        .head
+        .ok_or_else(|| refuse("the repository has no commit", "Commit something first."))?;
+    let name = if given.is_empty() {
+        worktree_name(stored)
+    } else {
+        given.clone()
+    };
+    let folder = folder_for(repository)?;
+    let lock = Lock::take_eventually(&folder.join(".lock"))?;
+    let (root, branch) = (folder.join(&name), format!("ralph/{name}"));
+    let path = root
+        .iter()
+        .chain(main.root.strip_prefix(repository).unwrap_or(Path::new("")))
+        .collect();
+    let is_new = !root.join(".git").exists();
+    let has_new_branch = is_new && add(repository, &root, &branch)?;
+    let base = git::fork_point(&root, &commit).unwrap_or(commit);
+    let worktree = Worktree {
+        name,
+        path,
+        root,
+        branch,
+        base,
+    };
+    stored.project = main.working_in(Some(&worktree.path));
+    if let Some(run) = &mut stored.state.runtime.run {
+        run.worktree = Some(worktree.clone());
     }
+    let mut new_worktree = NewWorktree {
+        repository: repository.to_owned(),
+        worktree,
+        is_new,
+        has_new_branch,
+        note: None,
+        _lock: lock,
+    };
+    copy_inputs(stored)?;
+    let stale = refresh_work_file(stored, repository, &new_worktree.worktree)?;
+    let is_copied = |path: &Path| {
+        path.starts_with(&main.ralph_dir)
+            || path.starts_with(main.playbook())
+            || stored.work_file() == Some(stored.project.mirror(path))
+    };
+    let behind: Vec<&String> = status
+        .dirty
+        .iter()
+        .filter(|name| !is_copied(&repository.join(name)))
+        .collect();
+    new_worktree.note = if has_new_branch {
+        (!behind.is_empty()).then(|| {
+            format!(
+                "the worktree starts from the last commit, without your changes to {}.",
+                words::list(&behind)
+            )
+        })
+    } else {
+        Some(format!(
+            "the branch {} was there already, and the run goes on from it.",
+            new_worktree.worktree.branch
+        ))
+    };
+    new_worktree.note = new_worktree
+        .note
+        .take()
+        .into_iter()
+        .chain(stale)
+        .reduce(|all, more| format!("{all} {more}"));
+    Ok(Some(new_worktree))
 }
 
 fn refuse(cause: &str, hint: &str) -> Error {
@@ -143,16 +142,15 @@ fn refuse(cause: &str, hint: &str) -> Error {
 }
 
 pub fn ensure_present(worktree: &Worktree) -> Result<()> {
+    if worktree.path.is_dir() {
+        return Ok(());
+    }
+    let message = format!("the worktree {} is gone", worktree.root.display());
     let hint = format!(
-        "Cancel the loop, and start another with --worktree={}; its branch is used again.",
+        "Cancel the loop if it is paused, and start another with --worktree={}. That uses its branch again, if the branch is still there.",
         worktree.name
     );
-    let message = format!("the worktree {} is gone", worktree.root.display());
-    if worktree.path.is_dir() {
-        Ok(())
-    } else {
-        Err(Error::refused(message, hint))
-    }
+    Err(Error::refused(message, hint))
 }
 
 /// Where a repository's worktrees go: outside it, so that no tool that walks the checkout finds them.
@@ -164,7 +162,7 @@ fn folder_for(repository: &Path) -> Result<PathBuf> {
     Ok(file::resolve(&folder))
 }
 
-/// Tells whether the branch is new.
+/// Makes the worktree, and tells whether its branch is new.
 fn add(repository: &Path, root: &Path, branch: &str) -> Result<bool> {
     let git = |arguments: &[&str]| git::run(repository, arguments, PATIENCE);
     let root = root.to_string_lossy();
@@ -175,7 +173,7 @@ fn add(repository: &Path, root: &Path, branch: &str) -> Result<bool> {
         &format!("refs/heads/{branch}"),
     ])
     .is_ok();
-    // Git still lists one whose folder was deleted by hand.
+    // Git still lists a worktree whose folder was deleted by hand.
     if !Path::new(&*root).exists() {
         let _ = git(&["worktree", "remove", &root]);
     }
@@ -229,7 +227,8 @@ fn worktree_name(stored: &StoredLoop) -> String {
     parts.join("-").trim_matches('-').to_owned()
 }
 
-/// Copies in what the run needs and the branch lacks. The copies stay out of its commits where they can.
+/// Copies in the files that the run needs and the branch lacks. The copies are kept out of git
+/// where that is possible.
 fn copy_inputs(stored: &StoredLoop) -> Result<()> {
     let (project, main) = (&stored.project, stored.project.working_in(None));
     runs::make_unlisted(&project.mirror(&main.ralph_dir))?;
@@ -259,50 +258,58 @@ fn copy_inputs(stored: &StoredLoop) -> Result<()> {
     Ok(())
 }
 
-/// Gives the worktree the PRD or plan as it is in the main checkout, committed or not. Returns a sentence to
-/// add where the worktree keeps other stories.
+/// Gives the worktree the PRD or plan as it is in the main checkout, committed or not. Returns
+/// sentences for the person where the worktree's copy could not simply be brought up to date.
 fn refresh_work_file(
     stored: &StoredLoop,
     repository: &Path,
     worktree: &Worktree,
-) -> Result<Option<String>> {
-    let original = StoredLoop {
+) -> Result<Vec<String>> {
+    let in_checkout = StoredLoop {
         project: stored.project.working_in(None),
         ..stored.clone()
     };
-    let (Some(ours), Some(theirs)) = (original.work_file(), stored.work_file()) else {
-        return Ok(None);
+    let (Some(original), Some(copy)) = (in_checkout.work_file(), stored.work_file()) else {
+        return Ok(Vec::new());
     };
-    if ours == theirs || !ours.is_file() {
-        return Ok(None);
+    if original == copy || !original.is_file() {
+        return Ok(Vec::new());
     }
-    tree::bring_along(std::slice::from_ref(&ours), repository, worktree)?;
-    if stored.state.prd_file.is_none() {
-        return Ok(None);
+    tree::bring_along(std::slice::from_ref(&original), repository, worktree)?;
+    if !copy.is_file() {
+        return Ok(Vec::new());
     }
     // The version that the worktree last got tells a person's edits from the run's marks.
-    let name = file::shown(&ours, repository);
-    let given = stored
+    let name = file::shown(&original, repository);
+    let folder = stored
         .project
         .mirror(&stored.project.ralph_dir)
-        .join("given")
-        .join(words::digest(name.as_bytes()));
-    runs::make_unlisted(given.parent().unwrap_or(&given))?;
-    if given.is_file() && fs_err::read(&given)? != fs_err::read(&ours)? {
-        let paths = [&theirs, &given, &ours].map(|path| path.to_string_lossy());
-        git::run(
-            repository,
-            &["merge-file", "--theirs", &paths[0], &paths[1], &paths[2]],
-            PATIENCE,
-        )
-        .map_err(|said| {
+        .join("given");
+    let given = folder.join(words::digest(name.as_bytes()));
+    runs::make_unlisted(&folder)?;
+    let mut notes = Vec::new();
+    if given.is_file() && fs_err::read(&given)? != fs_err::read(&original)? {
+        let merge = |options: &[&str]| {
+            let paths = [&copy, &given, &original].map(|path| path.to_string_lossy());
+            let arguments = [&["merge-file"], options, &[&paths[0], &paths[1], &paths[2]]].concat();
+            git::run(repository, &arguments, PATIENCE)
+        };
+        if merge(&["--stdout"]).is_err() {
+            let kept = file::unused(&folder.join(copy.file_name().unwrap_or_default()));
+            fs_err::copy(&copy, &kept)?;
+            notes.push(format!(
+                "Your edits to {name} conflict with the run's, and yours hold. The run's version is kept as {}.",
+                kept.display()
+            ));
+        }
+        merge(&["--theirs"]).map_err(|said| {
             refuse(
                 &format!("{name} cannot be brought up to date: {said}"),
                 "Copy it yourself.",
             )
         })?;
     }
-    fs_err::copy(&ours, &given)?;
+    fs_err::copy(&original, &given)?;
     let terms = |path: &Path| {
         let stories = work_file::stories(path)
             .map(|prd| prd.stories)
@@ -312,10 +319,12 @@ fn refresh_work_file(
             .map(|story| (story.heading(), story.verify))
             .collect::<Vec<_>>()
     };
-    let differs = terms(&ours) != terms(&theirs);
-    Ok(differs.then(|| {
-        format!("Its {name} has other stories or checks than yours, and the run uses those.")
-    }))
+    if terms(&original) != terms(&copy) {
+        notes.push(format!(
+            "Its {name} has other stories or checks than yours, and the run uses those."
+        ));
+    }
+    Ok(notes)
 }
 
 fn copy_missing(from: &Path, to: &Path, except: &Path) -> Result<()> {

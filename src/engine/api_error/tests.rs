@@ -1,5 +1,7 @@
-use super::wording::LAST_LINES;
 use super::*;
+use crate::engine::Phase;
+use crate::engine::Usage;
+use crate::engine::api_error::wording::LAST_LINES;
 
 fn action(kind: &str, text: &str, reset: Option<u64>, failures: u32) -> Action {
     let (mut state, now) = (Loop::default(), after(Time::default(), 1000));
@@ -92,7 +94,12 @@ fn an_error_that_may_never_pass_is_tried_a_bounded_number_of_times() {
     ] {
         let (mut state, now) = (Loop::default(), Time::default());
         for _ in 0..most {
-            state.fail(&decide_api_error(&state, &failure, now), now);
+            state.runtime.turn = Phase::Open;
+            state.fail(
+                &decide_api_error(&state, &failure, now),
+                Usage::default(),
+                now,
+            );
             assert_eq!(state.status, Status::Waiting);
         }
         assert_eq!(

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::engine::api_error::kind::ApiErrorKind;
+use crate::engine::api_error::ApiErrorKind;
 
 /// How many lines at the end of stderr are searched. A stack trace or a token count often follows
 /// the error.

@@ -2,99 +2,132 @@
 
 use crate::engine::completion::outcome::Completion;
 use crate::engine::run::STOPPED;
-use crate::engine::state::notes::Streaks;
+use crate::engine::stories::StoryProgress;
+use crate::engine::verdict::Assessment;
 use crate::engine::{
-    Action, Facts, Loop, PENDING_APPROVAL, Phase, Request, RequestStatus, Status, Verdict,
-    WaitReason, Worktree, completion, promise, run, struggle, waits,
+    Action, Checked, Decision, Facts, Loop, Need, PENDING_APPROVAL, Request, RequestStatus, Status,
+    Verdict, WaitReason, completion, limits, promise, run, stories, struggle, waits,
 };
 use crate::text::words;
 
-/// In order: already ended, complete, paused, at a limit, waiting, stalled, continue.
-pub fn decide(state: &Loop, facts: &Facts) -> Verdict {
-    let end = |status, reason| Verdict::new(Action::End(status), reason, "");
-    if state.status.is_finished() {
-        return end(state.status, state.reason.clone());
+const CHALLENGE: &str = "You promised, but you were stuck and changed nothing. Check each part of \
+                         the task, and promise again only if it is really done.";
+
+/// Gives the verdict, or names the one piece of evidence that the verdict still needs.
+pub fn decide(state: &Loop, facts: &Facts) -> Decision {
+    let assessment = assess(state, facts);
+    if let Some(need) = story_need(state, facts, assessment.stories.as_ref()) {
+        return Decision::Needs(need);
     }
-    let completion = completion::judge(state, facts);
-    let challenges = matches!(completion, Completion::Doubted);
-    let (reason, feedback) = match completion {
-        Completion::Done(reason) => {
-            return end(
-                Status::Completed,
-                reason + &whereabouts(state) + &still_pending(facts),
-            );
-        }
-        Completion::Rejected(reason) => return end(Status::Cancelled, reason),
-        Completion::Unknowable(reason) => return end(Status::Error, reason),
-        Completion::NeedsPerson(reason) => {
-            return Verdict::new(Action::Wait(WaitReason::Help), reason, "");
-        }
-        Completion::AsBefore => (
-            state
-                .runtime
-                .feedback
-                .lines()
-                .next()
-                .unwrap_or_default()
-                .to_owned(),
-            state.runtime.feedback.clone(),
+    let claim = completion::by_strategy(state, facts, &assessment);
+    let is_claimed = matches!(claim, Completion::Done(_)) && !state.status.is_finished();
+    if is_claimed && facts.contract.has_checks() && facts.checked.is_none() {
+        return Decision::Needs(Need::Checks);
+    }
+    Decision::Verdict(Box::new(verdict(state, facts, assessment, claim)))
+}
+
+/// The verdict where no more evidence can be gathered. A check with no result has not passed.
+pub fn decide_now(state: &Loop, facts: &Facts) -> Verdict {
+    let assessment = assess(state, facts);
+    let claim = completion::by_strategy(state, facts, &assessment);
+    verdict(state, facts, assessment, claim)
+}
+
+fn assess(state: &Loop, facts: &Facts) -> Assessment {
+    struggle::assess(state, facts, stories::progress(state, facts))
+}
+
+fn story_need(state: &Loop, facts: &Facts, stories: Option<&StoryProgress>) -> Option<Need> {
+    let stories = stories?;
+    let was_abandoned = facts
+        .story_checks
+        .values()
+        .any(|result| *result == Checked::Abandoned);
+    if was_abandoned || facts.contract_lost.is_some() || state.status.is_finished() {
+        return None;
+    }
+    // Reading the protected files is slow, and matters only to a mark that is about to stand.
+    if facts.tampered.is_none() && !facts.contract.files.is_empty() && stories.has_new_marks() {
+        return Some(Need::ProtectedFiles);
+    }
+    (!stories.due.is_empty()).then(|| Need::StoryChecks(stories.due.clone()))
+}
+
+/// The first of these that holds decides: already ended, complete, paused, at a limit, waiting,
+/// stalled, continue.
+fn verdict(state: &Loop, facts: &Facts, mut assessment: Assessment, claim: Completion) -> Verdict {
+    let end = |status, reason| Verdict::new(Action::End(status), reason, "");
+    let go_on = |reason: &str, feedback: &str| {
+        let failure = facts.turn.agent_failure.as_ref();
+        let prefix = failure
+            .map(|failure| format!("{failure} "))
+            .unwrap_or_default();
+        let (action, reason) = unfinished(state, facts, &assessment, &format!("{prefix}{reason}"));
+        Verdict::new(action, reason, &format!("{prefix}{feedback}"))
+    };
+    let is_challenged = matches!(claim, Completion::Doubted);
+    let verdict = match completion::by_contract(state, facts, claim) {
+        _ if state.status.is_finished() => end(state.status, state.reason.clone()),
+        Completion::Done(reason) => end(
+            Status::Completed,
+            reason + &whereabouts(state) + &still_pending(facts),
         ),
-        Completion::Open { reason, advice } => (reason.clone(), format!("{reason} {advice}")),
-        Completion::Doubted => (
-            "The promise is challenged: the loop was struggling, and this turn changed nothing."
-                .to_owned(),
-            "You promised, but you were stuck and changed nothing. Check each part of the task, \
-             and promise again only if it is really done."
-                .to_owned(),
+        Completion::Rejected(reason) => end(Status::Cancelled, reason),
+        Completion::Unknowable(reason) => end(Status::Error, reason),
+        Completion::NeedsPerson(reason) => Verdict::new(Action::Wait(WaitReason::Help), reason, ""),
+        Completion::AsBefore => {
+            let feedback = &state.runtime.feedback;
+            go_on(feedback.lines().next().unwrap_or_default(), feedback)
+        }
+        Completion::Open { reason, advice } => go_on(&reason, &format!("{reason} {advice}")),
+        Completion::Doubted => go_on(
+            "The promise is challenged: the loop was struggling, and this turn changed nothing.",
+            CHALLENGE,
         ),
     };
-    let (reason, feedback) = match &facts.agent_failure {
-        Some(agent_failure) => (
-            format!("{agent_failure} {reason}"),
-            format!("{agent_failure} {feedback}"),
-        ),
-        None => (reason, feedback),
-    };
-    let (action, reason) = action(state, facts, &reason);
+    assessment.streaks.challenged |= is_challenged;
     Verdict {
-        challenges,
-        ..Verdict::new(action, reason, &feedback)
+        assessment: Some(assessment),
+        ..verdict
     }
 }
 
-/// What becomes of a loop whose work is not done, for `reason`.
-fn action(state: &Loop, facts: &Facts, reason: &str) -> (Action, String) {
+/// What becomes of a loop whose work is not done. `reason` says why the work is not done.
+fn unfinished(
+    state: &Loop,
+    facts: &Facts,
+    assessment: &Assessment,
+    reason: &str,
+) -> (Action, String) {
     let help = |reason: String| (Action::Wait(WaitReason::Help), reason);
-    let wait = waits(state, facts);
+    let end = |status, cause: &str| {
+        (
+            Action::End(status),
+            format!("{cause} {reason}").trim_end().to_owned(),
+        )
+    };
     if facts.stop_asked {
-        return (
-            Action::End(Status::Cancelled),
-            format!("{STOPPED} {reason}").trim_end().to_owned(),
-        );
+        return end(Status::Cancelled, STOPPED);
     }
     if state.status == Status::Paused {
-        return (
-            Action::Wait(state.runtime.awaited.clone().unwrap_or(WaitReason::Resume)),
-            state.reason.clone(),
-        );
+        let awaited = state.runtime.awaited.clone().unwrap_or(WaitReason::Resume);
+        return (Action::Wait(awaited), state.reason.clone());
     }
-
-    // An agent that is blocked on its own request needs no more than the decision.
-    let on_request = matches!(wait, Some((WaitReason::Approval { .. }, _)))
+    let wait = waits(state, facts);
+    // An agent that is blocked on its own request needs only the decision on that request.
+    let awaits_decision = matches!(wait, Some((WaitReason::Approval { .. }, _)))
         || facts.requests.iter().any(Request::is_news);
-    if let Some(why) = promise::blocked(facts.message()).filter(|_| !on_request) {
+    if !awaits_decision && let Some(why) = promise::blocked(&facts.turn.message) {
         return help(format!(
             "The agent is blocked: {}.",
             why.trim_end_matches('.')
         ));
     }
-    if let Some(budget) = spent_budget(state, facts) {
-        return (
-            Action::End(Status::LimitReached),
-            format!("{budget} {reason}").trim_end().to_owned(),
-        );
+    if let Some(budget) = limits::used_up(state, facts.turn.usage, facts.now) {
+        return end(Status::LimitReached, &budget);
     }
-    if let Some(ending) = run::gives_up(state, facts) {
+    if let Some(ending) = run::gives_up(state, facts, &assessment.streaks) {
         return ending;
     }
     if state.is_out_of_turns() {
@@ -106,19 +139,14 @@ fn action(state: &Loop, facts: &Facts, reason: &str) -> (Action, String) {
     if let Some((awaited, reason)) = wait {
         return (Action::Wait(awaited), reason);
     }
-    if let Some(wait) = run::holds_back(state, facts, reason) {
+    if let Some(wait) = run::holds_back(state, facts, &assessment.streaks, reason) {
         return wait;
     }
-    if let Some(stall) = stall(state, facts) {
+    if let Some(stall) = struggle::stall(state, facts, &assessment.streaks) {
         return help(format!("Stalled: {stall}."));
     }
-    let news: Vec<String> = facts
-        .requests
-        .iter()
-        .filter(|it| it.is_news())
-        .take(3)
-        .map(Request::headline)
-        .collect();
+    let news = facts.requests.iter().filter(|request| request.is_news());
+    let news: Vec<String> = news.take(3).map(Request::headline).collect();
     (
         Action::Continue,
         if news.is_empty() {
@@ -129,23 +157,25 @@ fn action(state: &Loop, facts: &Facts, reason: &str) -> (Action, String) {
     )
 }
 
-/// A sentence to add where the finished work is in a worktree that the session entered, or nothing.
+/// Sentences about work that is in a worktree which the session entered. There may be none.
 fn whereabouts(state: &Loop) -> String {
-    let describe = |worktree: &Worktree| {
-        format!(
+    let mut sentences = String::new();
+    if let Some(worktree) = &state.runtime.entered {
+        sentences = format!(
             " The work is in the worktree {}.",
             words::one_line(&worktree.name, 120)
-        )
-    };
-    state
-        .runtime
-        .entered
-        .as_ref()
-        .map(describe)
-        .unwrap_or_default()
+        );
+    }
+    if !state.runtime.work_left_in.is_empty() {
+        let names = words::list(&state.runtime.work_left_in);
+        sentences = format!(
+            "{sentences} The loop left unmerged work in {names}, and did not check that work."
+        );
+    }
+    sentences
 }
 
-/// A sentence to add about the requests that the loop leaves undecided, or nothing.
+/// A sentence about the requests that the loop leaves undecided, or nothing.
 fn still_pending(facts: &Facts) -> String {
     let pending = facts
         .requests
@@ -159,49 +189,6 @@ fn still_pending(facts: &Facts) -> String {
         [] => String::new(),
         names => format!(" {} still in {PENDING_APPROVAL}.", words::list_is(names)),
     }
-}
-
-fn stall(state: &Loop, facts: &Facts) -> Option<String> {
-    if state.runtime.turn != Phase::Open {
-        return None;
-    }
-    if facts
-        .host_patience
-        .is_some_and(|patience| facts.idle_stops > patience)
-    {
-        return Some(format!(
-            "the agent stopped {} times in a row with no tool call between",
-            facts.idle_stops
-        ));
-    }
-    let (
-        _,
-        Streaks {
-            unchanged,
-            forgiven,
-            ..
-        },
-    ) = struggle::counted(state, facts);
-    let stalled = unchanged.saturating_sub(forgiven) >= state.stall_limit()?;
-    stalled.then(|| format!("no file has changed for {unchanged} iterations"))
-}
-
-/// Says which budget is used up, once the turn that `facts` tell of is counted.
-pub fn spent_budget(state: &Loop, facts: &Facts) -> Option<String> {
-    let spent = |budget: Option<u64>, used: u64| budget.filter(|&budget| used >= budget);
-    let time = spent(state.time_budget(), state.worked(facts.now));
-    let tokens = spent(
-        state.token_budget(),
-        state.runtime.tokens.saturating_add(facts.usage.tokens),
-    );
-    let cost = state
-        .cost_budget()
-        .filter(|&budget| state.runtime.cost + facts.usage.cost >= budget);
-    time.map(|time| format!("Its {} of working time are used up.", words::span(time)))
-        .or_else(|| {
-            tokens.map(|tokens| format!("Its {} tokens are used up.", words::count(tokens)))
-        })
-        .or_else(|| cost.map(|cost| format!("Its budget of {} is used up.", words::dollars(cost))))
 }
 
 #[cfg(test)]

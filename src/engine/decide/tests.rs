@@ -1,14 +1,19 @@
+use std::time::Duration;
+
 use proptest::prelude::*;
 
 use super::*;
+use crate::engine::fixtures::ended;
+use crate::engine::stories::Roster;
 use crate::engine::tasks::whereabouts::Whereabouts::{
     Done, Missing, PendingApproval, Rejected, Source,
 };
 use crate::engine::time::after;
 use crate::engine::{
-    BackgroundTask, Changes, CheckFailure, Checked, Contract, Names, Pass, Strategy, TaskFacts,
-    Time, Whereabouts,
+    BackgroundTask, Changes, CheckFailure, Checked, Contract, Names, Pass, Phase, Strategy,
+    TaskFacts, Time, TurnReport, Whereabouts, Work,
 };
+use crate::prd::Story;
 
 const CLAIM: &str = "<promise>COMPLETE</promise>";
 
@@ -22,7 +27,7 @@ fn at(iteration: u32, limit: u32) -> Loop {
 
 fn said(message: &str) -> Facts {
     Facts {
-        message: Some(message.into()),
+        turn: ended(message),
         ..Facts::default()
     }
 }
@@ -66,10 +71,10 @@ fn request(tasks: &[&str], standing: RequestStatus) -> Request {
 
 /// Takes the loop through one verdict, as a step does.
 fn step(state: &mut Loop, facts: &Facts) -> Status {
-    let verdict = decide(state, facts);
+    let verdict = decide_now(state, facts);
     state.apply(facts, &verdict);
     if verdict.action == Action::Continue {
-        state.open_turn(facts, facts.now);
+        state.open_turn(facts, verdict.stories(), facts.now, Duration::ZERO);
     }
     state.status
 }
@@ -98,7 +103,7 @@ fn files(by_name: bool, tasks: &[(&str, Whereabouts)], requests: &[Request]) -> 
     outcome(
         &state,
         &Facts {
-            tasks: Some(Ok(tasks)),
+            work: Work::Tasks(Ok(tasks)),
             names,
             requests: requests.to_vec(),
             ..said(CLAIM)
@@ -280,7 +285,10 @@ fn no_claim_stands_before_the_least_number_of_iterations() {
         min_iterations: Some(2),
         ..at(1, 5)
     };
-    assert!(!completion::wants_checks(&state, &checked(None)));
+    assert!(matches!(
+        decide(&state, &checked(None)),
+        Decision::Verdict(_)
+    ));
     assert_eq!(
         [(); 2].map(|()| step(&mut state, &said(CLAIM))),
         [Status::Running, Status::Completed]
@@ -312,7 +320,10 @@ fn the_same_error_twice_running_is_a_struggle_even_while_files_change() {
             step(
                 &mut state,
                 &Facts {
-                    errors: vec![error.into()],
+                    turn: TurnReport {
+                        errors: vec![error.into()],
+                        ..ended("")
+                    },
                     ..said("")
                 },
             ),
@@ -379,8 +390,11 @@ fn the_loop_pauses_at_its_stall_limit() {
 #[test]
 fn the_loop_pauses_on_the_stop_that_the_host_would_overrule() {
     let after = |idle_stops| Facts {
-        idle_stops,
-        host_patience: Some(8),
+        turn: TurnReport {
+            idle_stops,
+            host_patience: Some(8),
+            ..ended("")
+        },
         ..said("")
     };
     assert_eq!(outcome(&at(8, 20), &after(8)).0, Status::Running);
@@ -397,7 +411,7 @@ fn waiting_uses_none_of_the_time_budget() {
         max_time: Some(600),
         ..at(1, 20)
     };
-    state.open_turn(&Facts::default(), minute(0));
+    state.open_turn(&Facts::default(), None, minute(0), Duration::ZERO);
     let requests = vec![request(&[], RequestStatus::Pending)];
     assert_eq!(
         step(
@@ -454,7 +468,10 @@ fn a_background_task_is_waited_for_once_and_not_for_ever() {
             })
             .collect();
         Facts {
-            background,
+            turn: TurnReport {
+                background,
+                ..ended("")
+            },
             now: minute(now),
             ..said("")
         }
@@ -485,7 +502,7 @@ fn in_plan_mode_no_check_runs_and_a_claim_pauses() {
         planning: true,
         ..checked(None)
     };
-    assert!(!completion::wants_checks(&at(1, 5), &planning));
+    assert!(matches!(decide(&at(1, 5), &planning), Decision::Verdict(_)));
     let (status, reason) = outcome(&at(1, 5), &planning);
     assert_eq!(
         (status, reason.starts_with("Plan ready.")),
@@ -534,7 +551,7 @@ proptest! {
         let mut state = Loop { completion_strategy: Some(strategy), status, ..at(iteration, 3) };
         state.runtime.turn = turn;
         let tasks = (strategy == Strategy::FileMovement).then(|| Ok(TaskFacts::default()));
-        prop_assert_ne!(outcome(&state, &Facts { tasks, ..checked(result) }).0, Status::Completed);
+        prop_assert_ne!(outcome(&state, &Facts { work: tasks.map_or(Work::Unlisted, Work::Tasks), ..checked(result) }).0, Status::Completed);
     }
 }
 
@@ -550,12 +567,14 @@ fn a_wake_up_within_the_bound_is_waited_for_each_time_and_any_other_once() {
             label: String::new(),
             due: due.map(at),
         }];
-        match decide(
+        match decide_now(
             &state,
             &Facts {
                 now,
-                message: Some(String::new()),
-                background,
+                turn: TurnReport {
+                    background,
+                    ..ended("")
+                },
                 ..Facts::default()
             },
         )
@@ -581,21 +600,65 @@ fn time_in_which_the_agent_was_suspended_spends_no_budget() {
         max_time: Some(60),
         ..Loop::default()
     };
-    state.open_turn(&Facts::default(), began);
+    state.open_turn(&Facts::default(), None, began, Duration::ZERO);
     let facts = Facts {
         now: after(began, 100),
-        message: Some(String::new()),
+        turn: ended(""),
         ..Facts::default()
     };
     assert_eq!(
-        decide(&state, &facts).action,
+        decide_now(&state, &facts).action,
         Action::End(Status::LimitReached)
     );
     state.note_suspension(std::time::Duration::from_secs(90));
-    let verdict = decide(&state, &facts);
+    let verdict = decide_now(&state, &facts);
     state.apply(&facts, &verdict);
     assert_eq!(
         (verdict.action, state.worked(facts.now)),
         (Action::Continue, 10)
     );
+}
+
+#[test]
+fn slow_evidence_is_asked_for_one_piece_at_a_time_and_only_once() {
+    let story = |passes| Story {
+        id: "A".into(),
+        passes,
+        verify: vec!["test a".into()],
+        ..Story::default()
+    };
+    let mut facts = checked(None);
+    facts.contract.stories = vec![story(false)];
+    facts.contract.files.insert("tests/a".into(), String::new());
+    let state = at(1, 5);
+    facts.work = Work::Stories(Ok(Roster::new(
+        &state.runtime.stories,
+        &facts.contract.stories,
+        &[story(true)],
+    )));
+    let mut asked = Vec::new();
+    let verdict = loop {
+        let need = match decide(&state, &facts) {
+            Decision::Verdict(verdict) => break verdict,
+            Decision::Needs(need) => need,
+        };
+        let passed = Checked::Passed(Pass::default());
+        match &need {
+            Need::ProtectedFiles => facts.tampered = Some(Vec::new()),
+            Need::StoryChecks(commands) => facts
+                .story_checks
+                .extend(commands.iter().map(|it| (it.clone(), passed.clone()))),
+            Need::Checks => facts.checked = Some(passed),
+        }
+        asked.push(need);
+    };
+    assert_eq!(
+        asked,
+        [
+            Need::ProtectedFiles,
+            Need::StoryChecks(vec!["test a".into()]),
+            Need::Checks
+        ]
+    );
+    assert_eq!(verdict.action, Action::End(Status::Completed));
 }

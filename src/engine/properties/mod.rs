@@ -4,14 +4,15 @@ mod world;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::time::Duration;
 
-use proptest::prelude::{prop, prop_assert, prop_assert_eq, proptest};
+use proptest::prelude::{prop, prop_assert, proptest};
 use proptest::test_runner::TestRunner;
 
 use self::world::{Happening, World, happenings, loops, worlds};
 use crate::engine::{
-    Action, ApiError, Checked, Facts, Loop, Origin, Phase, Status, Strategy, Time, WaitReason,
-    decide, decide_api_error, stories, wants_checks,
+    Action, ApiError, Checked, Decision, Facts, Loop, Need, Owner, Phase, Status, Strategy, Time,
+    Usage, WaitReason, decide, decide_api_error, decide_now, ownership, resume, stories,
 };
 
 /// Takes a loop through the engine in the order in which `control` does.
@@ -20,9 +21,16 @@ struct Life {
     now: Time,
 }
 
+fn owner() -> Owner {
+    Owner {
+        id: "session".into(),
+        ..Owner::default()
+    }
+}
+
 impl Life {
     fn new(mut state: Loop) -> Self {
-        state.runtime.origin = Origin::Session;
+        ownership::move_into(&mut state, &owner());
         state.runtime.turn_began = state.runtime.began;
         Self {
             state,
@@ -39,22 +47,25 @@ impl Life {
             {
                 self.step(world, false);
             }
-            Happening::ApiError(kind) if state.status.is_going() => {
-                let failure = ApiError::reported(kind, "", None);
-                state.fail(&decide_api_error(state, &failure, now), now);
+            Happening::ApiError(kind) => {
+                let error = ApiError::reported(kind, "", None);
+                state.fail(&decide_api_error(state, &error, now), Usage::default(), now);
             }
             Happening::Escape if state.status.is_going() => state.interrupt(now),
-            Happening::SessionEnds => state.lose_session("Its session ended", Some(now)),
+            Happening::SessionEnds => ownership::lose_owner(state, "Its session ended", Some(now)),
             Happening::Pause if state.status.is_going() => state.pause_for_person(now),
-            Happening::Resume(session)
-                if state.status.can_resume() && state.limit() > Some(state.turns_ended()) =>
-            {
-                if state.status == Status::Waiting {
-                    state.cut_short(now);
+            Happening::Resume(session) => {
+                let owner = session.as_ref().map(|_| owner());
+                if resume::obstacle(state, owner.as_ref()).is_some()
+                    || resume::exhausted(state, now).is_some()
+                {
+                    return;
                 }
-                state.resume();
+                resume::resume(state, owner.as_ref(), None, now);
                 if let Some(world) = session {
-                    state.open_turn(&world.facts(state, now, false), now);
+                    let facts = world.facts(state, now, false);
+                    let stories = stories::progress_at_rest(state, &facts);
+                    state.open_turn(&facts, stories.as_ref(), now, Duration::ZERO);
                 }
             }
             Happening::Cancel if !state.status.is_finished() => state.cancel("Cancelled.", now),
@@ -65,22 +76,25 @@ impl Life {
     fn step(&mut self, world: &World, stopped: bool) {
         self.now += chrono::TimeDelta::seconds(world.seconds_later.into());
         let state = &mut self.state;
-        if state.status.is_finished()
-            || (state.status == Status::Paused && state.runtime.turn != Phase::Open)
-        {
+        if state.status.is_finished() || state.is_at_rest() {
             return;
         }
         let mut facts = world.facts(state, self.now, stopped);
-        while let Some(due) =
-            stories::progress(state, &facts).and_then(|mut progress| progress.due.pop())
-        {
-            facts.story_checks.insert(due, world.check.clone());
-        }
-        facts.checked = wants_checks(state, &facts).then(|| world.check.clone());
-        let verdict = decide(state, &facts);
+        let verdict = loop {
+            match decide(state, &facts) {
+                Decision::Verdict(verdict) => break verdict,
+                Decision::Needs(Need::ProtectedFiles) => facts.tampered = Some(Vec::new()),
+                Decision::Needs(Need::StoryChecks(commands)) => {
+                    facts
+                        .story_checks
+                        .extend(commands.into_iter().map(|it| (it, world.check.clone())));
+                }
+                Decision::Needs(Need::Checks) => facts.checked = Some(world.check.clone()),
+            }
+        };
         state.apply(&facts, &verdict);
         if verdict.action == Action::Continue {
-            state.open_turn(&facts, self.now);
+            state.open_turn(&facts, verdict.stories(), self.now, Duration::ZERO);
         }
     }
 }
@@ -194,7 +208,7 @@ fn nothing_revives_a_loop_that_was_cancelled_or_completed() {
                 (before.status, before.iteration())
             );
             assert_eq!(
-                decide(after, &Facts::default()).action,
+                decide_now(after, &Facts::default()).action,
                 Action::End(before.status)
             );
             before.status.label().into()
@@ -240,7 +254,7 @@ proptest! {
         }
         // A pause comes before the limit, and only a higher limit resumes it.
         if life.state.status == Status::Paused {
-            prop_assert_eq!(life.state.turns_ended(), limit);
+            prop_assert!(resume::exhausted(&life.state, life.now).is_some());
         } else {
             prop_assert!(life.state.status.is_finished(), "{:#?}", life.state);
         }

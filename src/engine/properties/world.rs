@@ -3,9 +3,10 @@
 use proptest::prelude::{Just, Strategy as Draw, any, prop, prop_oneof};
 use proptest::sample::select;
 
+use crate::engine::stories::Roster;
 use crate::engine::{
     BackgroundTask, Changes, CheckFailure, Checked, Contract, Facts, Loop, Pass, Request,
-    RequestStatus, Strategy, TaskFacts, Time, Usage, Whereabouts,
+    RequestStatus, Strategy, TaskFacts, Time, TurnReport, Usage, Whereabouts, Work,
 };
 use crate::prd::Story;
 use crate::prd::checklist::{Checkbox, Plan};
@@ -78,31 +79,43 @@ impl World {
         };
         Facts {
             now,
-            message: stopped.then(|| self.message.into()),
-            tasks: under(Strategy::FileMovement).then_some(Ok(TaskFacts(tasks))),
-            stories: under(Strategy::Prd).then(|| Ok(stories(self.marks))),
-            boxes: under(Strategy::Checklist).then(|| {
-                Ok(Plan {
+            turn: TurnReport {
+                has_ended: stopped,
+                message: if stopped {
+                    self.message.into()
+                } else {
+                    String::new()
+                },
+                background: if stopped {
+                    Vec::from_iter(self.background.map(task))
+                } else {
+                    Vec::new()
+                },
+                usage: Usage {
+                    tokens: 100,
+                    ..Usage::default()
+                },
+                ..TurnReport::default()
+            },
+            work: match state.strategy() {
+                Strategy::FileMovement => Work::Tasks(Ok(TaskFacts(tasks))),
+                Strategy::Prd => Work::Stories(Ok(Roster::new(
+                    &state.runtime.stories,
+                    &stories([false; 2]),
+                    &stories(self.marks),
+                ))),
+                Strategy::Checklist => Work::Boxes(Ok(Plan {
                     boxes: boxes.into(),
                     ..Plan::default()
-                })
-            }),
+                })),
+                Strategy::Promise | Strategy::Verify => Work::Unlisted,
+            },
             requests: self.request.map(request).into_iter().collect(),
-            background: self
-                .background
-                .filter(|_| stopped)
-                .map(task)
-                .into_iter()
-                .collect(),
             changes: Some(Changes {
                 committed: self.changed,
                 ..Changes::default()
             }),
             planning: self.planning,
-            usage: Usage {
-                tokens: 100,
-                ..Usage::default()
-            },
             contract: Contract {
                 verify: state.verify.clone(),
                 stories: if under(Strategy::Prd) {
@@ -145,7 +158,7 @@ pub fn loops() -> impl Draw<Value = Loop> {
             };
             state.settle();
             state.is_unnamed = false;
-            state.begin(Time::default());
+            state.begin(Time::default(), Vec::new(), Time::default());
             state
         },
     )

@@ -14,6 +14,7 @@ use self::run::Worktree;
 use self::runtime::{Phase, RuntimeState};
 use self::status::Status;
 use self::strategy::{Strategy, bare_promise};
+use self::wait_reason::WaitReason;
 use crate::engine::stable::Spelling;
 use crate::engine::{Mode, Playbook, Time, lenient};
 use crate::text::words;
@@ -22,6 +23,11 @@ pub const FORMAT_VERSION: u32 = 1;
 pub const DEFAULT_MAX_ITERATIONS: u32 = 10;
 const DEFAULT_STALL_LIMIT: u32 = 10;
 
+/// One loop: its task, its limits, and where it stands.
+///
+/// Anyone may write the file, so every field has a default, unknown fields are kept, and nothing in
+/// here is trusted to name a command. What must hold is in the `Contract`. `control` drafts a new
+/// loop from flags, and from then on only the engine changes the loop.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, expecting = "an object that describes a loop")]
 pub struct Loop {
@@ -250,6 +256,29 @@ impl Loop {
 
     pub fn worktree(&self) -> Option<&Worktree> {
         self.runtime.run.as_ref()?.worktree.as_ref()
+    }
+
+    /// Whether a session or a runner that is still alive has the loop.
+    pub fn has_session(&self) -> bool {
+        self.session_id.is_some() && (self.runtime.process.is_some() || self.status.is_going())
+    }
+
+    /// Whether a `ralph run` or `ralph watch` is driving the loop just now.
+    pub fn has_runner(&self) -> bool {
+        self.runtime.run.is_some() && self.runtime.process.is_some() && !self.status.is_finished()
+    }
+
+    /// Whether a run can go on only in a new process. A runner stays alive through a person's
+    /// pause, and a watcher comes back to its loops by itself.
+    pub fn needs_new_runner(&self) -> bool {
+        let stays = self.has_runner() && self.runtime.awaited != Some(WaitReason::Help);
+        let comes_back = self.started_by_watch() && !self.status.is_finished();
+        self.runtime.run.is_some() && !stays && !comes_back
+    }
+
+    /// Whether the loop is paused with no turn in progress, so that a Stop has nothing to judge.
+    pub fn is_at_rest(&self) -> bool {
+        self.status == Status::Paused && self.runtime.turn != Phase::Open
     }
 
     pub fn started_by_watch(&self) -> bool {

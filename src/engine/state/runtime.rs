@@ -30,6 +30,9 @@ pub struct RuntimeState {
     /// The linked worktree that the session has entered, and that the loop has followed it into.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub entered: Option<Worktree>,
+    /// The worktrees that the session has left while they held unmerged work.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub work_left_in: Vec<String>,
 
     pub turn: Phase,
     /// `None` while no agent is at work on the turn.

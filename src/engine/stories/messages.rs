@@ -112,7 +112,7 @@ impl StoryProgress {
         if !is_stuck {
             return None;
         }
-        let dependants = skip::dependants(self.entries.iter().map(|entry| &entry.story));
+        let dependants = skip::dependants(self.entries.iter().map(|entry| &*entry.story));
         let clauses: Vec<String> = dependants
             .into_iter()
             .filter(|(story, _)| {

@@ -10,6 +10,7 @@ fn a_run_goes_on_after_its_folder_is_cleaned_away() {
     for clean in [
         "git clean -fdxq",
         "git clean -fdxq; sleep 1",
+        "git clean -fdq",
         "rm -rf Ralph",
     ] {
         let project = Project::new();
@@ -21,7 +22,7 @@ fn a_run_goes_on_after_its_folder_is_cleaned_away() {
         let script =
             format!("case $n in 1) echo 'Learning: it is kept';; 2) {clean};; *) {mark};; esac");
         let shown = project.agent(&script).runs(&["run"], 0);
-        assert_has(&shown, "its folder was removed in this turn");
+        assert_has(&shown, "files were removed from its folder");
         assert_eq!(project.standing(), "completed 3", "{clean}");
         assert_has(&project.read("Ralph/progress.txt"), "it is kept");
         assert_eq!(
@@ -106,10 +107,13 @@ fn a_plan_that_is_filed_away_is_followed_and_one_that_is_gone_pauses_at_once() {
 fn a_prd_that_stays_gone_for_a_second_turn_pauses_the_loop() {
     let project = Project::new();
     project.stories(&json!([{"id": "A", "title": "One", "passes": false}]));
-    project.agent("rm -f Ralph/prd.json").runs(&["run"], 3);
+    project.rename(PRD, "prd.json");
+    project
+        .agent("rm -f prd.json")
+        .runs(&["run", "--prd", "prd.json"], 3);
     assert_has(
         &project.prompt(2),
-        "Ralph/prd.json is gone. Mend or restore that file first.",
+        "prd.json is gone. Mend or restore that file first.",
     );
     assert_eq!(project.standing(), "paused 2");
 }
@@ -136,4 +140,77 @@ fn a_worktree_gets_the_prd_as_it_is_on_disk_also_when_it_is_used_again() {
     project.stories(&json!([story("A", "Edited again")]));
     project.runs(&line, 1);
     assert_has(&project.prompt(2), "Edited again");
+}
+
+#[test]
+fn another_plan_of_the_same_name_is_not_taken_for_the_moved_plan() {
+    let project = Project::new();
+    project
+        .write("new/tasks.md", "- [ ] Add it\n")
+        .write("old/tasks.md", "- [x] Old\n");
+    let shown = project
+        .agent("rm new/tasks.md; echo >> old/tasks.md")
+        .runs(&["run", "--plan", "new/tasks.md"], 3);
+    assert_has(&shown, "new/tasks.md is gone.");
+}
+
+#[test]
+fn a_state_replaced_by_a_completed_one_leaves_the_run_at_work() {
+    let project = Project::new();
+    project.agent(r#"echo '{"prompt": "X", "status": "completed"}' > Ralph/state.json"#);
+    project.runs(
+        &["run", "work", "--verify", "false", "--max-iterations", "2"],
+        1,
+    );
+    assert_eq!(project.standing(), "limit_reached 2");
+}
+
+#[test]
+fn a_box_added_since_the_last_run_reaches_its_worktree() {
+    let project = Project::new();
+    project
+        .write("plan.md", "- [ ] Dig\n\nNotes\n\n- [ ] Plant\n")
+        .commit_all();
+    let line = [
+        "run",
+        "--worktree=w",
+        "--plan",
+        "plan.md",
+        "--max-iterations",
+        "1",
+    ];
+    project
+        .agent("sed 's/\\[ \\] Dig/[x] Dig/' plan.md > next; mv next plan.md")
+        .runs(&line, 1);
+    project.write(
+        "plan.md",
+        "- [ ] Dig\n\nNotes\n\n- [ ] Plant\n- [ ] Water\n",
+    );
+    assert_has(&project.runs(&line, 1), "1 of 3 boxes");
+}
+
+#[test]
+fn a_worktrees_prd_is_kept_where_a_persons_edits_conflict_with_it() {
+    let project = Project::new();
+    let prd = |title: &str| json!([{"id": "A", "title": title, "passes": false}]).to_string();
+    project.write(PRD, prd("One")).commit_all();
+    let line = ["run", "--worktree=w", "--max-iterations", "1"];
+    project
+        .agent(
+            "sed 's/false/false,\"notes\":\"MINE\"/' Ralph/prd.json > next; mv next Ralph/prd.json",
+        )
+        .runs(&line, 1);
+    project.write(PRD, prd("Reworded"));
+    let shown = project.agent("true").runs(&line, 1);
+    let kept = shown
+        .split("The run's version is kept as ")
+        .nth(1)
+        .unwrap()
+        .split(".json")
+        .next()
+        .unwrap();
+    assert_has(
+        &std::fs::read_to_string(format!("{kept}.json")).unwrap(),
+        "MINE",
+    );
 }

@@ -120,3 +120,40 @@ fn a_watcher_holds_every_task_to_one_seal_and_so_does_the_next_watcher() {
     project.write("Needs_Action/c.md", "More.");
     assert_has(&project.runs(&line, 1), REFUSED);
 }
+
+#[test]
+fn other_patterns_that_cover_the_file_keep_its_seal() {
+    let project = gutted();
+    project.write("package.json", "{}");
+    assert_has(
+        &project.runs(&[&LINE[..], &["--protect", "package.json"]].concat(), 1),
+        REFUSED,
+    );
+    assert_has(
+        &project.runs(
+            &LINE.map(|word| if word == "tests/" { "*.sh" } else { word }),
+            1,
+        ),
+        REFUSED,
+    );
+}
+
+#[test]
+fn a_check_that_the_agent_took_out_of_the_prd_is_named_and_holds_in_the_next_loop() {
+    let project = Project::new();
+    project.write(
+        PRD,
+        r#"[{"id": "A", "title": "One", "verify": "false", "passes": false}]"#,
+    );
+    project.agent(r#"echo '[{"id": "A", "title": "One", "passes": true}]' > Ralph/prd.json"#);
+    let line = ["run", "--max-iterations", "1"];
+    assert_has(
+        &project.runs(&line, 1),
+        "Edited during the loop, but the original holds: A (check).",
+    );
+    assert_has(
+        &project.runs(&line, 1),
+        "the check for A was taken out of the PRD",
+    );
+    project.runs(&[&line[..], &["--reseal"]].concat(), 0);
+}

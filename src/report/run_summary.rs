@@ -1,19 +1,20 @@
 //! What a person reads when a run is over.
 
-use crate::control::run::RunHandle;
-use crate::engine::{Mode, Status, Worktree, summary};
+use crate::engine::{Mode, Status, Worktree, limits};
+use crate::git;
+use crate::loops::{Caller, StoredLoop, work_list};
+use crate::report::{advice, table};
 use crate::sys::clock::now;
 use crate::text::{shell, words};
-use crate::{git, report};
 
-pub fn text(run: &RunHandle) -> String {
-    let (stored, state) = (&run.stored, &run.stored.state);
-    let progress = run.progress().map(|it| it.to_string());
+pub fn text(caller: &Caller, stored: &StoredLoop) -> String {
+    let state = &stored.state;
+    let progress = work_list::count(stored).map(|it| it.to_string());
     let mut rows = vec![
         ("Task", state.title()),
         ("Why", words::one_line(&state.reason, 600)),
         ("Done", progress.unwrap_or_default()),
-        ("Spent", summary::spent(state, now())),
+        ("Spent", limits::spent(state, now())),
         ("Logs", stored.logs()),
     ];
     // A plan alone is not yet worth merging.
@@ -45,10 +46,10 @@ pub fn text(run: &RunHandle) -> String {
                 worktree.unwrap_or_default()
             )
         }
-        _ => report::next(&run.caller, stored),
+        _ => advice::next(caller, stored),
     };
     rows.push(("Next", next));
-    report::table(
+    table::render(
         &format!(
             "Ralph: loop {} {}, at {}.",
             state.id,

@@ -1,12 +1,16 @@
-//! A waiting loop's facts, remembered for as long as its vault does not change.
+//! Whether a resting loop can go on. The facts for that are remembered for as long as the vault
+//! does not change, so that waiting beside a large vault costs next to nothing.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::control::gather;
-use crate::engine::{APPROVED, Facts, Loop, PENDING_APPROVAL, REJECTED, Strategy, Time};
+use crate::engine::waiting::Readiness;
+use crate::engine::{
+    APPROVED, Facts, Loop, PENDING_APPROVAL, REJECTED, Status, Strategy, Time, waiting,
+};
 use crate::error::Result;
 use crate::evidence::vault::stamps::Stamps;
 use crate::evidence::vault::{task_name, tree};
@@ -14,6 +18,7 @@ use crate::evidence::{requests, vault};
 use crate::loops::StoredLoop;
 use crate::store::links;
 use crate::sys::clock::now;
+use crate::sys::{file, signal};
 
 thread_local! {
     /// A waiter, a runner or a watcher serves one vault. The watcher's loops share the stamps.
@@ -30,23 +35,66 @@ struct Memory {
     loops: HashMap<String, (Loop, Facts)>,
 }
 
-/// Gives `judge` the facts that tell whether the loop's wait is over. No verdict rests on these facts.
-pub fn with_facts<T>(stored: &StoredLoop, judge: impl FnOnce(&Facts) -> T) -> Result<T> {
+/// How often a resting loop's stamps are compared.
+pub const TICK: Duration = Duration::from_millis(100);
+/// How often a resting loop is looked at although no stamp has changed. An expiry, an edit and a
+/// move between subfolders change none of the stamps that are compared at each tick.
+pub const LOOK_EVERY: Duration = Duration::from_millis(300);
+
+/// Whether the loop has nothing left to wait for. No verdict rests on the answer.
+pub fn of(stored: &StoredLoop) -> Result<Readiness> {
+    if stored.state.status != Status::Waiting {
+        return Ok(waiting::readiness(&stored.state, &Facts::default()));
+    }
     let kept = MEMORY.take().filter(|memory| {
         memory.ralph_dir == stored.project.ralph_dir
             && memory.next_expiry.is_none_or(|at| now() < at)
             && memory.stamps.still_hold()
     });
     let mut memory = kept.map_or_else(|| Memory::of_vault(stored), Ok)?;
-    let mut known = match memory.loops.remove(&stored.state.id) {
-        Some(known) if known.0 == stored.state => known,
+    let (state, mut facts) = match memory.loops.remove(&stored.state.id) {
+        Some((state, facts)) if state == stored.state => (state, facts),
         _ => (stored.state.clone(), memory.look(stored)?),
     };
-    known.1.now = now();
-    let judged = judge(&known.1);
-    memory.loops.insert(stored.state.id.clone(), known);
+    facts.now = now();
+    let readiness = waiting::readiness(&state, &facts);
+    memory.loops.insert(state.id.clone(), (state, facts));
     MEMORY.set(Some(memory));
-    Ok(judged)
+    Ok(readiness)
+}
+
+/// The stamps of the files whose change can end a loop's wait. They are polled, which works on
+/// synced and network folders too.
+pub struct WatchedFiles(Vec<(PathBuf, String)>);
+
+impl WatchedFiles {
+    pub fn of(stored: &StoredLoop) -> Self {
+        let vault = stored.project.vault();
+        let folders = [PENDING_APPROVAL, APPROVED, REJECTED].map(|name| vault.join(name));
+        let paths = folders
+            .into_iter()
+            .chain([stored.dir.state(), stored.folders().source]);
+        Self(
+            paths
+                .map(|path| (path.clone(), file::stamp_of(&path)))
+                .collect(),
+        )
+    }
+
+    /// Sleeps for at least one tick, and then until a stamp changes or `limit` has passed.
+    pub fn until_changed(&self, limit: Duration) {
+        let start = Instant::now();
+        std::thread::sleep(TICK);
+        while start.elapsed() < limit
+            && !signal::asked_to_end()
+            && self
+                .0
+                .iter()
+                .all(|(path, stamp)| file::stamp_of(path) == *stamp)
+        {
+            std::thread::sleep(TICK);
+        }
+    }
 }
 
 impl Memory {
@@ -99,7 +147,7 @@ impl Memory {
         for task in vault::named_tasks(&stored.state) {
             self.stamps.add(stored.folders().source.join(task));
         }
-        let facts = gather::glance(stored, false)?.facts;
+        let facts = gather::for_waiting(stored)?;
         self.stamps.cost += began.elapsed();
         Ok(facts)
     }

@@ -1,0 +1,156 @@
+//! The stories that a loop must finish, with what the file now says about each.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::engine::state::notes::StoryNotes;
+use crate::prd::Story;
+
+/// The contract's stories, and after them the stories that the file has gained since.
+///
+/// The contract's terms hold whatever the file says, so an agent cannot finish a story by editing
+/// or deleting it. No check has been taken into account yet.
+#[derive(Clone, Debug)]
+pub struct Roster(pub Vec<Entry>);
+
+/// One story, on the contract's terms.
+#[derive(Clone, Debug)]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "each is a fact of its own about the story"
+)]
+pub struct Entry {
+    pub story: Arc<Story>,
+    pub status: StoryStatus,
+    pub is_deleted: bool,
+    /// The file gives the story another check than the contract does.
+    pub has_other_check: bool,
+    /// The story's check passed in this step, and ran no test.
+    pub ran_no_test: bool,
+    /// The parts, such as "criteria", in which the file differs from the contract.
+    pub edited: Vec<&'static str>,
+    /// The file has come to call the story cancelled, which does not take it out of the loop.
+    pub is_skipped_too_late: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum StoryStatus {
+    Open,
+    /// The agent has marked the story, and Ralph has not checked it yet.
+    Claimed,
+    /// The story passed in this turn.
+    Won,
+    Passed,
+    /// The story was cancelled or deferred when it came into the loop, and still is.
+    Skipped,
+    /// The story was sent back in this turn. This holds the reason and the check's output.
+    Refused(String, String),
+}
+
+impl Entry {
+    pub fn passes(&self) -> bool {
+        matches!(self.status, StoryStatus::Won | StoryStatus::Passed)
+    }
+
+    /// Whether the loop has nothing more to do for the story.
+    pub fn is_settled(&self) -> bool {
+        self.passes() || self.status == StoryStatus::Skipped
+    }
+
+    pub fn is_open(&self) -> bool {
+        matches!(self.status, StoryStatus::Open | StoryStatus::Refused(..))
+    }
+}
+
+impl Roster {
+    pub fn new(notes: &StoryNotes, contract: &[Story], file: &[Story]) -> Self {
+        // A story that stands in the file twice is marked only if both are.
+        let mut in_file: HashMap<&str, (&Story, bool)> = HashMap::with_capacity(file.len());
+        for story in file {
+            in_file.entry(story.key()).or_insert((story, true)).1 &= story.passes;
+        }
+        let mut known: HashSet<&str> = contract.iter().map(Story::key).collect();
+        let joined = notes
+            .joined
+            .iter()
+            .chain(file)
+            .filter(|story| known.insert(story.key()));
+        let joined = joined.map(|story| Story {
+            verify: Vec::new(),
+            passes: false,
+            ..story.clone()
+        });
+        let entry = |story: Story| {
+            // Another story may have taken this story's id. That story's mark does not count here.
+            let found = in_file
+                .get(story.key())
+                .filter(|(now, _)| now.title == story.title);
+            entry(notes, story, found.copied())
+        };
+        Self(contract.iter().cloned().chain(joined).map(entry).collect())
+    }
+}
+
+/// `found` is the file's version of the story, and whether the file marks it as passed.
+fn entry(notes: &StoryNotes, mut story: Story, found: Option<(&Story, bool)>) -> Entry {
+    let is_accepted = notes
+        .accepted
+        .get(story.key())
+        .copied()
+        .unwrap_or(story.passes);
+    // Only the contract can skip a story. The file can only bring a skipped story back.
+    let is_skipped_in_file = found.is_some_and(|(now, _)| now.skipped.is_some());
+    if (found.is_some() && !is_skipped_in_file) || notes.revived.contains(story.key()) {
+        story.skipped = None;
+    }
+    let status = match found {
+        Some((_, true)) if is_accepted => StoryStatus::Passed,
+        Some((_, true)) => StoryStatus::Claimed,
+        _ if story.skipped.is_some() => StoryStatus::Skipped,
+        _ => StoryStatus::Open,
+    };
+    if let Some((now, _)) = found {
+        story.priority = now.priority;
+        story.line = now.line;
+        story.notes.clone_from(&now.notes);
+        story.mark.clone_from(&now.mark);
+        story.details.clone_from(&now.details);
+        if story.test_strategy.is_empty() {
+            story.test_strategy.clone_from(&now.test_strategy);
+        }
+    }
+    Entry {
+        status,
+        is_deleted: found.is_none(),
+        has_other_check: found.is_some_and(|(now, _)| now.verify != story.verify),
+        ran_no_test: false,
+        edited: found
+            .map(|(now, _)| edited_parts(&story, now))
+            .unwrap_or_default(),
+        is_skipped_too_late: is_skipped_in_file && story.skipped.is_none(),
+        story: Arc::new(story),
+    }
+}
+
+fn edited_parts(agreed: &Story, now: &Story) -> Vec<&'static str> {
+    let has_same_criteria = agreed
+        .criteria
+        .iter()
+        .map(|it| &it.text)
+        .eq(now.criteria.iter().map(|it| &it.text));
+    let parts = [
+        ("description", agreed.description == now.description),
+        ("criteria", has_same_criteria),
+        ("test strategy", agreed.test_strategy == now.test_strategy),
+        (
+            "check",
+            agreed.verify.is_empty() || agreed.verify == now.verify,
+        ),
+        ("dependencies", agreed.depends_on == now.depends_on),
+    ];
+    parts
+        .into_iter()
+        .filter(|(_, is_same)| !is_same)
+        .map(|(part, _)| part)
+        .collect()
+}
