@@ -46,22 +46,33 @@ pub fn run(scratch: &Path) {
         },
     ];
     table("ralph prd convert", &cases, 20);
-    let cases = [("10 stories", 10), ("1,000 stories", 1000)].map(|(name, stories)| {
+    let looping = |name, stories| {
         let case = with_prd(scratch, name, stories);
         case.run(RALPH, &["prd", "convert", "prd.md"]);
-        case.run(
-            RALPH,
-            &[
-                "start",
-                "--max-iterations=0",
-                "--story-attempts=0",
-                "--stall-limit=0",
-            ],
-        );
+        let no_limits = [
+            "--max-iterations=0",
+            "--story-attempts=0",
+            "--stall-limit=0",
+        ];
+        case.run(RALPH, &[&["start"], &no_limits[..]].concat());
         Case {
             prints: "US-001",
             ..case
         }
-    });
-    table("A Stop of a PRD loop", &cases, 20);
+    };
+    let cases = [
+        looping("10 stories", 10),
+        Case {
+            ratio: Some(AtMost(2.0)),
+            ..looping("1,000 stories", 1000)
+        },
+        Case {
+            prepare: |dir| {
+                let prd = dir.join("project/Ralph/prd.json");
+                fs::write(&prd, fs::read_to_string(&prd).unwrap() + "\n").unwrap();
+            },
+            ..looping("1,000 stories, edited in the turn", 1000)
+        },
+    ];
+    table("A Stop of a PRD loop", &cases, 100);
 }

@@ -6,6 +6,7 @@ use crate::engine::Contract;
 use crate::error::{Error, Result};
 use crate::evidence::checks;
 use crate::loops::{Author, Caller, StoredLoop, holding};
+use crate::store::prd_memo::PrdMemo;
 use crate::store::{config, contract};
 use crate::text::words;
 
@@ -65,6 +66,7 @@ pub fn build(
 
 /// Stores the contract. The state, which is saved after the contract, then expects to find one.
 pub fn save(stored: &mut StoredLoop, contract: &Contract) -> Result<()> {
+    PrdMemo::forget(&stored.dir);
     stored.state.note_contract(!contract.is_empty());
     if contract.is_empty() {
         contract::remove(&stored.project, &stored.state.id);

@@ -22,7 +22,7 @@ pub struct Evidence {
 
 /// What the files say, with no turn looked at and no check run.
 pub fn at_rest(stored: &StoredLoop) -> Result<Evidence> {
-    let mut facts = work_list::read(stored, None);
+    let mut facts = work_list::read_for_step(stored, None);
     facts.planning = stored.state.runtime.planning;
     let requests = read_vault(stored, &mut facts, true)?;
     Ok(Evidence {
@@ -100,7 +100,13 @@ fn first_look(stored: &StoredLoop, driver: &Driver, end: TurnEnd) -> Result<Evid
         )
     };
     // Looking through the project takes longest, so the rest is read meanwhile.
-    let (seen, (evidence, turn)) = job::side_by_side(look_through, read_the_rest);
+    // A PRD can take longer still, and memory is quicker to get on the main thread.
+    let (seen, (evidence, turn)) = if stored.state.strategy() == Strategy::Prd {
+        let (rest, seen) = job::side_by_side(read_the_rest, look_through);
+        (seen, rest)
+    } else {
+        job::side_by_side(look_through, read_the_rest)
+    };
     let (snapshot, changes) = seen.unzip();
     let (mut evidence, changes) = (evidence?, changes.flatten());
     let facts = &mut evidence.facts;
@@ -109,7 +115,7 @@ fn first_look(stored: &StoredLoop, driver: &Driver, end: TurnEnd) -> Result<Evid
         // The turn's changes may show where the plan has gone.
         *facts = Facts {
             planning: facts.planning,
-            ..work_list::read(stored, changes.as_ref())
+            ..work_list::read_for_step(stored, changes.as_ref())
         };
         evidence.requests = read_vault(stored, facts, true)?;
     }

@@ -1,6 +1,7 @@
 //! Taking a PRD or plan into a loop's contract.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::engine::{Contract, Strategy, boxes, terms};
 use crate::error::{Error, Result};
@@ -36,13 +37,11 @@ pub fn adopt(draft: &mut StoredLoop, author: Author, contract: &mut Contract) ->
         contract.boxes = open_boxes(draft, &path)?;
         draft.state.runtime.tasks_left.clone_from(&contract.boxes);
     } else {
-        contract.stories = stories(draft, &path)?;
+        let mut stories = stories(draft, &path)?;
         if author != Author::Person {
-            contract
-                .stories
-                .iter_mut()
-                .for_each(|story| story.verify.clear());
+            stories.iter_mut().for_each(|story| story.verify.clear());
         }
+        contract.stories = stories.into_iter().map(Arc::new).collect();
     }
     contract.source = Some(path);
     Ok(())

@@ -58,6 +58,8 @@ pub fn step(
         };
         subjects = finished::subjects(&old, &evidence.facts, &verdict);
         warnings += &take_marks_off(&locked, &evidence.facts, &verdict);
+        // A file that is newer than the loop's end counts as a person's edit, so the end comes last.
+        evidence.facts.now = now();
         match record_verdict(&locked, &mut stored, driver, &mut evidence, &verdict)? {
             Some(more) => warnings += &more,
             None if subjects.is_empty() => return Ok(Outcome::default()),
@@ -91,6 +93,10 @@ pub fn step(
         Status::Running => Some(prompting::for_turn(&stored, driver, contract)?),
         _ => None,
     };
+    if matches!(end, TurnEnd::Stop(_)) {
+        // The hook exits next, and freeing a large PRD's stories would only delay that.
+        std::mem::forget(evidence);
+    }
     Ok(Outcome {
         notice: report::line(caller, &stored) + &committed + &warnings,
         prompt,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +27,7 @@ pub struct Contract {
     /// The PRD or plan.
     pub source: Option<PathBuf>,
     /// Each has its commands only if a person started or resumed the loop with them.
-    pub stories: Vec<Story>,
+    pub stories: Vec<Arc<Story>>,
     /// The plan's open boxes.
     pub boxes: Vec<String>,
     pub commits: Option<Commits>,

@@ -1,6 +1,7 @@
 //! What goes into a contract, and which loops are refused before they start.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use crate::engine::state::notes::StoryNotes;
 use crate::engine::{Contract, Loop, Strategy};
@@ -83,7 +84,7 @@ pub fn extend_stories(contract: &mut Contract, notes: &StoryNotes, file: Vec<Sto
     let index: HashMap<String, usize> = keys.zip(0..).collect();
     for story in file {
         match index.get(story.key()).map(|&at| &mut contract.stories[at]) {
-            Some(known) if known.verify.is_empty() => known.verify = story.verify,
+            Some(known) if known.verify.is_empty() => Arc::make_mut(known).verify = story.verify,
             Some(_) => {}
             None => {
                 // A story that joined as work to do cannot be skipped by a later edit.
@@ -92,11 +93,11 @@ pub fn extend_stories(contract: &mut Contract, notes: &StoryNotes, file: Vec<Sto
                     .iter()
                     .any(|it| it.key() == story.key() && it.skipped.is_none());
                 let skipped = if was_wanted { None } else { story.skipped };
-                contract.stories.push(Story {
+                contract.stories.push(Arc::new(Story {
                     passes: false,
                     skipped,
                     ..story
-                });
+                }));
             }
         }
     }
@@ -104,15 +105,18 @@ pub fn extend_stories(contract: &mut Contract, notes: &StoryNotes, file: Vec<Sto
 
 /// Gives each story that has lost its check the check that it had in the `earlier` contract, and
 /// returns the keys of those stories.
-pub fn restore_checks(stories: &mut [Story], earlier: &[Story]) -> Vec<String> {
-    let earlier: HashMap<&str, &Story> = earlier.iter().map(|story| (story.key(), story)).collect();
+pub fn restore_checks(stories: &mut [Arc<Story>], earlier: &[Arc<Story>]) -> Vec<String> {
+    let earlier: HashMap<&str, &Story> = earlier
+        .iter()
+        .map(|story| (story.key(), &**story))
+        .collect();
     let mut restored = Vec::new();
     for story in stories.iter_mut().filter(|story| story.verify.is_empty()) {
         if let Some(old) = earlier
             .get(story.key())
             .filter(|old| old.title == story.title && !old.verify.is_empty())
         {
-            story.verify.clone_from(&old.verify);
+            Arc::make_mut(story).verify.clone_from(&old.verify);
             restored.push(story.key().to_owned());
         }
     }
@@ -154,7 +158,9 @@ mod tests {
     #[test]
     fn a_resume_adds_stories_and_first_checks_and_changes_no_check() {
         let mut contract = Contract {
-            stories: vec![story("A", "old", ""), story("B", "", "")],
+            stories: [story("A", "old", ""), story("B", "", "")]
+                .map(Arc::new)
+                .into(),
             ..Contract::default()
         };
         let marked = Story {
@@ -173,6 +179,7 @@ mod tests {
                 story("B", "b", ""),
                 story("C", "c", "")
             ]
+            .map(Arc::new)
         );
     }
 
@@ -182,8 +189,12 @@ mod tests {
             story("A", "", ""),
             story("B", "new", ""),
             story("C", "", ""),
-        ];
-        let restored = restore_checks(&mut stories, &[story("A", "a", ""), story("B", "b", "")]);
+        ]
+        .map(Arc::new);
+        let restored = restore_checks(
+            &mut stories,
+            &[story("A", "a", ""), story("B", "b", "")].map(Arc::new),
+        );
         assert_eq!(restored, ["A"]);
         assert_eq!(
             stories,
@@ -192,6 +203,7 @@ mod tests {
                 story("B", "new", ""),
                 story("C", "", "")
             ]
+            .map(Arc::new)
         );
     }
 }

@@ -14,7 +14,12 @@ pub fn text(path: &Path) -> Result<String> {
 }
 
 pub fn stories(path: &Path) -> Result<Prd> {
-    json::read(&text(path)?).map_err(|problem| Error::unreadable(path, problem))
+    stories_in(path, &text(path)?)
+}
+
+/// Parses a PRD that has been read from `path`.
+pub fn stories_in(path: &Path, text: &str) -> Result<Prd> {
+    json::read(text).map_err(|problem| Error::unreadable(path, problem))
 }
 
 pub fn plan(path: &Path) -> Result<Plan> {

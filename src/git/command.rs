@@ -27,6 +27,8 @@ pub struct Git<'a> {
     pub wanted: &'a dyn Fn() -> bool,
     /// The most of stdout that `output` reads. A git that has more to print fails.
     pub most_bytes: u64,
+    /// Whether a failure of `output` has git's own words. Without them git starts a little sooner.
+    pub explains: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -65,6 +67,7 @@ impl<'a> Git<'a> {
             deadline: Duration::from_secs(60),
             wanted: &|| true,
             most_bytes: u64::MAX,
+            explains: true,
         }
     }
 
@@ -78,7 +81,13 @@ impl<'a> Git<'a> {
         git.args(&self.arguments)
             .envs(self.env.iter().copied())
             .stdin(self.stdin()?);
-        match process::ask(git, self.deadline, self.most_bytes, self.wanted)? {
+        match process::ask(
+            git,
+            self.deadline,
+            self.most_bytes,
+            self.explains,
+            self.wanted,
+        )? {
             Some(output) if output.status.success() => Ok(output.stdout),
             Some(output) => Err(GitError::failed(&output.stderr, output.stdout)),
             None => Err(GitError::GivenUp),

@@ -69,6 +69,7 @@ pub fn status_while(root: &Path, wanted: &dyn Fn() -> bool) -> Result<Status, Gi
     ];
     let fields = Git {
         wanted,
+        explains: false,
         ..Git::new(root, &arguments)
     }
     .fields()?;

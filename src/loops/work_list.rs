@@ -1,23 +1,72 @@
 //! Reading a loop's contract, and how its PRD or plan stands.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::engine::stories::{Entry, Roster};
+use crate::engine::stories::{Entry, FileStory, Roster};
 use crate::engine::{
     Changes, Contract, Facts, FileProblem, Loop, Mode, Strategy, Work, boxes, stories, terms,
 };
 use crate::error::{Error, Result};
 use crate::evidence::work_file;
 use crate::loops::StoredLoop;
-use crate::prd::Prd;
+use crate::prd::Story;
 use crate::prd::checklist::Plan;
 use crate::store;
+use crate::store::prd_memo::PrdMemo;
 use crate::sys::job;
 use crate::text::words;
 
-/// The facts about a loop's contract and its PRD or plan, with no turn looked at. `changes` are the
-/// turn's, and can show where a plan has been moved to.
-pub fn read(stored: &StoredLoop, changes: Option<&Changes>) -> Facts {
+/// The facts about a loop's contract and its PRD or plan, with no turn looked at.
+pub fn read(stored: &StoredLoop) -> Facts {
+    read_with(stored, None, false)
+}
+
+/// The same for a step, which also keeps a memo of a large PRD. `changes` are the turn's, and can
+/// show where a plan has been moved to.
+pub fn read_for_step(stored: &StoredLoop, changes: Option<&Changes>) -> Facts {
+    read_with(stored, changes, true)
+}
+
+/// A PRD, before it is compared with the contract.
+enum FoundPrd {
+    /// The stories, and the digest of the text.
+    Parsed(Vec<Story>, u64),
+    Unchanged(PrdMemo),
+}
+
+fn find_prd(stored: &StoredLoop, path: &Path) -> Result<FoundPrd> {
+    let text = work_file::text(path)?;
+    let digest = PrdMemo::digest(&text);
+    Ok(match PrdMemo::read(&stored.dir, digest) {
+        Some(memo) => FoundPrd::Unchanged(memo),
+        None => FoundPrd::Parsed(work_file::stories_in(path, &text)?.stories, digest),
+    })
+}
+
+/// The loop's own stories in the PRD at `path`.
+fn file_stories(
+    stored: &StoredLoop,
+    path: &Path,
+    prd: FoundPrd,
+    contract: &[Arc<Story>],
+    keeps_memo: bool,
+) -> Result<Vec<FileStory>> {
+    let (stories, digest) = match prd {
+        FoundPrd::Parsed(stories, digest) => (stories, Some(digest)),
+        FoundPrd::Unchanged(memo) => match memo.stories(contract) {
+            Some(stories) => return Ok(stories),
+            None => (work_file::stories(path)?.stories, None),
+        },
+    };
+    let stories = terms::own_stories(&stored.state, stories);
+    if keeps_memo && let Some(digest) = digest {
+        PrdMemo::keep(&stored.dir, digest, &stories, contract);
+    }
+    Ok(stories.into_iter().map(FileStory::from).collect())
+}
+
+fn read_with(stored: &StoredLoop, changes: Option<&Changes>, keeps_memo: bool) -> Facts {
     let state = &stored.state;
     let mut facts = Facts {
         names: stored.names(),
@@ -27,8 +76,8 @@ pub fn read(stored: &StoredLoop, changes: Option<&Changes>) -> Facts {
     // A large PRD takes as long to parse as its contract does, so the two are read side by side.
     let (contract, named_prd) = match &named {
         Some(path) if state.strategy() == Strategy::Prd => {
-            let (prd, contract) =
-                job::side_by_side(|| work_file::stories(path), || stored.contract());
+            let (contract, prd) =
+                job::side_by_side(|| stored.contract(), || find_prd(stored, path));
             (contract, Some(prd))
         }
         _ => (stored.contract(), None),
@@ -62,16 +111,13 @@ pub fn read(stored: &StoredLoop, changes: Option<&Changes>) -> Facts {
     } else {
         let prd = match named_prd {
             Some(prd) if named.as_ref() == Some(&path) => prd,
-            _ => work_file::stories(&path),
+            _ => find_prd(stored, &path),
         };
-        let roster = |prd: Prd| {
-            Roster::new(
-                &state.runtime.stories,
-                &facts.contract.stories,
-                &terms::own_stories(state, prd.stories),
-            )
-        };
-        facts.work = Work::Stories(prd.map(roster).map_err(explain));
+        let agreed = &facts.contract.stories;
+        let stories = prd.and_then(|prd| file_stories(stored, &path, prd, agreed, keeps_memo));
+        let roster =
+            |stories: Vec<FileStory>| Roster::new(&state.runtime.stories, agreed, &stories);
+        facts.work = Work::Stories(stories.map(roster).map_err(explain));
     }
     facts.patterns = store::progress::patterns(&stored.progress_file());
     facts
@@ -140,7 +186,7 @@ impl std::fmt::Display for Progress {
 /// How many of the loop's stories or boxes are done. `None` where the loop has neither.
 pub fn count(stored: &StoredLoop) -> Option<Progress> {
     stored.work_file()?;
-    let facts = read(stored, None);
+    let facts = read(stored);
     if let Some(stories) = stories::progress_at_rest(&stored.state, &facts) {
         return Some(Progress {
             done: stories.keys(Entry::passes).len(),

@@ -11,7 +11,7 @@ use crate::text::words::{list, list_is, one_line};
 
 /// The notes for whoever starts the loop. Refuses a PRD whose skipped stories leave nothing to do.
 pub fn notes(contract: &Contract, name: &str) -> Result<Vec<String>> {
-    let stories = &contract.stories;
+    let stories: Vec<&Story> = contract.stories.iter().map(|story| &**story).collect();
     let mut notes = Vec::new();
     if let Some(path) = &contract.source
         && stories.iter().any(|story| story.tag.is_some())
@@ -19,19 +19,20 @@ pub fn notes(contract: &Contract, name: &str) -> Result<Vec<String>> {
     {
         notes.push(format!("In {name}, {}.", one_line(&choice, 400)));
     }
-    let skipped = skip::names(stories);
+    let skipped = skip::names(stories.iter().copied());
     if skipped.is_empty() {
         return Ok(notes);
     }
     let unmet: HashSet<&str> = stories
         .iter()
         .filter(|story| !story.passes)
-        .map(Story::key)
+        .map(|story| story.key())
         .collect();
-    let next = prd::next(stories.iter().filter(|story| story.is_open()), |key| {
-        unmet.contains(key)
-    });
-    let stored: Vec<String> = skip::dependants(stories.iter())
+    let next = prd::next(
+        stories.iter().copied().filter(|story| story.is_open()),
+        |key| unmet.contains(key),
+    );
+    let stored: Vec<String> = skip::dependants(stories.iter().copied())
         .into_iter()
         .map(|(_, clause)| clause)
         .collect();

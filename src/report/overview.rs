@@ -178,7 +178,7 @@ fn permission_prompt(StoredLoop { state, .. }: &StoredLoop) -> Option<String> {
 
 pub fn describe(stored: &StoredLoop) -> Value {
     let asked = permission_prompt(stored);
-    let (state, facts) = (&stored.state, work_list::read(stored, None));
+    let (state, facts) = (&stored.state, work_list::read(stored));
     let stories = stories::progress_at_rest(state, &facts).map(|progress| {
         let current = state
             .runtime

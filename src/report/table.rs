@@ -11,7 +11,7 @@ pub fn terms(stored: &StoredLoop, most: usize) -> Vec<(&'static str, String)> {
     let state = &stored.state;
     let goal = words::one_line(&prompt::goal(state, &stored.names()), 400);
     let mut rows = vec![("Task", state.title()), ("Done when", goal)];
-    let facts = work_list::read(stored, None);
+    let facts = work_list::read(stored);
     let (contract, progress) = (&facts.contract, stories::progress_at_rest(state, &facts));
     // The file of a loop that is over may since have gone on to another feature.
     let progress = if state.status.can_resume() {

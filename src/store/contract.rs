@@ -34,14 +34,13 @@ pub fn write(project: &Project, loop_id: &str, contract: &Contract) -> Result<()
     let path = path(project, loop_id)?;
     fs_err::create_dir_all(path.parent().unwrap_or(&path))?;
     file::write(&path.with_extension(UNMET), b"", Survives::Crash)?;
-    Ok(file::write_json(
-        &path,
-        &Contract {
-            version: FORMAT_VERSION,
-            ..contract.clone()
-        },
-        Survives::PowerLoss,
-    )?)
+    let contract = Contract {
+        version: FORMAT_VERSION,
+        ..contract.clone()
+    };
+    // Every Stop reads the contract, and indentation would double the size of a large one.
+    let bytes = serde_json::to_vec(&contract).map_err(std::io::Error::from)?;
+    Ok(file::write(&path, &bytes, Survives::PowerLoss)?)
 }
 
 /// Removes a contract. A failure is ignored, because a leftover contract does no harm.

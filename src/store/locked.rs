@@ -7,6 +7,7 @@ use crate::error::Result;
 #[cfg(feature = "board")]
 use crate::store::board::Task;
 use crate::store::paths::PREVIOUS;
+use crate::store::prd_memo::PrdMemo;
 use crate::store::{
     LoopDir, Project, audit, context, contract, first_fitting_path, history, links, loop_dir,
     progress,
@@ -182,6 +183,7 @@ impl<'a> LockedStore<'a> {
             contract::remove(self.project, &state.id);
         }
         file::if_present(fs_err::remove_file(dir.snapshot()))?;
+        PrdMemo::forget(dir);
         for name in loop_dir::FILES {
             file::if_present(file::rename(&dir.path().join(name), &target.join(name)))?;
         }

@@ -57,6 +57,11 @@ impl LoopDir {
         self.0.join(SNAPSHOT)
     }
 
+    /// The name starts as the snapshot's does, so every Ralph folder's .gitignore covers the file.
+    pub fn prd_memo(&self) -> PathBuf {
+        self.0.join(format!("{SNAPSHOT}-prd"))
+    }
+
     /// Reads the snapshot of the project that was taken at the start of the turn.
     pub fn read_snapshot<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
         file::read_json(&self.snapshot()).ok().flatten()

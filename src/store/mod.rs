@@ -15,6 +15,7 @@ pub mod locked;
 pub mod loop_dir;
 mod paths;
 mod prd;
+pub mod prd_memo;
 pub mod progress;
 pub mod project;
 mod repeat;
@@ -49,8 +50,10 @@ fn parse_versioned<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     struct Versioned {
         version: u64,
     }
-    // The version is checked first, because a newer format may also fail to parse.
-    if let Ok(Versioned { version }) = serde_json::from_str(text)
+    // The version is checked first, because a newer format may also fail to parse. A contract
+    // starts with its version, and can be too large for a second pass.
+    if !text.starts_with(&format!("{{\"version\":{FORMAT_VERSION},"))
+        && let Ok(Versioned { version }) = serde_json::from_str(text)
         && version > FORMAT_VERSION.into()
     {
         let cause =

@@ -74,7 +74,7 @@ pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
     let Some(bytes) = if_present(read)? else {
         return Ok(None);
     };
-    text::decode(&bytes)
+    text::decode_owned(bytes)
         .map(Some)
         .map_err(|cause| Error::unreadable(path, cause))
 }

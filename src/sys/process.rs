@@ -44,17 +44,22 @@ pub fn capture(command: &mut Command, input: &[u8]) -> io::Result<Output> {
 /// Returns `None` if the program was ended because the deadline passed, the answer was no longer
 /// `wanted`, or this process was asked to end. A quick answer is awaited without polling and
 /// without a call of `wanted`. Stdout is closed after `most_bytes`. Stderr is returned only after a
-/// failure.
+/// failure, and only with `keeps_stderr`, which costs a thread.
 pub fn ask(
     mut command: Command,
     deadline: Duration,
     most_bytes: u64,
+    keeps_stderr: bool,
     wanted: &dyn Fn() -> bool,
 ) -> io::Result<Option<Output>> {
     /// Every program gets this long, also after a cancel.
     const QUICK: Duration = Duration::from_millis(500);
     let (reader, writer) = io::pipe()?;
-    let (stderr, stderr_text) = collect_stderr()?;
+    let (stderr, stderr_text) = if keeps_stderr {
+        collect_stderr()?
+    } else {
+        (Stdio::null(), mpsc::channel().1)
+    };
     let mut child = command.stdout(writer).stderr(stderr).spawn()?;
     // The command holds the writing ends of the pipes open.
     drop(command);
@@ -157,6 +162,7 @@ mod tests {
                 platform::shell(line),
                 Duration::from_secs(seconds),
                 u64::MAX,
+                true,
                 &|| wanted,
             )
             .unwrap()
@@ -171,9 +177,13 @@ mod tests {
 
     #[test]
     fn a_program_that_prints_without_end_is_cut_off() {
-        let output = ask(platform::shell("yes"), Duration::from_secs(600), 4, &|| {
-            true
-        });
+        let output = ask(
+            platform::shell("yes"),
+            Duration::from_secs(600),
+            4,
+            false,
+            &|| true,
+        );
         assert_eq!(output.unwrap().unwrap().stdout, b"y\ny\n");
     }
 }

@@ -47,13 +47,22 @@ pub fn decode(bytes: &[u8]) -> Result<String, String> {
     Ok(with_line_feeds(text))
 }
 
-fn with_line_feeds(text: Cow<str>) -> String {
-    let ending = if text.contains('\n') { "\r\n" } else { "\r" };
-    if text.contains('\r') {
-        text.replace(ending, "\n")
-    } else {
-        text.into_owned()
+/// Like `decode`, but plain UTF-8 is not copied.
+pub fn decode_owned(bytes: Vec<u8>) -> Result<String, String> {
+    if sniff(&bytes) != (UTF_8, 0) {
+        return decode(&bytes);
     }
+    match String::from_utf8(bytes) {
+        Ok(text) => Ok(with_line_feeds(text.into())),
+        Err(error) => decode(error.as_bytes()),
+    }
+}
+
+fn with_line_feeds(text: Cow<str>) -> String {
+    if memchr::memchr(b'\r', text.as_bytes()).is_none() {
+        return text.into_owned();
+    }
+    text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n")
 }
 
 /// Decodes a file that several programs append to, or a part of such a file, and never fails.

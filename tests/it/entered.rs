@@ -182,3 +182,14 @@ fn a_resume_in_another_session_brings_the_loop_to_that_sessions_tree() {
         .stops(CLAIM)
         .stops_with("completed");
 }
+
+#[test]
+fn work_that_the_loop_left_in_a_worktree_is_named_in_the_outcome() {
+    let project = Project::new();
+    project.write("a", "").commit_all().looping("work");
+    project.enters();
+    project.write(&inside("b"), "");
+    project
+        .stops_in("", CLAIM)
+        .stops_with("The loop left unmerged work in w, and did not check that work.");
+}

@@ -12,7 +12,7 @@ use crate::prd::checklist;
 
 pub fn describe(stored: &StoredLoop, file: Option<&Path>) -> Value {
     let Some(file) = file else { return Value::Null };
-    let facts = work_list::read(stored, None);
+    let facts = work_list::read(stored);
     let mut described = json!({"file": stored.project.show(file)});
     if let Some(progress) = stories::progress_at_rest(&stored.state, &facts) {
         described["stories"] = progress

@@ -61,6 +61,6 @@ pub fn current_checks(stored: &StoredLoop) -> Vec<String> {
     contract
         .verify
         .into_iter()
-        .chain(story.into_iter().flat_map(|story| story.verify))
+        .chain(story.into_iter().flat_map(|story| story.verify.clone()))
         .collect()
 }

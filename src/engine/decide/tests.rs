@@ -628,13 +628,13 @@ fn slow_evidence_is_asked_for_one_piece_at_a_time_and_only_once() {
         ..Story::default()
     };
     let mut facts = checked(None);
-    facts.contract.stories = vec![story(false)];
+    facts.contract.stories = vec![story(false).into()];
     facts.contract.files.insert("tests/a".into(), String::new());
     let state = at(1, 5);
     facts.work = Work::Stories(Ok(Roster::new(
         &state.runtime.stories,
         &facts.contract.stories,
-        &[story(true)],
+        &[story(true).into()],
     )));
     let mut asked = Vec::new();
     let verdict = loop {

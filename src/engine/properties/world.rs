@@ -41,14 +41,19 @@ pub struct World {
     pub planning: bool,
 }
 
-fn stories(marks: [bool; 2]) -> Vec<Story> {
+fn stories<T: From<Story>>(marks: [bool; 2]) -> Vec<T> {
     let story = |(id, passes): (&str, bool)| Story {
         id: id.into(),
         passes,
         verify: vec![format!("test {id}")],
         ..Story::default()
     };
-    ["a", "b"].into_iter().zip(marks).map(story).collect()
+    ["a", "b"]
+        .into_iter()
+        .zip(marks)
+        .map(story)
+        .map(T::from)
+        .collect()
 }
 
 impl World {

@@ -5,9 +5,10 @@ pub mod progress;
 pub mod roster;
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 pub use self::progress::StoryProgress;
-pub use self::roster::{Entry, Roster, StoryStatus};
+pub use self::roster::{Entry, FileStory, Roster, StoryStatus};
 use crate::engine::state::notes::StoryNotes;
 use crate::engine::{Checked, Facts, Loop, Phase, WaitReason, waits};
 use crate::prd::Story;
@@ -112,7 +113,7 @@ fn check_again(entries: &mut [Entry], facts: &Facts, due: &mut Vec<String>) {
 
 fn updated_notes(
     old: &StoryNotes,
-    contract: &[Story],
+    contract: &[Arc<Story>],
     entries: &[Entry],
     is_attempt: bool,
 ) -> StoryNotes {

@@ -1,6 +1,8 @@
 //! How a loop's stories stand, and which story comes next.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+
+use fnv::FnvHashSet;
 
 use crate::engine::state::notes::StoryNotes;
 use crate::engine::stories::{Entry, StoryStatus};
@@ -70,7 +72,7 @@ impl StoryProgress {
     }
 
     pub fn next(&self) -> Option<&Entry> {
-        let mut unmet: HashSet<&str> = self.keys(Entry::is_open).into_iter().collect();
+        let mut unmet: FnvHashSet<&str> = self.keys(Entry::is_open).into_iter().collect();
         unmet.extend(self.skipped().map(Story::key));
         let ready = self
             .entries

@@ -1,7 +1,8 @@
 //! The stories that a loop must finish, with what the file now says about each.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+
+use fnv::{FnvHashMap, FnvHashSet};
 
 use crate::engine::state::notes::StoryNotes;
 use crate::prd::Story;
@@ -62,25 +63,45 @@ impl Entry {
     }
 }
 
-impl Roster {
-    pub fn new(notes: &StoryNotes, contract: &[Story], file: &[Story]) -> Self {
-        // A story that stands in the file twice is marked only if both are.
-        let mut in_file: HashMap<&str, (&Story, bool)> = HashMap::with_capacity(file.len());
-        for story in file {
-            in_file.entry(story.key()).or_insert((story, true)).1 &= story.passes;
+/// A story as the file has it now.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FileStory {
+    /// This may be the contract's own story, where only the mark differs.
+    pub story: Arc<Story>,
+    pub is_marked: bool,
+}
+
+impl From<Story> for FileStory {
+    fn from(story: Story) -> Self {
+        Self {
+            is_marked: story.passes,
+            story: Arc::new(story),
         }
-        let mut known: HashSet<&str> = contract.iter().map(Story::key).collect();
+    }
+}
+
+impl Roster {
+    pub fn new(notes: &StoryNotes, contract: &[Arc<Story>], file: &[FileStory]) -> Self {
+        // A story that stands in the file twice is marked only if both are.
+        let mut in_file: FnvHashMap<&str, (&Arc<Story>, bool)> = FnvHashMap::default();
+        in_file.reserve(file.len());
+        for FileStory { story, is_marked } in file {
+            in_file.entry(story.key()).or_insert((story, true)).1 &= is_marked;
+        }
+        let mut known: FnvHashSet<&str> = contract.iter().map(|story| story.key()).collect();
         let joined = notes
             .joined
             .iter()
-            .chain(file)
+            .chain(file.iter().map(|found| &*found.story))
             .filter(|story| known.insert(story.key()));
-        let joined = joined.map(|story| Story {
-            verify: Vec::new(),
-            passes: false,
-            ..story.clone()
+        let joined = joined.map(|story| {
+            Arc::new(Story {
+                verify: Vec::new(),
+                passes: false,
+                ..story.clone()
+            })
         });
-        let entry = |story: Story| {
+        let entry = |story: Arc<Story>| {
             // Another story may have taken this story's id. That story's mark does not count here.
             let found = in_file
                 .get(story.key())
@@ -92,16 +113,21 @@ impl Roster {
 }
 
 /// `found` is the file's version of the story, and whether the file marks it as passed.
-fn entry(notes: &StoryNotes, mut story: Story, found: Option<(&Story, bool)>) -> Entry {
+fn entry(notes: &StoryNotes, mut story: Arc<Story>, found: Option<(&Arc<Story>, bool)>) -> Entry {
     let is_accepted = notes
         .accepted
         .get(story.key())
         .copied()
         .unwrap_or(story.passes);
+    let different = found
+        .map(|(now, _)| now)
+        .filter(|now| !Arc::ptr_eq(now, &story));
     // Only the contract can skip a story. The file can only bring a skipped story back.
     let is_skipped_in_file = found.is_some_and(|(now, _)| now.skipped.is_some());
-    if (found.is_some() && !is_skipped_in_file) || notes.revived.contains(story.key()) {
-        story.skipped = None;
+    let is_revived =
+        (found.is_some() && !is_skipped_in_file) || notes.revived.contains(story.key());
+    if is_revived && story.skipped.is_some() {
+        Arc::make_mut(&mut story).skipped = None;
     }
     let status = match found {
         Some((_, true)) if is_accepted => StoryStatus::Passed,
@@ -109,7 +135,8 @@ fn entry(notes: &StoryNotes, mut story: Story, found: Option<(&Story, bool)>) ->
         _ if story.skipped.is_some() => StoryStatus::Skipped,
         _ => StoryStatus::Open,
     };
-    if let Some((now, _)) = found {
+    if let Some(now) = different {
+        let story = Arc::make_mut(&mut story);
         story.priority = now.priority;
         story.line = now.line;
         story.notes.clone_from(&now.notes);
@@ -122,13 +149,13 @@ fn entry(notes: &StoryNotes, mut story: Story, found: Option<(&Story, bool)>) ->
     Entry {
         status,
         is_deleted: found.is_none(),
-        has_other_check: found.is_some_and(|(now, _)| now.verify != story.verify),
+        has_other_check: different.is_some_and(|now| now.verify != story.verify),
         ran_no_test: false,
-        edited: found
-            .map(|(now, _)| edited_parts(&story, now))
+        edited: different
+            .map(|now| edited_parts(&story, now))
             .unwrap_or_default(),
         is_skipped_too_late: is_skipped_in_file && story.skipped.is_none(),
-        story: Arc::new(story),
+        story,
     }
 }
 
