@@ -79,7 +79,7 @@ fn overhead() {
                     .status()
                     .unwrap()
                     .success()
-            )
+            );
         });
         alone.push(start.elapsed().as_secs_f64() * 1000.0 / f64::from(ITERATIONS));
         let time = project.run(

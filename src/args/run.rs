@@ -14,7 +14,8 @@ pub struct RunArgs {
     /// Work on this story of the PRD, and no other
     #[arg(long, value_name = "ID", value_parser = filled, conflicts_with_all = ["plan", "task_file", "completion_strategy"])]
     pub story: Option<String>,
-    /// Go on with a loop that is paused, failed or at a limit; with a task too, start its loop if it has none
+    /// Go on with a loop that is paused, failed or at a limit; with a task too, start its loop if
+    /// it has none
     #[arg(long, value_name = "ID", num_args = 0..=1, default_missing_value = "")]
     pub resume: Option<String>,
     #[command(flatten)]

@@ -11,7 +11,8 @@ use crate::report;
 use crate::sys::clock;
 use crate::sys::clock::now;
 
-/// Only the transcript has a limit's reset time, and the host may write that this long after the hook.
+/// Only the transcript has a limit's reset time, and the host may write the time this long after
+/// the hook.
 const LAG: Duration = Duration::from_secs(2);
 
 /// The host has reported an error.

@@ -42,7 +42,7 @@ pub fn find_or_claim(caller: &Caller, driver: &Driver) -> Result<Found> {
     if let Some(stored) = &mut found.stored {
         complete_handover(stored, driver)?;
         if let Some(moved) = tree::follow_session(caller, stored)? {
-            found.notice = format!("{}\n{moved}", found.notice).trim_start().to_owned();
+            found.notice = format!("{}\n{moved}", found.notice).trim_start().into();
         }
     }
     Ok(found)
@@ -113,7 +113,7 @@ fn find(caller: &Caller, driver: &Driver) -> Result<Found> {
     {
         if let Some(why) = finding::reason_to_ask(stored, driver) {
             let _ = sessions::update(driver.id(), |note| {
-                note.offered.push(ownership::offer_key(&stored.state))
+                note.offered.push(ownership::offer_key(&stored.state));
             });
             let (id, title) = (&stored.state.id, stored.state.title());
             return Ok(Found::none(format!(

@@ -1,4 +1,5 @@
-//! `--commit`: a commit for each piece of finished work. It takes only what the loop changed, and never pushes.
+//! `--commit`: a commit for each piece of finished work. It takes only what the loop changed, and
+//! never pushes.
 
 use std::collections::HashSet;
 use std::io::Write;
@@ -13,7 +14,8 @@ use crate::loops::StoredLoop;
 use crate::sys::file;
 use crate::text::words;
 
-/// Goes to the PRD's branch, and notes the changes that are not the loop's. Also returns what to say of that.
+/// Goes to the PRD's branch, and notes the changes that are not the loop's. Also returns what to
+/// say of that.
 pub fn prepare(
     stored: &StoredLoop,
     contract: &Contract,
@@ -133,8 +135,8 @@ pub fn prepare(
     ))
 }
 
-/// A stamp by which a file that is not the loop's is found again after a move. Moving a task is the loop's own
-/// work, so a task gets none.
+/// A stamp by which a file that is not the loop's is found again after a move. Moving a task is the
+/// loop's own work, so a task gets none.
 pub fn stamp_for_commits(stored: &StoredLoop, path: &Path) -> String {
     if path.starts_with(stored.folders().source) || stored.own_files()(path) {
         return String::new();
@@ -142,8 +144,8 @@ pub fn stamp_for_commits(stored: &StoredLoop, path: &Path) -> String {
     file::stamp_of(path)
 }
 
-/// Makes the commits, and returns sentences to add. A failure goes into the loop's record and its next
-/// prompt, and leaves the changes for the next commit.
+/// Makes the commits, and returns sentences to add. A failure goes into the loop's record and its
+/// next prompt, and leaves the changes for the next commit.
 pub fn make(stored: &mut StoredLoop, contract: &Contract, subjects: &[String]) -> String {
     let Some(commits) = contract.commits.as_ref().filter(|_| !subjects.is_empty()) else {
         return String::new();

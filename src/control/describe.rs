@@ -119,7 +119,8 @@ pub fn describe(
     Ok(stored)
 }
 
-/// A path that leads to a file says where the task is. Otherwise the task is in Needs_Action or a subfolder.
+/// A path that leads to a file says where the task is. Otherwise the task is in Needs_Action or a
+/// subfolder.
 fn name_task(state: &mut Loop, given: &Path, caller: &Caller, project: &Project) -> Result<()> {
     let (path, vault) = (caller.path(given), project.vault());
     let inbox = vault.join(NEEDS_ACTION);

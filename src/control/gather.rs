@@ -79,7 +79,7 @@ pub fn until_verdict(
                 continue;
             }
             Decision::Needs(Need::StoryChecks(commands)) => {
-                run_story_checks(facts, commands, &mut is_wanted)
+                run_story_checks(facts, commands, &mut is_wanted);
             }
             Decision::Needs(Need::Checks) => run_checks(stored, facts, &mut is_wanted),
         }
@@ -156,7 +156,8 @@ fn run_checks(stored: &StoredLoop, facts: &mut Facts, is_wanted: &mut dyn FnMut(
     facts.checked = Some(checked);
 }
 
-/// Takes the snapshot again after a check, so that what the check wrote is not the next turn's progress.
+/// Takes the snapshot again after a check, so that what the check wrote is not the next turn's
+/// progress.
 fn leave_out_checks_output(
     stored: &StoredLoop,
     Evidence {

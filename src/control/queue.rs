@@ -41,7 +41,7 @@ pub fn take(driver: &Driver) -> Result<Vec<String>> {
 /// Notes that a command was carried out early. The host will still deliver it later.
 pub fn remember(driver: &Driver, command: &str, answer: &str) -> Result<()> {
     sessions::update(driver.id(), |note| {
-        note.answered.push((command.to_owned(), answer.to_owned()))
+        note.answered.push((command.to_owned(), answer.to_owned()));
     })
 }
 

@@ -102,7 +102,8 @@ impl Memory {
         let (mut stamps, began, now) = (Stamps::begin(), Instant::now(), now());
         let (vault, links_file) = (stored.project.vault(), links::path(&stored.project));
         let pending = requests::pending(&vault)?;
-        // A request can be edited in place, or copied over an older decision, and neither changes a folder.
+        // A request can be edited in place, or copied over an older decision, and neither changes a
+        // folder.
         let names: HashSet<&str> = pending
             .iter()
             .map(|request| task_name(&request.name))

@@ -43,7 +43,8 @@ pub fn find(caller: &Caller, args: &ResumeArgs) -> Result<StoredLoop> {
     caller.ensure_person("resume")?;
     let id = args.target.id.as_deref();
     let all = Loops::for_id(&caller.project(args.target.folder.ralph_dir.as_deref()), id);
-    // A run is chosen even where the caller cannot resume it, so that the error can say what to type.
+    // A run is chosen even where the caller cannot resume it, so that the error can say what to
+    // type.
     let fits = |StoredLoop { state, .. }: &StoredLoop| {
         state.status.can_resume()
             && (state.runtime.run.is_some() || ensure_no_obstacle(state, caller).is_ok())
@@ -139,7 +140,8 @@ fn make_ready(
 }
 
 /// Sets the loop running. A session gets its next turn at once. After a resume from a terminal the
-/// session's waiter or next Stop opens that turn, and a runner first looks whether the work is done.
+/// session's waiter or next Stop opens that turn, and a runner first looks whether the work is
+/// done.
 fn go_on(
     stored: &mut StoredLoop,
     caller: &Caller,

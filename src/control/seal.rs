@@ -1,5 +1,5 @@
-//! Which version of the protected files a loop starts or goes on with. Running the same command line again must
-//! never accept what an agent did to them.
+//! Which version of the protected files a loop starts or goes on with. Running the same command
+//! line again must never accept what an agent did to them.
 
 use crate::args::CheckArgs;
 use crate::engine::seal::{Seal, carried_over, differing};
@@ -17,7 +17,8 @@ pub fn renew(
     args: &CheckArgs,
     contract: &mut Contract,
 ) -> Result<()> {
-    // A runner's line may come from cron, so there the flag itself is no sign that a person has looked.
+    // A runner's line may come from cron, so there the flag itself is no sign that a person has
+    // looked.
     let is_accepted = args.reseal
         || (!args.protect.is_empty() && !caller.is_runner() && caller.author == Author::Person);
     // Anyone can edit the patterns in state.json, so those count only where the contract has none.
@@ -137,8 +138,8 @@ fn is_edited_since(earlier: &StoredLoop, path: &std::path::Path) -> bool {
         .is_ok_and(|at| at > ended.into())
 }
 
-/// Sentences about the protected files that have changed: those that the contract accepts in place of the `old`
-/// seal's, and those that it does not.
+/// Sentences about the protected files that have changed: those that the contract accepts in place
+/// of the `old` seal's, and those that it does not.
 pub fn notes(old: &Seal, contract: &Contract) -> Vec<String> {
     let is_covered = protected::coverage(&contract.folder, &contract.protect);
     let mut accepted = differing(old, &contract.files);

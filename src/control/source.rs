@@ -11,7 +11,8 @@ use crate::prd::{Problem, Story};
 use crate::report::{left_out, misfit};
 use crate::text::words;
 
-/// Takes the loop's file into the contract. A story that is already in the contract keeps its terms.
+/// Takes the loop's file into the contract. A story that is already in the contract keeps its
+/// terms.
 pub fn adopt(draft: &mut StoredLoop, author: Author, contract: &mut Contract) -> Result<()> {
     if let Some(path) = contract.source.clone() {
         let is_extended = author == Author::Person && !contract.stories.is_empty();
@@ -39,7 +40,9 @@ pub fn adopt(draft: &mut StoredLoop, author: Author, contract: &mut Contract) ->
     } else {
         let mut stories = stories(draft, &path)?;
         if author != Author::Person {
-            stories.iter_mut().for_each(|story| story.verify.clear());
+            for story in &mut stories {
+                story.verify.clear();
+            }
         }
         contract.stories = stories.into_iter().map(Arc::new).collect();
     }

@@ -58,7 +58,8 @@ pub fn step(
         };
         subjects = finished::subjects(&old, &evidence.facts, &verdict);
         warnings += &take_marks_off(&locked, &evidence.facts, &verdict);
-        // A file that is newer than the loop's end counts as a person's edit, so the end comes last.
+        // A file that is newer than the loop's end counts as a person's edit, so the end comes
+        // last.
         evidence.facts.now = now();
         match record_verdict(&locked, &mut stored, driver, &mut evidence, &verdict)? {
             Some(more) => warnings += &more,
@@ -84,7 +85,8 @@ pub fn step(
             .filter(|latest| latest.state.status.is_finished())
             .unwrap_or(stored);
     }
-    // A waiter cannot show a person anything, so an attended session hears of the end at its next Stop.
+    // A waiter cannot show a person anything, so an attended session hears of the end at its next
+    // Stop.
     if stored.state.status.is_finished() && (evidence.facts.turn.has_ended || !driver.is_attended())
     {
         claim::set_told_of_end(driver, true);
@@ -223,7 +225,8 @@ fn record_verdict(
         .map(|()| Some(warnings))
 }
 
-/// The host is ending this hook, as it does when a person presses Esc. A runner deals with its own signals.
+/// The host is ending this hook, as it does when a person presses Esc. A runner deals with its own
+/// signals.
 fn interrupt(stored: &StoredLoop, driver: &Driver) -> Result<Outcome> {
     if !driver.is_runner() {
         stored.update(EventKind::Paused, |StoredLoop { state, .. }, _| {

@@ -1,5 +1,6 @@
-//! Following a session into a linked worktree of its repository, and out again. The checks, the protected files,
-//! the PRD or plan, progress.txt and the commits must all be about the files that the agent is changing.
+//! Following a session into a linked worktree of its repository, and out again. The checks, the
+//! protected files, the PRD or plan, progress.txt and the commits must all be about the files that
+//! the agent is changing.
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +17,8 @@ use crate::sys::clock::now;
 use crate::sys::file;
 use crate::text::words;
 
-/// Moves the loop to the work tree that the session is in. Gives a line for the user if the loop has moved.
+/// Moves the loop to the work tree that the session is in. Gives a line for the user if the loop
+/// has moved.
 pub fn follow_session(caller: &Caller, stored: &mut StoredLoop) -> Result<Option<String>> {
     let main = stored.project.checkout().to_owned();
     let Some(top) = caller.work_tree(&main, stored.state.runtime.entered.is_some()) else {
@@ -107,8 +109,8 @@ fn has_unmerged_commits(left: &git::Status, top: &Path) -> bool {
         .is_some_and(|head| git::fork_point(top, head).as_ref() != Some(head))
 }
 
-/// Readies a drafted loop whose session is in a worktree already. A PRD or plan that only the main checkout has
-/// is copied in.
+/// Readies a drafted loop whose session is in a worktree already. A PRD or plan that only the main
+/// checkout has is copied in.
 pub fn start_in_sessions_tree(stored: &mut StoredLoop) -> Result<()> {
     let (project, main) = (stored.project.clone(), stored.project.checkout().to_owned());
     let (Some(top), Some(main_top)) = (git::root(&project.root), git::root(&main)) else {
@@ -157,7 +159,8 @@ fn describe(top: &Path, main: &Path, left_commit: Option<&str>) -> Worktree {
     }
 }
 
-/// The files that the loop needs wherever it works. A protected file that was changed is not one of them.
+/// The files that the loop needs wherever it works. A protected file that was changed is not one of
+/// them.
 fn inputs(stored: &StoredLoop, contract: &Contract) -> Vec<PathBuf> {
     let tampered = protected::changed(contract);
     let sealed = contract
@@ -171,8 +174,9 @@ fn inputs(stored: &StoredLoop, contract: &Contract) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Copies files into a worktree as they are on disk, which may be ahead of the commit that the worktree began
-/// from. A file that has been changed in the worktree stays. Gives the names of the copies.
+/// Copies files into a worktree as they are on disk, which may be ahead of the commit that the
+/// worktree began from. A file that has been changed in the worktree stays. Gives the names of the
+/// copies.
 pub fn bring_along(files: &[PathBuf], old_top: &Path, worktree: &Worktree) -> Result<Vec<String>> {
     let changed = trees::changed_since(&worktree.root, &worktree.base).unwrap_or_default();
     let mut copied = Vec::new();
@@ -199,7 +203,8 @@ pub fn bring_along(files: &[PathBuf], old_top: &Path, worktree: &Worktree) -> Re
     Ok(copied)
 }
 
-/// Sets the terms of `--commit` for the tree with this top, and keeps those of the tree that is left.
+/// Sets the terms of `--commit` for the tree with this top, and keeps those of the tree that is
+/// left.
 fn move_commits(moved: &StoredLoop, contract: &mut Contract, top: &Path, copied: &[String]) {
     let Some(left) = contract.commits.take_if(|commits| commits.root != top) else {
         return;

@@ -1,5 +1,5 @@
-//! The waiter: a process that the host runs beside each Stop. While the loop rests the waiter watches
-//! the files, and when the loop can go on the waiter hands the host the next prompt.
+//! The waiter: a process that the host runs beside each Stop. While the loop rests the waiter
+//! watches the files, and when the loop can go on the waiter hands the host the next prompt.
 
 use std::time::{Duration, Instant};
 

@@ -1,4 +1,5 @@
-//! The `checklist` strategy: when a plan's boxes count as done, and which were passed over on the way.
+//! The `checklist` strategy: when a plan's boxes count as done, and which were passed over on the
+//! way.
 
 use crate::engine::completion::outcome::{Completion, open};
 use crate::engine::state::notes::PlanNotes;
@@ -20,7 +21,8 @@ pub fn note_boxes(state: &mut Loop, facts: &Facts, plan: &Plan) {
     };
 }
 
-/// The boxes that were open, and are no longer in the plan. Each box of the plan stands for one earlier box at most.
+/// The boxes that were open, and are no longer in the plan. Each box of the plan stands for one
+/// earlier box at most.
 fn removed(state: &Loop, facts: &Facts, plan: &Plan) -> Vec<String> {
     let mut labels: Vec<String> = plan.boxes.iter().chain(&plan.skipped).map(label).collect();
     let mut unmatched = state
@@ -40,7 +42,8 @@ fn removed(state: &Loop, facts: &Facts, plan: &Plan) -> Vec<String> {
     unmatched
 }
 
-/// Agents add notes to the end of a box. "Add login (see auth.rs)" is still "Add login", and "Add login limits" is not.
+/// Agents add notes to the end of a box. "Add login (see auth.rs)" is still "Add login", and "Add
+/// login limits" is not.
 fn adds_a_note(label: &str, old: &str) -> bool {
     label
         .strip_prefix(old)
@@ -62,7 +65,8 @@ pub fn passed_over(plan: &Plan) -> String {
         + &named("Not counted, in a code block or comment", &plan.hidden)
 }
 
-/// Sentences about all the work in the plan that was never ticked, and does not hold the loop. There may be none.
+/// Sentences about all the work in the plan that was never ticked, and does not hold the loop.
+/// There may be none.
 pub fn left_undone(state: &Loop, facts: &Facts, plan: &Plan) -> String {
     match removed(state, facts, plan).as_slice() {
         [] => passed_over(plan),

@@ -134,7 +134,8 @@ fn by_promise(
     }
 }
 
-/// A plan is ready once a whole turn has found nothing to change in it. `None` leaves the answer to the promise.
+/// A plan is ready once a whole turn has found nothing to change in it. `None` leaves the answer to
+/// the promise.
 fn by_plan(state: &Loop, facts: &Facts, reading: &Reading) -> Option<Completion> {
     let plan = &facts.names.work;
     let was_free = facts.turn.agent_failure.is_none()

@@ -44,7 +44,8 @@ pub struct Contract {
 pub struct Commits {
     pub root: PathBuf,
     pub branch: Option<String>,
-    /// The paths that had changes before the loop, or were ignored, each with its stamp. A folder ends in a slash.
+    /// The paths that had changes before the loop, or were ignored, each with its stamp. A folder
+    /// ends in a slash.
     pub untouchable: BTreeMap<String, String>,
 }
 

@@ -111,6 +111,29 @@ impl Walk {
         }
     }
 
+    /// Reads the call that a program such as `xargs` makes in its turn.
+    fn inner_call(&mut self, arguments: &[String], command: &Simple, level: usize) {
+        let known = |word: &String| {
+            let name = base_name(word);
+            [&COPIERS[..], &WRITERS, &SHELLS, &["ralph"]]
+                .concat()
+                .contains(&name.as_str())
+                || is_interpreter(&name)
+        };
+        let start = arguments.iter().position(known).unwrap_or(arguments.len());
+        let inner = arguments[start..]
+            .split(|word| word == ";" || word == "+")
+            .next();
+        let folder = self.folder.clone();
+        if let [flag, within, ..] = arguments
+            && flag == "-C"
+        {
+            self.folder = self.path(within) + "/";
+        }
+        self.call(inner.unwrap_or_default(), command, level + 1);
+        self.folder = folder;
+    }
+
     fn call(&mut self, call: &[String], command: &Simple, level: usize) {
         let Some((program, arguments)) = call.split_first().filter(|_| level < MOST_LEVELS) else {
             return;
@@ -155,43 +178,10 @@ impl Walk {
             }
             // These programs can run another program that is named among their arguments.
             "git" | "xargs" | "find" | "timeout" | "uv" | "poetry" | "pipenv" | "npx" => {
-                let known = |word: &String| {
-                    let name = base_name(word);
-                    [&COPIERS[..], &WRITERS, &SHELLS, &["ralph"]]
-                        .concat()
-                        .contains(&name.as_str())
-                        || is_interpreter(&name)
-                };
-                let start = arguments.iter().position(known).unwrap_or(arguments.len());
-                let inner = arguments[start..]
-                    .split(|word| word == ";" || word == "+")
-                    .next();
-                let folder = self.folder.clone();
-                if let [flag, within, ..] = arguments
-                    && flag == "-C"
-                {
-                    self.folder = self.path(within) + "/";
-                }
-                self.call(inner.unwrap_or_default(), command, level + 1);
-                self.folder = folder;
+                self.inner_call(arguments, command, level);
             }
             name if COPIERS.contains(&name) => {
-                let flagged = arguments.windows(2).find(|pair| {
-                    let is_short = name != "rsync"
-                        && pair[0].starts_with('-')
-                        && pair[0].len() <= 5
-                        && pair[0].ends_with('t');
-                    is_short
-                        || ["--target-directory", "-destination"]
-                            .contains(&pair[0].to_lowercase().as_str())
-                });
-                let joined = arguments
-                    .iter()
-                    .find_map(|word| word.strip_prefix("--target-directory="));
-                let to = flagged
-                    .map(|pair| pair[1].as_str())
-                    .or(joined)
-                    .or(operands.last().map(|it| it.as_str()));
+                let to = copy_target(name, arguments).or(operands.last().map(|it| it.as_str()));
                 self.effects
                     .extend(to.map(|to| ToolEffect::Writes(self.path(to))));
             }
@@ -230,11 +220,8 @@ impl Walk {
                 let inline = arguments
                     .windows(2)
                     .filter(|pair| ["-c", "-e", "-r"].contains(&pair[0].as_str()));
-                if inline
-                    .map(|pair| &pair[1])
-                    .chain([&command.input])
-                    .any(|code| code_approves(code))
-                {
+                let mut scripts = inline.map(|pair| &pair[1]).chain([&command.input]);
+                if scripts.any(|code| code_approves(code)) {
                     self.effects
                         .push(ToolEffect::Writes(format!("$/{APPROVED}")));
                 }
@@ -294,6 +281,20 @@ impl Walk {
         }
         expanded
     }
+}
+
+/// The folder that a flag of `cp`, `mv` or the like names as the target, if a flag does.
+fn copy_target<'a>(program: &str, arguments: &'a [String]) -> Option<&'a str> {
+    let flagged = arguments.windows(2).find(|pair| {
+        let flag = &pair[0];
+        let is_short =
+            program != "rsync" && flag.starts_with('-') && flag.len() <= 5 && flag.ends_with('t');
+        is_short || ["--target-directory", "-destination"].contains(&flag.to_lowercase().as_str())
+    });
+    let joined = arguments
+        .iter()
+        .find_map(|word| word.strip_prefix("--target-directory="));
+    flagged.map(|pair| pair[1].as_str()).or(joined)
 }
 
 fn is_interpreter(name: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Readers for values that people and other programs write in their own ways: in state.json, in the
-//! configuration and in flags. What cannot be read is an error, so a mistake never means "no limit".
+//! configuration and in flags. What cannot be read is an error, so a mistake never means "no
+//! limit".
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -8,7 +9,8 @@ use serde_json::Value;
 use crate::engine::state::strategy;
 use crate::text::words;
 
-/// The seconds that a check may be given. The host drops a hook after about 23 days, and a Stop may run several.
+/// The seconds that a check may be given. The host drops a hook after about 23 days, and a Stop may
+/// run several.
 pub const LONGEST_CHECK: u64 = 24 * 3600;
 
 /// `3` or `3.0`.

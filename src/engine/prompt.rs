@@ -15,8 +15,8 @@ pub fn opening(state: &Loop) -> String {
     format!("Ralph loop, {}.", state.position())
 }
 
-/// The prompt for the turn in progress. `task` is the task's text, or where to read it, and `memory` is
-/// what a fresh agent is told of earlier turns.
+/// The prompt for the turn in progress. `task` is the task's text, or where to read it, and
+/// `memory` is what a fresh agent is told of earlier turns.
 pub fn for_turn(
     state: &Loop,
     names: &Names,
@@ -163,8 +163,8 @@ pub fn assignment(progress: Option<&StoryProgress>, facts: &Facts) -> Option<Str
     })
 }
 
-/// Where the loop's requests stand. The host tells the model that a hook cannot carry an approval, so
-/// this points to the file.
+/// Where the loop's requests stand. The host tells the model that a hook cannot carry an approval,
+/// so this points to the file.
 pub fn briefing(requests: &[Request]) -> String {
     let describe = |request: &Request| {
         let path = words::one_line(&request.path, 300);

@@ -1,4 +1,5 @@
-//! Approval requests. People and agents write them freehand, so nothing about their form is required.
+//! Approval requests. People and agents write them freehand, so nothing about their form is
+//! required.
 
 use chrono::{Datelike, NaiveDate, NaiveDateTime};
 use serde::{Deserialize, Serialize};
@@ -67,7 +68,8 @@ pub enum Expiry {
     After(std::time::Duration),
 }
 
-/// The first expiry that the text gives, in frontmatter or as a label. The frontmatter need not be valid YAML.
+/// The first expiry that the text gives, in frontmatter or as a label. The frontmatter need not be
+/// valid YAML.
 pub fn expiry(text: &str) -> Option<Expiry> {
     const LABELS: [&str; 5] = ["expires", "expire", "expiry", "expiration", "validuntil"];
     let markup = |c: char| c.is_whitespace() || "*_`\"'“”‘’{},|".contains(c);

@@ -1,5 +1,6 @@
-//! Text for the digests that Ralph stores. Release 0.1.0 hashed Rust's `{:?}` output, which a compiler is free
-//! to change. These functions spell out the same form, so stored digests still match.
+//! Text for the digests that Ralph stores. Release 0.1.0 hashed Rust's `{:?}` output, which a
+//! compiler is free to change. These functions spell out the same form, so stored digests still
+//! match.
 
 use std::fmt::Write;
 
@@ -14,7 +15,7 @@ fn text(text: &str) -> String {
             '\t' => quoted.push_str("\\t"),
             '\0' => quoted.push_str("\\0"),
             _ if character.is_ascii_control() => {
-                _ = write!(quoted, "\\u{{{:x}}}", u32::from(character))
+                _ = write!(quoted, "\\u{{{:x}}}", u32::from(character));
             }
             _ => quoted.push(character),
         }
@@ -26,8 +27,8 @@ fn text(text: &str) -> String {
 #[derive(Clone, Copy)]
 pub enum Spelling {
     Stable,
-    /// Release 0.1.0 also escaped invisible and combining characters, by its compiler's Unicode tables. This
-    /// spelling is only compared with stored digests, and never stored.
+    /// Release 0.1.0 also escaped invisible and combining characters, by its compiler's Unicode
+    /// tables. This spelling is only compared with stored digests, and never stored.
     Released,
 }
 

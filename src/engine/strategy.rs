@@ -5,8 +5,8 @@ use crate::engine::tasks::orchestrator;
 use crate::engine::tasks::whereabouts::file_name;
 use crate::engine::{DONE, Loop, NEEDS_ACTION, Strategy};
 
-/// Settles the strategy and the task files from what was given. `inbox` lists the tasks in the folder
-/// that they come from, and is `None` where there is no such folder.
+/// Settles the strategy and the task files from what was given. `inbox` lists the tasks in the
+/// folder that they come from, and is `None` where there is no such folder.
 pub fn choose_strategy(state: &mut Loop, inbox: Option<&[String]>) {
     let by_file = state
         .checklist_file
@@ -78,8 +78,8 @@ pub fn find_in_subfolder(
     }
 }
 
-/// The tasks that the prompt names. A bare name means the task at the top of the folder, and where there is
-/// none, each task of that name.
+/// The tasks that the prompt names. A bare name means the task at the top of the folder, and where
+/// there is none, each task of that name.
 fn named_in(prompt: &str, tasks: &[String]) -> Vec<String> {
     let mut named = std::collections::BTreeSet::new();
     for mut candidates in TaskIndex::new(tasks).named_in(prompt) {

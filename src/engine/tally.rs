@@ -1,4 +1,5 @@
-//! Reads the output of a check as it streams by, to tell whether a test runner said that it ran no test.
+//! Reads the output of a check as it streams by, to tell whether a test runner said that it ran no
+//! test.
 
 use std::sync::LazyLock;
 
@@ -9,7 +10,8 @@ use crate::text::shell;
 
 /// How much is kept of a line that has not ended yet.
 const LONGEST_LINE: usize = 4096;
-/// After this many lines that tell of no test, the rest of the output is not read, and there is no verdict.
+/// After this many lines that tell of no test, the rest of the output is not read, and there is no
+/// verdict.
 const MOST_SUMMARIES: usize = 20_000;
 
 /// What a line says.
@@ -17,14 +19,16 @@ const MOST_SUMMARIES: usize = 20_000;
 enum Says {
     NoTest,
     SomeTest,
-    /// The pattern's first group counts tests. Its other groups count the tests among them that were skipped.
+    /// The pattern's first group counts tests. Its other groups count the tests among them that
+    /// were skipped.
     Count,
     /// The next `GoPackage` ran no test.
     GoWarning,
     GoPackage,
 }
 
-/// The first pattern that matches a line decides. Few are anchored, as tools for monorepos prefix each line.
+/// The first pattern that matches a line decides. Few are anchored, as tools for monorepos prefix
+/// each line.
 const LINES: &[(Says, &str)] = &[
     // cargo test prints a line for each binary. nextest prints one in all.
     (
@@ -177,7 +181,8 @@ impl Tally {
             .drain(..self.open_line.len().saturating_sub(LONGEST_LINE));
     }
 
-    /// Once the output of `check` has ended: whether a runner said that it ran no test, and nothing says otherwise.
+    /// Once the output of `check` has ended: whether a runner said that it ran no test, and nothing
+    /// says otherwise.
     pub fn ran_no_test(mut self, check: &str) -> bool {
         let last_line = std::mem::take(&mut self.open_line);
         if !last_line.is_empty() {

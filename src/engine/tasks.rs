@@ -71,7 +71,8 @@ pub fn rule(state: &Loop, Names { source, target, .. }: &Names) -> String {
     rules.join(" ")
 }
 
-/// A name with all its spaces, because the agent is to type it, but with nothing that a terminal obeys.
+/// A name with all its spaces, because the agent is to type it, but with nothing that a terminal
+/// obeys.
 fn exact(name: &str) -> String {
     name.replace(char::is_control, "?")
 }

@@ -62,7 +62,8 @@ impl Loop {
         }
     }
 
-    /// Takes back a `completed` that Ralph did not write. Only its checks can complete a loop with a contract.
+    /// Takes back a `completed` that Ralph did not write. Only its checks can complete a loop with
+    /// a contract.
     pub fn refuse_completion(&mut self) {
         self.runtime.ended = None;
         if self.runtime.turn == Phase::Open {

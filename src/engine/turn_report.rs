@@ -5,7 +5,7 @@
 pub enum AgentFailure {
     /// How the process ended, and its last words.
     Failed(String),
-    /// The same, for a command that replied, reported no error, and only exited with a failing code.
+    /// How a command ended that replied, reported no error, and only exited with a failing code.
     FellShort(String),
     /// The process was ended at a limit on one turn. The text names the limit.
     CutOff(String),

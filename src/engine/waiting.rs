@@ -76,7 +76,8 @@ fn for_approval(state: &Loop, facts: &Facts) -> Option<(WaitReason, String)> {
         .then_some((WaitReason::Approval { requests, refused }, reason))
 }
 
-/// Each background task is waited for once, and for a bounded time, because a dev server never ends.
+/// Each background task is waited for once, and for a bounded time, because a dev server never
+/// ends.
 fn for_background(state: &Loop, facts: &Facts) -> Option<(WaitReason, String)> {
     let current = match &state.runtime.awaited {
         Some(WaitReason::Background { tasks, until }) if facts.now < *until => {
@@ -91,7 +92,8 @@ fn for_background(state: &Loop, facts: &Facts) -> Option<(WaitReason, String)> {
     }
     let bound = state.background_wait();
     let latest = after(facts.now, bound);
-    // A wake-up that is due within the bound is worth waiting for, however often the loop has waited before.
+    // A wake-up that is due within the bound is worth waiting for, however often the loop has
+    // waited before.
     let due = |task: &BackgroundTask| task.due.filter(|due| facts.now < *due && *due <= latest);
     let is_fresh = |task: &&BackgroundTask| {
         bound > 0 && (!state.runtime.waited_for.contains(&task.id) || due(task).is_some())
@@ -134,10 +136,9 @@ pub enum Readiness {
 pub fn readiness(state: &Loop, facts: &Facts) -> Readiness {
     let is_missing = |request: &Request| request.status == RequestStatus::Vanished;
     match state.status {
-        Status::Running => Readiness::Ready,
         Status::Waiting if waits(state, facts).is_some() => Readiness::Resting,
         Status::Waiting if facts.requests.iter().any(is_missing) => Readiness::RequestMissing,
-        Status::Waiting => Readiness::Ready,
+        Status::Running | Status::Waiting => Readiness::Ready,
         _ => Readiness::Resting,
     }
 }

@@ -43,7 +43,8 @@ impl Command {
         ("/ralph-converter", Self::Converter),
     ];
 
-    /// Takes "ralph-loop" or "ralph:ralph-loop". Another plugin's command of the same name is not Ralph's.
+    /// Takes "ralph-loop" or "ralph:ralph-loop". Another plugin's command of the same name is not
+    /// Ralph's.
     fn named(name: &str) -> Option<Self> {
         let name = name.trim().trim_start_matches('/');
         let name = name.strip_prefix("ralph:").unwrap_or(name);
@@ -137,8 +138,8 @@ pub fn typed(caller: &Caller, driver: &Driver, input: &Input) -> Result<Reply> {
 
 /// Carries out the commands that wait in the host's queue, and returns their answers.
 ///
-/// The agent can write to the transcript that shows the queue, so only commands that give it nothing
-/// are taken from there. The others wait for the host.
+/// The agent can write to the transcript that shows the queue, so only commands that give the agent
+/// no advantage are taken from there. The others wait for the host.
 pub fn queued(caller: &Caller, driver: &Driver) -> String {
     let answer = |line: String| {
         let (name, typed) = line

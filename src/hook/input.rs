@@ -35,6 +35,14 @@ pub struct Input {
 }
 
 impl Input {
+    /// The command line, where the tool that is being called is Bash.
+    pub fn shell_line(&self) -> Option<&str> {
+        match self.tool_name.as_deref() {
+            Some("Bash") => self.tool_input["command"].as_str(),
+            _ => None,
+        }
+    }
+
     pub fn read(source: impl Read) -> Result<Self> {
         let refuse = |cause: String| {
             Error::refused(
@@ -58,7 +66,8 @@ impl Input {
         if text::has_more_values(&bytes, text::MOST_VALUES) {
             return Err(refuse("it has more than 1,000,000 values".to_owned()));
         }
-        // Going through a value puts the limit on nesting on every field, not only on those that are used.
+        // Going through a value puts the limit on nesting on every field, not only on those that
+        // are used.
         let parsed = text::parse_js_json::<Value>(&bytes).and_then(serde_json::from_value::<Self>);
         match parsed.map_err(|cause| refuse(cause.to_string()))? {
             input if input.session_id.as_ref().is_some_and(|id| !id.is_empty()) => Ok(input),

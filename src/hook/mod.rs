@@ -1,5 +1,5 @@
-//! Claude Code's hook protocol. The exit code is 0 whatever happens, but for a waiter's wake-up: code 2
-//! tells the host to keep going, so a hook that failed that way would trap the session.
+//! Claude Code's hook protocol. The exit code is 0 whatever happens, but for a waiter's wake-up:
+//! code 2 tells the host to keep going, so a hook that failed that way would trap the session.
 
 mod command;
 mod input;
@@ -131,9 +131,7 @@ fn before_tool(caller: &Caller, driver: &Driver, tool: &str, input: &Input) -> R
     // The guard comes first: a cancel from the queue must not let this very call through.
     let refusal = control::guard::refusal(caller, driver, tool, &input.tool_input, folder);
     let notice = command::queued(caller, driver);
-    let line = input.tool_input["command"]
-        .as_str()
-        .filter(|_| tool == "Bash");
+    let line = input.shell_line();
     match (
         refusal,
         line.and_then(|line| drafting::auto_allow(caller, driver, line, folder)),
@@ -149,9 +147,7 @@ fn before_tool(caller: &Caller, driver: &Driver, tool: &str, input: &Input) -> R
 }
 
 fn before_runners_tool(caller: &Caller, driver: &Driver, tool: &str, input: &Input) -> Reply {
-    let line = input.tool_input["command"]
-        .as_str()
-        .filter(|_| tool == "Bash");
+    let line = input.shell_line();
     match control::guard::refusal(
         caller,
         driver,

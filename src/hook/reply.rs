@@ -24,7 +24,8 @@ enum Effect {
     None,
     /// Text for the model. At a Stop it also starts another turn.
     Context { event: &'static str, text: String },
-    /// Starts another turn on any host, but the model reads the text twice and the user sees "a problem".
+    /// Starts another turn on any host, but the model reads the text twice and the user sees "a
+    /// problem".
     Block(String),
     /// Ends a typed command with no model call.
     Halt(String),

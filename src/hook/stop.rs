@@ -32,7 +32,7 @@ pub fn answer(caller: &Caller, driver: &Driver, input: &Input) -> Result<Reply> 
     let take_queue = || {
         answers
             .borrow_mut()
-            .extend(Some(command::queued(caller, driver)).filter(|it| !it.is_empty()))
+            .extend(Some(command::queued(caller, driver)).filter(|it| !it.is_empty()));
     };
     take_queue();
     let patience = env::parsed("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP").unwrap_or(HOST_PATIENCE);

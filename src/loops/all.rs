@@ -90,8 +90,8 @@ impl Loops {
         }
     }
 
-    /// The loop that a command means: the loop with this `id`, else the session's own loop, else the
-    /// only loop that `fits`.
+    /// The loop that a command means: the loop with this `id`, else the session's own loop, else
+    /// the only loop that `fits`.
     pub fn choose(
         self,
         caller: &Caller,

@@ -148,16 +148,19 @@ impl Caller {
         file::resolve(self.start.path())
     }
 
-    /// The top of the work tree that the session is in, if that tree is of the project's repository. Where the
-    /// session is in the project's own folder, that is looked up only if the loop `is_away`.
+    /// The top of the work tree that the session is in, if that tree is of the project's
+    /// repository. Where the session is in the project's own folder, that is looked up only if the
+    /// loop `is_away`.
     pub fn work_tree(&self, project: &Path, is_away: bool) -> Option<PathBuf> {
         let cwd = self.cwd.as_ref().filter(|cwd| is_away || *cwd != project)?;
-        // A project that is itself a linked worktree is never followed into the user's main checkout.
+        // A project that is itself a linked worktree is never followed into the user's main
+        // checkout.
         trees::tree_around(project, cwd)
             .filter(|top| top.join(".git").is_file() || git::root(project) == Some(top))
     }
 
-    /// The project as the session sees it, which is from a linked worktree if the session is in one.
+    /// The project as the session sees it, which is from a linked worktree if the session is in
+    /// one.
     pub fn seen_from_its_tree(&self, project: Project) -> Project {
         let top = self.work_tree(&project.root, false);
         match top.map(|top| trees::project_in(&top, &project.root)) {
@@ -181,7 +184,8 @@ impl Caller {
         binding.map_or_else(|| self.find_project(given), |binding| binding.project)
     }
 
-    /// Resolves a path that was typed. In Claude Code no shell expands `~`, and `@` completes file names.
+    /// Resolves a path that was typed. In Claude Code no shell expands `~`, and `@` completes file
+    /// names.
     pub fn path(&self, typed: &Path) -> PathBuf {
         let project = self.start.path();
         let in_its_tree = self

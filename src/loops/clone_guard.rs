@@ -9,7 +9,8 @@ use crate::git::cloned::WHOLE_FOLDER;
 use crate::store::{LockedStore, Project};
 use crate::text::{shell, words};
 
-/// Refuses a project in which one of Ralph's files or folders is a link that came with the repository.
+/// Refuses a project in which one of Ralph's files or folders is a link that came with the
+/// repository.
 pub fn ensure_no_link_leads_out(project: &Project) -> Result<()> {
     let vault = project.vault();
     let folders = [

@@ -14,7 +14,8 @@ pub const RUN_VARIABLE: &str = "RALPH_RUN";
 /// What owns a loop, hands its prompts to an agent, and reports each turn's end.
 ///
 /// Both kinds have an id, which the state stores as `session_id`, and both take the same step after
-/// a turn. Only a session has a transcript, a person at the keyboard, and a limit on a prompt's size.
+/// a turn. Only a session has a transcript, a person at the keyboard, and a limit on a prompt's
+/// size.
 #[derive(Clone)]
 pub enum Driver {
     Session(Session),

@@ -18,10 +18,10 @@ pub fn choose_strategy(stored: &mut StoredLoop) -> Result<()> {
     let project = &stored.project;
     match stored.state.strategy() {
         Strategy::Prd => {
-            strategy::default_work_file(&mut stored.state, project.show(&project.prd()))
+            strategy::default_work_file(&mut stored.state, project.show(&project.prd()));
         }
         Strategy::Checklist => {
-            strategy::default_work_file(&mut stored.state, project.show(&project.plan()))
+            strategy::default_work_file(&mut stored.state, project.show(&project.plan()));
         }
         Strategy::FileMovement => {
             let (folders, state) = (stored.folders(), stored.state.clone());

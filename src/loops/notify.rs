@@ -1,4 +1,5 @@
-//! Running the user's `notify` command. The event goes to the command's stdin, and never into its text.
+//! Running the user's `notify` command. The event goes to the command's stdin, and never into its
+//! text.
 
 use crate::engine::{Event, Loop, record};
 use crate::error::{Result, warning};

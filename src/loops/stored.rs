@@ -130,8 +130,8 @@ impl StoredLoop {
         }
     }
 
-    /// Changes the loop under the lock, as it then stands, and logs an event of that `kind`, if one is given.
-    /// `change` returns false to leave the loop as it is.
+    /// Changes the loop under the lock, as it then stands, and logs an event of that `kind`, if one
+    /// is given. `change` returns false to leave the loop as it is.
     pub fn update(
         &self,
         kind: impl Into<Option<EventKind>>,
@@ -219,7 +219,8 @@ impl StoredLoop {
         ownership::skip_transcript(&mut self.state, end.unwrap_or_default());
     }
 
-    /// Whether what is being done for the loop still matters: nobody has ended the loop or taken it over.
+    /// Whether what is being done for the loop still matters: nobody has ended the loop or taken it
+    /// over.
     pub fn is_still_wanted(&self) -> bool {
         match self.reread() {
             Ok(Some(Self { state, .. })) => {

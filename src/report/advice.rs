@@ -65,7 +65,8 @@ pub fn decide(caller: &Caller) -> String {
     )
 }
 
-/// The command that lets the loop go on. It has the id, so it still works once the loop is archived.
+/// The command that lets the loop go on. It has the id, so it still works once the loop is
+/// archived.
 pub fn raise_limit(caller: &Caller, state: &Loop) -> String {
     format!(
         "{} {}{}",

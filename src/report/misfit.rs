@@ -74,7 +74,8 @@ impl Misfit {
     }
 }
 
-/// A name beside the file that nothing has yet, since the user's shell would overwrite what is there.
+/// A name beside the file that nothing has yet, since the user's shell would overwrite what is
+/// there.
 fn free_json_name(path: &Path, name: &str) -> String {
     let endings =
         std::iter::once("json".to_owned()).chain((2..1000).map(|number| format!("{number}.json")));

@@ -77,7 +77,8 @@ impl<'a> Overview<'a> {
         parts.join("\n\n")
     }
 
-    /// For a status line: the session's loop, else the first unfinished one. Empty where there is neither.
+    /// For a status line: the session's loop, else the first unfinished one. Empty where there is
+    /// neither.
     pub fn line(&self) -> String {
         let shown = |stored: &&StoredLoop| {
             self.caller.owns(&stored.state) || !stored.state.status.is_finished()
@@ -146,7 +147,8 @@ impl<'a> Overview<'a> {
     }
 }
 
-/// From another container or sandbox a live process looks like a dead one, so the state is shown as it is saved.
+/// From another container or sandbox a live process looks like a dead one, so the state is shown as
+/// it is saved.
 fn assume_alive_if_out_of_sight(stored: &mut StoredLoop) {
     if stored.state.runtime.process.is_none()
         && let Ok(Some(mut saved)) = stored.dir.read()

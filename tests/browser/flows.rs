@@ -139,7 +139,7 @@ fn flow_b_claude_code_plans_a_new_task_at_once_and_tmux_shows_it() {
     let screen_has = |text: &str| {
         eventually(text, || {
             tmux.ask(&["capture-pane", "-p", "-S", "-"]).contains(text)
-        })
+        });
     };
     screen_has("I will write the plan.");
 

@@ -30,13 +30,13 @@ fn no_rewriting_of_the_state_gets_past_a_check() {
     let edits: [&dyn Fn(&Project); 3] = [
         &|project| {
             edit_state(project, |state| {
-                _ = state.as_object_mut().unwrap().remove("ralph")
-            })
+                _ = state.as_object_mut().unwrap().remove("ralph");
+            });
         },
         &|project| {
             edit_state(project, |state| {
-                state["ralph"]["has_contract"] = false.into()
-            })
+                state["ralph"]["has_contract"] = false.into();
+            });
         },
         &forge_ending,
     ];
@@ -221,7 +221,7 @@ fn a_process_that_cannot_be_seen_is_not_called_dead() {
         .env("CLAUDE_PID", pid);
     assert_has(&run(&mut status, b"").out, ", running,");
     edit_state(&project, |state| {
-        state["ralph"]["process"]["namespace"] = "pid:[1]".into()
+        state["ralph"]["process"]["namespace"] = "pid:[1]".into();
     });
     assert_has(
         &project.ok(&["status"]),

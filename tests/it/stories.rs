@@ -219,7 +219,7 @@ fn a_story_that_is_deleted_or_whose_check_is_changed_keeps_its_contract() {
         .prompts("no other: B")
         .prompts("put it back");
     project.edit_stories(|stories| {
-        stories.push(json!({"id": "B", "title": "Make B", "passes": true}))
+        stories.push(json!({"id": "B", "title": "Make B", "passes": true}));
     });
     session.stops("").tells("B was sent back");
     finish(&project, "B");

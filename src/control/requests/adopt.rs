@@ -27,7 +27,8 @@ impl<'a> Claimant<'a> {
         }
     }
 
-    /// Whether a tool call of the open turn, or of a chat since, names the file. `names` has every candidate.
+    /// Whether a tool call of the open turn, or of a chat since, names the file. `names` has every
+    /// candidate.
     fn wrote(&self, file: &Pending, names: &[&'a str]) -> bool {
         let cursor = self.stored.state.runtime.transcript.as_ref();
         let read = || {
@@ -41,7 +42,8 @@ impl<'a> Claimant<'a> {
     }
 }
 
-/// The tasks that a request can name: those in the source folder, and the loop's own wherever they are.
+/// The tasks that a request can name: those in the source folder, and the loop's own wherever they
+/// are.
 pub fn known_tasks(stored: &StoredLoop, tasks: Option<&TaskFacts>) -> Vec<String> {
     let mut known = stored.folders().inbox().unwrap_or_default().tasks;
     known.extend(

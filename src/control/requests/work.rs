@@ -47,7 +47,8 @@ impl<'a> SameWork<'a> {
         let Some(file) = &link.work_file else {
             return self.was_the_work_of(&link.loop_id);
         };
-        // The next PRD or plan often takes the path of the last, so the story or box must be there too.
+        // The next PRD or plan often takes the path of the last, so the story or box must be there
+        // too.
         *file == approvals::work_file(&self.stored.state)
             && link.item.as_ref().is_none_or(|item| self.has_item(item))
     }

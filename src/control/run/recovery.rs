@@ -44,13 +44,15 @@ impl Recovery {
         self.has_restored.take()
     }
 
-    /// A person ends a loop by deleting state.json alone. A clean-up takes the folder's lock file too.
+    /// A person ends a loop by deleting state.json alone. A clean-up takes the folder's lock file
+    /// too.
     fn restore_folder(&self, stored: &StoredLoop) -> Result<()> {
         let project = &stored.project;
         let is_gone =
             |path: &std::path::PathBuf| path.starts_with(&project.ralph_dir) && !path.exists();
         if stored.dir.state().exists() {
-            // `git clean -fd` spares the files that git ignores, and takes only a new PRD and the settings.
+            // `git clean -fd` spares the files that git ignores, and takes only a new PRD and the
+            // settings.
             if stored.state.prd_file.is_none() || !stored.work_file().as_ref().is_some_and(is_gone)
             {
                 return Ok(());

@@ -437,8 +437,8 @@ fn modified(path: &std::path::Path) -> Option<Time> {
     Some(chrono::DateTime::<chrono::Utc>::from(path.metadata().ok()?.modified().ok()?).into())
 }
 
-/// The notes in subfolders, each with its date. An earlier watcher passed them over, so they may be long
-/// dealt with.
+/// The notes in subfolders, each with its date. An earlier watcher passed them over, so they may be
+/// long dealt with.
 fn subfolder_notes(folders: &Folders) -> Result<BTreeMap<String, Time>> {
     let Inbox {
         tasks, left_out, ..

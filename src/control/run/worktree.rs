@@ -153,7 +153,8 @@ pub fn ensure_present(worktree: &Worktree) -> Result<()> {
     Err(Error::refused(message, hint))
 }
 
-/// Where a repository's worktrees go: outside it, so that no tool that walks the checkout finds them.
+/// Where a repository's worktrees go: outside it, so that no tool that walks the checkout finds
+/// them.
 fn folder_for(repository: &Path) -> Result<PathBuf> {
     let name = slug(&repository.file_name().unwrap_or_default().to_string_lossy());
     let digest = words::digest(repository.as_os_str().as_encoded_bytes());

@@ -99,7 +99,8 @@ impl Life {
     }
 }
 
-/// Holds every change in every life to `rule`. Gives the names that it gave to the cases that it judged.
+/// Calls `rule` on every change of many random loops. The rule asserts, and names the kind of case
+/// that it judged. Returns those names, so that a test can show which cases it reached.
 fn always(rule: impl Fn(&Loop, &Happening, &Loop) -> Option<String>) -> Vec<String> {
     let seen = RefCell::new(BTreeSet::new());
     let outcome =
@@ -229,7 +230,8 @@ fn a_state_reads_back_as_it_was_saved() {
 
 proptest! {
     #![proptest_config(crate::seeded())]
-    /// Whatever went before, and whatever the agent does from now on, so long as each wait comes to its end.
+    /// Whatever went before, and whatever the agent does from now on, so long as each wait comes to
+    /// its end.
     #[test]
     fn a_loop_with_a_limit_always_ends(
         state in loops(),

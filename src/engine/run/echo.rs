@@ -1,4 +1,5 @@
-//! Taking the prompt out of a command's output. A tag that the command only repeats is not the agent's word.
+//! Taking the prompt out of a command's output. A tag that the command only repeats is not the
+//! agent's word.
 
 use std::sync::LazyLock;
 
@@ -7,14 +8,17 @@ use regex::Regex;
 static TAG: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new("<promise>[^<]*</promise>|<blocked>[^<]*</blocked>").expect("the pattern is valid")
 });
-/// Takes the place of an echoed tag. It is a whole sentence, so that what follows is read by itself.
+/// Takes the place of an echoed tag. It is a whole sentence, so that what follows is read by
+/// itself.
 const LEFT_OUT: &str = "(An echo of the prompt.)";
 /// This many letters and digits beside a tag are too many to be the prompt's by chance.
 const TELLING: usize = 32;
-/// How many of the prompt's tags are looked for. It bounds the work on a prompt that is full of tags.
+/// How many of the prompt's tags are looked for. It bounds the work on a prompt that is full of
+/// tags.
 const MOST_TAGS: usize = 200;
 
-/// The output without the whole prompt, and without each tag that has the same text beside it as in the prompt.
+/// The output without the whole prompt, and without each tag that has the same text beside it as in
+/// the prompt.
 pub fn without_echo(output: &str, prompt: &str) -> String {
     let prompt = prompt.trim();
     if prompt.is_empty() {
@@ -73,7 +77,8 @@ impl Tag<'_> {
         let is_same = |own: &str, other: &str| own == other && own.chars().count() == TELLING;
         let is_repeated = is_same(&self.letters_before, &original.letters_before)
             || is_same(&self.letters_after, &original.letters_after);
-        // A code block in the prompt quotes the agent's earlier replies, and the agent may well say the same again.
+        // A code block in the prompt quotes the agent's earlier replies, and the agent may well say
+        // the same again.
         let fences = || {
             original
                 .before

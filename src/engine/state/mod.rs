@@ -110,7 +110,8 @@ pub struct Loop {
         skip_serializing_if = "Option::is_none"
     )]
     pub background_wait: Option<u64>,
-    /// The checks that were asked for. Anyone can write this file, so only the contract's are ever run.
+    /// The checks that were asked for. Anyone can write this file, so only the contract's are ever
+    /// run.
     #[serde(
         deserialize_with = "lenient::texts",
         skip_serializing_if = "Vec::is_empty"

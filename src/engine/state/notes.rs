@@ -58,8 +58,8 @@ pub struct StoryNotes {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PlanNotes {
-    /// The boxes that Ralph has seen open, and has not seen ticked since. Before the first verdict those are the
-    /// contract's.
+    /// The boxes that Ralph has seen open, and has not seen ticked since. Before the first verdict
+    /// those are the contract's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unticked_boxes: Option<Vec<String>>,
     /// Where the agent has filed the plan, from the project.

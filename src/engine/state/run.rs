@@ -20,7 +20,8 @@ pub struct Run {
 #[serde(default)]
 pub struct Worktree {
     pub name: String,
-    /// The project's folder in it, which is `root` unless the project is only a part of its repository.
+    /// The project's folder in the worktree. This is `root`, unless the project is only a part of
+    /// its repository.
     pub path: PathBuf,
     pub root: PathBuf,
     pub branch: String,

@@ -44,7 +44,8 @@ pub struct RuntimeState {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspended_ms: Option<u64>,
     pub awaited: Option<WaitReason>,
-    /// The turn's prompt went through the host's queue, where the user's own turn may be ahead of it.
+    /// The turn's prompt went through the host's queue, where the user's own turn may be ahead of
+    /// it.
     pub woken: bool,
     /// The host's id for the typed command that opened the turn, until its first Stop.
     pub prompt_id: Option<String>,
@@ -120,7 +121,8 @@ pub enum Origin {
 pub struct Process {
     pub pid: u32,
     pub birth: String,
-    /// The set of processes in which `pid` has its meaning, where the system has several, as for sandboxes.
+    /// The set of processes in which `pid` has its meaning, where the system has several, as for
+    /// sandboxes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
 }

@@ -41,7 +41,8 @@ impl Status {
         }
     }
 
-    /// Reads Ralph's own words and those of other orchestrators. A word that tells of no ending is `Running`.
+    /// Reads Ralph's own words and those of other orchestrators. A word that tells of no ending is
+    /// `Running`.
     fn from_word(word: &str) -> Self {
         const STEMS: [(Status, &[&str]); 5] = [
             (Status::Paused, &["pause", "suspend"]),

@@ -85,7 +85,7 @@ fn judge_claims(entries: &mut [Entry], facts: &Facts, is_busy: bool, due: &mut V
             Some((command, None)) => due.push(command.clone()),
             Some(_) if is_busy => {}
             Some((_, Some(result))) => {
-                entry.status = result.refusal().map_or(StoryStatus::Claimed, refused)
+                entry.status = result.refusal().map_or(StoryStatus::Claimed, refused);
             }
             None => {
                 let seal = Checked::Tampered(facts.tampered.clone().unwrap_or_default());

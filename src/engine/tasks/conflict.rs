@@ -14,7 +14,8 @@ const PHRASES: [&str; 10] = [
     "конфликтующая копия",
     "競合コピー",
 ];
-/// What counts only if the brackets hold nothing else but a number, because people write these words too.
+/// Words that mark a conflict copy only if the brackets hold nothing else but a number, because
+/// people write these words too.
 const WHOLE_PHRASES: [&str; 5] = [
     "conflicted",
     "case conflict",
@@ -23,10 +24,11 @@ const WHOLE_PHRASES: [&str; 5] = [
     "whitespace conflict",
 ];
 
-/// Whether the file's name, or that of a folder on its path, shows it to be a conflict copy. `exists` tells
-/// whether the vault has a file at a path.
+/// Whether the file's name, or that of a folder on its path, shows it to be a conflict copy.
+/// `exists` tells whether the vault has a file at a path.
 ///
-/// Names such as `a 2.md` and `a (1).md` show nothing, because people give them to different files too.
+/// Names such as `a 2.md` and `a (1).md` show nothing, because people give them to different files
+/// too.
 pub fn is_conflict_copy(path: &str, exists: &dyn Fn(&str) -> bool) -> bool {
     let lowered = words::composed(path).to_lowercase();
     lowered
@@ -77,7 +79,8 @@ fn has_suffix(name: &str) -> bool {
         || parts.windows(2).any(is_synologys)
 }
 
-/// `OneDrive` adds only the computer's name. Gives the path without it, if it is a name that systems make up.
+/// `OneDrive` adds only the computer's name. Gives the path without that name, if the name is one
+/// that systems make up.
 fn without_computer_name(path: &str) -> Option<String> {
     let (stem, extension) = path.rsplit_once('.')?;
     let by_windows = [("-DESKTOP-", 7), ("-LAPTOP-", 8)]

@@ -53,7 +53,8 @@ pub fn describe(files: &[(String, LeftOut)], most: usize) -> Vec<String> {
     sorted.chunk_by(|a, b| a.0 == b.0).map(sentence).collect()
 }
 
-/// Hidden files, and what editors, browsers and file managers leave behind, are neither tasks nor requests.
+/// Hidden files, and what editors, browsers and file managers leave behind, are neither tasks nor
+/// requests.
 pub fn is_litter(name: &str) -> bool {
     const TEMPORARY: [&str; 8] = [
         "~",
@@ -111,7 +112,8 @@ pub fn behind_placeholder(path: &str) -> Option<String> {
     ))
 }
 
-/// Why the file at `path` is no task, if it is none. `exists` tells whether the vault has a file at a path.
+/// Why the file at `path` is no task, if it is none. `exists` tells whether the vault has a file at
+/// a path.
 pub fn reason_to_leave_out(path: &str, exists: &dyn Fn(&str) -> bool) -> Option<LeftOut> {
     if is_conflict_copy(path, exists) {
         return Some(LeftOut::ConflictCopy);

@@ -50,7 +50,8 @@ impl<T> Dictionary<T> {
     pub fn prefixes<'a>(&'a self, mut text: &str) -> impl Iterator<Item = (&'a str, &'a [T])> {
         std::iter::from_fn(move || {
             loop {
-                // Any further match sorts before the nearest name, so it is a prefix of that name too.
+                // Any further match sorts before the nearest name, so it is a prefix of that name
+                // too.
                 let before = (Bound::Unbounded, Bound::Included(text));
                 let (name, values) = self.0.range::<str, _>(before).next_back()?;
                 if text.starts_with(name) {

@@ -12,8 +12,8 @@ const TASK_FIELDS: [&str; 4] = [
     "source_path",
 ];
 const TARGET_FIELDS: [&str; 4] = ["target_path", "done_path", "done_file", "destination_path"];
-/// Holds the `task_file` that Ralph took from such a path. An orchestrator that reuses the file for its next
-/// task changes only its own fields, so that `task_file` must then give way.
+/// Holds the `task_file` that Ralph took from such a path. An orchestrator that reuses the file for
+/// its next task changes only its own fields, so that `task_file` must then give way.
 const DERIVED: &str = "ralph_task_from_path";
 
 /// A path's folder and file name. A last part with no extension is a folder.

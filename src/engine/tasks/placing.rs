@@ -1,4 +1,5 @@
-//! Where a task has gone, among files of its name, and under which name it can be filed without a loss.
+//! Which of several files of one name is the task, and under which name the task can be filed
+//! without overwriting another.
 
 use std::collections::{HashMap, HashSet};
 
@@ -67,7 +68,8 @@ pub fn folded(name: &str) -> String {
 enum Clue {
     /// It is the same file, or has the name that the agent was told, or the task's subfolder.
     Sure,
-    /// The task was awaiting a decision and no agent has worked since, so a new file in Done is another's.
+    /// The task was awaiting a decision and no agent has worked since, so a new file in Done
+    /// belongs to another task.
     StillAway,
     /// Done and Rejected have more files of the name than at the last look.
     Added,

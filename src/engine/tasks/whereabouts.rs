@@ -3,8 +3,8 @@
 use crate::engine::tasks::inbox;
 use crate::engine::tasks::inbox::LeftOut;
 
-/// Where each task is that the loop named, or saw at its last look, or sees now. A task's name is its path from
-/// the source folder.
+/// Where each task is that the loop named, or saw at its last look, or sees now. A task's name is
+/// its path from the source folder.
 #[derive(Clone, Debug, Default)]
 pub struct TaskFacts(pub Vec<(String, Whereabouts)>);
 
@@ -18,8 +18,8 @@ pub enum Whereabouts {
     Missing,
     /// The file is not one of the loop's tasks.
     LeftOut(LeftOut),
-    /// A second entry for an open task: `count` files in Done and Rejected have its name, and the name is free
-    /// with the number `free`.
+    /// A second entry for an open task: `count` files in Done and Rejected have its name, and the
+    /// name is free with the number `free`.
     Namesakes {
         count: usize,
         free: usize,

@@ -24,7 +24,7 @@ fn a_request_is_approved() {
 #[test]
 fn a_request_is_rejected() {
     pin_outcome("approvals-rejected", |seen, session| {
-        _ = seen.types(session, "ralph-reject", "SEND")
+        _ = seen.types(session, "ralph-reject", "SEND");
     });
 }
 
