@@ -21,8 +21,6 @@ pub fn prepare(
     contract: &Contract,
     others: &[StoredLoop],
 ) -> Result<(Commits, Vec<String>)> {
-    let refuse =
-        |cause: String, hint: &str| Error::refused(format!("--commit cannot work: {cause}"), hint);
     let root = git::root(&stored.project.root)
         .ok_or_else(|| refuse("this is no git repository".into(), "Run git init."))?;
     let git = |arguments: &[&str]| git::run(root, arguments, 30);
@@ -40,12 +38,6 @@ pub fn prepare(
         .iter()
         .filter(|it| git::root(&it.project.root) == Some(root))
         .collect();
-    let shared = |other: &StoredLoop, how: &str| {
-        refuse(
-            format!("loop {} {how}", other.state.id),
-            "Let it end, or use another checkout.",
-        )
-    };
     if let Some(other) = others
         .iter()
         .find(|other| other.contract().is_ok_and(|it| it.commits.is_some()))
@@ -62,48 +54,8 @@ pub fn prepare(
         .and_then(|prd| prd.branch)
         && status()?.branch.as_ref() != Some(&branch)
     {
-        let (shown, full) = (
-            words::one_line(&branch, 120),
-            format!("refs/heads/{branch}"),
-        );
-        if branch.starts_with('-') || git(&["check-ref-format", &full]).is_err() {
-            return Err(refuse(
-                format!("\"{shown}\" is no name for a branch"),
-                "Mend branchName.",
-            ));
-        }
-        let exists = git(&["show-ref", "--verify", "--quiet", &full]).is_ok();
-        let same = |path: &PathBuf| {
-            git(&[
-                "diff",
-                "--quiet",
-                "HEAD",
-                &full,
-                "--",
-                &path.to_string_lossy(),
-            ])
-            .is_ok()
-        };
-        if exists && !prd.filter(|path| path.starts_with(root)).is_none_or(same) {
-            return Err(refuse(
-                format!("the branch {shown} has another version of the PRD"),
-                "Switch to it yourself, or change branchName.",
-            ));
-        }
-        if let Some(other) = others.first() {
-            return Err(shared(other, "is at work on this branch"));
-        }
-        let switch = if exists {
-            ["switch", "--no-guess", &branch]
-        } else {
-            ["switch", "--create", &branch]
-        };
-        git(&switch).map_err(|said| {
-            refuse(
-                format!("git would not switch to {shown}: {said}"),
-                "Nothing was changed.",
-            )
-        })?;
+        switch_to(root, &branch, prd, others.first().copied())?;
+        let shown = words::one_line(&branch, 120);
         notes.push(format!("the project is now on the branch {shown}."));
     }
     let git::Status {
@@ -133,6 +85,67 @@ pub fn prepare(
         },
         notes,
     ))
+}
+
+fn refuse(cause: String, hint: &str) -> Error {
+    Error::refused(format!("--commit cannot work: {cause}"), hint)
+}
+
+fn shared(other: &StoredLoop, how: &str) -> Error {
+    refuse(
+        format!("loop {} {how}", other.state.id),
+        "Let it end, or use another checkout.",
+    )
+}
+
+/// Switches to the PRD's branch, and creates the branch if need be. `other` is another loop that is
+/// at work in the same tree.
+fn switch_to(
+    root: &Path,
+    branch: &str,
+    prd: Option<&PathBuf>,
+    other: Option<&StoredLoop>,
+) -> Result<()> {
+    let git = |arguments: &[&str]| git::run(root, arguments, 30);
+    let (shown, full) = (words::one_line(branch, 120), format!("refs/heads/{branch}"));
+    if branch.starts_with('-') || git(&["check-ref-format", &full]).is_err() {
+        return Err(refuse(
+            format!("\"{shown}\" is no name for a branch"),
+            "Mend branchName.",
+        ));
+    }
+    let exists = git(&["show-ref", "--verify", "--quiet", &full]).is_ok();
+    let is_same = |path: &PathBuf| {
+        git(&[
+            "diff",
+            "--quiet",
+            "HEAD",
+            &full,
+            "--",
+            &path.to_string_lossy(),
+        ])
+        .is_ok()
+    };
+    if exists
+        && !prd
+            .filter(|path| path.starts_with(root))
+            .is_none_or(is_same)
+    {
+        return Err(refuse(
+            format!("the branch {shown} has another version of the PRD"),
+            "Switch to it yourself, or change branchName.",
+        ));
+    }
+    if let Some(other) = other {
+        return Err(shared(other, "is at work on this branch"));
+    }
+    let how = if exists { "--no-guess" } else { "--create" };
+    git(&["switch", how, branch]).map_err(|said| {
+        refuse(
+            format!("git would not switch to {shown}: {said}"),
+            "Nothing was changed.",
+        )
+    })
 }
 
 /// A stamp by which a file that is not the loop's is found again after a move. Moving a task is the
