@@ -22,18 +22,16 @@ pub fn prepare(
     others: &[StoredLoop],
 ) -> Result<(Commits, Vec<String>)> {
     let root = git::root(&stored.project.root)
-        .ok_or_else(|| refuse("this is no git repository".into(), "Run git init."))?;
+        .ok_or_else(|| refuse("this is no git repository", "Run git init."))?;
     let git = |arguments: &[&str]| git::run(root, arguments, 30);
     git(&["var", "GIT_COMMITTER_IDENT"]).map_err(|_| {
         refuse(
-            "git does not know who you are".into(),
+            "git does not know who you are",
             "Set user.name and user.email.",
         )
     })?;
-    let status = || {
-        git::status(root)
-            .ok_or_else(|| refuse("git status fails here".into(), "Run it to see why."))
-    };
+    let status =
+        || git::status(root).ok_or_else(|| refuse("git status fails here", "Run it to see why."));
     let others: Vec<&StoredLoop> = others
         .iter()
         .filter(|it| git::root(&it.project.root) == Some(root))
@@ -87,7 +85,7 @@ pub fn prepare(
     ))
 }
 
-fn refuse(cause: String, hint: &str) -> Error {
+fn refuse(cause: impl std::fmt::Display, hint: &str) -> Error {
     Error::refused(format!("--commit cannot work: {cause}"), hint)
 }
 
