@@ -186,6 +186,7 @@ fn fill(case: &Case, files: usize, extension: &str) {
 }
 
 pub fn large_repository(scratch: &Path) {
+    const ROUNDS: usize = 30;
     let case = Case::new(scratch, "Stop");
     fill(&case, 100_000, "rs");
     // Git reads a file again for as long as it is no older than the index.
@@ -200,7 +201,37 @@ pub fn large_repository(scratch: &Path) {
         prints: "On branch",
         ..Case::bare(scratch, "git status").running("git", &["status"])
     };
-    table("A repository of 100,000 files", &[git, stop], 30);
+    let cases = [git, stop];
+    table("A repository of 100,000 files", &cases, ROUNDS);
+    let [git, stop] = cases;
+    stop.run(RALPH, &["cancel"]);
+    // A cancel does little else than to take the loop's last checkpoint.
+    let checkpoint = Case {
+        name: "a cancel, with its checkpoint".into(),
+        prepare: start_and_edit,
+        prints: "cancelled",
+        ratio: Some(AtMost(2.0)),
+        ..stop.running(RALPH, &["cancel"])
+    };
+    let cases = [git, checkpoint];
+    table("The same with 20 changed files", &cases, ROUNDS);
+    let taken = cases[1]
+        .run("git", &["for-each-ref", "refs/ralph/*/end"])
+        .lines()
+        .count();
+    assert!(taken >= ROUNDS, "only {taken} checkpoints were taken");
+}
+
+fn start_and_edit(dir: &Path) {
+    let case = Case {
+        dir: dir.into(),
+        ..Case::bare(dir, "start")
+    };
+    case.run(RALPH, &["start", "Work"]);
+    for n in 0..20 {
+        let name = format!("notes/{n}/0/entry number {}.rs", n * 5000);
+        fs::write(case.path(&name), format!("{:?}", Instant::now())).unwrap();
+    }
 }
 
 pub fn vaults(scratch: &Path) {

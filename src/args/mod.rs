@@ -11,14 +11,16 @@ pub mod run;
 pub mod slash;
 mod start;
 mod steer;
+mod story;
 mod values;
 
 pub use self::agent::AgentArgs;
 pub use self::checks::CheckArgs;
 pub use self::folder::FolderArg;
 pub use self::limits::LimitArgs;
-pub use self::prd::{ConvertArgs, PrdArgs};
+pub use self::prd::{ConvertArgs, PrdArgs, VerifyArgs};
 pub use self::run::{PlaybookArgs, RunArgs, WatchArgs, WorktreeArg};
 pub use self::start::LoopArgs;
-pub use self::steer::{CancelArgs, ContextArgs, RequestArgs, ResumeArgs, Target};
+pub use self::steer::{CancelArgs, ContextArgs, RequestArgs, ResumeArgs, Target, TrustArgs};
+pub use self::story::{StoryAction, StoryArgs, TypedStoryArgs};
 pub use self::values::filled;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::args::FolderArg;
+use crate::args::values::timeout;
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct PrdArgs {
@@ -15,6 +16,15 @@ pub struct PrdArgs {
     pub prd: Option<PathBuf>,
     #[command(flatten)]
     pub folder: FolderArg,
+}
+
+#[derive(Args, Clone, Debug, Default)]
+pub struct VerifyArgs {
+    #[command(flatten)]
+    pub prd: PrdArgs,
+    /// How long each check may take [default: 10m]
+    #[arg(long, value_name = "TIME", value_parser = timeout)]
+    pub verify_timeout: Option<u64>,
 }
 
 #[derive(Args, Clone, Debug, Default)]

@@ -39,6 +39,7 @@ impl RunArgs {
             || words.iter().any(|it| it.is_some())
             || task.completion_strategy.is_some()
             || task.commit
+            || task.pr
     }
 }
 
@@ -65,6 +66,9 @@ pub struct PlaybookArgs {
     /// Commit each finished task
     #[arg(long)]
     pub commit: bool,
+    /// Also push the branch and open a pull request, when the loop ends or needs a person
+    #[arg(long)]
+    pub pr: bool,
     #[command(flatten)]
     pub worktree: WorktreeArg,
     #[command(flatten)]

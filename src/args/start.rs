@@ -32,6 +32,9 @@ pub struct LoopArgs {
     /// Commit each passed story or finished task
     #[arg(long)]
     pub commit: bool,
+    /// Also push the branch and open a pull request, when the loop ends or needs a person
+    #[arg(long)]
+    pub pr: bool,
     /// Read the prompt from a file
     #[arg(long, value_name = "FILE")]
     pub prompt_file: Option<PathBuf>,

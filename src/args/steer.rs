@@ -52,3 +52,11 @@ pub struct RequestArgs {
     #[command(flatten)]
     pub folder: FolderArg,
 }
+
+#[derive(Args, Clone, Debug, Default)]
+pub struct TrustArgs {
+    /// The code that /ralph-trust has shown with the settings
+    pub code: Option<String>,
+    #[command(flatten)]
+    pub folder: FolderArg,
+}

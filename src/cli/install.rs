@@ -35,9 +35,13 @@ const FILES: &[(&str, &str)] = &embedded![
     "commands/ralph-history.md",
     "commands/ralph-loop.md",
     "commands/ralph-pause.md",
+    "commands/ralph-pr.md",
     "commands/ralph-reject.md",
+    "commands/ralph-report.md",
     "commands/ralph-resume.md",
     "commands/ralph-status.md",
+    "commands/ralph-story.md",
+    "commands/ralph-trust.md",
 ];
 
 fn folder() -> Result<PathBuf> {

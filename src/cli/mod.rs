@@ -15,15 +15,15 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::args::{
     CancelArgs, ContextArgs, FolderArg, LoopArgs, PlaybookArgs, RequestArgs, ResumeArgs, RunArgs,
-    Target, WatchArgs,
+    StoryArgs, Target, WatchArgs,
 };
 #[cfg(feature = "board")]
 use crate::board;
 use crate::control::run::begin;
 use crate::engine::Mode;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::loops::Caller;
-use crate::report::{History, Overview};
+use crate::report::{History, LoopReport, Overview};
 use crate::runner::OutputArgs;
 use crate::sys::console;
 use crate::{control, hook, runner};
@@ -93,6 +93,22 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Show what a loop has left: what needs you, what is doubtful, and what is proven
+    Report {
+        #[command(flatten)]
+        target: Target,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Leave a story out, reopen it, or revert it
+    Story(StoryArgs),
+    /// Push a loop's branch, and open or update its pull request
+    Pr(Target),
+    /// Bring a worktree's marks and progress.txt into this checkout, after merging its branch
+    Collect(Target),
+    /// Let the checks in this project's config.toml run
+    Trust(FolderArg),
     /// Hold a loop after its current turn
     Pause(Target),
     /// Go on with a loop that is paused, failed or at its limit
@@ -228,6 +244,18 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         #[cfg(feature = "board")]
         Command::Serve(args) => return board::serve(&caller, &args),
         Command::Prd(command) => return prd::run(&caller, &command),
+        Command::Report { target, json } => {
+            let report = LoopReport::read(&caller, &target)?;
+            if json {
+                format!("{:#}", report.json())
+            } else {
+                report.text()
+            }
+        }
+        Command::Story(args) => control::story(&caller, &args)?.notice,
+        Command::Pr(target) => control::pull_request(&caller, &target)?.notice,
+        Command::Collect(target) => control::collect(&caller, &target)?.notice,
+        Command::Trust(folder) => ask_for_trust(&caller, &folder)?,
         Command::Pause(target) => control::pause(&caller, &target)?.notice,
         Command::Context(args) => control::context(&caller, &args)?.notice,
         Command::Approve(args) => control::approve(&caller, &args)?.notice,
@@ -252,4 +280,19 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         console::out(&text);
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn ask_for_trust(caller: &Caller, folder: &FolderArg) -> Result<String> {
+    let offer = control::offer_of_trust(caller, folder)?;
+    if !offer.is_open() {
+        return Ok(offer.text());
+    }
+    console::out(&format!("{}\nTrust them? Type yes or no.", offer.text()));
+    if !console::says_yes() {
+        return Err(Error::refused(
+            "the answer was not yes",
+            "Nothing was trusted.",
+        ));
+    }
+    Ok(offer.accept()?.notice)
 }

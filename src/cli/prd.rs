@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
-use crate::args::{ConvertArgs, PrdArgs};
+use crate::args::{ConvertArgs, PrdArgs, VerifyArgs};
 use crate::error::Result;
 use crate::loops::Caller;
 use crate::prd::document::SCHEMA;
@@ -26,6 +26,8 @@ pub enum Command {
     },
     /// Print the stories and their progress
     Show(PrdArgs),
+    /// Run the checks of the stories that have passed; exits 1 if one fails
+    Verify(VerifyArgs),
     /// Print the JSON Schema of prd.json
     Schema,
 }
@@ -50,6 +52,9 @@ pub fn run(caller: &Caller, command: &Command) -> Result<ExitCode> {
             return Ok(u8::from(!prd_file.is_usable()).into());
         }
         Command::Show(args) => console::out(&PrdFile::of(caller, args)?.show()?),
+        Command::Verify(args) => {
+            return Ok(u8::from(!prd_commands::verify(caller, args, &console::out)?).into());
+        }
         Command::Schema => console::out(SCHEMA.trim_end()),
     }
     Ok(ExitCode::SUCCESS)

@@ -2,12 +2,12 @@
 
 use crate::args::CheckArgs;
 use crate::control::{seal, source};
-use crate::engine::Contract;
+use crate::engine::{Contract, Mode};
 use crate::error::{Error, Result};
 use crate::evidence::checks;
 use crate::loops::{Author, Caller, StoredLoop, holding};
 use crate::store::prd_memo::PrdMemo;
-use crate::store::{config, contract};
+use crate::store::{config, contract, trust};
 use crate::text::words;
 
 /// The loop's contract with these flags in it. Flags of a kind replace what was there of that kind.
@@ -50,6 +50,9 @@ pub fn build(
             .try_for_each(|command| ensure_runnable(command, &contract))?;
         contract.verify.clone_from(&args.verify);
     }
+    if is_new && draft.state.mode() != Some(Mode::Plan) {
+        take_trusted(draft, &mut contract)?;
+    }
     source::adopt(draft, author, &mut contract)?;
     if author == Author::Person && contract.verify_timeout.is_none() && !contract.is_empty() {
         contract.verify_timeout = config::load(&draft.project)?.verify_timeout;
@@ -62,6 +65,25 @@ pub fn build(
         seal::inherit(draft, args, &mut contract);
     }
     Ok(contract)
+}
+
+/// Gives a new loop the checks and the protected files of the project's settings, where a person
+/// has trusted those. Flags of a kind take their place.
+fn take_trusted(draft: &mut StoredLoop, contract: &mut Contract) -> Result<()> {
+    let trusted = trust::trusted_checks(&draft.project);
+    if contract.verify.is_empty() {
+        for command in trusted.verify {
+            ensure_runnable(&command, contract)?;
+            if !draft.state.verify.contains(&command) {
+                draft.state.verify.push(command.clone());
+            }
+            contract.verify.push(command);
+        }
+    }
+    if draft.state.protect.is_empty() {
+        draft.state.protect = trusted.protect;
+    }
+    Ok(())
 }
 
 /// Stores the contract. The state, which is saved after the contract, then expects to find one.

@@ -1,16 +1,23 @@
 //! Gathering the facts for a verdict. This can be slow, so no lock is held.
 
+use std::collections::BTreeMap;
+
+use crate::control::branch::workplace::Workplace;
+use crate::control::branch::{fold, keep, park, swap};
 use crate::control::requests::Requests;
 use crate::control::{TurnEnd, requests, stop_file, turn_end};
 use crate::engine::{
-    Changes, Checked, Decision, Facts, Need, Pass, Phase, Strategy, Verdict, Work, decide,
+    Changes, Checked, Decision, Facts, Kept, Need, Parked, Pass, Phase, Strategy, Verdict, Work,
+    decide,
 };
 use crate::error::Result;
 use crate::evidence::changes::{Scope, Snapshot};
 use crate::evidence::{checks, protected};
 use crate::loops::{Driver, StoredLoop, work_list};
 use crate::sys::clock::now;
-use crate::sys::job;
+use crate::sys::{job, signal};
+
+const ENDED: &str = "the loop was ended first";
 
 /// The facts, and what must be stored along with a verdict on those facts.
 pub struct Evidence {
@@ -62,29 +69,67 @@ pub fn until_verdict(
     meanwhile: &dyn Fn(),
 ) -> Result<(Evidence, Verdict)> {
     let mut evidence = first_look(stored, driver, end)?;
-    let mut is_wanted = || {
+    let is_wanted = || {
         meanwhile();
         stored.is_still_wanted()
     };
+    let facts = &mut evidence.facts;
+    if stored.state.runtime.branch.turn_head.is_some() && facts.turn.interrupted.is_none() {
+        facts.folded_into =
+            Workplace::of(stored, &facts.contract, &is_wanted).and_then(|it| fold::fold(&it));
+    }
     loop {
         let facts = &mut evidence.facts;
         facts.stop_asked = !stored.state.started_by_watch() && stop_file::is_asked_of(stored);
         match decide(&stored.state, facts) {
             Decision::Verdict(verdict) => {
-                leave_out_checks_output(stored, &mut evidence);
+                leave_out_own_changes(stored, &mut evidence);
                 return Ok((evidence, *verdict));
             }
-            Decision::Needs(Need::ProtectedFiles) => {
-                facts.tampered = Some(protected::changed(&facts.contract));
-                continue;
+            Decision::Needs(need) => {
+                meet(need, stored, facts, &is_wanted);
+                // A task may have come, or a request been decided, in the meantime.
+                evidence.requests = read_vault(stored, &mut evidence.facts, true)?;
             }
-            Decision::Needs(Need::StoryChecks(commands)) => {
-                run_story_checks(facts, commands, &mut is_wanted);
-            }
-            Decision::Needs(Need::Checks) => run_checks(stored, facts, &mut is_wanted),
         }
-        // A task may have come, or a request been decided, while the checks ran.
-        evidence.requests = read_vault(stored, &mut evidence.facts, true)?;
+    }
+}
+
+/// Does the slow work that the engine has asked for, and adds the answer to the facts.
+fn meet(need: Need, stored: &StoredLoop, facts: &mut Facts, is_wanted: &dyn Fn() -> bool) {
+    let workplace = || Workplace::of(stored, &facts.contract, is_wanted);
+    // A loop that has been cancelled during a check gets no commit, and keeps its files.
+    let unless_cancelled = || workplace().filter(|_| is_wanted() && !signal::asked_to_end());
+    match need {
+        Need::ProtectedFiles => facts.tampered = Some(protected::changed(&facts.contract)),
+        Need::StoryChecks(commands) => run_story_checks(facts, commands, is_wanted),
+        Need::Checks => run_checks(stored, facts, is_wanted),
+        Need::WhenGood {
+            command,
+            checkpoint,
+        } => {
+            let answer = unless_cancelled().map(|it| swap::when_good(&it, &command, &checkpoint));
+            facts.when_good.insert(command, answer.unwrap_or_default());
+        }
+        Need::Keep(pieces) => {
+            let kept = unless_cancelled().map(|it| keep::keep(&it, &pieces));
+            facts.kept = Some(kept.unwrap_or_else(|| Kept {
+                failure: Some(ENDED.into()),
+                ..Kept::default()
+            }));
+        }
+        Need::Park(key) => {
+            let parked = unless_cancelled().map(|it| park::park(&it, &key));
+            let parked = parked.unwrap_or_else(|| Parked {
+                failure: Some(ENDED.into()),
+                ..Parked::default()
+            });
+            if parked.has_restored {
+                facts.checks_after_restore = Some(BTreeMap::new());
+                facts.checked = None;
+            }
+            facts.parked = Some(parked);
+        }
     }
 }
 
@@ -131,24 +176,26 @@ fn first_look(stored: &StoredLoop, driver: &Driver, end: TurnEnd) -> Result<Evid
 }
 
 /// Runs each command that has no result yet, and stops at a command that is abandoned.
-fn run_story_checks(facts: &mut Facts, commands: Vec<String>, is_wanted: &mut dyn FnMut() -> bool) {
-    // A check can change a protected file.
-    facts.tampered = None;
+fn run_story_checks(facts: &mut Facts, commands: Vec<String>, is_wanted: &dyn Fn() -> bool) {
+    // A check can change a protected file, which matters until the turn's marks are accepted.
+    if facts.kept.is_none() && facts.parked.is_none() {
+        facts.tampered = None;
+    }
     for command in commands {
-        let run = || checks::run_one(&facts.contract, &command, is_wanted);
-        if *facts
-            .story_checks
-            .entry(command.clone())
-            .or_insert_with(run)
-            == Checked::Abandoned
-        {
+        if facts.results().contains_key(&command) {
+            continue;
+        }
+        let result = checks::run_one(&facts.contract, &command, &mut || is_wanted());
+        let is_abandoned = result == Checked::Abandoned;
+        facts.results_mut().insert(command, result);
+        if is_abandoned {
             return;
         }
     }
 }
 
-fn run_checks(stored: &StoredLoop, facts: &mut Facts, is_wanted: &mut dyn FnMut() -> bool) {
-    let mut checked = checks::run(&facts.contract, is_wanted);
+fn run_checks(stored: &StoredLoop, facts: &mut Facts, is_wanted: &dyn Fn() -> bool) {
+    let mut checked = checks::run(&facts.contract, facts.results(), &mut || is_wanted());
     if let Checked::Passed(Pass { added, .. }) = &mut checked {
         let is_own = stored.own_files();
         added.retain(|name| !is_own(&facts.contract.folder.join(name)));
@@ -156,17 +203,22 @@ fn run_checks(stored: &StoredLoop, facts: &mut Facts, is_wanted: &mut dyn FnMut(
     facts.checked = Some(checked);
 }
 
-/// Takes the snapshot again after a check, so that what the check wrote is not the next turn's
-/// progress.
-fn leave_out_checks_output(
+/// Takes the snapshot again, so that what a check or Ralph itself has changed is not the next
+/// turn's progress.
+fn leave_out_own_changes(
     stored: &StoredLoop,
     Evidence {
         facts, snapshot, ..
     }: &mut Evidence,
 ) {
     let may_go_on = match &facts.checked {
-        Some(checked) => !matches!(checked, Checked::Passed(_)),
-        None => !facts.story_checks.is_empty(),
+        Some(checked) => !checked.is_pass() || facts.commit_failure().is_some(),
+        None => {
+            !facts.story_checks.is_empty()
+                || facts.kept.is_some()
+                || facts.parked.is_some()
+                || facts.folded_into.is_some()
+        }
     };
     if may_go_on && snapshot.is_some() {
         *snapshot = look(stored, || snapshot.take()).map(|(snapshot, _)| snapshot);

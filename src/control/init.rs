@@ -23,6 +23,10 @@ const CONFIG: &str = "\
 # completion_promise = \"TASK_COMPLETE\"
 # completion_strategy = \"promise\"
 
+# These count only after `ralph trust`.
+# verify = [\"npm test\"]
+# protect = [\"tests/\"]
+
 # For ralph run, plan, build and watch.
 # agent = \"claude\"
 # model = \"sonnet\"

@@ -3,7 +3,7 @@
 use crate::control::gather;
 use crate::engine::stories::StoryProgress;
 use crate::engine::turn::Delivery;
-use crate::engine::{Contract, Facts, prompt, stories};
+use crate::engine::{Contract, Facts, Phase, Status, prompt, stories};
 use crate::error::{Result, warning};
 use crate::loops::{Driver, StoredLoop};
 use crate::store::{LockedStore, context, progress};
@@ -34,7 +34,7 @@ pub fn open_first_turn(
     evidence: &gather::Evidence,
     locked: &LockedStore,
 ) -> Result<String> {
-    let stories = stories::progress_at_rest(&stored.state, &evidence.facts);
+    let stories = stories::list_at_rest(&stored.state, &evidence.facts);
     let warning = open_turn(stored, &evidence.facts, stories.as_ref());
     if let Some(session) = driver.session().filter(|session| session.attended) {
         stored
@@ -43,6 +43,20 @@ pub fn open_first_turn(
     }
     evidence.requests.keep(locked, stored.state.status)?;
     Ok(warning)
+}
+
+/// The prompt, if the loop has a turn for the agent to take. A loop that a person has paused during
+/// the checks before that turn still takes it.
+pub fn if_due(stored: &StoredLoop, driver: &Driver, contract: &Contract) -> Result<Option<String>> {
+    let runtime = &stored.state.runtime;
+    let is_due = match stored.state.status {
+        Status::Running => true,
+        Status::Paused => runtime.turn == Phase::Open && runtime.turn_began.is_some(),
+        _ => false,
+    };
+    is_due
+        .then(|| for_turn(stored, driver, contract))
+        .transpose()
 }
 
 /// The prompt for the turn in progress.

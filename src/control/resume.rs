@@ -1,7 +1,7 @@
 //! Going on with a loop that is paused, failed or at a limit.
 
 use crate::args::ResumeArgs;
-use crate::control::{Outcome, claim, contract, gather, prompting, seal, tree};
+use crate::control::{Outcome, claim, contract, gather, opening, prompting, seal, step, tree};
 use crate::engine::{
     Action, Agent, EventKind, Loop, Phase, Run, Status, Verdict, limits, resume, terms, waits,
 };
@@ -11,6 +11,7 @@ use crate::report;
 use crate::report::advice;
 use crate::store::{LockedStore, stop_gate};
 use crate::sys::clock::now;
+use crate::sys::signal;
 
 const CONTRACT_LOST: &str = "its contract was lost, and with it any --commit and the agent's flags. \
                              It goes on with the flags that you gave now.";
@@ -82,7 +83,7 @@ pub fn take_up(
     // Reading the protected files and the project can be slow, so that comes before the lock.
     let mut contract = contract::build(&mut draft, caller, caller.author, &args.checks)?;
     contract.agent = agent.or(contract.agent);
-    let notes = match found.contract() {
+    let mut notes = match found.contract() {
         Ok(old) => seal::notes(&old.files, &contract),
         Err(_) => vec![CONTRACT_LOST.to_owned()],
     };
@@ -103,15 +104,23 @@ pub fn take_up(
         stored.dir.keep_snapshot(snapshot.as_ref());
         Ok(true)
     })?;
-    let Changed { stored, warning } = changed.ok_or_else(|| nothing(caller))?;
-    let prompt = match &caller.driver {
-        Some(driver @ Driver::Session(_)) if stored.state.status == Status::Running => {
-            Some(prompting::for_turn(&stored, driver, &contract)?)
+    let Changed {
+        mut stored,
+        warning,
+    } = changed.ok_or_else(|| nothing(caller))?;
+    let mut prompt = None;
+    if let Some(driver @ Driver::Session(_)) = &caller.driver
+        && stored.state.status == Status::Running
+    {
+        notes.extend(opening::prepare_first(&mut stored, &|| ())?);
+        if signal::asked_to_end() {
+            return Ok((stored.clone(), step::interrupt(&stored, driver)?));
         }
-        _ => None,
-    };
+        stored = stored.reread()?.unwrap_or(stored);
+        prompt = prompting::if_due(&stored, driver, &contract)?;
+    }
     let mut notice = report::resumed(caller, &stored) + &said + &warning;
-    notice.extend(notes.iter().map(|note| format!("\nNote: {note}")));
+    notice.extend(notes.iter().map(|note| format!("\nNote: {}", note.trim())));
     Ok((stored, Outcome { notice, prompt }))
 }
 

@@ -38,7 +38,8 @@ pub fn adopt(draft: &mut StoredLoop, author: Author, contract: &mut Contract) ->
         contract.boxes = open_boxes(draft, &path)?;
         draft.state.runtime.tasks_left.clone_from(&contract.boxes);
     } else {
-        let mut stories = stories(draft, &path)?;
+        let (mut stories, context) = stories(draft, &path)?;
+        contract.context = context;
         if author != Author::Person {
             for story in &mut stories {
                 story.verify.clear();
@@ -62,7 +63,8 @@ fn open_boxes(draft: &StoredLoop, path: &Path) -> Result<Vec<String>> {
     Ok(boxes::open_labels(&plan.boxes))
 }
 
-fn stories(draft: &mut StoredLoop, path: &Path) -> Result<Vec<Story>> {
+/// The loop's own stories, and what the PRD says for all of them.
+fn stories(draft: &mut StoredLoop, path: &Path) -> Result<(Vec<Story>, String)> {
     let name = draft.project.show(path);
     let prd =
         work_file::stories(path).map_err(|error| misfit::refusal(path, &name).unwrap_or(error))?;
@@ -76,7 +78,8 @@ fn stories(draft: &mut StoredLoop, path: &Path) -> Result<Vec<Story>> {
     if let Some(typed) = &draft.state.story {
         draft.state.story = Some(terms::choose_story(typed, &prd.stories)?.to_owned());
     }
-    Ok(terms::own_stories(&draft.state, prd.stories))
+    let context = terms::shared_context(&prd, &name);
+    Ok((terms::own_stories(&draft.state, prd.stories), context))
 }
 
 fn extend_stories(

@@ -1,17 +1,20 @@
 //! Starting a loop.
 
 use crate::args::LoopArgs;
+use crate::control::branch::rest;
 use crate::control::describe::{check_tasks, describe};
 use crate::control::{
-    Outcome, commit, contract, gather, prompting, seal, source, steer, tree, work,
+    Outcome, branch, contract, gather, opening, prompting, pull_request, seal, source, steer, tree,
+    trust, work,
 };
-use crate::engine::{Agent, Contract, EventKind, ownership, record, terms};
+use crate::engine::{Agent, Contract, EventKind, Mode, Strategy, ownership, record, terms};
 use crate::error::{Error, Result};
-use crate::evidence::requests;
+use crate::evidence::{requests, test_command};
 use crate::loops::{Author, Caller, Loops, Session, StoredLoop, clone_guard, finding};
-use crate::report;
 use crate::store::{LockedStore, config};
 use crate::sys::clock::now;
+use crate::sys::signal;
+use crate::{git, report};
 
 const COMMIT_LEFT_OUT: &str = "--commit was left out: a commit runs the project's git hooks, so only a person can ask for it.";
 
@@ -54,10 +57,20 @@ pub fn launch(
         !other.state.status.is_finished() && previous.as_ref().is_none_or(|it| it.dir != other.dir)
     });
     work::ensure_free(&stored, caller, &others)?;
-    if args.commit && !by_person {
+    let asks_for_commits = args.commit || args.pr;
+    if args.pr && by_person {
+        pull_request::ensure_possible(&stored, &contract)?;
+    }
+    if asks_for_commits && !by_person {
         notes.push(COMMIT_LEFT_OUT.into());
-    } else if args.commit {
-        let (commits, said) = commit::prepare(&stored, &contract, &others)?;
+    } else if asks_for_commits {
+        let left = git::root(stored.project.checkout())
+            .and_then(git::status)
+            .and_then(|it| it.branch);
+        let (commits, said) = branch::terms::prepare(&stored, &contract, &others)?;
+        let branch = &mut stored.state.runtime.branch;
+        branch.left = left.filter(|name| Some(name) != commits.branch.as_ref());
+        branch.name.clone_from(&commits.branch);
         // The project may now be on another branch, which has other files.
         let rebuilt =
             contract::build(&mut stored, caller, caller.author, &args.checks).map_err(|error| {
@@ -65,6 +78,7 @@ pub fn launch(
             })?;
         contract = Contract {
             commits: Some(commits),
+            opens_pull_request: args.pr,
             ..rebuilt
         };
         notes.extend(said);
@@ -90,6 +104,14 @@ pub fn launch(
     notes.extend(save_new(&mut stored, caller, &contract)?);
     notes.extend(config::ignored_settings(&stored.project));
     notes.extend(caller.session().and_then(mode_warning).map(str::to_owned));
+    notes.extend(trust::not_run(caller, &stored, &args.checks));
+    notes.extend(suggest_check(&stored, &contract));
+    rest::note_start(&stored, &contract);
+    // A runner first shows the start, and then runs the checks itself.
+    if !caller.is_runner() {
+        notes.extend(opening::prepare_first(&mut stored, &|| ())?);
+        ensure_not_broken_off(&mut stored)?;
+    }
     lines.extend(
         notes
             .iter()
@@ -103,6 +125,35 @@ pub fn launch(
         .transpose()?;
     let notice = report::started(caller, &stored, &lines);
     Ok((stored, Outcome { notice, prompt }))
+}
+
+/// Refuses a start during whose checks a person has pressed Esc or Ctrl-C, or has cancelled the
+/// loop.
+fn ensure_not_broken_off(stored: &mut StoredLoop) -> Result<()> {
+    if signal::asked_to_end() {
+        steer::end(stored, "A person broke its start off.")?;
+    } else if stored.work_file().is_none() || stored.is_still_wanted() {
+        return Ok(());
+    }
+    Err(Error::refused(
+        format!("loop {} was ended before its first turn", stored.state.id),
+        "Nothing was changed by an agent.",
+    ))
+}
+
+/// Suggests the project's test command to a loop that has no check at all.
+fn suggest_check(stored: &StoredLoop, contract: &Contract) -> Option<String> {
+    let state = &stored.state;
+    let is_about_code =
+        state.strategy() != Strategy::FileMovement && state.mode() != Some(Mode::Plan);
+    let has_check = !state.verify.is_empty() || !contract.story_commands().is_empty();
+    if has_check || !is_about_code {
+        return None;
+    }
+    let command = test_command::find(&stored.project.root)?;
+    Some(format!(
+        "it has no check, so it ends on the agent's word. To have Ralph run the tests, add --verify \"{command}\"."
+    ))
 }
 
 /// What the session's permission mode means for someone who walks away.

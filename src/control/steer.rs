@@ -1,6 +1,7 @@
 //! Stopping a loop: for now, or for good.
 
 use crate::args::{CancelArgs, Target};
+use crate::control::branch::rest;
 use crate::control::{Outcome, claim};
 use crate::engine::{EventKind, Loop, Phase};
 use crate::error::Result;
@@ -28,9 +29,14 @@ pub fn cancel(caller: &Caller, args: &CancelArgs) -> Result<Outcome> {
         if !stored.state.status.is_finished() {
             end_strays(&stored.state);
         }
-        let Some(Changed { stored, warning }) = end(stored, "A person cancelled it.")? else {
+        let Some(Changed {
+            mut stored,
+            warning,
+        }) = end(stored, "A person cancelled it.")?
+        else {
             continue;
         };
+        let warning = warning + &rest::wind_up(&mut stored);
         if let Some(driver) = &caller.driver
             && caller.owns(&stored.state)
         {

@@ -1,18 +1,22 @@
 //! One step of a loop: gather the evidence, ask the engine, and record the verdict. The Stop hook,
 //! the waiter and the runner all take this step.
 
+use std::borrow::Cow;
+
+use crate::control::branch::{rest, workplace};
 use crate::control::gather::Evidence;
-use crate::control::{Outcome, TurnEnd, claim, commit, gather, prompting, turn_end};
-use crate::engine::stories::StoryProgress;
+use crate::control::{Outcome, TurnEnd, claim, gather, opening, prompting, pull_request, turn_end};
+use crate::engine::stories::{Entry, StoryProgress, StoryStatus};
 use crate::engine::turn::Delivery;
 use crate::engine::{
-    Action, EventKind, Facts, Loop, Phase, Status, Verdict, decide_now, finished, ownership, record,
+    Action, EventKind, Facts, Loop, Phase, Status, Verdict, decide_now, ownership, record,
 };
 use crate::error::{Result, warning};
 use crate::loops::{Caller, Driver, StoredLoop, notify};
 use crate::report;
 use crate::store::{LockedStore, contract};
 use crate::sys::clock::now;
+use crate::sys::lock::Lock;
 use crate::sys::{job, signal};
 
 /// Judges the turn that has ended or, with none, looks whether the loop can go on. `before` is the
@@ -29,6 +33,10 @@ pub fn step(
     if is_persons_turn || before.state.is_at_rest() {
         return Ok(Outcome::default());
     }
+    let Some((_work_lock, before, mut said)) = take_tree(before)? else {
+        return Ok(Outcome::default());
+    };
+    let before = &*before;
     let (mut evidence, verdict) = gather::until_verdict(before, driver, end, meanwhile)?;
     if signal::asked_to_end() {
         return interrupt(before, driver);
@@ -44,9 +52,10 @@ pub fn step(
     };
     let old = stored.state.clone();
     let position = |state: &Loop| (state.iteration(), state.runtime.turn);
-    let (mut warnings, mut subjects) = (String::new(), Vec::new());
+    let mut stories = None;
+    let mut is_news = true;
     if old.status.is_finished() {
-        warnings = warning("This was not logged", record_ending(&locked, &mut stored));
+        said += &warning("This was not logged", record_ending(&locked, &mut stored));
     } else if old.is_at_rest() || position(&old) != position(&before.state) {
         // Another process has dealt with this turn.
         return Ok(Outcome::default());
@@ -56,53 +65,90 @@ pub fn step(
         } else {
             decide_now(&old, &evidence.facts)
         };
-        subjects = finished::subjects(&old, &evidence.facts, &verdict);
-        warnings += &take_marks_off(&locked, &evidence.facts, &verdict);
+        said += &take_marks_off(&locked, &evidence.facts, &verdict);
         // A file that is newer than the loop's end counts as a person's edit, so the end comes
         // last.
         evidence.facts.now = now();
         match record_verdict(&locked, &mut stored, driver, &mut evidence, &verdict)? {
-            Some(more) => warnings += &more,
-            None if subjects.is_empty() => return Ok(Outcome::default()),
-            None => {}
+            Some(more) => said += &more,
+            None => is_news = evidence.facts.kept.is_some(),
         }
+        stories = verdict.assessment.and_then(|it| it.stories);
     }
     drop(locked);
     if old.runtime.turn == Phase::Closed && stored.state.runtime.turn == Phase::Open {
         // What was changed during the wait is not the new turn's work.
         stored.dir.keep_snapshot(gather::snapshot(&stored).as_ref());
     }
-    let contract = &evidence.facts.contract;
-    let committed = commit::make(&mut stored, contract, &subjects);
-    warnings += &notify::on_change(&stored.project, &old, &stored.state);
+    let facts = &mut evidence.facts;
+    said += &follow_up(&mut stored, facts, stories.as_ref(), meanwhile)?;
+    said += &notify::on_change(&stored.project, &old, &stored.state);
     if signal::asked_to_end() {
         return interrupt(&stored, driver);
     }
-    if contract.commits.is_some() {
-        // Git's hooks can take long, and a cancel in that time wins too.
-        stored = stored
-            .reread()?
-            .filter(|latest| latest.state.status.is_finished())
-            .unwrap_or(stored);
+    if !is_news {
+        return Ok(Outcome::default());
     }
     // A waiter cannot show a person anything, so an attended session hears of the end at its next
     // Stop.
-    if stored.state.status.is_finished() && (evidence.facts.turn.has_ended || !driver.is_attended())
-    {
+    if stored.state.status.is_finished() && (facts.turn.has_ended || !driver.is_attended()) {
         claim::set_told_of_end(driver, true);
     }
-    let prompt = match stored.state.status {
-        Status::Running => Some(prompting::for_turn(&stored, driver, contract)?),
-        _ => None,
-    };
+    let prompt = prompting::if_due(&stored, driver, &facts.contract)?;
     if matches!(end, TurnEnd::Stop(_)) {
         // The hook exits next, and freeing a large PRD's stories would only delay that.
-        std::mem::forget(evidence);
+        std::mem::forget((evidence, stories));
     }
     Ok(Outcome {
-        notice: report::line(caller, &stored) + &committed + &warnings,
+        notice: report::line(caller, &stored) + &said,
         prompt,
     })
+}
+
+fn position(state: &Loop) -> (u32, Phase) {
+    (state.iteration(), state.runtime.turn)
+}
+
+/// The work lock, where the loop needs one, the loop as it then stands, and sentences for the user.
+type TakenTree<'a> = (Option<Lock>, Cow<'a, StoredLoop>, String);
+
+/// For a loop that commits its stories: takes the right to change its files, and ends its rest.
+/// `None` where another process has dealt with the turn meanwhile.
+fn take_tree(before: &StoredLoop) -> Result<Option<TakenTree<'_>>> {
+    if !before.state.runtime.branch.commits_stories {
+        return Ok(Some((None, Cow::Borrowed(before), String::new())));
+    }
+    let lock = workplace::lock(before)?;
+    let mut latest = before.reread()?.unwrap_or_else(|| before.clone());
+    if position(&latest.state) != position(&before.state) && !latest.state.status.is_finished() {
+        return Ok(None);
+    }
+    let said = rest::wake(&mut latest)?;
+    Ok(Some((Some(lock), Cow::Owned(latest), said)))
+}
+
+/// The slow work after a verdict: readying the next turn, or bringing the loop to rest. Returns
+/// sentences for the user, each after a space.
+fn follow_up(
+    stored: &mut StoredLoop,
+    facts: &mut Facts,
+    stories: Option<&StoryProgress>,
+    meanwhile: &dyn Fn(),
+) -> Result<String> {
+    let mut said = String::new();
+    if let Some(stories) = stories.filter(|_| stored.state.status == Status::Running) {
+        let results = facts.results().len();
+        let notes = opening::prepare(stored, facts, stories, meanwhile)?;
+        said.extend(notes.iter().map(|note| format!(" {note}")));
+        // A check can take long, and a cancel in that time wins too.
+        if facts.results().len() > results
+            && let Some(latest) = stored.reread()?
+        {
+            *stored = latest;
+        }
+    }
+    said += &rest::come_to_rest(stored);
+    Ok(said + &pull_request::if_asked_for(stored, &facts.contract))
 }
 
 /// Takes the lock and reads the loop again. `None` where the loop is gone or has another owner.
@@ -139,17 +185,15 @@ fn record_ending(locked: &LockedStore, stored: &mut StoredLoop) -> Result<()> {
 
 /// Takes the marks off the stories that were refused. A mark that stays is refused again next time.
 fn take_marks_off(locked: &LockedStore, facts: &Facts, verdict: &Verdict) -> String {
-    let refused = verdict
-        .stories()
-        .map(StoryProgress::refused)
-        .unwrap_or_default();
-    match &facts.contract.source {
-        Some(path) if !refused.is_empty() => warning(
-            "Its mark could not be taken off",
-            locked.reopen_stories(path, &refused),
-        ),
-        _ => String::new(),
-    }
+    let (Some(stories), Some(path)) = (verdict.stories(), &facts.contract.source) else {
+        return String::new();
+    };
+    let is_refused = |entry: &&Entry| matches!(entry.status, StoryStatus::Refused(_));
+    let refused: Vec<&Entry> = stories.entries.iter().filter(is_refused).collect();
+    warning(
+        "Its mark could not be taken off",
+        locked.take_marks_off(path, stories.kind, &refused),
+    )
 }
 
 /// Applies the verdict, and saves the state and then the record. Returns warnings for the user, or
@@ -202,6 +246,10 @@ fn record_verdict(
     if !is_turn_counted && kind.is_none() {
         return evidence.requests.keep(locked, status).map(|()| None);
     }
+    if evidence.facts.commit_failure().is_some() {
+        let event = record::event(EventKind::Uncommitted, &stored.state, now());
+        warnings += &warning("This was not logged", locked.log(&event));
+    }
     let flush = || {
         evidence
             .requests
@@ -227,7 +275,7 @@ fn record_verdict(
 
 /// The host is ending this hook, as it does when a person presses Esc. A runner deals with its own
 /// signals.
-fn interrupt(stored: &StoredLoop, driver: &Driver) -> Result<Outcome> {
+pub fn interrupt(stored: &StoredLoop, driver: &Driver) -> Result<Outcome> {
     if !driver.is_runner() {
         stored.update(EventKind::Paused, |StoredLoop { state, .. }, _| {
             let was_going = state.status.is_going();

@@ -4,7 +4,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::control::{commit, contract};
+use crate::control::branch::terms;
+use crate::control::contract;
 use crate::engine::{Commits, Contract, Worktree, ownership};
 use crate::error::Result;
 use crate::evidence::changes::Snapshot;
@@ -82,9 +83,12 @@ pub fn follow_session(caller: &Caller, stored: &mut StoredLoop) -> Result<Option
     } else {
         None
     };
+    let head = git::status(&top).and_then(|status| status.head);
     let changed = stored.update(None, |stored, _| {
         stored.project = moved.project;
-        stored.state.enter(entered.clone(), stranded);
+        stored.state.enter(entered.clone(), stranded, head);
+        stored.state.runtime.branch.name =
+            contract.commits.as_ref().and_then(|it| it.branch.clone());
         let transcript = caller
             .session()
             .and_then(|session| session.transcript.clone());
@@ -235,7 +239,7 @@ fn move_commits(moved: &StoredLoop, contract: &mut Contract, top: &Path, copied:
         .filter(is_not_the_loops)
         .chain(status.ignored)
     {
-        let stamp = commit::stamp_for_commits(moved, &top.join(&name));
+        let stamp = terms::stamp_for_commits(moved, &top.join(&name));
         commits.untouchable.entry(name).or_insert(stamp);
     }
     contract.commits_elsewhere.push(left);

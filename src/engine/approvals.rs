@@ -65,7 +65,16 @@ pub fn current_item(state: &Loop) -> Option<String> {
             .current
             .as_ref()
             .map(|(_, heading)| heading.clone()),
-        Strategy::Checklist => state.runtime.tasks_left.first().cloned(),
+        Strategy::Checklist => {
+            let (current, open) = (
+                state.runtime.stories.current.as_ref(),
+                &state.runtime.tasks_left,
+            );
+            let given = open
+                .iter()
+                .find(|label| current.is_some_and(|(key, _)| label.starts_with(key)));
+            given.or(open.first()).cloned()
+        }
         _ => None,
     }
 }

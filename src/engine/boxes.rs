@@ -1,11 +1,12 @@
 //! The `checklist` strategy: when a plan's boxes count as done, and which were passed over on the
 //! way.
 
+use crate::engine::box_roster::{adds_a_note, label};
 use crate::engine::completion::outcome::{Completion, open};
 use crate::engine::state::notes::PlanNotes;
 use crate::engine::{Contract, Facts, Loop};
 use crate::prd::checklist::{Checkbox, Plan};
-use crate::text::words::{list, one_line};
+use crate::text::words::list;
 
 /// Notes how the plan stands at the end of a turn.
 pub fn note_boxes(state: &mut Loop, facts: &Facts, plan: &Plan) {
@@ -42,14 +43,6 @@ fn removed(state: &Loop, facts: &Facts, plan: &Plan) -> Vec<String> {
     unmatched
 }
 
-/// Agents add notes to the end of a box. "Add login (see auth.rs)" is still "Add login", and "Add
-/// login limits" is not.
-fn adds_a_note(label: &str, old: &str) -> bool {
-    label
-        .strip_prefix(old)
-        .is_some_and(|rest| !rest.trim_start().starts_with(char::is_alphanumeric))
-}
-
 /// Sentences about the boxes that are passed over, or nothing.
 pub fn passed_over(plan: &Plan) -> String {
     let named = |why: &str, boxes: &[Checkbox]| {
@@ -84,7 +77,7 @@ pub fn by_boxes(state: &Loop, facts: &Facts, plan: &Plan) -> Completion {
         plan.boxes.len(),
         plan.boxes.iter().filter(|it| it.done).count(),
     );
-    if all == 0 {
+    if all == 0 && plan.skipped.is_empty() {
         open(
             format!("{file} has no boxes left."),
             "Put them back, and tick each when it is done.",
@@ -101,11 +94,6 @@ pub fn by_boxes(state: &Loop, facts: &Facts, plan: &Plan) -> Completion {
             "No box in {file} is left open, but not all were ticked.{undone}"
         ))
     }
-}
-
-/// How a box is known from one turn to the next.
-pub fn label(checkbox: &Checkbox) -> String {
-    one_line(&checkbox.text, 80)
 }
 
 pub fn open_labels(boxes: &[Checkbox]) -> Vec<String> {

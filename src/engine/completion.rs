@@ -5,15 +5,18 @@ pub mod outcome;
 use self::outcome::{Completion, open};
 use crate::engine::boxes::{by_boxes, left_undone};
 use crate::engine::promise::Reading;
+use crate::engine::state::notes::Streaks;
 use crate::engine::stories::StoryProgress;
 use crate::engine::tasks::by_files;
 use crate::engine::transitions::INTERRUPTED;
 use crate::engine::verdict::Assessment;
 use crate::engine::{
-    CheckFailure, Checked, Facts, FileProblem, Loop, Mode, Pass, Strategy, Work, promise, struggle,
+    CheckFailure, Checked, Facts, FileProblem, Loop, Mode, Pass, Strategy, Work, box_roster,
+    promise, struggle,
 };
+use crate::prd::checklist::Plan;
 use crate::text::words;
-use crate::text::words::{list, list_is};
+use crate::text::words::list_is;
 
 /// Whether the work is done, as far as that can be told without the loop's own checks.
 pub fn by_strategy(state: &Loop, facts: &Facts, assessment: &Assessment) -> Completion {
@@ -84,7 +87,10 @@ fn by_work(state: &Loop, facts: &Facts, assessment: &Assessment) -> Option<Compl
     Some(match &facts.work {
         Work::Unlisted => return None,
         Work::Boxes(Ok(plan)) if plan.boxes.is_empty() && state.playbook.is_some() => return None,
-        Work::Boxes(Ok(plan)) => by_boxes(state, facts, plan),
+        Work::Boxes(Ok(plan)) => match &assessment.stories {
+            Some(progress) => by_judged_boxes(state, facts, plan, progress),
+            None => by_boxes(state, facts, plan),
+        },
         Work::Stories(Ok(_)) => by_stories(assessment.stories.as_ref()?),
         Work::Tasks(Ok(tasks)) => by_files(state, tasks, &facts.names),
         Work::Tasks(Err(cause)) => Completion::Unknowable(cause.clone()),
@@ -156,13 +162,68 @@ fn by_plan(state: &Loop, facts: &Facts, reading: &Reading) -> Option<Completion>
 }
 
 fn by_stories(progress: &StoryProgress) -> Completion {
-    match (progress.grounds(), progress.impasse()) {
+    match (progress.grounds(), progress.standstill()) {
+        (_, Some(cause)) => Completion::NeedsPerson(format!("{} {cause}", progress.news())),
         (Some(grounds), _) => Completion::Done(grounds),
-        (_, Some(left)) => Completion::NeedsPerson(format!("{} {left}", progress.news())),
-        _ => match progress.keys(|entry| !entry.passes()).as_slice() {
-            [] => open(progress.news(), ""),
-            left => open(format!("{} Open: {}.", progress.news(), list(left)), ""),
-        },
+        _ => open(format!("{}{}", progress.news(), progress.still_open()), ""),
+    }
+}
+
+fn by_judged_boxes(
+    state: &Loop,
+    facts: &Facts,
+    plan: &Plan,
+    progress: &StoryProgress,
+) -> Completion {
+    let with_news = |reason: &str| {
+        format!("{} {reason}", progress.news())
+            .trim_start()
+            .to_owned()
+    };
+    match (
+        by_boxes(
+            state,
+            facts,
+            &box_roster::as_judged(plan, &progress.entries),
+        ),
+        progress.standstill(),
+    ) {
+        (Completion::Open { reason, .. } | Completion::Done(reason), Some(cause)) => {
+            Completion::NeedsPerson(format!("{} {cause}", with_news(&reason)))
+        }
+        (Completion::Open { reason, advice }, None) => open(with_news(&reason), advice),
+        (completion, _) => completion,
+    }
+}
+
+/// Work that should be committed is not done until it is.
+pub fn by_commit(facts: &Facts, streaks: &Streaks, completion: Completion) -> Completion {
+    /// How many commits in a row may fail before the loop pauses.
+    const MOST_FAILURES: u32 = 3;
+    let Some(cause) = facts.commit_failure() else {
+        return completion;
+    };
+    let with_cause = |reason: &str| {
+        let text = format!(
+            "{reason} It was not committed: {}.",
+            cause.trim_end_matches('.')
+        );
+        text.trim_start().to_owned()
+    };
+    let reason = match &completion {
+        Completion::NeedsPerson(reason) => return Completion::NeedsPerson(with_cause(reason)),
+        Completion::Rejected(reason) => return Completion::Rejected(with_cause(reason)),
+        Completion::Unknowable(reason) => return Completion::Unknowable(with_cause(reason)),
+        Completion::Done(reason) | Completion::Open { reason, .. } => with_cause(reason),
+        Completion::Doubted | Completion::AsBefore => with_cause(""),
+    };
+    if streaks.failed_commits >= MOST_FAILURES {
+        Completion::NeedsPerson(format!("{reason} A resume tries the commit again."))
+    } else {
+        open(
+            reason,
+            "Mend that if you can, and finish your turn as before.",
+        )
     }
 }
 

@@ -1,6 +1,6 @@
 //! What must hold before a loop is done. It is kept outside the project, as a person gave it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -28,12 +28,21 @@ pub struct Contract {
     pub source: Option<PathBuf>,
     /// Each has its commands only if a person started or resumed the loop with them.
     pub stories: Vec<Arc<Story>>,
+    /// What the PRD says for all of its stories, as the agent is told it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub context: String,
+    /// The stories or boxes that a person has left out of the loop.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub left_out: BTreeSet<String>,
     /// The plan's open boxes.
     pub boxes: Vec<String>,
     pub commits: Option<Commits>,
     /// The terms of `--commit` in the work trees that the session has left, for when it comes back.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub commits_elsewhere: Vec<Commits>,
+    /// `--pr`: the branch is pushed, and gets a pull request, when the loop ends or needs a person.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub opens_pull_request: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<Agent>,
 }
@@ -138,6 +147,10 @@ pub enum CheckFailure {
 }
 
 impl Checked {
+    pub fn is_pass(&self) -> bool {
+        matches!(self, Self::Passed(_))
+    }
+
     /// Why this is a failure, and what else the agent should hear of it.
     pub fn refusal(&self) -> Option<(String, String)> {
         match self {

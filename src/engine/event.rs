@@ -22,6 +22,8 @@ pub enum EventKind {
     Ended,
     /// Finished work could not be committed.
     Uncommitted,
+    /// A person skipped, reopened or dropped a story.
+    Steered,
     /// The session shows a permission prompt. Only `notify` gets this.
     Permission,
 }

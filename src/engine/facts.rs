@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::engine::stories::Roster;
 use crate::engine::{Checked, Contract, Request, TaskFacts, Time, TurnReport};
+use crate::engine::{Kept, Parked, WhenGood};
 use crate::prd::checklist::Plan;
 
 /// Everything outside the state that a verdict depends on.
@@ -35,13 +36,46 @@ pub struct Facts {
     pub planning: bool,
     /// A STOP file asks the run to end.
     pub stop_asked: bool,
+    /// The project is in a git repository, so Ralph can take checkpoints.
+    pub is_in_git: bool,
+    /// Where the commits that the agent made in this turn are saved, if Ralph has folded them.
+    pub folded_into: Option<String>,
 
     /// The protected files that have changed. This answers `Need::ProtectedFiles`.
     pub tampered: Option<Vec<String>>,
-    /// The result of each story's command. This answers `Need::StoryChecks`.
+    /// The result of each command, on the files as the turn left them. This answers
+    /// `Need::StoryChecks`.
     pub story_checks: BTreeMap<String, Checked>,
+    /// Takes the place of `story_checks` for all later results, once failed work has left the tree.
+    pub checks_after_restore: Option<BTreeMap<String, Checked>>,
     /// The result of the loop's own checks. This answers `Need::Checks`.
     pub checked: Option<Checked>,
+    /// This answers `Need::WhenGood`, by command.
+    pub when_good: BTreeMap<String, WhenGood>,
+    /// This answers `Need::Keep`.
+    pub kept: Option<Kept>,
+    /// This answers `Need::Park`.
+    pub parked: Option<Parked>,
+}
+
+impl Facts {
+    /// The result of each command that has run on the files as they stand.
+    pub fn results(&self) -> &BTreeMap<String, Checked> {
+        self.checks_after_restore
+            .as_ref()
+            .unwrap_or(&self.story_checks)
+    }
+
+    pub fn results_mut(&mut self) -> &mut BTreeMap<String, Checked> {
+        self.checks_after_restore
+            .as_mut()
+            .unwrap_or(&mut self.story_checks)
+    }
+
+    /// Why finished work was not committed in this step, if it was not.
+    pub fn commit_failure(&self) -> Option<&str> {
+        self.kept.as_ref()?.failure.as_deref()
+    }
 }
 
 /// The files that say what is left to do. An error is a sentence for the user.

@@ -131,6 +131,7 @@ pub fn lose_owner(state: &mut Loop, how: &str, at: Option<Time>) {
     state.runtime.process = None;
     if let Some(at) = at.or(state.runtime.turn_began) {
         state.stop_clock(at);
+        state.runtime.branch.begin_rest(at);
     }
     if state.runtime.origin == Origin::Session && state.runtime.turn == Phase::Open {
         state.runtime.turn = Phase::CutShort;

@@ -1,6 +1,5 @@
 //! What the agent is told.
 
-use crate::engine::stories::StoryProgress;
 use crate::engine::{
     Contract, Facts, Loop, Mode, Names, Request, RequestStatus, Strategy, struggle, tasks,
 };
@@ -31,11 +30,13 @@ pub fn for_turn(
              and try a different approach or a smaller step."
         )
     });
+    // The news of a work list can be good news.
+    let label = match state.strategy() {
+        Strategy::Prd | Strategy::Checklist => " ",
+        _ => " Not finished: ",
+    };
     let parts = [
-        Some(
-            opening(state)
-                + &labelled(" Not finished: ", &state.runtime.feedback).unwrap_or_default(),
-        ),
+        Some(opening(state) + &labelled(label, &state.runtime.feedback).unwrap_or_default()),
         labelled("", &state.runtime.briefing),
         hint,
         labelled("", memory),
@@ -56,6 +57,10 @@ pub fn for_turn(
 
 /// What an agent with no conversation behind it needs from progress.txt.
 pub fn memory(state: &Loop, names: &Names, patterns: &str, entries: &[String]) -> String {
+    let entries: Vec<String> = entries
+        .iter()
+        .filter_map(|entry| for_this_story(state, entry))
+        .collect();
     let mut parts = Vec::new();
     if !patterns.is_empty() && !state.runtime.assignment.contains(patterns) {
         parts.push(format!("Codebase patterns:\n{patterns}"));
@@ -71,6 +76,22 @@ pub fn memory(state: &Loop, names: &Names, patterns: &str, entries: &[String]) -
         ));
     }
     parts.join("\n\n")
+}
+
+/// An entry of progress.txt as this turn's agent is shown it. Of Ralph's entry on another story
+/// only the learning is shown, because that story's errors would mislead.
+fn for_this_story(state: &Loop, entry: &str) -> Option<String> {
+    let task = entry
+        .lines()
+        .find_map(|line| line.strip_prefix("**Task:** "));
+    let (Some((_, heading)), Some(task)) = (&state.runtime.stories.current, task) else {
+        return Some(entry.to_owned());
+    };
+    if task.starts_with(&format!("{} (loop ", words::one_line(heading, 100))) {
+        return Some(entry.to_owned());
+    }
+    let learning = entry.lines().find(|line| line.starts_with("**Learning:**"));
+    learning.map(str::to_owned)
 }
 
 /// The same turn, for an agent whose conversation was compacted: only what still holds.
@@ -124,7 +145,10 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
         ));
     }
     if !contract.protect.is_empty() {
-        rules.push(format!("Do not change {}.", list(&contract.protect)));
+        rules.push(format!(
+            "Do not change {}, though new files there are welcome.",
+            list(&contract.protect)
+        ));
     }
     if contract.commits.is_some() {
         rules.push("Ralph makes the commits; stay on this branch.".to_owned());
@@ -144,23 +168,14 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
     rules.join(" ")
 }
 
-/// The turn's story or box. `None` where the PRD or plan cannot be read, and the last assignment
-/// then stands.
-pub fn assignment(progress: Option<&StoryProgress>, facts: &Facts) -> Option<String> {
-    let file = &facts.names.work;
-    let assignment = match (progress, facts.work.plan()) {
-        (Some(progress), _) => progress.assignment(file),
-        (_, Some(plan)) => plan.boxes.iter().find(|it| !it.done).map_or(String::new(), |next| {
-            let (line, text) = (next.line, words::one_line(&next.text, 500));
-            format!("The first open box in {file} is at line {line}: {text}\nDo that, tick it once it is really done, and end your turn.")
-        }),
-        _ => return None,
-    };
-    Some(if facts.patterns.is_empty() {
+/// The turn's story or box, after the codebase's patterns. A playbook's agent gets those with its
+/// memory.
+pub fn with_patterns(state: &Loop, facts: &Facts, assignment: String) -> String {
+    if facts.patterns.is_empty() || state.playbook.is_some() {
         assignment
     } else {
         format!("Codebase patterns:\n{}\n\n{assignment}", facts.patterns)
-    })
+    }
 }
 
 /// Where the loop's requests stand. The host tells the model that a hook cannot carry an approval,

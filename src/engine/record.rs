@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use crate::engine::{
-    Action, Event, EventKind, Facts, Loop, Phase, Status, Time, Usage, WaitReason, struggle,
+    Action, Event, EventKind, Facts, Loop, Phase, Status, Time, Usage, WaitReason, stories,
+    struggle,
 };
 use crate::text::words;
 
@@ -41,6 +42,11 @@ pub fn close_turn(state: &mut Loop, action: &Action, facts: &Facts, took: Option
     } else {
         &last_words
     };
+    stories::add_turn(
+        &mut state.runtime.stories,
+        facts.turn.usage,
+        Some(took.unwrap_or(0)),
+    );
     let story = state.runtime.stories.current.as_ref();
     let files = facts.changes.as_ref().map(|changes| &changes.files);
     let Usage { tokens, cost } = facts.turn.usage;

@@ -1,5 +1,6 @@
 //! Who may resume a loop, and what a resume changes.
 
+use crate::engine::stories::steering;
 use crate::engine::{Loop, Origin, Owner, Phase, Run, Status, Time, Usage, limits, ownership};
 
 /// Why a loop cannot be resumed from where the command was given.
@@ -63,8 +64,10 @@ pub fn resume(state: &mut Loop, owner: Option<&Owner>, run: Option<Run>, now: Ti
     runtime.streaks.api_failures = 0;
     runtime.streaks.breakdowns = 0;
     runtime.streaks.denied = 0;
-    runtime.stories.attempts.clear();
-    runtime.stories.relapses.clear();
+    runtime.streaks.failed_commits = 0;
+    if steering::reopen_all(&mut runtime.stories) {
+        runtime.feedback.clear();
+    }
     runtime.awaited = None;
     runtime.on_approval = false;
     runtime.ended = None;

@@ -101,6 +101,11 @@ pub fn assess(state: &Loop, facts: &Facts, stories: Option<StoryProgress>) -> As
             old.denied + 1
         },
         was_work_gone: facts.work.problem().is_some_and(|problem| problem.is_gone),
+        failed_commits: match &facts.kept {
+            None => old.failed_commits,
+            Some(kept) if kept.failure.is_some() => old.failed_commits + 1,
+            Some(_) => 0,
+        },
     };
     let is_struggling = streaks.repeated.is_some()
         || streaks.unchanged >= UNCHANGED

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::engine::state::notes::StoryNotes;
 use crate::engine::{Contract, Loop, Strategy};
 use crate::error::{Error, Result};
-use crate::prd::{Story, skip};
+use crate::prd::{Prd, Story, skip};
 use crate::text::words;
 
 /// Refuses a loop that could never end. `by_person` tells that a person gave the flags.
@@ -32,6 +32,39 @@ pub fn ensure_endable(state: &Loop, contract: &Contract, by_person: bool) -> Res
 pub fn own_stories(state: &Loop, mut stories: Vec<Story>) -> Vec<Story> {
     stories.retain(|story| state.story.as_ref().is_none_or(|key| key == story.key()));
     stories
+}
+
+/// What each story's prompt says about the feature as a whole. `file` is the PRD's name. Where the
+/// text is long, the prompt has its start and says where the rest is.
+pub fn shared_context(prd: &Prd, file: &str) -> String {
+    const LONGEST: usize = 4000;
+    let mut parts = Vec::new();
+    let start = |text: &str| {
+        text.split_whitespace()
+            .take(5)
+            .collect::<Vec<_>>()
+            .join(" ")
+            .replace(['*', '_', '`'], "")
+    };
+    let plain_context = prd
+        .context
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .replace(['*', '_', '`'], "");
+    if !plain_context.contains(&start(&prd.description)) {
+        parts.push(prd.description.clone());
+    }
+    parts.push(prd.context.clone());
+    let mut text = parts.join("\n").trim().to_owned();
+    if text.chars().count() > LONGEST {
+        text = text.chars().take(LONGEST / 4).collect::<String>()
+            + &format!("…\nRead the rest at the top of {file} before you start.");
+    }
+    if let Some(source) = &prd.source {
+        text = format!("{text}\nThe whole PRD is {}.", words::one_line(source, 300));
+    }
+    text.trim().to_owned()
 }
 
 /// The key of the story that `--story` names. A story whose turn has not come is refused.

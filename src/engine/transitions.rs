@@ -114,14 +114,28 @@ impl Loop {
     }
 
     /// Follows the session into a worktree, or with `None` back to the main checkout. `left` names
-    /// a worktree that is being left with unmerged work in it.
-    pub fn enter(&mut self, worktree: Option<Worktree>, left: Option<String>) {
+    /// a worktree that is being left with unmerged work in it, and `head` is the commit that the
+    /// new tree is at.
+    pub fn enter(
+        &mut self,
+        worktree: Option<Worktree>,
+        left: Option<String>,
+        head: Option<String>,
+    ) {
         let names = &mut self.runtime.work_left_in;
         names.retain(|name| {
             Some(name) != left.as_ref() && worktree.as_ref().is_none_or(|it| it.name != *name)
         });
         names.extend(left);
         self.runtime.entered = worktree;
+        // What was noted about the other tree says nothing about this one.
+        let branch = &mut self.runtime.branch;
+        branch.kept_apart.clear();
+        branch.turn_head.clone_from(&head);
+        if let Some(piece) = &mut branch.piece {
+            piece.checkpoint.clone_from(&head);
+            piece.head = head;
+        }
     }
 
     /// Pauses a loop that has waited for longer than a waiter can live. Gives false for any other.
@@ -197,6 +211,7 @@ impl Loop {
             self.stop_clock(now);
             self.runtime.turn = Phase::CutShort;
             self.runtime.context_heard = true;
+            self.runtime.branch.begin_rest(now);
         }
     }
 
@@ -204,7 +219,9 @@ impl Loop {
     pub fn hold_back(&mut self, reason: &str) {
         if self.runtime.turn == Phase::Open {
             self.runtime.turn = Phase::CutShort;
-            self.runtime.turn_began = None;
+            if let Some(began) = self.runtime.turn_began.take() {
+                self.runtime.branch.begin_rest(began);
+            }
         }
         self.pause(WaitReason::Help, reason);
     }

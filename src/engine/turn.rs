@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use crate::engine::stories::StoryProgress;
+use crate::engine::stories::{StoryProgress, steering};
 use crate::engine::tasks::history;
 use crate::engine::{
-    Action, Facts, Loop, Phase, RequestStatus, Status, Time, Usage, Verdict, WaitReason, boxes,
-    prompt, record,
+    Action, Facts, Loop, Phase, RequestStatus, Status, Time, Usage, Verdict, WaitReason,
+    box_roster, boxes, branch, opening, prompt, record, stories,
 };
 use crate::text::words;
 
@@ -24,17 +24,11 @@ impl Loop {
             self.current_iteration = Some(self.iteration().saturating_add(1));
         }
         self.status = Status::Running;
-        let runtime = &mut self.runtime;
         if let Some(stories) = stories {
-            let next = stories.next().map(|entry| &entry.story);
-            runtime.stories.current = next.map(|story| (story.key().to_owned(), story.heading()));
+            self.take_up(stories);
+            opening::reassign(self, facts, stories);
         }
-        // A playbook's prompt says for itself which task to take.
-        if self.playbook.is_none()
-            && let Some(assignment) = prompt::assignment(stories, facts)
-        {
-            runtime.assignment = assignment;
-        }
+        let runtime = &mut self.runtime;
         // A conversation still holds the context from the attempt that was cut short. A run's next
         // agent starts afresh, and needs the context again.
         if std::mem::take(&mut runtime.context_heard) && runtime.run.is_none() {
@@ -57,11 +51,26 @@ impl Loop {
         runtime.requests_since = Some(now);
     }
 
+    /// Makes the next story the turn's. A story starts clean, with no sign of another story's
+    /// struggle.
+    fn take_up(&mut self, stories: &StoryProgress) {
+        if stories.moves_on() {
+            self.struggle = false;
+            self.runtime.streaks.errors.clear();
+            self.runtime.streaks.repeated = None;
+        }
+        let next = stories.next().filter(|_| stories.assigns());
+        let current = next.map(|entry| (entry.key().to_owned(), entry.story.heading()));
+        let notes = std::mem::take(&mut self.runtime.stories);
+        self.runtime.stories = stories::with_current(stories, notes, current);
+    }
+
     /// Adds a person's words to the turn that has just opened. `stamp` is that of context.md.
     pub fn add_context(&mut self, text: &str, stamp: String) {
         let all = format!("{}\n\n{}", self.runtime.context, text.trim());
         all.trim().clone_into(&mut self.runtime.context);
         self.runtime.context_taken = stamp;
+        steering::share_answer(&mut self.runtime.stories, text.trim());
     }
 
     /// Notes how the prompt of the turn that has just opened reaches a person's session.
@@ -88,6 +97,9 @@ impl Loop {
             self.spend(facts.turn.usage);
         }
         self.note_work(facts, verdict);
+        if !ends_turn && let Some(assessment) = &verdict.assessment {
+            self.runtime.streaks.failed_commits = assessment.streaks.failed_commits;
+        }
         self.runtime.planning = facts.planning;
         self.runtime.prompt_id = None;
         self.runtime.requests_before.clone_from(&facts.pending);
@@ -102,17 +114,48 @@ impl Loop {
         } else if facts.turn.has_ended && self.runtime.turn == Phase::Open {
             words::tail(&facts.turn.message, 2000).clone_into(&mut self.runtime.last_words);
         }
+        if verdict.action != Action::Continue && self.runtime.turn != Phase::Open {
+            self.runtime.branch.begin_rest(facts.now);
+        }
     }
 
     fn note_work(&mut self, facts: &Facts, verdict: &Verdict) {
         if let Some(tasks) = facts.work.tasks() {
             history::note_whereabouts(self, tasks);
         }
-        if let Some(plan) = facts.work.plan() {
-            boxes::note_boxes(self, facts, plan);
+        match (facts.work.plan(), verdict.stories()) {
+            (Some(plan), Some(stories)) => {
+                boxes::note_boxes(self, facts, &box_roster::as_judged(plan, &stories.entries));
+            }
+            // With no verdict on the boxes, a new tick must stay a claim.
+            (Some(plan), None) if plan.boxes.is_empty() => boxes::note_boxes(self, facts, plan),
+            _ => {}
         }
         if let Some(stories) = verdict.stories() {
-            self.runtime.stories.clone_from(&stories.notes);
+            self.runtime.stories = if verdict.action == Action::Continue {
+                stories.notes.clone()
+            } else {
+                stories::fill_records(stories)
+            };
+        }
+        let notes = &mut self.runtime.branch;
+        branch::note_step(notes, facts);
+        if let Some(kept) = &facts.kept {
+            notes.unmade = verdict
+                .subjects
+                .iter()
+                .skip(kept.commits.len())
+                .cloned()
+                .collect();
+        }
+        // The next turn notes the branch's commit anew. A turn that goes on must not take Ralph's
+        // own commit for the agent's.
+        let goes_on = matches!(verdict.action, Action::Wait(WaitReason::Background { .. }));
+        if verdict.assessment.is_some()
+            && facts.turn.interrupted.is_none()
+            && (!goes_on || facts.kept.is_some())
+        {
+            notes.turn_head = None;
         }
     }
 
@@ -124,6 +167,7 @@ impl Loop {
         }
         self.cut_short(now);
         self.spend(usage);
+        stories::add_turn(&mut self.runtime.stories, usage, None);
         if self.status != Status::Paused {
             let failures = &mut self.runtime.streaks.api_failures;
             *failures = failures.saturating_add(1);
@@ -156,12 +200,6 @@ impl Loop {
             let millis = time.as_secs().saturating_mul(1000);
             self.runtime.suspended_ms = self.runtime.suspended_ms.max(Some(millis));
         }
-    }
-
-    /// Tells the user and the agent that finished work was not committed. `cause` is a sentence.
-    pub fn note_uncommitted(&mut self, cause: &str) {
-        self.reason.push_str(cause);
-        self.runtime.feedback = format!("{}{cause} Mend that if you can.", self.runtime.feedback);
     }
 
     pub fn spend(&mut self, usage: Usage) {

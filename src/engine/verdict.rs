@@ -2,7 +2,7 @@
 
 use crate::engine::state::notes::Streaks;
 use crate::engine::stories::StoryProgress;
-use crate::engine::{Status, WaitReason};
+use crate::engine::{Need, Status, WaitReason};
 
 /// The engine's answer to a set of facts.
 #[derive(Debug)]
@@ -10,16 +10,6 @@ pub enum Decision {
     /// The verdict turns on evidence that is slow to gather. Add that to the facts, and ask again.
     Needs(Need),
     Verdict(Box<Verdict>),
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Need {
-    /// Which protected files have changed.
-    ProtectedFiles,
-    /// The results of these commands of stories.
-    StoryChecks(Vec<String>),
-    /// The result of the loop's own checks and of its seal.
-    Checks,
 }
 
 /// What becomes of a loop, and why.
@@ -35,6 +25,8 @@ pub struct Verdict {
     pub feedback: String,
     /// `None` where no turn was looked at, as after an error of the API.
     pub assessment: Option<Assessment>,
+    /// The subjects of the commits that are due for work that is no story or box.
+    pub subjects: Vec<String>,
 }
 
 /// How far a turn has brought the loop.
@@ -64,6 +56,7 @@ impl Verdict {
             reason,
             feedback: feedback.trim().to_owned(),
             assessment: None,
+            subjects: Vec::new(),
         }
     }
 

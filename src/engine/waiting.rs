@@ -4,7 +4,7 @@ use crate::engine::tasks::inbox::LeftOut;
 use crate::engine::time::after;
 use crate::engine::{
     BackgroundTask, Facts, Loop, PENDING_APPROVAL, Phase, Request, RequestStatus, Status, Time,
-    WaitReason, Whereabouts, Work,
+    WaitReason, Whereabouts, Work, promise,
 };
 use crate::text::words;
 use crate::text::words::list;
@@ -24,6 +24,15 @@ pub fn waits(state: &Loop, facts: &Facts) -> Option<(WaitReason, String)> {
         return None;
     }
     for_approval(state, facts).or_else(|| for_background(state, facts))
+}
+
+/// What the agent says that it is blocked on. An agent that is blocked on its own request needs
+/// only the decision on that request, so that is no question.
+pub fn question(state: &Loop, facts: &Facts) -> Option<String> {
+    let question = promise::blocked(&facts.turn.message)?;
+    let awaits_decision = matches!(waits(state, facts), Some((WaitReason::Approval { .. }, _)))
+        || facts.requests.iter().any(Request::is_news);
+    (!awaits_decision).then_some(question)
 }
 
 /// The loop waits only if every open task has a request. A request that names no task stands

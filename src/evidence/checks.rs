@@ -1,6 +1,7 @@
 //! Runs a contract's checks. A command runs as a person gave it; no file name or output is ever
 //! inserted into a command.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
@@ -17,8 +18,13 @@ const KEPT: usize = 4096;
 /// What a shell exits with for a program that it cannot run, or cannot find.
 const UNRUNNABLE: [i32; 2] = [126, 127];
 
-/// Runs all checks. Stops at the first failure, or when the result is no longer `wanted`.
-pub fn run(contract: &Contract, wanted: &mut dyn FnMut() -> bool) -> Checked {
+/// Runs all checks. Stops at the first failure, or when the result is no longer `wanted`. A command
+/// whose result is `known` is not run again.
+pub fn run(
+    contract: &Contract,
+    known: &BTreeMap<String, Checked>,
+    wanted: &mut dyn FnMut() -> bool,
+) -> Checked {
     let tampered = || {
         Some(protected::changed(contract))
             .filter(|files| !files.is_empty())
@@ -29,7 +35,11 @@ pub fn run(contract: &Contract, wanted: &mut dyn FnMut() -> bool) -> Checked {
     }
     let mut without_tests = Vec::new();
     for command in &contract.verify {
-        match run_one(contract, command, wanted) {
+        match known
+            .get(command)
+            .cloned()
+            .unwrap_or_else(|| run_one(contract, command, wanted))
+        {
             Checked::Passed(pass) => without_tests.extend(pass.without_tests),
             failure => return failure,
         }

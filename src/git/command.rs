@@ -45,6 +45,9 @@ pub enum GitError {
     /// Git was ended before finishing.
     #[error("it did not end in time")]
     GivenUp,
+    /// Git could go on, but Ralph will not. This holds a clause that says why.
+    #[error("{0}")]
+    Refused(String),
 }
 
 impl GitError {

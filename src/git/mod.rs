@@ -1,14 +1,26 @@
-//! Everything that Ralph asks of git. `command::Git` is the one way to run git.
+//! Everything that Ralph asks of git and of GitHub. `command::Git` is the one way to run git.
 
+pub mod checkpoint;
 pub mod cloned;
 pub mod command;
+pub mod commit;
 #[cfg(feature = "board")]
 pub mod diff;
+pub mod files;
+pub mod fold;
 mod history;
+pub mod hub;
+mod path;
+pub mod remote;
+mod repo;
 pub mod trees;
 mod work_tree;
 mod write;
 
 pub use self::history::{commits_since, committed_since, differences, fork_point};
-pub use self::work_tree::{Status, is_as_committed, root, status, status_while, tracked};
-pub use self::write::{run, stage};
+pub use self::path::GitPath;
+pub use self::repo::Repo;
+pub use self::work_tree::{
+    Change, ChangeKind, Status, is_as_committed, own_folder, root, status, status_while, tracked,
+};
+pub use self::write::{merged, run};

@@ -8,16 +8,7 @@ use crate::sys::file;
 
 /// The folder that all work trees of a repository share. `root` is the top of one of them.
 fn shared_folder(root: &Path) -> Option<PathBuf> {
-    let link = root.join(".git");
-    if link.is_dir() {
-        return Some(file::resolve(&link));
-    }
-    let own = root.join(
-        std::fs::read_to_string(link)
-            .ok()?
-            .strip_prefix("gitdir:")?
-            .trim(),
-    );
+    let own = git::own_folder(root)?;
     let shared = std::fs::read_to_string(own.join("commondir")).unwrap_or_default();
     Some(file::resolve(&own.join(shared.trim())))
 }

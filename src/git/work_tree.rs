@@ -1,10 +1,12 @@
 //! Questions about a work tree's files. If git is missing or there is no repository, there is no
 //! answer.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::git::command::{Git, GitError, ask};
 use crate::git::history::is_id;
+use crate::git::path;
+use crate::git::path::GitPath;
 
 /// The tracked files in a folder and its submodules, as paths from that folder.
 pub fn tracked(folder: &Path) -> Vec<String> {
@@ -39,6 +41,22 @@ pub fn root(within: &Path) -> Option<&Path> {
         .find(|folder| folder.join(".git").exists())
 }
 
+/// The folder in which git keeps a work tree's own index and HEAD.
+pub fn own_folder(root: &Path) -> Option<PathBuf> {
+    let link = root.join(".git");
+    if link.is_dir() {
+        return Some(link);
+    }
+    Some(
+        root.join(
+            std::fs::read_to_string(link)
+                .ok()?
+                .strip_prefix("gitdir:")?
+                .trim(),
+        ),
+    )
+}
+
 /// What `git status` says about a work tree. The paths are from the tree's root.
 #[derive(Default)]
 pub struct Status {
@@ -49,6 +67,28 @@ pub struct Status {
     /// The changed, deleted and untracked files.
     pub dirty: Vec<String>,
     pub ignored: Vec<String>,
+    /// The same files as in `dirty`, with what git says about each.
+    pub changes: Vec<Change>,
+}
+
+pub struct Change {
+    pub path: GitPath,
+    pub kind: ChangeKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChangeKind {
+    /// A file of the last commit was edited or deleted.
+    Modified,
+    /// The file is new, and staged.
+    Added,
+    /// The file has been taken out of the index. If it is still there and not ignored, it is also
+    /// listed as untracked.
+    Removed,
+    Untracked,
+    Unmerged,
+    /// A submodule has changes that are not committed in it, or the path is another repository.
+    Repository,
 }
 
 pub fn status(root: &Path) -> Option<Status> {
@@ -67,26 +107,52 @@ pub fn status_while(root: &Path, wanted: &dyn Fn() -> bool) -> Result<Status, Gi
         "--ignored=matching",
         "-z",
     ];
-    let fields = Git {
+    let answer = Git {
         wanted,
         explains: false,
         ..Git::new(root, &arguments)
     }
-    .fields()?;
+    .output()?;
     let mut status = Status::default();
-    for field in fields {
-        let path = |before: usize| field.splitn(before + 1, ' ').nth(before).map(str::to_owned);
-        match field.split(' ').next() {
-            Some("1") => status.dirty.extend(path(8)),
-            Some("u") => status.dirty.extend(path(10)),
-            Some("?") => status.dirty.extend(path(1)),
-            Some("!") => status.ignored.extend(path(1)),
-            _ if field.starts_with("# branch.oid ") => status.head = path(2).filter(|id| is_id(id)),
-            _ if field.starts_with("# branch.head ") => {
-                status.branch = path(2).filter(|name| name != "(detached)");
+    for field in path::fields(&answer) {
+        let part = |at: usize| {
+            field
+                .splitn(at + 1, |&byte| byte == b' ')
+                .nth(at)
+                .unwrap_or_default()
+        };
+        let text = |at: usize| String::from_utf8_lossy(part(at)).into_owned();
+        let (at, kind) = match field {
+            [b'1', _, _, _, _, b'S', _, b'M', ..] | [b'1', _, _, _, _, b'S', _, _, b'U', ..] => {
+                (8, ChangeKind::Repository)
             }
-            _ => {}
-        }
+            // A repository that was added without being made a submodule would be committed as a
+            // bare pointer.
+            [b'1', _, b'A', _, _, b'S', ..] if !root.join(".gitmodules").exists() => {
+                (8, ChangeKind::Repository)
+            }
+            [b'1', _, b'A', ..] | [b'1', _, _, b'A', ..] => (8, ChangeKind::Added),
+            [b'1', _, b'D', ..] => (8, ChangeKind::Removed),
+            [b'1', ..] => (8, ChangeKind::Modified),
+            [b'u', ..] => (10, ChangeKind::Unmerged),
+            [b'?', .., b'/'] => (1, ChangeKind::Repository),
+            [b'?', ..] => (1, ChangeKind::Untracked),
+            _ => {
+                if field.starts_with(b"! ") {
+                    status.ignored.push(text(1));
+                } else if field.starts_with(b"# branch.oid ") {
+                    status.head = Some(text(2)).filter(|id| is_id(id));
+                } else if field.starts_with(b"# branch.head ") {
+                    status.branch = Some(text(2)).filter(|name| name != "(detached)");
+                }
+                continue;
+            }
+        };
+        status.dirty.push(text(at));
+        status.changes.push(Change {
+            path: GitPath(part(at).to_vec()),
+            kind,
+        });
     }
     Ok(status)
 }

@@ -1,5 +1,6 @@
 //! Commands that change a repository. An error is a clause in git's own words.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::time::Duration;
 
@@ -15,22 +16,13 @@ pub fn run(root: &Path, arguments: &[&str], seconds: u64) -> Result<(), String> 
     git.run_with_hooks().map_err(|error| error.to_string())
 }
 
-/// Stages these paths. Unlike `git add`, this accepts a path whose removal is already staged.
-pub fn stage(root: &Path, paths: &[String]) -> Result<(), String> {
-    let arguments = [
-        "update-index",
-        "--add",
-        "--remove",
-        "--replace",
-        "-z",
-        "--stdin",
-    ];
-    let list: String = paths.iter().flat_map(|path| [path, "\0"]).collect();
-    let git = Git {
-        input: list.as_bytes(),
-        // Large files and their filters can take any time.
-        deadline: Duration::MAX,
-        ..Git::new(root, &arguments)
-    };
-    git.output().map(drop).map_err(|error| error.to_string())
+/// `ours` with the edits that lead from `base` to `theirs`. `None` where the edits conflict, unless
+/// the merge `keeps_both` sides. The files need not be in a repository.
+pub fn merged(ours: &Path, base: &Path, theirs: &Path, keeps_both: bool) -> Option<Vec<u8>> {
+    let mut arguments: Vec<&OsStr> = vec!["merge-file".as_ref(), "--stdout".as_ref()];
+    if keeps_both {
+        arguments.push("--union".as_ref());
+    }
+    arguments.extend([ours, base, theirs].map(Path::as_os_str));
+    Git::new(ours.parent()?, &arguments).output().ok()
 }

@@ -2,8 +2,8 @@
 
 use clap::{Args, FromArgMatches};
 
-use crate::args::slash;
 use crate::args::slash::Parsed;
+use crate::args::{TrustArgs, TypedStoryArgs, slash};
 use crate::control;
 use crate::control::{Outcome, queue};
 use crate::error::{Error, Result};
@@ -11,7 +11,7 @@ use crate::hook::input::Input;
 use crate::hook::reply::{Reply, lines};
 use crate::loops::{Caller, Driver};
 use crate::prd_commands::drafting;
-use crate::report::{History, Overview};
+use crate::report::{History, LoopReport, Overview};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Command {
@@ -26,10 +26,14 @@ enum Command {
     Reject,
     Prd,
     Converter,
+    Report,
+    Story,
+    PullRequest,
+    Trust,
 }
 
 impl Command {
-    const ALL: [(&str, Self); 11] = [
+    const ALL: [(&str, Self); 15] = [
         ("/ralph-loop", Self::Loop),
         ("/ralph-status", Self::Status),
         ("/cancel-ralph", Self::Cancel),
@@ -41,6 +45,10 @@ impl Command {
         ("/ralph-reject", Self::Reject),
         ("/prd", Self::Prd),
         ("/ralph-converter", Self::Converter),
+        ("/ralph-report", Self::Report),
+        ("/ralph-story", Self::Story),
+        ("/ralph-pr", Self::PullRequest),
+        ("/ralph-trust", Self::Trust),
     ];
 
     /// Takes "ralph-loop" or "ralph:ralph-loop". Another plugin's command of the same name is not
@@ -76,6 +84,14 @@ impl Command {
             Self::Context => self.with(typed, |args| control::context(caller, args)),
             Self::Approve => self.with(typed, |args| control::approve(caller, args)),
             Self::Reject => self.with(typed, |args| control::reject(caller, args)),
+            Self::Report => self.with(typed, |args| {
+                Ok(Outcome::notice(LoopReport::read(caller, args)?.text()))
+            }),
+            Self::Story => self.with(typed, |args: &TypedStoryArgs| {
+                control::story(caller, &args.split()?)
+            }),
+            Self::PullRequest => self.with(typed, |args| control::pull_request(caller, args)),
+            Self::Trust => self.with(typed, |args| trust(caller, args)),
             Self::Prd => drafting::write(caller, driver),
             Self::Converter => self.with(typed, |args| drafting::converter(caller, driver, args)),
         }
@@ -106,6 +122,23 @@ impl Command {
 
     fn key(self, typed: &str) -> String {
         format!("{} {}", self.name(), typed.trim())
+    }
+}
+
+/// A hook cannot ask a question, so a person says yes by typing the command again with the
+/// settings' code.
+fn trust(caller: &Caller, args: &TrustArgs) -> Result<Outcome> {
+    let offer = control::offer_of_trust(caller, &args.folder)?;
+    if !offer.is_open() {
+        Ok(Outcome::notice(offer.text()))
+    } else if args.code == Some(offer.code()) {
+        offer.accept()
+    } else {
+        Ok(Outcome::notice(format!(
+            "{}\nTo trust them, type: /ralph-trust {}",
+            offer.text(),
+            offer.code()
+        )))
     }
 }
 
@@ -151,6 +184,7 @@ pub fn queued(caller: &Caller, driver: &Driver) -> String {
                 it,
                 Command::Status
                     | Command::History
+                    | Command::Report
                     | Command::Pause
                     | Command::Context
                     | Command::Cancel
@@ -159,7 +193,10 @@ pub fn queued(caller: &Caller, driver: &Driver) -> String {
         let done = command
             .run(caller, driver, typed)
             .and_then(|Outcome { notice, .. }| {
-                if !matches!(command, Command::Status | Command::History) {
+                if !matches!(
+                    command,
+                    Command::Status | Command::History | Command::Report
+                ) {
                     queue::remember(driver, &command.key(typed), &notice)?;
                 }
                 Ok(notice)

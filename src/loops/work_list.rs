@@ -12,10 +12,10 @@ use crate::evidence::work_file;
 use crate::loops::StoredLoop;
 use crate::prd::Story;
 use crate::prd::checklist::Plan;
-use crate::store;
 use crate::store::prd_memo::PrdMemo;
 use crate::sys::job;
 use crate::text::words;
+use crate::{git, store};
 
 /// The facts about a loop's contract and its PRD or plan, with no turn looked at.
 pub fn read(stored: &StoredLoop) -> Facts {
@@ -97,6 +97,7 @@ fn read_with(stored: &StoredLoop, changes: Option<&Changes>, keeps_memo: bool) -
             .as_ref()
             .map_or(path, |name| stored.project.root.join(name));
     }
+    facts.is_in_git = git::root(&stored.project.root).is_some();
     facts.names.work = stored.project.show(&path);
     let explain = |error: Error| problem(&facts.names.work, error);
     if facts.contract.stories.is_empty() && state.strategy() != Strategy::Prd {

@@ -59,6 +59,21 @@ pub fn read(text: &str, is_in_kiro: bool) -> Plan {
     plan
 }
 
+/// The edits that open the ticked boxes on these lines, in the order of the text.
+pub fn untick(text: &str, lines: &[usize]) -> Vec<(Range<usize>, String)> {
+    let (mut edits, mut start) = (Vec::new(), 0);
+    for (index, line) in text.split_inclusive('\n').enumerate() {
+        if lines.contains(&(index + 1))
+            && let (Some(open), Some(close)) = (line.find('['), line.find(']'))
+            && ticked(&line[open..]).is_some_and(|(done, _)| done)
+        {
+            edits.push((start + open + 1..start + close, " ".to_owned()));
+        }
+        start += line.len();
+    }
+    edits
+}
+
 /// Where the code blocks and comments are, in order.
 fn hidden_ranges(text: &str) -> Vec<Range<usize>> {
     let hidden_part = |(event, range): (Event, Range<usize>)| {

@@ -18,6 +18,13 @@ struct Document<'a> {
     branch_name: Option<&'a str>,
     #[serde(default)]
     description: &'a str,
+    /// What holds for every story, such as assumptions and non-goals. It goes into each story's
+    /// prompt.
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    context: &'a str,
+    /// The Markdown file that this was converted from, as a path from the project.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<&'a str>,
     #[cfg_attr(test, schemars(length(min = 1, max = 10_000)))]
     user_stories: Vec<UserStory<'a>>,
 }
@@ -80,6 +87,12 @@ impl Prd {
             project,
             branch_name: self.branch.as_deref(),
             description,
+            context: if self.context == *description {
+                ""
+            } else {
+                &self.context
+            },
+            source: self.source.as_deref(),
             user_stories,
         };
         serde_json::to_string_pretty(&document).unwrap_or_default() + "\n"

@@ -11,6 +11,10 @@ pub struct Prd {
     pub project: String,
     pub branch: Option<String>,
     pub description: String,
+    /// What holds for every story, such as the introduction, the assumptions and the non-goals.
+    pub context: String,
+    /// The Markdown file that the PRD was converted from, as a path from the project.
+    pub source: Option<String>,
     pub stories: Vec<Story>,
     /// The problems that the reader noticed while parsing.
     pub doubts: Vec<Problem>,

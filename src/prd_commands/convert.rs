@@ -55,7 +55,7 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
     let mut prd = prd_file.prd()?.clone();
     let findings = prd_file.findings();
     let has_own_branch = prd.branch.is_some();
-    fill_in_names(&mut prd, &source);
+    fill_in_names(&mut prd, &source, &project);
     let locked = if args.stdout {
         None
     } else {
@@ -161,8 +161,8 @@ fn archive_name(old: Option<Prd>) -> String {
     )
 }
 
-/// Fills in the name and the branch where the document gives none.
-fn fill_in_names(prd: &mut Prd, source: &Path) {
+/// Notes the source, and fills in the name and the branch where the document gives none.
+fn fill_in_names(prd: &mut Prd, source: &Path, project: &Project) {
     const GENERIC: [&str; 8] = [
         "",
         "prd",
@@ -173,6 +173,8 @@ fn fill_in_names(prd: &mut Prd, source: &Path) {
         "stories",
         "epics",
     ];
+    let full = file::resolve(source);
+    prd.source = full.starts_with(&project.root).then(|| project.show(&full));
     let slugged =
         |name: Option<&std::ffi::OsStr>| slug(&name.unwrap_or_default().to_string_lossy());
     let stem = slugged(source.file_stem());

@@ -3,6 +3,8 @@
 pub mod advice;
 mod history;
 pub mod left_out;
+mod loop_report;
+pub mod merging;
 pub mod misfit;
 mod notices;
 pub mod overview;
@@ -10,5 +12,6 @@ pub mod run_summary;
 mod table;
 
 pub use self::history::History;
+pub use self::loop_report::LoopReport;
 pub use self::notices::{claimed, line, resumed, sequel, started};
 pub use self::overview::Overview;

@@ -40,6 +40,16 @@ pub fn line(caller: &Caller, stored: &StoredLoop) -> String {
         }
         (status, _) => format!("Ralph: {} at {position}. {reason}", status.label()),
     };
+    let has_report = !state.status.is_going()
+        && !state.runtime.stories.records.is_empty()
+        && caller.session().is_some();
+    if has_report {
+        return format!(
+            "{} {} shows what is proven.",
+            line.trim_end(),
+            caller.command("report")
+        );
+    }
     line.trim_end().to_owned()
 }
 

@@ -189,12 +189,16 @@ pub fn describe(stored: &StoredLoop) -> Value {
             .as_ref()
             .filter(|_| !state.status.is_finished())
             .map(|(key, _)| key);
-        json!({
+        let mut stories = json!({
             "total": progress.entries.len(),
             "passed": progress.keys(Entry::passes).len(),
             "current": current,
             "set_aside": progress.keys(|entry| progress.is_set_aside(entry)),
-        })
+        });
+        if let blocked @ [_, ..] = progress.keys(|entry| progress.is_blocked(entry)).as_slice() {
+            stories["blocked"] = json!(blocked);
+        }
+        stories
     });
     let contract = &facts.contract;
     let run = state.runtime.run.as_ref().map(|run| {

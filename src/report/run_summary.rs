@@ -1,11 +1,11 @@
 //! What a person reads when a run is over.
 
-use crate::engine::{Mode, Status, Worktree, limits};
-use crate::git;
+use crate::engine::report::Report;
+use crate::engine::{Mode, Status, limits};
 use crate::loops::{Caller, StoredLoop, work_list};
-use crate::report::{advice, table};
+use crate::report::{advice, merging, table};
 use crate::sys::clock::now;
-use crate::text::{shell, words};
+use crate::text::words;
 
 pub fn text(caller: &Caller, stored: &StoredLoop) -> String {
     let state = &stored.state;
@@ -23,7 +23,15 @@ pub fn text(caller: &Caller, stored: &StoredLoop) -> String {
     } else {
         usize::MAX
     };
-    rows.extend(state.worktree().into_iter().flat_map(merging).take(most));
+    let report = Report::of(state);
+    for point in &report.needs_person {
+        rows.push(("Needs you", words::one_line(&point.text, 600)));
+        rows.extend(point.commands.iter().map(|command| ("", command.clone())));
+    }
+    if !report.stories.is_empty() {
+        rows.push(("Report", format!("ralph report {}", state.id)));
+    }
+    rows.extend(merging::rows(stored).into_iter().take(most));
     let next = match (state.mode(), state.status) {
         (Some(Mode::Plan), Status::Completed)
             if !stored.work_file().is_some_and(|it| it.exists()) =>
@@ -58,41 +66,4 @@ pub fn text(caller: &Caller, stored: &StoredLoop) -> String {
         ),
         &rows,
     )
-}
-
-/// Where the work is, and how to bring it into the main checkout.
-fn merging(
-    Worktree {
-        root, branch, base, ..
-    }: &Worktree,
-) -> Vec<(&'static str, String)> {
-    let Some(status) = git::status(root) else {
-        return Vec::new();
-    };
-    let (folder, branch) = (
-        shell::quote(&root.to_string_lossy()),
-        status.branch.as_ref().unwrap_or(branch),
-    );
-    let branch = shell::quote(branch);
-    let commits = git::commits_since(root, base);
-    let mut work = format!("{} on {branch}", words::counted(commits, "commit"));
-    let mut rows = vec![("Worktree", root.display().to_string())];
-    if !status.dirty.is_empty() {
-        work = format!("{work}; not committed: {}", words::list(&status.dirty));
-    }
-    rows.push(("Work", work));
-    if !status.dirty.is_empty() {
-        rows.push((
-            "Commit",
-            format!("git -C {folder} add --all && git -C {folder} commit"),
-        ));
-    }
-    if commits > 0 || !status.dirty.is_empty() {
-        rows.push(("Merge", format!("git merge {branch}")));
-    }
-    rows.push((
-        "Remove",
-        format!("git worktree remove {folder} && git branch --delete {branch}"),
-    ));
-    rows
 }

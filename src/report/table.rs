@@ -149,6 +149,10 @@ fn standing(facts: &Facts, progress: Option<&StoryProgress>) -> Vec<(&'static st
                     .unwrap_or_default(),
             ),
             (
+                "Blocked",
+                words::list(&progress.keys(|entry| progress.is_blocked(entry))),
+            ),
+            (
                 "Set aside",
                 words::list(&progress.keys(|entry| progress.is_set_aside(entry))),
             ),

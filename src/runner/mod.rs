@@ -50,7 +50,7 @@ pub fn run(
     signal::catch();
     let view = View::new(output.json, output.detach);
     let exit = match begin(&agents::check_agent) {
-        Ok((run, outcome)) => supervise::supervise(run, outcome, &view, Stay::Always),
+        Ok((run, outcome)) => supervise::supervise(run, &outcome, &view, Stay::Always),
         Err(error @ Error::Idle { .. }) if !output.detach => {
             view.tell(RunEventKind::Idle, &format!("Ralph: {}", error.render()));
             Exit::Complete

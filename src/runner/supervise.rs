@@ -6,7 +6,7 @@ use crate::agents;
 use crate::agents::AgentCli;
 use crate::control::Outcome;
 use crate::control::run::{Next, RunHandle};
-use crate::engine::{Event, Loop, Status, WaitReason};
+use crate::engine::{Event, Loop, Status, Usage, WaitReason};
 use crate::error::Result;
 use crate::runner::event::RunEventKind;
 use crate::runner::exit::Exit;
@@ -35,11 +35,11 @@ pub enum Stay {
 }
 
 /// Drives the loop, and shows the closing summary. An error of the runner's own pauses the loop.
-pub fn supervise(mut run: RunHandle, begun: Outcome, view: &View, stay: Stay) -> Exit {
+pub fn supervise(mut run: RunHandle, begun: &Outcome, view: &View, stay: Stay) -> Exit {
     job::hold_on_ctrl_z();
     let mut cli = agents::cli_for(run.agent());
     let driven = show_start(&run, &begun.notice, &cli.notes(), view)
-        .and_then(|()| take_turns(&mut run, cli.as_mut(), begun.prompt, view, stay));
+        .and_then(|()| take_turns(&mut run, cli.as_mut(), begun.prompt.is_some(), view, stay));
     let started_by_watch = run.state().started_by_watch();
     let cancelled = if signal::was_interrupted() && !started_by_watch {
         run.cancel("A person pressed Ctrl-C.")
@@ -84,11 +84,24 @@ fn show_start(run: &RunHandle, notice: &str, notes: &[&str], view: &View) -> Res
 fn take_turns(
     run: &mut RunHandle,
     cli: &mut dyn AgentCli,
-    first_prompt: Option<String>,
+    has_first_turn: bool,
     view: &View,
     stay: Stay,
 ) -> Result<()> {
-    let mut next = first_prompt.map(Next::Turn);
+    let mut next = None;
+    if has_first_turn {
+        if run.has_checks_due() {
+            view.tell(
+                RunEventKind::Note,
+                "Ralph: running the checks once before the work.",
+            );
+        }
+        let (notes, first) = run.first_turn(&|| view.tick_checking(Usage::default()))?;
+        if !notes.is_empty() {
+            view.tell(RunEventKind::Note, &notes);
+        }
+        next = Some(first);
+    }
     // Under `ralph watch`, a STOP file ends the watcher but not the loop, which the next watcher
     // takes up.
     let is_over = |run: &RunHandle| {

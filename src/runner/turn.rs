@@ -12,6 +12,8 @@ use crate::loops::RUN_VARIABLE;
 use crate::runner::detach;
 use crate::runner::view::View;
 
+const STORY_VARIABLE: &str = "RALPH_STORY";
+
 /// Runs the turn in progress. The result is `None` if the turn's outcome is no longer wanted.
 pub fn take_turn(
     run: &RunHandle,
@@ -31,17 +33,29 @@ pub fn take_turn(
             Duration::from_secs(state.background_wait())
         }
     };
+    let story = state
+        .runtime
+        .stories
+        .current
+        .as_ref()
+        .map(|(key, _)| key.replace('\0', ""));
+    let mut variables = vec![
+        ("RALPH_LOOP_ID", state.id.as_str()),
+        ("RALPH_ITERATION", &iteration),
+    ];
+    variables.extend(story.as_deref().map(|key| (STORY_VARIABLE, key)));
     let supervision = Supervision {
         log: &mut log,
         observer: view,
         is_wanted: &|| run.is_wanted(),
         background_wait: &background_wait,
         mark_variable: RUN_VARIABLE,
-        set_variables: &[
-            ("RALPH_LOOP_ID", &state.id),
-            ("RALPH_ITERATION", &iteration),
-        ],
-        unset_variables: &[detach::VARIABLE],
+        set_variables: &variables,
+        unset_variables: if story.is_some() {
+            &[detach::VARIABLE]
+        } else {
+            &[detach::VARIABLE, STORY_VARIABLE]
+        },
     };
     agents::run_turn(cli, &spec, prompt, supervision)
 }

@@ -63,7 +63,7 @@ fn work(watch: &mut Watch, view: &View, once: bool) -> Result<Exit> {
             Due::Loop(run, begun) => {
                 let exit = supervise(
                     *run,
-                    begun,
+                    &begun,
                     view,
                     if once { Stay::Briefly } else { Stay::ForApi },
                 );

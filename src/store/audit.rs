@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::engine::{Event, EventKind};
+use crate::engine::{Event, EventKind, Time};
 use crate::error::Result;
 use crate::store::repeat;
 use crate::sys::file::Survives;
@@ -54,6 +54,22 @@ pub fn append(logs: &Path, event: &Event) -> Result<()> {
         return Err(failure.into());
     }
     Ok(log.set_len(at + addition.len() as u64)?)
+}
+
+/// The records of a loop's iterations between two moments, as far as the logs still have them.
+pub fn iterations(logs: &Path, loop_id: &str, from: Time, to: Time) -> Vec<Event> {
+    let days = from
+        .date_naive()
+        .iter_days()
+        .take_while(|day| *day <= to.date_naive());
+    let texts = days.filter_map(|day| std::fs::read(logs.join(format!("ralph_{day}.json"))).ok());
+    let lines = texts.flat_map(|bytes| salvage(&text::decode_appended(&bytes)).0);
+    let events = lines.filter_map(|line| serde_json::from_str::<Event>(&line).ok());
+    events
+        .filter(|it| {
+            it.loop_id == loop_id && it.kind == EventKind::Iteration && it.timestamp >= from
+        })
+        .collect()
 }
 
 /// Only a bracket that starts a line closes the array, because a half-written event can also end in

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::engine::{AgentKind, Limits, Strategy, lenient};
 use crate::error::{Error, Result};
@@ -44,6 +44,12 @@ pub struct Config {
     pub iteration_timeout: Option<u64>,
     #[serde(deserialize_with = "lenient::dollars")]
     pub max_cost: Option<f64>,
+    /// Only a project's config.toml can set these, and they count only once a person has trusted
+    /// them.
+    #[serde(deserialize_with = "lenient::texts")]
+    verify: Vec<String>,
+    #[serde(deserialize_with = "lenient::texts")]
+    protect: Vec<String>,
     /// A command to run when a loop needs attention. Only the user's own config.toml can set the
     /// command, because anyone who can write to the project can write the project's file.
     #[serde(deserialize_with = "lenient::text")]
@@ -69,7 +75,33 @@ pub fn user_file() -> Result<PathBuf> {
 }
 
 fn of_user() -> Result<Config> {
-    user_file().map_or(Ok(Config::default()), |path| read(&path))
+    let Ok(path) = user_file() else {
+        return Ok(Config::default());
+    };
+    let config = read(&path)?;
+    if !config.verify.is_empty() || !config.protect.is_empty() {
+        return Err(Error::unreadable(
+            &path,
+            "\"verify\" and \"protect\" go in a project's own config.toml",
+        ));
+    }
+    Ok(config)
+}
+
+/// The settings of a project that would run a command or hold the agent to something.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProjectChecks {
+    pub verify: Vec<String>,
+    pub protect: Vec<String>,
+}
+
+/// Reads those settings, whether or not they are trusted.
+pub fn project_checks(project: &Project) -> Result<ProjectChecks> {
+    let Config {
+        verify, protect, ..
+    } = read(&project.ralph_dir.join(FILE))?;
+    Ok(ProjectChecks { verify, protect })
 }
 
 pub fn notify_command() -> Result<Option<String>> {
@@ -99,6 +131,7 @@ pub fn load(project: &Project) -> Result<Config> {
         iteration_timeout: local.iteration_timeout.or(user.iteration_timeout),
         max_cost: local.max_cost.or(user.max_cost),
         notify: user.notify,
+        ..Config::default()
     })
 }
 
@@ -172,7 +205,7 @@ fn explain(message: &str) -> String {
     } else {
         None
     };
-    if let Some(key @ ("verify" | "protect" | "yolo" | "agent_command")) = unknown {
+    if let Some(key @ ("yolo" | "agent_command")) = unknown {
         return format!(
             "\"{key}\" is no setting: a person gives --{} to each loop",
             key.replace('_', "-")

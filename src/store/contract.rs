@@ -14,6 +14,7 @@ use crate::text::words;
 /// The extension of an empty file that stands beside a contract until Ralph's own verdict completes
 /// the loop.
 const UNMET: &str = "unmet";
+const WORK_LOCK: &str = "lock";
 
 fn path(project: &Project, loop_id: &str) -> Result<PathBuf> {
     let project = words::digest(
@@ -24,6 +25,13 @@ fn path(project: &Project, loop_id: &str) -> Result<PathBuf> {
     Ok(home::data()?
         .join("contracts")
         .join(format!("{project}-{loop_id}.json")))
+}
+
+/// The file that is locked while a process changes the loop's files or branch.
+pub fn work_lock(project: &Project, loop_id: &str) -> Result<PathBuf> {
+    let path = path(project, loop_id)?.with_extension(WORK_LOCK);
+    fs_err::create_dir_all(path.parent().unwrap_or(&path))?;
+    Ok(path)
 }
 
 pub fn read(project: &Project, loop_id: &str) -> Result<Option<Contract>> {
@@ -46,6 +54,7 @@ pub fn write(project: &Project, loop_id: &str, contract: &Contract) -> Result<()
 /// Removes a contract. A failure is ignored, because a leftover contract does no harm.
 pub fn remove(project: &Project, loop_id: &str) {
     let _ = path(project, loop_id).map(std::fs::remove_file);
+    let _ = path(project, loop_id).map(|path| std::fs::remove_file(path.with_extension(WORK_LOCK)));
     let _ = mark_met(project, loop_id);
 }
 

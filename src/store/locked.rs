@@ -105,7 +105,19 @@ impl<'a> LockedStore<'a> {
     }
 
     pub fn summarise(&self, dir: &LoopDir, state: &Loop, now: Time) -> Result<()> {
-        let text = summary::markdown(state, &history::recover(dir, &state.id)?, now);
+        let mut events = history::recover(dir, &state.id)?;
+        // The history has only the latest iterations. The audit log is slow to read, so a running
+        // loop does without.
+        if let (Some(first), Some(began), false) =
+            (events.first(), state.runtime.began, state.status.is_going())
+            && first.iteration > 1
+        {
+            let mut earlier =
+                audit::iterations(&self.project.logs(), &state.id, began, first.timestamp);
+            earlier.retain(|event| event.iteration < first.iteration);
+            events.splice(..0, earlier);
+        }
+        let text = summary::markdown(state, &events, now);
         Ok(file::write(
             &dir.summary(),
             text.as_bytes(),

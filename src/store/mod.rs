@@ -22,6 +22,7 @@ mod repeat;
 pub mod runs;
 pub mod sessions;
 pub mod stop_gate;
+pub mod trust;
 pub mod watch_record;
 
 use std::path::{Path, PathBuf};

@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use crate::engine::Mode;
+use crate::git;
 use crate::store::project::PROGRESS;
 use crate::store::{Project, config, links, loop_dir, runs};
 use crate::sys::file;
+use crate::text::words;
 
 pub const PRD: &str = "prd.json";
 
@@ -92,6 +94,14 @@ impl Project {
             .into_iter()
             .map(|folder| folder.join(mode.prompt_file()))
             .find(|path| path.exists())
+    }
+
+    /// Where a worktree keeps the version of a main checkout's file that it was last given. That
+    /// version tells a person's edits from the loop's.
+    pub fn given_copy(&self, original: &Path) -> PathBuf {
+        let top = git::root(self.checkout()).unwrap_or(self.checkout());
+        let name = words::digest(file::shown(original, top).as_bytes());
+        self.mirror(&self.ralph_dir).join("given").join(name)
     }
 
     pub fn stop_file(&self) -> PathBuf {

@@ -1,9 +1,11 @@
-//! The few changes that Ralph makes to a project's PRD.
+//! The few changes that Ralph makes to a project's PRD or plan.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use crate::engine::stories::{Entry, ListKind};
 use crate::error::{Error, Result};
-use crate::prd::json;
+use crate::prd::{checklist, json};
 use crate::store::paths::{PRD, PREVIOUS};
 use crate::store::{LockedStore, ensure_fits, first_fitting_path, is_temporary};
 use crate::sys::file::Survives;
@@ -13,14 +15,33 @@ use crate::sys::{file, text};
 impl LockedStore<'_> {
     /// Marks these stories as not passed. No other byte of the file changes.
     pub fn reopen_stories(&self, path: &Path, keys: &[&str]) -> Result<()> {
-        let edited = text::edit(&fs_err::read(path)?, |text| {
+        self.edit_list(path, |text| {
             json::reopen(text, keys).map_err(|problem| problem.to_string())
-        });
-        Ok(file::write(
-            path,
-            &edited.map_err(|cause| Error::unreadable(path, cause))?,
-            Survives::PowerLoss,
-        )?)
+        })
+    }
+
+    /// The same for the entries of a PRD or a plan.
+    pub fn take_marks_off(&self, path: &Path, kind: ListKind, entries: &[&Entry]) -> Result<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        if kind == ListKind::Stories {
+            return self
+                .reopen_stories(path, &entries.iter().map(|it| it.key()).collect::<Vec<_>>());
+        }
+        let lines: Vec<usize> = entries.iter().map(|entry| entry.story.line).collect();
+        self.edit_list(path, |text| Ok(checklist::untick(text, &lines)))
+    }
+
+    /// Applies the edits that `find` gives to a PRD or plan, in whichever encoding the file has.
+    pub fn edit_list(
+        &self,
+        path: &Path,
+        find: impl FnOnce(&str) -> std::result::Result<Vec<(Range<usize>, String)>, String>,
+    ) -> Result<()> {
+        let edited = text::edit(&fs_err::read(path)?, find)
+            .map_err(|cause| Error::unreadable(path, cause))?;
+        Ok(file::write(path, &edited, Survives::PowerLoss)?)
     }
 
     /// Replaces a PRD with another version of the same PRD. With `keep`, the old version is saved

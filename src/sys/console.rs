@@ -12,6 +12,13 @@ pub fn err(text: &str) {
     let _ = writeln!(std::io::stderr(), "{text}");
 }
 
+/// Reads a line from stdin, and tells whether the line says yes.
+pub fn says_yes() -> bool {
+    let mut line = String::new();
+    std::io::stdin().read_line(&mut line).is_ok()
+        && ["y", "yes"].contains(&line.trim().to_lowercase().as_str())
+}
+
 /// What a program pipes in at once. A terminal, or a pipe that stays silent, gives nothing.
 pub fn piped() -> Vec<u8> {
     let (sender, receiver) = std::sync::mpsc::channel();

@@ -22,6 +22,26 @@ pub fn one_line(text: &str, limit: usize) -> String {
     line
 }
 
+/// Foreign text whole and on one line, with its line ends and invisible characters spelt out, so
+/// that nothing in a command can hide from the person who agrees to it.
+pub fn verbatim(text: &str) -> String {
+    let spell = |c: char| match c {
+        '\\' | '"' | '\'' => c.to_string(),
+        _ => c.escape_debug().to_string(),
+    };
+    text.chars().map(spell).collect()
+}
+
+/// The text with a full stop, unless it ends a sentence already.
+pub fn sentence(text: &str) -> String {
+    let stop = if text.ends_with(['.', '?', '!', '…']) {
+        ""
+    } else {
+        "."
+    };
+    format!("{text}{stop}")
+}
+
 /// "a, b, c and 4 more".
 pub fn list<S: AsRef<str>>(names: &[S]) -> String {
     const SHOWN: usize = 3;

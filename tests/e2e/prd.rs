@@ -101,7 +101,12 @@ fn the_three_steps_lead_from_an_idea_to_finished_stories() {
     );
     assert_eq!(
         project.git(&["log", "--format=%s", "main..ralph/email-workflow"]),
-        "feat: US-002 - Send\nfeat: US-001 - Draft\n"
+        format!(
+            "chore: record the progress of loop {}\nfeat: US-002 - Send\nfeat: US-001 - Draft\ndocs: add the work list {PRD}\n",
+            project.json("AI_Employee_Vault/Ralph/state.json")["loop_id"]
+                .as_str()
+                .unwrap()
+        )
     );
 }
 

@@ -3,7 +3,7 @@ use serde_json::json;
 use crate::driver::*;
 
 /// Each commit after the first, oldest first, with its files.
-fn log(project: &Project) -> Vec<String> {
+pub fn log(project: &Project) -> Vec<String> {
     let log = project.git(&[
         "log",
         "--reverse",
@@ -60,13 +60,13 @@ fn each_passed_story_is_a_commit_on_its_branch_with_none_of_the_users_changes() 
     project.mark("B");
     project.mark("C");
     session.stops("").stops_with("completed");
-    let both = "Ralph/prd.json Ralph/progress.txt";
     assert_eq!(
         log(&project),
         [
-            format!("feat: A - $(touch ran) {WILD} {both} a new old"),
-            format!("feat: B - b {both}"),
-            "feat: C - c".into()
+            format!("feat: A - $(touch ran) {WILD} {PRD} a new old"),
+            format!("feat: B - b {PRD}"),
+            format!("feat: C - c {PRD}"),
+            project.with_id("chore: record the progress of loop ID Ralph/progress.txt"),
         ]
     );
     assert_eq!(
@@ -155,7 +155,7 @@ fn so_is_each_finished_task_ticked_box_or_kept_promise() {
 }
 
 #[cfg(unix)]
-fn with_hook(script: &str) -> Project {
+pub fn with_hook(script: &str) -> Project {
     use std::os::unix::fs::PermissionsExt;
     let (project, hook) = (Project::new(), ".git/hooks/pre-commit");
     with_stories(&project)

@@ -25,7 +25,7 @@ Send mail after approval.
 #[test]
 fn a_prd_becomes_the_documented_json_however_it_was_saved() {
     let expected = json!({
-        "project": "Email flow", "branchName": "ralph/email-flow", "description": "Send mail after approval.",
+        "project": "Email flow", "branchName": "ralph/email-flow", "description": "Send mail after approval.", "source": DRAFT,
         "userStories": [
             {"id": "US-001", "title": "Draft", "description": "As a clerk, I want a draft.",
              "acceptanceCriteria": ["A file is in Plans"], "priority": 1, "passes": false, "notes": ""},

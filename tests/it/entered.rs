@@ -140,7 +140,7 @@ fn stories_are_marked_checked_and_committed_in_the_worktree() {
         .stops_with("Committed");
     assert_eq!(
         project.git(&["show", "--format=%s", "--name-only", "side"]),
-        "feat: A - Sell\n\nsold\n"
+        "feat: A - Sell\n\nRalph/prd.json\nsold\n"
     );
     assert_eq!(project.git(&["log", "--format=%s"]), "first\n");
 }

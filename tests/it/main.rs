@@ -19,6 +19,8 @@ mod converting;
 #[cfg(unix)]
 mod entered;
 mod folders;
+#[cfg(unix)]
+mod green;
 mod guard;
 mod interruptions;
 #[cfg(unix)]
@@ -41,4 +43,5 @@ mod status;
 mod steering;
 mod stories;
 mod struggle;
+mod trust;
 mod vault;

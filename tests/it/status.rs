@@ -52,7 +52,7 @@ fn a_wrong_setting_gets_its_line() {
         ),
         ("max_time = 'soon'", "line 1: expected a time such as 90s"),
         ("completion_promise = ''", "line 1: the phrase is empty"),
-        ("verify = ['make']", "a person gives --verify to each loop"),
+        ("yolo = true", "a person gives --yolo to each loop"),
     ] {
         project
             .write("Ralph/config.toml", config)

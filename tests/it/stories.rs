@@ -151,7 +151,8 @@ fn a_check_that_stories_share_runs_once_a_stop_and_sends_back_only_the_new_one()
     project.remove("sound");
     project.mark("C");
     session.stops("").tells("C was sent back").tells("2 of 3");
-    assert_eq!(project.read("runs").lines().count(), 2);
+    // It has also run once before the work.
+    assert_eq!(project.read("runs").lines().count(), 3);
 }
 
 #[test]

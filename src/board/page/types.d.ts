@@ -76,6 +76,7 @@ interface Work {
 interface Story {
   id: string;
   title: string;
+  question: string | null;
   standing: 'passed' | 'claimed' | 'set_aside' | 'current' | 'open';
   skipped: string | null;
   criteria: string[];

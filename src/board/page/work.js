@@ -59,7 +59,7 @@ function story(it) {
   const [word, tone] = it.skipped ? ['Skipped', 'plain'] : STANDINGS[it.standing];
   return h(
     'details.story',
-    { 'data-key': it.id || it.title, open: it.standing === 'current' || Boolean(it.refusal) },
+    { 'data-key': it.id || it.title, open: it.standing === 'current' || Boolean(it.refusal || it.question) },
     h(
       'summary',
       {},
@@ -73,6 +73,7 @@ function story(it) {
       it.criteria.map((criterion) => h('li', {}, criterion)),
     ),
     it.verify.length ? it.verify.map(check) : h('p.facts', {}, "It has no check, so it rests on the agent's word."),
+    it.question && h('pre.notice.bad', {}, `Blocked: ${it.question}`),
     it.refusal && h('pre.notice.bad', {}, it.refusal),
     it.attempts > 0 && h('p.facts', {}, `${counted(it.attempts, 'attempt')} so far`),
   );

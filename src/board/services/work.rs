@@ -51,7 +51,7 @@ fn story(stored: &StoredLoop, progress: &StoryProgress, entry: &Entry) -> Value 
     let standing = match entry.status {
         _ if entry.passes() => "passed",
         StoryStatus::Claimed => "claimed",
-        _ if progress.is_set_aside(entry) => "set_aside",
+        _ if progress.is_parked(entry) => "set_aside",
         _ if is_current && !state.status.is_finished() => "current",
         _ => "open",
     };
@@ -63,6 +63,7 @@ fn story(stored: &StoredLoop, progress: &StoryProgress, entry: &Entry) -> Value 
         "criteria": story.criteria.iter().map(|it| it.text.as_str()).collect::<Value>(),
         "verify": story.verify,
         "attempts": progress.notes.attempts.get(story.key()).copied().unwrap_or(0),
+        "question": progress.record(entry).filter(|_| progress.is_blocked(entry)).and_then(|it| it.question.as_ref()),
         "refusal": progress.notes.refusals.get(story.key()),
     })
 }

@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
 use crate::engine::stable::Spelling;
-use crate::engine::{Link, Strategy, approvals, boxes};
+use crate::engine::{Link, Strategy, approvals, box_roster};
 use crate::evidence::work_file;
 use crate::loops::{Loops, StoredLoop};
 
@@ -78,7 +78,7 @@ impl<'a> SameWork<'a> {
                     .unwrap_or_default()
                     .boxes
                     .iter()
-                    .map(boxes::label)
+                    .map(box_roster::label)
                     .collect(),
                 (None, _) => Vec::new(),
             });

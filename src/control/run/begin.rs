@@ -84,6 +84,7 @@ pub fn playbook(
         completion_strategy: Some(Strategy::Checklist),
         plan: args.plan.clone(),
         commit: args.commit,
+        pr: args.pr,
         checks: args.checks.clone(),
         limits: LimitArgs {
             max_iterations,

@@ -1,13 +1,16 @@
 //! A runner's hold on its loop.
 
 use crate::agents::LaunchSpec;
+use crate::control::branch::rest;
 use crate::control::readiness::{LOOK_EVERY, WatchedFiles};
 use crate::control::run::launch_spec;
 use crate::control::run::recovery::Recovery;
-use crate::control::{Outcome, TurnEnd, api_error, readiness, session, steer, step, stop_file};
+use crate::control::{
+    Outcome, TurnEnd, api_error, opening, prompting, readiness, session, steer, step, stop_file,
+};
 use crate::engine::run::STOPPED;
 use crate::engine::waiting::{MissingSince, Readiness, SETTLING};
-use crate::engine::{Agent, Contract, EventKind, Loop, Status, TurnReport, WaitReason};
+use crate::engine::{Agent, Contract, EventKind, Loop, Phase, Status, TurnReport, WaitReason};
 use crate::error::{Error, Result};
 use crate::loops::{Caller, Driver, Progress, StoredLoop, work_list};
 use crate::report;
@@ -87,6 +90,30 @@ impl RunHandle {
         work_list::count(&self.stored)
     }
 
+    /// Whether checks must run before the first turn of a loop that has just started.
+    pub fn has_checks_due(&self) -> bool {
+        opening::has_checks_due(&self.stored)
+    }
+
+    /// Readies the first turn of a loop that has just started.
+    pub fn first_turn(&mut self, meanwhile: &dyn Fn()) -> Result<(String, Next)> {
+        self.recovery.begin_turn(&self.stored);
+        let known = self.stored.clone();
+        let notes = opening::prepare_first(&mut self.stored, &|| {
+            meanwhile();
+            // A check can clean the project.
+            self.recovery.mend(&known);
+        })?;
+        let notes: Vec<String> = notes.iter().map(|note| format!("Note: {note}")).collect();
+        self.refresh()?;
+        let contract = self.contract().unwrap_or_default();
+        let prompt = prompting::if_due(&self.stored, &self.driver, &contract)?;
+        self.follow(Outcome {
+            notice: notes.join("\n"),
+            prompt,
+        })
+    }
+
     /// An agent is about to start.
     pub fn begin_turn(&self) {
         self.recovery.begin_turn(&self.stored);
@@ -114,6 +141,7 @@ impl RunHandle {
     /// Judges the turn that has ended. `meanwhile` is called now and then while a check runs.
     pub fn end_turn(&mut self, turn: &TurnReport, meanwhile: &dyn Fn()) -> Result<(String, Next)> {
         self.recovery.mend(&self.stored);
+        self.logs().touch_log(self.stored.state.iteration());
         if turn.suspended.as_secs() > 0 {
             self.stored.update(None, |stored, _| {
                 stored.state.note_suspension(turn.suspended);
@@ -201,6 +229,14 @@ impl RunHandle {
     pub fn leave(mut self) -> (Loop, String) {
         let left = session::leave(&self.driver);
         let read = self.refresh();
+        let state = &self.stored.state;
+        // A step has done this already, unless the loop was cancelled or its last turn was cut
+        // short.
+        let said = if state.status == Status::Cancelled || state.runtime.turn == Phase::CutShort {
+            rest::wind_up(&mut self.stored)
+        } else {
+            String::new()
+        };
         // A watcher removes the STOP file itself, when the watcher ends.
         if !self.stored.state.started_by_watch() {
             stop_file::tidy(&self.stored.project, &self.stored.state.id);
@@ -210,6 +246,11 @@ impl RunHandle {
             .err()
             .map(|error| format!("\nRalph: {}", error.render()));
         let words = run_summary::text(&self.caller, &self.stored) + &trouble.unwrap_or_default();
+        let words = if said.is_empty() {
+            words
+        } else {
+            format!("{words}\nRalph:{said}")
+        };
         (self.stored.state.clone(), words)
     }
 

@@ -280,14 +280,10 @@ fn refresh_work_file(
     if !copy.is_file() {
         return Ok(Vec::new());
     }
-    // The version that the worktree last got tells a person's edits from the run's marks.
     let name = file::shown(&original, repository);
-    let folder = stored
-        .project
-        .mirror(&stored.project.ralph_dir)
-        .join("given");
-    let given = folder.join(words::digest(name.as_bytes()));
-    runs::make_unlisted(&folder)?;
+    let given = stored.project.given_copy(&original);
+    let folder = given.parent().unwrap_or(&given);
+    runs::make_unlisted(folder)?;
     let mut notes = Vec::new();
     if given.is_file() && fs_err::read(&given)? != fs_err::read(&original)? {
         let merge = |options: &[&str]| {

@@ -2,20 +2,34 @@
 
 use crate::engine::completion::outcome::Completion;
 use crate::engine::run::STOPPED;
-use crate::engine::stories::StoryProgress;
+use crate::engine::stories::{Recheck, StoryProgress};
 use crate::engine::verdict::Assessment;
 use crate::engine::{
     Action, Checked, Decision, Facts, Loop, Need, PENDING_APPROVAL, Request, RequestStatus, Status,
-    Verdict, WaitReason, completion, limits, promise, run, stories, struggle, waits,
+    Verdict, WaitReason, branch, completion, finished, limits, run, stories, struggle, waiting,
+    waits,
 };
 use crate::text::words;
 
 const CHALLENGE: &str = "You promised, but you were stuck and changed nothing. Check each part of \
                          the task, and promise again only if it is really done.";
 
-/// Gives the verdict, or names the one piece of evidence that the verdict still needs.
+/// How many stories in a row may be blocked before the loop pauses, as the cause is probably
+/// shared.
+const MOST_BLOCKED: u32 = 3;
+
+/// Gives the verdict, or names the one piece of slow work that the verdict still needs.
 pub fn decide(state: &Loop, facts: &Facts) -> Decision {
-    let assessment = assess(state, facts);
+    match decide_with(state, facts, Recheck::WhenAllPass) {
+        Decision::Verdict(verdict) if stops_short(state, facts, &verdict) => {
+            decide_with(state, facts, Recheck::Always)
+        }
+        decision => decision,
+    }
+}
+
+fn decide_with(state: &Loop, facts: &Facts, recheck: Recheck) -> Decision {
+    let assessment = assess(state, facts, recheck);
     if let Some(need) = story_need(state, facts, assessment.stories.as_ref()) {
         return Decision::Needs(need);
     }
@@ -24,24 +38,50 @@ pub fn decide(state: &Loop, facts: &Facts) -> Decision {
     if is_claimed && facts.contract.has_checks() && facts.checked.is_none() {
         return Decision::Needs(Need::Checks);
     }
-    Decision::Verdict(Box::new(verdict(state, facts, assessment, claim)))
+    let verdict = verdict(state, facts, assessment, claim);
+    if facts.contract.commits.is_some() && facts.kept.is_none() && !verdict.subjects.is_empty() {
+        return Decision::Needs(Need::Keep(finished::plain(&verdict.subjects)));
+    }
+    Decision::Verdict(Box::new(verdict))
 }
 
 /// The verdict where no more evidence can be gathered. A check with no result has not passed.
 pub fn decide_now(state: &Loop, facts: &Facts) -> Verdict {
-    let assessment = assess(state, facts);
-    let claim = completion::by_strategy(state, facts, &assessment);
-    verdict(state, facts, assessment, claim)
+    let with = |recheck| {
+        let assessment = assess(state, facts, recheck);
+        let claim = completion::by_strategy(state, facts, &assessment);
+        verdict(state, facts, assessment, claim)
+    };
+    match with(Recheck::WhenAllPass) {
+        verdict if stops_short(state, facts, &verdict) => with(Recheck::Always),
+        verdict => verdict,
+    }
 }
 
-fn assess(state: &Loop, facts: &Facts) -> Assessment {
-    struggle::assess(state, facts, stories::progress(state, facts))
+/// Whether the loop would end or pause with stories undone. The stories that have passed are then
+/// checked again first, so that "5 of 6 pass" is true of the files as they stand.
+fn stops_short(state: &Loop, facts: &Facts, verdict: &Verdict) -> bool {
+    let is_unchecked = |stories: &StoryProgress| {
+        !stories.is_rechecked && stories.broken.is_none() && !stories.is_uncommitted
+    };
+    let stops = matches!(
+        verdict.action,
+        Action::End(Status::LimitReached | Status::Error) | Action::Wait(WaitReason::Help)
+    );
+    stops
+        && state.status.is_going()
+        && facts.contract_lost.is_none()
+        && verdict.stories().is_some_and(is_unchecked)
+}
+
+fn assess(state: &Loop, facts: &Facts, recheck: Recheck) -> Assessment {
+    struggle::assess(state, facts, stories::progress(state, facts, recheck))
 }
 
 fn story_need(state: &Loop, facts: &Facts, stories: Option<&StoryProgress>) -> Option<Need> {
     let stories = stories?;
     let was_abandoned = facts
-        .story_checks
+        .results()
         .values()
         .any(|result| *result == Checked::Abandoned);
     if was_abandoned || facts.contract_lost.is_some() || state.status.is_finished() {
@@ -51,23 +91,32 @@ fn story_need(state: &Loop, facts: &Facts, stories: Option<&StoryProgress>) -> O
     if facts.tampered.is_none() && !facts.contract.files.is_empty() && stories.has_new_marks() {
         return Some(Need::ProtectedFiles);
     }
-    (!stories.due.is_empty()).then(|| Need::StoryChecks(stories.due.clone()))
+    stories.need.clone()
 }
 
 /// The first of these that holds decides: already ended, complete, paused, at a limit, waiting,
 /// stalled, continue.
 fn verdict(state: &Loop, facts: &Facts, mut assessment: Assessment, claim: Completion) -> Verdict {
     let end = |status, reason| Verdict::new(Action::End(status), reason, "");
-    let go_on = |reason: &str, feedback: &str| {
+    let stories = assessment.stories.as_ref();
+    let go_on = |reason: &str, advice: &str| {
         let failure = facts.turn.agent_failure.as_ref();
-        let prefix = failure
-            .map(|failure| format!("{failure} "))
-            .unwrap_or_default();
-        let (action, reason) = unfinished(state, facts, &assessment, &format!("{prefix}{reason}"));
-        Verdict::new(action, reason, &format!("{prefix}{feedback}"))
+        let whole = failure.map_or_else(
+            || reason.to_owned(),
+            |failure| format!("{failure} {reason}"),
+        );
+        // A story starts clean, with nothing of what went wrong with another.
+        let feedback = match stories.filter(|it| it.moves_on() && !it.is_uncommitted) {
+            Some(stories) => format!("{} {advice}", stories.without_bad_news(reason)),
+            None => format!("{whole} {advice}"),
+        };
+        let (action, reason) = unfinished(state, facts, &assessment, &whole);
+        Verdict::new(action, reason, &feedback)
     };
     let is_challenged = matches!(claim, Completion::Doubted);
-    let verdict = match completion::by_contract(state, facts, claim) {
+    let completion = completion::by_contract(state, facts, claim);
+    let completes = matches!(completion, Completion::Done(_));
+    let mut verdict = match completion::by_commit(facts, &assessment.streaks, completion) {
         _ if state.status.is_finished() => end(state.status, state.reason.clone()),
         Completion::Done(reason) => end(
             Status::Completed,
@@ -78,14 +127,30 @@ fn verdict(state: &Loop, facts: &Facts, mut assessment: Assessment, claim: Compl
         Completion::NeedsPerson(reason) => Verdict::new(Action::Wait(WaitReason::Help), reason, ""),
         Completion::AsBefore => {
             let feedback = &state.runtime.feedback;
-            go_on(feedback.lines().next().unwrap_or_default(), feedback)
+            let reason = feedback.lines().next().unwrap_or_default();
+            Verdict {
+                feedback: feedback.clone(),
+                ..go_on(reason, "")
+            }
         }
-        Completion::Open { reason, advice } => go_on(&reason, &format!("{reason} {advice}")),
-        Completion::Doubted => go_on(
-            "The promise is challenged: the loop was struggling, and this turn changed nothing.",
-            CHALLENGE,
-        ),
+        Completion::Open { reason, advice } => go_on(&reason, &advice),
+        Completion::Doubted => Verdict {
+            feedback: CHALLENGE.to_owned(),
+            ..go_on(
+                "The promise is challenged: the loop was struggling, and this turn changed nothing.",
+                "",
+            )
+        },
     };
+    if !state.status.is_finished() {
+        verdict.reason += &branch::describe_step(facts);
+        // A story's commit in this step has taken all that there was to commit.
+        let is_storys_step =
+            stories.is_some_and(|it| it.is_uncommitted || it.won().next().is_some());
+        if facts.contract.commits.is_some() && !is_storys_step {
+            verdict.subjects = finished::other_subjects(state, facts, completes);
+        }
+    }
     assessment.streaks.challenged |= is_challenged;
     Verdict {
         assessment: Some(assessment),
@@ -114,15 +179,33 @@ fn unfinished(
         let awaited = state.runtime.awaited.clone().unwrap_or(WaitReason::Resume);
         return (Action::Wait(awaited), state.reason.clone());
     }
-    let wait = waits(state, facts);
-    // An agent that is blocked on its own request needs only the decision on that request.
-    let awaits_decision = matches!(wait, Some((WaitReason::Approval { .. }, _)))
-        || facts.requests.iter().any(Request::is_news);
-    if !awaits_decision && let Some(why) = promise::blocked(&facts.turn.message) {
-        return help(format!(
-            "The agent is blocked: {}.",
-            why.trim_end_matches('.')
-        ));
+    let mut wait = waits(state, facts);
+    let is_spent =
+        state.is_out_of_turns() || limits::used_up(state, facts.turn.usage, facts.now).is_some();
+    match (
+        assessment
+            .stories
+            .as_ref()
+            .filter(|it| it.question.is_some()),
+        waiting::question(state, facts),
+    ) {
+        (Some(stories), _) if stories.notes.blocked_in_a_row >= MOST_BLOCKED => {
+            return help(format!(
+                "{reason} {MOST_BLOCKED} in a row are blocked, so the cause is probably shared."
+            ));
+        }
+        (Some(stories), _) if is_spent && stories.notes.blocked_in_a_row > 0 => {
+            return help(reason.to_owned());
+        }
+        // The story has had its turn, so what it left running is not waited for.
+        (Some(_), _) => wait = None,
+        (None, Some(question)) => {
+            return help(format!(
+                "The agent is blocked: {}.",
+                question.trim_end_matches('.')
+            ));
+        }
+        (None, None) => {}
     }
     if let Some(budget) = limits::used_up(state, facts.turn.usage, facts.now) {
         return end(Status::LimitReached, &budget);

@@ -644,6 +644,7 @@ fn slow_evidence_is_asked_for_one_piece_at_a_time_and_only_once() {
         };
         let passed = Checked::Passed(Pass::default());
         match &need {
+            Need::WhenGood { .. } | Need::Keep(_) | Need::Park(_) => panic!("there is no git"),
             Need::ProtectedFiles => facts.tampered = Some(Vec::new()),
             Need::StoryChecks(commands) => facts
                 .story_checks
@@ -657,6 +658,7 @@ fn slow_evidence_is_asked_for_one_piece_at_a_time_and_only_once() {
         [
             Need::ProtectedFiles,
             Need::StoryChecks(vec!["test a".into()]),
+            Need::StoryChecks(vec!["make".into()]),
             Need::Checks
         ]
     );

@@ -9,10 +9,12 @@ use std::time::Duration;
 use proptest::prelude::{prop, prop_assert, proptest};
 use proptest::test_runner::TestRunner;
 
-use self::world::{Happening, World, happenings, loops, worlds};
+use self::world::{COMMITS, Happening, World, happenings, loops, worlds};
+use crate::engine::opening::{Due, TreeBefore};
+use crate::engine::state::records::Standing;
 use crate::engine::{
-    Action, ApiError, Checked, Decision, Facts, Loop, Need, Owner, Phase, Status, Strategy, Time,
-    Usage, WaitReason, decide, decide_api_error, decide_now, ownership, resume, stories,
+    Action, ApiError, Checked, Facts, Loop, Owner, Phase, Status, Strategy, Time, Usage,
+    WaitReason, decide_api_error, decide_now, opening, ownership, resume, stories,
 };
 
 /// Takes a loop through the engine in the order in which `control` does.
@@ -64,7 +66,7 @@ impl Life {
                 resume::resume(state, owner.as_ref(), None, now);
                 if let Some(world) = session {
                     let facts = world.facts(state, now, false);
-                    let stories = stories::progress_at_rest(state, &facts);
+                    let stories = stories::list_at_rest(state, &facts);
                     state.open_turn(&facts, stories.as_ref(), now, Duration::ZERO);
                 }
             }
@@ -80,21 +82,18 @@ impl Life {
             return;
         }
         let mut facts = world.facts(state, self.now, stopped);
-        let verdict = loop {
-            match decide(state, &facts) {
-                Decision::Verdict(verdict) => break verdict,
-                Decision::Needs(Need::ProtectedFiles) => facts.tampered = Some(Vec::new()),
-                Decision::Needs(Need::StoryChecks(commands)) => {
-                    facts
-                        .story_checks
-                        .extend(commands.into_iter().map(|it| (it, world.check.clone())));
-                }
-                Decision::Needs(Need::Checks) => facts.checked = Some(world.check.clone()),
-            }
-        };
+        let verdict = world.verdict(state, &mut facts);
         state.apply(&facts, &verdict);
         if verdict.action == Action::Continue {
             state.open_turn(&facts, verdict.stories(), self.now, Duration::ZERO);
+            if let Some(stories) = verdict.stories() {
+                let due = Due::of(state, &facts, stories);
+                let tree = TreeBefore {
+                    checkpoint: Some("c".into()),
+                    ..TreeBefore::default()
+                };
+                opening::note(state, &facts, &due, &tree, self.now);
+            }
         }
     }
 }
@@ -170,6 +169,37 @@ fn nothing_completes_past_a_check_that_did_not_pass_or_before_its_minimum() {
         seen,
         ["Checklist", "FileMovement", "Prd", "Promise", "Verify"]
     );
+}
+
+#[test]
+fn a_loop_that_commits_accepts_no_story_and_completes_no_work_without_its_commit() {
+    let seen = always(|before, happening, after| {
+        let (Happening::Stop(world) | Happening::Look(world)) = happening else {
+            return None;
+        };
+        if !after.prompt.contains(COMMITS) || !world.git_fails {
+            return None;
+        }
+        let passed = |state: &Loop| -> BTreeSet<String> {
+            let accepted = state
+                .runtime
+                .stories
+                .accepted
+                .iter()
+                .filter(|(_, is_accepted)| **is_accepted);
+            accepted.map(|(key, _)| key.clone()).collect()
+        };
+        assert!(passed(after).is_subset(&passed(before)));
+        assert!(after.status != Status::Completed || before.status == Status::Completed);
+        let records = after.runtime.stories.records.values();
+        let is_parked = records
+            .into_iter()
+            .any(|it| matches!(it.standing, Standing::Blocked | Standing::SetAside));
+        (after.runtime.streaks.failed_commits > 0 || is_parked)
+            .then(|| after.strategy() == Strategy::Prd)
+            .map(|is_prd| is_prd.to_string())
+    });
+    assert_eq!(seen, ["false", "true"]);
 }
 
 #[test]

@@ -1,12 +1,15 @@
 //! Random loops, and random things that happen to them.
 
+use std::collections::BTreeMap;
+
 use proptest::prelude::{Just, Strategy as Draw, any, prop, prop_oneof};
 use proptest::sample::select;
 
 use crate::engine::stories::Roster;
 use crate::engine::{
-    BackgroundTask, Changes, CheckFailure, Checked, Contract, Facts, Loop, Pass, Request,
-    RequestStatus, Strategy, TaskFacts, Time, TurnReport, Usage, Whereabouts, Work,
+    BackgroundTask, Changes, CheckFailure, Checked, Commits, Contract, Decision, Facts, Kept, Loop,
+    Need, Parked, Pass, Request, RequestStatus, Strategy, TaskFacts, Time, TurnReport, Usage,
+    Verdict, WhenGood, Whereabouts, Work, decide,
 };
 use crate::prd::Story;
 use crate::prd::checklist::{Checkbox, Plan};
@@ -39,7 +42,12 @@ pub struct World {
     pub background: Option<u8>,
     pub changed: bool,
     pub planning: bool,
+    /// A commit would fail, and a failing check would fail on the good files too.
+    pub git_fails: bool,
 }
+
+/// The prompt of a loop that has `--commit`.
+pub const COMMITS: &str = "work and commit";
 
 fn stories<T: From<Story>>(marks: [bool; 2]) -> Vec<T> {
     let story = |(id, passes): (&str, bool)| Story {
@@ -57,6 +65,47 @@ fn stories<T: From<Story>>(marks: [bool; 2]) -> Vec<T> {
 }
 
 impl World {
+    /// Meets each need of the engine's, until there is a verdict.
+    pub fn verdict(&self, state: &Loop, facts: &mut Facts) -> Verdict {
+        let failure = self.git_fails.then(|| "a hook failed".to_owned());
+        for _ in 0..20 {
+            match decide(state, facts) {
+                Decision::Verdict(verdict) => return *verdict,
+                Decision::Needs(Need::ProtectedFiles) => facts.tampered = Some(Vec::new()),
+                Decision::Needs(Need::StoryChecks(commands)) => {
+                    facts
+                        .results_mut()
+                        .extend(commands.into_iter().map(|it| (it, self.check.clone())));
+                }
+                Decision::Needs(Need::Checks) => facts.checked = Some(self.check.clone()),
+                Decision::Needs(Need::WhenGood { command, .. }) => {
+                    let answer = WhenGood {
+                        fails_too: self.git_fails,
+                        ..WhenGood::default()
+                    };
+                    facts.when_good.insert(command, answer);
+                }
+                Decision::Needs(Need::Keep(pieces)) => {
+                    let commits =
+                        vec![Some("c".to_owned()); if self.git_fails { 0 } else { pieces.len() }];
+                    facts.kept = Some(Kept {
+                        commits,
+                        failure: failure.clone(),
+                        ..Kept::default()
+                    });
+                }
+                Decision::Needs(Need::Park(_)) => {
+                    facts.checks_after_restore = Some(BTreeMap::new());
+                    facts.parked = Some(Parked {
+                        failure: failure.clone(),
+                        ..Parked::default()
+                    });
+                }
+            }
+        }
+        panic!("the engine asks without end");
+    }
+
     /// The facts before any check has run. `stopped` is false in a look between turns.
     pub fn facts(&self, state: &Loop, now: Time, stopped: bool) -> Facts {
         let under = |strategy| state.strategy() == strategy;
@@ -121,8 +170,10 @@ impl World {
                 ..Changes::default()
             }),
             planning: self.planning,
+            is_in_git: state.prompt == COMMITS,
             contract: Contract {
                 verify: state.verify.clone(),
+                commits: (state.prompt == COMMITS).then(Commits::default),
                 stories: if under(Strategy::Prd) {
                     stories([false; 2])
                 } else {
@@ -144,10 +195,10 @@ pub fn loops() -> impl Draw<Value = Loop> {
         0..5_u32,
         prop::option::weighted(0.2, 1..1500_u64),
     );
-    (strategy, limits, any::<[bool; 2]>()).prop_map(
-        |(strategy, (most, least, stall, budget), [checked, named])| {
+    (strategy, limits, any::<[bool; 3]>()).prop_map(
+        |(strategy, (most, least, stall, budget), [checked, named, commits])| {
             let mut state = Loop {
-                prompt: "work".into(),
+                prompt: if commits { COMMITS } else { "work" }.into(),
                 completion_strategy: Some(strategy),
                 task_file: (named && strategy == FileMovement).then(|| "a".into()),
                 verify: (checked || strategy == Verify)
@@ -205,11 +256,12 @@ pub fn worlds() -> impl Draw<Value = World> {
         message,
         any::<bool>(),
         prop::bool::weighted(0.05),
+        prop::bool::weighted(0.2),
     );
     let files = (check, [place.clone(), place], any::<[bool; 2]>());
     (turn, files, request, prop::option::weighted(0.2, 0..3_u8)).prop_map(
         |(
-            (seconds_later, message, changed, planning),
+            (seconds_later, message, changed, planning, git_fails),
             (check, tasks, marks),
             request,
             background,
@@ -223,6 +275,7 @@ pub fn worlds() -> impl Draw<Value = World> {
             background,
             changed,
             planning,
+            git_fails,
         },
     )
 }

@@ -1,6 +1,8 @@
 //! A loop, as state.json holds it. docs/files.md describes the format.
 
+pub mod branch;
 pub mod notes;
+pub mod records;
 pub mod run;
 pub mod runtime;
 pub mod status;

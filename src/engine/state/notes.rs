@@ -5,6 +5,7 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::state::records::StoryRecord;
 use crate::prd::Story;
 
 /// What has gone on for several turns in a row.
@@ -31,6 +32,9 @@ pub struct Streaks {
     /// The PRD was gone at the end of the last turn.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub was_work_gone: bool,
+    /// Commits that failed.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub failed_commits: u32,
 }
 
 /// What Ralph notes about stories, each under its key.
@@ -52,6 +56,31 @@ pub struct StoryNotes {
     /// The stories that were skipped at the start, and that the file has since asked for.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub revived: BTreeSet<String>,
+    /// The stories that are parked with a question.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub blocked: BTreeSet<String>,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub blocked_in_a_row: u32,
+    /// The stories that a person has reopened. They are taken up before the others.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub reopened: BTreeSet<String>,
+    /// A person has reopened stories one by one, so the next resume reopens no others.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub is_chosen: bool,
+    /// For each of the loop's own checks that has been run, whether it has ever passed on good
+    /// work.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub has_been_green: BTreeMap<String, bool>,
+    /// While the loop runs, an open story that has had no turn has no record.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub records: BTreeMap<String, StoryRecord>,
+    /// How many stories the loop had at its last look.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub total: usize,
+}
+
+fn is_zero<N: Default + PartialEq>(count: &N) -> bool {
+    *count == N::default()
 }
 
 /// What Ralph notes about a plan from one turn to the next.

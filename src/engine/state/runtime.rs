@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::state::branch::BranchNotes;
 use crate::engine::state::notes::{PlanNotes, StoryNotes, Streaks, TaskNotes};
 use crate::engine::{Event, Run, Time, WaitReason, Worktree};
 
@@ -66,6 +67,8 @@ pub struct RuntimeState {
     /// What it says about the turn's story or box.
     pub assignment: String,
     pub stories: StoryNotes,
+    #[serde(skip_serializing_if = "BranchNotes::is_empty")]
+    pub branch: BranchNotes,
     /// This turn was told of an approval, so it may have acted on one.
     pub on_approval: bool,
 

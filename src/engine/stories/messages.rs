@@ -1,6 +1,8 @@
-//! What the user and the agent are told about stories.
+//! What the user and the agent are told about the last turn's stories.
 
-use crate::engine::stories::{Entry, StoryProgress, StoryStatus};
+use crate::engine::Parked;
+use crate::engine::state::records::Standing;
+use crate::engine::stories::{Entry, ListKind, StoryProgress, StoryStatus};
 use crate::prd::skip;
 use crate::text::words;
 use crate::text::words::list;
@@ -58,60 +60,182 @@ impl StoryProgress {
 
     /// What happened in this turn, for the user and the agent.
     pub fn news(&self) -> String {
-        let current = self.notes.current.as_ref().map(|(key, _)| key.as_str());
-        let describe = |entry: &Entry| {
-            let (key, is_current) = (
-                words::one_line(entry.story.key(), 80),
-                current == Some(entry.story.key()),
-            );
-            let what = match &entry.status {
-                StoryStatus::Won if entry.story.verify.is_empty() => {
-                    format!("{key} passed (the agent's word alone).")
-                }
-                StoryStatus::Won if entry.ran_no_test => {
-                    format!("{key} passed its check, which ran no test.")
-                }
-                StoryStatus::Won => format!("{key} passed its check."),
-                StoryStatus::Refused(why, _) => format!("{key} was sent back. {why}"),
-                StoryStatus::Claimed => format!("{key} is marked, but not checked yet."),
-                StoryStatus::Open if entry.is_deleted => {
-                    format!("{key} is gone from the file or renamed, but still counts.")
-                }
-                StoryStatus::Open if is_current => format!("{key} is not marked as passed."),
-                _ => return None,
-            };
-            let aside = (is_current && self.is_set_aside(entry))
-                .then(|| format!(" It is set aside after {}.", self.attempts()));
-            Some(what + &aside.unwrap_or_default())
-        };
-        let mut news: Vec<String> = self.entries.iter().filter_map(describe).take(4).collect();
-        news.extend(self.ignored_edits());
-        news.push(format!("{}.", self.tally()));
+        self.news_of(|_| true)
+    }
+
+    /// A reason that holds the news, for an agent that starts on another story: with nothing of
+    /// what went wrong with the last.
+    pub fn without_bad_news(&self, reason: &str) -> String {
+        let good_news = self.news_of(|entry| entry.passes() || entry.is_deleted);
+        reason
+            .replacen(&self.news(), &good_news, 1)
+            .trim_start()
+            .to_owned()
+    }
+
+    fn news_of(&self, is_told: impl Fn(&Entry) -> bool) -> String {
+        let told = self.entries.iter().filter(|entry| is_told(entry));
+        let mut news: Vec<String> = told
+            .filter_map(|entry| self.news_about(entry))
+            .take(4)
+            .collect();
+        if self.kind == ListKind::Stories {
+            news.extend(self.ignored_edits());
+            news.push(format!("{}.", self.tally()));
+        }
         news.join(" ")
     }
 
-    fn attempts(&self) -> String {
-        words::counted(self.limit, "attempt")
+    fn news_about(&self, entry: &Entry) -> Option<String> {
+        let (key, is_current) = (self.name(entry), self.is_current(entry));
+        let is_prd = self.kind == ListKind::Stories;
+        let record = self.record(entry);
+        let mut sentences = vec![match &entry.status {
+            StoryStatus::Won if !is_prd => String::new(),
+            StoryStatus::Won if entry.story.verify.is_empty() => {
+                format!("{key} passed (the agent's word alone).")
+            }
+            StoryStatus::Won if record.is_some_and(|it| it.ran_no_test) => {
+                format!("{key} passed its check, which ran no test.")
+            }
+            StoryStatus::Won if record.is_some_and(|it| it.was_green_before == Some(true)) => {
+                format!("{key} passed its check, which was green before the work too.")
+            }
+            StoryStatus::Won => format!("{key} passed its check."),
+            StoryStatus::Refused(refusal) => format!("{key} was sent back. {}", refusal.why),
+            StoryStatus::Claimed if self.is_uncommitted => format!("{key} is ready."),
+            StoryStatus::Claimed => format!("{key} is marked, but not accepted yet."),
+            StoryStatus::Open if entry.is_deleted => {
+                format!("{key} is gone from the file or renamed, but still counts.")
+            }
+            StoryStatus::Open if is_current && is_prd && self.question.is_none() => {
+                format!("{key} is not marked as passed.")
+            }
+            StoryStatus::Skipped if is_current => format!("{key} is left out."),
+            StoryStatus::Open if is_current => String::new(),
+            _ => return None,
+        }];
+        if is_current {
+            let subject = if sentences[0].is_empty() { &key } else { "It" };
+            sentences.push(
+                match self.question.as_deref().map(|it| it.trim_end_matches('.')) {
+                    Some(question) if self.is_blocked(entry) => {
+                        format!("{key} is blocked: {}", words::sentence(question))
+                    }
+                    Some(question) => format!(
+                        "The agent also said that it is blocked: {}",
+                        words::sentence(question)
+                    ),
+                    None if self.is_set_aside(entry) => {
+                        format!(
+                            "{subject} is set aside after {}.",
+                            words::counted(self.limit, "attempt")
+                        )
+                    }
+                    None => String::new(),
+                },
+            );
+        }
+        if let Some((_, parked)) = self.parked.as_ref().filter(|(key, _)| key == entry.key()) {
+            sentences.push(describe_parked(parked));
+        }
+        sentences.retain(|sentence| !sentence.is_empty());
+        (!sentences.is_empty()).then(|| sentences.join(" "))
+    }
+
+    /// How a sentence names a story or a box.
+    fn name(&self, entry: &Entry) -> String {
+        match self.kind {
+            ListKind::Stories => words::one_line(entry.key(), 80),
+            _ => format!("The box \"{}\"", entry.key()),
+        }
+    }
+
+    /// A sentence after a space that names the stories that can still get a turn, or nothing.
+    pub fn still_open(&self) -> String {
+        match self
+            .keys(|entry| !entry.passes() && !self.is_parked(entry))
+            .as_slice()
+        {
+            open if open.is_empty() || self.kind != ListKind::Stories => String::new(),
+            open => format!(" Open: {}.", list(open)),
+        }
+    }
+
+    /// Why no further turn would help, if none would.
+    pub fn standstill(&self) -> Option<String> {
+        let failure = self
+            .parked
+            .as_ref()
+            .is_some_and(|(_, parked)| parked.failure.is_some());
+        if failure && self.makes_commits {
+            return Some(
+                "The loop pauses, so that this work gets into no other story's commit.".to_owned(),
+            );
+        }
+        self.broken.clone().or_else(|| self.impasse())
     }
 
     /// What is left, where no story can be taken up.
-    pub fn impasse(&self) -> Option<String> {
-        let (aside, held) = (
-            self.keys(|it| self.is_set_aside(it)),
-            self.keys(|it| it.is_open() && !self.is_set_aside(it)),
-        );
-        let groups = [("Set aside", aside), ("Held up by dependencies", held)];
+    fn impasse(&self) -> Option<String> {
+        if self.next().is_some()
+            || self
+                .entries
+                .iter()
+                .any(|it| it.status == StoryStatus::Claimed)
+        {
+            return None;
+        }
+        let groups = [
+            (
+                "Set aside",
+                self.keys(|it| self.standing(it) == Standing::SetAside),
+            ),
+            (
+                "Held up by dependencies",
+                self.keys(|it| it.is_open() && !self.is_parked(it)),
+            ),
+        ];
         let mut left: Vec<String> = groups
             .iter()
             .filter(|(_, keys)| !keys.is_empty())
             .map(|(why, keys)| format!("{why}: {}.", list(keys)))
             .collect();
-        let is_stuck = self.next().is_none()
-            && !left.is_empty()
-            && self.keys(|it| it.status == StoryStatus::Claimed).is_empty();
-        if !is_stuck {
+        let is_told = |entry: &Entry| self.is_current(entry) && self.question.is_some();
+        let blocked: Vec<&Entry> = self
+            .entries
+            .iter()
+            .filter(|it| self.is_blocked(it))
+            .collect();
+        if left.is_empty() && blocked.is_empty() {
             return None;
         }
+        for entry in blocked.into_iter().filter(|entry| !is_told(entry)).take(3) {
+            let question = self
+                .record(entry)
+                .and_then(|it| it.question.as_deref())
+                .unwrap_or_default();
+            left.push(format!(
+                "{} is blocked: {}",
+                self.name(entry),
+                words::sentence(question)
+            ));
+        }
+        let is_new = |entry: &Entry| {
+            self.parked
+                .as_ref()
+                .is_some_and(|(key, _)| key == entry.key())
+        };
+        let earlier = self
+            .entries
+            .iter()
+            .filter(|entry| self.is_parked(entry) && !is_new(entry));
+        let attempts = earlier.filter_map(|entry| self.record(entry)?.attempt_ref.as_ref());
+        left.extend(
+            attempts
+                .take(3)
+                .map(|name| format!("`git show {name}` shows an attempt.")),
+        );
         let dependants = skip::dependants(self.entries.iter().map(|entry| &*entry.story));
         let clauses: Vec<String> = dependants
             .into_iter()
@@ -135,7 +259,7 @@ impl StoryProgress {
 
     /// What it rests on, if every story passes or is skipped.
     pub fn grounds(&self) -> Option<String> {
-        if !self.entries.iter().all(Entry::is_settled) || !self.due.is_empty() {
+        if !self.entries.iter().all(Entry::is_settled) || self.need.is_some() {
             return None;
         }
         let (all, bare) = (
@@ -169,9 +293,19 @@ impl StoryProgress {
                 list(&bare)
             ),
         };
-        let untested = self.keys(|entry| entry.ran_no_test);
+        let untested = self.keys(|entry| self.record(entry).is_some_and(|it| it.ran_no_test));
         if !untested.is_empty() {
             grounds = format!("{grounds} The check for {} ran no test.", list(&untested));
+        }
+        let green = self.keys(|entry| {
+            self.record(entry)
+                .is_some_and(|it| it.was_green_before == Some(true))
+        });
+        if !green.is_empty() {
+            grounds = format!(
+                "{grounds} The check for {} was green before the work.",
+                list(&green)
+            );
         }
         let other = self.keys(|entry| entry.has_other_check);
         if !other.is_empty() {
@@ -194,69 +328,28 @@ impl StoryProgress {
         }
         Some(sentences.join(" "))
     }
+}
 
-    /// What the agent is told of the turn's story. `file` is where the stories are.
-    pub fn assignment(&self, file: &str) -> String {
-        let Some(Entry {
-            story,
-            is_deleted,
-            edited,
-            ..
-        }) = self.next()
-        else {
-            return format!(
-                "Every story in {file} that can be worked on is marked. Ralph checks when you stop."
-            );
-        };
-        let mut parts = vec![
-            format!("Work on this story, and no other: {}", story.heading()),
-            story.description.clone(),
-        ];
-        parts.push(story.details.clone());
-        if !story.criteria.is_empty() {
-            parts.push("Acceptance criteria:".to_owned());
-            parts.extend(
-                story
-                    .criteria
-                    .iter()
-                    .map(|criterion| format!("- {}", criterion.text)),
-            );
-        }
-        if !story.test_strategy.is_empty() {
-            parts.push(format!("Test strategy: {}", story.test_strategy));
-        }
-        if !edited.is_empty() {
-            parts.push(format!(
-                "The file's version of this story was edited ({}). The version above holds.",
-                edited.join(", ")
-            ));
-        }
-        parts.extend((!story.notes.is_empty()).then(|| format!("Notes: {}", story.notes)));
-        parts.extend(
-            self.notes
-                .refusals
-                .get(story.key())
-                .map(|why| format!("It was sent back: {why}")),
-        );
-        let place = if *is_deleted {
-            "you removed or renamed it: put it back".to_owned()
-        } else if let Some(tag) = &story.tag {
-            format!(
-                "line {}, under the tag \"{}\" and no other",
-                story.line,
-                words::one_line(tag, 80)
-            )
+/// Sentences about what became of a story's unfinished work, or nothing.
+pub fn describe_parked(parked: &Parked) -> String {
+    let mut sentences = Vec::new();
+    if let Some(name) = &parked.attempt_ref {
+        let taken = if parked.has_restored {
+            " and taken out of the files"
         } else {
-            format!("line {}", story.line)
+            ""
         };
-        let check = (!story.verify.is_empty())
-            .then(|| format!(" Ralph then runs {}.", words::commands(&story.verify)));
-        parts.push(format!(
-            "Only when it meets every criterion, set {} on it in {file} ({place}), and end your turn.{}",
-            story.mark,
-            check.unwrap_or_default()
-        ));
-        parts.retain(|part| !part.is_empty());
-        parts.join("\n")
+        sentences.push(format!("Its work is saved{taken}: `git show {name}`."));
     }
+    if !parked.left_behind.is_empty() {
+        let names: Vec<&String> = parked.left_behind.keys().collect();
+        sentences.push(format!("Its changes to {} are still there.", list(&names)));
+    }
+    if let Some(cause) = &parked.failure {
+        sentences.push(format!(
+            "Its work could not be put aside: {}",
+            words::sentence(cause)
+        ));
+    }
+    sentences.join(" ")
 }

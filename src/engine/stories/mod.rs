@@ -1,163 +1,221 @@
-//! The `prd` strategy: which of the agent's marks stand.
+//! A loop with a work list: how its stories stand after a turn. A plan's boxes go through the same
+//! rules, as stories that have no check.
 
+mod assignment;
+mod gate;
 mod messages;
+mod notes;
 pub mod progress;
 pub mod roster;
+pub mod steering;
 
-use std::collections::HashSet;
-use std::sync::Arc;
-
-pub use self::progress::StoryProgress;
+pub use self::assignment::assignment;
+use self::gate::Gate;
+pub use self::messages::describe_parked;
+pub use self::notes::{add_turn, fill_records, with_current};
+pub use self::progress::{ListKind, StoryProgress};
+use self::roster::Refusal;
 pub use self::roster::{Entry, FileStory, Roster, StoryStatus};
-use crate::engine::state::notes::StoryNotes;
-use crate::engine::{Checked, Facts, Loop, Phase, WaitReason, waits};
-use crate::prd::Story;
+use crate::engine::{Facts, Loop, Need, Phase, WaitReason, Work, box_roster, finished, waiting};
+use crate::text::words;
 
 const DEFAULT_ATTEMPTS: u32 = 3;
 
-/// How the stories stand after the turn. `None` unless the loop has stories that could be read.
-pub fn progress(state: &Loop, facts: &Facts) -> Option<StoryProgress> {
-    judge(state, facts, state.runtime.turn == Phase::Open)
+/// When the stories that have passed are checked again.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Recheck {
+    WhenAllPass,
+    /// The loop is about to end or pause with work undone.
+    Always,
+}
+
+/// How the stories or boxes stand after the turn. `None` unless the loop has some that could be
+/// read.
+pub fn progress(state: &Loop, facts: &Facts, recheck: Recheck) -> Option<StoryProgress> {
+    judge(state, facts, state.runtime.turn == Phase::Open, recheck)
 }
 
 /// The same as if no turn were open, so that no attempt is counted against a story.
-pub fn progress_at_rest(state: &Loop, facts: &Facts) -> Option<StoryProgress> {
-    judge(state, facts, false)
+pub fn list_at_rest(state: &Loop, facts: &Facts) -> Option<StoryProgress> {
+    judge(state, facts, false, Recheck::WhenAllPass)
 }
 
-fn judge(state: &Loop, facts: &Facts, is_turn_open: bool) -> Option<StoryProgress> {
-    let mut entries = facts.work.roster()?.0.clone();
-    let wait = waits(state, facts).map(|(awaited, _)| awaited);
-    let is_loops_turn = !facts.planning && facts.turn.interrupted.is_none();
-    let mut due = Vec::new();
-    if is_loops_turn {
-        let is_busy = matches!(wait, Some(WaitReason::Background { .. }));
-        judge_claims(&mut entries, facts, is_busy, &mut due);
-        if entries.iter().all(Entry::is_settled) {
-            check_again(&mut entries, facts, &mut due);
+/// The same, only for a PRD.
+pub fn progress_at_rest(state: &Loop, facts: &Facts) -> Option<StoryProgress> {
+    facts.work.roster()?;
+    list_at_rest(state, facts)
+}
+
+fn listed(state: &Loop, facts: &Facts) -> Option<StoryProgress> {
+    let (kind, mut entries) = match &facts.work {
+        Work::Stories(Ok(roster)) => (ListKind::Stories, roster.0.clone()),
+        Work::Boxes(Ok(plan)) if !plan.boxes.is_empty() => {
+            let kind = if state.playbook.is_some() {
+                ListKind::Playbook
+            } else {
+                ListKind::Boxes
+            };
+            (kind, box_roster::entries(state, plan))
+        }
+        _ => return None,
+    };
+    for entry in &mut entries {
+        if facts.contract.left_out.contains(entry.key()) {
+            entry.leave_out();
         }
     }
-    for entry in &mut entries {
-        let mut results = entry
-            .story
-            .verify
-            .iter()
-            .filter_map(|it| facts.story_checks.get(it));
-        entry.ran_no_test =
-            results.any(|it| matches!(it, Checked::Passed(pass) if !pass.without_tests.is_empty()));
-    }
-    // A turn that ends in a wait has not had its chance yet, so that turn is no attempt.
-    let is_attempt = is_turn_open && is_loops_turn && wait.is_none();
+    let default_limit = if kind == ListKind::Playbook {
+        0
+    } else {
+        DEFAULT_ATTEMPTS
+    };
+    let piece = state.runtime.branch.piece.as_ref();
     Some(StoryProgress {
-        notes: updated_notes(
-            &state.runtime.stories,
-            &facts.contract.stories,
-            &entries,
-            is_attempt,
-        ),
+        kind,
         entries,
-        due,
-        limit: state.story_attempts.unwrap_or(DEFAULT_ATTEMPTS),
+        notes: state.runtime.stories.clone(),
+        limit: state.story_attempts.unwrap_or(default_limit),
+        makes_commits: facts.contract.commits.is_some(),
+        in_tree: piece.map(|piece| piece.key.clone()),
+        ..StoryProgress::default()
     })
 }
 
-/// A story's first command that has not passed, with its result if the command has been run.
-fn first_failing_check<'a>(
-    story: &'a Story,
-    facts: &'a Facts,
-) -> Option<(&'a String, Option<&'a Checked>)> {
-    let mut results = story
-        .verify
-        .iter()
-        .map(|command| (command, facts.story_checks.get(command)));
-    results.find(|(_, result)| !matches!(result, Some(Checked::Passed(_))))
+fn judge(
+    state: &Loop,
+    facts: &Facts,
+    is_turn_open: bool,
+    recheck: Recheck,
+) -> Option<StoryProgress> {
+    let mut progress = listed(state, facts)?;
+    if facts.planning || facts.turn.interrupted.is_some() {
+        notes::update(&mut progress, facts, false);
+        return Some(progress);
+    }
+    let wait = waiting::waits(state, facts).map(|(awaited, _)| awaited);
+    let mut gate = Gate::new(state, facts);
+    let is_busy = matches!(wait, Some(WaitReason::Background { .. }));
+    gate.judge_claims(&mut progress.entries, is_busy);
+    if is_turn_open && progress.current().is_some() {
+        progress.question = waiting::question(state, facts);
+    }
+    refuse_doubtful_marks(&mut progress);
+    progress.need = gate.need().or_else(|| keep(&mut progress, facts));
+    // A turn that ends in a wait has not had its chance yet, so that turn is no attempt.
+    notes::update(&mut progress, facts, is_turn_open && wait.is_none());
+    if progress.need.is_none() {
+        progress.need = park(&mut progress, facts);
+    }
+    let is_due = recheck == Recheck::Always || progress.entries.iter().all(Entry::is_settled);
+    if is_due && progress.need.is_none() {
+        let passed: Vec<bool> = progress.entries.iter().map(Entry::passes).collect();
+        gate.check_again(&mut progress.entries);
+        progress.need = gate.need();
+        progress.is_rechecked = true;
+        notes::update_after_recheck(&mut progress, facts, &passed);
+    }
+    progress.broken = gate.broken;
+    Some(progress)
 }
 
-/// Accepts or refuses each new mark. While the agent `is_busy` in the background, a failing check
-/// refuses nothing, because the check may need what is still running.
-fn judge_claims(entries: &mut [Entry], facts: &Facts, is_busy: bool, due: &mut Vec<String>) {
-    let refused = |(why, output)| StoryStatus::Refused(why, output);
-    for entry in entries
+/// Refuses the marks that the checks alone would let pass, and that the rest of the turn speaks
+/// against.
+fn refuse_doubtful_marks(progress: &mut StoryProgress) {
+    let (Some(current), ListKind::Stories) = (progress.current().cloned(), progress.kind) else {
+        return;
+    };
+    let refused = |why: String| {
+        StoryStatus::Refused(Refusal {
+            why,
+            ..Refusal::default()
+        })
+    };
+    let is_blocked = progress.question.is_some();
+    let is_contradicted =
+        is_blocked && current.status == StoryStatus::Won && current.story.verify.is_empty();
+    let has_failed_work = is_contradicted
+        || match current.status {
+            StoryStatus::Refused(_) => true,
+            StoryStatus::Open | StoryStatus::Skipped => {
+                is_blocked || progress.notes.attempts.contains_key(current.key())
+            }
+            _ => false,
+        };
+    for entry in progress
+        .entries
         .iter_mut()
-        .filter(|entry| entry.status == StoryStatus::Claimed)
+        .filter(|entry| entry.status == StoryStatus::Won)
     {
-        match first_failing_check(&entry.story, facts) {
-            Some((command, None)) => due.push(command.clone()),
-            Some(_) if is_busy => {}
-            Some((_, Some(result))) => {
-                entry.status = result.refusal().map_or(StoryStatus::Claimed, refused);
+        if entry.key() == current.key() {
+            if is_contradicted {
+                entry.status =
+                    refused("The agent marked it, but also said that it is blocked.".into());
             }
-            None => {
-                let seal = Checked::Tampered(facts.tampered.clone().unwrap_or_default());
-                entry.status = seal.refusal().map_or(StoryStatus::Won, refused);
-            }
+        } else if has_failed_work && progress.makes_commits {
+            // The story's commit would hold the other story's failed work.
+            entry.status = refused(format!(
+                "It was marked while the unfinished work on {} was in the files.",
+                words::one_line(current.key(), 80)
+            ));
         }
     }
 }
 
-/// A later story can break an earlier story, so every check runs again on the finished work. Where
-/// several stories share the check that fails, only the first goes back.
-fn check_again(entries: &mut [Entry], facts: &Facts, due: &mut Vec<String>) {
-    let refused = |(why, output)| StoryStatus::Refused(format!("It passed earlier. {why}"), output);
-    let mut blamed = HashSet::new();
-    for entry in entries.iter_mut().filter(|entry| entry.passes()) {
-        match first_failing_check(&entry.story, facts) {
-            Some((command, None)) => due.push(command.clone()),
-            Some((command, Some(result))) if blamed.insert(command.clone()) => {
-                entry.status = result.refusal().map_or(StoryStatus::Claimed, refused);
+/// Asks for the commits and the checkpoint of the stories that have passed the gate. A story whose
+/// commit has failed is not accepted yet.
+fn keep(progress: &mut StoryProgress, facts: &Facts) -> Option<Need> {
+    progress.won().next()?;
+    let finished = finished::stories(progress, facts);
+    let Some(kept) = &facts.kept else {
+        if progress.makes_commits {
+            for entry in progress
+                .entries
+                .iter_mut()
+                .filter(|it| it.status == StoryStatus::Won)
+            {
+                entry.status = StoryStatus::Claimed;
             }
-            _ => {}
+        }
+        return (facts.is_in_git || progress.makes_commits).then_some(Need::Keep(finished));
+    };
+    for (at, piece) in finished.iter().enumerate() {
+        for entry in progress
+            .entries
+            .iter_mut()
+            .filter(|entry| piece.keys.iter().any(|key| key == entry.key()))
+        {
+            let Some(commit) = kept.commits.get(at) else {
+                entry.status = StoryStatus::Claimed;
+                progress.is_uncommitted = true;
+                continue;
+            };
+            let record = progress
+                .notes
+                .records
+                .entry(entry.key().to_owned())
+                .or_default();
+            notes::note_kept(record, kept, commit.as_ref(), at == 0);
         }
     }
+    None
 }
 
-fn updated_notes(
-    old: &StoryNotes,
-    contract: &[Arc<Story>],
-    entries: &[Entry],
-    is_attempt: bool,
-) -> StoryNotes {
-    let mut notes = old.clone();
-    notes.joined = entries[contract.len()..]
-        .iter()
-        .map(|entry| Story::clone(&entry.story))
-        .collect();
-    for (agreed, entry) in contract.iter().zip(entries) {
-        if agreed.skipped.is_some() && entry.status != StoryStatus::Skipped {
-            notes.revived.insert(agreed.key().to_owned());
-        }
+/// Asks for the work in the tree to be saved, where its story gets no further turn.
+fn park(progress: &mut StoryProgress, facts: &Facts) -> Option<Need> {
+    let key = progress.in_tree.clone()?;
+    let entry = progress.find(&key)?;
+    let is_over = progress.is_parked(entry) || entry.status == StoryStatus::Skipped;
+    // A commit in this step has taken all the work that was in the tree.
+    if !is_over || facts.kept.is_some() {
+        return None;
     }
-    for Entry { story, status, .. } in entries {
-        let key = story.key();
-        match status {
-            StoryStatus::Passed | StoryStatus::Claimed | StoryStatus::Skipped => continue,
-            StoryStatus::Won => {
-                notes.attempts.remove(key);
-                notes.refusals.remove(key);
-            }
-            StoryStatus::Refused(why, output) => {
-                notes
-                    .refusals
-                    .insert(key.to_owned(), format!("{why} {output}"));
-                if notes.accepted.get(key).copied().unwrap_or(story.passes) {
-                    *notes.relapses.entry(key.to_owned()).or_default() += 1;
-                }
-            }
-            StoryStatus::Open => {}
-        }
-        let is_accepted = *status == StoryStatus::Won;
-        if is_accepted == story.passes {
-            notes.accepted.remove(key);
-        } else {
-            notes.accepted.insert(key.to_owned(), is_accepted);
-        }
-        let is_current = notes
-            .current
-            .as_ref()
-            .is_some_and(|(current, _)| current == key);
-        if is_attempt && is_current && !is_accepted {
-            *notes.attempts.entry(key.to_owned()).or_default() += 1;
-        }
-    }
-    notes
+    let Some(parked) = &facts.parked else {
+        return Some(Need::Park(key));
+    };
+    steering::note_parked(&mut progress.notes, &key, parked);
+    progress.parked = Some((key, parked.clone()));
+    None
 }
+
+#[cfg(test)]
+mod tests;

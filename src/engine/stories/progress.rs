@@ -5,20 +5,45 @@ use std::collections::BTreeMap;
 use fnv::FnvHashSet;
 
 use crate::engine::state::notes::StoryNotes;
+use crate::engine::state::records::{Standing, StoryRecord};
 use crate::engine::stories::{Entry, StoryStatus};
+use crate::engine::{Need, Parked};
 use crate::prd;
 use crate::prd::Story;
 
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum ListKind {
+    #[default]
+    Stories,
+    Boxes,
+    /// The boxes of `ralph build`, whose agent chooses its box itself.
+    Playbook,
+}
+
 /// The roster, once the results of the checks and the turn's attempt are counted.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct StoryProgress {
+    pub kind: ListKind,
     pub entries: Vec<Entry>,
     /// The notes to store, with this turn counted.
     pub notes: StoryNotes,
-    /// The commands that must be run before there is a verdict.
-    pub due: Vec<String>,
+    /// What must be done before there is a verdict.
+    pub need: Option<Need>,
     /// How many turns a story gets before it is set aside. Zero means no limit.
     pub limit: u32,
+    pub makes_commits: bool,
+    /// The key of the story whose work was in the tree when the step began.
+    pub in_tree: Option<String>,
+    /// What the agent said that it is blocked on, in a turn that had a story.
+    pub question: Option<String>,
+    /// The story whose work has been saved in this step, and what became of that work.
+    pub parked: Option<(String, Parked)>,
+    /// A sentence that says how the environment has broken, if it has.
+    pub broken: Option<String>,
+    /// A story has passed the gate, but its commit has failed.
+    pub is_uncommitted: bool,
+    /// The passed stories have been held to their checks again.
+    pub is_rechecked: bool,
 }
 
 impl StoryProgress {
@@ -56,10 +81,6 @@ impl StoryProgress {
             .any(|entry| matches!(entry.status, Claimed | Won | Refused(..)))
     }
 
-    pub fn refused(&self) -> Vec<&str> {
-        self.keys(|entry| matches!(entry.status, StoryStatus::Refused(..)))
-    }
-
     pub fn is_set_aside(&self, entry: &Entry) -> bool {
         let is_spent = |counts: &BTreeMap<String, u32>| {
             counts
@@ -71,16 +92,80 @@ impl StoryProgress {
             && (is_spent(&self.notes.attempts) || is_spent(&self.notes.relapses))
     }
 
+    pub fn is_blocked(&self, entry: &Entry) -> bool {
+        entry.is_open() && self.notes.blocked.contains(entry.key())
+    }
+
+    /// Whether the story gets no further turn until a person reopens it.
+    pub fn is_parked(&self, entry: &Entry) -> bool {
+        self.is_blocked(entry) || self.is_set_aside(entry)
+    }
+
+    pub fn standing(&self, entry: &Entry) -> Standing {
+        match entry.status {
+            StoryStatus::Won | StoryStatus::Passed => Standing::Passed,
+            StoryStatus::Skipped => Standing::Skipped,
+            _ if self.is_blocked(entry) => Standing::Blocked,
+            _ if self.is_set_aside(entry) => Standing::SetAside,
+            _ => Standing::Open,
+        }
+    }
+
+    pub fn find(&self, key: &str) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.key() == key)
+    }
+
+    /// The story that the last turn was given.
+    pub fn current(&self) -> Option<&Entry> {
+        self.find(&self.notes.current.as_ref()?.0)
+    }
+
+    pub fn is_current(&self, entry: &Entry) -> bool {
+        self.notes
+            .current
+            .as_ref()
+            .is_some_and(|(key, _)| key == entry.key())
+    }
+
+    pub fn record(&self, entry: &Entry) -> Option<&StoryRecord> {
+        self.notes.records.get(entry.key())
+    }
+
+    /// Whether Ralph tells the agent which story or box to work on, and counts its attempts.
+    pub fn assigns(&self) -> bool {
+        self.kind != ListKind::Playbook || self.limit > 0
+    }
+
+    /// Whether the next turn is about another story than the last turn was.
+    pub fn moves_on(&self) -> bool {
+        self.assigns() && self.next().is_some_and(|next| !self.is_current(next))
+    }
+
+    /// The story for the next turn. Where each story gets a commit, the work that is in the tree is
+    /// finished first. After that come the stories that a person has reopened, and then the rest by
+    /// priority.
     pub fn next(&self) -> Option<&Entry> {
         let mut unmet: FnvHashSet<&str> = self.keys(Entry::is_open).into_iter().collect();
         unmet.extend(self.skipped().map(Story::key));
-        let ready = self
-            .entries
-            .iter()
-            .filter(|entry| entry.is_open() && !self.is_set_aside(entry));
-        let story = prd::next(ready.map(|entry| &*entry.story), |key| unmet.contains(key))?;
-        self.entries
-            .iter()
-            .find(|entry| std::ptr::eq(&raw const *entry.story, story))
+        let first_of = |fits: &dyn Fn(&Entry) -> bool| {
+            let ready = self
+                .entries
+                .iter()
+                .filter(|entry| entry.is_open() && fits(entry) && !self.is_parked(entry));
+            let story = prd::next(ready.map(|entry| &*entry.story), |key| unmet.contains(key))?;
+            self.entries
+                .iter()
+                .find(|entry| std::ptr::eq(&raw const *entry.story, story))
+        };
+        let unfinished = || {
+            let claimed = self
+                .entries
+                .iter()
+                .find(|entry| entry.status == StoryStatus::Claimed);
+            claimed.or_else(|| first_of(&|entry| self.in_tree.as_deref() == Some(entry.key())))
+        };
+        (self.makes_commits.then(unfinished).flatten())
+            .or_else(|| first_of(&|entry| self.notes.reopened.contains(entry.key())))
+            .or_else(|| first_of(&|_| true))
     }
 }

@@ -16,18 +16,12 @@ pub struct Roster(pub Vec<Entry>);
 
 /// One story, on the contract's terms.
 #[derive(Clone, Debug)]
-#[expect(
-    clippy::struct_excessive_bools,
-    reason = "each is a fact of its own about the story"
-)]
 pub struct Entry {
     pub story: Arc<Story>,
     pub status: StoryStatus,
     pub is_deleted: bool,
     /// The file gives the story another check than the contract does.
     pub has_other_check: bool,
-    /// The story's check passed in this step, and ran no test.
-    pub ran_no_test: bool,
     /// The parts, such as "criteria", in which the file differs from the contract.
     pub edited: Vec<&'static str>,
     /// The file has come to call the story cancelled, which does not take it out of the loop.
@@ -42,13 +36,47 @@ pub enum StoryStatus {
     /// The story passed in this turn.
     Won,
     Passed,
-    /// The story was cancelled or deferred when it came into the loop, and still is.
+    /// The story was cancelled or deferred when it came into the loop and still is, or a person has
+    /// left it out.
     Skipped,
-    /// The story was sent back in this turn. This holds the reason and the check's output.
-    Refused(String, String),
+    /// The story was sent back in this turn.
+    Refused(Refusal),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Refusal {
+    /// For the user and the agent.
+    pub why: String,
+    /// What else the agent should hear, such as the check's output.
+    pub advice: String,
+    /// The check of the loop's own that the story's work has broken.
+    pub broke: Option<String>,
 }
 
 impl Entry {
+    /// An entry that the file says nothing special about.
+    pub fn new(story: Story, status: StoryStatus) -> Self {
+        Self {
+            story: Arc::new(story),
+            status,
+            is_deleted: false,
+            has_other_check: false,
+            edited: Vec::new(),
+            is_skipped_too_late: false,
+        }
+    }
+
+    pub fn key(&self) -> &str {
+        self.story.key()
+    }
+
+    /// Leaves the story out at a person's word.
+    pub fn leave_out(&mut self) {
+        Arc::make_mut(&mut self.story).skipped = Some("left out by a person".into());
+        self.status = StoryStatus::Skipped;
+        self.is_skipped_too_late = false;
+    }
+
     pub fn passes(&self) -> bool {
         matches!(self.status, StoryStatus::Won | StoryStatus::Passed)
     }
@@ -150,7 +178,6 @@ fn entry(notes: &StoryNotes, mut story: Arc<Story>, found: Option<(&Arc<Story>, 
         status,
         is_deleted: found.is_none(),
         has_other_check: different.is_some_and(|now| now.verify != story.verify),
-        ran_no_test: false,
         edited: different
             .map(|now| edited_parts(&story, now))
             .unwrap_or_default(),

@@ -13,7 +13,7 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
 use self::fields::{FLAGS, STORIES, WORK, children, field, text_of};
-use self::found::{Found, Unmark};
+use self::found::{Flag, Found};
 use crate::prd::position::Lines;
 use crate::prd::{LONGEST_ID, MOST_ALIKE, MOST_STORIES, Prd, Problem, Story, bounds, fence};
 
@@ -52,12 +52,35 @@ pub fn reopen(text: &str, keys: &[&str]) -> Result<Vec<(Range<usize>, String)>, 
         .iter()
         .zip(unmarks)
         .filter(|(story, _)| story.passes && keys.contains(&story.key()));
-    let mut edits: Vec<_> = chosen.filter_map(|(_, edit)| edit).collect();
+    let mut edits: Vec<_> = chosen.filter_map(|(_, flag)| flag.unmark).collect();
     edits.sort_by_key(|(range, _)| range.start);
     Ok(edits)
 }
 
-fn parse(text: &str) -> Result<(Prd, Vec<Unmark>), Problem> {
+/// The edits that mark the stories which have passed in another version of the PRD, in the order of
+/// the text.
+pub fn mark(text: &str, other: &[Story]) -> Result<Vec<(Range<usize>, String)>, Problem> {
+    let (prd, flags) = parse(text)?;
+    let passed: HashSet<_> = other
+        .iter()
+        .filter(|it| it.passes)
+        .map(|it| (it.key(), &it.title))
+        .collect();
+    let edit = |(story, flag): (&Story, Flag)| {
+        if story.passes || !passed.contains(&(story.key(), &story.title)) {
+            return None;
+        }
+        Some(match flag.unmark {
+            Some((range, _)) => (range, story.mark.rsplit(": ").next()?.to_owned()),
+            None => (flag.inside..flag.inside, format!("{}, ", story.mark)),
+        })
+    };
+    let mut edits: Vec<_> = prd.stories.iter().zip(flags).filter_map(edit).collect();
+    edits.sort_by_key(|(range, _)| range.start);
+    Ok(edits)
+}
+
+fn parse(text: &str) -> Result<(Prd, Vec<Flag>), Problem> {
     bounds::ensure_few_marks(text)?;
     let text = &*fence::removed(text, &fence::JSON);
     let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options()).map_err(
@@ -105,12 +128,21 @@ fn parse(text: &str) -> Result<(Prd, Vec<Unmark>), Problem> {
             .iter_mut()
             .flat_map(|it| std::mem::take(&mut it.doubts)),
     );
-    let (stories, unmarks) = found.into_iter().map(|it| (it.story, it.unmark)).unzip();
+    let (stories, unmarks) = found.into_iter().map(|it| (it.story, it.flag)).unzip();
     let mut prd = Prd {
         project: head(&["project", "projectname", "name", "title", "feature"]).unwrap_or_default(),
         branch: head(&["branchname", "branch"]).filter(|branch| !branch.is_empty()),
         description: head(&["description", "projectdescription", "taskdescription"])
             .unwrap_or_default(),
+        context: root
+            .as_object()
+            .map(|object| fields::texts(field(object, &["context"])))
+            .unwrap_or_default()
+            .into_iter()
+            .map(|(text, _)| text)
+            .collect::<Vec<_>>()
+            .join("\n"),
+        source: head(&["source"]).filter(|source| !source.is_empty()),
         stories,
         doubts,
         other_tags: tags

@@ -4,7 +4,7 @@ use jsonc_parser::ast::{Object, ObjectProp, Value};
 use jsonc_parser::common::Ranged;
 
 use crate::prd::json::fields::{FLAGS, field, property, skipped, text_of, texts};
-use crate::prd::json::found::Found;
+use crate::prd::json::found::{Flag, Found};
 use crate::prd::json::task_master;
 use crate::prd::position::Lines;
 use crate::prd::{Criterion, Problem, Story, is_done, rank};
@@ -116,7 +116,10 @@ pub fn read(object: &Object, key: Option<&str>, lines: &Lines) -> Found {
         .collect();
     Found {
         story,
-        unmark,
+        flag: Flag {
+            unmark,
+            inside: object.range.start + 1,
+        },
         loosely: field(object, &["dependson"]).is_none(),
         doubts,
     }

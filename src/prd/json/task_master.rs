@@ -50,7 +50,7 @@ impl<'a, 'b> Tags<'a, 'b> {
 
     /// Records in a task that the task belongs to the chosen tag.
     pub fn adopt(&self, task: &mut Found) {
-        reopen_as_pending(&mut task.unmark);
+        reopen_as_pending(&mut task.flag.unmark);
         if !self.others.is_empty() {
             task.story.tag = Some(self.name.chars().take(LONGEST_ID).collect());
         }

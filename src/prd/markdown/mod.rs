@@ -1,6 +1,7 @@
 //! A PRD in Markdown, as people and their tools write it.
 
 mod command;
+mod context;
 mod criteria;
 mod depends;
 pub mod emphasis;
@@ -94,6 +95,7 @@ pub fn read(text: &str) -> Result<Prd, Problem> {
     Prd {
         stories,
         doubts,
+        context: context::read(&body, &nodes, &is_read),
         ..feature::read(head, &nodes, matter)
     }
     .sized("it has no stories")

@@ -44,6 +44,17 @@ pub fn path_from_bash(path: &str) -> PathBuf {
     path.into()
 }
 
+/// A path as git prints it, which need not be UTF-8.
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into()
+}
+
+/// When a file was last written, moved or made, in nanoseconds from the epoch.
+pub fn changed_at(metadata: &std::fs::Metadata) -> u128 {
+    let nanos = i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec());
+    nanos.try_into().unwrap_or(0)
+}
+
 pub fn path_in_bash(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }

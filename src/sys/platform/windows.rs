@@ -263,6 +263,18 @@ pub fn parent() -> Option<u32> {
 }
 
 /// The reverse of `path_from_bash`. Claude Code's permission rules take this form too.
+/// A path as git prints it, which on Windows is always UTF-8.
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    String::from_utf8_lossy(bytes).into_owned().into()
+}
+
+/// When a file was last written or made, in nanoseconds from the epoch.
+pub fn changed_at(metadata: &std::fs::Metadata) -> u128 {
+    let ticks = metadata.last_write_time().max(metadata.creation_time());
+    // Windows counts tenths of a microsecond from 1601.
+    u128::from(ticks.saturating_sub(116_444_736_000_000_000)) * 100
+}
+
 pub fn path_in_bash(path: &std::path::Path) -> String {
     let path = path.to_string_lossy().replace('\\', "/");
     match path.split_once(':') {

@@ -119,7 +119,7 @@ fn a_prd_is_worked_a_story_at_a_time() {
     );
     assert_eq!(
         project.git(&["log", "--format=%s"]),
-        "feat: C - Third\nfeat: B - Second\nfeat: A - First\nfirst\n"
+        project.with_id("chore: record the progress of loop ID\nfeat: C - Third\nfeat: B - Second\nfeat: A - First\nfirst\n")
     );
 }
 

@@ -131,11 +131,11 @@ impl Runner {
     }
 
     #[track_caller]
-    fn shows(&self, part: &str) {
+    pub fn shows(&self, part: &str) {
         eventually(part, || self.text().contains(part));
     }
 
-    fn signal(&self, name: &str) {
+    pub fn signal(&self, name: &str) {
         let line = format!("kill -{name} {}", self.child.id());
         assert!(
             Command::new("sh")

@@ -1,5 +1,6 @@
 //! `kill -9` at random moments.
 
+mod branch;
 mod converting;
 mod hook;
 mod runner;
@@ -65,7 +66,7 @@ impl Killer {
         let status = child.wait().unwrap();
         let killed = status.signal() == Some(libc::SIGKILL);
         assert!(
-            killed || matches!(status.code(), Some(0 | 1)),
+            killed || matches!(status.code(), Some(0 | 1 | 3)),
             "{kind}: {status}: {}",
             project.read("../errors")
         );

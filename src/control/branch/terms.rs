@@ -1,15 +1,14 @@
-//! `--commit`: a commit for each piece of finished work. It takes only what the loop changed, and
-//! never pushes.
+//! The terms of `--commit`, as a loop's start settles them.
 
-use std::collections::HashSet;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::control::gather;
-use crate::engine::{Commits, Contract, EventKind};
+use crate::control::branch::commit;
+use crate::control::branch::workplace::Workplace;
+use crate::engine::{Commits, Contract};
 use crate::error::{Error, Result};
 use crate::evidence::work_file;
 use crate::git;
+use crate::git::GitPath;
 use crate::loops::StoredLoop;
 use crate::sys::file;
 use crate::text::words;
@@ -56,6 +55,7 @@ pub fn prepare(
         let shown = words::one_line(&branch, 120);
         notes.push(format!("the project is now on the branch {shown}."));
     }
+    notes.extend(commit_new_list(stored, contract, root, status()?.branch));
     let git::Status {
         branch,
         dirty,
@@ -65,7 +65,7 @@ pub fn prepare(
     let is_own = stored.own_files();
     let theirs: Vec<&String> = dirty
         .iter()
-        .filter(|path| !is_own(&root.join(path)))
+        .filter(|path| !is_own(&root.join(path)) && contract.source != Some(root.join(path)))
         .collect();
     if !theirs.is_empty() {
         notes.push(format!(
@@ -74,7 +74,20 @@ pub fn prepare(
         ));
     }
     let stamped = |name: String| (name.clone(), stamp_for_commits(stored, &root.join(name)));
-    let untouchable = dirty.into_iter().chain(ignored).map(stamped).collect();
+    // The record is Ralph's to commit. A run's worktree has copies of a person's uncommitted files,
+    // which would stand in the merge's way.
+    let is_record = |name: &String| {
+        let path = root.join(name);
+        stored.project.root == stored.project.checkout()
+            && contract.source.is_some()
+            && (path == stored.progress_file() || contract.source.as_ref() == Some(&path))
+    };
+    let untouchable = dirty
+        .into_iter()
+        .filter(|name| !is_record(name))
+        .chain(ignored)
+        .map(stamped)
+        .collect();
     Ok((
         Commits {
             root: root.to_owned(),
@@ -83,6 +96,56 @@ pub fn prepare(
         },
         notes,
     ))
+}
+
+/// Commits a PRD or plan that is new or edited, and the Markdown that the PRD was converted from,
+/// so that each story's commit changes only its own mark. Returns a note for the person.
+fn commit_new_list(
+    stored: &StoredLoop,
+    contract: &Contract,
+    root: &Path,
+    branch: Option<String>,
+) -> Option<String> {
+    let (project, list) = (&stored.project, contract.source.as_ref()?);
+    if project.root != project.checkout() {
+        return None;
+    }
+    let markdown = work_file::stories(list).ok().and_then(|prd| {
+        let feature = prd
+            .branch
+            .as_deref()
+            .and_then(|name| name.strip_prefix("ralph/"));
+        let by_name = feature.map(|name| project.drafts().join(format!("prd-{name}.md")));
+        prd.source.map(|name| project.root.join(name)).or(by_name)
+    });
+    // A PRD can name any file as its source.
+    let markdown = markdown.filter(|path| {
+        path.extension()
+            .is_some_and(|it| it == "md" || it == "markdown")
+    });
+    let contract = Contract {
+        commits: Some(Commits {
+            root: root.to_owned(),
+            branch,
+            ..Commits::default()
+        }),
+        ..contract.clone()
+    };
+    let workplace = Workplace::of(stored, &contract, &|| true)?;
+    let is_wanted = |path: &GitPath| workplace.is_list(path) || Some(path.within(root)) == markdown;
+    let name = words::one_line(&project.show(list), 200);
+    match commit::make(
+        &workplace,
+        &is_wanted,
+        &format!("docs: add the work list {name}\n"),
+        false,
+    ) {
+        Ok(made) => made.id.map(|_| format!("{name} is committed first.")),
+        Err(cause) => Some(format!(
+            "{name} could not be committed first: {}",
+            words::sentence(&cause.to_string())
+        )),
+    }
 }
 
 fn refuse(cause: impl std::fmt::Display, hint: &str) -> Error {
@@ -153,121 +216,4 @@ pub fn stamp_for_commits(stored: &StoredLoop, path: &Path) -> String {
         return String::new();
     }
     file::stamp_of(path)
-}
-
-/// Makes the commits, and returns sentences to add. A failure goes into the loop's record and its
-/// next prompt, and leaves the changes for the next commit.
-pub fn make(stored: &mut StoredLoop, contract: &Contract, subjects: &[String]) -> String {
-    let Some(commits) = contract.commits.as_ref().filter(|_| !subjects.is_empty()) else {
-        return String::new();
-    };
-    let made = commit(commits, subjects, contract.timeout());
-    // Ralph's own commit is not the next turn's progress.
-    stored.dir.keep_snapshot(gather::snapshot(stored).as_ref());
-    let cause = match made {
-        Ok(id) => {
-            return id
-                .map(|id| format!(" Committed {}.", id.get(..7).unwrap_or(&id)))
-                .unwrap_or_default()
-                + &left_out(commits);
-        }
-        Err(cause) => format!(" It was not committed: {}.", cause.trim_end_matches('.')),
-    };
-    let noted = stored.update(EventKind::Uncommitted, |StoredLoop { state, .. }, _| {
-        state.note_uncommitted(&cause);
-        Ok(true)
-    });
-    noted.ok().flatten().map_or(cause, |changed| {
-        *stored = changed.stored;
-        changed.warning
-    })
-}
-
-/// A sentence about the files that the loop has changed and may not commit, or nothing.
-fn left_out(
-    Commits {
-        root, untouchable, ..
-    }: &Commits,
-) -> String {
-    let mut changed = git::status(root)
-        .map(|status| status.dirty)
-        .unwrap_or_default();
-    changed.retain(|name| {
-        untouchable
-            .get(name)
-            .is_some_and(|old| !old.is_empty() && *old != file::stamp_of(&root.join(name)))
-    });
-    if changed.is_empty() {
-        String::new()
-    } else {
-        format!(
-            " Left out, for changes from before the loop: {}.",
-            words::list(&changed)
-        )
-    }
-}
-
-fn commit(
-    Commits {
-        root,
-        branch,
-        untouchable,
-    }: &Commits,
-    subjects: &[String],
-    seconds: u64,
-) -> std::result::Result<Option<String>, String> {
-    let status = || git::status(root).ok_or("git status failed");
-    let stamps: HashSet<&String> = untouchable
-        .values()
-        .filter(|stamp| !stamp.is_empty())
-        .collect();
-    let is_loops = |name: &String| {
-        let mut folders = name.match_indices('/').map(|(at, _)| &name[..=at]);
-        // A name that ends in a slash is another repository.
-        !(name.ends_with('/')
-            || untouchable.contains_key(name)
-            || folders.any(|folder| untouchable.contains_key(folder))
-            || stamps.contains(&file::stamp_of(&root.join(name))))
-    };
-    let changed = |status: git::Status| {
-        status
-            .dirty
-            .into_iter()
-            .filter(is_loops)
-            .collect::<Vec<_>>()
-    };
-    let before = status()?;
-    if before.branch != *branch {
-        return Err(format!(
-            "the project has left the branch {}",
-            words::one_line(branch.as_deref().unwrap_or("that it was on"), 120)
-        ));
-    }
-    git::stage(root, &changed(before))?;
-    let paths = changed(status()?);
-    if paths.is_empty() {
-        return Ok(None);
-    }
-    let mut list = tempfile::NamedTempFile::new().map_err(|cause| cause.to_string())?;
-    list.write_all(paths.join("\0").as_bytes())
-        .map_err(|cause| cause.to_string())?;
-    let from = format!("--pathspec-from-file={}", list.path().display());
-    for (index, subject) in subjects.iter().enumerate() {
-        // With --only, what the user had staged stays staged.
-        let what: &[&str] = if index == 0 {
-            &[&from, "--pathspec-file-nul"]
-        } else {
-            &[
-                "--allow-empty",
-                "-m",
-                "Done in the same turn as the commit before, which has its changes.",
-            ]
-        };
-        git::run(
-            root,
-            &[&["commit", "--quiet", "--only", "-m", subject], what].concat(),
-            seconds,
-        )?;
-    }
-    Ok(status()?.head)
 }

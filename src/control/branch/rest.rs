@@ -1,0 +1,301 @@
+//! What is done when a loop starts, comes to rest, and goes on again.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use crate::control::branch::workplace::Workplace;
+use crate::control::branch::{commit, swap, workplace};
+use crate::engine::branch::TreeAfterRest;
+use crate::engine::state::branch::{BranchNotes, Rest, TreeAtRest};
+use crate::engine::stories::StoryProgress;
+use crate::engine::{Contract, Phase, Status, branch, commits, stories};
+use crate::error::{Error, Result};
+use crate::git;
+use crate::git::command::GitError;
+use crate::git::{GitPath, checkpoint, files};
+use crate::loops::{StoredLoop, work_list};
+use crate::store::runs::RunFolder;
+use crate::sys::clock::Stopwatch;
+use crate::sys::{file, platform};
+use crate::text::words;
+
+/// How long the checkpoint at a loop's start or end may take.
+const USUAL_DEADLINE: Duration = Duration::from_secs(30);
+/// How long git gets for everything after a cancel, because a person waits for that.
+const CANCEL_DEADLINE: Duration = Duration::from_secs(1);
+
+/// Takes the checkpoint of a loop's start. A loop works without one, and its report then lacks the
+/// size.
+pub fn note_start(stored: &StoredLoop, contract: &Contract) {
+    let stopwatch = Stopwatch::start();
+    let wanted = || stopwatch.elapsed() < USUAL_DEADLINE && stored.is_still_wanted();
+    if let Some(Workplace { repo, .. }) = Workplace::of(stored, contract, &wanted) {
+        let name = branch::loop_ref(&stored.state.id, "start");
+        let _ = checkpoint::read_tree(repo).and_then(|tree| checkpoint::keep(repo, &tree, &name));
+    }
+}
+
+/// For a loop that has just ended, paused or begun to wait: commits its record, takes its last
+/// checkpoint, and brings its report up to date. Returns sentences for the user, each after a
+/// space.
+///
+/// The caller must hold the work lock of a loop that commits its stories.
+pub fn come_to_rest(stored: &mut StoredLoop) -> String {
+    let state = &stored.state;
+    let has_stopped = state.status.is_finished()
+        || (state.status == Status::Paused && stored.work_file().is_some());
+    if state.status == Status::Running || !(has_stopped || state.runtime.branch.rest.is_some()) {
+        return String::new();
+    }
+    let facts = work_list::read(stored);
+    let progress = stories::list_at_rest(state, &facts);
+    let (mut notes, mut said) = (state.runtime.branch.clone(), String::new());
+    let (is_cancelled, stopwatch) = (state.status == Status::Cancelled, Stopwatch::start());
+    let has_time = || !is_cancelled || stopwatch.elapsed() < CANCEL_DEADLINE;
+    if let Some(workplace) = Workplace::of(stored, &facts.contract, &has_time) {
+        let has_claims = progress.as_ref().is_some_and(StoryProgress::has_new_marks);
+        if has_stopped && let Err(cause) = commit_record(&workplace, has_claims) {
+            said = format!(
+                " Its record was not committed: {}",
+                words::sentence(&cause.to_string())
+            );
+        }
+    }
+    let stopwatch = Stopwatch::start();
+    let wanted = || has_time() && stopwatch.elapsed() < USUAL_DEADLINE;
+    if wanted()
+        && let Some(workplace) = Workplace::of(stored, &facts.contract, &wanted)
+    {
+        // Without a look at the tree, a later step goes by the files' dates.
+        let _ = look_at_tree(&workplace, has_stopped, &mut notes);
+    }
+    let changed = stored.update(None, |latest, _| {
+        let is_unchanged = latest.state.runtime.branch == state.runtime.branch
+            && latest.state.status == state.status;
+        latest.state.runtime.branch = notes;
+        if let Some(progress) =
+            progress.filter(|_| latest.state.runtime.stories == state.runtime.stories)
+        {
+            latest.state.runtime.stories.records = stories::fill_records(&progress).records;
+        }
+        Ok(is_unchanged)
+    });
+    if let Ok(Some(changed)) = changed {
+        *stored = changed.stored;
+    }
+    said
+}
+
+/// The same for a loop that has stopped with no step, as by a cancel. A step that is still under
+/// way does that itself.
+pub fn wind_up(stored: &mut StoredLoop) -> String {
+    if !stored.state.runtime.branch.commits_stories {
+        return come_to_rest(stored);
+    }
+    let Ok(Some(_lock)) = workplace::try_lock(stored) else {
+        return String::new();
+    };
+    let contract = stored.contract().unwrap_or_default();
+    let swapped = Workplace::of(stored, &contract, &|| true).map(|it| swap::swap_back(&it, false));
+    match swapped {
+        Some(Err(cause)) => {
+            format!(" Files that were swapped out for a check may not be back: {cause}.")
+        }
+        _ => come_to_rest(stored),
+    }
+}
+
+/// Commits progress.txt and the rest of the record. A mark that Ralph has not accepted is never
+/// committed.
+fn commit_record(workplace: &Workplace, has_claims: bool) -> std::result::Result<(), GitError> {
+    let (contract, state) = (workplace.contract, &workplace.stored.state);
+    // Where a commit has just failed, the user has been told why.
+    if contract.commits.is_none()
+        || contract.source.is_none()
+        || state.runtime.streaks.failed_commits > 0
+    {
+        return Ok(());
+    }
+    let is_record = |path: &GitPath| {
+        if workplace.is_list(path) {
+            !has_claims
+        } else {
+            !workplace.is_work(path)
+        }
+    };
+    let message = format!("chore: record the progress of loop {}\n", state.id);
+    commit::make(workplace, &is_record, &message, false).map(drop)
+}
+
+fn look_at_tree(
+    workplace: &Workplace,
+    has_stopped: bool,
+    notes: &mut BranchNotes,
+) -> std::result::Result<(), GitError> {
+    let (repo, state) = (workplace.repo, &workplace.stored.state);
+    let tree = if has_stopped {
+        Some(checkpoint::read_tree(repo)?)
+    } else {
+        None
+    };
+    let own_status;
+    let status = if let Some(tree) = &tree {
+        &tree.status
+    } else {
+        own_status = repo.status()?;
+        &own_status
+    };
+    // A turn that was cut short may have been over for a while, and a person may have edited since.
+    if let Some(Rest {
+        tree: seen @ None, ..
+    }) = &mut notes.rest
+        && state.runtime.turn == Phase::Closed
+    {
+        *seen = Some(TreeAtRest {
+            head: status.head.clone(),
+            dirty: dirty_work(workplace, status),
+        });
+    }
+    let Some(tree) = &tree else { return Ok(()) };
+    if workplace.contract.commits.is_some() {
+        let ownership = workplace.ownership();
+        let is_loops =
+            |path: &&GitPath| workplace.is_work(path) && !workplace.is_known(&ownership, path);
+        let paths = status.changes.iter().map(|it| &it.path).filter(is_loops);
+        let names = paths
+            .map(GitPath::name)
+            .filter(|name| commits::dependency_folder(name).is_none());
+        notes.uncommitted = names.take(20).map(Into::into).collect();
+    }
+    let end = checkpoint::keep(repo, tree, &branch::loop_ref(&state.id, "end"))?;
+    if let Some(start) = repo.resolve(&branch::loop_ref(&state.id, "start")) {
+        let is_own = workplace.stored.own_files();
+        let counts = |path: &GitPath| !workplace.is_list(path) && !is_own(&path.within(repo.root));
+        notes.size = Some(checkpoint::size(repo, &start, &end, counts)?);
+    }
+    Ok(())
+}
+
+/// The loop's uncommitted work, with each path's stamp.
+fn dirty_work(workplace: &Workplace, status: &git::Status) -> BTreeMap<String, String> {
+    let ownership = workplace.ownership();
+    let paths = status
+        .changes
+        .iter()
+        .map(|it| &it.path)
+        .filter(|path| workplace.is_work(path));
+    let stamped = paths.map(|path| (path.name().into_owned(), path.stamp(workplace.repo.root)));
+    let is_loops = |(name, stamp): &(String, String)| {
+        !ownership.was_there_before(name, stamp) && commits::dependency_folder(name).is_none()
+    };
+    stamped.filter(is_loops).collect()
+}
+
+/// Ends a rest, by noting what a person may have changed in it. Returns a sentence for the user
+/// after a space, or nothing. The caller must hold the work lock.
+pub fn wake(stored: &mut StoredLoop) -> Result<String> {
+    let notes = &stored.state.runtime.branch;
+    if !notes.commits_stories {
+        return Ok(String::new());
+    }
+    let contract = stored.contract().unwrap_or_default();
+    let (Some(terms), Some(workplace)) = (
+        &contract.commits,
+        Workplace::of(stored, &contract, &|| true),
+    ) else {
+        return Ok(String::new());
+    };
+    let refuse = |cause: GitError| {
+        Error::refused(
+            format!("git cannot tell what has changed: {cause}"),
+            "Mend that, and resume the loop.",
+        )
+    };
+    let swapped_back = swap::swap_back(&workplace, false).map_err(refuse)?;
+    let Some(rest) = &notes.rest else {
+        return Ok(String::new());
+    };
+    let mut found = after_rest(&workplace, rest).map_err(refuse)?;
+    found
+        .newer
+        .retain(|name| !swapped_back.iter().any(|path| path.name() == *name));
+    drop(workplace);
+    let mut theirs = Vec::new();
+    let changed = stored.update(None, |stored, _| {
+        theirs = branch::end_rest(&mut stored.state.runtime.branch, terms, &found);
+        Ok(true)
+    })?;
+    if let Some(changed) = changed {
+        *stored = changed.stored;
+    }
+    Ok(if theirs.is_empty() {
+        String::new()
+    } else {
+        format!(
+            " Your changes to {} stay out of its commits, unless a story changes those files too.",
+            words::list(&theirs)
+        )
+    })
+}
+
+fn after_rest(workplace: &Workplace, rest: &Rest) -> std::result::Result<TreeAfterRest, GitError> {
+    let (repo, stored) = (workplace.repo, workplace.stored);
+    let state = &stored.state;
+    let status = repo.status()?;
+    // A runner that was killed could not note the time, but it has written its log until then.
+    let log = RunFolder::of(&stored.project, &state.id).log(state.iteration());
+    let logged = log
+        .metadata()
+        .and_then(|it| it.modified())
+        .map_or(0, file::nanos);
+    // The time is stored in whole milliseconds.
+    let since = logged.max(file::nanos(rest.since.into()) + 1_000_000);
+    // A file that is gone has changed its folder's date.
+    let is_newer = |path: &Path| {
+        let found = path.ancestors().find_map(|it| it.symlink_metadata().ok());
+        found.is_none_or(|metadata| platform::changed_at(&metadata) > since)
+    };
+    let old_head = if let Some(tree) = &rest.tree {
+        tree.head.as_ref()
+    } else {
+        let moves = git::own_folder(repo.root).map(|folder| folder.join("logs/HEAD"));
+        let has_stood_still = moves.is_some_and(|log| log.exists() && !is_newer(&log));
+        let notes = &state.runtime.branch;
+        let last_known = notes
+            .turn_head
+            .as_ref()
+            .or(notes.piece.as_ref().and_then(|it| it.head.as_ref()));
+        if has_stood_still { None } else { last_known }
+    };
+    let committed = match (old_head, &status.head) {
+        (Some(old), Some(new)) if old != new => {
+            let changes = files::differences(repo, old, new).unwrap_or_default();
+            Some(
+                changes
+                    .iter()
+                    .map(|it| it.path.name().into_owned())
+                    .collect(),
+            )
+        }
+        _ => None,
+    };
+    let newer = status
+        .changes
+        .iter()
+        .filter(|it| is_newer(&it.path.within(repo.root)));
+    let progress = stories::list_at_rest(state, &work_list::read(stored));
+    let dirty = dirty_work(workplace, &status);
+    Ok(TreeAfterRest {
+        still_theirs: status
+            .dirty
+            .iter()
+            .filter(|name| !dirty.contains_key(*name))
+            .cloned()
+            .collect(),
+        dirty,
+        newer: newer.map(|it| it.path.name().into_owned()).collect(),
+        committed,
+        has_new_marks: progress.is_some_and(|it| it.has_new_marks()),
+    })
+}

@@ -1,0 +1,223 @@
+//! `ralph pr` and `--pr`: pushing a loop's branch, with the report as a pull request's body.
+
+use std::path::{Path, PathBuf};
+
+use crate::args::Target;
+use crate::control::Outcome;
+use crate::engine::{Contract, Phase, Status, WaitReason, summary};
+use crate::error::{Error, Result};
+use crate::evidence::work_file;
+use crate::git;
+use crate::git::hub::PullRequest;
+use crate::git::{hub, remote};
+use crate::loops::{Caller, StoredLoop};
+use crate::report::LoopReport;
+use crate::sys::clock::now;
+use crate::sys::signal;
+use crate::text::words;
+
+/// Where a branch can go. Having one shows that nothing known stands in the way.
+struct Destination {
+    root: PathBuf,
+    branch: String,
+    remote: String,
+    default_branch: Option<String>,
+    open: Option<PullRequest>,
+}
+
+fn refuse(cause: impl std::fmt::Display, hint: &str) -> Error {
+    Error::refused(format!("there can be no pull request: {cause}"), hint)
+}
+
+fn repository(stored: &StoredLoop) -> Result<&Path> {
+    let root = git::root(&stored.project.root).filter(|_| stored.project.root.is_dir());
+    root.or(git::root(stored.project.checkout()))
+        .ok_or_else(|| refuse("this is no git repository", "Run git init."))
+}
+
+/// Asks the remote and `gh`, and changes nothing. With no `branch`, the branch that is checked out
+/// is meant.
+fn destination(root: &Path, branch: Option<String>) -> Result<Destination> {
+    let branch = branch.or_else(|| git::status(root)?.branch);
+    let branch = branch
+        .ok_or_else(|| refuse("no branch is checked out", "Run git switch --create NAME."))?;
+    let remote = remote::for_branch(root, &branch).ok_or_else(|| {
+        refuse(
+            "the repository has no remote",
+            "Add one with git remote add.",
+        )
+    })?;
+    let default_branch = remote::default_branch(root, &remote).map_err(|cause| {
+        refuse(
+            format!(
+                "git cannot reach {remote}: {}",
+                cause.to_string().trim_end_matches('.')
+            ),
+            "Nothing was pushed.",
+        )
+    })?;
+    let is_default = match &default_branch {
+        Some(name) => *name == branch,
+        None => ["main", "master"].contains(&branch.as_str()),
+    };
+    if is_default {
+        return Err(refuse(
+            format!("{} is the default branch", words::one_line(&branch, 120)),
+            "Work on another: give the PRD a branchName, or run git switch --create NAME.",
+        ));
+    }
+    if !hub::is_installed() {
+        return Err(refuse(
+            "there is no gh on the PATH",
+            "Install the GitHub CLI, and run gh auth login.",
+        ));
+    }
+    let open = hub::find(root, &branch).map_err(|said| {
+        refuse(
+            format!("gh says: {}", said.trim_end_matches('.')),
+            "Nothing was pushed.",
+        )
+    })?;
+    Ok(Destination {
+        root: root.to_owned(),
+        branch,
+        remote,
+        default_branch,
+        open,
+    })
+}
+
+/// Refuses `--pr` at a loop's start, where the pull request would fail at its end.
+pub fn ensure_possible(draft: &StoredLoop, contract: &Contract) -> Result<()> {
+    let is_in_checkout = draft.project.root == draft.project.checkout();
+    let prd = contract
+        .source
+        .as_ref()
+        .filter(|_| is_in_checkout)
+        .and_then(|path| work_file::stories(path).ok());
+    destination(repository(draft)?, prd.and_then(|prd| prd.branch)).map(drop)
+}
+
+pub fn pull_request(caller: &Caller, target: &Target) -> Result<Outcome> {
+    caller.ensure_person("pr")?;
+    let report = LoopReport::read(caller, target)?;
+    Ok(Outcome::notice(format!(
+        "Ralph: {}",
+        publish(&report.stored)?
+    )))
+}
+
+/// Publishes a loop that was started with `--pr`, if the loop has just ended or come to need a
+/// person. Returns a sentence after a space, or nothing.
+pub fn if_asked_for(stored: &StoredLoop, contract: &Contract) -> String {
+    let state = &stored.state;
+    let has_stopped = match state.status {
+        Status::Completed | Status::LimitReached | Status::Error => true,
+        Status::Paused => {
+            state.runtime.awaited == Some(WaitReason::Help) && state.runtime.turn == Phase::Closed
+        }
+        _ => false,
+    };
+    if !contract.opens_pull_request || !has_stopped || signal::asked_to_end() {
+        return String::new();
+    }
+    // Only the contract is trusted to name the branch that is pushed unattended.
+    let mut stored = stored.clone();
+    stored.state.runtime.branch.name = contract
+        .commits
+        .as_ref()
+        .and_then(|terms| terms.branch.clone());
+    match publish(&stored) {
+        Ok(said) => format!(" Ralph {said}"),
+        Err(error) => format!(" But {}", error.render()),
+    }
+}
+
+/// Returns what was done, in words that follow "Ralph".
+fn publish(stored: &StoredLoop) -> Result<String> {
+    let state = &stored.state;
+    let worktree = state.worktree().or(state.runtime.entered.as_ref());
+    let branch = state
+        .runtime
+        .branch
+        .name
+        .clone()
+        .or(worktree.map(|it| it.branch.clone()));
+    let Destination {
+        root,
+        branch,
+        remote,
+        default_branch,
+        open,
+    } = destination(repository(stored)?, branch)?;
+    let name = words::one_line(&branch, 120);
+    if default_branch
+        .is_some_and(|default| remote::has_nothing_beyond(&root, &branch, &remote, &default))
+    {
+        return Err(refuse(
+            format!("{name} has no commit of its own"),
+            "Nothing was pushed.",
+        ));
+    }
+    remote::push(&root, &remote, &branch).map_err(|said| {
+        refuse(
+            format!(
+                "the push of {name} to {remote} failed: {}",
+                said.to_string().trim_end_matches('.')
+            ),
+            "Ralph never forces, and nothing was changed.",
+        )
+    })?;
+    let is_done = state.status == Status::Completed && state.runtime.branch.uncommitted.is_empty();
+    let body = summary::for_pull_request(state, now());
+    let failed = |said: String| {
+        Error::refused(
+            format!(
+                "{name} is pushed, but gh says: {}",
+                said.trim_end_matches('.')
+            ),
+            "ralph pr tries again.",
+        )
+    };
+    let (done, url) = if let Some(request) = open {
+        hub::set_body(&root, &request, &body).map_err(failed)?;
+        if is_done && request.is_draft {
+            hub::mark_ready(&root, &request).map_err(failed)?;
+        }
+        ("updated its pull request", request.url)
+    } else {
+        let url = hub::create(&root, &branch, &title(stored), &body, !is_done).map_err(failed)?;
+        (
+            if is_done {
+                "opened a pull request"
+            } else {
+                "opened a draft pull request"
+            },
+            url,
+        )
+    };
+    Ok(format!(
+        "pushed {name} to {remote}, and {done}: {}",
+        words::one_line(&url, 300)
+    ))
+}
+
+/// The feature's name, or else the loop's task.
+fn title(stored: &StoredLoop) -> String {
+    let prd = stored
+        .work_file()
+        .and_then(|path| work_file::stories(&path).ok());
+    let records = &stored.state.runtime.stories.records;
+    let own = prd.filter(|prd| {
+        !prd.project.is_empty()
+            && prd.stories.iter().any(|story| {
+                records
+                    .get(story.key())
+                    .is_some_and(|it| it.title == words::one_line(&story.title, 200))
+            })
+    });
+    own.map_or_else(
+        || stored.state.title(),
+        |prd| words::one_line(&prd.project, 100),
+    )
+}

@@ -1,0 +1,228 @@
+//! What a person reads in the morning: what needs them, what is doubtful, and what is proven.
+
+use crate::engine::branch::short_id;
+use crate::engine::state::records::{Grade, Standing, StoryRecord};
+use crate::engine::{Loop, Status, Strategy};
+use crate::text::shell;
+use crate::text::words::{commands, count, counted, dollars, list, one_line, sentence, span};
+
+pub const COLUMNS: [&str; 6] = ["Story", "Standing", "Evidence", "Commit", "Size", "Cost"];
+
+/// The report on one loop. It is made from the state alone, so it calls no model, runs no check,
+/// and says the same when the files have moved on.
+pub struct Report<'a> {
+    /// Such as "4 of 6 stories pass: 3 proven and 1 checked." Empty where the loop has no work
+    /// list.
+    pub tally: String,
+    pub needs_person: Vec<Point>,
+    pub doubts: Vec<Point>,
+    /// Each story's key and record, in the file's order.
+    pub stories: Vec<(&'a str, &'a StoryRecord)>,
+}
+
+/// One thing to know, with the commands that deal with it.
+pub struct Point {
+    pub text: String,
+    pub commands: Vec<String>,
+}
+
+impl From<String> for Point {
+    fn from(text: String) -> Self {
+        Self {
+            text,
+            commands: Vec::new(),
+        }
+    }
+}
+
+impl<'a> Report<'a> {
+    pub fn of(state: &'a Loop) -> Self {
+        let records = state.runtime.stories.records.iter();
+        let mut stories: Vec<_> = records
+            .map(|(key, record)| (key.as_str(), record))
+            .collect();
+        stories.sort_by_key(|(_, record)| record.position);
+        let mut needs_person: Vec<Point> = stories
+            .iter()
+            .filter_map(|(key, record)| need(state, key, record))
+            .collect();
+        let uncommitted = &state.runtime.branch.uncommitted;
+        if !uncommitted.is_empty() && state.status != Status::Running {
+            needs_person
+                .push(format!("The changes to {} are not committed.", list(uncommitted)).into());
+        }
+        Self {
+            tally: tally(state, &stories),
+            needs_person,
+            doubts: doubts(state, &stories),
+            stories,
+        }
+    }
+}
+
+/// A story's cells, in the order of `COLUMNS`. A dash is something that the story does not have.
+pub fn row(key: &str, record: &StoryRecord) -> [String; COLUMNS.len()] {
+    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
+    let spent = record.spent;
+    let cost = match (spent.cost_usd > 0.0, spent.tokens > 0) {
+        (true, _) => dollars(spent.cost_usd),
+        (false, true) => count(spent.tokens) + " tokens",
+        (false, false) => span(spent.worked_ms / 1000),
+    };
+    let is_named_by_title = record.title.is_empty() || one_line(key, 200) == record.title;
+    let name = if is_named_by_title {
+        key.to_owned()
+    } else {
+        format!("{key} {}", record.title)
+    };
+    [
+        one_line(&name, 200),
+        record.standing.label().to_owned(),
+        or_dash(evidence(record).map(|grade| grade.label().to_owned())),
+        or_dash(record.commits.last().map(|id| one_line(short_id(id), 7))),
+        or_dash(record.size.map(|size| size.to_string())),
+        or_dash((spent.turns > 0).then(|| format!("{}, {cost}", counted(spent.turns, "turn")))),
+    ]
+}
+
+/// What a passed story rests on. A mark whose check Ralph has never run is only a claim.
+pub fn evidence(record: &StoryRecord) -> Option<Grade> {
+    (record.standing == Standing::Passed).then(|| record.grade.unwrap_or(Grade::Claimed))
+}
+
+fn tally(state: &Loop, stories: &[(&str, &StoryRecord)]) -> String {
+    let total = state.runtime.stories.total;
+    let with = |grade: Grade| {
+        stories
+            .iter()
+            .filter(|(_, record)| evidence(record) == Some(grade))
+            .count()
+    };
+    let grades: Vec<String> = Grade::ALL
+        .into_iter()
+        .filter(|&grade| with(grade) > 0)
+        .map(|grade| format!("{} {}", with(grade), grade.label()))
+        .collect();
+    let passed: usize = Grade::ALL.map(with).iter().sum();
+    let what = match (state.strategy(), total) {
+        (_, 0) => return String::new(),
+        (Strategy::Prd, 1) => "story passes",
+        (Strategy::Prd, _) => "stories pass",
+        (_, 1) => "box is ticked",
+        _ => "boxes are ticked",
+    };
+    let grades = if grades.is_empty() {
+        String::new()
+    } else {
+        format!(": {}", list(&grades))
+    };
+    format!("{passed} of {total} {what}{grades}.")
+}
+
+fn need(state: &Loop, key: &str, record: &StoryRecord) -> Option<Point> {
+    let (name, typed) = (one_line(key, 80), shell::quote(&one_line(key, 200)));
+    let refusal = record.refusal.as_deref();
+    let (mut text, redo) = match record.standing {
+        Standing::Blocked => (
+            format!(
+                "{name} is blocked: {}",
+                sentence(record.question.as_deref().unwrap_or_default())
+            ),
+            Some(format!("ralph story redo {typed} \"YOUR ANSWER\"")),
+        ),
+        Standing::SetAside => (
+            format!(
+                "{name} is set aside after {}. {}",
+                counted(record.spent.turns, "turn"),
+                refusal.unwrap_or("The agent never marked it as done.")
+            ),
+            Some(format!("ralph story redo {typed} \"A HINT\"")),
+        ),
+        Standing::Open if state.status != Status::Running => {
+            (format!("{name} was sent back. {}", refusal?), None)
+        }
+        _ => return None,
+    };
+    if !record.left_behind.is_empty() {
+        text = format!(
+            "{text} Its changes to {} are still in the files.",
+            list(&record.left_behind)
+        );
+    }
+    let show = record
+        .attempt_ref
+        .as_ref()
+        .map(|name| format!("git show {}", shell::quote(name)));
+    let commands = show
+        .into_iter()
+        .chain(redo.filter(|_| state.status != Status::Cancelled));
+    Some(Point {
+        text,
+        commands: commands.collect(),
+    })
+}
+
+fn doubts(state: &Loop, stories: &[(&str, &StoryRecord)]) -> Vec<Point> {
+    let mut doubts = Vec::new();
+    let mut group = |text: &str, fits: &dyn Fn(&StoryRecord) -> bool| {
+        let passed = stories
+            .iter()
+            .filter(|(_, record)| record.standing == Standing::Passed && fits(record));
+        let keys: Vec<&str> = passed.map(|(key, _)| *key).collect();
+        if !keys.is_empty() {
+            doubts.push(format!("{}: {text}", list(&keys)));
+        }
+    };
+    group(
+        "the check was green before the work, so it proves nothing.",
+        &|it| it.was_green_before == Some(true),
+    );
+    group("the check ran no test.", &|it| it.ran_no_test);
+    group(
+        "no check was run, so this is the agent's word alone.",
+        &|it| evidence(it) == Some(Grade::Claimed),
+    );
+    for (key, record) in stories {
+        let name = one_line(key, 80);
+        match record.standing {
+            Standing::Passed => {}
+            Standing::Skipped => {
+                doubts.extend(record.note.iter().map(|note| {
+                    format!("{name} was left out: {}", sentence(&one_line(note, 300)))
+                }));
+                continue;
+            }
+            _ => continue,
+        }
+        if !record.broke.is_empty() {
+            doubts.push(format!(
+                "{name} broke {} at first, and was sent back until that passed.",
+                commands(&record.broke)
+            ));
+        }
+        if !record.left_out.is_empty() {
+            doubts.push(format!("{name} also changed {}, which its commit leaves out, so the commit alone was not checked.", list(&record.left_out)));
+        }
+        if let Some(question) = &record.question {
+            doubts.push(format!(
+                "{name} passed, but the agent also said that it is blocked: {}",
+                sentence(question)
+            ));
+        }
+    }
+    let never_green = state
+        .runtime
+        .stories
+        .has_been_green
+        .iter()
+        .filter(|(command, is_green)| !**is_green && state.verify.contains(command));
+    if state.status != Status::Completed {
+        doubts.extend(never_green.map(|(command, _)| {
+            format!(
+                "{} has not passed in this loop, so no story was held to it.",
+                commands(&[command])
+            )
+        }));
+    }
+    doubts.into_iter().map(Point::from).collect()
+}

@@ -1,0 +1,132 @@
+//! Where a loop's work is, and the commands that bring the work into the main branch.
+
+use std::path::PathBuf;
+
+use crate::engine::Worktree;
+use crate::git;
+use crate::loops::StoredLoop;
+use crate::sys::file;
+use crate::text::{shell, words};
+
+/// A worktree's PRD, plan or progress.txt that a merge of its branch would not bring along.
+pub struct RecordFile {
+    /// In the main checkout.
+    pub original: PathBuf,
+    /// In the worktree.
+    pub copy: PathBuf,
+    /// Git shows the copy as changed or untracked, and does not ignore it.
+    pub is_listed_by_git: bool,
+}
+
+pub fn record_files(stored: &StoredLoop) -> Vec<RecordFile> {
+    let in_checkout = StoredLoop {
+        project: stored.project.working_in(None),
+        ..stored.clone()
+    };
+    let pairs = [
+        in_checkout.work_file().zip(stored.work_file()),
+        Some((in_checkout.progress_file(), stored.progress_file())),
+    ];
+    let Some((root, status)) =
+        git::root(&stored.project.root).and_then(|root| Some((root, git::status(root)?)))
+    else {
+        return Vec::new();
+    };
+    let record = |(original, copy): (PathBuf, PathBuf)| {
+        let is_listed_by_git = status.dirty.contains(&file::shown(&copy, root));
+        // A committed copy would collide with the main checkout's own uncommitted file.
+        let is_needed = if is_listed_by_git {
+            original.exists() && git::is_as_committed(&original) != Some(true)
+        } else {
+            git::is_as_committed(&copy) != Some(true)
+        };
+        (is_needed && original != copy && copy.is_file()).then_some(RecordFile {
+            original,
+            copy,
+            is_listed_by_git,
+        })
+    };
+    pairs.into_iter().flatten().filter_map(record).collect()
+}
+
+/// The rows of a table. There are none where the work is on the branch that the person started
+/// from.
+pub fn rows(stored: &StoredLoop) -> Vec<(&'static str, String)> {
+    let (state, branch) = (&stored.state, &stored.state.runtime.branch);
+    match (state.worktree(), &branch.name, &branch.left) {
+        (Some(worktree), ..) => of_worktree(stored, worktree),
+        (None, Some(name), Some(left)) => {
+            vec![(
+                "Merge",
+                format!(
+                    "git switch {} && git merge {}",
+                    shell::quote(left),
+                    shell::quote(name)
+                ),
+            )]
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn of_worktree(
+    stored: &StoredLoop,
+    Worktree {
+        root, branch, base, ..
+    }: &Worktree,
+) -> Vec<(&'static str, String)> {
+    let Some(status) = git::status(root) else {
+        return Vec::new();
+    };
+    let folder = shell::quote(&root.to_string_lossy());
+    let branch = shell::quote(status.branch.as_ref().unwrap_or(branch));
+    let records = record_files(stored);
+    let listed = records.iter().filter(|it| it.is_listed_by_git);
+    let apart: Vec<String> = listed.map(|it| file::shown(&it.copy, root)).collect();
+    let dirty: Vec<&String> = status
+        .dirty
+        .iter()
+        .filter(|name| !apart.contains(name))
+        .collect();
+    let commits = git::commits_since(root, base);
+    let mut work = format!("{} on {branch}", words::counted(commits, "commit"));
+    if !dirty.is_empty() {
+        work = format!("{work}; not committed: {}", words::list(&dirty));
+    }
+    let mut rows = vec![("Worktree", root.display().to_string()), ("Work", work)];
+    if !dirty.is_empty() {
+        let except = apart
+            .iter()
+            .map(|name| format!(" {}", shell::quote(&format!(":!{name}"))));
+        let except: String = except.collect();
+        rows.push((
+            "Commit",
+            format!("git -C {folder} add --all{except} && git -C {folder} commit"),
+        ));
+    }
+    let mut steps = Vec::new();
+    if commits > 0 || !dirty.is_empty() {
+        steps.push(format!("git merge {branch}"));
+    }
+    if !records.is_empty() {
+        steps.push(format!("{} collect {}", own_program(), stored.state.id));
+    }
+    rows.push(("Merge", steps.join(" && ")));
+    rows.push((
+        "Remove",
+        format!("git worktree remove {folder} && git branch --delete {branch}"),
+    ));
+    rows
+}
+
+/// How a shell starts this Ralph. A plugin's binary is often not on the PATH.
+fn own_program() -> String {
+    match (
+        std::env::current_exe().map(|it| file::resolve(&it)),
+        which::which("ralph"),
+    ) {
+        (Ok(own), Ok(found)) if own == file::resolve(&found) => "ralph".to_owned(),
+        (Ok(own), _) => shell::quote(&own.to_string_lossy()),
+        (Err(_), _) => "ralph".to_owned(),
+    }
+}
