@@ -39,6 +39,7 @@ pub fn step(
     let before = &*before;
     let (mut evidence, verdict) = gather::until_verdict(before, driver, end, meanwhile)?;
     if signal::asked_to_end() {
+        note_work_done(before, &evidence.facts, &verdict)?;
         return interrupt(before, driver);
     }
     // The state is read again under the lock, so a cancel or a deletion in the meantime wins.
@@ -51,10 +52,12 @@ pub fn step(
         };
     };
     let old = stored.state.clone();
-    let position = |state: &Loop| (state.iteration(), state.runtime.turn);
     let mut stories = None;
     let mut is_news = true;
     if old.status.is_finished() {
+        if stored.state.note_work_done(&evidence.facts, &verdict) {
+            locked.save(&stored.dir, &stored.state)?;
+        }
         said += &warning("This was not logged", record_ending(&locked, &mut stored));
     } else if old.is_at_rest() || position(&old) != position(&before.state) {
         // Another process has dealt with this turn.
@@ -81,7 +84,11 @@ pub fn step(
         stored.dir.keep_snapshot(gather::snapshot(&stored).as_ref());
     }
     let facts = &mut evidence.facts;
-    said += &follow_up(&mut stored, facts, stories.as_ref(), meanwhile)?;
+    // A loop that an earlier step has ended is not looked at again. After a cancel, its agent may
+    // have worked on.
+    if !old.status.is_finished() || old.status == Status::Cancelled {
+        said += &follow_up(&mut stored, facts, stories.as_ref(), meanwhile)?;
+    }
     said += &notify::on_change(&stored.project, &old, &stored.state);
     if signal::asked_to_end() {
         return interrupt(&stored, driver);
@@ -103,6 +110,15 @@ pub fn step(
         notice: report::line(caller, &stored) + &said,
         prompt,
     })
+}
+
+/// Saves what a step has committed or put aside, where the step itself comes to no verdict.
+fn note_work_done(stored: &StoredLoop, facts: &Facts, verdict: &Verdict) -> Result<()> {
+    stored
+        .update(None, |stored, _| {
+            Ok(stored.state.note_work_done(facts, verdict))
+        })
+        .map(drop)
 }
 
 fn position(state: &Loop) -> (u32, Phase) {

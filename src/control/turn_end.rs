@@ -3,6 +3,7 @@
 use crate::engine::{BackgroundTask, Loop, Phase, TurnReport, prompt};
 use crate::evidence::{activity, queue, transcript};
 use crate::loops::{Driver, Session, StoredLoop};
+use crate::store::stop_gate;
 use crate::sys::clock::now;
 
 /// What the host says in a Stop.
@@ -108,5 +109,11 @@ pub fn is_ahead_of_prompt(stored: &StoredLoop, stop: &Stop) -> bool {
     let is_recent = runtime
         .turn_began
         .is_some_and(|began| (now() - began).num_seconds() < 2);
-    is_queued || (is_recent && !transcript::mentions(&transcript, since, &[opening]))
+    // The waiter may still be running the checks that come before the prompt.
+    let is_coming = is_recent
+        || state
+            .session_id
+            .as_deref()
+            .is_some_and(stop_gate::has_waiter);
+    is_queued || (is_coming && !transcript::mentions(&transcript, since, &[opening]))
 }

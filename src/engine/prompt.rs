@@ -138,7 +138,9 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
         }
         Strategy::FileMovement => tasks::rule(state, names),
     }];
-    if !contract.verify.is_empty() {
+    // A story's own words name the loop's checks.
+    let is_named = state.runtime.stories.current.is_some() && state.playbook.is_none();
+    if !contract.verify.is_empty() && !is_named {
         rules.push(format!(
             "Ralph checks with {}.",
             words::commands(&contract.verify)
@@ -146,7 +148,7 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
     }
     if !contract.protect.is_empty() {
         rules.push(format!(
-            "Do not change {}, though new files there are welcome.",
+            "Do not change {}: leave the files that are there as they are. New files there are welcome.",
             list(&contract.protect)
         ));
     }

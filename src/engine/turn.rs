@@ -119,6 +119,23 @@ impl Loop {
         }
     }
 
+    /// For a verdict that is not applied, because a cancel or an interruption came first: notes the
+    /// commits and the restoring that have happened all the same. Returns whether there were any.
+    pub fn note_work_done(&mut self, facts: &Facts, verdict: &Verdict) -> bool {
+        let has_happened = facts
+            .kept
+            .as_ref()
+            .is_some_and(|kept| !kept.commits.is_empty())
+            || facts
+                .parked
+                .as_ref()
+                .is_some_and(|parked| parked.attempt_ref.is_some());
+        if has_happened {
+            self.note_work(facts, verdict);
+        }
+        has_happened
+    }
+
     fn note_work(&mut self, facts: &Facts, verdict: &Verdict) {
         if let Some(tasks) = facts.work.tasks() {
             history::note_whereabouts(self, tasks);

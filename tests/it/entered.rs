@@ -142,7 +142,10 @@ fn stories_are_marked_checked_and_committed_in_the_worktree() {
         project.git(&["show", "--format=%s", "--name-only", "side"]),
         "feat: A - Sell\n\nRalph/prd.json\nsold\n"
     );
-    assert_eq!(project.git(&["log", "--format=%s"]), "first\n");
+    assert_eq!(
+        project.git(&["log", "--format=%s"]),
+        "docs: add the work list Ralph/prd.json\nfirst\n"
+    );
 }
 
 #[test]

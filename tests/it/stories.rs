@@ -98,7 +98,7 @@ fn a_false_mark_is_taken_off_and_no_other_byte_changes() {
         .stops("")
         .tells("A was sent back. The check")
         .prompts("```\nbroken\n```")
-        .prompts("set \"done\": true on it in my prd.json (line 2)");
+        .prompts("set \"done\": true on it in my prd.json (it starts at line 2)");
     assert_eq!(
         std::fs::read(project.path("my prd.json")).unwrap(),
         file("false")

@@ -74,7 +74,7 @@ fn about_story(progress: &StoryProgress, entry: &Entry, facts: &Facts) -> Vec<St
             words::one_line(tag, 80)
         )
     } else {
-        format!("line {}", story.line)
+        format!("it starts at line {}", story.line)
     };
     let mut finish = format!(
         "Only when it meets every criterion, set {} on it in {} ({place}), and end your turn.",
@@ -95,7 +95,10 @@ fn about_story(progress: &StoryProgress, entry: &Entry, facts: &Facts) -> Vec<St
             story, and add a test that fails without it.",
         );
     }
-    parts.extend([finish + &gate(progress, facts), CARE.to_owned()]);
+    parts.extend([
+        finish + &gate(progress, facts, &story.verify),
+        CARE.to_owned(),
+    ]);
     parts
 }
 
@@ -115,7 +118,7 @@ fn about_box(progress: &StoryProgress, entry: &Entry, facts: &Facts) -> Vec<Stri
     parts.extend([
         format!(
             "Do that, tick it once it is really done, and end your turn.{}",
-            gate(progress, facts)
+            gate(progress, facts, &[])
         ),
         others,
         CARE.to_owned(),
@@ -208,11 +211,19 @@ fn earlier_turns(progress: &StoryProgress, entry: &Entry) -> Vec<String> {
     parts
 }
 
-/// Sentences about the loop's own checks, each after a space.
-fn gate(progress: &StoryProgress, facts: &Facts) -> String {
+/// Sentences about the loop's own checks other than those that are `named` already, each after a
+/// space.
+fn gate(progress: &StoryProgress, facts: &Facts, named: &[String]) -> String {
     let that_are = |is_green: bool| -> Vec<&String> {
-        let fits =
-            |command: &&String| progress.notes.has_been_green.get(*command) == Some(&is_green);
+        let fits = |command: &&String| {
+            !named.contains(command)
+                && progress
+                    .notes
+                    .has_been_green
+                    .get(*command)
+                    .is_none_or(|it| *it)
+                    == is_green
+        };
         facts.contract.verify.iter().filter(fits).collect()
     };
     let mut sentences = Vec::new();

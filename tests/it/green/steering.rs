@@ -161,6 +161,25 @@ fn a_drop_that_cannot_be_done_changes_nothing() {
 }
 
 #[test]
+fn a_story_that_was_committed_just_before_a_cancel_is_reported_as_passed() {
+    let project = repository("A B");
+    let slow = "test -e a && if test -e b; then touch ../again; sleep 600; fi";
+    project.edit_stories(|stories| stories[0]["verify"] = slow.into());
+    let session = project.looping(TERMS);
+    project.finish("A");
+    session.stops("").goes_on();
+    project.finish("B");
+    let stop = session.start("stop", &json!({"prompt_id": "p"}));
+    eventually("the first story is checked again", || {
+        project.outside("again").exists()
+    });
+    project.ok(&["cancel"]);
+    stop.leaves().stops_with("cancelled");
+    assert_has(&project.ok(&["report"]), "2 of 2 stories pass");
+    assert!(project.reported("B")["commit"].is_string());
+}
+
+#[test]
 fn a_loops_agent_may_read_the_report_and_may_not_steer() {
     let project = repository("A B");
     let session = project.looping("");
