@@ -25,7 +25,10 @@ pub fn prepare_first(stored: &mut StoredLoop, meanwhile: &dyn Fn()) -> Result<Ve
         .commits_stories
         .then(|| workplace::lock(stored))
         .transpose()?;
-    let mut notes = vec![rest::wake(stored)?];
+    let mut notes = Vec::new();
+    if stored.state.session_id.is_some() {
+        notes.push(rest::wake(stored)?);
+    }
     let mut facts = work_list::read(stored);
     facts.planning = stored.state.runtime.planning;
     if let Some(progress) = stories::list_at_rest(&stored.state, &facts) {

@@ -121,13 +121,7 @@ pub fn if_asked_for(stored: &StoredLoop, contract: &Contract) -> String {
     if !contract.opens_pull_request || !has_stopped || signal::asked_to_end() {
         return String::new();
     }
-    // Only the contract is trusted to name the branch that is pushed unattended.
-    let mut stored = stored.clone();
-    stored.state.runtime.branch.name = contract
-        .commits
-        .as_ref()
-        .and_then(|terms| terms.branch.clone());
-    match publish(&stored) {
+    match publish(stored) {
         Ok(said) => format!(" Ralph {said}"),
         Err(error) => format!(" But {}", error.render()),
     }
@@ -137,12 +131,13 @@ pub fn if_asked_for(stored: &StoredLoop, contract: &Contract) -> String {
 fn publish(stored: &StoredLoop) -> Result<String> {
     let state = &stored.state;
     let worktree = state.worktree().or(state.runtime.entered.as_ref());
-    let branch = state
-        .runtime
-        .branch
-        .name
-        .clone()
-        .or(worktree.map(|it| it.branch.clone()));
+    // Anyone can edit the state, so the contract's branch comes first.
+    let agreed = stored
+        .contract()
+        .ok()
+        .and_then(|contract| contract.commits?.branch);
+    let noted = state.runtime.branch.name.clone();
+    let branch = agreed.or(noted).or(worktree.map(|it| it.branch.clone()));
     let Destination {
         root,
         branch,
@@ -151,6 +146,12 @@ fn publish(stored: &StoredLoop) -> Result<String> {
         open,
     } = destination(repository(stored)?, branch)?;
     let name = words::one_line(&branch, 120);
+    if !remote::is_branch(&root, &branch) {
+        return Err(refuse(
+            format!("there is no branch {name}"),
+            "Nothing was pushed.",
+        ));
+    }
     if default_branch
         .is_some_and(|default| remote::has_nothing_beyond(&root, &branch, &remote, &default))
     {

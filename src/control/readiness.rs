@@ -22,6 +22,8 @@ use crate::sys::{file, signal};
 
 thread_local! {
     /// A waiter, a runner or a watcher serves one vault. The watcher's loops share the stamps.
+    // The lint misreads the macro's expansion for Windows.
+    #[cfg_attr(windows, allow(clippy::missing_const_for_thread_local))]
     static MEMORY: RefCell<Option<Memory>> = const { RefCell::new(None) };
 }
 

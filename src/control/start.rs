@@ -67,7 +67,7 @@ pub fn launch(
         let left = git::root(stored.project.checkout())
             .and_then(git::status)
             .and_then(|it| it.branch);
-        let (commits, said) = branch::terms::prepare(&stored, &contract, &others)?;
+        let (commits, said) = branch::terms::prepare(&mut stored, &contract, &others)?;
         let branch = &mut stored.state.runtime.branch;
         branch.left = left.filter(|name| Some(name) != commits.branch.as_ref());
         branch.name.clone_from(&commits.branch);

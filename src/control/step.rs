@@ -139,7 +139,11 @@ fn take_tree(before: &StoredLoop) -> Result<Option<TakenTree<'_>>> {
     if position(&latest.state) != position(&before.state) && !latest.state.status.is_finished() {
         return Ok(None);
     }
-    let said = rest::wake(&mut latest)?;
+    let said = if latest.state.status.is_finished() {
+        String::new()
+    } else {
+        rest::wake(&mut latest)?
+    };
     Ok(Some((Some(lock), Cow::Owned(latest), said)))
 }
 

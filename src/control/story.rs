@@ -5,9 +5,12 @@ use crate::control::branch::workplace::Workplace;
 use crate::control::branch::{park, rest, revert, workplace};
 use crate::control::{Outcome, contract, resume, work};
 use crate::engine::stories::{Entry, StoryProgress, StoryStatus, steering};
-use crate::engine::{Contract, EventKind, Facts, Phase, Status, WaitReason, branch, stories};
+use crate::engine::{
+    Commits, Contract, EventKind, Facts, Phase, Status, WaitReason, branch, stories,
+};
 use crate::error::{Error, Result};
-use crate::loops::{Caller, Loops, StoredLoop, work_list};
+use crate::git;
+use crate::loops::{Caller, Loops, StoredLoop, all, work_list};
 use crate::report::advice;
 use crate::store;
 use crate::store::LockedStore;
@@ -51,6 +54,7 @@ pub fn story(caller: &Caller, args: &StoryArgs) -> Result<Outcome> {
             && !state.status.is_finished()
             && state.has_session());
     let facts = work_list::read(&stored);
+    ensure_current(&stored, &facts.contract)?;
     let progress = list_of(&stored, &facts)?;
     let entry = steering::choose(&progress, &args.story)?;
     let chosen = Chosen {
@@ -70,7 +74,8 @@ pub fn story(caller: &Caller, args: &StoryArgs) -> Result<Outcome> {
         {
             drop_story(&mut stored, &chosen)?
         }
-        StoryAction::Skip | StoryAction::Drop => skip(&mut stored, &chosen, caller)?,
+        StoryAction::Drop => skip(&mut stored, &chosen, caller)? + " It had no commit to revert.",
+        StoryAction::Skip => skip(&mut stored, &chosen, caller)?,
     };
     if !is_busy {
         said += &rest::come_to_rest(&mut stored);
@@ -90,6 +95,49 @@ pub fn story(caller: &Caller, args: &StoryArgs) -> Result<Outcome> {
         advice::next(caller, &stored)
     };
     Ok(Outcome::notice(format!("Ralph: {said} {next}").trim_end()))
+}
+
+/// Refuses a loop whose files are no longer the ones at hand: a later loop has had them, or they
+/// are on another branch.
+fn ensure_current(stored: &StoredLoop, contract: &Contract) -> Result<()> {
+    let (state, id) = (&stored.state, &stored.state.id);
+    if !stored.project.root.is_dir() {
+        return Err(Error::refused(
+            format!("the worktree of loop {id} is gone"),
+            "To undo a story, git revert its commit, which `ralph report` names.",
+        ));
+    }
+    let is_later = |other: &StoredLoop| {
+        other.state.runtime.began > state.runtime.began && other.work_file() == stored.work_file()
+    };
+    if state.status.is_finished()
+        && let Some(later) = all::latest_first(&stored.project)
+            .into_iter()
+            .find(is_later)
+    {
+        let message = format!(
+            "loop {} has worked on {} since loop {id}",
+            later.state.id,
+            stored.names().work
+        );
+        return Err(Error::refused(message, "Nothing was changed."));
+    }
+    match &contract.commits {
+        Some(Commits {
+            root,
+            branch: Some(branch),
+            ..
+        }) if git::status(root).is_some_and(|it| it.branch.as_ref() != Some(branch)) => {
+            Err(Error::refused(
+                format!(
+                    "loop {id} works on the branch {}, and the project has left it",
+                    words::one_line(branch, 120)
+                ),
+                "Switch back to it first.",
+            ))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn list_of(stored: &StoredLoop, facts: &Facts) -> Result<StoryProgress> {
@@ -232,7 +280,7 @@ fn drop_story(stored: &mut StoredLoop, chosen: &Chosen) -> Result<String> {
     let mut contract = chosen.contract.clone();
     contract.left_out.insert(entry.key().to_owned());
     let warning = change(stored, &contract, |stored, _| {
-        steering::drop_work(&mut stored.state, entry);
+        steering::drop_work(&mut stored.state, entry, commit.clone());
         steering::skip(&mut stored.state.runtime.stories, entry.key(), &chosen.note);
         Ok(())
     })?;

@@ -52,12 +52,13 @@ pub fn note_step(notes: &mut BranchNotes, facts: &Facts) {
     }
 }
 
-/// Sentences about the step's commits, each after a space.
-pub fn describe_step(facts: &Facts) -> String {
+/// Sentences about the step's commits, each after a space. `whose` names their stories, where other
+/// news comes between.
+pub fn describe_step(facts: &Facts, whose: &[&str]) -> String {
     let mut sentences = Vec::new();
     if let Some(name) = &facts.folded_into {
         sentences.push(format!(
-            " The agent's own commits are folded into the work, and saved as {name}."
+            " What the agent itself did to the branch is folded into the work, and saved as {name}."
         ));
     }
     if let Some(kept) = &facts.kept {
@@ -68,7 +69,12 @@ pub fn describe_step(facts: &Facts) -> String {
             .map(|id| short_id(id))
             .collect();
         if !ids.is_empty() {
-            sentences.push(format!(" Committed {}.", words::list(&ids)));
+            let whose = if whose.is_empty() {
+                String::new()
+            } else {
+                format!(" for {}", words::list(whose))
+            };
+            sentences.push(format!(" Committed {}{whose}.", words::list(&ids)));
         }
         sentences.push(commits::describe(&kept.left_out));
     }
@@ -88,6 +94,8 @@ pub struct TreeAfterRest {
     pub dirty: BTreeMap<String, String>,
     /// Those of the paths that may have changed since the rest began, by their dates.
     pub newer: BTreeSet<String>,
+    /// Those of the newer paths that changed when no agent can have been at work.
+    pub much_newer: BTreeSet<String>,
     /// The paths in the commits that were made during the rest. `None` where the branch stood
     /// still.
     pub committed: Option<Vec<String>>,
@@ -112,6 +120,7 @@ pub fn end_rest(notes: &mut BranchNotes, terms: &Commits, found: &TreeAfterRest)
             Some(Some(old)) if old == stamp => continue,
             None if !found.newer.contains(name) => continue,
             Some(None) => !found.has_new_marks,
+            None if found.much_newer.contains(name) => !found.has_new_marks,
             // The file holds a story's work too, or may do.
             Some(Some(_)) | None => was_theirs,
         };

@@ -163,7 +163,9 @@ fn by_plan(state: &Loop, facts: &Facts, reading: &Reading) -> Option<Completion>
 
 fn by_stories(progress: &StoryProgress) -> Completion {
     match (progress.grounds(), progress.standstill()) {
-        (_, Some(cause)) => Completion::NeedsPerson(format!("{} {cause}", progress.news())),
+        (_, Some(cause)) => {
+            Completion::NeedsPerson(format!("{} {cause}", progress.news()).trim_end().to_owned())
+        }
         (Some(grounds), _) => Completion::Done(grounds),
         _ => open(format!("{}{}", progress.news(), progress.still_open()), ""),
     }
@@ -189,7 +191,11 @@ fn by_judged_boxes(
         progress.standstill(),
     ) {
         (Completion::Open { reason, .. } | Completion::Done(reason), Some(cause)) => {
-            Completion::NeedsPerson(format!("{} {cause}", with_news(&reason)))
+            Completion::NeedsPerson(
+                format!("{} {cause}", with_news(&reason))
+                    .trim_end()
+                    .to_owned(),
+            )
         }
         (Completion::Open { reason, advice }, None) => open(with_news(&reason), advice),
         (completion, _) => completion,

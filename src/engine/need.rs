@@ -52,6 +52,8 @@ pub struct Kept {
     pub checkpoint: Option<String>,
     pub size: Option<Size>,
     pub left_out: Vec<LeftOut>,
+    /// The committed files that a person or a failed story may have changed too.
+    pub shared: Vec<String>,
 }
 
 /// What became of a story's unfinished work.

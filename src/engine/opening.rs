@@ -50,8 +50,9 @@ impl Due {
             .filter(|entry| entry.status != StoryStatus::Claimed)
         {
             let record = notes.records.get(entry.key());
-            let is_first_turn =
-                record.is_none_or(|it| it.was_green_before.is_none() && it.spent.turns == 0);
+            let is_first_turn = record.is_none_or(|it| {
+                it.was_green_before.is_none() && (it.spent.turns == 0 || it.reverted_by.is_some())
+            });
             if is_first_turn {
                 due.story_checks.clone_from(&entry.story.verify);
             }
@@ -100,13 +101,10 @@ pub fn note(
             .has_been_green
             .insert(command.clone(), result.is_some_and(Checked::is_pass));
         if let Some(Checked::Failed { fault, output, .. }) = result {
-            let last_line = output.lines().rfind(|line| !line.trim().is_empty());
-            let last_words =
-                last_line.map(|line| format!(" Its output ends: {}", words::one_line(line, 200)));
             said.push(format!(
                 "{} That is before any work, so it is required only at the end, or once it has passed.{}",
                 fault.describe(command),
-                last_words.unwrap_or_default()
+                words::ending_of(output)
             ));
         }
     }

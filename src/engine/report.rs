@@ -1,8 +1,8 @@
 //! What a person reads in the morning: what needs them, what is doubtful, and what is proven.
 
-use crate::engine::branch::short_id;
+use crate::engine::branch::{loop_ref, short_id};
 use crate::engine::state::records::{Grade, Standing, StoryRecord};
-use crate::engine::{Loop, Status, Strategy};
+use crate::engine::{Loop, Status, Strategy, WaitReason};
 use crate::text::shell;
 use crate::text::words::{commands, count, counted, dollars, list, one_line, sentence, span};
 
@@ -46,11 +46,9 @@ impl<'a> Report<'a> {
             .iter()
             .filter_map(|(key, record)| need(state, key, record))
             .collect();
-        let uncommitted = &state.runtime.branch.uncommitted;
-        if !uncommitted.is_empty() && state.status != Status::Running {
-            needs_person
-                .push(format!("The changes to {} are not committed.", list(uncommitted)).into());
-        }
+        let cause = cause(state, !needs_person.is_empty());
+        needs_person.splice(..0, cause.map(Point::from));
+        needs_person.extend(about_files(state));
         Self {
             tally: tally(state, &stories),
             needs_person,
@@ -119,6 +117,52 @@ fn tally(state: &Loop, stories: &[(&str, &StoryRecord)]) -> String {
     format!("{passed} of {total} {what}{grades}.")
 }
 
+/// Why the loop as a whole needs a person, unless its parked stories say that already.
+fn cause(state: &Loop, has_parked: bool) -> Option<String> {
+    let runtime = &state.runtime;
+    let is_needed = match &runtime.awaited {
+        Some(WaitReason::Help) if runtime.stories.breakage.is_some() => {
+            return runtime.stories.breakage.clone();
+        }
+        Some(WaitReason::Help) => !has_parked || runtime.streaks.failed_commits > 0,
+        Some(WaitReason::Approval { .. }) => true,
+        _ => state.status == Status::Error,
+    };
+    is_needed.then(|| state.reason.clone())
+}
+
+fn about_files(state: &Loop) -> Vec<Point> {
+    let (notes, mut points) = (&state.runtime.branch, Vec::new());
+    if !notes.uncommitted.is_empty() && !state.status.is_going() {
+        points.push(
+            format!(
+                "The changes to {} are not committed.",
+                list(&notes.uncommitted)
+            )
+            .into(),
+        );
+    }
+    if !notes.vanished.is_empty() {
+        let paths: Vec<String> = notes
+            .vanished
+            .iter()
+            .map(|name| shell::quote(&format!(":/{name}")))
+            .collect();
+        points.push(Point {
+            text: format!(
+                "Your uncommitted changes to {}, from before the loop, are no longer there.",
+                list(&notes.vanished)
+            ),
+            commands: vec![format!(
+                "git restore --source {} -- {}",
+                loop_ref(&state.id, "start"),
+                paths.join(" ")
+            )],
+        });
+    }
+    points
+}
+
 fn need(state: &Loop, key: &str, record: &StoryRecord) -> Option<Point> {
     let (name, typed) = (one_line(key, 80), shell::quote(&one_line(key, 200)));
     let refusal = record.refusal.as_deref();
@@ -143,6 +187,11 @@ fn need(state: &Loop, key: &str, record: &StoryRecord) -> Option<Point> {
         }
         _ => return None,
     };
+    if let (Standing::Blocked, Some(refusal), [_, ..]) =
+        (record.standing, refusal, record.commits.as_slice())
+    {
+        text = format!("{text} {refusal}");
+    }
     if !record.left_behind.is_empty() {
         text = format!(
             "{text} Its changes to {} are still in the files.",
@@ -177,19 +226,30 @@ fn doubts(state: &Loop, stories: &[(&str, &StoryRecord)]) -> Vec<Point> {
         "the check was green before the work, so it proves nothing.",
         &|it| it.was_green_before == Some(true),
     );
+    group("the check was not run before the work.", &|it| {
+        it.grade == Some(Grade::Checked) && it.was_green_before.is_none()
+    });
     group("the check ran no test.", &|it| it.ran_no_test);
     group(
-        "no check was run, so this is the agent's word alone.",
+        "no check of its own was run, so this rests on the agent's word.",
         &|it| evidence(it) == Some(Grade::Claimed),
     );
     for (key, record) in stories {
         let name = one_line(key, 80);
         match record.standing {
             Standing::Passed => {}
-            Standing::Skipped => {
-                doubts.extend(record.note.iter().map(|note| {
-                    format!("{name} was left out: {}", sentence(&one_line(note, 300)))
-                }));
+            Standing::Skipped if record.note.is_some() || record.reverted_by.is_some() => {
+                let how = record
+                    .reverted_by
+                    .as_ref()
+                    .map_or("left out".to_owned(), |id| {
+                        format!("dropped by {}", short_id(id))
+                    });
+                let note = record
+                    .note
+                    .as_ref()
+                    .map(|note| format!(", with the note \"{}\"", one_line(note, 300)));
+                doubts.push(format!("{name} was {how}{}.", note.unwrap_or_default()));
                 continue;
             }
             _ => continue,
@@ -203,12 +263,30 @@ fn doubts(state: &Loop, stories: &[(&str, &StoryRecord)]) -> Vec<Point> {
         if !record.left_out.is_empty() {
             doubts.push(format!("{name} also changed {}, which its commit leaves out, so the commit alone was not checked.", list(&record.left_out)));
         }
+        if !record.shared.is_empty() {
+            doubts.push(format!("The commit of {name} has {}, which a person or a failed story may have changed too.", list(&record.shared)));
+        }
+        if let Some(other) = &record.in_turn_of {
+            doubts.push(format!(
+                "{name} was marked in a turn for {0}, so its commit may hold work on {0}.",
+                one_line(other, 80)
+            ));
+        }
         if let Some(question) = &record.question {
             doubts.push(format!(
                 "{name} passed, but the agent also said that it is blocked: {}",
                 sentence(question)
             ));
         }
+    }
+    let beside = &state.runtime.branch.beside_commits;
+    let has_checked_commit = stories.iter().any(|(_, record)| !record.commits.is_empty())
+        || (stories.is_empty() && state.status == Status::Completed);
+    if has_checked_commit && !beside.is_empty() {
+        doubts.push(format!(
+            "No commit has the changes to {}, so the branch was not checked without them.",
+            list(beside)
+        ));
     }
     let never_green = state
         .runtime

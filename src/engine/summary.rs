@@ -114,7 +114,11 @@ pub fn markdown(state: &Loop, history: &[Event], now: Time) -> String {
     let bullet = |text: &String| format!("- {}", literal(text));
     let learnings = history.iter().flat_map(|event| &event.learning);
     let errors = history.last().into_iter().flat_map(|event| &event.errors);
+    let has_own_branch = state.worktree().is_some() || state.runtime.branch.left.is_some();
+    let merging =
+        has_own_branch.then(|| format!("`ralph report {}` gives the commands.", state.id));
     let sections = [
+        section("Merging", Vec::from_iter(merging)),
         section("Iterations", table(COLUMNS, history.iter().map(row))),
         section("Files changed", files.into_iter().map(bullet).collect()),
         section("Learnings", learnings.map(bullet).collect()),

@@ -157,6 +157,11 @@ impl Loop {
         if self.status == Status::Waiting {
             self.cut_short(now);
         }
+        // From now on the person may edit and commit, although the turn may not be over.
+        self.runtime.branch.begin_rest(now);
+        if let (Some(rest), Phase::Open) = (&mut self.runtime.branch.rest, self.runtime.turn) {
+            rest.is_shared = true;
+        }
         self.pause(WaitReason::Resume, "A person paused it.");
     }
 
@@ -187,6 +192,10 @@ impl Loop {
 
     /// Ends the loop now. A turn in progress gets its record here, because no Stop may follow.
     pub fn cancel(&mut self, reason: &str, now: Time) {
+        // A session's turn may have been broken off long ago, but a runner's ends now.
+        if self.has_runner() {
+            self.runtime.branch.begin_rest(now);
+        }
         self.end(Status::Cancelled, reason, now);
         if self.runtime.turn_began.is_some() && self.runtime.turn == Phase::Open {
             let message = "The turn was still in progress.".into();

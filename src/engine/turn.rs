@@ -59,7 +59,7 @@ impl Loop {
             self.runtime.streaks.errors.clear();
             self.runtime.streaks.repeated = None;
         }
-        let next = stories.next().filter(|_| stories.assigns());
+        let next = stories.next();
         let current = next.map(|entry| (entry.key().to_owned(), entry.story.heading()));
         let notes = std::mem::take(&mut self.runtime.stories);
         self.runtime.stories = stories::with_current(stories, notes, current);

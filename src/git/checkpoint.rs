@@ -71,6 +71,11 @@ pub fn stage<'a>(
     index: &Index,
     paths: impl IntoIterator<Item = &'a GitPath>,
 ) -> Result<(), GitError> {
+    // Git refuses to look at a path whose folder has become a link.
+    let (reachable, cut_off): (Vec<&GitPath>, Vec<&GitPath>) = paths
+        .into_iter()
+        .partition(|path| path.has_plain_folders(repo.root));
+    remove(repo, index, cut_off)?;
     let arguments = [
         "update-index",
         "--add",
@@ -79,8 +84,26 @@ pub fn stage<'a>(
         "-z",
         "--stdin",
     ];
-    repo.run(&arguments, &nul_separated(paths), Some(index))
+    repo.run(&arguments, &nul_separated(reachable), Some(index))
         .map(drop)
+}
+
+/// Takes these paths out of the index, whatever is on disk.
+pub fn remove<'a>(
+    repo: Repo,
+    index: &Index,
+    paths: impl IntoIterator<Item = &'a GitPath>,
+) -> Result<(), GitError> {
+    match nul_separated(paths).as_slice() {
+        [] => Ok(()),
+        list => repo
+            .run(
+                &["update-index", "--force-remove", "-z", "--stdin"],
+                list,
+                Some(index),
+            )
+            .map(drop),
+    }
 }
 
 /// Makes a commit that is on no branch.

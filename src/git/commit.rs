@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::engine::finished::TRAILER;
 use crate::git::command::{Git, GitError};
-use crate::git::path::{GitPath, fields, nul_separated};
+use crate::git::path::{GitPath, fields};
 use crate::git::repo::{Index, Repo, checked_id};
 use crate::git::work_tree::{Change, ChangeKind, own_folder};
 use crate::git::{checkpoint, files};
@@ -35,11 +35,7 @@ pub fn make(
             .map(|it| &it.path)
     };
     // A file that was taken out of git is never read, because it may have become a secret.
-    repo.run(
-        &["update-index", "--force-remove", "-z", "--stdin"],
-        &nul_separated(paths(true)),
-        Some(&index),
-    )?;
+    checkpoint::remove(repo, &index, paths(true))?;
     checkpoint::stage(repo, &index, paths(false))?;
     let mut made = None;
     let mut touched: Vec<GitPath> = changes.iter().map(|it| it.path.clone()).collect();

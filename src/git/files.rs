@@ -7,6 +7,7 @@ use crate::git::checkpoint;
 use crate::git::command::GitError;
 use crate::git::path::{GitPath, fields, nul_separated};
 use crate::git::repo::{Index, Repo, checked_id};
+use crate::text::words;
 
 const SUBMODULE_MODE: &str = "160000";
 
@@ -41,12 +42,7 @@ impl Difference {
             .into_iter()
             .flatten()
             .any(|blob| blob.mode == SUBMODULE_MODE);
-        let is_file_there = self
-            .path
-            .within(root)
-            .symlink_metadata()
-            .is_ok_and(|it| !it.is_dir());
-        !is_submodule && (self.new.is_some() || !is_file_there)
+        !is_submodule && (self.new.is_some() || !self.path.is_file(root))
     }
 }
 
@@ -117,7 +113,7 @@ pub fn tree_of_old(repo: Repo, differences: &[Difference]) -> Result<String, Git
 pub fn put_old(repo: Repo, differences: &[Difference]) -> Result<(), GitError> {
     for difference in differences
         .iter()
-        .filter(|it| it.old.is_none() && is_plain_file(repo.root, &it.path))
+        .filter(|it| it.old.is_none() && it.path.is_file(repo.root))
     {
         let path = difference.path.within(repo.root);
         fs_err::remove_file(&path)?;
@@ -131,26 +127,12 @@ pub fn put_old(repo: Repo, differences: &[Difference]) -> Result<(), GitError> {
     let has_room = |it: &&Difference| {
         let path = it.path.within(repo.root);
         !path.symlink_metadata().is_ok_and(|found| found.is_dir())
-            && has_plain_folders(repo.root, &path)
+            && it.path.has_plain_folders(repo.root)
     };
     let written: Vec<Difference> = differences.iter().filter(has_room).cloned().collect();
     let index = index_of_old(repo, &written)?;
     repo.run(&["checkout-index", "--force", "--all"], &[], Some(&index))
         .map(drop)
-}
-
-/// Whether nothing but real folders stands on the way to a path.
-fn has_plain_folders(root: &Path, path: &Path) -> bool {
-    let mut folders = path
-        .ancestors()
-        .skip(1)
-        .take_while(|folder| *folder != root);
-    folders.all(|folder| folder.symlink_metadata().ok().is_none_or(|it| it.is_dir()))
-}
-
-fn is_plain_file(root: &Path, path: &GitPath) -> bool {
-    let path = path.within(root);
-    has_plain_folders(root, &path) && path.symlink_metadata().is_ok_and(|it| !it.is_dir())
 }
 
 /// These paths as they are on disk: a tree that holds them, and the id of each that is there.
@@ -162,9 +144,7 @@ pub fn on_disk<'a>(
     checkpoint::stage(
         repo,
         &index,
-        paths
-            .into_iter()
-            .filter(|path| is_plain_file(repo.root, path)),
+        paths.into_iter().filter(|path| path.is_file(repo.root)),
     )?;
     let answer = repo.run(&["ls-files", "--stage", "-z"], &[], Some(&index))?;
     let entry = |field: &[u8]| {
@@ -240,10 +220,7 @@ pub fn reverted(repo: Repo, commits: &[String], spared: &str) -> Result<String, 
             let names: Vec<_> = fields(&unmerged).map(String::from_utf8_lossy).collect();
             return Err(GitError::Refused(match names.as_slice() {
                 [] => format!("later work conflicts with that ({error})"),
-                names => format!(
-                    "later work conflicts with that in {}",
-                    crate::text::words::list(names)
-                ),
+                names => format!("later work conflicts with that in {}", words::list(names)),
             }));
         }
     }

@@ -19,6 +19,24 @@ impl GitPath {
         root.join(platform::path_from_bytes(&self.0))
     }
 
+    /// Whether nothing but real folders stands on the way to the path.
+    pub fn has_plain_folders(&self, root: &Path) -> bool {
+        let path = self.within(root);
+        let mut folders = path
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| *folder != root);
+        folders.all(|folder| folder.symlink_metadata().ok().is_none_or(|it| it.is_dir()))
+    }
+
+    /// Whether there is a file or a link at the path, and not only behind a link on the way.
+    pub fn is_file(&self, root: &Path) -> bool {
+        self.within(root)
+            .symlink_metadata()
+            .is_ok_and(|it| !it.is_dir())
+            && self.has_plain_folders(root)
+    }
+
     /// Empty where the file is gone.
     pub fn stamp(&self, root: &Path) -> String {
         file::stamp_of(&self.within(root))

@@ -80,7 +80,12 @@ impl<'a> LoopReport<'a> {
         if !report.stories.is_empty() {
             parts.push(columns(&report));
         }
-        let is_explained = report.stories.is_empty() || state.status != Status::Completed;
+        let is_said = report
+            .needs_person
+            .iter()
+            .any(|point| point.text == state.reason);
+        let is_explained =
+            !is_said && (report.stories.is_empty() || state.status != Status::Completed);
         let mut rows = vec![
             ("Task", state.title()),
             (
@@ -124,9 +129,9 @@ impl<'a> LoopReport<'a> {
             let command = words::one_line(command, 200);
             match state.status {
                 Status::Completed => Some(format!("{command}  (passed on the finished work)")),
-                _ => {
-                    is_green.then(|| format!("{command}  (passed with the last story that passed)"))
-                }
+                _ => is_green.then(|| {
+                    format!("{command}  (has passed in this loop, so each story is held to it)")
+                }),
             }
         };
         notes.filter_map(describe).collect()

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::engine::Worktree;
+use crate::engine::state::records::Standing;
 use crate::git;
 use crate::loops::StoredLoop;
 use crate::sys::file;
@@ -40,7 +41,11 @@ pub fn record_files(stored: &StoredLoop) -> Vec<RecordFile> {
         } else {
             git::is_as_committed(&copy) != Some(true)
         };
-        (is_needed && original != copy && copy.is_file()).then_some(RecordFile {
+        (is_needed
+            && original != copy
+            && original.starts_with(stored.project.checkout())
+            && copy.is_file())
+        .then_some(RecordFile {
             original,
             copy,
             is_listed_by_git,
@@ -49,18 +54,30 @@ pub fn record_files(stored: &StoredLoop) -> Vec<RecordFile> {
     pairs.into_iter().flatten().filter_map(record).collect()
 }
 
-/// The rows of a table. There are none where the work is on the branch that the person started
-/// from.
+/// The rows of a table. There are none where the work is on the main branch already.
 pub fn rows(stored: &StoredLoop) -> Vec<(&'static str, String)> {
     let (state, branch) = (&stored.state, &stored.state.runtime.branch);
-    match (state.worktree(), &branch.name, &branch.left) {
-        (Some(worktree), ..) => of_worktree(stored, worktree),
-        (None, Some(name), Some(left)) => {
+    if let Some(worktree) = state.worktree() {
+        return of_worktree(stored, worktree);
+    }
+    let (Some(name), Some(root)) = (&branch.name, git::root(stored.project.checkout())) else {
+        return Vec::new();
+    };
+    let records = &state.runtime.stories.records;
+    let has_work = records.is_empty() || records.values().any(|it| it.standing == Standing::Passed);
+    let usual = || {
+        ["main", "master"]
+            .into_iter()
+            .find(|it| git::remote::is_branch(root, it))
+            .map(str::to_owned)
+    };
+    match branch.left.clone().or_else(usual) {
+        Some(target) if has_work && target != *name => {
             vec![(
                 "Merge",
                 format!(
                     "git switch {} && git merge {}",
-                    shell::quote(left),
+                    shell::quote(&target),
                     shell::quote(name)
                 ),
             )]

@@ -24,7 +24,11 @@ pub fn text(caller: &Caller, stored: &StoredLoop) -> String {
         usize::MAX
     };
     let report = Report::of(state);
-    for point in &report.needs_person {
+    for point in report
+        .needs_person
+        .iter()
+        .filter(|point| !state.reason.contains(&point.text) || !point.commands.is_empty())
+    {
         rows.push(("Needs you", words::one_line(&point.text, 600)));
         rows.extend(point.commands.iter().map(|command| ("", command.clone())));
     }

@@ -2,6 +2,7 @@
 //! orchestrator or edit of the project can add a command to a contract.
 
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use crate::engine::{Contract, FORMAT_VERSION, Loop};
 use crate::error::Result;
@@ -15,6 +16,7 @@ use crate::text::words;
 /// the loop.
 const UNMET: &str = "unmet";
 const WORK_LOCK: &str = "lock";
+const ALIVE: &str = "alive";
 
 fn path(project: &Project, loop_id: &str) -> Result<PathBuf> {
     let project = words::digest(
@@ -32,6 +34,26 @@ pub fn work_lock(project: &Project, loop_id: &str) -> Result<PathBuf> {
     let path = path(project, loop_id)?.with_extension(WORK_LOCK);
     fs_err::create_dir_all(path.parent().unwrap_or(&path))?;
     Ok(path)
+}
+
+/// Notes that the loop's runner is still watching over its agent. A failure only makes a later
+/// guess more cautious.
+pub fn note_alive(project: &Project, loop_id: &str) {
+    let file = path(project, loop_id)
+        .ok()
+        .and_then(|path| std::fs::File::create(path.with_extension(ALIVE)).ok());
+    let _ = file.map(|file| file.set_modified(SystemTime::now()));
+}
+
+/// When that was last noted. A runner that is killed leaves no other sign of the time.
+pub fn last_alive(project: &Project, loop_id: &str) -> Option<SystemTime> {
+    path(project, loop_id)
+        .ok()?
+        .with_extension(ALIVE)
+        .metadata()
+        .ok()?
+        .modified()
+        .ok()
 }
 
 pub fn read(project: &Project, loop_id: &str) -> Result<Option<Contract>> {
@@ -54,7 +76,10 @@ pub fn write(project: &Project, loop_id: &str, contract: &Contract) -> Result<()
 /// Removes a contract. A failure is ignored, because a leftover contract does no harm.
 pub fn remove(project: &Project, loop_id: &str) {
     let _ = path(project, loop_id).map(std::fs::remove_file);
-    let _ = path(project, loop_id).map(|path| std::fs::remove_file(path.with_extension(WORK_LOCK)));
+    for extension in [WORK_LOCK, ALIVE] {
+        let _ =
+            path(project, loop_id).map(|path| std::fs::remove_file(path.with_extension(extension)));
+    }
     let _ = mark_met(project, loop_id);
 }
 

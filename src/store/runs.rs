@@ -48,20 +48,7 @@ impl RunFolder {
 
     /// An iteration that is tried again adds to its log.
     pub fn append_log(&self, iteration: u32) -> Result<fs_err::File> {
-        self.append(&self.log(iteration))
-    }
-
-    /// Notes that the iteration's agent was at work until now. A failure only makes a later guess
-    /// more cautious.
-    pub fn touch_log(&self, iteration: u32) {
-        let log = std::fs::File::options()
-            .append(true)
-            .open(self.log(iteration));
-        let _ = log.and_then(|file| file.set_modified(std::time::SystemTime::now()));
-    }
-
-    pub fn log(&self, iteration: u32) -> PathBuf {
-        self.0.join(format!("iteration-{iteration:03}.log"))
+        self.append(&self.0.join(format!("iteration-{iteration:03}.log")))
     }
 
     fn append(&self, path: &Path) -> Result<fs_err::File> {

@@ -268,6 +268,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    #[cfg(unix)]
     use crate::sys::platform;
 
     fn calls(line: &str) -> Vec<String> {

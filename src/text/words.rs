@@ -32,6 +32,14 @@ pub fn verbatim(text: &str) -> String {
     text.chars().map(spell).collect()
 }
 
+/// A sentence after a space that quotes the end of a program's output, or nothing.
+pub fn ending_of(output: &str) -> String {
+    match one_line(tail(output.trim_end(), 240), 240) {
+        end if end.is_empty() => end,
+        end => format!(" Its output ends: \"{end}\"."),
+    }
+}
+
 /// The text with a full stop, unless it ends a sentence already.
 pub fn sentence(text: &str) -> String {
     let stop = if text.ends_with(['.', '?', '!', '…']) {

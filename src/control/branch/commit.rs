@@ -9,11 +9,14 @@ use crate::git::{Change, ChangeKind, GitPath, Status};
 use crate::sys::file::MIB;
 use crate::text::words;
 
+#[derive(Default)]
 pub struct Made {
     /// `None` where there was nothing to commit.
     pub id: Option<String>,
     /// What has changed since it was last named, and could not go in.
     pub left_out: Vec<LeftOut>,
+    /// What went in, and was not the loop's alone.
+    pub shared: Vec<String>,
 }
 
 /// Commits the changed paths that are wanted and are the loop's own.
@@ -31,10 +34,7 @@ pub fn make(
         .filter(|it| is_wanted(&it.path))
         .collect();
     if wanted.is_empty() && !may_be_empty {
-        return Ok(Made {
-            id: None,
-            left_out: Vec::new(),
-        });
+        return Ok(Made::default());
     }
     ensure_ready(workplace, &status)?;
     let staged = wanted.iter().filter(|it| it.kind == ChangeKind::Added);
@@ -77,7 +77,17 @@ pub fn make(
         workplace.contract.timeout(),
     )?;
     git::files::unstage(repo, to_unstage)?;
-    Ok(Made { id, left_out })
+    let kept_apart = &workplace.stored.state.runtime.branch.kept_apart;
+    let names = taken.iter().map(|it| it.path.name().into_owned());
+    let shared = names
+        .filter(|name| kept_apart.contains_key(name))
+        .take(20)
+        .collect();
+    Ok(Made {
+        id,
+        left_out,
+        shared,
+    })
 }
 
 /// Refuses a tree that is on another branch, or in the middle of a merge or a conflict.

@@ -2,7 +2,6 @@
 
 use crate::control::branch::commit;
 use crate::control::branch::workplace::Workplace;
-use crate::engine::commits::LeftOut;
 use crate::engine::{Finished, Kept, branch, finished};
 use crate::git;
 use crate::git::command::GitError;
@@ -21,7 +20,7 @@ pub fn keep(workplace: &Workplace, pieces: &[Finished]) -> Kept {
         }
         // Each story has a commit, and so has each task that shares a commit's changes.
         let may_be_empty = !piece.keys.is_empty() || (at > 0 && kept.commits[0].is_some());
-        match commit_piece(workplace, piece, may_be_empty, &mut kept.left_out) {
+        match commit_piece(workplace, piece, may_be_empty, &mut kept) {
             Ok(id) => kept.commits.push(id),
             Err(cause) => {
                 kept.failure = Some(cause.to_string());
@@ -42,7 +41,7 @@ fn commit_piece(
     workplace: &Workplace,
     piece: &Finished,
     may_be_empty: bool,
-    left_out: &mut Vec<LeftOut>,
+    kept: &mut Kept,
 ) -> Result<Option<String>, GitError> {
     if let Some(id) = earlier_commit(workplace, piece)? {
         return Ok(Some(id));
@@ -64,8 +63,9 @@ fn commit_piece(
             None => commit_work(true)?.id,
         };
     }
-    if left_out.is_empty() {
-        *left_out = made.left_out;
+    if kept.commits.is_empty() {
+        kept.left_out = made.left_out;
+        kept.shared = made.shared;
     }
     Ok(made.id)
 }

@@ -73,7 +73,16 @@ fn save_and_restore(workplace: &Workplace, key: &str, parked: &mut Parked) -> Re
         .unheld
         .iter()
         .filter(|path| is_storys(path) && commits::dependency_folder(&path.name()).is_none());
-    let left = changes.iter().map(|it| &it.path).chain(unheld);
+    // A person's changes that the agent has wiped are not left behind. The report tells of those.
+    let is_there = |path: &&GitPath| {
+        !ownership.was_there_before(&path.name(), "")
+            || tree.status.changes.iter().any(|it| it.path == **path)
+    };
+    let left = changes
+        .iter()
+        .map(|it| &it.path)
+        .filter(is_there)
+        .chain(unheld);
     parked.left_behind = left
         .map(|path| (path.name().into_owned(), path.stamp(repo.root)))
         .collect();

@@ -1,6 +1,6 @@
 //! What is done when a loop starts, comes to rest, and goes on again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use crate::git;
 use crate::git::command::GitError;
 use crate::git::{GitPath, checkpoint, files};
 use crate::loops::{StoredLoop, work_list};
-use crate::store::runs::RunFolder;
+use crate::store::contract;
 use crate::sys::clock::Stopwatch;
 use crate::sys::{file, platform};
 use crate::text::words;
@@ -24,6 +24,9 @@ use crate::text::words;
 const USUAL_DEADLINE: Duration = Duration::from_secs(30);
 /// How long git gets for everything after a cancel, because a person waits for that.
 const CANCEL_DEADLINE: Duration = Duration::from_secs(1);
+
+/// For this long after a runner's last sign of life, a change may still be its agent's.
+const IN_DOUBT: Duration = Duration::from_millis(500);
 
 /// Takes the checkpoint of a loop's start. A loop works without one, and its report then lacks the
 /// size.
@@ -158,23 +161,39 @@ fn look_at_tree(
         });
     }
     let Some(tree) = &tree else { return Ok(()) };
+    let ownership = workplace.ownership();
     if workplace.contract.commits.is_some() {
-        let ownership = workplace.ownership();
-        let is_loops =
-            |path: &&GitPath| workplace.is_work(path) && !workplace.is_known(&ownership, path);
-        let paths = status.changes.iter().map(|it| &it.path).filter(is_loops);
-        let names = paths
-            .map(GitPath::name)
-            .filter(|name| commits::dependency_folder(name).is_none());
-        notes.uncommitted = names.take(20).map(Into::into).collect();
+        let is_own_work = |path: &&GitPath| {
+            workplace.is_work(path) && commits::dependency_folder(&path.name()).is_none()
+        };
+        let paths = status.changes.iter().map(|it| &it.path).filter(is_own_work);
+        let (known, new): (Vec<&GitPath>, Vec<&GitPath>) =
+            paths.partition(|path| workplace.is_known(&ownership, path));
+        notes.uncommitted = first_names(new);
+        notes.beside_commits = first_names(known);
     }
     let end = checkpoint::keep(repo, tree, &branch::loop_ref(&state.id, "end"))?;
     if let Some(start) = repo.resolve(&branch::loop_ref(&state.id, "start")) {
         let is_own = workplace.stored.own_files();
         let counts = |path: &GitPath| !workplace.is_list(path) && !is_own(&path.within(repo.root));
         notes.size = Some(checkpoint::size(repo, &start, &end, counts)?);
+        let has_vanished = |path: &&GitPath| {
+            workplace.is_work(path)
+                && ownership.was_there_before(&path.name(), "")
+                && status.changes.iter().all(|it| it.path != **path)
+        };
+        let changes = files::differences(repo, &start, &end)?;
+        notes.vanished = first_names(changes.iter().map(|it| &it.path).filter(has_vanished));
     }
     Ok(())
+}
+
+fn first_names<'a>(paths: impl IntoIterator<Item = &'a GitPath>) -> Vec<String> {
+    paths
+        .into_iter()
+        .take(20)
+        .map(|path| path.name().into_owned())
+        .collect()
 }
 
 /// The loop's uncommitted work, with each path's stamp.
@@ -243,24 +262,31 @@ fn after_rest(workplace: &Workplace, rest: &Rest) -> std::result::Result<TreeAft
     let (repo, stored) = (workplace.repo, workplace.stored);
     let state = &stored.state;
     let status = repo.status()?;
-    // A runner that was killed could not note the time, but it has written its log until then.
-    let log = RunFolder::of(&stored.project, &state.id).log(state.iteration());
-    let logged = log
-        .metadata()
-        .and_then(|it| it.modified())
-        .map_or(0, file::nanos);
     // The time is stored in whole milliseconds.
-    let since = logged.max(file::nanos(rest.since.into()) + 1_000_000);
+    let mut since = file::nanos(rest.since.into()) + 1_000_000;
+    // A runner that was killed could not note the time. In a session, the agent can work on in a
+    // chat.
+    let is_agent_gone = state.runtime.run.is_some() && !rest.is_shared;
+    if is_agent_gone {
+        since = since.max(contract::last_alive(&stored.project, &state.id).map_or(0, file::nanos));
+    }
     // A file that is gone has changed its folder's date.
-    let is_newer = |path: &Path| {
+    let is_after = |path: &Path, moment: u128| {
         let found = path.ancestors().find_map(|it| it.symlink_metadata().ok());
-        found.is_none_or(|metadata| platform::changed_at(&metadata) > since)
+        found.is_none_or(|metadata| platform::changed_at(&metadata) > moment)
+    };
+    let changed_after = |moment: u128| {
+        let paths = status
+            .changes
+            .iter()
+            .filter(|it| is_after(&it.path.within(repo.root), moment));
+        paths.map(|it| it.path.name().into_owned()).collect()
     };
     let old_head = if let Some(tree) = &rest.tree {
         tree.head.as_ref()
     } else {
         let moves = git::own_folder(repo.root).map(|folder| folder.join("logs/HEAD"));
-        let has_stood_still = moves.is_some_and(|log| log.exists() && !is_newer(&log));
+        let has_stood_still = moves.is_some_and(|log| log.exists() && !is_after(&log, since));
         let notes = &state.runtime.branch;
         let last_known = notes
             .turn_head
@@ -280,10 +306,6 @@ fn after_rest(workplace: &Workplace, rest: &Rest) -> std::result::Result<TreeAft
         }
         _ => None,
     };
-    let newer = status
-        .changes
-        .iter()
-        .filter(|it| is_newer(&it.path.within(repo.root)));
     let progress = stories::list_at_rest(state, &work_list::read(stored));
     let dirty = dirty_work(workplace, &status);
     Ok(TreeAfterRest {
@@ -294,7 +316,12 @@ fn after_rest(workplace: &Workplace, rest: &Rest) -> std::result::Result<TreeAft
             .cloned()
             .collect(),
         dirty,
-        newer: newer.map(|it| it.path.name().into_owned()).collect(),
+        newer: changed_after(since),
+        much_newer: if is_agent_gone {
+            changed_after(since + IN_DOUBT.as_nanos())
+        } else {
+            BTreeSet::new()
+        },
         committed,
         has_new_marks: progress.is_some_and(|it| it.has_new_marks()),
     })

@@ -4,23 +4,26 @@ use std::path::{Path, PathBuf};
 
 use crate::control::branch::commit;
 use crate::control::branch::workplace::Workplace;
+use crate::engine::state::branch::{Piece, Rest, TreeAtRest};
 use crate::engine::{Commits, Contract};
 use crate::error::{Error, Result};
 use crate::evidence::work_file;
 use crate::git;
 use crate::git::GitPath;
-use crate::loops::StoredLoop;
+use crate::loops::{StoredLoop, all};
+use crate::sys::clock::now;
 use crate::sys::file;
 use crate::text::words;
 
 /// Goes to the PRD's branch, and notes the changes that are not the loop's. Also returns what to
 /// say of that.
 pub fn prepare(
-    stored: &StoredLoop,
+    stored: &mut StoredLoop,
     contract: &Contract,
     others: &[StoredLoop],
 ) -> Result<(Commits, Vec<String>)> {
-    let root = git::root(&stored.project.root)
+    let root = &git::root(&stored.project.root)
+        .map(Path::to_owned)
         .ok_or_else(|| refuse("this is no git repository", "Run git init."))?;
     let git = |arguments: &[&str]| git::run(root, arguments, 30);
     git(&["var", "GIT_COMMITTER_IDENT"]).map_err(|_| {
@@ -34,6 +37,12 @@ pub fn prepare(
     let others: Vec<&StoredLoop> = others
         .iter()
         .filter(|it| git::root(&it.project.root) == Some(root))
+        // A watcher has one agent at a time, and its tasks that wait step aside.
+        .filter(|it| {
+            !(stored.state.started_by_watch()
+                && it.state.started_by_watch()
+                && !it.state.has_runner())
+        })
         .collect();
     if let Some(other) = others
         .iter()
@@ -57,11 +66,23 @@ pub fn prepare(
     }
     notes.extend(commit_new_list(stored, contract, root, status()?.branch));
     let git::Status {
+        head,
         branch,
-        dirty,
+        mut dirty,
         ignored,
         ..
     } = status()?;
+    let all_dirty = dirty.clone();
+    notes.extend(adopt_unfinished(
+        stored,
+        contract,
+        root,
+        head.as_ref(),
+        &mut dirty,
+    ));
+    if stored.state.runtime.run.is_none() && contract.source.is_some() {
+        rest_until_first_turn(stored, root, head, &all_dirty);
+    }
     let is_own = stored.own_files();
     let theirs: Vec<&String> = dirty
         .iter()
@@ -96,6 +117,87 @@ pub fn prepare(
         },
         notes,
     ))
+}
+
+/// A session's first turn can open days after `ralph start`. What changes until then is a person's.
+fn rest_until_first_turn(
+    stored: &mut StoredLoop,
+    root: &Path,
+    head: Option<String>,
+    dirty: &[String],
+) {
+    let notes = &mut stored.state.runtime.branch;
+    let stamps = dirty
+        .iter()
+        .map(|name| (name.clone(), file::stamp_of(&root.join(name))));
+    notes.commits_stories = true;
+    notes.rest = Some(Rest {
+        since: now(),
+        tree: Some(TreeAtRest {
+            head,
+            dirty: stamps.collect(),
+        }),
+        is_shared: false,
+    });
+}
+
+/// Takes over the work on a story that the last loop on this PRD or plan left in the files, as
+/// after a Ctrl-C or a limit. Only files that nobody has touched since count, and they are taken
+/// out of `dirty`. Returns a note for the person.
+fn adopt_unfinished(
+    draft: &mut StoredLoop,
+    contract: &Contract,
+    root: &Path,
+    head: Option<&String>,
+    dirty: &mut Vec<String>,
+) -> Option<String> {
+    let list = contract.source.as_ref()?;
+    let is_earlier = |other: &StoredLoop| {
+        other.work_file().as_ref() == Some(list) && other.state.runtime.began.is_some()
+    };
+    let earlier = all::latest_first(&draft.project)
+        .into_iter()
+        .find(is_earlier)?
+        .state
+        .runtime;
+    let (key, left) = (earlier.branch.piece?.key, earlier.branch.rest?.tree?.dirty);
+    let is_open = contract
+        .stories
+        .iter()
+        .any(|it| it.key() == key && it.is_open())
+        || contract.boxes.iter().any(|label| label.starts_with(&key));
+    let is_storys = |name: &mut String| {
+        is_open
+            && !earlier.branch.kept_apart.contains_key(name)
+            && left.get(name) == Some(&file::stamp_of(&root.join(name)))
+    };
+    let adopted: Vec<String> = dirty.extract_if(.., is_storys).collect();
+    if adopted.is_empty() {
+        return None;
+    }
+    let runtime = &mut draft.state.runtime;
+    let was_green_before = earlier
+        .stories
+        .records
+        .get(&key)
+        .and_then(|record| record.was_green_before);
+    runtime
+        .stories
+        .records
+        .entry(key.clone())
+        .or_default()
+        .was_green_before = was_green_before;
+    let note = format!(
+        "it goes on with the unfinished work on {} that the last loop left in {}.",
+        words::one_line(&key, 80),
+        words::list(&adopted)
+    );
+    runtime.branch.piece = Some(Piece {
+        key,
+        checkpoint: head.cloned(),
+        head: head.cloned(),
+    });
+    Some(note)
 }
 
 /// Commits a PRD or plan that is new or edited, and the Markdown that the PRD was converted from,

@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::loops::{Caller, Driver, Progress, StoredLoop, work_list};
 use crate::report;
 use crate::report::run_summary;
+use crate::store::contract;
 use crate::store::runs::RunFolder;
 use crate::sys::clock::now;
 
@@ -121,6 +122,7 @@ impl RunHandle {
 
     /// False once the loop is cancelled or deleted.
     pub fn is_wanted(&self) -> bool {
+        self.note_alive();
         if self.stored.is_still_wanted() {
             self.recovery.keep_up();
             return true;
@@ -141,7 +143,7 @@ impl RunHandle {
     /// Judges the turn that has ended. `meanwhile` is called now and then while a check runs.
     pub fn end_turn(&mut self, turn: &TurnReport, meanwhile: &dyn Fn()) -> Result<(String, Next)> {
         self.recovery.mend(&self.stored);
-        self.logs().touch_log(self.stored.state.iteration());
+        self.note_alive();
         if turn.suspended.as_secs() > 0 {
             self.stored.update(None, |stored, _| {
                 stored.state.note_suspension(turn.suspended);
@@ -158,6 +160,7 @@ impl RunHandle {
         } else {
             let meanwhile = || {
                 meanwhile();
+                self.note_alive();
                 // A check can clean the project too.
                 self.recovery.mend(&self.stored);
             };
@@ -252,6 +255,13 @@ impl RunHandle {
             format!("{words}\nRalph:{said}")
         };
         (self.stored.state.clone(), words)
+    }
+
+    fn note_alive(&self) {
+        let StoredLoop { project, state, .. } = &self.stored;
+        if state.runtime.branch.commits_stories && state.runtime.turn == Phase::Open {
+            contract::note_alive(project, &state.id);
+        }
     }
 
     fn follow(&mut self, Outcome { notice, prompt }: Outcome) -> Result<(String, Next)> {

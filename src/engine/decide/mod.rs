@@ -9,6 +9,7 @@ use crate::engine::{
     Verdict, WaitReason, branch, completion, finished, limits, run, stories, struggle, waiting,
     waits,
 };
+use crate::prd::Story;
 use crate::text::words;
 
 const CHALLENGE: &str = "You promised, but you were stuck and changed nothing. Check each part of \
@@ -143,7 +144,11 @@ fn verdict(state: &Loop, facts: &Facts, mut assessment: Assessment, claim: Compl
         },
     };
     if !state.status.is_finished() {
-        verdict.reason += &branch::describe_step(facts);
+        let whose = match (stories, &verdict.action) {
+            (Some(stories), Action::Wait(_)) => stories.won().map(Story::key).collect(),
+            _ => Vec::new(),
+        };
+        verdict.reason += &branch::describe_step(facts, &whose);
         // A story's commit in this step has taken all that there was to commit.
         let is_storys_step =
             stories.is_some_and(|it| it.is_uncommitted || it.won().next().is_some());
@@ -177,7 +182,16 @@ fn unfinished(
     }
     if state.status == Status::Paused {
         let awaited = state.runtime.awaited.clone().unwrap_or(WaitReason::Resume);
-        return (Action::Wait(awaited), state.reason.clone());
+        let has_news = assessment
+            .stories
+            .as_ref()
+            .is_some_and(|it| it.has_new_marks() || it.parked.is_some() || it.question.is_some());
+        let news = if has_news {
+            format!(" {reason}")
+        } else {
+            String::new()
+        };
+        return (Action::Wait(awaited), state.reason.clone() + &news);
     }
     let mut wait = waits(state, facts);
     let is_spent =

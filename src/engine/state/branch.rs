@@ -45,6 +45,13 @@ pub struct BranchNotes {
     /// The first few paths of the loop's work that were not committed at that time.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub uncommitted: Vec<String>,
+    /// The same for a person's changes and for what failed stories left. The checks saw those files
+    /// too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub beside_commits: Vec<String>,
+    /// The paths whose uncommitted changes from before the loop were gone at that time.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub vanished: Vec<String>,
 }
 
 /// The story or box whose work is in the tree.
@@ -65,6 +72,9 @@ pub struct Rest {
     pub since: Time,
     /// `None` where the turn was cut short, so that Ralph had no chance to look.
     pub tree: Option<TreeAtRest>,
+    /// A person has paused the loop, and its agent is still finishing its turn.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub is_shared: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -83,7 +93,10 @@ impl BranchNotes {
     /// Notes that no agent has been at work since this moment.
     pub fn begin_rest(&mut self, since: Time) {
         if self.commits_stories {
-            self.rest.get_or_insert(Rest { since, tree: None });
+            self.rest.get_or_insert(Rest {
+                since,
+                ..Rest::default()
+            });
         }
     }
 }

@@ -67,6 +67,9 @@ pub struct StoryNotes {
     /// A person has reopened stories one by one, so the next resume reopens no others.
     #[serde(skip_serializing_if = "Not::not")]
     pub is_chosen: bool,
+    /// How the environment had broken at the last verdict, if it had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub breakage: Option<String>,
     /// For each of the loop's own checks that has been run, whether it has ever passed on good
     /// work.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]

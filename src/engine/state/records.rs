@@ -75,6 +75,15 @@ pub struct StoryRecord {
     /// The files that the story changed, and that its commit had to leave out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
+    /// The files in the story's commit that a person or a failed story may have changed too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shared: Vec<String>,
+    /// The story whose turn it was when the agent marked this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_turn_of: Option<String>,
+    /// The commit by which a person has dropped the story.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reverted_by: Option<String>,
     /// The ref that holds the story's last failed attempt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attempt_ref: Option<String>,

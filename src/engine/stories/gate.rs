@@ -95,7 +95,7 @@ impl<'a> Gate<'a> {
                 };
             }
             if !is_own {
-                why.push_str(" It passed before this work.");
+                why.push_str(" It has passed earlier in this loop.");
             }
             let broke = (!is_own).then(|| command.clone());
             return Some(StoryStatus::Refused(Refusal { why, advice, broke }));
@@ -149,6 +149,33 @@ impl<'a> Gate<'a> {
         }
     }
 
+    /// Runs the loop's green checks once failed work has left the tree. A story that fails its own
+    /// check never gets as far as those, so a broken environment would otherwise cost every story
+    /// its attempts.
+    pub fn check_environment(&mut self) {
+        let has_been_green = &self.state.runtime.stories.has_been_green;
+        for command in self
+            .facts
+            .contract
+            .verify
+            .iter()
+            .filter(|it| has_been_green.get(*it) == Some(&true))
+        {
+            match self.facts.results().get(command) {
+                None => return self.due.push(command.clone()),
+                Some(Checked::Failed { fault, output, .. }) => {
+                    self.broken = Some(format!(
+                        "{} It passed earlier, and fails without that story's work too, so the environment has broken.{}",
+                        fault.describe(command),
+                        words::ending_of(output)
+                    ));
+                    return;
+                }
+                Some(_) => {}
+            }
+        }
+    }
+
     /// `good` is the checkpoint of the files with which the check passed.
     fn fault(&mut self, command: &str, result: &Checked, good: Option<&String>) -> Fault {
         let Checked::Failed { fault, output, .. } = result else {
@@ -167,10 +194,7 @@ impl<'a> Gate<'a> {
             (None, None) if matches!(fault, CheckFailure::CannotRun(_)) => "It ran earlier",
             (None, None) => return Fault::Work(Vec::new()),
         };
-        let last_words = match words::one_line(words::tail(output.trim_end(), 200), 200) {
-            words if words.is_empty() => words,
-            words => format!(" Its output ends: {words}"),
-        };
+        let last_words = words::ending_of(output);
         self.broken = Some(format!(
             "{} {sign}, so the environment has broken, and no story is blamed.{last_words}",
             fault.describe(command)

@@ -257,8 +257,18 @@ impl StoryProgress {
         Some(left.join(" "))
     }
 
-    /// What it rests on, if every story passes or is skipped.
+    /// What it rests on, if every story passes or is skipped, and what became of a story that was
+    /// skipped just now.
     pub fn grounds(&self) -> Option<String> {
+        let parked = self
+            .parked
+            .as_ref()
+            .and_then(|(key, _)| self.news_about(self.find(key)?));
+        let grounds = self.evidence()?;
+        Some(parked.map_or_else(|| grounds.clone(), |news| format!("{news} {grounds}")))
+    }
+
+    fn evidence(&self) -> Option<String> {
         if !self.entries.iter().all(Entry::is_settled) || self.need.is_some() {
             return None;
         }
@@ -343,7 +353,15 @@ pub fn describe_parked(parked: &Parked) -> String {
     }
     if !parked.left_behind.is_empty() {
         let names: Vec<&String> = parked.left_behind.keys().collect();
-        sentences.push(format!("Its changes to {} are still there.", list(&names)));
+        let opening = if parked.has_restored {
+            "But its"
+        } else {
+            "Its"
+        };
+        sentences.push(format!(
+            "{opening} changes to {} are still there.",
+            list(&names)
+        ));
     }
     if let Some(cause) = &parked.failure {
         sentences.push(format!(

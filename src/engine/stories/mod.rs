@@ -32,7 +32,9 @@ pub enum Recheck {
 /// How the stories or boxes stand after the turn. `None` unless the loop has some that could be
 /// read.
 pub fn progress(state: &Loop, facts: &Facts, recheck: Recheck) -> Option<StoryProgress> {
-    judge(state, facts, state.runtime.turn == Phase::Open, recheck)
+    let mut progress = judge(state, facts, state.runtime.turn == Phase::Open, recheck)?;
+    progress.notes.breakage.clone_from(&progress.broken);
+    Some(progress)
 }
 
 /// The same as if no turn were open, so that no attempt is counted against a story.
@@ -106,8 +108,12 @@ fn judge(
     if progress.need.is_none() {
         progress.need = park(&mut progress, facts);
     }
+    if progress.need.is_none() && progress.parked.is_some() && progress.makes_commits {
+        gate.check_environment();
+        progress.need = gate.need();
+    }
     let is_due = recheck == Recheck::Always || progress.entries.iter().all(Entry::is_settled);
-    if is_due && progress.need.is_none() {
+    if is_due && progress.need.is_none() && gate.broken.is_none() {
         let passed: Vec<bool> = progress.entries.iter().map(Entry::passes).collect();
         gate.check_again(&mut progress.entries);
         progress.need = gate.need();
@@ -178,6 +184,11 @@ fn keep(progress: &mut StoryProgress, facts: &Facts) -> Option<Need> {
         }
         return (facts.is_in_git || progress.makes_commits).then_some(Need::Keep(finished));
     };
+    let is_prd = progress.kind == ListKind::Stories;
+    let unfinished = progress
+        .current()
+        .filter(|it| is_prd && it.is_open())
+        .map(|it| it.key().to_owned());
     for (at, piece) in finished.iter().enumerate() {
         for entry in progress
             .entries
@@ -195,6 +206,7 @@ fn keep(progress: &mut StoryProgress, facts: &Facts) -> Option<Need> {
                 .entry(entry.key().to_owned())
                 .or_default();
             notes::note_kept(record, kept, commit.as_ref(), at == 0);
+            record.in_turn_of = commit.as_ref().and(unfinished.clone());
         }
     }
     None
@@ -206,7 +218,7 @@ fn park(progress: &mut StoryProgress, facts: &Facts) -> Option<Need> {
     let entry = progress.find(&key)?;
     let is_over = progress.is_parked(entry) || entry.status == StoryStatus::Skipped;
     // A commit in this step has taken all the work that was in the tree.
-    if !is_over || facts.kept.is_some() {
+    if !is_over || (facts.kept.is_some() && facts.parked.is_none()) {
         return None;
     }
     let Some(parked) = &facts.parked else {

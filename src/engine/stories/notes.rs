@@ -117,6 +117,7 @@ fn note_status(notes: &mut StoryNotes, facts: &Facts, entry: &Entry, is_prd: boo
             record.ran_no_test = finished::ran_no_test(story, facts);
             record.grade = Some(finished::grade(story, record));
             record.refusal = None;
+            record.reverted_by = None;
             record.question = None;
             record.left_behind.clear();
         }
@@ -158,6 +159,7 @@ pub fn note_kept(
     record.checkpoint.clone_from(&kept.checkpoint);
     if holds_changes {
         record.size = kept.size;
+        record.shared.clone_from(&kept.shared);
         let matters = kept
             .left_out
             .iter()

@@ -16,7 +16,7 @@ pub enum ListKind {
     #[default]
     Stories,
     Boxes,
-    /// The boxes of `ralph build`, whose agent chooses its box itself.
+    /// The boxes of `ralph build`, whose prompt tells the agent to take the first open box.
     Playbook,
 }
 
@@ -131,14 +131,9 @@ impl StoryProgress {
         self.notes.records.get(entry.key())
     }
 
-    /// Whether Ralph tells the agent which story or box to work on, and counts its attempts.
-    pub fn assigns(&self) -> bool {
-        self.kind != ListKind::Playbook || self.limit > 0
-    }
-
     /// Whether the next turn is about another story than the last turn was.
     pub fn moves_on(&self) -> bool {
-        self.assigns() && self.next().is_some_and(|next| !self.is_current(next))
+        self.next().is_some_and(|next| !self.is_current(next))
     }
 
     /// The story for the next turn. Where each story gets a commit, the work that is in the tree is

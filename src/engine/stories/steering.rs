@@ -78,12 +78,13 @@ pub fn skip(notes: &mut StoryNotes, key: &str, note: &str) {
 }
 
 /// Forgets the work of a story whose commits have been reverted. Its last commit is its attempt.
-pub fn drop_work(state: &mut Loop, entry: &Entry) {
+pub fn drop_work(state: &mut Loop, entry: &Entry, reverted_by: Option<String>) {
     unaccept(state, entry);
     if let Some(record) = state.runtime.stories.records.get_mut(entry.key()) {
         *record = StoryRecord {
             spent: record.spent,
             attempt_ref: record.commits.pop(),
+            reverted_by,
             ..StoryRecord::default()
         };
     }

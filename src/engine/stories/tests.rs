@@ -191,12 +191,12 @@ fn a_blocked_story_is_parked_and_the_third_in_a_row_pauses_the_loop() {
     let mut state = night(true);
     assert_eq!(
         turn(&state, "A", BLOCKED, &[], ""),
-        ("park B".into(), Action::Continue, standings.clone())
+        ("park B, suite".into(), Action::Continue, standings.clone())
     );
     state.runtime.stories.blocked_in_a_row = 2;
     assert_eq!(
         turn(&state, "A", BLOCKED, &[], ""),
-        ("park B, a".into(), PAUSE, standings)
+        ("park B, suite, a".into(), PAUSE, standings)
     );
 }
 
@@ -223,6 +223,10 @@ fn before_a_loop_stops_short_the_passed_stories_are_checked_on_the_restored_file
     };
     assert_eq!(
         turn(&state, "AB", "", &["b"], ""),
-        ("b, park B, a".into(), limit, vec![Passed, SetAside, Open])
+        (
+            "b, park B, suite, a".into(),
+            limit,
+            vec![Passed, SetAside, Open]
+        )
     );
 }

@@ -72,3 +72,17 @@ fn under_build_a_box_has_attempts_only_where_they_are_asked_for() {
         );
     }
 }
+
+#[test]
+fn under_build_a_blocked_box_is_parked_too() {
+    let project = with_plan("- [ ] One\n- [ ] Two\n");
+    project.agent(&format!(
+        "[ $n = 1 ] && touch bad && echo '{BLOCKED}' || sed -i '2s/ ]/x]/' plan.md"
+    ));
+    project.runs(&["build", "--commit", "--plan", "plan.md"], 3);
+    assert_has(&project.prompt(2), "leave them open:\n- line 1: One");
+    assert_eq!(
+        (project.work_log(), project.changes()),
+        (vec!["feat: Two plan.md".to_owned()], String::new())
+    );
+}

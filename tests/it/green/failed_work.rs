@@ -69,7 +69,7 @@ fn a_persons_work_is_never_restored_away() {
     project.write(".env", "KEY=1");
     session
         .stops(BLOCKED)
-        .tells("Its changes to .env, dirty and shared are still there.");
+        .tells("But its changes to .env, dirty and shared are still there.");
     for name in ["dirty", "ignored", "tracked", "notes", "shared"] {
         assert_has(&project.read(name), "mine");
     }
@@ -85,7 +85,7 @@ fn a_persons_work_is_never_restored_away() {
 #[test]
 fn what_a_person_edits_after_a_kill_stays_and_what_the_agent_wrote_before_it_leaves() {
     let project = repository("A");
-    project.agent(&format!("if [ $n = 1 ]; then echo 1 > agents; sleep 0.1; echo at work; gate never; fi; echo '{BLOCKED}'"));
+    project.agent(&format!("if [ $n = 1 ]; then echo 1 > agents; sleep 0.3; echo at work; gate never; fi; echo '{BLOCKED}'"));
     let runner = project.begins(&["run", "--commit"]);
     runner.shows("at work");
     runner.signal("KILL");
@@ -206,4 +206,124 @@ fn a_storys_work_stays_in_the_tree_while_its_request_waits() {
     waiter.wakes("no other: A");
     session.stops(BLOCKED).stops_with("paused");
     assert!(!project.exists("draft") && project.exists("Approved/x.md"));
+}
+
+#[test]
+fn what_a_person_edits_after_a_runner_has_ended_stays_out_of_the_storys_commit() {
+    for signal in ["TERM", "KILL"] {
+        let project = repository("A");
+        project.agent(&format!(
+            "if [ $n = 1 ]; then touch a; echo at work; gate never; fi; sed -i s/false/true/ {PRD}"
+        ));
+        let runner = project.begins(&["run", "--commit"]);
+        runner.shows("at work");
+        runner.signal(signal);
+        drop(runner);
+        // Right after a kill, a change may still be the agent's.
+        std::thread::sleep(std::time::Duration::from_millis(700));
+        project.write("old", "mine");
+        assert_has(
+            &project.runs(&["run", "--resume"], 0),
+            "Your changes to old stay out",
+        );
+        assert_eq!(project.work_log(), [format!("feat: A - Make A {PRD} a")]);
+        assert_has(&project.ok(&["report"]), "No commit has the changes to old");
+    }
+}
+
+#[test]
+fn so_does_what_a_person_edits_before_a_started_loop_has_a_session() {
+    let project = repository("A");
+    project.ok(&["start", "--commit"]);
+    project.write("mine", "");
+    let session = project.session("a");
+    session
+        .stops("")
+        .tells("Your changes to mine stay out")
+        .goes_on();
+    project.finish("A");
+    session.stops("").stops_with("completed");
+    assert_eq!(project.work_log(), [format!("feat: A - Make A {PRD} a")]);
+}
+
+#[test]
+fn what_a_person_commits_after_a_pause_stays_although_the_turn_was_not_over() {
+    let project = repository("A");
+    let session = project.looping(TERMS);
+    project.ok(&["pause"]);
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    project
+        .write("old", "mine")
+        .git(&["commit", "-m", "mine", "old"]);
+    session.stops(BLOCKED).stops_with("A is blocked");
+    assert_eq!(
+        (project.work_log(), project.read("old")),
+        (vec!["mine old".to_owned()], "mine".into())
+    );
+}
+
+#[test]
+fn a_new_loop_goes_on_with_the_work_that_ctrl_c_or_a_limit_left() {
+    for is_interrupted in [true, false] {
+        let project = repository("A");
+        let wait = if is_interrupted { "gate never" } else { "exit" };
+        project.agent(&format!("if [ $n = 1 ]; then touch a taken; echo at work; {wait}; fi; sed -i s/false/true/ {PRD}"));
+        let line = ["run", "--commit", "--max-iterations", "1"];
+        let runner = project.begins(&line);
+        runner.shows("at work");
+        if is_interrupted {
+            runner.signal("INT");
+        }
+        runner.exits(if is_interrupted { 130 } else { 1 });
+        project.write("taken", "mine now");
+        assert_has(
+            &project.runs(&line, 0),
+            "the unfinished work on A that the last loop left in a.",
+        );
+        assert_eq!(project.work_log(), [format!("feat: A - Make A {PRD} a")]);
+        assert_eq!(project.reported("A")["evidence"], "proven");
+    }
+}
+
+#[test]
+fn changes_from_before_the_loop_that_the_agent_wiped_can_be_had_back() {
+    let project = repository("A");
+    let session = project
+        .write("old", "mine")
+        .write("my notes", "mine")
+        .looping(TERMS);
+    project.git(&["stash", "--include-untracked"]);
+    session
+        .stops(BLOCKED)
+        .stops_with("paused")
+        .omits("still there");
+    let point = project.report()["needs_person"][1].clone();
+    assert_has(
+        point["text"].as_str().unwrap(),
+        "my notes and old, from before the loop, are no longer there",
+    );
+    run(
+        project
+            .command("sh")
+            .args(["-c", point["commands"][0].as_str().unwrap()]),
+        b"",
+    );
+    assert_eq!(project.read("old") + &project.read("my notes"), "minemine");
+}
+
+#[test]
+fn a_folder_that_became_a_link_is_restored_or_committed() {
+    let project = repository("A B");
+    let session = project.write("src/code", "1").commit_all().looping(TERMS);
+    let relink = || {
+        project.rename("src", "lib");
+        std::os::unix::fs::symlink("lib", project.path("src")).unwrap();
+    };
+    relink();
+    session.stops(BLOCKED).prompts("no other: B");
+    assert_eq!(project.changes(), "");
+    relink();
+    project.finish("B");
+    session.stops("").tells("Committed");
+    assert_eq!(project.changes(), "");
 }

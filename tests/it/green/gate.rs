@@ -10,7 +10,7 @@ fn a_story_that_breaks_a_green_check_is_sent_back_and_gets_no_commit() {
         .finish("A");
     session
         .stops("")
-        .tells("A was sent back. The check `! test -e bad` failed (exit 1). It passed before this work.")
+        .tells("A was sent back. The check `! test -e bad` failed (exit 1). It has passed earlier in this loop.")
         .prompts("This is attempt 2 of 2.");
     assert_eq!(project.changes(), " M old\n?? a\n?? bad\n");
     project.remove("bad");
@@ -197,4 +197,32 @@ fn a_story_starts_clean_and_with_the_prds_shared_context() {
     for part in ["stuck", "BOOM", "it broke", "US-1"] {
         assert!(!prompt.contains(part), "{part} is in {prompt}");
     }
+}
+
+#[test]
+fn a_story_that_leaves_the_environment_broken_costs_no_other_story_its_attempts() {
+    let project = repository("A B");
+    project
+        .write(".gitignore", "packages")
+        .write("packages", "")
+        .commit_all();
+    let session = project.looping("--commit --story-attempts 1 --verify 'test -e packages'");
+    project.remove("packages");
+    session.stops("").stops_with("the environment has broken");
+    assert_has(
+        project.report()["needs_person"][0]["text"]
+            .as_str()
+            .unwrap(),
+        "`test -e packages` failed",
+    );
+    assert_eq!(project.reported("B")["standing"], "open");
+}
+
+#[test]
+fn a_story_that_is_marked_in_anothers_turn_is_a_doubt() {
+    let project = repository("A B");
+    let session = project.looping(TERMS);
+    project.finish("B");
+    session.stops("").tells("Committed");
+    assert_has(&project.ok(&["report"]), "B was marked in a turn for A");
 }

@@ -1,5 +1,3 @@
-use std::os::unix::ffi::OsStrExt;
-
 use super::*;
 use crate::commits::with_hook;
 
@@ -135,6 +133,8 @@ fn nothing_is_staged_while_a_path_is_unmerged_and_no_marker_is_committed() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_name_that_is_not_utf8_is_committed_and_restored_like_any_other() {
+    use std::os::unix::ffi::OsStrExt;
+
     let project = repository("A B");
     let path = |name: &[u8]| project.root.join(std::ffi::OsStr::from_bytes(name));
     let session = project.looping("--commit");
@@ -208,4 +208,24 @@ fn a_kill_after_the_commit_makes_no_second_one() {
         (vec![format!("feat: A - Make A {PRD} a")], String::new())
     );
     assert_eq!(project.reported("A")["evidence"], "proven");
+}
+
+#[test]
+fn a_watchers_blocked_task_does_not_keep_the_next_from_its_commit() {
+    let project = Project::vault(&["a.md", "b.md"]);
+    project.write(".gitignore", "Logs/\nRalph/").commit_all();
+    for task in files_under(&project.path("Needs_Action")) {
+        std::fs::File::open(task)
+            .unwrap()
+            .set_modified(std::time::UNIX_EPOCH)
+            .unwrap();
+    }
+    project.agent(&format!(
+        "[ $n = 1 ] && touch half && echo '{BLOCKED}' || mv Needs_Action/b.md Done/"
+    ));
+    project.runs(&["watch", "--once", "--commit"], 3);
+    assert_eq!(
+        project.work_log(),
+        ["feat: finish b.md Done/b.md Needs_Action/b.md"]
+    );
 }

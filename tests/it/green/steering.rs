@@ -55,7 +55,10 @@ fn skip_puts_the_work_aside_names_dependants_and_lets_the_loop_complete() {
         .types("ralph-story", "skip C")
         .stops_with("taken out of the files");
     assert_eq!(project.changes(), "");
-    assert_has(&project.ok(&["report"]), "A was left out: not needed.");
+    assert_has(
+        &project.ok(&["report"]),
+        "A was left out, with the note \"not needed\".",
+    );
     project.ok(&["story", "skip", "B"]);
     project.ok(&["story", "redo", "C"]);
     session.types("ralph-resume", "").prompts("no other: C");
@@ -64,6 +67,22 @@ fn skip_puts_the_work_aside_names_dependants_and_lets_the_loop_complete() {
         .stops("")
         .stops_with("completed")
         .tells("A (left out by a person)");
+}
+
+#[test]
+fn skipping_the_last_story_in_its_turn_completes_the_loop_and_keeps_the_attempt() {
+    let project = repository("A");
+    let session = project.looping(TERMS);
+    project.write("bad", "half").ok(&["story", "skip", "A"]);
+    session
+        .stops("")
+        .stops_with("completed")
+        .tells("git show refs/ralph/");
+    assert_has(&project.attempt("A"), "+half");
+    assert_eq!(
+        (project.work_log().len(), project.changes()),
+        (0, String::new())
+    );
 }
 
 #[test]
@@ -195,4 +214,25 @@ fn a_loops_agent_may_read_the_report_and_may_not_steer() {
     session
         .uses("Bash", &json!({"command": "ralph report"}))
         .is_silent();
+}
+
+#[test]
+fn a_loop_is_not_steered_from_another_branch_or_after_a_later_loop() {
+    let project = repository("A");
+    let session = project.looping("--commit --max-iterations 1");
+    session.stops("").stops_with("limit reached");
+    let first = project.with_id("ID");
+    project.looping(TERMS);
+    project.finish("A");
+    session.stops("").stops_with("completed");
+    assert_has(
+        &project.refuses(&["story", "redo", "A", "--loop", &first], 1),
+        "has worked on Ralph/prd.json since",
+    );
+    project.git(&["switch", "--create", "other"]);
+    assert_has(
+        &project.refuses(&["story", "redo", "A"], 1),
+        "the project has left it",
+    );
+    assert_eq!(project.json(PRD)["userStories"][0]["passes"], true);
 }
