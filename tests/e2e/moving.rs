@@ -43,7 +43,7 @@ fn a_story_that_is_mended_in_an_entered_worktree_completes_and_is_committed_ther
     assert_has(&model.heard(1), "Work on this story");
     assert_eq!(
         project.git(&["show", "--format=%s", "--name-only", "worktree-side"]),
-        "feat: A - Mend\n\nmended\n"
+        "feat: A - Mend\n\nRalph/prd.json\nmended\n"
     );
     assert!(!project.exists("mended"));
 }

@@ -36,7 +36,7 @@ impl GitHub {
                 if !call
                     .headers()
                     .iter()
-                    .any(|it| it.field.equiv("Authorization"))
+                    .any(|it| it.field.equiv("Authorization") && it.value == "token dummy")
                 {
                     call.respond(Response::empty(401)).unwrap();
                     continue;
