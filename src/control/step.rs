@@ -257,7 +257,7 @@ fn record_verdict(
     if status == Status::Completed {
         contract::mark_met(&stored.project, &stored.state.id)?;
     }
-    locked.save(&stored.dir, &stored.state)?;
+    let history = locked.save_for_record(&stored.dir, &stored.state)?;
     let kind = if is_turn_counted {
         None
     } else {
@@ -271,10 +271,9 @@ fn record_verdict(
         warnings += &warning("This was not logged", locked.log(&event));
     }
     let flush = || {
-        evidence
-            .requests
-            .keep(locked, status)
-            .and_then(|()| stored.flush_record(locked, kind))
+        evidence.requests.keep(locked, status)?;
+        locked.finish_record(&stored.state, history)?;
+        stored.log_and_summarise(locked, kind)
     };
     let keep_snapshot = || stored.dir.keep_snapshot(evidence.snapshot.as_ref());
     let (Err(error), ()) = job::side_by_side(flush, keep_snapshot) else {

@@ -57,7 +57,7 @@ pub fn read_tree(repo: Repo) -> Result<Tree, GitError> {
             repo.ask(&["rev-parse", &format!("{head}^{{tree}}")])?
         }
         _ => {
-            let index = Index::copy_of(repo)?;
+            let index = Index::copy_of(repo)?.without_checksum();
             stage(repo, &index, included)?;
             repo.write_tree(&index)?
         }
@@ -155,13 +155,14 @@ pub fn last_number(repo: Repo, stem: &str) -> Result<u32, GitError> {
     Ok(numbers.max().unwrap_or(0))
 }
 
-/// How much differs between two commits or trees, in the files that `count`.
-pub fn size(
-    repo: Repo,
-    old: &str,
-    new: &str,
-    counts: impl Fn(&GitPath) -> bool,
-) -> Result<Size, GitError> {
+/// A file that differs between two commits or trees. A binary file has no lines.
+pub struct LineCount {
+    pub path: GitPath,
+    added: u64,
+    removed: u64,
+}
+
+pub fn count_lines(repo: Repo, old: &str, new: &str) -> Result<Vec<LineCount>, GitError> {
     let arguments = [
         "diff-tree",
         "-r",
@@ -171,17 +172,27 @@ pub fn size(
         checked_id(old)?,
         checked_id(new)?,
     ];
+    let lines = |digits: &[u8]| String::from_utf8_lossy(digits).parse::<u64>().unwrap_or(0);
+    let read = |field: &[u8]| {
+        let mut parts = field.splitn(3, |&byte| byte == b'\t');
+        Some(LineCount {
+            added: lines(parts.next()?),
+            removed: lines(parts.next()?),
+            path: GitPath(parts.next()?.to_vec()),
+        })
+    };
+    Ok(fields(&repo.run(&arguments, &[], None)?)
+        .filter_map(read)
+        .collect())
+}
+
+/// The sum over the files that `count`.
+pub fn size(files: &[LineCount], counts: impl Fn(&GitPath) -> bool) -> Size {
     let mut size = Size::default();
-    for field in fields(&repo.run(&arguments, &[], None)?) {
-        let parts: Vec<&[u8]> = field.splitn(3, |&byte| byte == b'\t').collect();
-        let lines = |digits: &[u8]| String::from_utf8_lossy(digits).parse::<u64>().unwrap_or(0);
-        if let [added, removed, path] = parts[..]
-            && counts(&GitPath(path.to_vec()))
-        {
-            size.files += 1;
-            size.added += lines(added);
-            size.removed += lines(removed);
-        }
+    for file in files.iter().filter(|file| counts(&file.path)) {
+        size.files += 1;
+        size.added += file.added;
+        size.removed += file.removed;
     }
-    Ok(size)
+    size
 }

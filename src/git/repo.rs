@@ -29,11 +29,26 @@ pub struct Repo<'a> {
 }
 
 /// An index in a temporary folder. What is staged in it never shows in the user's own index.
-pub struct Index(tempfile::TempDir);
+pub struct Index {
+    folder: tempfile::TempDir,
+    has_checksum: bool,
+}
 
 impl Index {
     pub fn empty() -> Result<Self, GitError> {
-        Ok(Self(tempfile::tempdir()?))
+        Ok(Self {
+            folder: tempfile::tempdir()?,
+            has_checksum: true,
+        })
+    }
+
+    /// Spares git from hashing a large index at each write. Other programs may refuse such an
+    /// index, so no hook may get to see it. Git before 2.40 hashes anyway.
+    pub fn without_checksum(self) -> Self {
+        Self {
+            has_checksum: false,
+            ..self
+        }
     }
 
     /// A copy of the work tree's index, which spares git from reading every file again.
@@ -53,7 +68,7 @@ impl Index {
     }
 
     pub fn path(&self) -> PathBuf {
-        self.0.path().join("index")
+        self.folder.path().join("index")
     }
 }
 
@@ -72,6 +87,10 @@ impl Repo<'_> {
         input: &[u8],
         index: Option<&Index>,
     ) -> Result<Vec<u8>, GitError> {
+        let mut settings = vec!["-c", "core.hooksPath=/dev/null"];
+        if index.is_some_and(|index| !index.has_checksum) {
+            settings.extend(["-c", "index.skipHash=true"]);
+        }
         let index = index.map(Index::path);
         let mut env = IDENTITY
             .map(|(name, value)| (name, OsStr::new(value)))
@@ -81,7 +100,7 @@ impl Repo<'_> {
                 .as_ref()
                 .map(|path| ("GIT_INDEX_FILE", path.as_os_str())),
         );
-        let arguments = [&["-c", "core.hooksPath=/dev/null"], arguments].concat();
+        let arguments = [&settings, arguments].concat();
         Git {
             input,
             env: &env,

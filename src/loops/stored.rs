@@ -163,8 +163,13 @@ impl StoredLoop {
     /// Brings progress.txt, the audit log, the history and the summary up to the saved state.
     /// `kind` is an event to log besides an iteration.
     pub fn flush_record(&self, locked: &LockedStore, kind: Option<EventKind>) -> Result<()> {
+        locked.record(&self.dir, &self.state)?;
+        self.log_and_summarise(locked, kind)
+    }
+
+    /// The part of `flush_record` that follows the iteration's record.
+    pub fn log_and_summarise(&self, locked: &LockedStore, kind: Option<EventKind>) -> Result<()> {
         let Self { dir, state, .. } = self;
-        locked.record(dir, state)?;
         kind.map_or(Ok(()), |kind| {
             locked.log(&record::event(kind, state, now()))
         })?;

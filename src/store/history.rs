@@ -4,7 +4,7 @@ use crate::engine::{Event, Loop};
 use crate::error::{Error, Result};
 use crate::store::LoopDir;
 use crate::sys::file;
-use crate::sys::file::Survives;
+use crate::sys::file::{Draft, Survives};
 
 const KEPT: usize = 50;
 
@@ -29,7 +29,7 @@ pub fn up_to_date(dir: &LoopDir, state: &Loop) -> Result<Vec<Event>> {
     Ok(events)
 }
 
-/// Whether the file ends with this event, exactly as `write` leaves the event. That is true at
+/// Whether the file ends with this event, exactly as `draft` writes the event. That is true at
 /// almost every step, and comparing the text is quicker than parsing the file.
 pub fn ends_with(dir: &LoopDir, event: &Event) -> bool {
     let Ok(alone) = serde_json::to_string_pretty(&[event]) else {
@@ -50,11 +50,14 @@ pub fn recover(dir: &LoopDir, loop_id: &str) -> Result<Vec<Event>> {
     }
 }
 
-pub fn write(dir: &LoopDir, mut past: Vec<Event>, latest: &Event) -> Result<()> {
-    past.push(latest.clone());
-    Ok(file::write_json(
-        &dir.history(),
-        &past[past.len().saturating_sub(KEPT)..],
-        Survives::Crash,
-    )?)
+/// The history with this event at its end, or `None` where the file has the event already. The
+/// caller must hold the folder's lock.
+pub fn draft(dir: &LoopDir, latest: &Event) -> Result<Option<Draft>> {
+    let mut events = recover(dir, &latest.loop_id)?;
+    if events.last() == Some(latest) {
+        return Ok(None);
+    }
+    events.push(latest.clone());
+    let kept = &events[events.len().saturating_sub(KEPT)..];
+    Ok(Some(Draft::of_json(&dir.history(), kept, Survives::Crash)?))
 }

@@ -12,9 +12,9 @@ use crate::store::{
     LoopDir, Project, audit, context, contract, first_fitting_path, history, links, loop_dir,
     progress,
 };
-use crate::sys::file;
-use crate::sys::file::Survives;
+use crate::sys::file::{Draft, Survives};
 use crate::sys::lock::Lock;
+use crate::sys::{file, job};
 
 /// The lock on a Ralph folder, and the only way to change the folder's loops.
 ///
@@ -25,6 +25,9 @@ pub struct LockedStore<'a> {
     project: &'a Project,
     _lock: Lock,
 }
+
+/// The next version of a loop's history, if the history lacks the last record.
+pub struct DraftedHistory(Result<Option<Draft>>);
 
 #[expect(clippy::unused_self, reason = "holding the lock is the right to write")]
 impl<'a> LockedStore<'a> {
@@ -145,21 +148,33 @@ impl<'a> LockedStore<'a> {
     /// the history. A second call after a crash or a full disk finishes the job and repeats
     /// nothing.
     pub fn record(&self, dir: &LoopDir, state: &Loop) -> Result<()> {
-        let Some(event) = state
-            .runtime
-            .last_record
-            .as_ref()
-            .filter(|event| !history::ends_with(dir, event))
-        else {
-            return Ok(());
-        };
-        let past = history::recover(dir, &state.id)?;
-        if past.last() == Some(event) {
-            return Ok(());
+        self.finish_record(state, Self::draft_history(dir, state))
+    }
+
+    /// Like `save`, and drafts the history while the disk takes the state. Pass the result to
+    /// `finish_record`.
+    pub fn save_for_record(&self, dir: &LoopDir, state: &Loop) -> Result<DraftedHistory> {
+        let (saved, history) =
+            job::side_by_side(|| self.save(dir, state), || Self::draft_history(dir, state));
+        saved.map(|()| history)
+    }
+
+    fn draft_history(dir: &LoopDir, state: &Loop) -> DraftedHistory {
+        DraftedHistory(match &state.runtime.last_record {
+            Some(event) if !history::ends_with(dir, event) => history::draft(dir, event),
+            _ => Ok(None),
+        })
+    }
+
+    /// Like `record`. The history changes last, so a history that has the record shows that the
+    /// other files have the record too.
+    pub fn finish_record(&self, state: &Loop, history: DraftedHistory) -> Result<()> {
+        if let (Some(draft), Some(event)) = (history.0?, &state.runtime.last_record) {
+            progress::append(&self.project.progress_of(state), event)?;
+            self.log(event)?;
+            draft.publish()?;
         }
-        progress::append(&self.project.progress_of(state), event)?;
-        self.log(event)?;
-        history::write(dir, past, event)
+        Ok(())
     }
 
     /// Moves an ended loop's files to archive/.

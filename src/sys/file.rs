@@ -105,38 +105,7 @@ pub enum Survives {
 
 /// Replaces a file in one step. The file keeps its mode, and a link is written through.
 pub fn write(path: &Path, bytes: &[u8], survives: Survives) -> io::Result<()> {
-    let target = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let replace = || -> io::Result<()> {
-        let folder = target.parent().unwrap_or(Path::new("."));
-        let mut file =
-            tempfile::Builder::new()
-                .prefix(TEMPORARY_PREFIX)
-                .make_in(folder, |name| {
-                    std::fs::OpenOptions::new()
-                        .write(true)
-                        .create_new(true)
-                        .open(name)
-                })?;
-        if let Ok(old) = std::fs::metadata(&target) {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        file.as_file_mut().write_all(bytes)?;
-        if survives == Survives::PowerLoss {
-            file.as_file().sync_data()?;
-        }
-        // Freeing a flushed file waits for the disk. So the old file is held open during the
-        // rename, and closed on another thread.
-        let is_slow = cfg!(unix) && survives == Survives::PowerLoss && target.is_file();
-        let old = is_slow.then(|| std::fs::File::open(&target).ok()).flatten();
-        // Unlike `persist`, this replaces a file that is open on Windows, where the file system
-        // can.
-        let mut written = file.into_temp_path();
-        patiently(|| std::fs::rename(&written, &target))?;
-        written.disable_cleanup(true);
-        let _ = old.map(|old| std::thread::Builder::new().spawn(|| drop(old)));
-        Ok(())
-    };
-    replace().map_err(cannot(format_args!("write {}", path.display())))
+    Draft::new(path, bytes, survives)?.publish()
 }
 
 pub fn write_json(
@@ -144,9 +113,69 @@ pub fn write_json(
     value: &(impl Serialize + ?Sized),
     survives: Survives,
 ) -> io::Result<()> {
-    let mut bytes = serde_json::to_vec_pretty(value)?;
-    bytes.push(b'\n');
-    write(path, &bytes, survives)
+    Draft::of_json(path, value, survives)?.publish()
+}
+
+/// A file's next version, written beside the file. The file is unchanged until `publish`, and a
+/// draft that is dropped leaves nothing behind.
+pub struct Draft {
+    path: PathBuf,
+    /// `path` with its links followed.
+    target: PathBuf,
+    written: tempfile::TempPath,
+    survives: Survives,
+}
+
+impl Draft {
+    pub fn new(path: &Path, bytes: &[u8], survives: Survives) -> io::Result<Self> {
+        let target = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let write_beside = || -> io::Result<tempfile::TempPath> {
+            let folder = target.parent().unwrap_or(Path::new("."));
+            let mut file = tempfile::Builder::new()
+                .prefix(TEMPORARY_PREFIX)
+                .make_in(folder, |name| std::fs::File::create_new(name))?;
+            if let Ok(old) = std::fs::metadata(&target) {
+                file.as_file().set_permissions(old.permissions())?;
+            }
+            file.as_file_mut().write_all(bytes)?;
+            if survives == Survives::PowerLoss {
+                file.as_file().sync_data()?;
+            }
+            Ok(file.into_temp_path())
+        };
+        Ok(Self {
+            written: write_beside().map_err(cannot(format_args!("write {}", path.display())))?,
+            path: path.to_owned(),
+            target,
+            survives,
+        })
+    }
+
+    pub fn of_json(
+        path: &Path,
+        value: &(impl Serialize + ?Sized),
+        survives: Survives,
+    ) -> io::Result<Self> {
+        let mut bytes = serde_json::to_vec_pretty(value)?;
+        bytes.push(b'\n');
+        Self::new(path, &bytes, survives)
+    }
+
+    /// Puts the draft in the file's place, in one step.
+    pub fn publish(mut self) -> io::Result<()> {
+        let target = &self.target;
+        // Freeing a flushed file waits for the disk. So the old file is held open during the
+        // rename, and closed on another thread.
+        let is_slow = cfg!(unix) && self.survives == Survives::PowerLoss && target.is_file();
+        let old = is_slow.then(|| std::fs::File::open(target).ok()).flatten();
+        // Unlike `persist`, this replaces a file that is open on Windows, where the file system
+        // can.
+        patiently(|| std::fs::rename(&self.written, target))
+            .map_err(cannot(format_args!("write {}", self.path.display())))?;
+        self.written.disable_cleanup(true);
+        let _ = old.map(|old| std::thread::Builder::new().spawn(|| drop(old)));
+        Ok(())
+    }
 }
 
 /// `path`, or the first of `name-2.ext`, `name-3.ext`… that is free.

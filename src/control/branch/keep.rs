@@ -133,9 +133,8 @@ fn note_end(workplace: &Workplace, key: &str, kept: &mut Kept) -> Result<(), Git
         ),
     };
     if let Some(old) = old {
-        kept.size = Some(checkpoint::size(repo, &old, new, |path| {
-            workplace.is_work(path)
-        })?);
+        let changes = checkpoint::count_lines(repo, &old, new)?;
+        kept.size = Some(checkpoint::size(&changes, |path| workplace.is_work(path)));
     }
     Ok(())
 }

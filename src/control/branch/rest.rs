@@ -176,13 +176,13 @@ fn look_at_tree(
     if let Some(start) = repo.resolve(&branch::loop_ref(&state.id, "start")) {
         let is_own = workplace.stored.own_files();
         let counts = |path: &GitPath| !workplace.is_list(path) && !is_own(&path.within(repo.root));
-        notes.size = Some(checkpoint::size(repo, &start, &end, counts)?);
+        let changes = checkpoint::count_lines(repo, &start, &end)?;
+        notes.size = Some(checkpoint::size(&changes, counts));
         let has_vanished = |path: &&GitPath| {
             workplace.is_work(path)
                 && ownership.was_there_before(&path.name(), "")
                 && status.changes.iter().all(|it| it.path != **path)
         };
-        let changes = files::differences(repo, &start, &end)?;
         notes.vanished = first_names(changes.iter().map(|it| &it.path).filter(has_vanished));
     }
     Ok(())
