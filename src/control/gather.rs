@@ -1,5 +1,6 @@
 //! Gathering the facts for a verdict. This can be slow, so no lock is held.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use crate::control::branch::workplace::Workplace;
@@ -15,7 +16,7 @@ use crate::evidence::changes::{Scope, Snapshot};
 use crate::evidence::{checks, protected};
 use crate::loops::{Driver, StoredLoop, work_list};
 use crate::sys::clock::now;
-use crate::sys::{job, signal};
+use crate::sys::signal;
 
 const ENDED: &str = "the loop was ended first";
 
@@ -134,24 +135,21 @@ fn meet(need: Need, stored: &StoredLoop, facts: &mut Facts, is_wanted: &dyn Fn()
 }
 
 fn first_look(stored: &StoredLoop, driver: &Driver, end: TurnEnd) -> Result<Evidence> {
-    let look_through = || match stored.state.runtime.turn {
-        Phase::Open => look(stored, || stored.dir.read_snapshot()),
-        _ => None,
-    };
     let read_the_rest = || {
         (
             at_rest(stored),
             turn_end::report(&stored.state, driver, end),
         )
     };
-    // Looking through the project takes longest, so the rest is read meanwhile.
-    // A PRD can take longer still, and memory is quicker to get on the main thread.
-    let (seen, (evidence, turn)) = if stored.state.strategy() == Strategy::Prd {
-        let (rest, seen) = job::side_by_side(read_the_rest, look_through);
-        (seen, rest)
-    } else {
-        job::side_by_side(look_through, read_the_rest)
+    // Git takes longest, so the rest is read while git runs.
+    let rest = Cell::new(None);
+    let seen = match stored.state.runtime.turn {
+        Phase::Open => look(stored, &|| rest.set(Some(read_the_rest())), || {
+            stored.dir.read_snapshot()
+        }),
+        _ => None,
     };
+    let (evidence, turn) = rest.take().unwrap_or_else(read_the_rest);
     let (snapshot, changes) = seen.unzip();
     let (mut evidence, changes) = (evidence?, changes.flatten());
     let facts = &mut evidence.facts;
@@ -221,17 +219,18 @@ fn leave_out_own_changes(
         }
     };
     if may_go_on && snapshot.is_some() {
-        *snapshot = look(stored, || snapshot.take()).map(|(snapshot, _)| snapshot);
+        *snapshot = look(stored, &|| {}, || snapshot.take()).map(|(snapshot, _)| snapshot);
     }
 }
 
 pub fn snapshot(stored: &StoredLoop) -> Option<Snapshot> {
-    look(stored, || None).map(|(snapshot, _)| snapshot)
+    look(stored, &|| {}, || None).map(|(snapshot, _)| snapshot)
 }
 
 /// Takes a snapshot of the project, and compares it with the `old` snapshot if there is one.
 fn look(
     stored: &StoredLoop,
+    while_git_runs: &dyn Fn(),
     old: impl FnOnce() -> Option<Snapshot>,
 ) -> Option<(Snapshot, Option<Changes>)> {
     let project = &stored.project;
@@ -248,6 +247,7 @@ fn look(
     // A loop that has not begun has no state that could be cancelled.
     scope.look_while(
         &|| stored.state.runtime.began.is_none() || stored.is_still_wanted(),
+        while_git_runs,
         old,
     )
 }

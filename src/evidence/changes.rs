@@ -53,14 +53,15 @@ pub struct Scope<'a> {
 impl Scope<'_> {
     /// Takes a new snapshot, and compares that with the `old` snapshot, if any. Returns `None` if
     /// git hangs past its deadline, if the result is no longer `wanted`, or if there are too many
-    /// files.
+    /// files. `while_git_runs` is called only in a repository.
     pub fn look_while(
         &self,
         wanted: &dyn Fn() -> bool,
+        while_git_runs: &dyn Fn(),
         old: impl FnOnce() -> Option<Snapshot>,
     ) -> Option<(Snapshot, Option<Changes>)> {
         let repository = match git::root(self.project) {
-            Some(root) => match git::status_while(root, wanted) {
+            Some(root) => match git::status_while(root, wanted, while_git_runs) {
                 Ok(status) => Some((root, status)),
                 Err(GitError::GivenUp) => return None,
                 Err(_) => None,

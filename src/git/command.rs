@@ -25,6 +25,8 @@ pub struct Git<'a> {
     pub deadline: Duration,
     /// Called about ten times a second while git is slow.
     pub wanted: &'a dyn Fn() -> bool,
+    /// Other work, which `output` does once git has started.
+    pub meanwhile: &'a dyn Fn(),
     /// The most of stdout that `output` reads. A git that has more to print fails.
     pub most_bytes: u64,
     /// Whether a failure of `output` has git's own words. Without them git starts a little sooner.
@@ -69,6 +71,7 @@ impl<'a> Git<'a> {
             // A file monitor, a filter or a network disk can make even a simple question hang.
             deadline: Duration::from_secs(60),
             wanted: &|| true,
+            meanwhile: &|| {},
             most_bytes: u64::MAX,
             explains: true,
         }
@@ -84,13 +87,9 @@ impl<'a> Git<'a> {
         git.args(&self.arguments)
             .envs(self.env.iter().copied())
             .stdin(self.stdin()?);
-        match process::ask(
-            git,
-            self.deadline,
-            self.most_bytes,
-            self.explains,
-            self.wanted,
-        )? {
+        let question = process::ask(git, self.most_bytes, self.explains)?;
+        (self.meanwhile)();
+        match question.answer(self.deadline, self.wanted)? {
             Some(output) if output.status.success() => Ok(output.stdout),
             Some(output) => Err(GitError::failed(&output.stderr, output.stdout)),
             None => Err(GitError::GivenUp),

@@ -44,7 +44,8 @@ fn gh(root: &Path, arguments: &[&str]) -> Answer<String> {
     command
         .env_remove("GH_FORCE_TTY")
         .env_remove("CLICOLOR_FORCE");
-    let output = process::ask(command, Duration::from_secs(120), MIB, true, &|| true);
+    let output = process::ask(command, MIB, true)
+        .and_then(|question| question.answer(Duration::from_secs(120), &|| true));
     let output = output
         .map_err(|cause| cause.to_string())?
         .ok_or("it did not answer in time")?;

@@ -74,7 +74,7 @@ impl Index {
 
 impl Repo<'_> {
     pub fn status(self) -> Result<Status, GitError> {
-        work_tree::status_while(self.root, self.wanted).map_err(|error| match error {
+        work_tree::status_while(self.root, self.wanted, &|| {}).map_err(|error| match error {
             GitError::Failed { .. } => GitError::Refused("git status fails here".into()),
             other => other,
         })

@@ -92,11 +92,16 @@ pub enum ChangeKind {
 }
 
 pub fn status(root: &Path) -> Option<Status> {
-    status_while(root, &|| true).ok()
+    status_while(root, &|| true, &|| {}).ok()
 }
 
-/// Like `status`, but gives up when the answer is no longer `wanted`.
-pub fn status_while(root: &Path, wanted: &dyn Fn() -> bool) -> Result<Status, GitError> {
+/// Like `status`, but gives up when the answer is no longer `wanted`. `meanwhile` is
+/// called while git runs.
+pub fn status_while(
+    root: &Path,
+    wanted: &dyn Fn() -> bool,
+    meanwhile: &dyn Fn(),
+) -> Result<Status, GitError> {
     let arguments = [
         "status",
         "--porcelain=v2",
@@ -109,6 +114,7 @@ pub fn status_while(root: &Path, wanted: &dyn Fn() -> bool) -> Result<Status, Gi
     ];
     let answer = Git {
         wanted,
+        meanwhile,
         explains: false,
         ..Git::new(root, &arguments)
     }

@@ -32,13 +32,17 @@ pub fn up_to_date(dir: &LoopDir, state: &Loop) -> Result<Vec<Event>> {
 /// Whether the file ends with this event, exactly as `draft` writes the event. That is true at
 /// almost every step, and comparing the text is quicker than parsing the file.
 pub fn ends_with(dir: &LoopDir, event: &Event) -> bool {
-    let Ok(alone) = serde_json::to_string_pretty(&[event]) else {
-        return false;
+    let compare = || {
+        let alone = serde_json::to_string_pretty(&[event]).ok()? + "\n";
+        let ending = &alone.as_bytes()[1..];
+        let (path, length) = (dir.history(), ending.len() as u64);
+        // Opening a pipe would hang.
+        let metadata = path.metadata().ok().filter(std::fs::Metadata::is_file)?;
+        let start = metadata.len().checked_sub(length)?;
+        let mut file = std::fs::File::open(path).ok()?;
+        Some(file::read_at(&mut file, start, length).ok()? == ending)
     };
-    let text = file::read_text(&dir.history(), file::DOCUMENT_LIMIT)
-        .ok()
-        .flatten();
-    text.is_some_and(|text| text.trim_end().ends_with(&alone[1..]))
+    compare().unwrap_or(false)
 }
 
 /// Like `read`, for a caller that holds the folder's lock. A damaged file is set aside, because the

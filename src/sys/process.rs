@@ -39,28 +39,23 @@ pub fn capture(command: &mut Command, input: &[u8]) -> io::Result<Output> {
     })
 }
 
-/// Runs a program that is usually quick, but may hang. The caller sets the program's stdin.
-///
-/// Returns `None` if the program was ended because the deadline passed, the answer was no longer
-/// `wanted`, or this process was asked to end. A quick answer is awaited without polling and
-/// without a call of `wanted`. Stdout is closed after `most_bytes`. Stderr is returned only after a
-/// failure, and only with `keeps_stderr`, which costs a thread.
-pub fn ask(
-    mut command: Command,
-    deadline: Duration,
-    most_bytes: u64,
-    keeps_stderr: bool,
-    wanted: &dyn Fn() -> bool,
-) -> io::Result<Option<Output>> {
-    /// Every program gets this long, also after a cancel.
-    const QUICK: Duration = Duration::from_millis(500);
+/// A running program that is usually quick, but may hang.
+pub struct Question {
+    child: Child,
+    stdout: mpsc::Receiver<io::Result<Vec<u8>>>,
+    stderr: mpsc::Receiver<Vec<u8>>,
+}
+
+/// Starts a program, whose stdin the caller sets. Stdout is closed after `most_bytes`. Stderr is
+/// collected only with `keeps_stderr`, which costs a thread.
+pub fn ask(mut command: Command, most_bytes: u64, keeps_stderr: bool) -> io::Result<Question> {
     let (reader, writer) = io::pipe()?;
     let (stderr, stderr_text) = if keeps_stderr {
         collect_stderr()?
     } else {
         (Stdio::null(), mpsc::channel().1)
     };
-    let mut child = command.stdout(writer).stderr(stderr).spawn()?;
+    let child = command.stdout(writer).stderr(stderr).spawn()?;
     // The command holds the writing ends of the pipes open.
     drop(command);
     let (sender, receiver) = mpsc::channel();
@@ -77,31 +72,52 @@ pub fn ask(
     if std::thread::Builder::new().spawn(move || beside()).is_err() {
         read();
     }
-    let printed = receiver.recv_timeout(QUICK).ok().or_else(|| {
-        let waiting = Stopwatch::start();
-        while !signal::asked_to_end() && QUICK + waiting.elapsed() < deadline && wanted() {
-            if let Ok(printed) = receiver.recv_timeout(MOMENT) {
-                return Some(printed);
+    Ok(Question {
+        child,
+        stdout: receiver,
+        stderr: stderr_text,
+    })
+}
+
+impl Question {
+    /// Waits for the program. Its stderr is returned only after a failure.
+    ///
+    /// Returns `None` if the program was ended because the deadline passed, the answer was no longer
+    /// `wanted`, or this process was asked to end. A quick answer is awaited without polling and
+    /// without a call of `wanted`.
+    pub fn answer(
+        mut self,
+        deadline: Duration,
+        wanted: &dyn Fn() -> bool,
+    ) -> io::Result<Option<Output>> {
+        /// Every program gets this long, also after a cancel.
+        const QUICK: Duration = Duration::from_millis(500);
+        let printed = self.stdout.recv_timeout(QUICK).ok().or_else(|| {
+            let waiting = Stopwatch::start();
+            while !signal::asked_to_end() && QUICK + waiting.elapsed() < deadline && wanted() {
+                if let Ok(printed) = self.stdout.recv_timeout(MOMENT) {
+                    return Some(printed);
+                }
             }
-        }
-        None
-    });
-    let Some(printed) = printed else {
-        end(&mut child);
-        return Ok(None);
-    };
-    let status = child.wait()?;
-    let stderr = if status.success() {
-        Vec::new()
-    } else {
-        // A daemon that the program started can hold the pipe open for ever.
-        stderr_text.recv_timeout(QUICK).unwrap_or_default()
-    };
-    Ok(Some(Output {
-        status,
-        stdout: printed?,
-        stderr,
-    }))
+            None
+        });
+        let Some(printed) = printed else {
+            end(&mut self.child);
+            return Ok(None);
+        };
+        let status = self.child.wait()?;
+        let stderr = if status.success() {
+            Vec::new()
+        } else {
+            // A daemon that the program started can hold the pipe open for ever.
+            self.stderr.recv_timeout(QUICK).unwrap_or_default()
+        };
+        Ok(Some(Output {
+            status,
+            stdout: printed?,
+            stderr,
+        }))
+    }
 }
 
 /// A stream for a program's stderr, and a channel that gets the start of the text once the stream
@@ -158,14 +174,10 @@ mod tests {
     #[test]
     fn a_program_that_hangs_is_given_up_on_at_the_deadline_or_when_it_is_not_wanted() {
         let ask = |line, seconds, wanted| {
-            ask(
-                platform::shell(line),
-                Duration::from_secs(seconds),
-                u64::MAX,
-                true,
-                &|| wanted,
-            )
-            .unwrap()
+            ask(platform::shell(line), u64::MAX, true)
+                .unwrap()
+                .answer(Duration::from_secs(seconds), &|| wanted)
+                .unwrap()
         };
         assert!(ask("exec sleep 600", 1, true).is_none());
         assert!(ask("exec sleep 600", 600, false).is_none());
@@ -177,13 +189,9 @@ mod tests {
 
     #[test]
     fn a_program_that_prints_without_end_is_cut_off() {
-        let output = ask(
-            platform::shell("yes"),
-            Duration::from_secs(600),
-            4,
-            false,
-            &|| true,
-        );
+        let output = ask(platform::shell("yes"), 4, false)
+            .unwrap()
+            .answer(Duration::from_secs(600), &|| true);
         assert_eq!(output.unwrap().unwrap().stdout, b"y\ny\n");
     }
 }
