@@ -453,7 +453,8 @@ pub const ENOUGH_LOOKS: u32 = 3;
 #[track_caller]
 pub fn await_looks(child: &mut Child, times: u32) {
     const LOOK_EVERY: Duration = Duration::from_millis(300);
-    if !Path::new("/proc/self/io").exists() {
+    // Wine shows the machine's /proc, but has process ids of its own.
+    if !cfg!(target_os = "linux") || !Path::new("/proc/self/io").exists() {
         return std::thread::sleep(LOOK_EVERY * times);
     }
     let pid = child.id();

@@ -6,9 +6,14 @@
 #include <string.h>
 #include <windows.h>
 
-static const char SCRIPT[] = "cd \"$1\" || exit; streams=$2 home=$3; shift 3\n"
-                             "exec env -i PATH=/usr/bin:/bin HOME=\"$home\" GIT_CONFIG_NOSYSTEM=1 \"$0\" \"$@\" "
+/* After the folder and the streams come the variables, then git, then git's arguments. */
+static const char SCRIPT[] = "cd \"$1\" || exit; streams=$2; shift 2\n"
+                             "exec env -i PATH=/usr/bin:/bin GIT_CONFIG_NOSYSTEM=1 \"$@\" "
                              "<\"$streams.0\" >\"$streams.1\" 2>\"$streams.2\"";
+
+/* The variables that git gets, where they are set. */
+static const WCHAR *const PASSED[] = {L"HOME", L"GIT_INDEX_FILE", L"GIT_AUTHOR_NAME", L"GIT_AUTHOR_EMAIL",
+                                      L"GIT_COMMITTER_NAME", L"GIT_COMMITTER_EMAIL"};
 
 static FARPROC from(const char *library, const char *name) {
     FARPROC function = GetProcAddress(GetModuleHandleA(library), name);
@@ -39,6 +44,14 @@ static char *argument(const WCHAR *word) {
     return strcat(text, path);
 }
 
+/* NAME=value, in UTF-8 and with a Linux path. */
+static char *assignment(const WCHAR *name, const WCHAR *value) {
+    const char *left = argument(name), *right = argument(value);
+    char *text = malloc(strlen(left) + strlen(right) + 2);
+    sprintf(text, "%s=%s", left, right);
+    return text;
+}
+
 static void pour(FILE *source, FILE *sink) {
     char chunk[4096];
     for (size_t length; (length = fread(chunk, 1, sizeof chunk, source));) fwrite(chunk, 1, length, sink);
@@ -54,14 +67,22 @@ int wmain(int count, WCHAR **words) {
         _setmode(at, _O_BINARY);
     }
 
-    const WCHAR *home = _wgetenv(L"HOME");
-    char *start[] = {"/bin/sh", "-c", (char *)SCRIPT, GIT, linux_path(L"."), linux_path(streams), home ? argument(home) : ""};
-    char **line = memcpy(calloc(sizeof start + count * sizeof *line, 1), start, sizeof start);
-    FILE *input = _wfopen(names[0], L"wb");
-    for (int at = 1; at < count; at++) {
-        line[ARRAYSIZE(start) + at - 1] = argument(words[at]);
-        if (!wcscmp(words[at], L"--stdin")) pour(stdin, input);
+    char *start[] = {"/bin/sh", "-c", (char *)SCRIPT, "sh", linux_path(L"."), linux_path(streams)};
+    char **line = calloc(ARRAYSIZE(start) + ARRAYSIZE(PASSED) + count + 1, sizeof *line);
+    char **next = (char **)memcpy(line, start, sizeof start) + ARRAYSIZE(start);
+    for (size_t at = 0; at < ARRAYSIZE(PASSED); at++) {
+        const WCHAR *value = _wgetenv(PASSED[at]);
+        if (value) *next++ = assignment(PASSED[at], value);
     }
+    *next++ = GIT;
+    /* A pipe may never end, so it is read only where git is told to read it. */
+    BOOL has_input = GetFileType(GetStdHandle(STD_INPUT_HANDLE)) == FILE_TYPE_DISK;
+    for (int at = 1; at < count; at++) {
+        *next++ = argument(words[at]);
+        has_input |= !wcscmp(words[at], L"--stdin");
+    }
+    FILE *input = _wfopen(names[0], L"wb");
+    if (has_input) pour(stdin, input);
     fclose(input);
 
     int code = ((int (*)(char **, int))from("ntdll", "__wine_unix_spawnvp"))(line, TRUE);
