@@ -25,7 +25,8 @@ pub fn of(text: &str, extension: &str) -> Option<Lookalike> {
     if text.trim_start().starts_with(['{', '[']) {
         return None;
     }
-    if markdown::read(text).is_ok() {
+    // A document that is too large to read may well have stories.
+    if !markdown::read(text).is_err_and(|problem| problem.message == markdown::NO_STORIES) {
         return Some(Lookalike::Markdown);
     }
     // An indented line belongs to the line above it.
@@ -99,6 +100,17 @@ mod tests {
             ("", None),
         ] {
             assert_eq!(of(text, "txt"), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_prd_that_is_refused_for_its_size_is_not_taken_for_a_checklist() {
+        let story = "### US-1: Dig\n- [ ] It is deep\n";
+        for text in [
+            story.repeat(10_001),
+            story.to_owned() + &"\n".repeat(1_000_001),
+        ] {
+            assert_eq!(of(&text, "md"), Some(Lookalike::Markdown));
         }
     }
 }

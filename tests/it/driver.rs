@@ -432,8 +432,11 @@ fn is_locked(path: &Path) -> bool {
     };
     match file.try_lock() {
         Ok(()) => {
-            // Closing is not enough: a child that another test is just starting shares the open file.
-            file.unlock().unwrap();
+            // On Unix closing is not enough: a child that another test is just starting shares the
+            // open file.
+            if cfg!(unix) {
+                file.unlock().unwrap();
+            }
             false
         }
         Err(std::fs::TryLockError::WouldBlock) => true,

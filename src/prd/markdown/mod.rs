@@ -33,6 +33,9 @@ pub const FORM: &str = "\
 - [ ] Something that can be seen or run
 **Verify:** `npm test`";
 
+/// The refusal of a document that was read to its end. Every other refusal is for its size.
+pub const NO_STORIES: &str = "it has no stories";
+
 pub fn read(text: &str) -> Result<Prd, Problem> {
     bounds::ensure_few_lines(text)?;
     bounds::ensure_few_marks(text)?;
@@ -46,7 +49,7 @@ pub fn read(text: &str) -> Result<Prd, Problem> {
     let nodes = outline::of(lines);
     let starts = find::starts(&nodes);
     if let Some(prd) = tasks::read(&nodes, &starts, matter) {
-        return prd.sized("it has no stories");
+        return prd.sized(NO_STORIES);
     }
     let (mut drafts, mut is_read) = (Vec::new(), vec![false; nodes.len()]);
     for (index, &at) in starts.iter().enumerate().take(MOST_STORIES + 1) {
@@ -98,7 +101,7 @@ pub fn read(text: &str) -> Result<Prd, Problem> {
         context: context::read(&body, &nodes, &is_read),
         ..feature::read(head, &nodes, matter)
     }
-    .sized("it has no stories")
+    .sized(NO_STORIES)
 }
 
 /// The front matter, and the document with blank lines in its place.
