@@ -31,7 +31,7 @@ pub fn up_to_date(dir: &LoopDir, state: &Loop) -> Result<Vec<Event>> {
 
 /// Whether the file ends with this event, exactly as `draft` writes the event. That is true at
 /// almost every step, and comparing the text is quicker than parsing the file.
-pub fn ends_with(dir: &LoopDir, event: &Event) -> bool {
+fn ends_with(dir: &LoopDir, event: &Event) -> bool {
     let compare = || {
         let alone = serde_json::to_string_pretty(&[event]).ok()? + "\n";
         let ending = &alone.as_bytes()[1..];
@@ -57,6 +57,9 @@ pub fn recover(dir: &LoopDir, loop_id: &str) -> Result<Vec<Event>> {
 /// The history with this event at its end, or `None` where the file has the event already. The
 /// caller must hold the folder's lock.
 pub fn draft(dir: &LoopDir, latest: &Event) -> Result<Option<Draft>> {
+    if ends_with(dir, latest) {
+        return Ok(None);
+    }
     let mut events = recover(dir, &latest.loop_id)?;
     if events.last() == Some(latest) {
         return Ok(None);

@@ -161,8 +161,8 @@ impl<'a> LockedStore<'a> {
 
     fn draft_history(dir: &LoopDir, state: &Loop) -> DraftedHistory {
         DraftedHistory(match &state.runtime.last_record {
-            Some(event) if !history::ends_with(dir, event) => history::draft(dir, event),
-            _ => Ok(None),
+            Some(event) => history::draft(dir, event),
+            None => Ok(None),
         })
     }
 
