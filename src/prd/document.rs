@@ -54,6 +54,10 @@ struct UserStory<'a> {
     /// The ids of the stories that must pass first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     depends_on: Vec<&'a str>,
+    /// Names for what only one story at a time may work on, such as a lockfile or a database.
+    /// Stories that share a name never run together.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    exclusive: Vec<&'a str>,
     /// What must exit with 0 for the story to pass.
     #[serde(skip_serializing_if = "Option::is_none")]
     verify: Option<Commands<'a>>,
@@ -163,6 +167,7 @@ impl<'a> UserStory<'a> {
             status: story.skipped.as_deref(),
             notes: &story.notes,
             depends_on: story.depends_on.iter().map(String::as_str).collect(),
+            exclusive: story.exclusive.iter().map(String::as_str).collect(),
             verify: match story.verify.as_slice() {
                 [] => None,
                 [one] => Some(Commands::One(one)),

@@ -40,6 +40,9 @@ pub struct Story {
     pub notes: String,
     /// The keys of other stories.
     pub depends_on: Vec<String>,
+    /// Names for what only one story at a time may work on, such as a lockfile or a database.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exclusive: Vec<String>,
     pub verify: Vec<String>,
     pub line: usize,
     /// The text that marks the story as passed in its file, such as `"passes": true`.

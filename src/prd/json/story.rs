@@ -67,6 +67,7 @@ pub fn read(object: &Object, key: Option<&str>, lines: &Lines) -> Found {
         priority: text(&["priority"]).and_then(|priority| rank(&priority)),
         notes: list(&["notes"]).join("\n"),
         depends_on: list(&["dependson", "dependencies", "deps", "blockedby"]),
+        exclusive: list(&["exclusive"]),
         verify: Vec::new(),
         line: lines.at(object.range.start),
         mark: "\"passes\": true".to_owned(),
