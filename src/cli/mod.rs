@@ -7,6 +7,7 @@ mod doctor;
 mod health;
 mod install;
 mod prd;
+mod shortcuts;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -101,6 +102,9 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// List the skipped tests, loosened assertions, stubs and other shortcuts in a change
+    #[command(after_help = shortcuts::EXIT_CODES)]
+    Shortcuts(shortcuts::Args),
     /// Leave a story out, reopen it, or revert it
     Story(StoryArgs),
     /// Push a loop's branch, and open or update its pull request
@@ -252,6 +256,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
                 report.text()
             }
         }
+        Command::Shortcuts(args) => return shortcuts::run(&args),
         Command::Story(args) => control::story(&caller, &args)?.notice,
         Command::Pr(target) => control::pull_request(&caller, &target)?.notice,
         Command::Collect(target) => control::collect(&caller, &target)?.notice,

@@ -10,6 +10,7 @@ pub mod processes;
 pub mod protected;
 pub mod queue;
 pub mod requests;
+pub mod shortcuts;
 pub mod test_command;
 pub mod transcript;
 pub mod vault;

@@ -1,5 +1,6 @@
 //! Everything that Ralph asks of git and of GitHub. `command::Git` is the one way to run git.
 
+mod blobs;
 pub mod checkpoint;
 pub mod cloned;
 pub mod command;
@@ -10,6 +11,7 @@ pub mod files;
 pub mod fold;
 mod history;
 pub mod hub;
+pub mod patch;
 mod path;
 pub mod remote;
 mod repo;

@@ -39,6 +39,7 @@ mod reliability;
 mod runner;
 #[cfg(unix)]
 mod shell;
+mod shortcuts;
 mod status;
 mod steering;
 mod stories;
