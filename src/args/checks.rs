@@ -23,4 +23,7 @@ pub struct CheckArgs {
     /// The seal that a watcher made for its first task.
     #[arg(skip)]
     pub sealed: Option<Seal>,
+    /// A run's set-up command, which may install the programs that the checks call.
+    #[arg(skip)]
+    pub installed_by: Option<String>,
 }

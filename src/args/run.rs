@@ -109,6 +109,9 @@ pub struct WorktreeArg {
     /// Work in a git worktree and a branch of the run's own; the same NAME gives the same one again
     #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, default_missing_value = "", value_parser = name)]
     pub worktree: Option<String>,
+    /// A command that installs what the worktree needs; it runs first, and when a lockfile changes
+    #[arg(long, value_name = "CMD", value_parser = filled)]
+    pub setup: Option<String>,
 }
 
 fn name(text: &str) -> std::result::Result<String, &'static str> {

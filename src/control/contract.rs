@@ -40,6 +40,7 @@ pub fn build(
     if !had_contract {
         contract.folder = draft.project.mirror(&caller.folder());
     }
+    contract.setup = args.installed_by.clone().or(contract.setup);
     contract.verify_timeout = args.verify_timeout.or(contract.verify_timeout);
     if !args.verify.is_empty() {
         draft.state.verify.clone_from(&args.verify);
@@ -98,6 +99,10 @@ pub fn save(stored: &mut StoredLoop, contract: &Contract) -> Result<()> {
 }
 
 fn ensure_runnable(command: &str, contract: &Contract) -> Result<()> {
+    // The set-up has yet to run, and may install the program.
+    if contract.setup.is_some() {
+        return Ok(());
+    }
     let Some(program) = checks::missing_program(command, &contract.folder) else {
         return Ok(());
     };

@@ -26,6 +26,7 @@ const CONFIG: &str = "\
 # These count only after `ralph trust`.
 # verify = [\"npm test\"]
 # protect = [\"tests/\"]
+# setup = \"npm ci\"
 
 # For ralph run, plan, build and watch.
 # agent = \"claude\"

@@ -15,6 +15,7 @@ mod init;
 mod opening;
 pub mod outcome;
 pub mod prompting;
+pub mod provision;
 mod pull_request;
 pub mod queue;
 pub mod readiness;

@@ -42,17 +42,24 @@ impl Offer {
         let file = self
             .project
             .show(&self.project.ralph_dir.join(config::FILE));
-        let ProjectChecks { verify, protect } = &self.settings;
+        let ProjectChecks {
+            verify,
+            protect,
+            setup,
+        } = &self.settings;
         let rows = verify
             .iter()
             .map(|it| ("verify", it))
-            .chain(protect.iter().map(|it| ("protect", it)));
+            .chain(protect.iter().map(|it| ("protect", it)))
+            .chain(setup.iter().map(|it| ("setup", it)));
         let rows: Vec<String> = rows
             .map(|(key, value)| format!("\n  {key:<8} {}", words::verbatim(value)))
             .collect();
         match (rows.is_empty(), self.is_open()) {
             (true, _) => {
-                format!("Ralph: {file} has no verify or protect, so there is nothing to trust.")
+                format!(
+                    "Ralph: {file} has no verify, protect or setup, so there is nothing to trust."
+                )
             }
             (false, true) => format!(
                 "Ralph: {file} gives every new loop these. A check runs with your rights.{}",
@@ -92,6 +99,16 @@ pub fn not_run(caller: &Caller, stored: &StoredLoop, flags: &CheckArgs) -> Optio
         parts.push(format!(
             "{} not protected",
             words::list_is(&settings.protect)
+        ));
+    }
+    if let (Some(setup), None, Some(_)) = (
+        &settings.setup,
+        &flags.installed_by,
+        stored.state.worktree(),
+    ) {
+        parts.push(format!(
+            "the set-up {} is not run",
+            words::commands(&[setup])
         ));
     }
     (!parts.is_empty() && !trust::is_trusted(&stored.project, &settings)).then(|| {

@@ -45,6 +45,9 @@ pub struct Contract {
     pub opens_pull_request: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<Agent>,
+    /// `--setup`: the command that installs what a work tree needs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub setup: Option<String>,
 }
 
 /// The terms of `--commit`.

@@ -28,6 +28,7 @@ pub mod promise;
 pub mod prompt;
 #[cfg(test)]
 mod properties;
+pub mod provision;
 pub mod record;
 pub mod report;
 pub mod request;

@@ -59,7 +59,7 @@ pub fn run(
 
 /// Runs one command.
 pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> bool) -> Checked {
-    let mut shell = platform::shell(&shell::script(command, dialect()));
+    let mut shell = shell_for(command);
     shell.current_dir(&contract.folder);
     let timeout = contract.timeout();
     let ran = job::run_and_hear(
@@ -97,6 +97,11 @@ pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> b
         fault,
         output,
     }
+}
+
+/// The shell that runs a person's command, and stops at the first line that fails.
+pub fn shell_for(command: &str) -> std::process::Command {
+    platform::shell(&shell::script(command, dialect()))
 }
 
 fn dialect() -> Dialect {

@@ -1,6 +1,7 @@
 //! Everything that Ralph asks of git and of GitHub. `command::Git` is the one way to run git.
 
 mod blobs;
+pub mod branches;
 pub mod checkpoint;
 pub mod cloned;
 pub mod command;
@@ -11,10 +12,12 @@ pub mod files;
 pub mod fold;
 mod history;
 pub mod hub;
+pub mod ignored;
 pub mod patch;
 mod path;
 pub mod remote;
 mod repo;
+pub mod submodules;
 pub mod trees;
 mod work_tree;
 mod write;

@@ -7,7 +7,7 @@ use crate::git::command::ask;
 use crate::sys::file;
 
 /// The folder that all work trees of a repository share. `root` is the top of one of them.
-fn shared_folder(root: &Path) -> Option<PathBuf> {
+pub fn shared_folder(root: &Path) -> Option<PathBuf> {
     let own = git::own_folder(root)?;
     let shared = std::fs::read_to_string(own.join("commondir")).unwrap_or_default();
     Some(file::resolve(&own.join(shared.trim())))

@@ -88,6 +88,9 @@ pub fn terms(stored: &StoredLoop, most: usize) -> Vec<(&'static str, String)> {
             format!("{}, on {}", it.path.display(), it.branch),
         )
     }));
+    if let (Some(setup), Some(_)) = (&contract.setup, &state.runtime.run) {
+        rows.push(("Set-up", whole(setup)));
+    }
     if !contract.protect.is_empty() {
         let files = contract.files.len();
         rows.push((

@@ -1,5 +1,7 @@
 //! Driving one loop, from its first prompt until the loop ends or the runner leaves the loop.
 
+use std::cell::Cell;
+
 use serde_json::json;
 
 use crate::agents;
@@ -89,7 +91,7 @@ fn take_turns(
     stay: Stay,
 ) -> Result<()> {
     let mut next = None;
-    if has_first_turn {
+    if set_up(run, view)? && has_first_turn {
         if run.has_checks_due() {
             view.tell(
                 RunEventKind::Note,
@@ -118,12 +120,20 @@ fn take_turns(
                 run.rest();
                 run.look()?
             }
+            Some(Next::Turn(_)) if !set_up(run, view)? => run.look()?,
             Some(Next::Turn(prompt)) => {
                 view.begin_iteration();
                 run.begin_turn();
                 kind = RunEventKind::Verdict;
                 match take_turn(run, cli, prompt, view)? {
-                    Some(report) => run.end_turn(&report, &|| view.tick_checking(report.usage))?,
+                    Some(report) => {
+                        // The turn is judged even if its lockfile breaks the set-up. That pauses
+                        // the loop before the next turn.
+                        if let Err(error) = set_up(run, view) {
+                            view.tell(RunEventKind::Note, &format!("Ralph: {}", error.render()));
+                        }
+                        run.end_turn(&report, &|| view.tick_checking(report.usage))?
+                    }
                     None if signal::asked_to_end() => break,
                     None => run.look()?,
                 }
@@ -139,6 +149,25 @@ fn take_turns(
         next = Some(then);
     }
     Ok(())
+}
+
+/// Runs the set-up if it is due. Tells whether the loop is still to go on after that.
+fn set_up(run: &RunHandle, view: &View) -> Result<bool> {
+    let has_run = Cell::new(false);
+    let announce = |command: &str| {
+        has_run.set(true);
+        let text = format!("Ralph: running the set-up {}.", words::commands(&[command]));
+        view.tell(RunEventKind::Note, &text);
+    };
+    let changed = run.set_up(&announce, &|| view.tick_setting_up())?;
+    if !changed.is_empty() {
+        let text = format!(
+            "Note: the set-up changed {}. What git does not ignore counts as the run's work.",
+            words::list(&changed)
+        );
+        view.tell(RunEventKind::Note, &text);
+    }
+    Ok(!has_run.get() || (!signal::asked_to_end() && run.is_wanted()))
 }
 
 fn show_notice(run: &RunHandle, kind: RunEventKind, mut notice: String, view: &View) {

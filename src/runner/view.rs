@@ -173,6 +173,10 @@ impl View {
         self.draw(usage, "checking");
     }
 
+    pub fn tick_setting_up(&self) {
+        self.draw(Usage::default(), "setting up");
+    }
+
     fn draw(&self, usage: Usage, activity: &str) {
         if self.footer.is_live()
             && let Some(status_line) = &*self.status_line.borrow()

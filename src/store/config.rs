@@ -50,6 +50,8 @@ pub struct Config {
     verify: Vec<String>,
     #[serde(deserialize_with = "lenient::texts")]
     protect: Vec<String>,
+    #[serde(deserialize_with = "lenient::text")]
+    setup: Option<String>,
     /// A command to run when a loop needs attention. Only the user's own config.toml can set the
     /// command, because anyone who can write to the project can write the project's file.
     #[serde(deserialize_with = "lenient::text")]
@@ -85,6 +87,10 @@ fn of_user() -> Result<Config> {
             "\"verify\" and \"protect\" go in a project's own config.toml",
         ));
     }
+    if config.setup.is_some() {
+        let cause = "\"setup\" goes in a project's own config.toml";
+        return Err(Error::unreadable(&path, cause));
+    }
     Ok(config)
 }
 
@@ -94,14 +100,23 @@ fn of_user() -> Result<Config> {
 pub struct ProjectChecks {
     pub verify: Vec<String>,
     pub protect: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub setup: Option<String>,
 }
 
 /// Reads those settings, whether or not they are trusted.
 pub fn project_checks(project: &Project) -> Result<ProjectChecks> {
     let Config {
-        verify, protect, ..
+        verify,
+        protect,
+        setup,
+        ..
     } = read(&project.ralph_dir.join(FILE))?;
-    Ok(ProjectChecks { verify, protect })
+    Ok(ProjectChecks {
+        verify,
+        protect,
+        setup,
+    })
 }
 
 pub fn notify_command() -> Result<Option<String>> {

@@ -51,6 +51,10 @@ impl RunFolder {
         self.append(&self.0.join(format!("iteration-{iteration:03}.log")))
     }
 
+    pub fn setup_log(&self) -> PathBuf {
+        self.0.join("setup.log")
+    }
+
     fn append(&self, path: &Path) -> Result<fs_err::File> {
         if !self.0.is_dir() {
             make_unlisted(self.0.parent().unwrap_or(&self.0))?;

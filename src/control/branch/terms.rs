@@ -58,6 +58,7 @@ pub fn prepare(
         .map(|path| work_file::stories(path))
         .transpose()?
         .and_then(|prd| prd.branch)
+        .map(|wanted| git::branches::usable_name(root, &wanted))
         && status()?.branch.as_ref() != Some(&branch)
     {
         switch_to(root, &branch, prd, others.first().copied())?;

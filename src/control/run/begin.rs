@@ -6,9 +6,10 @@ use crate::args::{
 use crate::control::describe::prompt_from;
 use crate::control::run::worktree::NewWorktree;
 use crate::control::run::{RunHandle, worktree};
-use crate::control::{Outcome, resume, start, steer, stop_file};
+use crate::control::{Outcome, provision, resume, start, steer, stop_file};
 use crate::engine::{Agent, Loop, Mode, Playbook, Run, Strategy, conflict, playbook};
 use crate::error::{Error, Result};
+use crate::git;
 use crate::loops::{Author, Caller, StoredLoop, all};
 use crate::store::config;
 use crate::text::words;
@@ -53,7 +54,7 @@ pub fn run(
     let (agent, new_worktree) = set_up(
         &mut draft,
         &args.agent,
-        &task.limits,
+        &mut task,
         &args.worktree,
         check_agent,
     )?;
@@ -78,7 +79,7 @@ pub fn playbook(
         .iterations
         .or(args.limits.max_iterations)
         .or(Some(mode.iterations()));
-    let task = LoopArgs {
+    let mut task = LoopArgs {
         prompt: vec![goal.clone()],
         completion_promise: args.completion_promise.clone(),
         completion_strategy: Some(Strategy::Checklist),
@@ -98,7 +99,7 @@ pub fn playbook(
     let (agent, new_worktree) = set_up(
         &mut draft,
         &args.agent,
-        &task.limits,
+        &mut task,
         &args.worktree,
         check_agent,
     )?;
@@ -138,7 +139,8 @@ pub fn launch(
     let (stored, mut outcome) = start::launch(&caller, task, draft, Some(agent))?;
     outcome.notice.extend(
         new_worktree
-            .and_then(NewWorktree::keep)
+            .into_iter()
+            .flat_map(NewWorktree::keep)
             .map(|note| format!("\nNote: {note}")),
     );
     Ok((RunHandle::new(caller, stored)?, outcome))
@@ -151,11 +153,12 @@ fn take_over(
     check_agent: AgentCheck,
 ) -> Result<(RunHandle, Outcome)> {
     let LoopArgs {
-        checks,
+        mut checks,
         limits,
         folder,
         ..
     } = args.task.clone();
+    checks.installed_by.clone_from(&args.worktree.setup);
     let target = Target {
         id: Some(id.to_owned()).filter(|id| !id.is_empty()),
         folder,
@@ -170,6 +173,7 @@ fn take_over(
         .state
         .worktree()
         .map_or(Ok(()), worktree::ensure_present)?;
+    ensure_setup_can_run(&found, &args.worktree)?;
     let mut draft = found.clone();
     let agent = resolve_agent(&mut draft, &args.agent, &terms.limits, check_agent)?;
     if let Some(run) = &mut draft.state.runtime.run {
@@ -177,24 +181,46 @@ fn take_over(
     }
     disregard_stops(&mut draft);
     steer::end_strays(&found.state);
-    let (stored, outcome) = resume::take_up(&caller, &terms, &found, draft, Some(agent))?;
+    // A person may have named further files to copy, after a set-up failed for want of them.
+    let notes = match found.state.worktree() {
+        Some(worktree) => provision::fill(&found.project, &worktree.root)?,
+        None => Vec::new(),
+    };
+    let (stored, mut outcome) = resume::take_up(&caller, &terms, &found, draft, Some(agent))?;
+    let notes = notes.iter().map(|note| format!("\nNote: {note}"));
+    outcome.notice.extend(notes);
     Ok((RunHandle::new(caller, stored)?, outcome))
 }
 
 fn set_up(
     draft: &mut StoredLoop,
     args: &AgentArgs,
-    limits: &LimitArgs,
+    task: &mut LoopArgs,
     worktree: &WorktreeArg,
     check_agent: AgentCheck,
 ) -> Result<(Agent, Option<NewWorktree>)> {
-    let agent = resolve_agent(draft, args, limits, check_agent)?;
+    let agent = resolve_agent(draft, args, &task.limits, check_agent)?;
+    ensure_setup_can_run(draft, worktree)?;
     let new_worktree = worktree::open(worktree, draft)?;
-    // An agent's script may be in the main checkout alone.
-    if new_worktree.is_some() {
+    task.checks.installed_by = match new_worktree {
+        Some(_) => provision::setup_command(&draft.project, worktree.setup.as_deref()),
+        None => worktree.setup.clone(),
+    };
+    // An agent's script may be in the main checkout alone, unless the set-up installs it.
+    if new_worktree.is_some() && task.checks.installed_by.is_none() {
         check_agent(&agent, &draft.project.root)?;
     }
     Ok((agent, new_worktree))
+}
+
+fn ensure_setup_can_run(stored: &StoredLoop, flags: &WorktreeArg) -> Result<()> {
+    if flags.setup.is_some() && git::root(&stored.project.root).is_none() {
+        return Err(Error::usage(
+            "--setup needs git to find the lockfiles, but this is no git repository",
+            "Run git init, or run the command yourself.",
+        ));
+    }
+    Ok(())
 }
 
 /// The id of the latest loop on the draft's work, if that loop could go on.

@@ -2,6 +2,7 @@
 
 use crate::agents::LaunchSpec;
 use crate::control::branch::rest;
+use crate::control::provision::Setup;
 use crate::control::readiness::{LOOK_EVERY, WatchedFiles};
 use crate::control::run::launch_spec;
 use crate::control::run::recovery::Recovery;
@@ -18,6 +19,7 @@ use crate::report::run_summary;
 use crate::store::contract;
 use crate::store::runs::RunFolder;
 use crate::sys::clock::now;
+use crate::sys::signal;
 
 /// A loop that this process owns as its runner.
 ///
@@ -28,6 +30,7 @@ pub struct RunHandle {
     driver: Driver,
     stored: StoredLoop,
     agent: Agent,
+    setup: Option<String>,
     missing: MissingSince,
     recovery: Recovery,
 }
@@ -50,17 +53,15 @@ impl RunHandle {
                 "Resume it.",
             )
         };
-        let agent = stored
-            .contract()
-            .ok()
-            .and_then(|contract| contract.agent)
-            .ok_or_else(lost)?;
+        let Contract { agent, setup, .. } = stored.contract().unwrap_or_default();
+        let agent = agent.ok_or_else(lost)?;
         let driver = caller.driver.clone().ok_or_else(lost)?;
         Ok(Self {
             caller,
             driver,
             stored,
             agent,
+            setup,
             missing: MissingSince::default(),
             recovery: Recovery::default(),
         })
@@ -89,6 +90,29 @@ impl RunHandle {
 
     pub fn progress(&self) -> Option<Progress> {
         work_list::count(&self.stored)
+    }
+
+    /// Runs the loop's set-up if that is due, and calls `announce` with the command first. Returns
+    /// the files that the set-up changed and git lists.
+    pub fn set_up(&self, announce: &dyn Fn(&str), meanwhile: &dyn Fn()) -> Result<Vec<String>> {
+        let Some(command) = &self.setup else {
+            return Ok(Vec::new());
+        };
+        let setup = Setup {
+            command,
+            folder: &self.stored.project.root,
+            variables: &[],
+            log: Some(&self.logs().setup_log()),
+        };
+        let result = setup.run_if_due(&|| announce(command), &mut || {
+            meanwhile();
+            self.is_wanted()
+        });
+        // The runner's next look tells why a set-up was broken off.
+        if signal::asked_to_end() || !self.stored.is_still_wanted() {
+            return Ok(Vec::new());
+        }
+        result
     }
 
     /// Whether checks must run before the first turn of a loop that has just started.

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::args::WorktreeArg;
-use crate::control::tree;
+use crate::control::{provision, tree};
 use crate::engine::{Mode, Worktree};
 use crate::error::{Error, Result};
 use crate::evidence::work_file;
@@ -26,16 +26,16 @@ pub struct NewWorktree {
     worktree: Worktree,
     is_new: bool,
     has_new_branch: bool,
-    note: Option<String>,
+    notes: Vec<String>,
     /// Keeps two starts from making or removing the same worktree.
     _lock: Lock,
 }
 
 impl NewWorktree {
-    /// Keeps the worktree for good, and gives a note about it for the person.
-    pub fn keep(mut self) -> Option<String> {
+    /// Keeps the worktree for good, and gives notes about it for the person.
+    pub fn keep(mut self) -> Vec<String> {
         self.is_new = false;
-        self.note.take()
+        std::mem::take(&mut self.notes)
     }
 }
 
@@ -76,7 +76,8 @@ pub fn open(flag: &WorktreeArg, stored: &mut StoredLoop) -> Result<Option<NewWor
     };
     let folder = folder_for(repository)?;
     let lock = Lock::take_eventually(&folder.join(".lock"))?;
-    let (root, branch) = (folder.join(&name), format!("ralph/{name}"));
+    let root = folder.join(&name);
+    let branch = branch_for(repository, &root, &name);
     let path = root
         .iter()
         .chain(main.root.strip_prefix(repository).unwrap_or(Path::new("")))
@@ -100,7 +101,7 @@ pub fn open(flag: &WorktreeArg, stored: &mut StoredLoop) -> Result<Option<NewWor
         worktree,
         is_new,
         has_new_branch,
-        note: None,
+        notes: Vec::new(),
         _lock: lock,
     };
     copy_inputs(stored)?;
@@ -108,6 +109,7 @@ pub fn open(flag: &WorktreeArg, stored: &mut StoredLoop) -> Result<Option<NewWor
     let is_copied = |path: &Path| {
         path.starts_with(&main.ralph_dir)
             || path.starts_with(main.playbook())
+            || provision::is_read_from_checkout(path)
             || stored.work_file() == Some(stored.project.mirror(path))
     };
     let behind: Vec<&String> = status
@@ -115,7 +117,7 @@ pub fn open(flag: &WorktreeArg, stored: &mut StoredLoop) -> Result<Option<NewWor
         .iter()
         .filter(|name| !is_copied(&repository.join(name)))
         .collect();
-    new_worktree.note = if has_new_branch {
+    let origin = if has_new_branch {
         (!behind.is_empty()).then(|| {
             format!(
                 "the worktree starts from the last commit, without your changes to {}.",
@@ -128,13 +130,27 @@ pub fn open(flag: &WorktreeArg, stored: &mut StoredLoop) -> Result<Option<NewWor
             new_worktree.worktree.branch
         ))
     };
-    new_worktree.note = new_worktree
-        .note
-        .take()
-        .into_iter()
-        .chain(stale)
-        .reduce(|all, more| format!("{all} {more}"));
+    let about_branch = origin.into_iter().chain(stale);
+    let root = &new_worktree.worktree.root;
+    let mut notes = Vec::from_iter(about_branch.reduce(|all, more| format!("{all} {more}")));
+    notes.extend(provision::fill(&main, root)?);
+    let has_setup = provision::setup_command(&main, flag.setup.as_deref()).is_some();
+    notes.extend(provision::lacking(&main, root, has_setup));
+    new_worktree.notes = notes;
     Ok(Some(new_worktree))
+}
+
+/// A worktree that got another name for its branch keeps it when `ralph/NAME` has become possible.
+fn branch_for(repository: &Path, root: &Path, name: &str) -> String {
+    let stand_in = format!("ralph-{name}");
+    let current = root
+        .join(".git")
+        .exists()
+        .then(|| git::status(root)?.branch);
+    match current.flatten() {
+        Some(branch) if branch.starts_with(&stand_in) => branch,
+        _ => git::branches::usable_name(repository, &format!("ralph/{name}")),
+    }
 }
 
 fn refuse(cause: &str, hint: &str) -> Error {

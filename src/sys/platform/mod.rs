@@ -7,7 +7,7 @@ mod native;
 
 pub use native::{
     ENDING_SIGNALS, ask_one_to_end, ask_to_end, birth, changed_at, daemonise, detach, file_id,
-    has_bash, hold, ignores, is_being_written, is_built_in, is_busy, kill, marked, on_ctrl_z,
+    has_bash, hold, ignores, is_being_written, is_built_in, is_busy, kill, link, marked, on_ctrl_z,
     parent, path_from_bash, path_from_bytes, path_in_bash, prepare, release, shell, shell_with,
     spawn_group, strays, tie, time_asleep,
 };

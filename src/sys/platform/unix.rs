@@ -49,6 +49,11 @@ pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into()
 }
 
+/// Makes a symbolic link at `path`.
+pub fn link(target: &std::path::Path, path: &std::path::Path) -> std::io::Result<()> {
+    std::os::unix::fs::symlink(target, path)
+}
+
 /// When a file was last written, moved or made, in nanoseconds from the epoch.
 pub fn changed_at(metadata: &std::fs::Metadata) -> u128 {
     let nanos = i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec());

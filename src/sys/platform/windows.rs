@@ -268,6 +268,16 @@ pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).into_owned().into()
 }
 
+/// Makes a symbolic link at `path`. Windows allows that only in its developer mode, or to an
+/// administrator.
+pub fn link(target: &std::path::Path, path: &std::path::Path) -> std::io::Result<()> {
+    if target.is_dir() {
+        std::os::windows::fs::symlink_dir(target, path)
+    } else {
+        std::os::windows::fs::symlink_file(target, path)
+    }
+}
+
 /// When a file was last written or made, in nanoseconds from the epoch.
 pub fn changed_at(metadata: &std::fs::Metadata) -> u128 {
     let ticks = metadata.last_write_time().max(metadata.creation_time());

@@ -4,6 +4,7 @@ mod adapters;
 mod controls;
 mod loops;
 mod playbook;
+mod provision;
 mod recovery;
 mod seals;
 mod supervision;

@@ -8,7 +8,7 @@ use super::*;
 
 const COMMITS: &str = "git add -A; git commit -qm work";
 
-fn worktree(project: &Project) -> PathBuf {
+pub fn worktree(project: &Project) -> PathBuf {
     project.loops()[0]["run"]["worktree"]["path"]
         .as_str()
         .unwrap()
