@@ -11,6 +11,7 @@ use crate::prd::document::SCHEMA;
 use crate::prd_commands;
 use crate::prd_commands::PrdFile;
 use crate::sys::console;
+use crate::text::words;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -26,6 +27,14 @@ pub enum Command {
     },
     /// Print the stories and their progress
     Show(PrdArgs),
+    /// List the stories that can all start now
+    Ready {
+        #[command(flatten)]
+        args: PrdArgs,
+        /// Print a JSON array of ids, on one line
+        #[arg(long)]
+        json: bool,
+    },
     /// Run the checks of the stories that have passed; exits 1 if one fails
     Verify(VerifyArgs),
     /// Print the JSON Schema of prd.json
@@ -52,6 +61,17 @@ pub fn run(caller: &Caller, command: &Command) -> Result<ExitCode> {
             return Ok(u8::from(!prd_file.is_usable()).into());
         }
         Command::Show(args) => console::out(&PrdFile::of(caller, args)?.show()?),
+        Command::Ready { args, json } => {
+            let prd_file = PrdFile::of(caller, args)?;
+            let ready = prd_file.ready()?;
+            if *json {
+                console::out(&serde_json::json!(ready).to_string());
+            } else {
+                for key in ready {
+                    console::out(&words::one_line(key, usize::MAX));
+                }
+            }
+        }
         Command::Verify(args) => {
             return Ok(u8::from(!prd_commands::verify(caller, args, &console::out)?).into());
         }

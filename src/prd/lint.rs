@@ -45,7 +45,31 @@ pub fn lint(stories: &[Story]) -> Vec<Problem> {
                 .about(story),
         );
     }
+    problems.extend(misspelt_names(stories));
     problems.extend(circles(stories, &index));
+    problems
+}
+
+/// Reports exclusive names that differ only in case or punctuation, and so keep no stories apart.
+fn misspelt_names(stories: &[Story]) -> Vec<Problem> {
+    let (mut problems, mut spellings) = (Vec::new(), HashMap::new());
+    for story in stories.iter().filter(|story| story.is_open()) {
+        for written in story.exclusive.iter().take(MOST_ALIKE) {
+            let letters = written
+                .to_lowercase()
+                .replace(|c: char| !c.is_alphanumeric(), "");
+            let (first, line) = *spellings.entry(letters).or_insert((written, story.line));
+            if first != written {
+                let message = format!(
+                    "{} has the exclusive name \"{}\", and line {line} has \"{}\"; spell them alike, or the stories may run together",
+                    name(story),
+                    written.chars().take(60).collect::<String>(),
+                    first.chars().take(60).collect::<String>()
+                );
+                problems.push(Problem::warning(story.line, message).about(story));
+            }
+        }
+    }
     problems
 }
 

@@ -12,6 +12,7 @@ pub mod markdown;
 pub mod parsed;
 mod position;
 pub mod skip;
+pub mod together;
 
 use serde::{Deserialize, Serialize};
 

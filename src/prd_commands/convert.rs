@@ -14,7 +14,7 @@ use crate::prd_commands::prd_file::tally;
 use crate::store::Project;
 use crate::sys::clock::now;
 use crate::sys::file;
-use crate::text::words::one_line;
+use crate::text::words::{list, one_line};
 
 pub struct Conversion {
     /// What was done, or with `--stdout` the JSON.
@@ -130,18 +130,34 @@ pub fn convert(caller: &Caller, args: &ConvertArgs) -> Result<Conversion> {
     } else {
         locked.revise_prd(&target, &text, false)?;
     }
-    let open = prd.stories.iter().filter(|story| story.is_open()).count();
-    if open > 0 && prd_file.is_usable() {
-        lines.push(format!(
-            "Next: in Claude Code, /ralph-loop --max-iterations {}",
-            (open + open.div_ceil(2)).max(10)
-        ));
+    if prd_file.is_usable() {
+        lines.extend(next_step(&prd));
     }
     Ok(Conversion {
         output: lines.join("\n"),
         findings,
         is_done: true,
     })
+}
+
+/// What to type to work through the open stories, if there are any.
+fn next_step(prd: &Prd) -> Option<String> {
+    let open: Vec<&Story> = prd.stories.iter().filter(|story| story.is_open()).collect();
+    if open.is_empty() {
+        return None;
+    }
+    let iterations = (open.len() + open.len().div_ceil(2)).max(10);
+    let command = format!("Next: in Claude Code, /ralph-loop --max-iterations {iterations}");
+    let unchecked = open.iter().filter(|story| story.verify.is_empty());
+    let unchecked: Vec<&str> = unchecked.map(|story| story.key()).collect();
+    if unchecked.is_empty() {
+        return Some(command);
+    }
+    Some(format!(
+        "{command} --review\n{} {} no check, so --review has a second agent judge the work.",
+        list(&unchecked),
+        if unchecked.len() == 1 { "has" } else { "have" }
+    ))
 }
 
 fn has_broken_json(path: &Path) -> bool {

@@ -11,7 +11,7 @@ use crate::evidence::work_file;
 use crate::loops::Caller;
 use crate::prd;
 use crate::prd::lookalike::Lookalike;
-use crate::prd::{Prd, Problem, Story, json, lookalike, markdown, skip};
+use crate::prd::{Prd, Problem, Story, json, lookalike, markdown, skip, together};
 use crate::report::misfit;
 use crate::report::misfit::Misfit;
 use crate::sys::{file, text};
@@ -161,6 +161,20 @@ impl PrdFile {
             })
     }
 
+    /// The keys of the stories that can all start now.
+    pub fn ready(&self) -> Result<Vec<&str>> {
+        let prd = self.prd()?;
+        // With a circle of dependencies, an empty list would read as finished work.
+        if let Some(error) = self.problems.iter().find(|problem| problem.is_error()) {
+            return Err(Error::refused(
+                format!("{}: {}", self.name, one_line(&error.to_string(), 400)),
+                "`ralph prd check` lists every problem.",
+            ));
+        }
+        let ready = together::ready(&prd.stories);
+        Ok(ready.into_iter().map(Story::key).collect())
+    }
+
     pub fn show(&self) -> Result<String> {
         let prd = self.prd()?;
         let open: HashSet<&str> = prd
@@ -215,6 +229,7 @@ impl PrdFile {
         };
         Ok(std::iter::once(format!("{name}: {}", tally(prd)))
             .chain(prd.stories.iter().map(describe))
+            .chain(side_by_side(&prd.stories))
             .chain(
                 prd.tag_choice()
                     .map(|choice| format!("Note: {}.", one_line(&choice, 400))),
@@ -222,6 +237,21 @@ impl PrdFile {
             .collect::<Vec<_>>()
             .join("\n"))
     }
+}
+
+/// How many stories can run together, where several are open.
+fn side_by_side(stories: &[Story]) -> Option<String> {
+    stories.iter().filter(|story| story.is_open()).nth(1)?;
+    Some(
+        match (together::ready(stories).len(), together::most(stories)) {
+            (0, _) => "No story can start.".to_owned(),
+            (_, 1) => "The stories can run only one at a time.".to_owned(),
+            (now, most) if now == most => format!("{now} stories can run together now."),
+            (now, most) => {
+                format!("{most} stories can run together later, and {now} can start now.")
+            }
+        },
+    )
 }
 
 pub fn form() -> String {

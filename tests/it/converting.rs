@@ -57,7 +57,7 @@ fn a_prd_becomes_the_documented_json_however_it_was_saved() {
         "to Ralph/prd.json: 2 stories, 0 passed.\nNext:",
     );
     assert_eq!(project.json(PRD), expected);
-    let shown = "Email flow (Ralph/prd.json, on ralph/email-flow): 2 stories, 0 passed\n  [ ] US-001  Draft  <- next\n  [ ] US-002  Send  (after US-001)\n";
+    let shown = "Email flow (Ralph/prd.json, on ralph/email-flow): 2 stories, 0 passed\n  [ ] US-001  Draft  <- next\n  [ ] US-002  Send  (after US-001)\nThe stories can run only one at a time.\n";
     assert_eq!(project.ok(&["prd", "show"]), shown);
 }
 
@@ -368,4 +368,70 @@ fn a_file_of_another_kind_is_refused_with_what_it_looks_like_and_what_to_type() 
         .types("ralph-converter", "idea.md")
         .prompts("has no stories")
         .tells("--plan idea.md");
+}
+
+#[test]
+fn exclusive_names_are_converted_and_keep_ready_stories_apart() {
+    let project = Project::new();
+    let story = |id: &str, lines: &str| {
+        format!(
+            "### {id}: Make {id}\r\n{lines}\r\n**Acceptance Criteria:**\r\n- [ ] It exits 0\r\n\r\n"
+        )
+    };
+    let stories = [
+        story(
+            "US-001",
+            "**Exclusive:** `package-lock.json`, database\r\n**Depends on:** none",
+        ),
+        story("US-002", "**Exclusive:**\r\n- database\r\n\r\nMore words."),
+        story("US-003", "**Exclusive:** none"),
+        story(
+            "US-004",
+            "**Depends on:** US-001\r\n**Exclusive:** Database",
+        ),
+    ];
+    project.write(DRAFT, stories.concat());
+    let converted = project.ralph(&["prd", "convert"]);
+    assert_has(
+        &converted.err,
+        "US-004 has the exclusive name \"Database\", and line 1 has \"database\"",
+    );
+    assert_has(
+        &converted.out,
+        "--max-iterations 10 --review\nUS-001, US-002, US-003 and 1 more have no check",
+    );
+    let stories = &project.json(PRD)["userStories"];
+    assert_eq!(
+        json!([0, 1, 2].map(|at| [&stories[at]["exclusive"], &stories[at]["description"]])),
+        json!([
+            [["package-lock.json", "database"], ""],
+            [["database"], "More words."],
+            [null, ""]
+        ])
+    );
+    assert_eq!(
+        project.ok(&["prd", "ready", "--json"]),
+        "[\"US-001\",\"US-003\"]\n"
+    );
+    assert_has(
+        &project.ok(&["prd", "show"]),
+        "2 stories can run together now.",
+    );
+    project.mark("US-001");
+    assert_eq!(project.ok(&["prd", "ready"]), "US-002\nUS-003\nUS-004\n");
+}
+
+#[test]
+fn nothing_ready_is_an_empty_list_but_a_broken_prd_is_an_error() {
+    let project = Project::new();
+    project.stories(&json!([{"id": "A", "title": "a", "passes": true, "exclusive": true}]));
+    assert_eq!(project.ok(&["prd", "ready", "--json"]), "[]\n");
+    assert_has(
+        &project.ok(&["prd", "check"]),
+        "\"exclusive\" of A is ignored",
+    );
+    project.stories(&json!([{"id": "A", "title": "a", "passes": false, "dependsOn": ["A"]}]));
+    let refused = project.ralph(&["prd", "ready", "--json"]);
+    assert_eq!((refused.code, refused.out.as_str()), (1, ""));
+    assert_has(&refused.err, "circular dependency: A needs A");
 }

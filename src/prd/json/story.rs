@@ -95,6 +95,15 @@ pub fn read(object: &Object, key: Option<&str>, lines: &Lines) -> Found {
             doubts.push(Problem::error(lines.at(verify.start()), message));
         }
     }
+    if let Some(Value::BooleanLit(flag)) = field(object, &["exclusive"])
+        && flag.value
+    {
+        let message = format!(
+            "the \"exclusive\" of {} is ignored; it takes names, such as [\"database\"]",
+            story.key()
+        );
+        doubts.push(Problem::warning(lines.at(flag.start()), message));
+    }
     let mut unmark = property(object, &FLAGS).map(|flag| read_flag(flag, &mut story));
     if !story.passes {
         story.skipped = skipped(object);

@@ -38,6 +38,7 @@ impl Section {
         let is_field = node.field().is_some_and(|field| match (line.kind, field) {
             (Kind::Item, Field::Verify) => !command::read(node).is_empty(),
             (Kind::Item, Field::Depends) if node.opens() || names_stories(node.value()) => true,
+            (Kind::Item, Field::Exclusive) if line.text.starts_with("**") => true,
             (Kind::Item, _) => self.is_item && line.depth <= self.depth,
             _ => field != Field::Criteria,
         });

@@ -5,6 +5,7 @@ mod context;
 mod criteria;
 mod depends;
 pub mod emphasis;
+mod exclusive;
 mod feature;
 mod find;
 mod label;

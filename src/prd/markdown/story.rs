@@ -4,7 +4,7 @@ use crate::prd::markdown::criteria::Criteria;
 use crate::prd::markdown::lines::Kind;
 use crate::prd::markdown::outline::Node;
 use crate::prd::markdown::vocabulary::Field;
-use crate::prd::markdown::{command, depends, emphasis, sentence};
+use crate::prd::markdown::{command, depends, emphasis, exclusive, sentence};
 use crate::prd::{Problem, Story, is_done, is_task_id, rank, skip};
 
 #[derive(Default)]
@@ -178,13 +178,19 @@ impl Reader {
         } else {
             Vec::new()
         };
+        let is_listed = node.label.is_some() || line.kind == Kind::Item;
+        let names = if field == Some(Field::Exclusive) && is_listed {
+            exclusive::names(value)
+        } else {
+            None
+        };
         let is_loose_box = line.ticked.is_some()
             && !self.has_label
             && field.is_none_or(|it| it == Field::Description);
         let story = &mut self.draft.story;
         match node.field() {
             Some(Field::Criteria) => self.criteria.open(node),
-            Some(Field::Verify | Field::Depends) if value.is_empty() => {}
+            Some(Field::Verify | Field::Depends | Field::Exclusive) if value.is_empty() => {}
             Some(Field::Id) if node.marker.is_some() => {
                 story.id = node.marker.iter().map(|it| it.id.as_str()).collect();
             }
@@ -193,6 +199,7 @@ impl Reader {
             }
             Some(Field::Description) => self.add_text(Kind::Text, 0, value),
             _ if !commands.is_empty() => story.verify.extend(commands),
+            _ if names.is_some() => story.exclusive.extend(names.into_iter().flatten()),
             _ if field == Some(Field::Depends) && depends::is_only_ids(value) => {
                 self.note(field, node);
             }
@@ -239,6 +246,12 @@ impl Reader {
             Some(Field::Status) => {
                 draft.story.passes = is_done(value.trim_matches(|c: char| !c.is_alphabetic()));
                 draft.story.skipped = skip::status(value);
+            }
+            Some(Field::Exclusive) => {
+                let message = "this is not a list of short names, so it was kept as text";
+                draft
+                    .doubts
+                    .push(Problem::warning(node.line.number, message));
             }
             Some(Field::Verify) if node.line.text.to_lowercase().contains("verify") => {
                 let message = "this is not a command in backticks, so it was kept as text";

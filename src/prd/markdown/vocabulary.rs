@@ -9,6 +9,7 @@ pub enum Field {
     Description,
     Criteria,
     Depends,
+    Exclusive,
     Verify,
     Priority,
     Status,
@@ -22,7 +23,7 @@ pub enum Field {
 }
 
 /// The names of each field, separated by `|`. A `*` stands for any text.
-const NAMES: [(Field, &str); 12] = [
+const NAMES: [(Field, &str); 13] = [
     (Field::Id, "id|story id|us id|user story id|identifier|编号"),
     (
         Field::Title,
@@ -45,6 +46,7 @@ const NAMES: [(Field, &str); 12] = [
         Field::Depends,
         "depends on|dependson|depends|dependenc*|blocked by|requires|prerequisite*|dependência*|dépend*|abhängig*|зависимости|zależności|依赖*|依存*",
     ),
+    (Field::Exclusive, "exclusive"),
     (
         Field::Verify,
         "verify|verify command*|verify with|verification|verification command*|test command*|check command*",
