@@ -5,6 +5,7 @@
 pub mod agent;
 mod checks;
 mod folder;
+mod land;
 mod limits;
 mod prd;
 pub mod run;
@@ -17,6 +18,7 @@ mod values;
 pub use self::agent::AgentArgs;
 pub use self::checks::CheckArgs;
 pub use self::folder::FolderArg;
+pub use self::land::LandArgs;
 pub use self::limits::LimitArgs;
 pub use self::prd::{ConvertArgs, PrdArgs, VerifyArgs};
 pub use self::run::{PlaybookArgs, RunArgs, WatchArgs, WorktreeArg};

@@ -6,6 +6,7 @@ mod demo;
 mod doctor;
 mod health;
 mod install;
+mod land;
 mod prd;
 mod shortcuts;
 
@@ -111,6 +112,9 @@ enum Command {
     Pr(Target),
     /// Bring a worktree's marks and progress.txt into this checkout, after merging its branch
     Collect(Target),
+    /// Put other branches' stories on this branch, each only if the checks pass there
+    #[command(after_help = land::EXIT_CODES)]
+    Land(crate::args::LandArgs),
     /// Let the checks in this project's config.toml run
     Trust(FolderArg),
     /// Hold a loop after its current turn
@@ -260,6 +264,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Story(args) => control::story(&caller, &args)?.notice,
         Command::Pr(target) => control::pull_request(&caller, &target)?.notice,
         Command::Collect(target) => control::collect(&caller, &target)?.notice,
+        Command::Land(args) => return land::run(&caller, &args),
         Command::Trust(folder) => ask_for_trust(&caller, &folder)?,
         Command::Pause(target) => control::pause(&caller, &target)?.notice,
         Command::Context(args) => control::context(&caller, &args)?.notice,

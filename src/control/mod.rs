@@ -12,6 +12,7 @@ mod describe;
 mod gather;
 pub mod guard;
 mod init;
+pub mod landing;
 mod opening;
 pub mod outcome;
 pub mod prompting;

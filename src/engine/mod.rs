@@ -17,6 +17,7 @@ pub mod finished;
 #[cfg(test)]
 pub mod fixtures;
 pub mod guard;
+pub mod landing;
 pub mod lenient;
 pub mod limits;
 mod need;

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use directories::ProjectDirs;
 
 use crate::error::{Error, Result};
-use crate::sys::env;
+use crate::prd::document::slug;
+use crate::sys::{env, file};
+use crate::text::words;
 
 fn folder(pick: fn(&ProjectDirs) -> &Path) -> Result<PathBuf> {
     env::path("RALPH_HOME")
@@ -25,6 +27,16 @@ pub fn data() -> Result<PathBuf> {
 /// Where the worktrees of runs go.
 pub fn worktrees() -> Result<PathBuf> {
     Ok(std::path::absolute(data()?)?.join("worktrees"))
+}
+
+/// Where a repository's worktrees go: outside it, so that no tool that walks the checkout finds
+/// them.
+pub fn worktrees_of(repository: &Path) -> Result<PathBuf> {
+    let name = slug(&repository.file_name().unwrap_or_default().to_string_lossy());
+    let digest = words::digest(repository.as_os_str().as_encoded_bytes());
+    let folder = worktrees()?.join(format!("{name}-{}", &digest[10..]));
+    fs_err::create_dir_all(&folder)?;
+    Ok(file::resolve(&folder))
 }
 
 pub fn config() -> Result<PathBuf> {

@@ -17,6 +17,7 @@ mod paths;
 mod prd;
 pub mod prd_memo;
 pub mod progress;
+pub mod progress_notes;
 pub mod project;
 mod repeat;
 pub mod runs;

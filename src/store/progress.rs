@@ -8,6 +8,17 @@ use crate::error::Result;
 use crate::store::repeat;
 use crate::sys::{file, text};
 
+/// How a new file begins.
+pub const FIRST_LINES: &str = "## Codebase Patterns Discovered\n\n";
+
+pub fn is_patterns_heading(line: &str) -> bool {
+    line.starts_with('#') && line.to_lowercase().contains("patterns")
+}
+
+pub fn ends_patterns(line: &str) -> bool {
+    line.starts_with("## ") || line.starts_with("---")
+}
+
 /// The "patterns" section, in which agents keep what they learn about the whole project. The
 /// section is at the top, so only the start of the file is read.
 pub fn patterns(path: &Path) -> String {
@@ -18,11 +29,9 @@ pub fn patterns(path: &Path) -> String {
     let text = text::decode_appended(&head);
     let section = text
         .lines()
-        .skip_while(|line| !(line.starts_with('#') && line.to_lowercase().contains("patterns")))
+        .skip_while(|line| !is_patterns_heading(line))
         .skip(1);
-    let lines: Vec<&str> = section
-        .take_while(|line| !line.starts_with("## ") && !line.starts_with("---"))
-        .collect();
+    let lines: Vec<&str> = section.take_while(|line| !ends_patterns(line)).collect();
     lines.join("\n").trim().chars().take(LONGEST).collect()
 }
 
@@ -98,7 +107,7 @@ pub fn append(path: &Path, event: &Event) -> Result<()> {
     }
     let tail = file::read_at(&mut file, length.saturating_sub(2), 2)?;
     let lead = match length {
-        0 => "## Codebase Patterns Discovered\n\n---\n\n",
+        0 => &format!("{FIRST_LINES}---\n\n"),
         _ if tail.ends_with(&text::encode_like(&head, "\n")) => "\n---\n\n",
         _ => "\n\n---\n\n",
     };

@@ -30,6 +30,8 @@ mod lost;
 mod notify;
 mod ownership;
 #[cfg(unix)]
+mod parallel;
+#[cfg(unix)]
 mod pinned;
 mod portable;
 mod promise;

@@ -74,7 +74,7 @@ pub fn open(flag: &WorktreeArg, stored: &mut StoredLoop) -> Result<Option<NewWor
     } else {
         given.clone()
     };
-    let folder = folder_for(repository)?;
+    let folder = home::worktrees_of(repository)?;
     let lock = Lock::take_eventually(&folder.join(".lock"))?;
     let root = folder.join(&name);
     let branch = branch_for(repository, &root, &name);
@@ -167,16 +167,6 @@ pub fn ensure_present(worktree: &Worktree) -> Result<()> {
         worktree.name
     );
     Err(Error::refused(message, hint))
-}
-
-/// Where a repository's worktrees go: outside it, so that no tool that walks the checkout finds
-/// them.
-fn folder_for(repository: &Path) -> Result<PathBuf> {
-    let name = slug(&repository.file_name().unwrap_or_default().to_string_lossy());
-    let digest = words::digest(repository.as_os_str().as_encoded_bytes());
-    let folder = home::worktrees()?.join(format!("{name}-{}", &digest[10..]));
-    fs_err::create_dir_all(&folder)?;
-    Ok(file::resolve(&folder))
 }
 
 /// Makes the worktree, and tells whether its branch is new.

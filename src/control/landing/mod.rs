@@ -1,0 +1,8 @@
+//! Landing: putting a story that was built apart on a branch's tip, checking it there, and only
+//! then moving the branch. `ralph land` and `ralph run --jobs` both land through a `Site`.
+
+mod branches;
+mod offer;
+mod site;
+
+pub use self::branches::land;
