@@ -5,6 +5,7 @@
 pub mod agent;
 mod checks;
 mod folder;
+mod init;
 mod land;
 mod limits;
 mod prd;
@@ -18,6 +19,7 @@ mod values;
 pub use self::agent::AgentArgs;
 pub use self::checks::CheckArgs;
 pub use self::folder::FolderArg;
+pub use self::init::InitArgs;
 pub use self::land::LandArgs;
 pub use self::limits::LimitArgs;
 pub use self::prd::{ConvertArgs, PrdArgs, VerifyArgs};

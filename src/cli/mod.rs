@@ -16,8 +16,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::args::{
-    CancelArgs, ContextArgs, FolderArg, LoopArgs, PlaybookArgs, RequestArgs, ResumeArgs, RunArgs,
-    StoryArgs, Target, WatchArgs,
+    CancelArgs, ContextArgs, FolderArg, InitArgs, LoopArgs, PlaybookArgs, RequestArgs, ResumeArgs,
+    RunArgs, StoryArgs, Target, WatchArgs,
 };
 #[cfg(feature = "board")]
 use crate::board;
@@ -136,20 +136,7 @@ enum Command {
     #[command(subcommand)]
     Prd(prd::Command),
     /// Make the Ralph folder
-    Init {
-        #[arg(
-            long,
-            help = "Also make a vault's folders: Needs_Action, Done and the rest"
-        )]
-        vault: bool,
-        #[arg(
-            long,
-            help = "Also write the built-in PROMPT_plan.md and PROMPT_build.md to .ralph/"
-        )]
-        playbook: bool,
-        #[command(flatten)]
-        folder: FolderArg,
-    },
+    Init(InitArgs),
     /// Add the plugin to Claude Code
     Install,
     /// Remove the plugin from Claude Code; projects' files stay
@@ -275,11 +262,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
             console::out(&report);
             return Ok(u8::from(!healthy).into());
         }
-        Command::Init {
-            vault,
-            playbook,
-            folder,
-        } => control::init(&caller, &folder, vault, playbook)?.notice,
+        Command::Init(args) => control::init(&caller, &args)?.notice,
         Command::Install => install::install()?,
         Command::Uninstall => install::uninstall()?,
         Command::Demo => demo::run()?,

@@ -1,7 +1,8 @@
 //! Setting a project up.
 
-use crate::args::FolderArg;
+use crate::args::InitArgs;
 use crate::control::Outcome;
+use crate::control::github::Workflow;
 use crate::engine::{Mode, NEEDS_ACTION, VAULT_FOLDERS};
 use crate::error::Result;
 use crate::loops::{Caller, clone_guard};
@@ -37,10 +38,17 @@ const CONFIG: &str = "\
 ";
 
 /// Makes what is missing, and changes nothing that exists.
-pub fn init(caller: &Caller, folder: &FolderArg, vault: bool, playbook: bool) -> Result<Outcome> {
-    let project = caller.find_project(folder.ralph_dir.as_deref());
+pub fn init(caller: &Caller, args: &InitArgs) -> Result<Outcome> {
+    let InitArgs {
+        vault,
+        playbook,
+        github,
+        ..
+    } = *args;
+    let project = caller.find_project(args.folder.ralph_dir.as_deref());
     project.ensure_unambiguous()?;
     clone_guard::ensure_no_link_leads_out(&project)?;
+    let workflow = github.then(|| Workflow::of(&project)).transpose()?;
     let mut folders = vec![project.ralph_dir.clone()];
     if vault {
         let root = project.vault();
@@ -66,19 +74,34 @@ pub fn init(caller: &Caller, folder: &FolderArg, vault: bool, playbook: bool) ->
         file::write(&path, mode.built_in_prompt().as_bytes(), Survives::Crash)?;
         made.push(project.show(&path));
     }
+    let about_workflow = match workflow {
+        Some(Workflow { path, .. }) if path.symlink_metadata().is_ok() => Some(format!(
+            "{} was left as it is. To get a new one, delete it first.",
+            project.show(&path)
+        )),
+        Some(workflow) => {
+            made.push(project.show(&workflow.path));
+            Some(workflow.write()?)
+        }
+        None => None,
+    };
     let project = project.root.display();
     let done = if made.is_empty() {
         format!("Ralph: {project} is already set up.")
     } else {
         format!("Ralph: made in {project}:\n  {}", made.join("\n  "))
     };
-    Ok(Outcome::notice(if playbook {
-        format!("{done}\nNext: ralph plan --goal \"what you want\", and then ralph build")
-    } else if vault {
-        format!(
-            "{done}\nNext: put a task file in {NEEDS_ACTION}, and in Claude Code type /ralph-loop \"Process {NEEDS_ACTION}\""
-        )
-    } else {
-        format!("{done}\nNext: in Claude Code, type /ralph-loop \"your task\"")
-    }))
+    Ok(Outcome::notice(
+        if let Some(about_workflow) = about_workflow {
+            format!("{done}\n{about_workflow}")
+        } else if playbook {
+            format!("{done}\nNext: ralph plan --goal \"what you want\", and then ralph build")
+        } else if vault {
+            format!(
+                "{done}\nNext: put a task file in {NEEDS_ACTION}, and in Claude Code type /ralph-loop \"Process {NEEDS_ACTION}\""
+            )
+        } else {
+            format!("{done}\nNext: in Claude Code, type /ralph-loop \"your task\"")
+        },
+    ))
 }

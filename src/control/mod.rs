@@ -10,6 +10,7 @@ mod context;
 mod contract;
 mod describe;
 mod gather;
+mod github;
 pub mod guard;
 mod init;
 pub mod landing;

@@ -1,4 +1,4 @@
-//! Guesses the command that runs a project's tests. The guess is only ever shown, and never run.
+//! Guesses the command that runs a project's tests. The guess is offered to a person, and never run.
 
 use std::path::Path;
 

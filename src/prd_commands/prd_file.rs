@@ -146,6 +146,13 @@ impl PrdFile {
         if !skipped.is_empty() {
             report["skipped"] = skipped.into();
         }
+        if let Ok(Prd {
+            branch: Some(branch),
+            ..
+        }) = &self.result
+        {
+            report["branch"] = branch.as_str().into();
+        }
         if let Some(misfit) = &self.misfit {
             report["hint"] = misfit.hint.as_str().into();
         }

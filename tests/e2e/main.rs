@@ -21,3 +21,4 @@ mod prd;
 mod pull_requests;
 mod runner;
 mod steering;
+mod workflow;

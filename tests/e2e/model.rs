@@ -77,6 +77,20 @@ impl Model {
 
     /// Answers the main loop's requests, counted from 0.
     pub fn scripted(script: impl Fn(usize) -> Blocks + Send + Sync + 'static) -> Self {
+        Self::answering(move |n, _| script(n))
+    }
+
+    /// Like `new`, but each conversation gets the replies from the first.
+    pub fn in_each_session(replies: impl Into<Vec<Blocks>>) -> Self {
+        let replies = replies.into();
+        Self::answering(move |_, request| {
+            let messages = request["messages"].as_array().unwrap().iter();
+            let n = messages.filter(|it| it["role"] == "assistant").count();
+            replies[n.min(replies.len() - 1)].clone()
+        })
+    }
+
+    fn answering(script: impl Fn(usize, &Value) -> Blocks + Send + Sync + 'static) -> Self {
         let model = Self {
             server: Arc::new(Server::http("127.0.0.1:0").unwrap()),
             requests: Arc::default(),
@@ -147,7 +161,11 @@ fn text_of(value: &Value) -> String {
     }
 }
 
-fn answer(mut request: Request, requests: &Mutex<Vec<Value>>, script: &dyn Fn(usize) -> Blocks) {
+fn answer(
+    mut request: Request,
+    requests: &Mutex<Vec<Value>>,
+    script: &dyn Fn(usize, &Value) -> Blocks,
+) {
     let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
     let (kind, text) = if request.url().contains("count_tokens") {
         ("application/json", json!({"input_tokens": 10}).to_string())
@@ -159,7 +177,7 @@ fn answer(mut request: Request, requests: &Mutex<Vec<Value>>, script: &dyn Fn(us
         let n = requests.len();
         requests.push(body.clone());
         drop(requests);
-        let blocks = script(n);
+        let blocks = script(n, &body);
         if let Some(failure) = blocks.first().filter(|block| block["error"].is_object()) {
             return refuse(request, failure);
         }

@@ -10,24 +10,28 @@ use crate::host::*;
 use crate::runner::exits;
 
 /// The one host that `gh` talks to without TLS. The stand-in is its proxy, so no name is looked up.
-const HOST: &str = "github.localhost";
+pub const HOST: &str = "github.localhost";
 const URL: &str = "http://github.localhost/shop/app/pull/7";
 const AGENT: &str = r#"echo "$RALPH_STORY" >> work; [ "$RALPH_STORY" = B ] && [ ! -e ../answered ] && echo '<blocked>Ask @octocat, fixes #1</blocked>' && exit
 perl -pi -e 's/false/true/ if /"$ENV{RALPH_STORY}"/' Ralph/prd.json"#;
 
-struct GitHub {
+pub struct GitHub {
     server: Arc<Server>,
     /// The pull request, once it has been opened.
     request: Arc<Mutex<Option<Value>>>,
+    /// The requests to start a workflow.
+    dispatches: Arc<Mutex<Vec<Value>>>,
 }
 
 impl GitHub {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let (server, request) = (
             Arc::new(Server::http("127.0.0.1:0").unwrap()),
             Arc::<Mutex<_>>::default(),
         );
+        let dispatches = Arc::<Mutex<Vec<Value>>>::default();
         let hub = Self {
+            dispatches: dispatches.clone(),
             server: server.clone(),
             request: request.clone(),
         };
@@ -42,6 +46,12 @@ impl GitHub {
                     continue;
                 }
                 let body: Value = serde_json::from_reader(call.as_reader()).unwrap_or_default();
+                if call.url().ends_with("/actions/workflows/1/dispatches") {
+                    let start = json!({"ref": body["ref"], "inputs": body["inputs"]});
+                    dispatches.lock().unwrap().push(start);
+                    call.respond(Response::empty(204)).unwrap();
+                    continue;
+                }
                 let answer = answer(call.url(), &body, &mut request.lock().unwrap());
                 let header = Header::from_bytes("Content-Type", "application/json").unwrap();
                 call.respond(Response::from_string(answer.to_string()).with_header(header))
@@ -51,12 +61,23 @@ impl GitHub {
         hub
     }
 
-    fn request(&self) -> Value {
+    /// The requests to start a workflow since the last call.
+    pub fn dispatches(&self) -> Vec<Value> {
+        std::mem::take(&mut self.dispatches.lock().unwrap())
+    }
+
+    pub fn request(&self) -> Value {
         self.request.lock().unwrap().clone().unwrap_or_default()
     }
 
     fn ralph(&self, project: &Project, arguments: &[&str]) -> Command {
         let mut command = project.runner(&Model::new([say("unused")]), arguments);
+        self.connect(&mut command);
+        command
+    }
+
+    /// Has any `gh` that the command starts talk to this stand-in.
+    pub fn connect<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         let proxy = format!("http://{}", self.server.server_addr());
         command.envs([
             ("GH_HOST", HOST),
@@ -64,8 +85,7 @@ impl GitHub {
             ("GH_TOKEN", "dummy"),
             ("GH_ENTERPRISE_TOKEN", "dummy"),
         ]);
-        command.envs([("HTTP_PROXY", &proxy), ("HTTPS_PROXY", &proxy)]);
-        command
+        command.envs([("HTTP_PROXY", &proxy), ("HTTPS_PROXY", &proxy)])
     }
 }
 
@@ -83,6 +103,8 @@ fn answer(url: &str, body: &Value, request: &mut Option<Value>) -> Value {
     let data = if url.ends_with("/repos/shop/app/pulls/7") {
         request.as_mut().unwrap()["body"] = body["body"].clone();
         return json!({});
+    } else if url.ends_with("/repos/shop/app/actions/workflows/ralph.yml") {
+        return json!({"id": 1, "path": ".github/workflows/ralph.yml", "state": "active"});
     } else if query.contains("createPullRequest") {
         *request = Some(json!({
             "id": "PR", "number": 7, "url": URL, "state": "OPEN", "isDraft": input["draft"] == true, "isCrossRepository": false,

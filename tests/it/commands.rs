@@ -293,3 +293,37 @@ fn install_without_claude_code_says_how_to_get_it() {
     assert_has(&install.err, "npm install -g @anthropic-ai/claude-code");
     assert!(files_under(&project.home).is_empty());
 }
+
+#[test]
+fn init_writes_one_workflow_at_the_top_of_the_repository_with_the_projects_settings() {
+    let project = Project::new();
+    assert_has(
+        &project.ralph(&["init", "--github"]).err,
+        "needs a git repository",
+    );
+    assert!(!project.exists("Ralph"));
+    project
+        .write("web/Ralph/config.toml", "verify = \"not trusted\"")
+        .write("web/package.json", r#"{"scripts": {"test": "jest"}}"#)
+        .write("web/package-lock.json", "{}")
+        .commit_all();
+    let init = || {
+        let mut command = project.command(RALPH);
+        run(
+            command
+                .current_dir(project.path("web"))
+                .args(["init", "--github"]),
+            b"",
+        )
+        .out
+    };
+    assert_has(&init(), "the set-up `npm ci`, and the check `npm test`");
+    let workflow = ".github/workflows/ralph.yml";
+    assert_has(
+        &project.read(workflow),
+        "  RALPH_PROJECT: \"web\"\n  RALPH_PRD: \"Ralph/prd.json\"\n  RALPH_SETUP: \"npm ci\"\n  RALPH_VERIFY_1: \"npm test\"\n",
+    );
+    project.write(workflow, "mine");
+    assert_has(&init(), "was left as it is");
+    assert_eq!(project.read(workflow), "mine");
+}
