@@ -4,6 +4,7 @@
 
 pub mod agent;
 mod checks;
+mod clean;
 mod folder;
 mod init;
 mod land;
@@ -18,6 +19,7 @@ mod values;
 
 pub use self::agent::AgentArgs;
 pub use self::checks::CheckArgs;
+pub use self::clean::CleanArgs;
 pub use self::folder::FolderArg;
 pub use self::init::InitArgs;
 pub use self::land::LandArgs;

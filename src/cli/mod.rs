@@ -1,6 +1,7 @@
 //! The command line.
 
 mod claude;
+mod clean;
 mod completions;
 mod demo;
 mod doctor;
@@ -16,8 +17,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::args::{
-    CancelArgs, ContextArgs, FolderArg, InitArgs, LoopArgs, PlaybookArgs, RequestArgs, ResumeArgs,
-    RunArgs, StoryArgs, Target, WatchArgs,
+    CancelArgs, CleanArgs, ContextArgs, FolderArg, InitArgs, LoopArgs, PlaybookArgs, RequestArgs,
+    ResumeArgs, RunArgs, StoryArgs, Target, WatchArgs,
 };
 #[cfg(feature = "board")]
 use crate::board;
@@ -115,6 +116,8 @@ enum Command {
     /// Put other branches' stories on this branch, each only if the checks pass there
     #[command(after_help = land::EXIT_CODES)]
     Land(crate::args::LandArgs),
+    /// Remove merged worktrees, and the logs and checkpoints of ended loops; it asks first
+    Clean(CleanArgs),
     /// Let the checks in this project's config.toml run
     Trust(FolderArg),
     /// Hold a loop after its current turn
@@ -252,6 +255,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Pr(target) => control::pull_request(&caller, &target)?.notice,
         Command::Collect(target) => control::collect(&caller, &target)?.notice,
         Command::Land(args) => return land::run(&caller, &args),
+        Command::Clean(args) => clean::run(&caller, &args)?,
         Command::Trust(folder) => ask_for_trust(&caller, &folder)?,
         Command::Pause(target) => control::pause(&caller, &target)?.notice,
         Command::Context(args) => control::context(&caller, &args)?.notice,

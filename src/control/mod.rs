@@ -5,6 +5,7 @@ pub mod api_error;
 mod approve;
 mod branch;
 pub mod claim;
+pub mod clean;
 mod collect;
 mod context;
 mod contract;

@@ -12,9 +12,9 @@ use crate::text::shell::Simple;
 /// How every refusal begins.
 pub const REFUSAL: &str = "Ralph: only a person may";
 /// The `ralph` commands that only a person may run.
-const STEERING: [&str; 18] = [
+const STEERING: [&str; 19] = [
     "approve", "reject", "resume", "pause", "cancel", "context", "start", "run", "plan", "build",
-    "watch", "serve", "hook", "story", "pr", "trust", "collect", "land",
+    "watch", "serve", "hook", "story", "pr", "trust", "collect", "clean", "land",
 ];
 /// Programs that write to their last operand.
 const COPIERS: [&str; 11] = [

@@ -6,6 +6,7 @@ pub mod approvals;
 pub mod box_roster;
 pub mod boxes;
 pub mod branch;
+pub mod cleaning;
 pub mod commits;
 mod completion;
 pub mod conflict;

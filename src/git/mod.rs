@@ -13,6 +13,7 @@ pub mod fold;
 mod history;
 pub mod hub;
 pub mod ignored;
+pub mod leftovers;
 pub mod linked;
 pub mod patch;
 mod path;

@@ -129,10 +129,13 @@ fn of_worktree(
         steps.push(format!("{} collect {}", own_program(), stored.state.id));
     }
     rows.push(("Merge", steps.join(" && ")));
-    rows.push((
-        "Remove",
-        format!("git worktree remove {folder} && git branch --delete {branch}"),
-    ));
+    // Git refuses to remove a worktree that has submodules.
+    let removal = if root.join(".gitmodules").exists() {
+        format!("{} clean", own_program())
+    } else {
+        format!("git worktree remove {folder} && git branch --delete {branch}")
+    };
+    rows.push(("Remove", removal));
     rows
 }
 

@@ -9,6 +9,12 @@ use crate::prd::document::slug;
 use crate::sys::{env, file};
 use crate::text::words;
 
+/// In a repository's folder of worktrees: the lock under which a run makes its worktree, and the
+/// lock and the worktree of `ralph land`.
+pub const START_LOCK: &str = ".lock";
+pub const LANDING_LOCK: &str = ".landing-lock";
+pub const LANDING_TREE: &str = ".landing";
+
 fn folder(pick: fn(&ProjectDirs) -> &Path) -> Result<PathBuf> {
     env::path("RALPH_HOME")
         .or_else(|| ProjectDirs::from("", "", "ralph-loop").map(|dirs| pick(&dirs).to_owned()))

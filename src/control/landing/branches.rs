@@ -33,7 +33,7 @@ pub fn land(caller: &Caller, args: &LandArgs, say: &dyn Fn(&str)) -> Result<Vec<
     let root = git::root(&project.root)
         .ok_or_else(|| refuse("this is no git repository", "Run it in a clone."))?;
     let folder = home::worktrees_of(root)?;
-    let _lock = Lock::take_eventually(&folder.join(".landing-lock"))?;
+    let _lock = Lock::take_eventually(&folder.join(home::LANDING_LOCK))?;
     let prd = args
         .prd
         .as_ref()
@@ -63,7 +63,7 @@ pub fn land(caller: &Caller, args: &LandArgs, say: &dyn Fn(&str)) -> Result<Vec<
         offers.extend(found.offers);
     }
     if !offers.is_empty() {
-        let worktree = Scratch::add(root, folder.join(".landing"), &tip)?;
+        let worktree = Scratch::add(root, folder.join(home::LANDING_TREE), &tip)?;
         let inside =
             project.working_in(Some(&git::trees::project_in(&worktree.root, &project.root)));
         let contract = contract_for(caller, args, &inside)?;

@@ -1,5 +1,5 @@
-//! `--worktree`: a checkout and a branch of the run's own. Ralph never removes a worktree that has
-//! had a loop.
+//! `--worktree`: a checkout and a branch of the run's own. Only `ralph clean` removes a worktree
+//! that has had a loop.
 
 use std::path::{Path, PathBuf};
 
@@ -75,7 +75,7 @@ pub fn open(flag: &WorktreeArg, stored: &mut StoredLoop) -> Result<Option<NewWor
         given.clone()
     };
     let folder = home::worktrees_of(repository)?;
-    let lock = Lock::take_eventually(&folder.join(".lock"))?;
+    let lock = Lock::take_eventually(&folder.join(home::START_LOCK))?;
     let root = folder.join(&name);
     let branch = branch_for(repository, &root, &name);
     let path = root

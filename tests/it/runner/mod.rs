@@ -1,6 +1,7 @@
 //! `ralph run`, `plan`, `build` and `watch`, with shell scripts for agents.
 
 mod adapters;
+mod cleaning;
 mod controls;
 mod loops;
 mod playbook;
