@@ -9,7 +9,7 @@ use crate::git::command::GitError;
 use crate::git::leftovers::{ListedTree, LoopRef};
 use crate::git::{Repo, leftovers, linked};
 use crate::store::Project;
-use crate::text::shell;
+use crate::text::{shell, words};
 
 #[derive(PartialEq)]
 pub struct Item {
@@ -54,6 +54,23 @@ impl Item {
         match &self.hold {
             Some(Hold::Valuable(reason) | Hold::InUse(reason)) => reason,
             None => "",
+        }
+    }
+
+    /// All that removing it takes away.
+    pub fn loss(&self) -> String {
+        let mut text = self.label.clone();
+        if let Thing::Worktree {
+            tree,
+            takes_branch: true,
+        } = &self.thing
+        {
+            let branch = words::one_line(tree.branch.as_deref().unwrap_or_default(), 120);
+            text = format!("{text} with its branch {branch}");
+        }
+        match self.reason() {
+            "" => text,
+            reason => format!("{text}, although {reason}"),
         }
     }
 

@@ -92,10 +92,7 @@ impl Cleaning {
         } else {
             "Ralph: this removes:".to_owned()
         }];
-        lines.extend(self.going.iter().map(|item| match &item.hold {
-            None => format!("  {}", item.label),
-            Some(_) => format!("  {}, although {}", item.label, item.reason()),
-        }));
+        lines.extend(self.going.iter().map(|item| format!("  {}", item.loss())));
         if !self.staying.is_empty() {
             lines.push("These stay. `ralph clean NAME` removes a worktree or a loop's things all the same:".into());
             let line = |item: &Item| format!("  {}: {}", item.label, item.reason());

@@ -71,10 +71,7 @@ fn of_run(repo: Repo, name: String, tree: ListedTree, loops: &[StoredLoop]) -> I
     let own_branch = latest.and_then(|stored| Some(&stored.state.worktree()?.branch));
     let takes_branch =
         facts.is_merged && tree.branch.is_some() && tree.branch.as_ref() == own_branch;
-    let mut label = format!("worktree {}", words::one_line(&name, 120));
-    if let (Some(branch), true) = (own_branch, takes_branch) {
-        label = format!("{label} with its branch {}", words::one_line(branch, 120));
-    }
+    let label = format!("worktree {}", words::one_line(&name, 120));
     let latest_id = latest.map(|stored| stored.state.id.clone());
     Item {
         names: [name].into_iter().chain(latest_id).collect(),
