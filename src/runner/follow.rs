@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::args::Target;
 use crate::control::run::RunFollower;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::loops::Caller;
 use crate::runner::event::{RunEvent, RunEventKind};
 use crate::runner::status_line::StatusLine;
@@ -23,7 +23,12 @@ pub fn follow(caller: &Caller, target: &Target, json: bool) -> Result<()> {
     let run = RunFollower::find(caller, target)?;
     let path = run.logs().events();
     signal::catch();
-    clock::within(Duration::from_secs(2), || path.exists());
+    if !clock::within(Duration::from_secs(2), || path.exists()) {
+        return Err(Error::refused(
+            format!("the run's log {} is gone", path.display()),
+            "`ralph report` still shows what the run did.",
+        ));
+    }
     let mut events = BufReader::new(fs_err::File::open(path)?);
     let start = events.get_ref().metadata()?.len().saturating_sub(PAST);
     events.seek(SeekFrom::Start(start))?;

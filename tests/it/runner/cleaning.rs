@@ -249,4 +249,5 @@ fn without_git_the_logs_go() {
     assert!(
         !project.exists(&project.with_id("Ralph/runs/ID")) && project.exists("Ralph/summary.md")
     );
+    assert_has(&project.ralph(&["follow"]).err, "events.jsonl is gone");
 }
