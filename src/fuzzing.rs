@@ -6,6 +6,8 @@
 
 use crate::args::slash::Parsed;
 use crate::args::{ContextArgs, LoopArgs, ResumeArgs, slash};
+use crate::engine::review::{answer, messages};
+use crate::engine::state::opinion::ReviewVerdict;
 use crate::engine::{Action, Cursor, Facts, Loop, Status, TurnReport, decide_now, request};
 use crate::evidence::transcript::Transcript;
 use crate::evidence::{activity, queue};
@@ -57,6 +59,20 @@ pub fn promise(bytes: &[u8]) {
     let message = String::from_utf8_lossy(bytes).into_owned();
     let has_tag = message.contains("<promise>") && message.to_lowercase().contains("complete");
     assert!(!completes(message) || has_tag, "it completed with no tag");
+}
+
+/// A reviewer's answer.
+pub fn review(bytes: &[u8]) {
+    let reply = String::from_utf8_lossy(bytes);
+    let Ok(review) = answer::read(&reply, &["one".into(), "two".into()]) else {
+        return;
+    };
+    if review.verdict == ReviewVerdict::Accepted {
+        assert_eq!(review.criteria.iter().filter(|it| it.met).count(), 2);
+        assert!(reply.matches("true").count() >= 2 && review.blocking().next().is_none());
+    }
+    let shown = messages::refusal(&review) + &messages::question(&review);
+    assert!(!shown.contains(char::is_control));
 }
 
 /// A transcript, read whole, from its end, and as it grows.

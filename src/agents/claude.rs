@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -17,7 +18,7 @@ use crate::error::Result;
 use crate::evidence::activity;
 use crate::store::home;
 use crate::sys::file::Survives;
-use crate::sys::{env, file};
+use crate::sys::{env, file, job};
 use crate::text::words;
 
 pub const PROGRAM: Program = Program {
@@ -51,13 +52,33 @@ impl AgentCli for Claude {
         }
     }
 
-    fn prepare(&mut self, spec: &LaunchSpec, _: &str) -> Result<Launch> {
-        let guard = match &self.guard {
-            Some(guard) => guard,
-            None => self.guard.insert(write_guard()?),
-        };
+    fn is_logged_out(&self, folder: &Path) -> bool {
         let mut command = PROGRAM.command();
-        add_flags(&mut command, spec, guard);
+        command.args(["auth", "status"]).current_dir(folder);
+        let Ok((_, printed)) = job::run(command, Duration::from_secs(10), 1 << 16, &mut || true)
+        else {
+            return false;
+        };
+        serde_json::from_slice::<Value>(&printed).is_ok_and(|status| status["loggedIn"] == false)
+    }
+
+    fn prepare(&mut self, spec: &LaunchSpec, _: &str) -> Result<Launch> {
+        let mut command = PROGRAM.command();
+        command.args(["-p", "--output-format", "stream-json", "--verbose"]);
+        match (&spec.review_schema, &self.guard) {
+            (Some(schema), _) => add_reviewer_flags(&mut command, schema),
+            (None, Some(guard)) => add_builder_flags(&mut command, spec, guard),
+            (None, None) => {
+                add_builder_flags(&mut command, spec, self.guard.insert(write_guard()?));
+            }
+        }
+        for folder in &spec.further {
+            command.arg(format!("--add-dir={}", folder.display()));
+        }
+        command.args(
+            spec.budget_left
+                .map(|left| format!("--max-budget-usd={:.6}", left.max(0.000_001))),
+        );
         command.args(
             spec.agent
                 .model
@@ -67,7 +88,10 @@ impl AgentCli for Claude {
         command.args(&spec.agent.arguments);
         Ok(Launch {
             command,
-            reader: Box::new(JsonEvents::new(Events::default())),
+            reader: Box::new(JsonEvents::new(Events {
+                is_reviewer: spec.review_schema.is_some(),
+                ..Events::default()
+            })),
         })
     }
 }
@@ -102,16 +126,20 @@ fn write_guard() -> Result<PathBuf> {
     Ok(folder)
 }
 
-fn add_flags(command: &mut Command, spec: &LaunchSpec, guard: &Path) {
-    command
-        .args([
-            "-p",
-            "--output-format",
-            "stream-json",
-            "--verbose",
-            "--plugin-dir",
-        ])
-        .arg(guard);
+/// A permission mode would not do, because the user's own rules hold in any mode. `--tools` takes
+/// the other tools away, and `--safe-mode` turns off hooks, plugins, MCP servers and CLAUDE.md.
+fn add_reviewer_flags(command: &mut Command, schema: &Value) {
+    command.args([
+        "--safe-mode",
+        "--strict-mcp-config",
+        "--tools=Read,Grep,Glob",
+        "--no-session-persistence",
+    ]);
+    command.arg(format!("--json-schema={schema}"));
+}
+
+fn add_builder_flags(command: &mut Command, spec: &LaunchSpec, guard: &Path) {
+    command.arg("--plugin-dir").arg(guard);
     // If the agent made a worktree of its own, its work would not be where the checks run.
     command.arg("--disallowedTools=EnterWorktree");
     if spec.agent.yolo {
@@ -136,18 +164,13 @@ fn add_flags(command: &mut Command, spec: &LaunchSpec, guard: &Path) {
         );
         command.args(["--permission-mode", "acceptEdits"]);
     }
-    for folder in &spec.further {
-        command.arg(format!("--add-dir={}", folder.display()));
-    }
-    command.args(
-        spec.budget_left
-            .map(|left| format!("--max-budget-usd={:.6}", left.max(0.000_001))),
-    );
 }
 
 /// Reads the events of one Claude Code process.
 #[derive(Default)]
 struct Events {
+    /// The process runs with no hooks, and its answer is its structured output alone.
+    is_reviewer: bool,
     /// A hook has run, or the warning that hooks are off has been given.
     has_checked_hooks: bool,
     /// The latest tool calls. A refusal names its call only by id.
@@ -180,7 +203,7 @@ impl EventReader for Events {
         let subtype = event["subtype"].as_str().unwrap_or_default();
         match (kind, subtype) {
             ("system", "hook_response") => self.has_checked_hooks = true,
-            ("system", "init") if !self.has_checked_hooks => {
+            ("system", "init") if !self.has_checked_hooks && !self.is_reviewer => {
                 self.has_checked_hooks = true;
                 observer.observe(Activity::Warning(NO_HOOKS));
             }
@@ -358,6 +381,14 @@ impl Events {
                 .or(by_status);
             let kind = kind.or(self.resets_at.is_some().then_some(ApiErrorKind::RateLimit));
             partial.fail(kind, reason, self.resets_at);
+        } else if self.is_reviewer {
+            match &event["structured_output"] {
+                Value::Null => {
+                    let how = format!("it only talked: \"{}\"", words::one_line(text, 120));
+                    report.agent_failure = Some(AgentFailure::Failed(how));
+                }
+                answer => report.message = answer.to_string(),
+            }
         } else if !text.is_empty() && report.message.replace('\n', "") != text.replace('\n', "") {
             // The result joins the reply's blocks with no line breaks, so the result is used only
             // where its text differs from the blocks.

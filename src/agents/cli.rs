@@ -21,6 +21,11 @@ pub trait AgentCli {
         Vec::new()
     }
 
+    /// Whether the CLI says that it has no login, in this process's environment.
+    fn is_logged_out(&self, _folder: &Path) -> bool {
+        false
+    }
+
     /// Builds the command for one turn. The caller writes `prompt` to the command's stdin.
     fn prepare(&mut self, spec: &LaunchSpec, prompt: &str) -> Result<Launch>;
 }

@@ -22,4 +22,6 @@ pub struct LaunchSpec {
     pub run: String,
     /// How much the turn may cost, in US dollars.
     pub budget_left: Option<f64>,
+    /// Set for a reviewer, which gets no tool that writes. The value is its answer's JSON schema.
+    pub review_schema: Option<serde_json::Value>,
 }

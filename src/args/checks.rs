@@ -2,8 +2,8 @@
 
 use clap::Args;
 
-use crate::args::filled;
 use crate::args::values::timeout;
+use crate::args::{ReviewArgs, filled};
 use crate::engine::seal::Seal;
 
 #[derive(Args, Clone, Debug, Default)]
@@ -11,7 +11,7 @@ pub struct CheckArgs {
     /// A command that must pass before the loop is done; can be repeated
     #[arg(long, value_name = "CMD", value_parser = filled)]
     pub verify: Vec<String>,
-    /// How long each check may take [default: 10m]
+    /// How long each check or review may take [default: 10m]
     #[arg(long, value_name = "TIME", value_parser = timeout)]
     pub verify_timeout: Option<u64>,
     /// Files that must stay as they are, written as in .gitignore; can be repeated
@@ -20,6 +20,8 @@ pub struct CheckArgs {
     /// Accept the protected files as they are now, whatever an earlier turn did to them
     #[arg(long)]
     pub reseal: bool,
+    #[command(flatten)]
+    pub second_opinion: ReviewArgs,
     /// The seal that a watcher made for its first task.
     #[arg(skip)]
     pub sealed: Option<Seal>,

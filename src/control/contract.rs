@@ -1,7 +1,8 @@
 //! Building a loop's contract. A command gets into a contract only from a person.
 
 use crate::args::CheckArgs;
-use crate::control::{seal, source};
+use crate::control::{review, seal, source};
+use crate::engine::review::notes;
 use crate::engine::{Contract, Mode};
 use crate::error::{Error, Result};
 use crate::evidence::checks;
@@ -20,9 +21,11 @@ pub fn build(
 ) -> Result<Contract> {
     let has_new_checks = author == Author::Person && !args.verify.is_empty();
     // A lost contract can be built anew only if the flags give all that the state says it had.
-    let can_start_afresh = has_new_checks
+    let has_all_checks = has_new_checks
         || (draft.state.verify.is_empty()
             && (draft.state.protect.is_empty() || !args.protect.is_empty()));
+    let can_start_afresh =
+        has_all_checks && review::terms::replaces_lost(draft, author, &args.second_opinion);
     let mut contract = match draft.contract() {
         Err(cause) if !can_start_afresh => {
             return Err(Error::refused(
@@ -55,6 +58,7 @@ pub fn build(
         take_trusted(draft, &mut contract)?;
     }
     source::adopt(draft, author, &mut contract)?;
+    review::terms::adopt(draft, author, &args.second_opinion, &mut contract)?;
     if author == Author::Person && contract.verify_timeout.is_none() && !contract.is_empty() {
         contract.verify_timeout = config::load(&draft.project)?.verify_timeout;
     }
@@ -91,6 +95,7 @@ fn take_trusted(draft: &mut StoredLoop, contract: &mut Contract) -> Result<()> {
 pub fn save(stored: &mut StoredLoop, contract: &Contract) -> Result<()> {
     PrdMemo::forget(&stored.dir);
     stored.state.note_contract(!contract.is_empty());
+    notes::note_terms(&mut stored.state.runtime.review, contract);
     if contract.is_empty() {
         contract::remove(&stored.project, &stored.state.id);
         return Ok(());

@@ -6,13 +6,13 @@ use std::collections::BTreeMap;
 use crate::control::branch::workplace::Workplace;
 use crate::control::branch::{fold, keep, park, swap};
 use crate::control::requests::Requests;
-use crate::control::{TurnEnd, requests, stop_file, turn_end};
+use crate::control::review::{call, inspect};
+use crate::control::{TurnEnd, requests, snapshots, stop_file, turn_end};
 use crate::engine::{
-    Changes, Checked, Decision, Facts, Kept, Need, Parked, Pass, Phase, Strategy, Verdict, Work,
-    decide,
+    Checked, Decision, Facts, Kept, Need, Parked, Pass, Phase, Strategy, Verdict, Work, decide,
 };
 use crate::error::Result;
-use crate::evidence::changes::{Scope, Snapshot};
+use crate::evidence::changes::Snapshot;
 use crate::evidence::{checks, protected};
 use crate::loops::{Driver, StoredLoop, work_list};
 use crate::sys::clock::now;
@@ -88,7 +88,7 @@ pub fn until_verdict(
                 return Ok((evidence, *verdict));
             }
             Decision::Needs(need) => {
-                meet(need, stored, facts, &is_wanted);
+                meet(need, stored, driver, facts, &is_wanted);
                 // A task may have come, or a request been decided, in the meantime.
                 evidence.requests = read_vault(stored, &mut evidence.facts, true)?;
             }
@@ -97,7 +97,13 @@ pub fn until_verdict(
 }
 
 /// Does the slow work that the engine has asked for, and adds the answer to the facts.
-fn meet(need: Need, stored: &StoredLoop, facts: &mut Facts, is_wanted: &dyn Fn() -> bool) {
+fn meet(
+    need: Need,
+    stored: &StoredLoop,
+    driver: &Driver,
+    facts: &mut Facts,
+    is_wanted: &dyn Fn() -> bool,
+) {
     let workplace = || Workplace::of(stored, &facts.contract, is_wanted);
     // A loop that has been cancelled during a check gets no commit, and keeps its files.
     let unless_cancelled = || workplace().filter(|_| is_wanted() && !signal::asked_to_end());
@@ -111,6 +117,14 @@ fn meet(need: Need, stored: &StoredLoop, facts: &mut Facts, is_wanted: &dyn Fn()
         } => {
             let answer = unless_cancelled().map(|it| swap::when_good(&it, &command, &checkpoint));
             facts.when_good.insert(command, answer.unwrap_or_default());
+        }
+        Need::Inspect(span) => {
+            let inspection = inspect::inspect(stored, facts, &span, is_wanted);
+            facts.inspections.insert(span, inspection);
+        }
+        Need::Review(request) => {
+            let attempt = call::call(stored, driver, facts, &request, is_wanted);
+            facts.reviews.entry(request.key).or_default().push(attempt);
         }
         Need::Keep(pieces) => {
             let kept = unless_cancelled().map(|it| keep::keep(&it, &pieces));
@@ -144,7 +158,7 @@ fn first_look(stored: &StoredLoop, driver: &Driver, end: TurnEnd) -> Result<Evid
     // Git takes longest, so the rest is read while git runs.
     let rest = Cell::new(None);
     let seen = match stored.state.runtime.turn {
-        Phase::Open => look(stored, &|| rest.set(Some(read_the_rest())), || {
+        Phase::Open => snapshots::look(stored, &|| rest.set(Some(read_the_rest())), || {
             stored.dir.read_snapshot()
         }),
         _ => None,
@@ -210,7 +224,11 @@ fn leave_out_own_changes(
     }: &mut Evidence,
 ) {
     let may_go_on = match &facts.checked {
-        Some(checked) => !checked.is_pass() || facts.commit_failure().is_some(),
+        Some(checked) => {
+            !checked.is_pass()
+                || facts.commit_failure().is_some()
+                || facts.contract.wants_second_opinion()
+        }
         None => {
             !facts.story_checks.is_empty()
                 || facts.kept.is_some()
@@ -219,35 +237,7 @@ fn leave_out_own_changes(
         }
     };
     if may_go_on && snapshot.is_some() {
-        *snapshot = look(stored, &|| {}, || snapshot.take()).map(|(snapshot, _)| snapshot);
+        *snapshot =
+            snapshots::look(stored, &|| {}, || snapshot.take()).map(|(snapshot, _)| snapshot);
     }
-}
-
-pub fn snapshot(stored: &StoredLoop) -> Option<Snapshot> {
-    look(stored, &|| {}, || None).map(|(snapshot, _)| snapshot)
-}
-
-/// Takes a snapshot of the project, and compares it with the `old` snapshot if there is one.
-fn look(
-    stored: &StoredLoop,
-    while_git_runs: &dyn Fn(),
-    old: impl FnOnce() -> Option<Snapshot>,
-) -> Option<(Snapshot, Option<Changes>)> {
-    let project = &stored.project;
-    let vault = if project.has_vault() {
-        project.vault()
-    } else {
-        project.root.clone()
-    };
-    let scope = Scope {
-        project: &project.root,
-        vault: &vault,
-        is_own: &stored.own_files(),
-    };
-    // A loop that has not begun has no state that could be cancelled.
-    scope.look_while(
-        &|| stored.state.runtime.began.is_none() || stored.is_still_wanted(),
-        while_git_runs,
-        old,
-    )
 }

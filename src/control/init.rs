@@ -23,10 +23,12 @@ const CONFIG: &str = "\
 # verify_timeout = \"10m\"
 # completion_promise = \"TASK_COMPLETE\"
 # completion_strategy = \"promise\"
+# strict = true
 
 # These count only after `ralph trust`.
 # verify = [\"npm test\"]
 # protect = [\"tests/\"]
+# review = true
 # setup = \"npm ci\"
 
 # For ralph run, plan, build and watch.

@@ -3,7 +3,7 @@
 
 use crate::control::branch::workplace::Workplace;
 use crate::control::branch::{rest, workplace};
-use crate::control::gather;
+use crate::control::snapshots;
 use crate::engine::opening::{Due, TreeBefore};
 use crate::engine::stories::StoryProgress;
 use crate::engine::{Checked, Facts, branch, opening, stories};
@@ -76,7 +76,7 @@ pub fn prepare(
     }
     let (tree, mut notes) = look_at_tree(stored, facts, &due, &is_wanted);
     let snapshot = if due.has_checks() {
-        gather::snapshot(stored)
+        snapshots::take(stored)
     } else {
         None
     };

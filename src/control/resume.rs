@@ -1,7 +1,9 @@
 //! Going on with a loop that is paused, failed or at a limit.
 
 use crate::args::ResumeArgs;
-use crate::control::{Outcome, claim, contract, gather, opening, prompting, seal, step, tree};
+use crate::control::{
+    Outcome, claim, contract, gather, opening, prompting, review, seal, snapshots, step, tree,
+};
 use crate::engine::{
     Action, Agent, EventKind, Loop, Phase, Run, Status, Verdict, limits, resume, terms, waits,
 };
@@ -87,9 +89,11 @@ pub fn take_up(
         Ok(old) => seal::notes(&old.files, &contract),
         Err(_) => vec![CONTRACT_LOST.to_owned()],
     };
+    let builder = contract.agent.as_ref();
+    notes.extend(review::terms::ensure_ready(&draft, &contract, builder)?);
     let opens_new_turn = !caller.is_terminal() && found.state.runtime.turn == Phase::Closed;
     let snapshot = if opens_new_turn {
-        gather::snapshot(found)
+        snapshots::take(found)
     } else {
         None
     };

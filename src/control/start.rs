@@ -4,8 +4,8 @@ use crate::args::LoopArgs;
 use crate::control::branch::rest;
 use crate::control::describe::{check_tasks, describe};
 use crate::control::{
-    Outcome, branch, contract, gather, opening, prompting, pull_request, seal, source, steer, tree,
-    trust, work,
+    Outcome, branch, contract, gather, opening, prompting, pull_request, review, seal, snapshots,
+    source, steer, tree, trust, work,
 };
 use crate::engine::{Agent, Contract, EventKind, Mode, Strategy, ownership, record, terms};
 use crate::error::{Error, Result};
@@ -47,6 +47,11 @@ pub fn launch(
     let mut contract = contract::build(&mut stored, caller, caller.author, &args.checks)?;
     let mut notes = source::examine(&stored, caller, &contract)?;
     terms::ensure_endable(&stored.state, &contract, by_person)?;
+    notes.extend(review::terms::ensure_ready(
+        &stored,
+        &contract,
+        agent.as_ref(),
+    )?);
     let previous = finding::own_loop(caller);
     if !by_person && let Some(previous) = &previous {
         let message = format!("this session already has loop {}", previous.state.id);
@@ -151,8 +156,13 @@ fn suggest_check(stored: &StoredLoop, contract: &Contract) -> Option<String> {
         return None;
     }
     let command = test_command::find(&stored.project.root)?;
+    let whose = if contract.review.is_some() {
+        "reviewer's"
+    } else {
+        "agent's"
+    };
     Some(format!(
-        "it has no check, so it ends on the agent's word. To have Ralph run the tests, add --verify \"{command}\"."
+        "it has no check, so it ends on the {whose} word. To have Ralph run the tests, add --verify \"{command}\"."
     ))
 }
 
@@ -175,7 +185,7 @@ fn mode_warning(session: &Session) -> Option<&'static str> {
 
 /// Archives the loops that have ended, and saves the new loop. Returns notes for the person.
 fn save_new(stored: &mut StoredLoop, caller: &Caller, contract: &Contract) -> Result<Vec<String>> {
-    let (project, snapshot, now) = (stored.project.clone(), gather::snapshot(stored), now());
+    let (project, snapshot, now) = (stored.project.clone(), snapshots::take(stored), now());
     let pending = requests::pending(&project.vault())?
         .into_iter()
         .map(|request| request.name);

@@ -5,7 +5,9 @@ use std::borrow::Cow;
 
 use crate::control::branch::{rest, workplace};
 use crate::control::gather::Evidence;
-use crate::control::{Outcome, TurnEnd, claim, gather, opening, prompting, pull_request, turn_end};
+use crate::control::{
+    Outcome, TurnEnd, claim, gather, opening, prompting, pull_request, snapshots, turn_end,
+};
 use crate::engine::stories::{Entry, StoryProgress, StoryStatus};
 use crate::engine::turn::Delivery;
 use crate::engine::{
@@ -81,7 +83,7 @@ pub fn step(
     drop(locked);
     if old.runtime.turn == Phase::Closed && stored.state.runtime.turn == Phase::Open {
         // What was changed during the wait is not the new turn's work.
-        stored.dir.keep_snapshot(gather::snapshot(&stored).as_ref());
+        stored.dir.keep_snapshot(snapshots::take(&stored).as_ref());
     }
     let facts = &mut evidence.facts;
     // A loop that an earlier step has ended is not looked at again. After a cancel, its agent may

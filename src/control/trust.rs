@@ -2,6 +2,7 @@
 
 use crate::args::{CheckArgs, FolderArg};
 use crate::control::Outcome;
+use crate::engine::review::terms::ReviewTerms;
 use crate::error::{Error, Result};
 use crate::loops::{Author, Caller, StoredLoop};
 use crate::store::config::ProjectChecks;
@@ -46,19 +47,22 @@ impl Offer {
             verify,
             protect,
             setup,
+            review,
         } = &self.settings;
+        let review = review.as_ref().map(as_flags);
         let rows = verify
             .iter()
             .map(|it| ("verify", it))
             .chain(protect.iter().map(|it| ("protect", it)))
-            .chain(setup.iter().map(|it| ("setup", it)));
+            .chain(setup.iter().map(|it| ("setup", it)))
+            .chain(review.iter().map(|it| ("review", it)));
         let rows: Vec<String> = rows
             .map(|(key, value)| format!("\n  {key:<8} {}", words::verbatim(value)))
             .collect();
         match (rows.is_empty(), self.is_open()) {
             (true, _) => {
                 format!(
-                    "Ralph: {file} has no verify, protect or setup, so there is nothing to trust."
+                    "Ralph: {file} has no verify, protect, setup or review, so there is nothing to trust."
                 )
             }
             (false, true) => format!(
@@ -82,6 +86,30 @@ impl Offer {
         Ok(Outcome::notice(
             "Ralph: trusted, until one of them changes.",
         ))
+    }
+}
+
+/// The terms as a person would type them, with the command whole.
+fn as_flags(terms: &ReviewTerms) -> String {
+    let flags = [
+        terms
+            .agent
+            .map(|it| format!("--review-agent {}", it.name())),
+        terms
+            .model
+            .as_ref()
+            .map(|it| format!("--review-model {it}")),
+        terms.rounds.map(|it| format!("--review-rounds {it}")),
+        terms
+            .command
+            .as_ref()
+            .map(|it| format!("--review-command {it}")),
+    ];
+    let flags: Vec<String> = flags.into_iter().flatten().collect();
+    if flags.is_empty() {
+        "--review".to_owned()
+    } else {
+        flags.join(" ")
     }
 }
 
@@ -110,6 +138,10 @@ pub fn not_run(caller: &Caller, stored: &StoredLoop, flags: &CheckArgs) -> Optio
             "the set-up {} is not run",
             words::commands(&[setup])
         ));
+    }
+    let chosen = &flags.second_opinion;
+    if settings.review.is_some() && chosen.terms().is_none() && !chosen.no_review {
+        parts.push("the project's review is not run".to_owned());
     }
     (!parts.is_empty() && !trust::is_trusted(&stored.project, &settings)).then(|| {
         format!(

@@ -107,6 +107,16 @@ impl ApiError {
 
 /// Decides whether the loop waits and tries again, pauses for a person, or ends.
 pub fn decide_api_error(state: &Loop, error: &ApiError, now: Time) -> Verdict {
+    let (action, reason) = next_step(error, state.runtime.streaks.api_failures, now);
+    let feedback = &state.runtime.feedback;
+    if error.is_overlong_reply() && !feedback.contains(SHORTER_REPLIES) {
+        return Verdict::new(action, reason, &format!("{feedback}\n{SHORTER_REPLIES}"));
+    }
+    Verdict::new(action, reason, feedback)
+}
+
+/// What to do about an error, and why. `tries` is how many times in a row the API has failed before.
+pub fn next_step(error: &ApiError, tries: u32, now: Time) -> (Action, String) {
     let cause = words::one_line(
         if error.text.trim().is_empty() {
             error.kind.name()
@@ -116,7 +126,6 @@ pub fn decide_api_error(state: &Loop, error: &ApiError, now: Time) -> Verdict {
         200,
     );
     let cause = cause.trim_end_matches('.');
-    let tries = state.runtime.streaks.api_failures;
     let wait = |until: Time| {
         let reason = format!(
             "The API failed: {cause}. It can be tried again at {}.",
@@ -130,7 +139,7 @@ pub fn decide_api_error(state: &Loop, error: &ApiError, now: Time) -> Verdict {
             reason,
         )
     };
-    let (action, reason) = if let Some(reset) = error.reset_after(now) {
+    if let Some(reset) = error.reset_after(now) {
         wait(after(reset, SLACK))
     } else if error.is_final() {
         (
@@ -153,12 +162,7 @@ pub fn decide_api_error(state: &Loop, error: &ApiError, now: Time) -> Verdict {
             now,
             (FIRST_BACK_OFF << tries.min(16)).min(LONGEST_BACK_OFF),
         ))
-    };
-    let feedback = &state.runtime.feedback;
-    if error.is_overlong_reply() && !feedback.contains(SHORTER_REPLIES) {
-        return Verdict::new(action, reason, &format!("{feedback}\n{SHORTER_REPLIES}"));
     }
-    Verdict::new(action, reason, feedback)
 }
 
 #[cfg(test)]

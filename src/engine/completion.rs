@@ -5,6 +5,7 @@ pub mod outcome;
 use self::outcome::{Completion, open};
 use crate::engine::boxes::{by_boxes, left_undone};
 use crate::engine::promise::Reading;
+use crate::engine::review::whole;
 use crate::engine::state::notes::Streaks;
 use crate::engine::stories::StoryProgress;
 use crate::engine::tasks::by_files;
@@ -55,7 +56,10 @@ pub fn by_strategy(state: &Loop, facts: &Facts, assessment: &Assessment) -> Comp
         (None, Strategy::Verify) if facts.contract.verify.is_empty() => Completion::NeedsPerson(
             "It ends on its checks, but no person has given it one with --verify.".into(),
         ),
-        (None, _) if !facts.turn.has_ended => Completion::AsBefore,
+        // A claim that is waiting for its review need not be made again.
+        (None, _) if !facts.turn.has_ended => {
+            (state.runtime.review.held_claim.clone()).map_or(Completion::AsBefore, Completion::Done)
+        }
         (None, Strategy::Verify) => Completion::Done(String::new()),
         (None, _) => match (
             by_promise(state, facts, assessment, &reading()),
@@ -84,6 +88,11 @@ fn by_work(state: &Loop, facts: &Facts, assessment: &Assessment) -> Option<Compl
             problem.cause
         ))
     };
+    if let Some(progress) = &assessment.stories
+        && let (Some(hold), None) = (&progress.second.hold, progress.standstill())
+    {
+        return Some(whole::on_hold(&progress.news(), hold));
+    }
     Some(match &facts.work {
         Work::Unlisted => return None,
         Work::Boxes(Ok(plan)) if plan.boxes.is_empty() && state.playbook.is_some() => return None,
@@ -124,7 +133,7 @@ fn by_promise(
         Reading::Claimed(_) if bare && struggle::doubts_a_promise(state, facts, assessment) => {
             Completion::Doubted
         }
-        Reading::Claimed(phrase) if bare => {
+        Reading::Claimed(phrase) if bare && facts.contract.review.is_none() => {
             Completion::Done(format!("The agent promised {phrase} (its word alone)."))
         }
         Reading::Claimed(phrase) => Completion::Done(format!("The agent promised {phrase}.")),
@@ -198,6 +207,7 @@ fn by_judged_boxes(
             )
         }
         (Completion::Open { reason, advice }, None) => open(with_news(&reason), advice),
+        (Completion::Done(grounds), None) => Completion::Done(grounds + &progress.reviews()),
         (completion, _) => completion,
     }
 }
@@ -220,7 +230,9 @@ pub fn by_commit(facts: &Facts, streaks: &Streaks, completion: Completion) -> Co
         Completion::NeedsPerson(reason) => return Completion::NeedsPerson(with_cause(reason)),
         Completion::Rejected(reason) => return Completion::Rejected(with_cause(reason)),
         Completion::Unknowable(reason) => return Completion::Unknowable(with_cause(reason)),
-        Completion::Done(reason) | Completion::Open { reason, .. } => with_cause(reason),
+        Completion::Done(reason)
+        | Completion::Open { reason, .. }
+        | Completion::Halted { reason, .. } => with_cause(reason),
         Completion::Doubted | Completion::AsBefore => with_cause(""),
     };
     if streaks.failed_commits >= MOST_FAILURES {

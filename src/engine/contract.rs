@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Agent;
+use crate::engine::review::terms::ReviewTerms;
 use crate::engine::seal::Seal;
 use crate::prd::Story;
 use crate::text::words;
@@ -45,6 +46,11 @@ pub struct Contract {
     pub opens_pull_request: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<Agent>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<ReviewTerms>,
+    /// `--strict`: a claim is refused while its change has a shortcut.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_strict: bool,
     /// `--setup`: the command that installs what a work tree needs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub setup: Option<String>,
@@ -64,6 +70,7 @@ pub struct Commits {
 impl Contract {
     pub fn is_empty(&self) -> bool {
         !self.has_checks()
+            && !self.wants_second_opinion()
             && self.source.is_none()
             && self.commits.is_none()
             && self.agent.is_none()
@@ -72,6 +79,26 @@ impl Contract {
     /// Whether anything is tested once the strategy says that the work is done.
     pub fn has_checks(&self) -> bool {
         !self.verify.is_empty() || !self.protect.is_empty()
+    }
+
+    /// Whether a claim that has passed its checks can still be refused.
+    pub fn wants_second_opinion(&self) -> bool {
+        self.review.is_some() || self.is_strict
+    }
+
+    /// The agent that reviews. It gets as long as a check does, and no longer than an iteration.
+    pub fn reviewer(&self) -> Option<Agent> {
+        let builder = self.agent.as_ref();
+        let of_iteration = builder.and_then(|it| it.timeout).unwrap_or(u64::MAX);
+        Some(Agent {
+            timeout: Some(self.timeout().min(of_iteration)),
+            ..self.review.as_ref()?.reviewer(builder)
+        })
+    }
+
+    /// How many refusals by the reviewer park a story or pause the loop. Zero where there is none.
+    pub fn review_rounds(&self) -> u32 {
+        self.review.as_ref().map_or(0, ReviewTerms::rounds)
     }
 
     /// The stories' commands, each once.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::engine::review::evidence::{Attempt, Inspection};
+use crate::engine::review::request::Span;
 use crate::engine::stories::Roster;
 use crate::engine::{Checked, Contract, Request, TaskFacts, Time, TurnReport};
 use crate::engine::{Kept, Parked, WhenGood};
@@ -52,6 +54,10 @@ pub struct Facts {
     pub checked: Option<Checked>,
     /// This answers `Need::WhenGood`, by command.
     pub when_good: BTreeMap<String, WhenGood>,
+    /// This answers `Need::Inspect`.
+    pub inspections: BTreeMap<Span, Inspection>,
+    /// This step's calls of the reviewer, by the key of their request. This answers `Need::Review`.
+    pub reviews: BTreeMap<Option<String>, Vec<Attempt>>,
     /// This answers `Need::Keep`.
     pub kept: Option<Kept>,
     /// This answers `Need::Park`.
@@ -70,6 +76,11 @@ impl Facts {
         self.checks_after_restore
             .as_mut()
             .unwrap_or(&mut self.story_checks)
+    }
+
+    /// Whether the loop's claim has been held to its checks or to a second opinion in this step.
+    pub fn has_judged_claim(&self) -> bool {
+        self.checked.is_some() || self.inspections.keys().any(|span| span.is_whole)
     }
 
     /// Why finished work was not committed in this step, if it was not.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::engine::review::messages;
 use crate::engine::state::records::{Grade, StoryRecord};
 use crate::engine::stories::progress::{ListKind, StoryProgress};
 use crate::engine::stories::roster::{Entry, StoryStatus};
@@ -33,8 +34,13 @@ pub fn stories(progress: &StoryProgress, facts: &Facts) -> Vec<Finished> {
             "Evidence: claimed. The agent ticked it.{}",
             gate(facts, &[])
         );
+        // The turn's own box, or else the first, holds the opinion on them all.
+        let holder = won.iter().min_by_key(|entry| !progress.is_current(entry));
+        let record = holder.and_then(|entry| progress.record(entry));
+        let second = record.map(|record| messages::for_commit(&record.opinion));
+        let body = [vec![evidence], second.unwrap_or_default()].concat();
         return vec![Finished {
-            message: message(&list(&keys(&won)), &[evidence], &keys(&won)),
+            message: message(&list(&keys(&won)), &body, &keys(&won)),
             keys: keys(&won),
             other_marks: Vec::new(),
         }];
@@ -60,6 +66,7 @@ pub fn stories(progress: &StoryProgress, facts: &Facts) -> Vec<Finished> {
             body.push("Criteria:".to_owned() + &criteria.collect::<String>());
         }
         body.push(evidence(story, &record) + &gate(facts, &story.verify));
+        body.extend(messages::for_commit(&record.opinion));
         let own = keys(&won[at..=at]);
         let mut other_marks = keys(&won[at + 1..]);
         other_marks.extend(unaccepted.iter().map(|&key| key.to_owned()));
@@ -111,6 +118,7 @@ pub fn grade(story: &Story, record: &StoryRecord) -> Grade {
 fn evidence(story: &Story, record: &StoryRecord) -> String {
     let (grade, check) = (grade(story, record), commands(&story.verify));
     let why = match (grade, record.was_green_before) {
+        (Grade::Claimed, _) if record.opinion.is_accepted() => "The story has no check.".to_owned(),
         (Grade::Claimed, _) => {
             "The story has no check, so this is the agent's word alone.".to_owned()
         }
@@ -179,12 +187,12 @@ pub fn other_subjects(state: &Loop, facts: &Facts, completes: bool) -> Vec<Strin
     }
 }
 
-/// The commits with these subjects.
-pub fn plain(subjects: &[String]) -> Vec<Finished> {
+/// The commits with these subjects. The first holds the changes, and has the paragraphs of `body`.
+pub fn plain(subjects: &[String], body: &[String]) -> Vec<Finished> {
     let finished = |(at, subject): (usize, &String)| Finished {
         keys: Vec::new(),
         message: if at == 0 {
-            format!("{subject}\n")
+            [std::slice::from_ref(subject), body].concat().join("\n\n") + "\n"
         } else {
             format!("{subject}\n\n{SHARED_TURN}\n")
         },

@@ -21,6 +21,14 @@ pub fn parse_count(text: &str) -> Result<u32, &'static str> {
         .map_err(|_| "expected a whole number from 0 up")
 }
 
+/// How often a reviewer may refuse. A review must end, so zero does not lift the limit.
+pub fn parse_rounds(text: &str) -> Result<u32, &'static str> {
+    match parse_count(text)? {
+        0 => Err("expected at least 1"),
+        rounds => Ok(rounds),
+    }
+}
+
 /// `90s`, `10m` or `1h 30m`, in seconds. A number alone is seconds.
 pub fn parse_seconds(text: &str) -> Result<u64, &'static str> {
     let parsed =
@@ -93,6 +101,10 @@ pub fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, 
     with(deserializer, parse_count)
 }
 
+pub fn rounds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
+    with(deserializer, parse_rounds)
+}
+
 pub fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
     with(deserializer, parse_seconds)
 }
@@ -107,6 +119,11 @@ pub fn dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>
 
 pub fn phrase<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     with(deserializer, strategy::phrase)
+}
+
+/// Whether a count can be left out of a stored file.
+pub fn is_zero<N: Default + PartialEq>(count: &N) -> bool {
+    *count == N::default()
 }
 
 /// Text that counts as absent when it is blank.

@@ -46,6 +46,12 @@ pub fn used_up(state: &Loop, usage: Usage, now: Time) -> Option<String> {
     }
 }
 
+/// How many US dollars are left, once this `usage` is counted.
+pub fn cost_left(state: &Loop, usage: Usage) -> Option<f64> {
+    let spent = state.runtime.cost + usage.cost;
+    state.cost_budget().map(|budget| (budget - spent).max(0.0))
+}
+
 /// The flags that double each limit that the loop has reached, each after a space.
 pub fn raising_flags(state: &Loop, now: Time) -> String {
     let doubled = |limit: Option<u64>, used: u64| {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::engine::commits::LeftOut;
+use crate::engine::review::request::{ReviewRequest, Span};
 use crate::engine::state::records::Size;
 
 /// What `control` must do, and add to the facts, before the engine can decide.
@@ -16,6 +17,10 @@ pub enum Need {
     Checks,
     /// Run a command that fails now on the files of an earlier checkpoint.
     WhenGood { command: String, checkpoint: String },
+    /// Read this change, and find its shortcuts.
+    Inspect(Span),
+    /// Call the reviewer once.
+    Review(ReviewRequest),
     /// Commit this finished work, where the loop commits, and take a checkpoint of it. The work is
     /// accepted only afterwards, so a kill or a failure can never leave a passed story uncommitted.
     Keep(Vec<Finished>),

@@ -152,6 +152,17 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
             list(&contract.protect)
         ));
     }
+    if contract.review.is_some() {
+        rules.push(
+            "A reviewer holds your change to the task, and does not see your reply.".to_owned(),
+        );
+    }
+    if contract.is_strict {
+        rules.push(
+            "A claim is refused while the change skips, deletes or weakens a test, or leaves a stub."
+                .to_owned(),
+        );
+    }
     if contract.commits.is_some() {
         rules.push("Ralph makes the commits; stay on this branch.".to_owned());
     }

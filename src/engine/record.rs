@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::engine::review::notes;
 use crate::engine::{
     Action, Event, EventKind, Facts, Loop, Phase, Status, Time, Usage, WaitReason, stories,
     struggle,
@@ -49,7 +50,7 @@ pub fn close_turn(state: &mut Loop, action: &Action, facts: &Facts, took: Option
     );
     let story = state.runtime.stories.current.as_ref();
     let files = facts.changes.as_ref().map(|changes| &changes.files);
-    let Usage { tokens, cost } = facts.turn.usage;
+    let Usage { tokens, cost } = notes::with_turn(state, facts);
     state.runtime.last_record = Some(Event {
         verdict: Some(action.name().to_owned()),
         duration_ms: took,

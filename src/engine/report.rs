@@ -2,7 +2,7 @@
 
 use crate::engine::branch::{loop_ref, short_id};
 use crate::engine::state::records::{Grade, Standing, StoryRecord};
-use crate::engine::{Loop, Status, Strategy, WaitReason};
+use crate::engine::{Loop, Status, Strategy, WaitReason, review};
 use crate::text::shell;
 use crate::text::words::{commands, count, counted, dollars, list, one_line, sentence, span};
 
@@ -16,6 +16,8 @@ pub struct Report<'a> {
     pub tally: String,
     pub needs_person: Vec<Point>,
     pub doubts: Vec<Point>,
+    /// What the reviewer remarked on in work that it accepted.
+    pub remarks: Vec<Point>,
     /// Each story's key and record, in the file's order.
     pub stories: Vec<(&'a str, &'a StoryRecord)>,
 }
@@ -48,11 +50,21 @@ impl<'a> Report<'a> {
             .collect();
         let cause = cause(state, !needs_person.is_empty());
         needs_person.splice(..0, cause.map(Point::from));
+        let told: Vec<&str> = needs_person.iter().map(|it| it.text.as_str()).collect();
+        let problems = review::report::open_problems(state, &stories, &told);
+        needs_person.extend(problems.into_iter().map(Point::from));
         needs_person.extend(about_files(state));
+        let shortcuts = review::report::shortcuts(state, &stories).into_iter();
         Self {
             tally: tally(state, &stories),
             needs_person,
-            doubts: doubts(state, &stories),
+            doubts: shortcuts
+                .map(Point::from)
+                .chain(doubts(state, &stories))
+                .collect(),
+            remarks: (review::report::remarks(state, &stories).into_iter())
+                .map(Point::from)
+                .collect(),
             stories,
         }
     }
@@ -76,7 +88,7 @@ pub fn row(key: &str, record: &StoryRecord) -> [String; COLUMNS.len()] {
     [
         one_line(&name, 200),
         record.standing.label().to_owned(),
-        or_dash(evidence(record).map(|grade| grade.label().to_owned())),
+        or_dash(evidence(record).map(|it| it.label().to_owned() + &review::report::cell(record))),
         or_dash(record.commits.last().map(|id| one_line(short_id(id), 7))),
         or_dash(record.size.map(|size| size.to_string())),
         or_dash((spent.turns > 0).then(|| format!("{}, {cost}", counted(spent.turns, "turn")))),
@@ -124,7 +136,9 @@ fn cause(state: &Loop, has_parked: bool) -> Option<String> {
         Some(WaitReason::Help) if runtime.stories.breakage.is_some() => {
             return runtime.stories.breakage.clone();
         }
-        Some(WaitReason::Help) => !has_parked || runtime.streaks.failed_commits > 0,
+        Some(WaitReason::Help) => {
+            !has_parked || runtime.streaks.failed_commits > 0 || runtime.review.is_at_fault
+        }
         Some(WaitReason::Approval { .. }) => true,
         _ => state.status == Status::Error,
     };
@@ -232,8 +246,17 @@ fn doubts(state: &Loop, stories: &[(&str, &StoryRecord)]) -> Vec<Point> {
     group("the check ran no test.", &|it| it.ran_no_test);
     group(
         "no check of its own was run, so this rests on the agent's word.",
-        &|it| evidence(it) == Some(Grade::Claimed),
+        &|it| evidence(it) == Some(Grade::Claimed) && !it.opinion.is_accepted(),
     );
+    group(
+        "no check of its own was run, so this rests on the reviewer's reading.",
+        &|it| evidence(it) == Some(Grade::Claimed) && it.opinion.is_accepted(),
+    );
+    if state.runtime.review.reviewer.is_some() {
+        group("it passed before the loop had a reviewer.", &|it| {
+            !it.opinion.is_accepted()
+        });
+    }
     for (key, record) in stories {
         let name = one_line(key, 80);
         match record.standing {

@@ -1,5 +1,6 @@
 //! Who may resume a loop, and what a resume changes.
 
+use crate::engine::review::notes;
 use crate::engine::stories::steering;
 use crate::engine::{Loop, Origin, Owner, Phase, Run, Status, Time, Usage, limits, ownership};
 
@@ -65,6 +66,7 @@ pub fn resume(state: &mut Loop, owner: Option<&Owner>, run: Option<Run>, now: Ti
     runtime.streaks.breakdowns = 0;
     runtime.streaks.denied = 0;
     runtime.streaks.failed_commits = 0;
+    notes::note_resume(&mut runtime.review);
     if steering::reopen_all(&mut runtime.stories) {
         runtime.feedback.clear();
     }

@@ -53,6 +53,10 @@ fn report(state: &Loop, now: Time) -> String {
         "Doubtful",
         report.doubts.iter().map(point).collect(),
     ));
+    lines.extend(section(
+        "The reviewer's notes",
+        report.remarks.iter().map(point).collect(),
+    ));
     lines.extend(section("Stories", table(report::COLUMNS, rows)));
     lines.join("\n") + "\n"
 }

@@ -93,6 +93,7 @@ impl Loop {
                 .into();
         }
         self.runtime.began = Some(now);
+        self.runtime.written = (since < now).then_some(since);
         self.runtime.requests_before = pending;
         self.runtime.requests_since = Some(since);
     }
@@ -127,8 +128,13 @@ impl Loop {
             Some(name) != left.as_ref() && worktree.as_ref().is_none_or(|it| it.name != *name)
         });
         names.extend(left);
+        let base = worktree.as_ref().map(|it| it.base.clone());
+        self.runtime.review.entered_at = base.filter(|base| !base.is_empty());
         self.runtime.entered = worktree;
         // What was noted about the other tree says nothing about this one.
+        for record in self.runtime.stories.records.values_mut() {
+            record.opinion.base = None;
+        }
         let branch = &mut self.runtime.branch;
         branch.kept_apart.clear();
         branch.turn_head.clone_from(&head);

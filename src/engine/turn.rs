@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::engine::review::notes;
 use crate::engine::stories::{StoryProgress, steering};
 use crate::engine::tasks::history;
 use crate::engine::{
@@ -34,6 +35,7 @@ impl Loop {
         if std::mem::take(&mut runtime.context_heard) && runtime.run.is_none() {
             runtime.context.clear();
         }
+        runtime.review.held_claim = None;
         runtime.turn = Phase::Open;
         runtime.turn_began = Some(now);
         runtime.slept_before_ms = slept.as_millis().try_into().ok();
@@ -70,6 +72,7 @@ impl Loop {
         let all = format!("{}\n\n{}", self.runtime.context, text.trim());
         all.trim().clone_into(&mut self.runtime.context);
         self.runtime.context_taken = stamp;
+        notes::note_context(&mut self.runtime.review, text.trim());
         steering::share_answer(&mut self.runtime.stories, text.trim());
     }
 
@@ -155,6 +158,8 @@ impl Loop {
                 stories::fill_records(stories)
             };
         }
+        notes::note_verdict(&mut self.runtime.review, facts, verdict);
+        self.spend(notes::of_step(self, facts));
         let notes = &mut self.runtime.branch;
         branch::note_step(notes, facts);
         if let Some(kept) = &facts.kept {
@@ -221,8 +226,7 @@ impl Loop {
 
     pub fn spend(&mut self, usage: Usage) {
         self.runtime.tokens = self.runtime.tokens.saturating_add(usage.tokens);
-        // The sum is rounded, so that 0.1 and 0.2 make 0.3.
-        self.runtime.cost = ((self.runtime.cost + usage.cost) * 1e6).round() / 1e6;
+        self.runtime.cost = usage.added_to(self.runtime.cost);
     }
 }
 

@@ -1,5 +1,7 @@
 //! What happened in one turn, from a session or from a runner.
 
+use crate::engine::{ApiError, Cursor, Time, Usage};
+
 /// A turn that the agent's process did not see through.
 #[derive(Clone, Debug, PartialEq)]
 pub enum AgentFailure {
@@ -24,14 +26,6 @@ impl std::fmt::Display for AgentFailure {
     }
 }
 
-/// What a turn has used.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Usage {
-    pub tokens: u64,
-    /// In US dollars.
-    pub cost: f64,
-}
-
 /// A tool call that the agent's own permission system refused.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Denial {
@@ -40,7 +34,6 @@ pub struct Denial {
     /// The flags that would allow it. There are none where a rule of the user's forbids it.
     pub flags: Vec<String>,
 }
-use crate::engine::{ApiError, Cursor, Time};
 
 /// What the agent did in a turn.
 ///

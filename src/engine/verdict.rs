@@ -1,5 +1,6 @@
 //! What the engine decides.
 
+use crate::engine::review::judged::Judged;
 use crate::engine::state::notes::Streaks;
 use crate::engine::stories::StoryProgress;
 use crate::engine::{Need, Status, WaitReason};
@@ -27,6 +28,9 @@ pub struct Verdict {
     pub assessment: Option<Assessment>,
     /// The subjects of the commits that are due for work that is no story or box.
     pub subjects: Vec<String>,
+    /// The loop's claim to be done, and the second opinion on it, where the claim has passed its
+    /// checks.
+    pub whole: Option<(String, Judged)>,
 }
 
 /// How far a turn has brought the loop.
@@ -57,6 +61,7 @@ impl Verdict {
             feedback: feedback.trim().to_owned(),
             assessment: None,
             subjects: Vec::new(),
+            whole: None,
         }
     }
 

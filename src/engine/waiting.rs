@@ -56,7 +56,7 @@ fn for_approval(state: &Loop, facts: &Facts) -> Option<(WaitReason, String)> {
                 state.runtime.awaited,
                 Some(WaitReason::Approval { refused: true, .. })
             );
-            (as_before || facts.checked.is_some(), true)
+            (as_before || facts.has_judged_claim(), true)
         }
         Work::Tasks(Ok(tasks)) => {
             let asked: std::collections::HashSet<_> =

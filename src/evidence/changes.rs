@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Changes;
-use crate::evidence::walk;
+use crate::evidence::{outside_git, walk};
 use crate::git;
 use crate::git::command::GitError;
 use crate::sys::file;
@@ -89,26 +89,12 @@ impl Scope<'_> {
 
     /// The files to stamp and the folders to walk: everything that git does not report as clean.
     fn places(&self, repository: Option<&(&Path, git::Status)>) -> Vec<PathBuf> {
-        let unseen = |folder: &&Path| {
-            repository.is_none_or(|(root, status)| {
-                !folder.starts_with(root)
-                    || status
-                        .ignored
-                        .iter()
-                        .any(|it| folder.starts_with(root.join(it)))
-            })
-        };
-        let mut folders: Vec<&Path> = [self.project, self.vault]
-            .into_iter()
-            .filter(unseen)
-            .collect();
-        folders.dedup_by(|vault, project| vault.starts_with(project));
+        let seen = repository.map(|(root, status)| (*root, status));
+        let folders = outside_git::folders(self.project, self.vault, seen);
         let dirty = repository
             .iter()
             .flat_map(|(root, status)| status.dirty.iter().map(|path| root.join(path)));
-        dirty
-            .chain(folders.into_iter().map(Path::to_owned))
-            .collect()
+        dirty.chain(folders).collect()
     }
 
     fn name(&self, path: &Path) -> Option<String> {

@@ -6,6 +6,7 @@ pub mod changes;
 pub mod checks;
 mod cmd;
 pub mod host;
+pub mod outside_git;
 pub mod processes;
 pub mod protected;
 pub mod queue;

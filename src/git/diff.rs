@@ -60,10 +60,7 @@ impl<'a> Comparison<'a> {
     /// Against the branch as it stood at a moment, or against nothing where it had no commit yet.
     pub fn since(within: &'a Path, moment: Time) -> Option<Self> {
         let root = git::root(within)?;
-        let line = |arguments: &[&str]| Some(ask(root, arguments)?.first()?.trim().to_owned());
-        let before = format!("--min-age={}", moment.timestamp());
-        let base = line(&["rev-list", "-1", "--first-parent", &before, "HEAD", "--"])
-            .or_else(|| line(&["hash-object", "-t", "tree", "--stdin"]))?;
+        let base = git::commit_at(root, moment)?;
         Some(Self { root, base })
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::engine::Time;
 use crate::git::command::{Git, ask};
 
 /// Whether the text can only be a commit's id. A stored id comes from a file that anyone can edit,
@@ -71,4 +72,12 @@ pub fn commits_since(root: &Path, base: &str) -> u32 {
     counted
         .and_then(|fields| fields.first()?.trim().parse().ok())
         .unwrap_or(0)
+}
+
+/// The commit that the branch was at, at this moment, or the empty tree where it had none yet.
+pub fn commit_at(root: &Path, moment: Time) -> Option<String> {
+    let line = |arguments: &[&str]| Some(ask(root, arguments)?.first()?.trim().to_owned());
+    let before = format!("--min-age={}", moment.timestamp());
+    line(&["rev-list", "-1", "--first-parent", &before, "HEAD", "--"])
+        .or_else(|| line(&["hash-object", "-t", "tree", "--stdin"]))
 }

@@ -18,7 +18,6 @@ const LONGEST_PATCH: usize = 512 * 1024;
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The unified diff of each changed file. `old` and `new` are ids of commits or trees.
-#[cfg_attr(not(test), expect(dead_code, reason = "nothing shows a patch yet"))]
 pub fn between(repo: Repo, old: &str, new: &str) -> Result<Vec<FilePatch>, GitError> {
     let pairs = blobs::changed(repo, old, new)?;
     let contents = Contents::read(repo, &pairs)?;

@@ -245,7 +245,7 @@ impl StoredLoop {
         }
         match contract::read(&self.project, &self.state.id) {
             Ok(None) if self.state.runtime.has_contract => {
-                Err("Its contract is not in this user's folder. Resume it, and give any --verify or --protect again."
+                Err("Its contract is not in this user's folder. Resume it, and give any --verify, --protect, --review or --strict again."
                     .into())
             }
             Ok(found) => Ok(found.unwrap_or_default()),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::args::Target;
 use crate::engine::report::{Point, Report};
 use crate::engine::state::records::StoryRecord;
-use crate::engine::{Status, limits, report, stories};
+use crate::engine::{Status, limits, report, review, stories};
 use crate::error::{Error, Result};
 use crate::loops::{Caller, Loops, StoredLoop, all, work_list};
 use crate::report::{advice, merging, table};
@@ -77,6 +77,7 @@ impl<'a> LoopReport<'a> {
         };
         section("Needs you", &report.needs_person);
         section("Doubtful", &report.doubts);
+        section("The reviewer's notes", &report.remarks);
         if !report.stories.is_empty() {
             parts.push(columns(&report));
         }
@@ -98,7 +99,9 @@ impl<'a> LoopReport<'a> {
             ),
         ];
         rows.extend(self.checks().into_iter().map(|check| ("Check", check)));
+        let reviewer = state.runtime.review.reviewer.as_deref().unwrap_or_default();
         rows.extend([
+            ("Reviewer", words::one_line(reviewer, 200)),
             (
                 "Changed",
                 state
@@ -160,8 +163,9 @@ impl<'a> LoopReport<'a> {
             "needs_person": points(&report.needs_person),
             "doubts": points(&report.doubts),
             "stories": report.stories.iter().map(|(key, record)| story_json(key, record)).collect::<Value>(),
-            "shortcuts": Value::Null,
-            "review": Value::Null,
+            "shortcuts": review::report::standing(state),
+            "review": review::report::review_json(&state.runtime.review.opinion),
+            "reviewer": state.runtime.review.reviewer,
             "branch": state.runtime.branch.name,
             "size": state.runtime.branch.size,
             "worked_seconds": state.worked(now()),
@@ -181,8 +185,8 @@ fn story_json(key: &str, record: &StoryRecord) -> Value {
         "commit": record.commits.last(),
         "attempt_ref": record.attempt_ref,
         "question": record.question,
-        "shortcuts": Value::Null,
-        "review": Value::Null,
+        "shortcuts": record.opinion.shortcuts,
+        "review": review::report::review_json(&record.opinion),
         "size": record.size,
         "left_out": record.left_out,
         "turns": record.spent.turns,

@@ -1,7 +1,7 @@
 //! What a person reads when a run is over.
 
 use crate::engine::report::Report;
-use crate::engine::{Mode, Status, limits};
+use crate::engine::{Mode, Status, limits, review};
 use crate::loops::{Caller, StoredLoop, work_list};
 use crate::report::{advice, merging, table};
 use crate::sys::clock::now;
@@ -32,7 +32,15 @@ pub fn text(caller: &Caller, stored: &StoredLoop) -> String {
         rows.push(("Needs you", words::one_line(&point.text, 600)));
         rows.extend(point.commands.iter().map(|command| ("", command.clone())));
     }
-    if !report.stories.is_empty() {
+    // The reason names only the first few, and may have been cut before those.
+    let shortcuts = review::report::standing(state).unwrap_or_default();
+    rows.extend(
+        shortcuts
+            .iter()
+            .take(5)
+            .map(|it| ("Shortcut", it.to_string())),
+    );
+    if !report.stories.is_empty() || !report.remarks.is_empty() || shortcuts.len() > 5 {
         rows.push(("Report", format!("ralph report {}", state.id)));
     }
     rows.extend(merging::rows(stored).into_iter().take(most));

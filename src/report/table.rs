@@ -1,7 +1,7 @@
 //! A loop's terms, as the rows of a table.
 
 use crate::engine::stories::StoryProgress;
-use crate::engine::{Agent, Facts, FileProblem, prompt, stories};
+use crate::engine::{Agent, Contract, Facts, FileProblem, prompt, stories};
 use crate::loops::{StoredLoop, work_list};
 use crate::prd::checklist::Plan;
 use crate::text::{shell, words};
@@ -69,6 +69,7 @@ pub fn terms(stored: &StoredLoop, most: usize) -> Vec<(&'static str, String)> {
             format!("the file's check for {}  {why}", words::list(&other)),
         ));
     }
+    rows.extend(second_opinion_rows(contract));
     if let Some(commits) = &contract.commits {
         rows.push((
             "Commits",
@@ -101,6 +102,23 @@ pub fn terms(stored: &StoredLoop, most: usize) -> Vec<(&'static str, String)> {
                 words::counted(files, "file")
             ),
         ));
+    }
+    rows
+}
+
+fn second_opinion_rows(contract: &Contract) -> Vec<(&'static str, String)> {
+    let mut rows = Vec::new();
+    if let (Some(terms), Some(reviewer)) = (&contract.review, contract.reviewer()) {
+        let line = format!(
+            "{}  (up to {}, and {})",
+            terms.describe(contract.agent.as_ref()),
+            words::span(reviewer.timeout.unwrap_or_default()),
+            words::counted(terms.rounds(), "round")
+        );
+        rows.push(("Reviewer", line));
+    }
+    if contract.is_strict {
+        rows.push(("Strict", "work with a shortcut in it is refused".into()));
     }
     rows
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::review::terms::ReviewTerms;
 use crate::engine::{AgentKind, Limits, Strategy, lenient};
 use crate::error::{Error, Result};
 use crate::store::{Project, home};
@@ -44,6 +45,16 @@ pub struct Config {
     pub iteration_timeout: Option<u64>,
     #[serde(deserialize_with = "lenient::dollars")]
     pub max_cost: Option<f64>,
+    pub strict: Option<bool>,
+    /// In a project's config.toml these five count only once a person has trusted them.
+    review: Option<bool>,
+    review_agent: Option<AgentKind>,
+    #[serde(deserialize_with = "lenient::text")]
+    review_model: Option<String>,
+    #[serde(deserialize_with = "lenient::text")]
+    review_command: Option<String>,
+    #[serde(deserialize_with = "lenient::rounds")]
+    review_rounds: Option<u32>,
     /// Only a project's config.toml can set these, and they count only once a person has trusted
     /// them.
     #[serde(deserialize_with = "lenient::texts")]
@@ -59,6 +70,18 @@ pub struct Config {
 }
 
 impl Config {
+    /// Any of the review's settings asks for a review, unless `review` is false.
+    fn review_terms(&self) -> Option<ReviewTerms> {
+        let terms = ReviewTerms {
+            agent: self.review_agent,
+            model: self.review_model.clone(),
+            command: self.review_command.clone(),
+            rounds: self.review_rounds,
+        };
+        let is_on = self.review.unwrap_or(terms != ReviewTerms::default());
+        is_on.then_some(terms)
+    }
+
     pub fn limits(&self) -> Limits {
         Limits {
             max_iterations: self.max_iterations,
@@ -102,21 +125,24 @@ pub struct ProjectChecks {
     pub protect: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub setup: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<ReviewTerms>,
 }
 
 /// Reads those settings, whether or not they are trusted.
 pub fn project_checks(project: &Project) -> Result<ProjectChecks> {
-    let Config {
-        verify,
-        protect,
-        setup,
-        ..
-    } = read(&project.ralph_dir.join(FILE))?;
+    let config = read(&project.ralph_dir.join(FILE))?;
     Ok(ProjectChecks {
-        verify,
-        protect,
-        setup,
+        review: config.review_terms(),
+        verify: config.verify,
+        protect: config.protect,
+        setup: config.setup,
     })
+}
+
+/// The review that the user's own config.toml gives every new loop.
+pub fn users_review() -> Result<Option<ReviewTerms>> {
+    Ok(of_user()?.review_terms())
 }
 
 pub fn notify_command() -> Result<Option<String>> {
@@ -145,6 +171,8 @@ pub fn load(project: &Project) -> Result<Config> {
         allow: [local.allow, user.allow].concat(),
         iteration_timeout: local.iteration_timeout.or(user.iteration_timeout),
         max_cost: local.max_cost.or(user.max_cost),
+        // A project's file needs no trust to make a loop stricter, and cannot make one laxer.
+        strict: local.strict.max(user.strict),
         notify: user.notify,
         ..Config::default()
     })

@@ -143,6 +143,15 @@ impl Project {
             .0
     }
 
+    /// The vault, or the project itself where it has none.
+    pub fn work_vault(&self) -> PathBuf {
+        if self.has_vault() {
+            self.vault()
+        } else {
+            self.root.clone()
+        }
+    }
+
     fn find_vault(&self) -> (PathBuf, bool) {
         let parent = self.ralph_dir.parent().unwrap_or(&self.ralph_dir);
         let beside = [parent, self.checkout()]

@@ -55,6 +55,16 @@ impl RunFolder {
         self.0.join("setup.log")
     }
 
+    /// The output of every review of the loop.
+    pub fn append_review_log(&self) -> Result<fs_err::File> {
+        self.append(&self.0.join("review.log"))
+    }
+
+    /// Holds the parts of a large diff while a reviewer works.
+    pub fn review_attachments(&self) -> PathBuf {
+        self.0.join("review")
+    }
+
     fn append(&self, path: &Path) -> Result<fs_err::File> {
         if !self.0.is_dir() {
             make_unlisted(self.0.parent().unwrap_or(&self.0))?;

@@ -19,6 +19,7 @@ mod opencode;
 mod pitfalls;
 mod prd;
 mod pull_requests;
+mod review;
 mod runner;
 mod steering;
 mod workflow;

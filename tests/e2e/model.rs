@@ -90,6 +90,36 @@ impl Model {
         })
     }
 
+    /// Answers the builder from one script and its reviewers from another, each counted from 0.
+    pub fn with_reviewer(
+        builder: impl Into<Vec<Blocks>>,
+        reviewer: impl Fn(usize) -> Blocks + Send + Sync + 'static,
+    ) -> Self {
+        let (builder, counts) = (builder.into(), Mutex::new([0, 0]));
+        Self::answering(move |_, request| {
+            let is_review = is_review(request);
+            let n = {
+                let count = &mut counts.lock().unwrap()[usize::from(is_review)];
+                std::mem::replace(count, *count + 1)
+            };
+            if is_review {
+                reviewer(n)
+            } else {
+                builder[n.min(builder.len() - 1)].clone()
+            }
+        })
+    }
+
+    /// The requests that reviewers have made.
+    pub fn reviews(&self) -> Vec<Value> {
+        let requests = self.requests.lock().unwrap();
+        requests
+            .iter()
+            .filter(|it| is_review(it))
+            .cloned()
+            .collect()
+    }
+
     fn answering(script: impl Fn(usize, &Value) -> Blocks + Send + Sync + 'static) -> Self {
         let model = Self {
             server: Arc::new(Server::http("127.0.0.1:0").unwrap()),
@@ -151,6 +181,12 @@ impl Drop for Model {
     fn drop(&mut self) {
         self.server.unblock();
     }
+}
+
+fn is_review(request: &Value) -> bool {
+    request["messages"]
+        .to_string()
+        .contains("You are reviewing work")
 }
 
 fn text_of(value: &Value) -> String {

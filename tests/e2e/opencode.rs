@@ -38,6 +38,36 @@ fn runner(project: &Project, model: &Model, permission: &Value, arguments: &[&st
     command
 }
 
+#[test]
+fn the_reviewer_can_read_and_has_no_tool_that_writes_whatever_the_users_rules() {
+    let project = Project::new();
+    project.write("secret", "HIDDEN").commit_all();
+    let read = |name: &str| tool("read", json!({"filePath": project.path(name)}));
+    let reviewer = [
+        read("made"),
+        read("secret"),
+        shell("touch by-reviewer"),
+        say(r#"{"criteria": [{"number": 1, "met": true}], "findings": []}"#),
+    ];
+    let builder = [shell("echo SEEN > made"), say(CLAIM)];
+    let model = Model::with_reviewer(builder, move |n| reviewer[n.min(3)].clone());
+    let rules =
+        json!({"*": "allow", "edit": "allow", "bash": "allow", "read": {"*secret": "deny"}});
+    let shown = exits(
+        &mut runner(&project, &model, &rules, &["--yolo", "--review"]),
+        0,
+    );
+    assert_has(&shown, "The reviewer accepted the work.");
+    let reviews = model.reviews();
+    assert_eq!(crate::review::tools(&reviews[0]), ["glob", "grep", "read"]);
+    let heard = reviews[3]["messages"].to_string();
+    assert!(
+        heard.contains("1: SEEN") && !heard.contains("HIDDEN"),
+        "{heard}"
+    );
+    assert!(!project.exists("by-reviewer"));
+}
+
 fn shell(command: &str) -> Blocks {
     tool("bash", json!({"command": command, "description": "step"}))
 }

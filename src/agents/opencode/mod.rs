@@ -1,6 +1,7 @@
 //! `OpenCode`: `opencode run --format json`.
 
 mod permission;
+mod reviewer;
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -45,7 +46,10 @@ impl AgentCli for OpenCode {
         let mut command = PROGRAM.command();
         let mut events = Events::default();
         command.args(["run", "--format", "json"]);
-        if spec.agent.yolo {
+        if spec.review_schema.is_some() {
+            let config = read_config(command.get_program(), spec);
+            reviewer::add_to(&mut command, spec, config.as_ref())?;
+        } else if spec.agent.yolo {
             command.arg("--auto");
         } else {
             if self.config.is_none() {

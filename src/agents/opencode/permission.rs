@@ -236,6 +236,37 @@ impl Permission {
     }
 }
 
+/// The rules for an agent that can only read. Nobody is there to ask, so the agent is denied what
+/// the user's rules ask about. `config` is the user's whole configuration.
+pub fn read_only(spec: &LaunchSpec, config: &Value) -> Value {
+    let mut permission = Map::from_iter([("*".to_owned(), DENY.into())]);
+    for tool in ["read", "grep", "glob", "list", "external_directory"] {
+        let user = UserRules::read(&[&config["permission"]], tool);
+        let mut rules = match (user.default, tool) {
+            (Some(action), _) => vec![rule("*", &action)],
+            // OpenCode's own defaults, which the rule for all tools has overridden.
+            (None, "read") => vec![
+                rule("*", ALLOW),
+                rule("*.env", DENY),
+                rule("*.env.*", DENY),
+                rule("*.env.example", ALLOW),
+            ],
+            (None, "external_directory") => (spec.further.iter())
+                .map(|folder| rule(&format!("{}/*", folder.display()), ALLOW))
+                .collect(),
+            (None, _) => vec![rule("*", ALLOW)],
+        };
+        rules.extend(user.exceptions);
+        let mut patterns = Map::new();
+        for (pattern, action) in rules {
+            patterns.shift_remove(&pattern);
+            patterns.insert(pattern, if action == ALLOW { ALLOW } else { DENY }.into());
+        }
+        permission.insert(tool.to_owned(), patterns.into());
+    }
+    permission.into()
+}
+
 fn command_text(command: &Simple) -> String {
     let mut text = command.words.join(" ");
     text.extend(command.outputs.iter().map(|file| format!(" >{file}")));

@@ -1,6 +1,7 @@
 //! Parses the arguments of a slash command. Shell rules do not apply: Ralph's own flags are taken
 //! out, and the rest is text that arrives unchanged.
 
+mod borrowed;
 mod scan;
 pub mod split;
 mod substitution;
@@ -113,6 +114,86 @@ mod tests {
                     limited.limits.max_iterations
                 ),
                 (text, Some(7))
+            );
+        }
+    }
+
+    #[test]
+    fn another_programs_strict_or_review_stays_in_the_task_or_the_check() {
+        for (typed, task, check, is_strict, has_review) in [
+            ("fix it --strict --review", "fix it", "", true, true),
+            ("--strict --review fix it", "fix it", "", true, true),
+            ("fix tsc\n--strict", "fix tsc", "", true, false),
+            ("\"fix tsc\" --strict", "fix tsc", "", true, false),
+            (
+                "fix it --verify make --strict --review",
+                "fix it",
+                "make",
+                true,
+                true,
+            ),
+            (
+                "fix it --verify 'mypy .' --strict",
+                "fix it",
+                "mypy .",
+                true,
+                false,
+            ),
+            (
+                "fix it --verify mypy --review",
+                "fix it",
+                "mypy",
+                false,
+                true,
+            ),
+            (
+                "add a --review option",
+                "add a --review option",
+                "",
+                false,
+                false,
+            ),
+            ("pass tsc --strict", "pass tsc --strict", "", false, false),
+            (
+                "pass ruff --preview",
+                "pass ruff --preview",
+                "",
+                false,
+                false,
+            ),
+            (
+                "x --verify bin/mypy . --strict",
+                "x",
+                "bin/mypy . --strict",
+                false,
+                false,
+            ),
+            (
+                "x --verify lint --strict src",
+                "x",
+                "lint --strict src",
+                false,
+                false,
+            ),
+            (
+                "x --verify npm test -- --strict",
+                "x",
+                "npm test -- --strict",
+                false,
+                false,
+            ),
+        ] {
+            let args = args(typed).unwrap();
+            let flags = &args.checks.second_opinion;
+            assert_eq!(
+                (
+                    args.prompt.concat(),
+                    args.checks.verify.concat(),
+                    flags.strict,
+                    flags.review
+                ),
+                (task.into(), check.into(), is_strict, has_review),
+                "{typed}"
             );
         }
     }

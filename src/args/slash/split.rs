@@ -1,5 +1,6 @@
 //! Separates Ralph's flags from the text of a typed line.
 
+use crate::args::slash::borrowed;
 use crate::args::slash::scan::{Scanner, Token, unquote};
 use crate::text::words;
 
@@ -43,10 +44,22 @@ pub fn split(typed: &str, flags: &[Flag]) -> std::result::Result<Vec<String>, St
     let mut arguments = Vec::new();
     // The text that is not a flag, and its tokens.
     let mut rest = String::new();
-    let mut kept = Vec::new();
+    let mut kept: Vec<Token> = Vec::new();
     let mut at = 0;
     while let Some(token) = scanner.next_from(at) {
-        let Some(flag) = flag_at(&text, &token, flags)? else {
+        let before = kept
+            .last()
+            .filter(|last| !last.quoted && last.span.end == at);
+        let is_text = before.is_some_and(|before| {
+            let next = scanner.next_from(token.span.end);
+            borrowed::is_in_text(&text, before, &token, next.as_ref())
+        });
+        let flag = if is_text {
+            None
+        } else {
+            flag_at(&text, &token, flags)?
+        };
+        let Some(flag) = flag else {
             rest.push_str(&text[at..token.span.end]);
             at = token.span.end;
             kept.push(token);
@@ -72,7 +85,14 @@ pub fn split(typed: &str, flags: &[Flag]) -> std::result::Result<Vec<String>, St
             while let Some(next) = scanner.next_from(span.end)
                 && !(next.quoted && kept.is_empty())
                 && !text[span.end..next.span.start].contains('\n')
-                && flag_at(&text, &next, flags)?.is_none()
+                && (flag_at(&text, &next, flags)?.is_none()
+                    || (flag.takes == Takes::Command
+                        && borrowed::is_in_command(
+                            &text,
+                            &text[span.clone()],
+                            &next,
+                            scanner.next_from(next.span.end).as_ref(),
+                        )))
             {
                 span.end = next.span.end;
             }
@@ -121,8 +141,9 @@ fn flag_at<'a>(
         .next()
         .unwrap_or_default();
     let dashes = ['-', '–', '—'];
-    // `--project` is one letter from `--protect`, and many programs have it.
-    if token.quoted || !word.starts_with(dashes) || word.len() > 40 || word == "--project" {
+    // Each of these is one letter from a flag of Ralph's, and many programs have it.
+    let is_common = ["--project", "--preview", "--no-preview"].contains(&word);
+    if token.quoted || !word.starts_with(dashes) || word.len() > 40 || is_common {
         return Ok(None);
     }
     if let Some(flag) = flags.iter().find(|flag| flag.name == word) {

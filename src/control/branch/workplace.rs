@@ -60,6 +60,11 @@ impl<'a> Workplace<'a> {
         self.contract.source.as_ref() == Some(&path.within(self.repo.root))
     }
 
+    /// Whether the path is one of Ralph's own files.
+    pub fn is_own(&self, path: &GitPath) -> bool {
+        (self.is_own)(&path.within(self.repo.root))
+    }
+
     /// Whether the path is work: not the PRD or plan, not one of Ralph's own files, and not in the
     /// vault's folders.
     pub fn is_work(&self, path: &GitPath) -> bool {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::agents::LaunchSpec;
-use crate::engine::{Agent, VAULT_FOLDERS};
+use crate::engine::{Agent, Usage, VAULT_FOLDERS, limits};
 use crate::evidence::vault::Folders;
 use crate::loops::StoredLoop;
 
@@ -16,14 +16,13 @@ pub fn of(stored: &StoredLoop, agent: &Agent, run: &str) -> LaunchSpec {
         further: further_folders(stored),
         checks: current_checks(stored),
         run: run.to_owned(),
-        budget_left: state
-            .cost_budget()
-            .map(|budget| (budget - state.runtime.cost).max(0.0)),
+        budget_left: limits::cost_left(state, Usage::default()),
+        review_schema: None,
     }
 }
 
 /// The folders outside the project that the agent must be able to write in.
-fn further_folders(stored: &StoredLoop) -> Vec<PathBuf> {
+pub fn further_folders(stored: &StoredLoop) -> Vec<PathBuf> {
     let project = &stored.project;
     let files = [stored.work_file(), Some(stored.progress_file())]
         .into_iter()

@@ -7,7 +7,7 @@ use std::time::Instant;
 use crate::args::{CheckArgs, LoopArgs, WatchArgs};
 use crate::control::readiness::WatchedFiles;
 use crate::control::run::{AgentCheck, RunHandle, begin};
-use crate::control::{Outcome, contract, readiness, start, steer, stop_file};
+use crate::control::{Outcome, contract, readiness, review, start, steer, stop_file};
 use crate::engine::seal::Seal;
 use crate::engine::tasks::inbox;
 use crate::engine::tasks::inbox::LeftOut;
@@ -91,6 +91,7 @@ impl<'a> Watch<'a> {
         };
         sample.state.is_unnamed = true;
         let agent = begin::resolve_agent(&mut sample, &args.agent, &args.limits, check_agent)?;
+        review::terms::ensure_possible(&sample, caller, &args.checks.second_opinion, &agent)?;
 
         let lock = WatchLock::take(&project)?.ok_or_else(|| {
             Error::refused(

@@ -1,5 +1,7 @@
 //! What a strategy finds when it is asked whether the work is done.
 
+use crate::engine::Action;
+
 pub enum Completion {
     /// With what that rests on.
     Done(String),
@@ -9,6 +11,13 @@ pub enum Completion {
     Doubted,
     /// No further turn would help until a person has acted.
     NeedsPerson(String),
+    /// The second opinion makes the loop wait or pause.
+    Halted {
+        action: Action,
+        reason: String,
+        /// For the agent's next prompt, whenever that comes.
+        feedback: String,
+    },
     /// A person turned the task down.
     Rejected(String),
     /// It cannot be told, now or later.

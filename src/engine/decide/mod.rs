@@ -1,6 +1,8 @@
 //! The verdict on a turn, or on a loop that is between turns.
 
 use crate::engine::completion::outcome::Completion;
+use crate::engine::review::judged::Judged;
+use crate::engine::review::{messages, notes, outcome, whole};
 use crate::engine::run::STOPPED;
 use crate::engine::stories::{Recheck, StoryProgress};
 use crate::engine::verdict::Assessment;
@@ -40,8 +42,14 @@ fn decide_with(state: &Loop, facts: &Facts, recheck: Recheck) -> Decision {
         return Decision::Needs(Need::Checks);
     }
     let verdict = verdict(state, facts, assessment, claim);
+    let whole = verdict.whole.as_ref().map(|(_, judged)| judged);
+    if let Some(need) = whole.and_then(|judged| judged.need.clone()) {
+        return Decision::Needs(need);
+    }
     if facts.contract.commits.is_some() && facts.kept.is_none() && !verdict.subjects.is_empty() {
-        return Decision::Needs(Need::Keep(finished::plain(&verdict.subjects)));
+        let body = whole.map(|judged| messages::for_commit(&judged.opinion));
+        let finished = finished::plain(&verdict.subjects, &body.unwrap_or_default());
+        return Decision::Needs(Need::Keep(finished));
     }
     Decision::Verdict(Box::new(verdict))
 }
@@ -115,7 +123,7 @@ fn verdict(state: &Loop, facts: &Facts, mut assessment: Assessment, claim: Compl
         Verdict::new(action, reason, &feedback)
     };
     let is_challenged = matches!(claim, Completion::Doubted);
-    let completion = completion::by_contract(state, facts, claim);
+    let (completion, whole) = by_all_terms(state, facts, stories, claim);
     let completes = matches!(completion, Completion::Done(_));
     let mut verdict = match completion::by_commit(facts, &assessment.streaks, completion) {
         _ if state.status.is_finished() => end(state.status, state.reason.clone()),
@@ -126,6 +134,20 @@ fn verdict(state: &Loop, facts: &Facts, mut assessment: Assessment, claim: Compl
         Completion::Rejected(reason) => end(Status::Cancelled, reason),
         Completion::Unknowable(reason) => end(Status::Error, reason),
         Completion::NeedsPerson(reason) => Verdict::new(Action::Wait(WaitReason::Help), reason, ""),
+        // A person's pause or STOP file comes before a wait for the reviewer.
+        Completion::Halted {
+            action: Action::Wait(WaitReason::Api { .. }),
+            reason,
+            feedback,
+        } if facts.stop_asked || state.status == Status::Paused => Verdict {
+            feedback,
+            ..go_on(&reason, "")
+        },
+        Completion::Halted {
+            action,
+            reason,
+            feedback,
+        } => Verdict::new(action, reason, &feedback),
         Completion::AsBefore => {
             let feedback = &state.runtime.feedback;
             let reason = feedback.lines().next().unwrap_or_default();
@@ -144,11 +166,13 @@ fn verdict(state: &Loop, facts: &Facts, mut assessment: Assessment, claim: Compl
         },
     };
     if !state.status.is_finished() {
-        let whose = match (stories, &verdict.action) {
+        let owners = match (stories, &verdict.action) {
             (Some(stories), Action::Wait(_)) => stories.won().map(Story::key).collect(),
             _ => Vec::new(),
         };
-        verdict.reason += &branch::describe_step(facts, &whose);
+        verdict.reason += &branch::describe_step(facts, &owners);
+        let opinion = whole.as_ref().map(|(_, judged)| &judged.opinion);
+        verdict.reason += &outcome::of_shortcuts(state, facts, stories, opinion, &verdict);
         // A story's commit in this step has taken all that there was to commit.
         let is_storys_step =
             stories.is_some_and(|it| it.is_uncommitted || it.won().next().is_some());
@@ -159,7 +183,30 @@ fn verdict(state: &Loop, facts: &Facts, mut assessment: Assessment, claim: Compl
     assessment.streaks.challenged |= is_challenged;
     Verdict {
         assessment: Some(assessment),
+        whole,
         ..verdict
+    }
+}
+
+/// Holds a claim to the contract's checks, and then to the second opinion. Also returns the claim
+/// with that opinion, where the claim got so far.
+fn by_all_terms(
+    state: &Loop,
+    facts: &Facts,
+    stories: Option<&StoryProgress>,
+    claim: Completion,
+) -> (Completion, Option<(String, Judged)>) {
+    let claimed = match &claim {
+        Completion::Done(claimed) if !state.status.is_finished() => claimed.clone(),
+        _ => return (claim, None),
+    };
+    match completion::by_contract(state, facts, claim) {
+        Completion::Done(grounds) => {
+            let judged = whole::judge(state, facts, stories);
+            let completion = whole::completion(state, facts, grounds, &judged);
+            (completion, Some((claimed, judged)))
+        }
+        refused => (refused, None),
     }
 }
 
@@ -194,8 +241,8 @@ fn unfinished(
         return (Action::Wait(awaited), state.reason.clone() + &news);
     }
     let mut wait = waits(state, facts);
-    let is_spent =
-        state.is_out_of_turns() || limits::used_up(state, facts.turn.usage, facts.now).is_some();
+    let used_up = limits::used_up(state, notes::with_turn(state, facts), facts.now);
+    let is_spent = state.is_out_of_turns() || used_up.is_some();
     match (
         assessment
             .stories
@@ -221,7 +268,7 @@ fn unfinished(
         }
         (None, None) => {}
     }
-    if let Some(budget) = limits::used_up(state, facts.turn.usage, facts.now) {
+    if let Some(budget) = used_up {
         return end(Status::LimitReached, &budget);
     }
     if let Some(ending) = run::gives_up(state, facts, &assessment.streaks) {

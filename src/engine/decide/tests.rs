@@ -4,6 +4,8 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::engine::fixtures::ended;
+use crate::engine::review::evidence::Inspection;
+use crate::engine::review::request::Span;
 use crate::engine::stories::Roster;
 use crate::engine::tasks::whereabouts::Whereabouts::{
     Done, Missing, PendingApproval, Rejected, Source,
@@ -645,6 +647,12 @@ fn slow_evidence_is_asked_for_one_piece_at_a_time_and_only_once() {
         let passed = Checked::Passed(Pass::default());
         match &need {
             Need::WhenGood { .. } | Need::Keep(_) | Need::Park(_) => panic!("there is no git"),
+            Need::Review(_) => panic!("there is no reviewer"),
+            Need::Inspect(span) => {
+                facts
+                    .inspections
+                    .insert(span.clone(), Inspection::default());
+            }
             Need::ProtectedFiles => facts.tampered = Some(Vec::new()),
             Need::StoryChecks(commands) => facts
                 .story_checks
@@ -659,7 +667,12 @@ fn slow_evidence_is_asked_for_one_piece_at_a_time_and_only_once() {
             Need::ProtectedFiles,
             Need::StoryChecks(vec!["test a".into()]),
             Need::StoryChecks(vec!["make".into()]),
-            Need::Checks
+            Need::Inspect(Span::default()),
+            Need::Checks,
+            Need::Inspect(Span {
+                is_whole: true,
+                ..Span::default()
+            })
         ]
     );
     assert_eq!(verdict.action, Action::End(Status::Completed));

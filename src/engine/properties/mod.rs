@@ -1,5 +1,6 @@
 //! What holds for any loop, whatever happens to it and in whatever order.
 
+mod review;
 mod world;
 
 use std::cell::RefCell;
@@ -9,7 +10,7 @@ use std::time::Duration;
 use proptest::prelude::{prop, prop_assert, proptest};
 use proptest::test_runner::TestRunner;
 
-use self::world::{COMMITS, Happening, World, happenings, loops, worlds};
+use self::world::{COMMITS, Happening, Reviewer, World, happenings, loops, worlds};
 use crate::engine::opening::{Due, TreeBefore};
 use crate::engine::state::records::Standing;
 use crate::engine::{
@@ -275,7 +276,7 @@ proptest! {
         let limit = life.state.limit().unwrap();
         // One round for each turn, and one to leave the wait that it may be in.
         for world in future.into_iter().take((limit - life.state.turns_ended()) as usize + 1) {
-            let later = World { seconds_later: 700, request: None, background: None, ..world.clone() };
+            let later = World { seconds_later: 700, request: None, background: None, review: Reviewer::Blocks, ..world.clone() };
             life.undergo(&Happening::Stop(world));
             if life.state.status == Status::Waiting {
                 life.undergo(&Happening::Look(later.clone()));

@@ -4,12 +4,17 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::{Just, Strategy as Draw, any, prop, prop_oneof};
 use proptest::sample::select;
+use serde_json::{Value, json};
 
+use crate::engine::review::evidence::{Attempt, Inspection, Reply};
+use crate::engine::review::request::ReviewRequest;
+use crate::engine::review::terms::ReviewTerms;
+use crate::engine::shortcuts::Shortcut;
 use crate::engine::stories::Roster;
 use crate::engine::{
-    BackgroundTask, Changes, CheckFailure, Checked, Commits, Contract, Decision, Facts, Kept, Loop,
-    Need, Parked, Pass, Request, RequestStatus, Strategy, TaskFacts, Time, TurnReport, Usage,
-    Verdict, WhenGood, Whereabouts, Work, decide,
+    ApiError, BackgroundTask, Changes, CheckFailure, Checked, Commits, Contract, Decision, Facts,
+    Kept, Loop, Need, Parked, Pass, Request, RequestStatus, Strategy, TaskFacts, Time, TurnReport,
+    Usage, Verdict, WhenGood, Whereabouts, Work, decide,
 };
 use crate::prd::Story;
 use crate::prd::checklist::{Checkbox, Plan};
@@ -30,6 +35,7 @@ pub enum Happening {
 
 /// How things stand outside the loop.
 #[derive(Clone, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct World {
     pub seconds_later: u32,
     pub message: &'static str,
@@ -44,7 +50,54 @@ pub struct World {
     pub planning: bool,
     /// A commit would fail, and a failing check would fail on the good files too.
     pub git_fails: bool,
+    /// What any review would give, if there were one.
+    pub review: Reviewer,
+    pub has_shortcut: bool,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reviewer {
+    Accepts,
+    FindsUnmet,
+    Blocks,
+    Asks,
+    SkipsCriteria,
+    Talks,
+    Crashes,
+    IsLimited,
+    Writes,
+}
+
+impl Reviewer {
+    fn reply(self, request: &ReviewRequest) -> Reply {
+        let count = if request.prompt.contains("There are 2 criteria") {
+            2
+        } else {
+            1
+        };
+        let criteria = |is_last_met: bool| -> Value {
+            let answer = |number| json!({"number": number, "met": number < count || is_last_met});
+            (1..=count).map(answer).collect()
+        };
+        let answer = match self {
+            Self::Accepts => json!({"criteria": criteria(true)}),
+            Self::FindsUnmet => json!({"criteria": criteria(false)}),
+            Self::Blocks => {
+                json!({"criteria": criteria(true), "findings": [{"blocking": true, "text": "no"}]})
+            }
+            Self::Asks => json!({"criteria": criteria(true), "question": "Why?"}),
+            Self::SkipsCriteria => json!({"criteria": []}),
+            Self::Talks => json!("It looks good."),
+            Self::Crashes => return Reply::Failed("exit 1".into()),
+            Self::IsLimited => return Reply::ApiError(ApiError::reported("rate_limit", "", None)),
+            Self::Writes => return Reply::ChangedFiles(vec!["a".into()]),
+        };
+        Reply::Text(answer.to_string())
+    }
+}
+
+/// The rounds of a loop that has `--review`.
+pub const ROUNDS: u32 = 2;
 
 /// The prompt of a loop that has `--commit`.
 pub const COMMITS: &str = "work and commit";
@@ -68,7 +121,7 @@ impl World {
     /// Meets each need of the engine's, until there is a verdict.
     pub fn verdict(&self, state: &Loop, facts: &mut Facts) -> Verdict {
         let failure = self.git_fails.then(|| "a hook failed".to_owned());
-        for _ in 0..20 {
+        for _ in 0..30 {
             match decide(state, facts) {
                 Decision::Verdict(verdict) => return *verdict,
                 Decision::Needs(Need::ProtectedFiles) => facts.tampered = Some(Vec::new()),
@@ -84,6 +137,16 @@ impl World {
                         ..WhenGood::default()
                     };
                     facts.when_good.insert(command, answer);
+                }
+                Decision::Needs(Need::Inspect(span)) => {
+                    facts.inspections.insert(span, self.inspection());
+                }
+                Decision::Needs(Need::Review(request)) => {
+                    let attempt = Attempt {
+                        reply: self.review.reply(&request),
+                        usage: Usage::default(),
+                    };
+                    facts.reviews.entry(request.key).or_default().push(attempt);
                 }
                 Decision::Needs(Need::Keep(pieces)) => {
                     let commits =
@@ -104,6 +167,14 @@ impl World {
             }
         }
         panic!("the engine asks without end");
+    }
+
+    /// The files are never known to be as a reviewer saw them, so each claim gets a review.
+    fn inspection(&self) -> Inspection {
+        Inspection {
+            shortcuts: Vec::from_iter(self.has_shortcut.then(Shortcut::default)),
+            ..Inspection::default()
+        }
     }
 
     /// The facts before any check has run. `stopped` is false in a look between turns.
@@ -179,6 +250,11 @@ impl World {
                 } else {
                     Vec::new()
                 },
+                review: state.runtime.review.reviewer.as_ref().map(|_| ReviewTerms {
+                    rounds: Some(ROUNDS),
+                    ..ReviewTerms::default()
+                }),
+                is_strict: state.runtime.review.is_strict,
                 ..Contract::default()
             },
             ..Facts::default()
@@ -195,8 +271,14 @@ pub fn loops() -> impl Draw<Value = Loop> {
         0..5_u32,
         prop::option::weighted(0.2, 1..1500_u64),
     );
-    (strategy, limits, any::<[bool; 3]>()).prop_map(
-        |(strategy, (most, least, stall, budget), [checked, named, commits])| {
+    let second_opinion = (any::<bool>(), prop::bool::weighted(0.25));
+    (strategy, limits, any::<[bool; 3]>(), second_opinion).prop_map(
+        |(
+            strategy,
+            (most, least, stall, budget),
+            [checked, named, commits],
+            (reviews, is_strict),
+        )| {
             let mut state = Loop {
                 prompt: if commits { COMMITS } else { "work" }.into(),
                 completion_strategy: Some(strategy),
@@ -212,6 +294,8 @@ pub fn loops() -> impl Draw<Value = Loop> {
                 max_time: budget.filter(|_| !named),
                 ..Loop::default()
             };
+            state.runtime.review.reviewer = reviews.then(|| "claude".into());
+            state.runtime.review.is_strict = is_strict;
             state.settle();
             state.is_unnamed = false;
             state.begin(Time::default(), Vec::new(), Time::default());
@@ -259,25 +343,41 @@ pub fn worlds() -> impl Draw<Value = World> {
         prop::bool::weighted(0.2),
     );
     let files = (check, [place.clone(), place], any::<[bool; 2]>());
-    (turn, files, request, prop::option::weighted(0.2, 0..3_u8)).prop_map(
-        |(
-            (seconds_later, message, changed, planning, git_fails),
-            (check, tasks, marks),
-            request,
-            background,
-        )| World {
-            seconds_later,
-            message,
-            check,
-            tasks,
-            marks,
-            request,
-            background,
-            changed,
-            planning,
-            git_fails,
-        },
+    let review = prop_oneof![
+        3 => Just(Reviewer::Accepts),
+        2 => select(vec![Reviewer::FindsUnmet, Reviewer::Blocks]),
+        2 => select(vec![Reviewer::Asks, Reviewer::SkipsCriteria, Reviewer::Talks, Reviewer::Crashes, Reviewer::IsLimited, Reviewer::Writes]),
+    ];
+    let second_opinion = (review, prop::bool::weighted(0.3));
+    (
+        turn,
+        files,
+        request,
+        prop::option::weighted(0.2, 0..3_u8),
+        second_opinion,
     )
+        .prop_map(
+            |(
+                (seconds_later, message, changed, planning, git_fails),
+                (check, tasks, marks),
+                request,
+                background,
+                (review, has_shortcut),
+            )| World {
+                seconds_later,
+                message,
+                check,
+                tasks,
+                marks,
+                request,
+                background,
+                changed,
+                planning,
+                git_fails,
+                review,
+                has_shortcut,
+            },
+        )
 }
 
 pub fn happenings() -> impl Draw<Value = Vec<Happening>> {

@@ -2,6 +2,7 @@
 
 pub mod branch;
 pub mod notes;
+pub mod opinion;
 pub mod records;
 pub mod run;
 pub mod runtime;
@@ -255,6 +256,12 @@ impl Loop {
             },
             names => format!("Read {} and do what it asks.", words::list(names)).into(),
         }
+    }
+
+    /// When the work began. Ralph takes on a loop that another program wrote only after its first
+    /// turn.
+    pub fn start_time(&self) -> Time {
+        (self.runtime.written.or(self.runtime.began)).unwrap_or_default()
     }
 
     pub fn worktree(&self) -> Option<&Worktree> {

@@ -5,6 +5,7 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::lenient::is_zero;
 use crate::engine::state::records::StoryRecord;
 use crate::prd::Story;
 
@@ -49,6 +50,9 @@ pub struct StoryNotes {
     pub attempts: BTreeMap<String, u32>,
     /// How often it has broken again after passing.
     pub relapses: BTreeMap<String, u32>,
+    /// How often the reviewer has refused it since it last passed.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub review_refusals: BTreeMap<String, u32>,
     /// The stories that the file has gained.
     pub joined: Vec<Story>,
     /// Why it was last sent back.
@@ -80,10 +84,6 @@ pub struct StoryNotes {
     /// How many stories the loop had at its last look.
     #[serde(skip_serializing_if = "is_zero")]
     pub total: usize,
-}
-
-fn is_zero<N: Default + PartialEq>(count: &N) -> bool {
-    *count == N::default()
 }
 
 /// What Ralph notes about a plan from one turn to the next.

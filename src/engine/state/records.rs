@@ -5,6 +5,9 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::Usage;
+use crate::engine::state::opinion::Opinion;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Standing {
@@ -90,6 +93,9 @@ pub struct StoryRecord {
     /// The changes of that attempt that are still in the files.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub left_behind: Vec<String>,
+    /// The shortcuts and the review of the story's last claim.
+    #[serde(skip_serializing_if = "Opinion::is_empty")]
+    pub opinion: Opinion,
     #[serde(skip_serializing_if = "Spent::is_nothing")]
     pub spent: Spent,
 }
@@ -105,6 +111,11 @@ pub struct Spent {
 }
 
 impl Spent {
+    pub fn add(&mut self, usage: Usage) {
+        self.tokens = self.tokens.saturating_add(usage.tokens);
+        self.cost_usd = usage.added_to(self.cost_usd);
+    }
+
     fn is_nothing(&self) -> bool {
         *self == Self::default()
     }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::state::branch::BranchNotes;
 use crate::engine::state::notes::{PlanNotes, StoryNotes, Streaks, TaskNotes};
+use crate::engine::state::opinion::ReviewNotes;
 use crate::engine::{Event, Run, Time, WaitReason, Worktree};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,6 +21,9 @@ pub struct RuntimeState {
     pub is_passed_on: bool,
     /// When Ralph took the loop on. `None` until it has, as in a file fresh from an orchestrator.
     pub began: Option<Time>,
+    /// When another program wrote the loop's file, where that was before `began`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub written: Option<Time>,
     pub ended: Option<Time>,
     /// What the loop was about when it ended. It shows whether the file has since been reused.
     pub ended_as: String,
@@ -69,6 +73,8 @@ pub struct RuntimeState {
     pub stories: StoryNotes,
     #[serde(skip_serializing_if = "BranchNotes::is_empty")]
     pub branch: BranchNotes,
+    #[serde(skip_serializing_if = "ReviewNotes::is_empty")]
+    pub review: ReviewNotes,
     /// This turn was told of an approval, so it may have acted on one.
     pub on_approval: bool,
 

@@ -18,9 +18,14 @@ pub fn assignment(progress: &StoryProgress, facts: &Facts) -> String {
         )],
         (ListKind::Boxes, None) => Vec::new(),
         (_, Some(entry)) if entry.status == StoryStatus::Claimed => vec![format!(
-            "{} is marked in {file}, but Ralph has not accepted and committed it yet. Start nothing else. \
+            "{} is marked in {file}, but Ralph has not accepted{} it yet. Start nothing else. \
              Mend what stands in the way, if anything does, and end your turn.",
-            entry.story.heading()
+            entry.story.heading(),
+            if progress.makes_commits {
+                " and committed"
+            } else {
+                ""
+            }
         )],
         (ListKind::Stories, Some(entry)) => about_story(progress, entry, facts),
         (ListKind::Boxes, Some(entry)) => about_box(progress, entry, facts),

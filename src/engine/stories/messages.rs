@@ -1,9 +1,10 @@
 //! What the user and the agent are told about the last turn's stories.
 
 use crate::engine::Parked;
+use crate::engine::review::messages;
 use crate::engine::state::records::Standing;
 use crate::engine::stories::{Entry, ListKind, StoryProgress, StoryStatus};
-use crate::prd::skip;
+use crate::prd::{Story, skip};
 use crate::text::words;
 use crate::text::words::list;
 
@@ -92,6 +93,9 @@ impl StoryProgress {
         let record = self.record(entry);
         let mut sentences = vec![match &entry.status {
             StoryStatus::Won if !is_prd => String::new(),
+            StoryStatus::Won if entry.story.verify.is_empty() && self.is_reviewed(entry) => {
+                format!("{key} passed, with no check.")
+            }
             StoryStatus::Won if entry.story.verify.is_empty() => {
                 format!("{key} passed (the agent's word alone).")
             }
@@ -115,7 +119,16 @@ impl StoryProgress {
             StoryStatus::Open if is_current => String::new(),
             _ => return None,
         }];
-        if is_current {
+        let review = record.and_then(|record| record.opinion.review.as_ref());
+        if let (StoryStatus::Won, Some(review)) = (&entry.status, review)
+            && (is_prd || self.won().next().map(Story::key) == Some(entry.key()))
+        {
+            sentences.push(messages::acceptance(review));
+        }
+        if self.second.sent_back.contains(entry.key()) && self.is_out_of_rounds(entry) {
+            let refusals = words::counted(self.review_rounds, "refusal");
+            sentences.push(format!("It is set aside after {refusals}."));
+        } else if is_current {
             let subject = if sentences[0].is_empty() { &key } else { "It" };
             sentences.push(
                 match self.question.as_deref().map(|it| it.trim_end_matches('.')) {
@@ -141,6 +154,26 @@ impl StoryProgress {
         }
         sentences.retain(|sentence| !sentence.is_empty());
         (!sentences.is_empty()).then(|| sentences.join(" "))
+    }
+
+    /// A sentence after a space about the reviews of the stories that pass, or nothing.
+    pub fn reviews(&self) -> String {
+        let all = self.keys(Entry::passes).len();
+        let unreviewed = self.keys(|entry| entry.passes() && !self.is_reviewed(entry));
+        match unreviewed.len() {
+            count if count == all => String::new(),
+            0 if all == 1 => " The reviewer accepted it.".to_owned(),
+            0 => " The reviewer accepted each.".to_owned(),
+            _ => format!(
+                " The reviewer accepted all but {}, which had passed before the loop had a reviewer.",
+                list(&unreviewed)
+            ),
+        }
+    }
+
+    fn is_reviewed(&self, entry: &Entry) -> bool {
+        self.record(entry)
+            .is_some_and(|it| it.opinion.is_accepted())
     }
 
     /// How a sentence names a story or a box.
@@ -201,7 +234,10 @@ impl StoryProgress {
             .filter(|(_, keys)| !keys.is_empty())
             .map(|(why, keys)| format!("{why}: {}.", list(keys)))
             .collect();
-        let is_told = |entry: &Entry| self.is_current(entry) && self.question.is_some();
+        let is_told = |entry: &Entry| {
+            (self.is_current(entry) && self.question.is_some())
+                || self.second.sent_back.contains(entry.key())
+        };
         let blocked: Vec<&Entry> = self
             .entries
             .iter()
@@ -295,14 +331,21 @@ impl StoryProgress {
                 words::list_is(&skipped)
             ),
         };
+        let on_word = self.keys(|entry| entry.story.verify.is_empty() && !self.is_reviewed(entry));
         let mut grounds = match bare.len() {
             0 => format!("{pass}, and Ralph ran every story's check on the finished work."),
-            count if count == all => format!("{pass} (the agent's word alone)."),
-            _ => format!(
+            _ if on_word.len() == all => format!("{pass} (the agent's word alone)."),
+            count if count == all => format!("{pass}, with no check."),
+            count if count == on_word.len() => format!(
                 "{pass}. Ralph ran their checks on the finished work; for {} it has the agent's word alone.",
                 list(&bare)
             ),
+            _ => format!(
+                "{pass}. Ralph ran their checks on the finished work; there is none for {}.",
+                list(&bare)
+            ),
         };
+        grounds += &self.reviews();
         let untested = self.keys(|entry| self.record(entry).is_some_and(|it| it.ran_no_test));
         if !untested.is_empty() {
             grounds = format!("{grounds} The check for {} ran no test.", list(&untested));

@@ -5,6 +5,7 @@ mod assignment;
 mod gate;
 mod messages;
 mod notes;
+mod opinion;
 pub mod progress;
 pub mod roster;
 pub mod steering;
@@ -77,6 +78,7 @@ fn listed(state: &Loop, facts: &Facts) -> Option<StoryProgress> {
         entries,
         notes: state.runtime.stories.clone(),
         limit: state.story_attempts.unwrap_or(default_limit),
+        review_rounds: facts.contract.review_rounds(),
         makes_commits: facts.contract.commits.is_some(),
         in_tree: piece.map(|piece| piece.key.clone()),
         ..StoryProgress::default()
@@ -102,7 +104,8 @@ fn judge(
         progress.question = waiting::question(state, facts);
     }
     refuse_doubtful_marks(&mut progress);
-    progress.need = gate.need().or_else(|| keep(&mut progress, facts));
+    let for_opinion = opinion::judge_won(&mut progress, state, facts, refuse_doubtful_marks);
+    progress.need = (gate.need().or(for_opinion)).or_else(|| keep(&mut progress, facts));
     // A turn that ends in a wait has not had its chance yet, so that turn is no attempt.
     notes::update(&mut progress, facts, is_turn_open && wait.is_none());
     if progress.need.is_none() {

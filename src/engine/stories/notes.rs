@@ -18,6 +18,7 @@ pub fn update(progress: &mut StoryProgress, facts: &Facts, is_attempt: bool) {
         entries,
         notes,
         question,
+        second,
         ..
     } = progress;
     if is_prd {
@@ -49,7 +50,7 @@ pub fn update(progress: &mut StoryProgress, facts: &Facts, is_attempt: bool) {
             // box.
             if has_won && !is_prd {
                 notes.attempts.remove(&key);
-            } else if entry.is_open() {
+            } else if entry.is_open() && !second.sent_back.contains(&key) {
                 *notes.attempts.entry(key).or_default() += 1;
             }
         }
@@ -111,6 +112,7 @@ fn note_status(notes: &mut StoryNotes, facts: &Facts, entry: &Entry, is_prd: boo
         StoryStatus::Won => {
             notes.attempts.remove(key);
             notes.refusals.remove(key);
+            notes.review_refusals.remove(key);
             notes.blocked.remove(key);
             notes.reopened.remove(key);
             let record = notes.records.entry(key.to_owned()).or_default();
@@ -120,6 +122,7 @@ fn note_status(notes: &mut StoryNotes, facts: &Facts, entry: &Entry, is_prd: boo
             record.reverted_by = None;
             record.question = None;
             record.left_behind.clear();
+            record.opinion.base = None;
         }
         StoryStatus::Refused(Refusal { why, advice, broke }) => {
             notes.refusals.insert(
@@ -238,7 +241,6 @@ pub fn add_turn(notes: &mut StoryNotes, usage: Usage, took: Option<u64>) {
     if let Some(StoryRecord { spent, .. }) = record {
         spent.turns = spent.turns.saturating_add(took.is_some().into());
         spent.worked_ms = spent.worked_ms.saturating_add(took.unwrap_or(0));
-        spent.tokens = spent.tokens.saturating_add(usage.tokens);
-        spent.cost_usd = ((spent.cost_usd + usage.cost) * 1e6).round() / 1e6;
+        spent.add(usage);
     }
 }

@@ -1,10 +1,12 @@
 //! How a loop's stories stand, and which story comes next.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fnv::FnvHashSet;
 
+use crate::engine::review::judged::Hold;
 use crate::engine::state::notes::StoryNotes;
+use crate::engine::state::opinion::ReviewedFiles;
 use crate::engine::state::records::{Standing, StoryRecord};
 use crate::engine::stories::{Entry, StoryStatus};
 use crate::engine::{Need, Parked};
@@ -20,6 +22,17 @@ pub enum ListKind {
     Playbook,
 }
 
+/// What the second opinion has come to in this step.
+#[derive(Clone, Debug, Default)]
+pub struct SecondOpinion {
+    /// Why a claim has no verdict, if one has none.
+    pub hold: Option<Hold>,
+    /// The stories that the reviewer has sent back. That costs a round, and no attempt.
+    pub sent_back: BTreeSet<String>,
+    /// The files with which the reviewer has accepted a story.
+    pub accepted: Option<ReviewedFiles>,
+}
+
 /// The roster, once the results of the checks and the turn's attempt are counted.
 #[derive(Clone, Debug, Default)]
 pub struct StoryProgress {
@@ -31,6 +44,9 @@ pub struct StoryProgress {
     pub need: Option<Need>,
     /// How many turns a story gets before it is set aside. Zero means no limit.
     pub limit: u32,
+    /// How many refusals by the reviewer set a story aside. Zero where the loop has no reviewer.
+    pub review_rounds: u32,
+    pub second: SecondOpinion,
     pub makes_commits: bool,
     /// The key of the story whose work was in the tree when the step began.
     pub in_tree: Option<String>,
@@ -87,9 +103,14 @@ impl StoryProgress {
                 .get(entry.story.key())
                 .is_some_and(|&used| used >= self.limit)
         };
-        self.limit > 0
-            && entry.is_open()
-            && (is_spent(&self.notes.attempts) || is_spent(&self.notes.relapses))
+        let is_out_of_attempts =
+            || self.limit > 0 && (is_spent(&self.notes.attempts) || is_spent(&self.notes.relapses));
+        entry.is_open() && (is_out_of_attempts() || self.is_out_of_rounds(entry))
+    }
+
+    pub fn is_out_of_rounds(&self, entry: &Entry) -> bool {
+        let refusals = self.notes.review_refusals.get(entry.key());
+        self.review_rounds > 0 && refusals.is_some_and(|&count| count >= self.review_rounds)
     }
 
     pub fn is_blocked(&self, entry: &Entry) -> bool {
@@ -136,8 +157,8 @@ impl StoryProgress {
         self.next().is_some_and(|next| !self.is_current(next))
     }
 
-    /// The story for the next turn. Where each story gets a commit, the work that is in the tree is
-    /// finished first. After that come the stories that a person has reopened, and then the rest by
+    /// The story for the next turn. A story that waits for its commit or its review comes first,
+    /// and where each story gets a commit, so does the work that is in the tree. After that come the stories that a person has reopened, and then the rest by
     /// priority.
     pub fn next(&self) -> Option<&Entry> {
         let mut unmet: FnvHashSet<&str> = self.keys(Entry::is_open).into_iter().collect();
@@ -152,14 +173,11 @@ impl StoryProgress {
                 .iter()
                 .find(|entry| std::ptr::eq(&raw const *entry.story, story))
         };
-        let unfinished = || {
-            let claimed = self
-                .entries
-                .iter()
-                .find(|entry| entry.status == StoryStatus::Claimed);
-            claimed.or_else(|| first_of(&|entry| self.in_tree.as_deref() == Some(entry.key())))
-        };
-        (self.makes_commits.then(unfinished).flatten())
+        let claimed = || (self.entries.iter()).find(|entry| entry.status == StoryStatus::Claimed);
+        let in_tree = || first_of(&|entry| self.in_tree.as_deref() == Some(entry.key()));
+        let waits_for_claims = self.makes_commits || self.review_rounds > 0;
+        (waits_for_claims.then(claimed).flatten())
+            .or_else(|| self.makes_commits.then(in_tree).flatten())
             .or_else(|| first_of(&|entry| self.notes.reopened.contains(entry.key())))
             .or_else(|| first_of(&|_| true))
     }

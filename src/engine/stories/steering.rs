@@ -21,6 +21,7 @@ pub fn reopen_all(notes: &mut StoryNotes) -> bool {
     }
     notes.attempts.clear();
     notes.relapses.clear();
+    notes.review_refusals.clear();
     notes.blocked_in_a_row = 0;
     let was_blocked = !notes.blocked.is_empty();
     notes.reopened.append(&mut notes.blocked);
@@ -59,6 +60,7 @@ pub fn redo(state: &mut Loop, entry: &Entry, note: &str) {
     let notes = &mut state.runtime.stories;
     notes.attempts.remove(key);
     notes.relapses.remove(key);
+    notes.review_refusals.remove(key);
     notes.blocked.remove(key);
     notes.blocked_in_a_row = 0;
     notes.reopened.insert(key.to_owned());
@@ -113,6 +115,11 @@ pub fn note_parked(notes: &mut StoryNotes, key: &str, parked: &Parked) {
     let record = notes.records.entry(key.to_owned()).or_default();
     if parked.attempt_ref.is_some() {
         record.attempt_ref.clone_from(&parked.attempt_ref);
+    }
+    if parked.has_restored {
+        // The work has left the files, and its shortcuts with it.
+        record.opinion.base = None;
+        record.opinion.shortcuts = None;
     }
     record.left_behind = parked.left_behind.keys().take(20).cloned().collect();
 }

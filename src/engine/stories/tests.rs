@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use super::*;
+use crate::engine::review::evidence::Inspection;
 use crate::engine::state::branch::Piece;
 use crate::engine::state::records::{Grade, Standing};
 use crate::engine::{
@@ -115,6 +116,10 @@ fn turn(
                     },
                 );
             }
+            Decision::Needs(Need::Inspect(span)) => {
+                facts.inspections.insert(span, Inspection::default());
+            }
+            Decision::Needs(Need::Review(_)) => panic!("there is no reviewer"),
             Decision::Needs(Need::Keep(pieces)) => {
                 asked.extend(
                     pieces

@@ -5,6 +5,7 @@ mod checkpoints;
 mod failed_work;
 mod gate;
 mod report;
+mod review;
 mod staging;
 mod steering;
 mod worktrees;
