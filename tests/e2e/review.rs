@@ -86,7 +86,7 @@ fn a_stub_is_refused_mended_and_accepted_in_a_session_and_in_a_run() {
         assert_has(&model.heard(5), "- add.sh:1: add returns a constant");
         assert_has(
             &project.git(&["log", "--format=%b"]),
-            "accepted the work in round 2",
+            "Review: accepted in round 2.",
         );
 
         let reviews = model.reviews();

@@ -8,9 +8,10 @@ use crate::engine::state::opinion::{CriterionAnswer, Finding, Review, ReviewVerd
 use crate::text::words::{list, one_line};
 
 const MOST_FINDINGS: usize = 50;
-/// The most characters that are kept of a finding or a question, of evidence, and of a name.
+/// The most characters that are kept of what is wrong, of the evidence that a criterion is met, and
+/// of a name.
 const LONGEST_FINDING: usize = 1000;
-const LONGEST_EVIDENCE: usize = 500;
+const LONGEST_EVIDENCE: usize = 300;
 const LONGEST_NAME: usize = 200;
 
 #[derive(Deserialize)]
@@ -93,7 +94,14 @@ pub fn read(reply: &str, criteria: &[String]) -> Result<Review, String> {
                 number,
                 text: one_line(text, LONGEST_NAME),
                 met: given.met,
-                evidence: one_line(&given.evidence, LONGEST_EVIDENCE),
+                evidence: one_line(
+                    &given.evidence,
+                    if given.met {
+                        LONGEST_EVIDENCE
+                    } else {
+                        LONGEST_FINDING
+                    },
+                ),
             }),
         }
     }

@@ -6,17 +6,24 @@ use crate::engine::state::notes::StoryNotes;
 use crate::engine::state::opinion::{CriterionAnswer, Finding, Opinion, Review};
 use crate::text::words::{counted, one_line, sentence};
 
-/// How many shortcuts or problems a sentence names.
+/// How many shortcuts or problems a sentence names, and how many characters it spends on them.
 const MOST_NAMED: usize = 3;
+const ROOM: usize = 240;
 /// How many shortcuts a list names.
 const MOST_LISTED: usize = 30;
 
-/// "a; b; c; and 2 more."
+/// "a; b; and 2 more." The first item is always named, and the next as long as they fit.
 fn first_few(items: &[String]) -> String {
-    let named = items.iter().take(MOST_NAMED).map(|it| one_line(it, 240));
-    let mut parts: Vec<String> = named.map(|it| it.trim_end_matches('.').into()).collect();
-    if items.len() > MOST_NAMED {
-        parts.push(format!("and {} more", items.len() - MOST_NAMED));
+    let (mut parts, mut used) = (Vec::new(), 0);
+    for item in items.iter().take(MOST_NAMED) {
+        used += item.chars().count();
+        if used > ROOM && !parts.is_empty() {
+            break;
+        }
+        parts.push(one_line(item, ROOM).trim_end_matches('.').to_owned());
+    }
+    if items.len() > parts.len() {
+        parts.push(format!("and {} more", items.len() - parts.len()));
     }
     sentence(&parts.join("; "))
 }
@@ -102,7 +109,7 @@ fn unmet(criterion: &CriterionAnswer, with_text: bool) -> String {
     if !criterion.evidence.is_empty() {
         line = format!("{line}: {}", criterion.evidence);
     }
-    one_line(&line, 800)
+    one_line(&line, 1300)
 }
 
 /// Each thing that keeps the work from being accepted.
@@ -146,14 +153,15 @@ pub fn to_mend(review: &Review) -> String {
 }
 
 pub fn acceptance(review: &Review) -> String {
-    let mut text = "The reviewer accepted the work".to_owned();
-    if review.rounds > 1 {
-        text = format!("{text} in round {}", review.rounds);
-    }
-    match review.remarks().count() {
-        0 => text + ".",
-        count => format!("{text}, with {}.", counted(count, "note")),
-    }
+    format!("The reviewer accepted the work{}.", circumstances(review))
+}
+
+/// " in round 2, with 1 note", or nothing.
+fn circumstances(review: &Review) -> String {
+    let round = (review.rounds > 1).then(|| format!(" in round {}", review.rounds));
+    let count = review.remarks().count();
+    let notes = (count > 0).then(|| format!(", with {}", counted(count, "note")));
+    round.into_iter().chain(notes).collect()
 }
 
 /// The paragraphs that a commit's body gets about the work that it holds.
@@ -161,7 +169,7 @@ pub fn for_commit(opinion: &Opinion) -> Vec<String> {
     let mut paragraphs = Vec::new();
     if let Some(review) = opinion.review.as_ref().filter(|_| opinion.is_accepted()) {
         let remarks = bullets(review.remarks().map(finding));
-        let text = format!("Review: accepted. {}\n{remarks}", acceptance(review));
+        let text = format!("Review: accepted{}.\n{remarks}", circumstances(review));
         paragraphs.push(text.trim_end().to_owned());
     }
     if let Some(shortcuts @ [_, ..]) = opinion.shortcuts.as_deref() {

@@ -1,9 +1,9 @@
 use serde_json::{Value, json};
 
 use crate::engine::fixtures::{ended, state};
-use crate::engine::review::answer;
 use crate::engine::review::evidence::{Attempt, Inspection, Reply};
 use crate::engine::review::terms::ReviewTerms;
+use crate::engine::review::{answer, messages};
 use crate::engine::state::opinion::ReviewVerdict::{Accepted, Question, Refused};
 use crate::engine::{Action, Agent, Contract, Decision, Facts, Loop, Need, Status, Usage, decide};
 
@@ -177,4 +177,17 @@ fn the_reviewers_cost_is_in_the_total_only_where_the_builders_is() {
         let review = state.runtime.review.opinion.review.unwrap();
         assert_eq!(review.cost_usd.to_string(), "0.25");
     }
+}
+
+#[test]
+fn a_long_refusal_is_one_short_sentence_and_the_builder_gets_all_of_it() {
+    let finding = |letter: &str| json!({"blocking": true, "text": letter.repeat(400)});
+    let answer = json!({"findings": [finding("a"), finding("b")]});
+    let review = answer::read(&answer.to_string(), &criteria()).unwrap();
+    let expected = format!(
+        "The reviewer refused the work: {}…; and 1 more.",
+        "a".repeat(239)
+    );
+    assert_eq!(messages::refusal(&review), expected);
+    assert!(messages::to_mend(&review).contains(&"b".repeat(400)));
 }

@@ -30,7 +30,7 @@ fn a_promise_is_reviewed_after_its_checks_with_the_task_as_the_criterion() {
     assert_eq!(project.standing(), "completed 4");
     assert_has(
         &project.git(&["log", "-1", "--format=%b"]),
-        "Review: accepted.",
+        "Review: accepted in round 2.",
     );
     assert_eq!(project.report()["review"]["verdict"], "accepted");
 }

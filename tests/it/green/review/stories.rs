@@ -50,7 +50,7 @@ fn a_story_that_passes_its_check_is_refused_mended_and_accepted() {
     }
     assert_has(
         &project.git(&["log", "-1", "--format=%b"]),
-        "Review: accepted. The reviewer accepted the work in round 2, with 1 note.\n- a: a longer name would help\n\nRalph-Story: A",
+        "Review: accepted in round 2, with 1 note.\n- a: a longer name would help\n\nRalph-Story: A",
     );
 
     project.finish("B");
@@ -225,7 +225,10 @@ fn the_boxes_of_one_turn_are_the_criteria_of_one_review() {
         .stops("")
         .stops_with("is ticked. The reviewer accepted each.");
     assert_eq!(project.reviews(), 2);
-    assert_has(&project.git(&["log", "--format=%b"]), "Review: accepted.");
+    assert_has(
+        &project.git(&["log", "--format=%b"]),
+        "Review: accepted in round 2.",
+    );
 }
 
 #[test]
