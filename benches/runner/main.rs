@@ -2,6 +2,7 @@
 
 #[path = "../common/figures.rs"]
 mod figures;
+mod jobs;
 
 use std::fs;
 use std::path::Path;
@@ -164,6 +165,7 @@ fn memory() {
 
 fn main() -> std::process::ExitCode {
     overhead();
+    jobs::side_by_side();
     if Path::new("/proc/self/status").exists() {
         memory();
     } else {

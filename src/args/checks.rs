@@ -28,4 +28,7 @@ pub struct CheckArgs {
     /// A run's set-up command, which may install the programs that the checks call.
     #[arg(skip)]
     pub installed_by: Option<String>,
+    /// What `--jobs` adds to the checks' environment.
+    #[arg(skip)]
+    pub variables: std::collections::BTreeMap<String, String>,
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::args::{AgentArgs, CheckArgs, FolderArg, LimitArgs, LoopArgs, filled};
+use crate::engine::jobs::wording::MOST_WORKERS;
 use crate::engine::lenient::parse_count;
 
 #[derive(Args, Debug, Default)]
@@ -14,6 +15,9 @@ pub struct RunArgs {
     /// Work on this story of the PRD, and no other
     #[arg(long, value_name = "ID", value_parser = filled, conflicts_with_all = ["plan", "task_file", "completion_strategy"])]
     pub story: Option<String>,
+    /// Work on the PRD's stories with this many agents at once, and land each on a branch
+    #[arg(long, value_name = "N", value_parser = workers, allow_negative_numbers = true, conflicts_with_all = ["story", "plan", "task_file", "worktree"])]
+    pub jobs: Option<u32>,
     /// Go on with a loop that is paused, failed or at a limit; with a task too, start its loop if
     /// it has none
     #[arg(long, value_name = "ID", num_args = 0..=1, default_missing_value = "")]
@@ -123,4 +127,11 @@ fn name(text: &str) -> std::result::Result<String, &'static str> {
     is_plain
         .then(|| text.to_owned())
         .ok_or("expected up to 64 letters, digits and dashes")
+}
+
+fn workers(text: &str) -> std::result::Result<u32, String> {
+    let count = text.trim().parse().ok();
+    count
+        .filter(|count| (1..=MOST_WORKERS).contains(count))
+        .ok_or_else(|| format!("expected a number from 1 to {MOST_WORKERS}"))
 }

@@ -44,6 +44,7 @@ pub fn build(
         contract.folder = draft.project.mirror(&caller.folder());
     }
     contract.setup = args.installed_by.clone().or(contract.setup);
+    contract.variables.extend(args.variables.clone());
     contract.verify_timeout = args.verify_timeout.or(contract.verify_timeout);
     if !args.verify.is_empty() {
         draft.state.verify.clone_from(&args.verify);

@@ -8,6 +8,7 @@ use crate::control::branch::{fold, keep, park, swap};
 use crate::control::requests::Requests;
 use crate::control::review::{call, inspect};
 use crate::control::{TurnEnd, requests, snapshots, stop_file, turn_end};
+use crate::engine::jobs;
 use crate::engine::{
     Checked, Decision, Facts, Kept, Need, Parked, Pass, Phase, Strategy, Verdict, Work, decide,
 };
@@ -207,7 +208,9 @@ fn run_story_checks(facts: &mut Facts, commands: Vec<String>, is_wanted: &dyn Fn
 }
 
 fn run_checks(stored: &StoredLoop, facts: &mut Facts, is_wanted: &dyn Fn() -> bool) {
-    let mut checked = checks::run(&facts.contract, facts.results(), &mut || is_wanted());
+    let required = jobs::worker::required(&stored.state, &facts.contract);
+    let contract = required.as_ref().unwrap_or(&facts.contract);
+    let mut checked = checks::run(contract, facts.results(), &mut || is_wanted());
     if let Checked::Passed(Pass { added, .. }) = &mut checked {
         let is_own = stored.own_files();
         added.retain(|name| !is_own(&facts.contract.folder.join(name)));

@@ -14,6 +14,7 @@ mod gather;
 mod github;
 pub mod guard;
 mod init;
+pub mod jobs;
 pub mod landing;
 mod opening;
 pub mod outcome;

@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use self::adopt::{Adoption, known_tasks};
 use self::work::SameWork;
+use crate::engine::jobs::worker;
 use crate::engine::{
     Link, PENDING_APPROVAL, Phase, Request, RequestStatus, Status, TaskFacts, Time, approvals,
 };
@@ -16,6 +17,7 @@ use crate::evidence::requests;
 use crate::evidence::requests::{Decided, Decisions, Pending};
 use crate::evidence::vault::stamps::{identity, size_and_date};
 use crate::evidence::vault::{named_tasks, task_name};
+use crate::evidence::work_file;
 use crate::loops::{Loops, StoredLoop};
 use crate::store::{LockedStore, links};
 use crate::sys::file::MIB;
@@ -99,9 +101,13 @@ pub fn look(stored: &StoredLoop, tasks: Option<&TaskFacts>, adopt: bool) -> Resu
     let work = SameWork::of(stored);
     let is_for_open_task = |link: &Link| link.tasks.iter().any(|task| open.contains(task.as_str()));
     let is_elsewhere = |link: &Link| {
-        link.loop_id != state.id && others.iter().any(|it| it.state.id == link.loop_id)
+        (link.loop_id == state.id && worker::is_another_workers(state, link))
+            || others.iter().any(|it| it.state.id == link.loop_id)
     };
     let is_own = |link: &Link| {
+        if worker::is_another_workers(state, link) {
+            return false;
+        }
         is_for_open_task(link)
             || link.loop_id == state.id
             || (work.covers(link) && !is_elsewhere(link))
@@ -136,6 +142,7 @@ pub fn look(stored: &StoredLoop, tasks: Option<&TaskFacts>, adopt: bool) -> Resu
                 .into_iter()
                 .filter(|file| adoption.is_own_decision(file)),
         );
+        keep_workers_own(stored, &mut new);
         for file in new {
             if let Some(tasks) = adoption.tasks_of(file) {
                 own.push(Link {
@@ -169,6 +176,17 @@ pub fn look(stored: &StoredLoop, tasks: Option<&TaskFacts>, adopt: bool) -> Resu
             .push((link.request.clone(), is_kept.then(|| work.take_over(link))));
     }
     Ok(Requests { read, ..found })
+}
+
+/// Under `--jobs`, a request appears during the turns of several workers, and is for only one.
+fn keep_workers_own(stored: &StoredLoop, new: &mut Vec<&Pending>) {
+    let state = &stored.state;
+    if let (Some(_), Some(key), Some(prd)) =
+        (&state.runtime.worker, &state.story, stored.work_file())
+    {
+        let stories = work_file::stories(&prd).unwrap_or_default().stories;
+        new.retain(|file| worker::is_asked_by(key, &stories, &file.name, &file.text()));
+    }
 }
 
 /// A new link replaces an older link for a request of the same name.

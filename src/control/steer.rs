@@ -2,7 +2,8 @@
 
 use crate::args::{CancelArgs, Target};
 use crate::control::branch::rest;
-use crate::control::{Outcome, claim};
+use crate::control::{Outcome, claim, jobs};
+use crate::engine::jobs::worker::MARK_VARIABLE;
 use crate::engine::{EventKind, Loop, Phase};
 use crate::error::Result;
 use crate::loops::{Caller, Changed, Loops, RUN_VARIABLE, StoredLoop};
@@ -25,9 +26,10 @@ pub fn cancel(caller: &Caller, args: &CancelArgs) -> Result<Outcome> {
     };
     let mut lines = Vec::new();
     for stored in &chosen {
+        let had_runner = stored.state.has_runner();
         // A live runner ends its own agent. A runner that was killed has left its agent running.
         if !stored.state.status.is_finished() {
-            end_strays(&stored.state);
+            end_all_strays(stored);
         }
         let Some(Changed {
             mut stored,
@@ -37,6 +39,9 @@ pub fn cancel(caller: &Caller, args: &CancelArgs) -> Result<Outcome> {
             continue;
         };
         let warning = warning + &rest::wind_up(&mut stored);
+        if stored.state.runtime.jobs.is_some() && !had_runner {
+            jobs::clear_up(&stored);
+        }
         if let Some(driver) = &caller.driver
             && caller.owns(&stored.state)
         {
@@ -107,5 +112,20 @@ pub fn end_strays(state: &Loop) {
     {
         job::end_marked(RUN_VARIABLE, &run.last_runner);
         let _ = sessions::forget(&run.last_runner);
+    }
+}
+
+/// The same, and under `--jobs` also the agents, checks and set-ups of the runner's workers.
+pub fn end_all_strays(stored: &StoredLoop) {
+    end_strays(&stored.state);
+    if stored.state.runtime.jobs.is_some()
+        && !stored.state.has_runner()
+        && let Some(mark) = stored
+            .contract()
+            .unwrap_or_default()
+            .variables
+            .get(MARK_VARIABLE)
+    {
+        job::end_marked(MARK_VARIABLE, mark);
     }
 }

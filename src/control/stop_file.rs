@@ -27,8 +27,11 @@ pub fn is_asked(project: &Project, old: &[String]) -> bool {
 
 /// Whether a STOP file asks this loop's run to end.
 pub fn is_asked_of(stored: &StoredLoop) -> bool {
+    // The whole loop heeds the file, and then gives its workers no further turn.
     let run = stored.state.runtime.run.as_ref();
-    run.is_some_and(|run| is_asked(&stored.project, &run.old_stops))
+    run.is_some_and(|run| {
+        stored.project.worker.is_none() && is_asked(&stored.project, &run.old_stops)
+    })
 }
 
 /// Removes each STOP file, unless the runner of a loop other than `except` has yet to see the file.

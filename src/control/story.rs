@@ -3,7 +3,7 @@
 use crate::args::{ResumeArgs, StoryAction, StoryArgs, Target};
 use crate::control::branch::workplace::Workplace;
 use crate::control::branch::{park, rest, revert, workplace};
-use crate::control::{Outcome, contract, resume, work};
+use crate::control::{Outcome, contract, jobs, resume, work};
 use crate::engine::stories::{Entry, StoryProgress, StoryStatus, steering};
 use crate::engine::{
     Commits, Contract, EventKind, Facts, Phase, Status, WaitReason, branch, stories,
@@ -48,6 +48,10 @@ pub fn story(caller: &Caller, args: &StoryArgs) -> Result<Outcome> {
     })?;
     stored.notice_interruption();
     let lock = workplace::try_lock(&stored)?;
+    let borrowed = match lock {
+        Some(_) => jobs::branch::borrow(&mut stored)?,
+        None => None,
+    };
     let state = &stored.state;
     let is_busy = lock.is_none()
         || (state.runtime.turn == Phase::Open
@@ -80,6 +84,7 @@ pub fn story(caller: &Caller, args: &StoryArgs) -> Result<Outcome> {
     if !is_busy {
         said += &rest::come_to_rest(&mut stored);
     }
+    drop(borrowed);
     drop(lock);
     if args.action == StoryAction::Redo
         && let Some(resumed) = go_on(caller, &stored, args)
@@ -198,6 +203,8 @@ fn skip(stored: &mut StoredLoop, chosen: &Chosen, caller: &Caller) -> Result<Str
         return Ok(format!("{name} is left out already."));
     }
     let is_in_tree = chosen.progress.in_tree.as_deref() == Some(key);
+    let jobs = stored.state.runtime.jobs.as_ref();
+    let is_under_way = stored.state.has_runner() && jobs.is_some_and(|it| it.shift(key).is_some());
     let mut facts = Facts::default();
     if is_in_tree && !chosen.is_busy {
         rest::wake(stored)?;
@@ -220,7 +227,9 @@ fn skip(stored: &mut StoredLoop, chosen: &Chosen, caller: &Caller) -> Result<Str
     })?;
     let work = match &facts.parked {
         Some(parked) => format!(" {}", stories::describe_parked(parked)),
-        None if is_in_tree => " Its work is put aside when this turn ends.".to_owned(),
+        None if is_in_tree || is_under_way => {
+            " Its work is put aside when this turn ends.".to_owned()
+        }
         None => String::new(),
     };
     Ok(format!(

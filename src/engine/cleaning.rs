@@ -97,6 +97,16 @@ pub fn holds_saved_work(name: &str, loops: &[&Loop]) -> bool {
         return true;
     }
     let kind = name.rsplit('/').next().unwrap_or(name);
+    // Work that passed in a worker is on the branch, unless its loop still names the ref.
+    if kind.starts_with("passed-") && !loops.is_empty() {
+        return loops.iter().any(|state| {
+            let jobs = state.runtime.jobs.iter().flat_map(|it| &it.under_way);
+            let queued = jobs.filter_map(|job| Some(&job.work.as_ref()?.saved_as));
+            let records = state.runtime.stories.records.values();
+            let mut named = queued.chain(records.filter_map(|it| it.attempt_ref.as_ref()));
+            named.any(|full| full.ends_with(name))
+        });
+    }
     // The agent's own commits were folded into a story's commit or attempt.
     !(kind == "start" || kind == "end" || kind.starts_with("commits-"))
 }

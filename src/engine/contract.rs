@@ -54,6 +54,9 @@ pub struct Contract {
     /// `--setup`: the command that installs what a work tree needs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub setup: Option<String>,
+    /// What `--jobs` adds to the environment of the agent, the set-up and the checks.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub variables: BTreeMap<String, String>,
 }
 
 /// The terms of `--commit`.
@@ -109,6 +112,11 @@ impl Contract {
             .flat_map(|story| &story.verify)
             .filter(|command| seen.insert(*command))
             .collect()
+    }
+
+    pub fn variables(&self) -> Vec<(&str, &str)> {
+        let pairs = self.variables.iter();
+        pairs.map(|(name, value)| (&**name, &**value)).collect()
     }
 
     pub fn timeout(&self) -> u64 {

@@ -18,6 +18,7 @@ pub mod finished;
 #[cfg(test)]
 pub mod fixtures;
 pub mod guard;
+pub mod jobs;
 pub mod landing;
 pub mod lenient;
 pub mod limits;

@@ -36,7 +36,7 @@ pub fn close_turn(state: &mut Loop, action: &Action, facts: &Facts, took: Option
         .collect();
     errors.dedup();
     let errors = errors.split_off(errors.len().saturating_sub(MOST_ERRORS));
-    note_errors(state, &errors);
+    note_errors(state, state.iteration(), &errors);
     let last_words = std::mem::take(&mut state.runtime.last_words);
     let message = if facts.turn.has_ended {
         &facts.turn.message
@@ -79,8 +79,7 @@ pub fn close_turn(state: &mut Loop, action: &Action, facts: &Facts, took: Option
 }
 
 /// Keeps the latest errors in `errors`, where people's scripts look. Other programs' entries stay.
-fn note_errors(state: &mut Loop, errors: &[String]) {
-    let iteration = state.iteration();
+pub fn note_errors(state: &mut Loop, iteration: u32, errors: &[String]) {
     state.errors.extend(
         errors
             .iter()
@@ -122,6 +121,9 @@ pub fn to_notify(before: &Loop, after: &Loop) -> Option<EventKind> {
     };
     match &after.runtime.awaited {
         _ if standing(before) == standing(after) => None,
+        // A worker tells of its requests at once, and the whole loop of everything else.
+        Some(WaitReason::Approval { .. }) if after.has_workers() => None,
+        Some(WaitReason::Help) | None if after.runtime.worker.is_some() => None,
         _ if after.status.is_finished() => Some(EventKind::Ended),
         Some(WaitReason::Help) => Some(EventKind::Paused),
         Some(WaitReason::Approval { .. }) => Some(EventKind::Waiting),

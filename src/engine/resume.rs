@@ -48,6 +48,9 @@ pub fn take_terms(state: &mut Loop, drafted: &Loop) {
     state.verify.clone_from(&drafted.verify);
     state.protect.clone_from(&drafted.protect);
     state.max_cost = drafted.max_cost;
+    if let (Some(jobs), Some(drafted)) = (&mut state.runtime.jobs, &drafted.runtime.jobs) {
+        jobs.workers = drafted.workers;
+    }
 }
 
 /// Sets the loop running, and gives it to the `owner` with the `run` that was drafted for that

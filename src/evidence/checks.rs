@@ -60,7 +60,9 @@ pub fn run(
 /// Runs one command.
 pub fn run_one(contract: &Contract, command: &str, wanted: &mut dyn FnMut() -> bool) -> Checked {
     let mut shell = shell_for(command);
-    shell.current_dir(&contract.folder);
+    shell
+        .current_dir(&contract.folder)
+        .envs(&contract.variables);
     let timeout = contract.timeout();
     let ran = job::run_and_hear(
         shell,

@@ -1,11 +1,13 @@
-//! Making and removing linked worktrees that are on no branch.
+//! Making, moving and removing linked worktrees of Ralph's own.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::git;
-use crate::git::command::GitError;
+use crate::git::command::{Git, GitError};
 use crate::git::repo::{Repo, checked_id};
-use crate::sys::file;
+use crate::git::transplant;
+use crate::sys::{clock, file};
 
 /// Checking a large repository out can take long, in seconds.
 const PATIENCE: u64 = 1800;
@@ -28,10 +30,7 @@ pub fn add(repository: &Path, root: &Path, commit: &str) -> Result<(), GitError>
 pub fn remove(repository: &Path, root: &Path) -> Result<(), GitError> {
     // The files go first, because git refuses a worktree that is half made or has submodules.
     file::if_present(fs_err::remove_dir_all(root))?;
-    let repo = Repo {
-        root: repository,
-        wanted: &|| true,
-    };
+    let repo = Repo::at(repository);
     // This fails where git does not know the worktree.
     let _ = repo.ask(&[
         "worktree",
@@ -41,4 +40,78 @@ pub fn remove(repository: &Path, root: &Path) -> Result<(), GitError> {
         &root.to_string_lossy(),
     ]);
     Ok(())
+}
+
+/// Whether `root` is the top of a worktree that git can work in.
+pub fn is_usable(root: &Path) -> bool {
+    let repo = Repo::at(root);
+    root.join(".git").is_file() && repo.resolve("HEAD^{commit}").is_some()
+}
+
+/// For a worktree of Ralph's own in which no agent works: lets a git finish that has outlived a
+/// killed runner, and removes the lock of a git that was killed too.
+pub fn wait_for_index(root: &Path) {
+    if let Some(lock) = git::own_folder(root).map(|folder| folder.join("index.lock"))
+        && !clock::within(Duration::from_secs(5), || !lock.exists())
+    {
+        // If the lock stays, git's own error names it.
+        let _ = std::fs::remove_file(lock);
+    }
+}
+
+/// Gives the worktree the files of a commit, on no branch. Untracked files stay.
+pub fn reset(repo: Repo, commit: &str) -> Result<(), GitError> {
+    let commit = checked_id(commit)?;
+    repo.ask(&["checkout", "--quiet", "--force", "--detach", commit, "--"])?;
+    transplant::update_submodules(repo);
+    Ok(())
+}
+
+/// The commit that the worktree is at, if the worktree is on this branch.
+pub fn head_on(repo: Repo, branch: &str) -> Option<String> {
+    let answer = repo
+        .ask(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])
+        .ok()?;
+    let (commit, name) = answer.split_once('\n')?;
+    (name.strip_prefix("refs/heads/") == Some(branch)).then(|| commit.to_owned())
+}
+
+/// Takes the worktree off any branch that it is on. The branch stays as it is.
+pub fn leave_branch(repo: Repo) -> Result<(), GitError> {
+    let head = git::own_folder(repo.root).map(|folder| std::fs::read(folder.join("HEAD")));
+    match head {
+        Some(Ok(bytes)) if bytes.starts_with(b"ref:") => detach(repo, "HEAD"),
+        _ => Ok(()),
+    }
+}
+
+/// Puts the worktree on a branch. Its files and its index stay as they are.
+pub fn attach(repo: Repo, branch: &str) -> Result<(), GitError> {
+    repo.ask(&["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")])
+        .map(drop)
+}
+
+/// Takes the worktree off its branch, to stand at this commit. Its files and its index stay as
+/// they are.
+pub fn detach(repo: Repo, commit: &str) -> Result<(), GitError> {
+    let id = repo.resolve(commit).unwrap_or_default();
+    repo.ask(&["update-ref", "--no-deref", "HEAD", checked_id(&id)?])
+        .map(drop)
+}
+
+/// The tops of the work trees that have this branch checked out.
+pub fn holders(repository: &Path, branch: &str) -> Result<Vec<PathBuf>, GitError> {
+    let list = ["worktree", "list", "--porcelain"];
+    let answer = Git::new(repository, &list).fields()?.concat();
+    let wanted = format!("branch refs/heads/{branch}");
+    let has_it = |entry: &&str| entry.lines().any(|line| line == wanted);
+    let top = |entry: &str| {
+        let path = entry.lines().next()?.strip_prefix("worktree ")?;
+        Some(file::resolve(Path::new(path)))
+    };
+    Ok(answer
+        .split("\n\n")
+        .filter(has_it)
+        .filter_map(top)
+        .collect())
 }

@@ -72,7 +72,15 @@ impl Index {
     }
 }
 
-impl Repo<'_> {
+impl<'a> Repo<'a> {
+    /// A work tree in which every call of git is wanted to its end.
+    pub fn at(root: &'a Path) -> Self {
+        Self {
+            root,
+            wanted: &|| true,
+        }
+    }
+
     pub fn status(self) -> Result<Status, GitError> {
         work_tree::status_while(self.root, self.wanted, &|| {}).map_err(|error| match error {
             GitError::Failed { .. } => GitError::Refused("git status fails here".into()),

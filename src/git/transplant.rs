@@ -13,10 +13,18 @@ use crate::git::{checkpoint, files};
 
 /// A commit's author and message.
 pub struct Authorship {
-    name: String,
-    email: String,
-    date: String,
+    /// The variables that tell git who wrote the commit, and when.
+    author: Vec<(&'static str, String)>,
     pub message: String,
+}
+
+impl Authorship {
+    pub fn of_user(message: String) -> Self {
+        Self {
+            author: Vec::new(),
+            message,
+        }
+    }
 }
 
 pub fn authorship(repo: Repo, commit: &str) -> Result<Authorship, GitError> {
@@ -32,9 +40,9 @@ pub fn authorship(repo: Repo, commit: &str) -> Result<Authorship, GitError> {
     let mut fields = answer.splitn(4, '\0').map(str::to_owned);
     let mut next = || fields.next().unwrap_or_default();
     Ok(Authorship {
-        name: next(),
-        email: next(),
-        date: next(),
+        author: ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"]
+            .map(|name| (name, next()))
+            .into(),
         message: next() + "\n",
     })
 }
@@ -62,13 +70,11 @@ pub fn commit(
         checked_id(parent)?,
         checked_id(tree)?,
     ];
+    let author = authorship.author.iter();
+    let env: Vec<_> = author.map(|(name, it)| (*name, OsStr::new(it))).collect();
     let git = Git {
         input: authorship.message.as_bytes(),
-        env: &[
-            ("GIT_AUTHOR_NAME", OsStr::new(&authorship.name)),
-            ("GIT_AUTHOR_EMAIL", OsStr::new(&authorship.email)),
-            ("GIT_AUTHOR_DATE", OsStr::new(&authorship.date)),
-        ],
+        env: &env,
         deadline: Duration::from_secs(600),
         wanted: repo.wanted,
         ..Git::new(repo.root, &arguments)
@@ -79,6 +85,7 @@ pub fn commit(
 /// All that differs between two commits, as one commit on `base`.
 pub struct Work {
     pub commit: String,
+    pub paths: Vec<GitPath>,
 }
 
 /// The changes from `base` to `head`, without the paths that are `left_out`.
@@ -90,7 +97,7 @@ pub fn extract(
     left_out: &dyn Fn(&GitPath) -> bool,
 ) -> Result<Work, GitError> {
     let changed = files::differences(repo, base, head)?;
-    let (undone, _): (Vec<GitPath>, Vec<GitPath>) =
+    let (undone, paths): (Vec<GitPath>, Vec<GitPath>) =
         changed.into_iter().map(|it| it.path).partition(left_out);
     let index = Index::empty()?;
     repo.run(&["read-tree", checked_id(head)?], &[], Some(&index))?;
@@ -98,6 +105,7 @@ pub fn extract(
     let tree = repo.write_tree(&index)?;
     Ok(Work {
         commit: commit(repo, &tree, base, authorship, false)?,
+        paths,
     })
 }
 
@@ -155,6 +163,52 @@ pub fn apply(repo: Repo, commit: &str) -> Result<Vec<GitPath>, GitError> {
         Err(error)
     } else {
         Ok(conflicts)
+    }
+}
+
+/// Stages conflicting paths as they are on disk, so that git no longer counts them as unmerged.
+pub fn settle(repo: Repo, paths: &[GitPath]) -> Result<(), GitError> {
+    let arguments = [
+        "update-index",
+        "--add",
+        "--remove",
+        "--replace",
+        "-z",
+        "--stdin",
+    ];
+    repo.run(&arguments, &nul_separated(paths), None).map(drop)
+}
+
+/// For an agent: the commits that `tip` has gained since the commit `work` was built, and the start
+/// of their changes. Where `paths` are given, only the changes to those are shown.
+pub fn account_since(repo: Repo, work: &str, tip: &str, paths: &[GitPath]) -> String {
+    const LONGEST: usize = 12_000;
+    let account = || -> Result<String, GitError> {
+        let range = format!("{}^..{}", checked_id(work)?, checked_id(tip)?);
+        let plainly = [
+            "--literal-pathspecs",
+            "log",
+            "--no-show-signature",
+            "--no-color",
+        ];
+        let subjects = ["--max-count=30", "--format=%h %s", &range, "--"];
+        let subjects = repo.ask(&[&plainly[..], &subjects].concat())?;
+        let names: Vec<_> = paths.iter().take(50).map(GitPath::name).collect();
+        let mut patch = vec![
+            "--patch",
+            "--no-ext-diff",
+            "--max-count=10",
+            "--format=%h %s",
+        ];
+        patch.extend([&range, "--"]);
+        patch.extend(names.iter().map(|name| &**name));
+        let patch = repo.ask(&[&plainly[..], &patch].concat())?;
+        Ok(format!("{subjects}\n\n{patch}"))
+    };
+    let text = account().unwrap_or_default();
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}…\n`git show` has the rest.", &text[..end]),
+        None => text,
     }
 }
 

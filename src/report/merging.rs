@@ -6,6 +6,7 @@ use crate::engine::Worktree;
 use crate::engine::state::records::Standing;
 use crate::git;
 use crate::loops::StoredLoop;
+use crate::report::workers;
 use crate::sys::file;
 use crate::text::{shell, words};
 
@@ -86,12 +87,10 @@ pub fn rows(stored: &StoredLoop) -> Vec<(&'static str, String)> {
     }
 }
 
-fn of_worktree(
-    stored: &StoredLoop,
-    Worktree {
+fn of_worktree(stored: &StoredLoop, worktree: &Worktree) -> Vec<(&'static str, String)> {
+    let Worktree {
         root, branch, base, ..
-    }: &Worktree,
-) -> Vec<(&'static str, String)> {
+    } = worktree;
     let Some(status) = git::status(root) else {
         return Vec::new();
     };
@@ -121,7 +120,8 @@ fn of_worktree(
             format!("git -C {folder} add --all{except} && git -C {folder} commit"),
         ));
     }
-    let mut steps = Vec::new();
+    rows.extend(workers::unlanded(stored, worktree));
+    let mut steps = Vec::from_iter(out_of_the_way(stored, worktree));
     if commits > 0 || !dirty.is_empty() {
         steps.push(format!("git merge {branch}"));
     }
@@ -137,6 +137,24 @@ fn of_worktree(
     };
     rows.push(("Remove", removal));
     rows
+}
+
+/// Under `--jobs` the branch has the PRD and progress.txt, and git would not merge those over the
+/// main checkout's uncommitted versions. Gives the command that saves them, if there are any.
+fn out_of_the_way(stored: &StoredLoop, worktree: &Worktree) -> Option<String> {
+    stored.state.runtime.jobs.as_ref()?;
+    let checkout = git::root(stored.project.checkout())?;
+    let brought = git::differences(&worktree.root, Some(&worktree.base), "HEAD", &|| true)?;
+    let is_record = |name: &String| {
+        let path = worktree.root.join(name);
+        let is_source = name.starts_with(&file::shown(&stored.project.drafts(), checkout));
+        is_source || path == stored.progress_file() || Some(path) == stored.work_file()
+    };
+    let mut names = git::status(checkout)?.dirty;
+    names.retain(|name| brought.contains(name) && is_record(name));
+    let quoted = names.iter().map(|name| shell::quote(&format!(":/{name}")));
+    let quoted = quoted.collect::<Vec<_>>().join(" ");
+    (!names.is_empty()).then(|| format!("git stash push --include-untracked -- {quoted}"))
 }
 
 /// How a shell starts this Ralph. A plugin's binary is often not on the PATH.

@@ -10,8 +10,9 @@ mod notices;
 pub mod overview;
 pub mod run_summary;
 mod table;
+mod workers;
 
 pub use self::history::History;
 pub use self::loop_report::LoopReport;
-pub use self::notices::{claimed, line, resumed, sequel, started};
+pub use self::notices::{claimed, line, resumed, sequel, setting_up, started};
 pub use self::overview::Overview;

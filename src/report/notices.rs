@@ -10,6 +10,7 @@ use crate::text::words;
 pub fn line(caller: &Caller, stored: &StoredLoop) -> String {
     let state = &stored.state;
     let (position, reason) = (state.position(), &state.reason);
+    let is_context_unheard = state.runtime.jobs.is_some() && !state.runtime.context.is_empty();
     let line = match (state.status, &state.runtime.awaited) {
         (Status::Running, _) => {
             let struggle = struggle::struggle_sign(state)
@@ -35,7 +36,7 @@ pub fn line(caller: &Caller, stored: &StoredLoop) -> String {
                 advice::raise_limit(caller, &stored.state)
             )
         }
-        (Status::Completed, _) if pending_context(stored).is_some() => {
+        (Status::Completed, _) if pending_context(stored).is_some() || is_context_unheard => {
             format!("Ralph: completed at {position}. {reason} Your context came too late to go in.")
         }
         (status, _) => format!("Ralph: {} at {position}. {reason}", status.label()),
@@ -122,4 +123,8 @@ pub fn claimed(stored: &StoredLoop, notes: &[String]) -> String {
         ));
     }
     sentences.join(" ")
+}
+
+pub fn setting_up(command: &str) -> String {
+    format!("Ralph: running the set-up {}.", words::commands(&[command]))
 }

@@ -10,7 +10,7 @@ use crate::evidence::{host, processes};
 use crate::loops::{Caller, Loops, StoredLoop, holding, work_list};
 use crate::report::advice::next;
 use crate::report::notices::pending_context;
-use crate::report::table;
+use crate::report::{table, workers};
 use crate::store::runs::RunFolder;
 use crate::store::sessions;
 use crate::sys::clock::now;
@@ -202,13 +202,17 @@ pub fn describe(stored: &StoredLoop) -> Value {
     });
     let contract = &facts.contract;
     let run = state.runtime.run.as_ref().map(|run| {
-        json!({
+        let mut described = json!({
             "agent": contract.agent.as_ref().map(|it| it.command.as_deref().unwrap_or(it.kind.name())),
             "alive": stored.state.has_runner(),
             "watched": run.watched,
             "worktree": run.worktree,
             "events": RunFolder::of(&stored.project, &state.id).events().to_string_lossy(),
-        })
+        });
+        if let Some(jobs) = &state.runtime.jobs {
+            described["jobs"] = workers::describe(jobs);
+        }
+        described
     });
     let (requests, until) = match &state.runtime.awaited {
         Some(WaitReason::Approval { requests, .. }) => (requests.as_slice(), None),
@@ -285,6 +289,8 @@ fn card(caller: &Caller, stored: &StoredLoop) -> String {
         None => words::one_line(&text, 100) + " (pending)",
     };
     let mut rows = table::terms(stored, 3);
+    let workers = workers::lines(state);
+    rows.extend(workers.iter().map(|(label, text)| (&**label, text.clone())));
     rows.extend([
         (
             "Tasks left",

@@ -22,6 +22,10 @@ pub fn terms(stored: &StoredLoop, most: usize) -> Vec<(&'static str, String)> {
     if state.status.can_resume() {
         rows.extend(standing(&facts, progress.as_ref()));
     }
+    if let Some(jobs) = state.runtime.jobs.as_ref().filter(|_| state.has_workers()) {
+        rows.retain(|(label, _)| *label != "Story");
+        rows.push(("Workers", jobs.workers.to_string()));
+    }
     let elsewhere = Some(stored.project.show(&contract.folder))
         .filter(|it| it != ".")
         .map(|it| format!(", in {it}"));

@@ -2,10 +2,12 @@
 
 use anstyle::{AnsiColor, Style};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use crate::engine::Time;
+use crate::engine::{Event, Loop, Time, WaitReason};
+use crate::sys::clock::now;
 use crate::sys::text;
+use crate::text::words;
 
 /// The `event` field of a run's event. Scripts read these names, so the names must not change.
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -22,6 +24,9 @@ pub enum RunEventKind {
     Denied,
     /// What Ralph decided after a turn.
     Verdict,
+    /// Under `--jobs`, a story has reached the branch, or has failed to.
+    Landed,
+    SentBack,
     Note,
     Error,
     Ended,
@@ -70,24 +75,60 @@ impl RunEvent {
             RunEventKind::Denied => ("  x ", AnsiColor::Yellow.on_default()),
             RunEventKind::Iteration => ("== ", AnsiColor::Magenta.on_default().bold()),
             RunEventKind::Error => ("", AnsiColor::Red.on_default()),
-            RunEventKind::Verdict => ("", Style::new().bold()),
+            RunEventKind::Verdict | RunEventKind::SentBack => ("", Style::new().bold()),
+            RunEventKind::Landed => ("", AnsiColor::Green.on_default().bold()),
             _ => ("", Style::new()),
         };
         let style = if in_colour { style } else { Style::new() };
+        let worker = self.details.get("worker").and_then(Value::as_u64);
+        let worker = worker.map(|it| format!("[{it}] ")).unwrap_or_default();
         let paint = |line: &str| {
             let line = line.replace(|c: char| c.is_control() && c != '\t', "");
-            format!("{style}{margin}{line}{style:#}")
+            format!("{worker}{style}{margin}{line}{style:#}")
         };
         let lines: Vec<String> = text::plain(self.text.trim_end())
             .split('\n')
             .map(paint)
             .collect();
         let gap = match self.kind {
-            RunEventKind::Iteration | RunEventKind::Ended => "\n",
+            RunEventKind::Iteration | RunEventKind::Ended if worker.is_empty() => "\n",
             _ => "",
         };
         gap.to_owned() + &lines.join("\n")
     }
+}
+
+/// What a turn has taken, in brackets after a space.
+pub fn figures(record: &Event) -> String {
+    let parts = [
+        record.duration_ms.map(|ms| words::span(ms / 1000)),
+        record
+            .files_changed
+            .map(|files| words::counted(files, "file") + " changed"),
+        record.tokens.map(|tokens| words::count(tokens) + " tokens"),
+        record.cost_usd.map(words::dollars),
+    ];
+    format!(
+        " ({})",
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    )
+}
+
+/// The fields of an event that describe the loop's status.
+pub fn status_details(state: &Loop) -> serde_json::Value {
+    let until = match &state.runtime.awaited {
+        Some(WaitReason::Api { until, .. }) => Some(until),
+        _ => None,
+    };
+    json!({
+        "status": state.status,
+        "reason": state.reason,
+        "waiting_for": state.runtime.awaited.as_ref().map(WaitReason::name),
+        "waiting_until": until,
+        "worked_seconds": state.worked(now()),
+        "tokens": state.runtime.tokens,
+        "cost_usd": state.runtime.cost,
+    })
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ mod detach;
 mod event;
 mod exit;
 mod follow;
+mod jobs;
 mod status_line;
 mod supervise;
 mod turn;

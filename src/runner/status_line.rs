@@ -1,5 +1,6 @@
 //! The line below a run's output, with the run's figures.
 
+use crate::engine::jobs::wording;
 use crate::engine::{Loop, Status, Usage, WaitReason, limits};
 use crate::loops::Progress;
 use crate::sys::clock::now;
@@ -38,6 +39,16 @@ impl StatusLine {
             story,
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    }
+
+    /// Under `--jobs`, a line for each worker and one for the queue.
+    pub fn worker_lines(&self) -> Vec<String> {
+        let jobs = self.state.runtime.jobs.iter();
+        let lines = jobs.filter(|it| !it.is_finishing);
+        lines
+            .flat_map(|jobs| wording::lines(jobs, true, now()))
+            .map(|(label, text)| format!("  {label:<10} {}", words::one_line(&text, 66)))
+            .collect()
     }
 
     /// The text of the line. `usage` is what the current turn has used, which the state does not

@@ -8,10 +8,12 @@ use crate::agents;
 use crate::agents::AgentCli;
 use crate::control::Outcome;
 use crate::control::run::{Next, RunHandle};
-use crate::engine::{Event, Loop, Status, Usage, WaitReason};
+use crate::engine::{Loop, Status, Usage, WaitReason};
 use crate::error::Result;
-use crate::runner::event::RunEventKind;
+use crate::report;
+use crate::runner::event::{RunEventKind, figures, status_details};
 use crate::runner::exit::Exit;
+use crate::runner::jobs;
 use crate::runner::status_line::StatusLine;
 use crate::runner::turn::take_turn;
 use crate::runner::view::View;
@@ -91,7 +93,11 @@ fn take_turns(
     stay: Stay,
 ) -> Result<()> {
     let mut next = None;
-    if set_up(run, view)? && has_first_turn {
+    if run.state().runtime.jobs.is_some() {
+        if !jobs::work(run, view)? {
+            return Ok(());
+        }
+    } else if set_up(run, view)? && has_first_turn {
         if run.has_checks_due() {
             view.tell(
                 RunEventKind::Note,
@@ -125,7 +131,7 @@ fn take_turns(
                 view.begin_iteration();
                 run.begin_turn();
                 kind = RunEventKind::Verdict;
-                match take_turn(run, cli, prompt, view)? {
+                match take_turn(run, &run.spec(), cli, prompt, view)? {
                     Some(report) => {
                         // The turn is judged even if its lockfile breaks the set-up. That pauses
                         // the loop before the next turn.
@@ -156,8 +162,7 @@ fn set_up(run: &RunHandle, view: &View) -> Result<bool> {
     let has_run = Cell::new(false);
     let announce = |command: &str| {
         has_run.set(true);
-        let text = format!("Ralph: running the set-up {}.", words::commands(&[command]));
-        view.tell(RunEventKind::Note, &text);
+        view.tell(RunEventKind::Note, &report::setting_up(command));
     };
     let changed = run.set_up(&announce, &|| view.tick_setting_up())?;
     if !changed.is_empty() {
@@ -186,21 +191,6 @@ fn show_notice(run: &RunHandle, kind: RunEventKind, mut notice: String, view: &V
     view.set_status(StatusLine::of(state, progress));
 }
 
-fn figures(record: &Event) -> String {
-    let parts = [
-        record.duration_ms.map(|ms| words::span(ms / 1000)),
-        record
-            .files_changed
-            .map(|files| words::counted(files, "file") + " changed"),
-        record.tokens.map(|tokens| words::count(tokens) + " tokens"),
-        record.cost_usd.map(words::dollars),
-    ];
-    format!(
-        " ({})",
-        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
-    )
-}
-
 impl Stay {
     fn applies_to(self, state: &Loop) -> bool {
         match (self, &state.runtime.awaited) {
@@ -211,21 +201,4 @@ impl Stay {
             _ => state.status == Status::Running,
         }
     }
-}
-
-/// The fields of an event that describe the loop's status.
-fn status_details(state: &Loop) -> serde_json::Value {
-    let until = match &state.runtime.awaited {
-        Some(WaitReason::Api { until, .. }) => Some(until),
-        _ => None,
-    };
-    json!({
-        "status": state.status,
-        "reason": state.reason,
-        "waiting_for": state.runtime.awaited.as_ref().map(WaitReason::name),
-        "waiting_until": until,
-        "worked_seconds": state.worked(now()),
-        "tokens": state.runtime.tokens,
-        "cost_usd": state.runtime.cost,
-    })
 }

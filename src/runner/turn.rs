@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::agents;
-use crate::agents::{AgentCli, Supervision};
+use crate::agents::{AgentCli, LaunchSpec, Supervision};
 use crate::control::run::RunHandle;
 use crate::engine::TurnReport;
 use crate::engine::run::is_claimed_by;
@@ -17,11 +17,11 @@ const STORY_VARIABLE: &str = "RALPH_STORY";
 /// Runs the turn in progress. The result is `None` if the turn's outcome is no longer wanted.
 pub fn take_turn(
     run: &RunHandle,
+    spec: &LaunchSpec,
     cli: &mut dyn AgentCli,
     prompt: String,
     view: &View,
 ) -> Result<Option<TurnReport>> {
-    let spec = run.spec();
     let state = run.state();
     let iteration = state.iteration().to_string();
     let mut log = run.logs().append_log(state.iteration())?;
@@ -44,6 +44,7 @@ pub fn take_turn(
         ("RALPH_ITERATION", &iteration),
     ];
     variables.extend(story.as_deref().map(|key| (STORY_VARIABLE, key)));
+    variables.extend(run.variables());
     let supervision = Supervision {
         log: &mut log,
         observer: view,
@@ -57,5 +58,5 @@ pub fn take_turn(
             &[detach::VARIABLE, STORY_VARIABLE]
         },
     };
-    agents::run_turn(cli, &spec, prompt, supervision)
+    agents::run_turn(cli, spec, prompt, supervision)
 }

@@ -37,6 +37,14 @@ pub struct View {
     /// How many more bytes of the agent's output may be shown in this iteration.
     room: Cell<usize>,
     has_warned: Cell<bool>,
+    part: Option<Part>,
+}
+
+/// What makes a view that of one thread under `--jobs`. Such a view shows nothing itself.
+struct Part {
+    worker: Option<u32>,
+    story: String,
+    pass_on: Box<dyn Fn(RunEvent)>,
 }
 
 impl View {
@@ -50,6 +58,20 @@ impl View {
             record: RefCell::default(),
             room: Cell::new(ROOM),
             has_warned: Cell::new(false),
+            part: None,
+        }
+    }
+
+    /// A view that names the worker and the story in each event, and passes the event on.
+    pub fn for_story(worker: Option<u32>, story: &str, pass_on: Box<dyn Fn(RunEvent)>) -> Self {
+        let story = story.to_owned();
+        Self {
+            part: Some(Part {
+                worker,
+                story,
+                pass_on,
+            }),
+            ..Self::new(true, false)
         }
     }
 
@@ -133,7 +155,7 @@ impl View {
     pub fn emit(&self, kind: RunEventKind, text: &str, details: Value) {
         let status_line = self.status_line.borrow();
         let state = status_line.as_ref().map(StatusLine::state);
-        let event = RunEvent {
+        let mut event = RunEvent {
             kind,
             timestamp: now(),
             loop_id: state.map(|state| state.id.clone()),
@@ -145,12 +167,22 @@ impl View {
                 serde_json::Map::new()
             },
         };
+        let Some(part) = &self.part else {
+            return self.pass_on(&event);
+        };
+        event.details.insert("worker".into(), json!(part.worker));
+        event.details.insert("story".into(), json!(part.story));
+        (part.pass_on)(event);
+    }
+
+    /// Records and shows an event that is complete.
+    pub fn pass_on(&self, event: &RunEvent) {
         if let Some(file) = self.record.borrow_mut().as_mut() {
             // A failed write is ignored here. On a full disk, writing the log or the state fails
             // too, and that ends the run.
             let _ = file.write_all(format!("{}\n", json!(event)).as_bytes());
         }
-        self.show(&event);
+        self.show(event);
     }
 
     pub fn show(&self, event: &RunEvent) {
@@ -181,7 +213,8 @@ impl View {
         if self.footer.is_live()
             && let Some(status_line) = &*self.status_line.borrow()
         {
-            self.footer.set(status_line.line(usage, activity));
+            let line = status_line.line(usage, activity);
+            self.footer.set(line, &status_line.worker_lines());
         }
     }
 }

@@ -19,6 +19,8 @@ const WORK_LOCK: &str = "lock";
 const ALIVE: &str = "alive";
 
 fn path(project: &Project, loop_id: &str) -> Result<PathBuf> {
+    let worker = project.worker.map(|number| format!("-worker-{number}"));
+    let worker = worker.unwrap_or_default();
     let project = words::digest(
         file::resolve(&project.ralph_dir)
             .as_os_str()
@@ -26,7 +28,7 @@ fn path(project: &Project, loop_id: &str) -> Result<PathBuf> {
     );
     Ok(home::data()?
         .join("contracts")
-        .join(format!("{project}-{loop_id}.json")))
+        .join(format!("{project}-{loop_id}{worker}.json")))
 }
 
 /// The file that is locked while a process changes the loop's files or branch.

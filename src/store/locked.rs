@@ -108,6 +108,9 @@ impl<'a> LockedStore<'a> {
     }
 
     pub fn summarise(&self, dir: &LoopDir, state: &Loop, now: Time) -> Result<()> {
+        if self.project.worker.is_some() {
+            return Ok(());
+        }
         let mut events = history::recover(dir, &state.id)?;
         // The history has only the latest iterations. The audit log is slow to read, so a running
         // loop does without.
@@ -141,6 +144,9 @@ impl<'a> LockedStore<'a> {
 
     /// Adds an event that is not an iteration to the audit log.
     pub fn log(&self, event: &Event) -> Result<()> {
+        if self.project.worker.is_some() {
+            return Ok(());
+        }
         audit::append(&self.project.logs(), event)
     }
 
@@ -169,6 +175,9 @@ impl<'a> LockedStore<'a> {
     /// Like `record`. The history changes last, so a history that has the record shows that the
     /// other files have the record too.
     pub fn finish_record(&self, state: &Loop, history: DraftedHistory) -> Result<()> {
+        if self.project.worker.is_some() {
+            return Ok(());
+        }
         if let (Some(draft), Some(event)) = (history.0?, &state.runtime.last_record) {
             progress::append(&self.project.progress_of(state), event)?;
             self.log(event)?;

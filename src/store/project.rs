@@ -44,6 +44,10 @@ pub struct Project {
     /// The main checkout, if `root` is a run's worktree.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     checkout: Option<PathBuf>,
+    /// The number of the worker whose worktree `root` is, under `--jobs`. A worker's loop shares the
+    /// whole loop's id, so it has a contract under this number and writes no record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worker: Option<u32>,
     /// All vaults that fitted equally well, including the chosen vault.
     #[serde(skip)]
     rivals: Vec<PathBuf>,
@@ -91,6 +95,7 @@ impl Project {
             root: project.to_owned(),
             ralph_dir: dir,
             checkout: None,
+            worker: None,
             rivals,
             known_vault: None,
         }

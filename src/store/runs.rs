@@ -21,19 +21,27 @@ pub fn make_unlisted(folder: &Path) -> Result<()> {
 
 /// The folder with the output of one loop's agents.
 #[derive(Clone)]
-pub struct RunFolder(PathBuf);
+pub struct RunFolder {
+    path: PathBuf,
+    /// Keeps apart the set-ups and reviews of workers, which run at the same time.
+    suffix: String,
+}
 
 impl RunFolder {
     pub fn of(project: &Project, loop_id: &str) -> Self {
-        Self(project.ralph_dir.join(FOLDER).join(loop_id))
+        let suffix = project.worker.map(|number| format!("-{number}"));
+        Self {
+            path: project.ralph_dir.join(FOLDER).join(loop_id),
+            suffix: suffix.unwrap_or_default(),
+        }
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
     pub fn events(&self) -> PathBuf {
-        self.0.join("events.jsonl")
+        self.path.join("events.jsonl")
     }
 
     pub fn append_events(&self) -> Result<fs_err::File> {
@@ -48,27 +56,27 @@ impl RunFolder {
 
     /// An iteration that is tried again adds to its log.
     pub fn append_log(&self, iteration: u32) -> Result<fs_err::File> {
-        self.append(&self.0.join(format!("iteration-{iteration:03}.log")))
+        self.append(&self.path.join(format!("iteration-{iteration:03}.log")))
     }
 
     pub fn setup_log(&self) -> PathBuf {
-        self.0.join("setup.log")
+        self.path.join(format!("setup{}.log", self.suffix))
     }
 
     /// The output of every review of the loop.
     pub fn append_review_log(&self) -> Result<fs_err::File> {
-        self.append(&self.0.join("review.log"))
+        self.append(&self.path.join(format!("review{}.log", self.suffix)))
     }
 
     /// Holds the parts of a large diff while a reviewer works.
     pub fn review_attachments(&self) -> PathBuf {
-        self.0.join("review")
+        self.path.join(format!("review{}", self.suffix))
     }
 
     fn append(&self, path: &Path) -> Result<fs_err::File> {
-        if !self.0.is_dir() {
-            make_unlisted(self.0.parent().unwrap_or(&self.0))?;
-            fs_err::create_dir_all(&self.0)?;
+        if !self.path.is_dir() {
+            make_unlisted(self.path.parent().unwrap_or(&self.path))?;
+            fs_err::create_dir_all(&self.path)?;
         }
         Ok(fs_err::OpenOptions::new()
             .read(true)

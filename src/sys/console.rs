@@ -46,8 +46,9 @@ impl Footer {
                 None,
                 indicatif::ProgressDrawTarget::stdout(),
             );
-            let style =
-                indicatif::ProgressStyle::with_template("{spinner:.magenta} {wide_msg:.dim}");
+            let style = indicatif::ProgressStyle::with_template(
+                "{spinner:.magenta} {wide_msg:.dim}\n{prefix}",
+            );
             bar.with_style(style.expect("the template is valid"))
                 .with_finish(indicatif::ProgressFinish::AndClear)
         }))
@@ -61,11 +62,13 @@ impl Footer {
         self.is_live() && env::path("NO_COLOR").is_none()
     }
 
-    pub fn set(&self, text: String) {
+    /// Draws the line, with these further lines below it.
+    pub fn set(&self, text: String, below: &[String]) {
         if let Some(bar) = &self.0 {
             if bar.is_finished() {
                 bar.reset();
             }
+            bar.set_prefix(below.join("\n"));
             bar.set_message(text);
             bar.tick();
             // The cursor returns to the start of the line. At the end, the terminal's own "^C"

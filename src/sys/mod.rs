@@ -7,6 +7,7 @@ pub mod file;
 pub mod job;
 pub mod lock;
 pub mod platform;
+pub mod ports;
 pub mod process;
 pub mod signal;
 pub mod text;

@@ -12,6 +12,7 @@ mod doctor;
 mod installing;
 mod interactive;
 mod interruptions;
+mod jobs;
 mod loops;
 mod morning;
 mod moving;

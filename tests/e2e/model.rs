@@ -120,7 +120,8 @@ impl Model {
             .collect()
     }
 
-    fn answering(script: impl Fn(usize, &Value) -> Blocks + Send + Sync + 'static) -> Self {
+    /// Answers by what each request holds, as several agents at once need.
+    pub fn answering(script: impl Fn(usize, &Value) -> Blocks + Send + Sync + 'static) -> Self {
         let model = Self {
             server: Arc::new(Server::http("127.0.0.1:0").unwrap()),
             requests: Arc::default(),

@@ -46,6 +46,10 @@ pub fn note_start(stored: &StoredLoop, contract: &Contract) {
 /// The caller must hold the work lock of a loop that commits its stories.
 pub fn come_to_rest(stored: &mut StoredLoop) -> String {
     let state = &stored.state;
+    // The whole loop keeps the record and the last checkpoint.
+    if state.runtime.worker.is_some() {
+        return String::new();
+    }
     let has_stopped = state.status.is_finished()
         || (state.status == Status::Paused && stored.work_file().is_some());
     if state.status == Status::Running || !(has_stopped || state.runtime.branch.rest.is_some()) {
@@ -93,7 +97,7 @@ pub fn come_to_rest(stored: &mut StoredLoop) -> String {
 /// The same for a loop that has stopped with no step, as by a cancel. A step that is still under
 /// way does that itself.
 pub fn wind_up(stored: &mut StoredLoop) -> String {
-    if !stored.state.runtime.branch.commits_stories {
+    if !stored.state.runtime.branch.commits_stories && !stored.state.has_workers() {
         return come_to_rest(stored);
     }
     let Ok(Some(_lock)) = workplace::try_lock(stored) else {
@@ -232,7 +236,12 @@ pub fn wake(stored: &mut StoredLoop) -> Result<String> {
         )
     };
     let swapped_back = swap::swap_back(&workplace, false).map_err(refuse)?;
-    let Some(rest) = &notes.rest else {
+    // Whatever changes in a worker's worktree is its story's work.
+    let Some(rest) = notes
+        .rest
+        .as_ref()
+        .filter(|_| stored.project.worker.is_none())
+    else {
         return Ok(String::new());
     };
     let mut found = after_rest(&workplace, rest).map_err(refuse)?;

@@ -54,7 +54,11 @@ fn fails_on(workplace: &Workplace, command: &str, good: &str) -> Result<bool, Gi
 }
 
 fn journal(workplace: &Workplace) -> String {
-    branch::loop_ref(&workplace.stored.state.id, "swapped")
+    let name = match workplace.stored.project.worker {
+        Some(number) => format!("workers/{number}/swapped"),
+        None => "swapped".to_owned(),
+    };
+    branch::loop_ref(&workplace.stored.state.id, &name)
 }
 
 /// Gives the paths their old versions, and runs `work`. The caller then calls `swap_back` or
@@ -103,7 +107,10 @@ pub fn swap_back(workplace: &Workplace, is_own_swap: bool) -> Result<Vec<GitPath
         ..workplace.repo
     };
     let name = journal(workplace);
-    let (Some(new), Some(old)) = (repo.resolve(&name), repo.resolve(&format!("{name}^"))) else {
+    let Some(new) = repo.resolve(&name) else {
+        return Ok(Vec::new());
+    };
+    let Some(old) = repo.resolve(&format!("{name}^")) else {
         return Ok(Vec::new());
     };
     let mut changes = files::differences(repo, &new, &old)?;

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::control::clean::item::{Item, Thing, git_failed, repo_of};
-use crate::engine::cleaning;
 use crate::engine::cleaning::WorktreeFacts;
+use crate::engine::{Worktree, cleaning};
 use crate::error::Result;
 use crate::evidence::work_file;
 use crate::git;
@@ -48,6 +48,8 @@ fn of_run(repo: Repo, name: String, tree: ListedTree, loops: &[StoredLoop]) -> I
         let worktree = stored.state.worktree();
         worktree.is_some_and(|it| file::resolve(&it.root) == tree.root)
     };
+    let worker_of = |stored: &StoredLoop| Worktree::worker_named(&name, &stored.state.id);
+    let employer = loops.iter().find(|stored| worker_of(stored).is_some());
     let loops: Vec<&StoredLoop> = loops.iter().filter(worked_here).collect();
     let (latest, is_gone) = (loops.first(), !tree.root.exists());
     let mut facts = WorktreeFacts {
@@ -58,6 +60,12 @@ fn of_run(repo: Repo, name: String, tree: ListedTree, loops: &[StoredLoop]) -> I
         is_merged: leftovers::is_merged(repo, &tree.head),
         ..WorktreeFacts::default()
     };
+    if let Some(stored) = employer {
+        // A worker's commits land as new ones, so only a story that it still has counts.
+        let mut shifts = stored.state.runtime.jobs.iter().flat_map(|it| it.shifts());
+        facts.is_merged = shifts.all(|(_, shift)| Some(shift.worker) != worker_of(stored));
+        facts.loops.push(&stored.state);
+    }
     if !is_gone {
         let records = latest
             .map(|stored| record_files(stored))
@@ -72,7 +80,10 @@ fn of_run(repo: Repo, name: String, tree: ListedTree, loops: &[StoredLoop]) -> I
     let takes_branch =
         facts.is_merged && tree.branch.is_some() && tree.branch.as_ref() == own_branch;
     let label = format!("worktree {}", words::one_line(&name, 120));
-    let latest_id = latest.map(|stored| stored.state.id.clone());
+    let latest_id = latest
+        .copied()
+        .or(employer)
+        .map(|stored| stored.state.id.clone());
     Item {
         names: [name].into_iter().chain(latest_id).collect(),
         label,

@@ -14,7 +14,7 @@ use crate::engine::{Contract, landing};
 use crate::error::{Error, Result};
 use crate::evidence::work_file;
 use crate::git;
-use crate::git::{GitPath, Repo, linked, transplant};
+use crate::git::{Repo, linked, transplant};
 use crate::loops::{Caller, Loops, clone_guard};
 use crate::prd::{Problem, Story};
 use crate::store::{Project, config, home, progress_notes, trust};
@@ -43,10 +43,7 @@ pub fn land(caller: &Caller, args: &LandArgs, say: &dyn Fn(&str)) -> Result<Vec<
         progress: project.progress(Some(&prd)),
         prd,
     };
-    let repo = Repo {
-        root,
-        wanted: &|| true,
-    };
+    let repo = Repo::at(root);
     let tip = ensure_ready(&project, repo, &record)?;
     let stories = read_stories(&project, &record.prd)?;
     let heads = resolve_all(repo, &args.branches)?;
@@ -85,6 +82,7 @@ pub fn land(caller: &Caller, args: &LandArgs, say: &dyn Fn(&str)) -> Result<Vec<
                 prd: moved(&record.prd),
                 progress: moved(&record.progress),
             },
+            setup_log: None,
             announce: &|command| {
                 let command = words::commands(&[command]);
                 say(&format!("Ralph: running the set-up {command}."));
@@ -318,9 +316,10 @@ impl Lander<'_> {
             }
         };
         site.record.set_marks(&own, &[])?;
-        let progress = GitPath(file::shown(&site.record.progress, site.repo.root).into_bytes());
-        let [given, returned] = [&stretch.base, &stretch.head]
-            .map(|commit| transplant::bytes_at(site.repo, commit, &progress).unwrap_or_default());
+        let [given, returned] = [&stretch.base, &stretch.head].map(|commit| {
+            site.bytes_at(commit, &site.record.progress)
+                .unwrap_or_default()
+        });
         progress_notes::take_in(&site.record.progress, &given, &returned)?;
         let id = site.commit(&candidate, &site.committed_record())?;
         self.move_branch(&id)?;
@@ -333,10 +332,7 @@ impl Lander<'_> {
 
     /// Git refuses to overwrite a person's changes, and to leave a commit that came meanwhile.
     fn move_branch(&self, commit: &str) -> Result<()> {
-        let checkout = Repo {
-            root: self.checkout,
-            wanted: &|| true,
-        };
+        let checkout = Repo::at(self.checkout);
         let hint = "The stories that have landed stay. Run it again for the rest.";
         if checkout.resolve("HEAD").as_ref() != Some(&self.tip) {
             return Err(Error::refused("someone moved the branch meanwhile", hint));

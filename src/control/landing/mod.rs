@@ -3,6 +3,6 @@
 
 mod branches;
 mod offer;
-mod site;
+pub mod site;
 
 pub use self::branches::land;

@@ -1,13 +1,13 @@
 //! Reading which stories a branch has finished. Nothing else is taken from the branch's PRD.
 
-use crate::control::landing::site::{RecordFiles, git_failed};
+use crate::control::landing::site::{RecordFiles, git_failed, passed_in};
 use crate::engine::landing;
 use crate::engine::landing::Stretch;
 use crate::error::Result;
 use crate::git;
 use crate::git::{GitPath, Repo, transplant};
-use crate::prd::{Story, json};
-use crate::sys::{file, text};
+use crate::prd::Story;
+use crate::sys::file;
 use crate::text::words;
 
 /// Work on a branch that can land as one commit.
@@ -46,12 +46,7 @@ pub fn offers_of(
         return Ok(refused("It has no commit that this branch lacks.".into()));
     }
     let prd = GitPath(file::shown(&record.prd, repo.root).into_bytes());
-    let passed_at = |commit: &str| {
-        let text = text::decode(&transplant::bytes_at(repo, commit, &prd)?).ok()?;
-        let mut stories = json::read(&text).ok()?.stories;
-        stories.retain(|story| story.passes);
-        Some(stories)
-    };
+    let passed_at = |commit: &str| passed_in(&transplant::bytes_at(repo, commit, &prd)?);
     let is_among = |story: &Story, others: &[Story]| {
         let is_same = |other: &Story| other.key() == story.key() && other.title == story.title;
         others.iter().any(is_same)

@@ -27,6 +27,8 @@ pub struct Site<'a> {
     /// The checks' terms and the set-up, for this worktree.
     pub contract: &'a Contract,
     pub record: &'a RecordFiles,
+    /// The file that gets the set-up's output.
+    pub setup_log: Option<PathBuf>,
     /// Is told when a set-up begins.
     pub announce: &'a dyn Fn(&str),
 }
@@ -60,6 +62,8 @@ pub struct Candidate {
     staged: Staged,
     /// The untracked files that are no leftovers of a check.
     untracked: HashSet<GitPath>,
+    /// The checks that had never passed, and now do.
+    pub turned_green: Vec<String>,
 }
 
 pub fn git_failed(cause: GitError) -> Error {
@@ -70,6 +74,13 @@ pub fn git_failed(cause: GitError) -> Error {
             "All work is kept.",
         ),
     }
+}
+
+/// The stories that a PRD's bytes mark as passed. `None` where the bytes are no PRD.
+pub fn passed_in(prd: &[u8]) -> Option<Vec<Story>> {
+    let mut stories = json::read(&text::decode(prd).ok()?).ok()?.stories;
+    stories.retain(|story| story.passes);
+    Some(stories)
 }
 
 impl RecordFiles {
@@ -121,8 +132,7 @@ impl Site<'_> {
     /// the files are the tip's again afterwards.
     pub fn try_on_tip(&self, tip: &str, work: &str, checks: &[Check]) -> Result<Trial> {
         let mut untracked = self.tidy(None)?;
-        self.clear_the_way(work, &mut untracked)?;
-        let conflicts = transplant::apply(self.repo, work).map_err(git_failed)?;
+        let conflicts = self.apply(work, &mut untracked)?;
         if !conflicts.is_empty() {
             self.tidy(Some(&untracked))?;
             let names = conflicts.iter().map(|path| path.name().into_owned());
@@ -133,8 +143,12 @@ impl Site<'_> {
         if let Err(error) = self.set_up(&mut untracked) {
             return self.blame_setup(&error, untracked);
         }
+        let mut turned_green = Vec::new();
         for check in checks {
             match (self.run(check), &check.owner) {
+                (Checked::Passed(_), CheckOwner::LoopNeverGreen) => {
+                    turned_green.push(check.command.clone());
+                }
                 (Checked::Passed(_), _) | (Checked::Failed { .. }, CheckOwner::LoopNeverGreen) => {}
                 (result, _) => return self.blame(check, &result, untracked),
             }
@@ -149,6 +163,7 @@ impl Site<'_> {
             tip: tip.to_owned(),
             staged,
             untracked,
+            turned_green,
         }))
     }
 
@@ -168,6 +183,12 @@ impl Site<'_> {
         let _ = files::unstage(repo, record);
         let _ = self.tidy(Some(&candidate.untracked));
         Ok(id)
+    }
+
+    /// The bytes that a commit has for this file of the worktree, if it has the file.
+    pub fn bytes_at(&self, commit: &str, path: &Path) -> Option<Vec<u8>> {
+        let name = GitPath(file::shown(path, self.repo.root).into_bytes());
+        transplant::bytes_at(self.repo, commit, &name)
     }
 
     /// The record's files that belong in a commit: those that the main checkout does not ignore.
@@ -215,19 +236,18 @@ impl Site<'_> {
         Ok(untracked)
     }
 
-    /// Removes the untracked files that the work brings its own versions of, such as a lockfile
-    /// that the set-up wrote.
-    fn clear_the_way(&self, work: &str, untracked: &mut HashSet<GitPath>) -> Result<()> {
-        if untracked.is_empty() {
-            return Ok(());
-        }
-        let base = self.repo.resolve(&format!("{work}^")).unwrap_or_default();
-        for change in files::differences(self.repo, &base, work).map_err(git_failed)? {
-            if untracked.remove(&change.path) {
-                fs_err::remove_file(change.path.within(self.repo.root))?;
+    /// Adds the commit's changes to the files, and returns the paths that conflict. The work's own
+    /// version replaces any of the `untracked` files, such as a lockfile that the set-up wrote.
+    pub fn apply(&self, work: &str, untracked: &mut HashSet<GitPath>) -> Result<Vec<GitPath>> {
+        if !untracked.is_empty() {
+            let base = self.repo.resolve(&format!("{work}^")).unwrap_or_default();
+            for change in files::differences(self.repo, &base, work).map_err(git_failed)? {
+                if untracked.remove(&change.path) {
+                    fs_err::remove_file(change.path.within(self.repo.root))?;
+                }
             }
         }
-        Ok(())
+        transplant::apply(self.repo, work).map_err(git_failed)
     }
 
     /// Runs the set-up if it is due, and adds the files that it made to `untracked`.
@@ -238,8 +258,8 @@ impl Site<'_> {
         let setup = Setup {
             command,
             folder: &self.project.root,
-            variables: &[],
-            log: None,
+            variables: &self.contract.variables(),
+            log: self.setup_log.as_deref(),
         };
         let made = setup.run_if_due(&|| (self.announce)(command), &mut || (self.repo.wanted)())?;
         untracked.extend(made.into_iter().map(|name| GitPath(name.into_bytes())));

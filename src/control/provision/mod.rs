@@ -8,4 +8,4 @@ mod fill;
 mod setup;
 
 pub use self::fill::{fill, is_read_from_checkout, lacking};
-pub use self::setup::{Setup, setup_command};
+pub use self::setup::{Setup, forget_setup, setup_command};

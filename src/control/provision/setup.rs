@@ -28,6 +28,14 @@ pub fn setup_command(project: &Project, flag: Option<&str>) -> Option<String> {
         .or_else(|| trust::trusted_checks(project).setup)
 }
 
+/// Makes the set-up due again in the work tree with this top.
+pub fn forget_setup(root: &Path) -> Result<()> {
+    if let Some(folder) = git::own_folder(root) {
+        file::if_present(fs_err::remove_file(folder.join(RECORD)))?;
+    }
+    Ok(())
+}
+
 /// A person's set-up command, for one work tree.
 pub struct Setup<'a> {
     pub command: &'a str,

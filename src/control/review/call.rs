@@ -84,12 +84,13 @@ fn run(
     let mut further = vec![project.work_vault()];
     further.extend(attachments.as_ref().map(|it| it.0.clone()));
     further.retain(|folder| !folder.starts_with(&project.root));
+    let worker = project.worker.unwrap_or(0);
     let spec = LaunchSpec {
         agent: reviewer,
         folder: terms::folder(stored, &facts.contract).to_owned(),
         further,
         checks: Vec::new(),
-        run: format!("{}-{}", state.id, std::process::id()),
+        run: format!("{}-{}-{worker}", state.id, std::process::id()),
         budget_left: limits::cost_left(state, notes::with_turn(state, facts)),
         review_schema: Some(answer::schema()),
     };
@@ -98,6 +99,7 @@ fn run(
     let mut variables = vec![(RUN_VARIABLE, driver.id()), ("RALPH_LOOP_ID", &state.id)];
     let story = request.key.as_ref().map(|key| key.replace('\0', ""));
     variables.extend(story.as_deref().map(|key| ("RALPH_STORY", key)));
+    variables.extend(facts.contract.variables());
     let supervision = Supervision {
         log: &mut log,
         observer: &Unobserved,

@@ -6,7 +6,7 @@ use crate::args::{
 use crate::control::describe::prompt_from;
 use crate::control::run::worktree::NewWorktree;
 use crate::control::run::{RunHandle, worktree};
-use crate::control::{Outcome, provision, resume, start, steer, stop_file};
+use crate::control::{Outcome, jobs, provision, resume, start, steer, stop_file};
 use crate::engine::{Agent, Loop, Mode, Playbook, Run, Strategy, conflict, playbook};
 use crate::error::{Error, Result};
 use crate::git;
@@ -47,9 +47,25 @@ pub fn run(
     if let Some(id) = args
         .resume
         .as_ref()
-        .and_then(|_| earlier_attempt(&draft, &args.worktree))
+        .and_then(|_| earlier_attempt(&draft, args))
     {
         return take_over(caller, &id, args, check_agent);
+    }
+    if let Some(workers) = args.jobs {
+        let agent = resolve_agent(&mut draft, &args.agent, &task.limits, check_agent)?;
+        let setup = args.worktree.setup.as_deref();
+        task.checks.installed_by = provision::setup_command(&draft.project, setup);
+        let opened = jobs::open::open(&caller, &mut draft, &mut task, workers)?;
+        // An agent's script may be in the main checkout alone, unless the set-up installs it.
+        if task.checks.installed_by.is_none() {
+            check_agent(&agent, &draft.project.root)?;
+        }
+        let (run, mut outcome) = launch(caller, &task, draft, agent, None)?;
+        let notes = opened.keep().into_iter();
+        outcome
+            .notice
+            .extend(notes.map(|note| format!("\nNote: {note}")));
+        return Ok((run, outcome));
     }
     let (agent, new_worktree) = set_up(
         &mut draft,
@@ -174,13 +190,17 @@ fn take_over(
         .worktree()
         .map_or(Ok(()), worktree::ensure_present)?;
     ensure_setup_can_run(&found, &args.worktree)?;
+    jobs::open::ensure_resumable(&found, args.jobs)?;
     let mut draft = found.clone();
+    if let (Some(jobs), Some(workers)) = (&mut draft.state.runtime.jobs, args.jobs) {
+        jobs.workers = workers;
+    }
     let agent = resolve_agent(&mut draft, &args.agent, &terms.limits, check_agent)?;
     if let Some(run) = &mut draft.state.runtime.run {
         run.watched = false;
     }
     disregard_stops(&mut draft);
-    steer::end_strays(&found.state);
+    steer::end_all_strays(&found);
     // A person may have named further files to copy, after a set-up failed for want of them.
     let notes = match found.state.worktree() {
         Some(worktree) => provision::fill(&found.project, &worktree.root)?,
@@ -224,9 +244,11 @@ fn ensure_setup_can_run(stored: &StoredLoop, flags: &WorktreeArg) -> Result<()> 
 }
 
 /// The id of the latest loop on the draft's work, if that loop could go on.
-fn earlier_attempt(draft: &StoredLoop, worktree: &WorktreeArg) -> Option<String> {
+fn earlier_attempt(draft: &StoredLoop, args: &RunArgs) -> Option<String> {
+    let worktree = args.jobs.map(|_| "").or(args.worktree.worktree.as_deref());
     let fits = |other: &Loop| {
-        conflict::is_earlier_attempt(&draft.state, worktree.worktree.as_deref(), other)
+        other.runtime.jobs.is_some() == args.jobs.is_some()
+            && conflict::is_earlier_attempt(&draft.state, worktree, other)
     };
     let latest = all::latest_first(&draft.project)
         .into_iter()

@@ -1,5 +1,7 @@
 //! A runner's hold on its loop.
 
+use std::collections::BTreeMap;
+
 use crate::agents::LaunchSpec;
 use crate::control::branch::rest;
 use crate::control::provision::Setup;
@@ -7,7 +9,8 @@ use crate::control::readiness::{LOOK_EVERY, WatchedFiles};
 use crate::control::run::launch_spec;
 use crate::control::run::recovery::Recovery;
 use crate::control::{
-    Outcome, TurnEnd, api_error, opening, prompting, readiness, session, steer, step, stop_file,
+    Outcome, TurnEnd, api_error, jobs, opening, prompting, readiness, session, steer, step,
+    stop_file,
 };
 use crate::engine::run::STOPPED;
 use crate::engine::waiting::{MissingSince, Readiness, SETTLING};
@@ -31,6 +34,7 @@ pub struct RunHandle {
     stored: StoredLoop,
     agent: Agent,
     setup: Option<String>,
+    variables: BTreeMap<String, String>,
     missing: MissingSince,
     recovery: Recovery,
 }
@@ -53,7 +57,12 @@ impl RunHandle {
                 "Resume it.",
             )
         };
-        let Contract { agent, setup, .. } = stored.contract().unwrap_or_default();
+        let Contract {
+            agent,
+            setup,
+            variables,
+            ..
+        } = stored.contract().unwrap_or_default();
         let agent = agent.ok_or_else(lost)?;
         let driver = caller.driver.clone().ok_or_else(lost)?;
         Ok(Self {
@@ -62,6 +71,7 @@ impl RunHandle {
             stored,
             agent,
             setup,
+            variables,
             missing: MissingSince::default(),
             recovery: Recovery::default(),
         })
@@ -72,12 +82,39 @@ impl RunHandle {
         &self.stored.state
     }
 
+    pub fn stored(&self) -> &StoredLoop {
+        &self.stored
+    }
+
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    pub fn driver(&self) -> &Driver {
+        &self.driver
+    }
+
+    /// Changes the loop between two of its steps.
+    pub fn change(&mut self, edit: impl FnOnce(&mut StoredLoop) -> Result<()>) -> Result<()> {
+        let changed = self.stored.update(None, |it, _| edit(it).map(|()| true))?;
+        if let Some(changed) = changed {
+            self.stored = changed.stored;
+        }
+        Ok(())
+    }
+
     pub fn contract(&self) -> Option<Contract> {
         self.stored.contract().ok()
     }
 
     pub fn agent(&self) -> &Agent {
         &self.agent
+    }
+
+    /// What the contract adds to the environment of the agent and the set-up.
+    pub fn variables(&self) -> Vec<(&str, &str)> {
+        let pairs = self.variables.iter();
+        pairs.map(|(name, value)| (&**name, &**value)).collect()
     }
 
     pub fn spec(&self) -> LaunchSpec {
@@ -101,7 +138,7 @@ impl RunHandle {
         let setup = Setup {
             command,
             folder: &self.stored.project.root,
-            variables: &[],
+            variables: &self.variables(),
             log: Some(&self.logs().setup_log()),
         };
         let result = setup.run_if_due(&|| announce(command), &mut || {
@@ -259,11 +296,15 @@ impl RunHandle {
         let state = &self.stored.state;
         // A step has done this already, unless the loop was cancelled or its last turn was cut
         // short.
-        let said = if state.status == Status::Cancelled || state.runtime.turn == Phase::CutShort {
+        let is_cut_short = state.runtime.turn == Phase::CutShort || state.has_workers();
+        let said = if state.status == Status::Cancelled || is_cut_short {
             rest::wind_up(&mut self.stored)
         } else {
             String::new()
         };
+        if self.stored.state.runtime.jobs.is_some() {
+            jobs::clear_up(&self.stored);
+        }
         // A watcher removes the STOP file itself, when the watcher ends.
         if !self.stored.state.started_by_watch() {
             stop_file::tidy(&self.stored.project, &self.stored.state.id);

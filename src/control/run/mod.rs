@@ -6,7 +6,7 @@ pub mod handle;
 pub mod launch_spec;
 mod recovery;
 pub mod watcher;
-mod worktree;
+pub mod worktree;
 
 pub use self::begin::AgentCheck;
 pub use self::follower::RunFollower;

@@ -199,7 +199,7 @@ fn add(repository: &Path, root: &Path, branch: &str) -> Result<bool> {
 }
 
 /// The same work gets the same name, so that `ralph build` finds what `ralph plan` left.
-fn worktree_name(stored: &StoredLoop) -> String {
+pub fn worktree_name(stored: &StoredLoop) -> String {
     let state = &stored.state;
     let short = |text: &str| {
         let ascii: String = slug(text).chars().filter(char::is_ascii).take(32).collect();

@@ -201,12 +201,13 @@ fn by_all_terms(
         _ => return (claim, None),
     };
     match completion::by_contract(state, facts, claim) {
-        Completion::Done(grounds) => {
+        // A worker's whole work is its story, which has had its second opinion.
+        Completion::Done(grounds) if state.runtime.worker.is_none() => {
             let judged = whole::judge(state, facts, stories);
             let completion = whole::completion(state, facts, grounds, &judged);
             (completion, Some((claimed, judged)))
         }
-        refused => (refused, None),
+        other => (other, None),
     }
 }
 

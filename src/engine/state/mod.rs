@@ -1,6 +1,7 @@
 //! A loop, as state.json holds it. docs/files.md describes the format.
 
 pub mod branch;
+pub mod jobs;
 pub mod notes;
 pub mod opinion;
 pub mod records;
@@ -289,6 +290,12 @@ impl Loop {
     /// Whether the loop is paused with no turn in progress, so that a Stop has nothing to judge.
     pub fn is_at_rest(&self) -> bool {
         self.status == Status::Paused && self.runtime.turn != Phase::Open
+    }
+
+    /// Whether workers take the loop's turns, and not the loop itself.
+    pub fn has_workers(&self) -> bool {
+        let jobs = self.runtime.jobs.as_ref();
+        jobs.is_some_and(|jobs| !jobs.is_finishing)
     }
 
     pub fn started_by_watch(&self) -> bool {

@@ -60,6 +60,9 @@ pub struct StoryNotes {
     /// The stories that were skipped at the start, and that the file has since asked for.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub revived: BTreeSet<String>,
+    /// The stories that a worker has set aside, whatever their number of attempts.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub given_up: BTreeSet<String>,
     /// The stories that are parked with a question.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub blocked: BTreeSet<String>,

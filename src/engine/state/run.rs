@@ -1,6 +1,6 @@
 //! What a state holds about the run that drives it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -27,4 +27,28 @@ pub struct Worktree {
     pub branch: String,
     /// The commit at which the branch left the main checkout's.
     pub base: String,
+}
+
+impl Worktree {
+    /// A worker's worktree, beside the whole loop's. `home` is the top of that one, and `project`
+    /// the project's folder in it.
+    pub fn of_worker(home: &Path, project: &Path, loop_id: &str, worker: u32) -> Self {
+        let name = format!("{loop_id}-worker-{worker}");
+        let root = home.with_file_name(&name);
+        let inside = project.strip_prefix(home).unwrap_or(Path::new(""));
+        Self {
+            name,
+            path: root.iter().chain(inside).collect(),
+            root,
+            ..Self::default()
+        }
+    }
+
+    /// The worker of this loop whose worktree has this name, if it is one's.
+    pub fn worker_named(name: &str, loop_id: &str) -> Option<u32> {
+        name.strip_prefix(loop_id)?
+            .strip_prefix("-worker-")?
+            .parse()
+            .ok()
+    }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::state::branch::BranchNotes;
+use crate::engine::state::jobs::{Jobs, WorkerNotes};
 use crate::engine::state::notes::{PlanNotes, StoryNotes, Streaks, TaskNotes};
 use crate::engine::state::opinion::ReviewNotes;
 use crate::engine::{Event, Run, Time, WaitReason, Worktree};
@@ -32,6 +33,12 @@ pub struct RuntimeState {
     /// Present where fresh agents take the turns, and no Claude Code session.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<Run>,
+    /// Present where several workers take the turns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub jobs: Option<Box<Jobs>>,
+    /// Present in the state of one such worker.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<Box<WorkerNotes>>,
     /// The linked worktree that the session has entered, and that the loop has followed it into.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub entered: Option<Worktree>,

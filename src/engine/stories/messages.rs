@@ -82,7 +82,7 @@ impl StoryProgress {
             .collect();
         if self.kind == ListKind::Stories {
             news.extend(self.ignored_edits());
-            news.push(format!("{}.", self.tally()));
+            news.extend((!self.is_one_of_many).then(|| format!("{}.", self.tally())));
         }
         news.join(" ")
     }
@@ -190,6 +190,7 @@ impl StoryProgress {
             .keys(|entry| !entry.passes() && !self.is_parked(entry))
             .as_slice()
         {
+            _ if self.is_one_of_many => String::new(),
             open if open.is_empty() || self.kind != ListKind::Stories => String::new(),
             open => format!(" Open: {}.", list(open)),
         }
@@ -218,6 +219,10 @@ impl StoryProgress {
                 .any(|it| it.status == StoryStatus::Claimed)
         {
             return None;
+        }
+        // The news has told of a worker's one story already.
+        if self.is_one_of_many {
+            return self.entries.iter().any(Entry::is_open).then(String::new);
         }
         let groups = [
             (

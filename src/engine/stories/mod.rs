@@ -20,7 +20,7 @@ pub use self::roster::{Entry, FileStory, Roster, StoryStatus};
 use crate::engine::{Facts, Loop, Need, Phase, WaitReason, Work, box_roster, finished, waiting};
 use crate::text::words;
 
-const DEFAULT_ATTEMPTS: u32 = 3;
+pub const DEFAULT_ATTEMPTS: u32 = 3;
 
 /// When the stories that have passed are checked again.
 #[derive(Clone, Copy, PartialEq)]
@@ -79,6 +79,7 @@ fn listed(state: &Loop, facts: &Facts) -> Option<StoryProgress> {
         notes: state.runtime.stories.clone(),
         limit: state.story_attempts.unwrap_or(default_limit),
         review_rounds: facts.contract.review_rounds(),
+        is_one_of_many: state.runtime.worker.is_some(),
         makes_commits: facts.contract.commits.is_some(),
         in_tree: piece.map(|piece| piece.key.clone()),
         ..StoryProgress::default()

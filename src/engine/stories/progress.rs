@@ -35,6 +35,7 @@ pub struct SecondOpinion {
 
 /// The roster, once the results of the checks and the turn's attempt are counted.
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct StoryProgress {
     pub kind: ListKind,
     pub entries: Vec<Entry>,
@@ -48,6 +49,8 @@ pub struct StoryProgress {
     pub review_rounds: u32,
     pub second: SecondOpinion,
     pub makes_commits: bool,
+    /// This is a worker's one story, so a count of the stories here would mislead.
+    pub is_one_of_many: bool,
     /// The key of the story whose work was in the tree when the step began.
     pub in_tree: Option<String>,
     /// What the agent said that it is blocked on, in a turn that had a story.
@@ -98,6 +101,9 @@ impl StoryProgress {
     }
 
     pub fn is_set_aside(&self, entry: &Entry) -> bool {
+        if entry.is_open() && self.notes.given_up.contains(entry.key()) {
+            return true;
+        }
         let is_spent = |counts: &BTreeMap<String, u32>| {
             counts
                 .get(entry.story.key())

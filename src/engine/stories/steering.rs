@@ -22,6 +22,7 @@ pub fn reopen_all(notes: &mut StoryNotes) -> bool {
     notes.attempts.clear();
     notes.relapses.clear();
     notes.review_refusals.clear();
+    notes.given_up.clear();
     notes.blocked_in_a_row = 0;
     let was_blocked = !notes.blocked.is_empty();
     notes.reopened.append(&mut notes.blocked);
@@ -61,6 +62,7 @@ pub fn redo(state: &mut Loop, entry: &Entry, note: &str) {
     notes.attempts.remove(key);
     notes.relapses.remove(key);
     notes.review_refusals.remove(key);
+    notes.given_up.remove(key);
     notes.blocked.remove(key);
     notes.blocked_in_a_row = 0;
     notes.reopened.insert(key.to_owned());

@@ -3,6 +3,7 @@
 mod branch;
 mod converting;
 mod hook;
+mod jobs;
 mod runner;
 
 use std::collections::HashMap;
