@@ -115,7 +115,8 @@ pub fn decide_api_error(state: &Loop, error: &ApiError, now: Time) -> Verdict {
     Verdict::new(action, reason, feedback)
 }
 
-/// What to do about an error, and why. `tries` is how many times in a row the API has failed before.
+/// What to do about an error, and why. `tries` is how many times in a row the API has failed
+/// before.
 pub fn next_step(error: &ApiError, tries: u32, now: Time) -> (Action, String) {
     let cause = words::one_line(
         if error.text.trim().is_empty() {

@@ -54,7 +54,8 @@ fn has_strict(word: &str) -> bool {
     HAVE_STRICT.contains(&program)
 }
 
-/// Whether the token has a value, or a plain word follows it on its line. Ralph's own flag has neither.
+/// Whether the token has a value, or a plain word follows it on its line. Ralph's own flag has
+/// neither.
 fn goes_on(text: &str, token: &Token, next: Option<&Token>) -> bool {
     let is_plain_word = |next: &Token| {
         !next.quoted

@@ -15,7 +15,8 @@ pub struct Inspection {
     // The rest is filled in only where the loop has a reviewer.
     pub files: ReviewedFiles,
     pub patches: Vec<FilePatch>,
-    /// The change from the tree that a reviewer has seen before. `None` where there is no such tree.
+    /// The change from the tree that a reviewer has seen before. `None` where there is no such
+    /// tree.
     pub since_reviewed: Option<Vec<FilePatch>>,
     /// The files that the loop has changed and that no patch shows, such as those outside git.
     pub unshown: Vec<String>,

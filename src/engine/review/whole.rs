@@ -15,8 +15,9 @@ use crate::text::words;
 const CLAIM_AGAIN: &str = "Your claim could not be reviewed, which is no fault of the work. If the \
                            work is still done, finish your turn as before.";
 
-/// Reads the loop's whole change for shortcuts, and has it reviewed. The stories of a work list have
-/// been reviewed one by one, so the whole is reviewed only if it has changed since the last story.
+/// Reads the loop's whole change for shortcuts, and has it reviewed. The stories of a work list
+/// have been reviewed one by one, so the whole is reviewed only if it has changed since the last
+/// story.
 pub fn judge(state: &Loop, facts: &Facts, stories: Option<&StoryProgress>) -> Judged {
     let notes = &state.runtime.review;
     let has_new_story = stories.is_some_and(|it| it.won().next().is_some());

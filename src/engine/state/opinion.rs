@@ -100,8 +100,8 @@ pub struct ReviewNotes {
     pub is_strict: bool,
     #[serde(skip_serializing_if = "Opinion::is_empty")]
     pub opinion: Opinion,
-    /// The commit from which the loop's change is read, in a worktree that the session entered after
-    /// the start. That worktree never had the files of the start's checkpoint.
+    /// The commit from which the loop's change is read, in a worktree that the session entered
+    /// after the start. That worktree never had the files of the start's checkpoint.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub entered_at: Option<String>,
     /// How often the reviewer has refused the loop's claim since a person last resumed the loop.

@@ -164,8 +164,8 @@ impl StoryProgress {
     }
 
     /// The story for the next turn. A story that waits for its commit or its review comes first,
-    /// and where each story gets a commit, so does the work that is in the tree. After that come the stories that a person has reopened, and then the rest by
-    /// priority.
+    /// and where each story gets a commit, so does the work that is in the tree. After that come
+    /// the stories that a person has reopened, and then the rest by priority.
     pub fn next(&self) -> Option<&Entry> {
         let mut unmet: FnvHashSet<&str> = self.keys(Entry::is_open).into_iter().collect();
         unmet.extend(self.skipped().map(Story::key));
