@@ -24,13 +24,22 @@ pub struct Item {
 pub enum Thing {
     Worktree {
         tree: ListedTree,
-        /// The branch is a run's own, and merged.
-        takes_branch: bool,
+        branch: Branch,
     },
     Record {
         logs: Option<PathBuf>,
         refs: Vec<LoopRef>,
     },
+}
+
+/// What becomes of a worktree's branch.
+#[derive(PartialEq)]
+pub enum Branch {
+    Goes(String),
+    /// It stays, and the person is told, because it has work that is not merged.
+    Unmerged(String),
+    /// There is none, or it is not Ralph's to remove.
+    Untouched,
 }
 
 pub fn repo_of(project: &Project) -> Option<Repo<'_>> {
@@ -61,12 +70,11 @@ impl Item {
     pub fn loss(&self) -> String {
         let mut text = self.label.clone();
         if let Thing::Worktree {
-            tree,
-            takes_branch: true,
+            branch: Branch::Goes(name),
+            ..
         } = &self.thing
         {
-            let branch = words::one_line(tree.branch.as_deref().unwrap_or_default(), 120);
-            text = format!("{text} with its branch {branch}");
+            text = format!("{text} with its branch {}", words::one_line(name, 120));
         }
         match self.reason() {
             "" => text,
@@ -77,9 +85,7 @@ impl Item {
     /// Returns a note for the person about what is left.
     pub fn remove(&self, project: &Project) -> Result<Option<String>> {
         match (&self.thing, repo_of(project)) {
-            (Thing::Worktree { tree, takes_branch }, Some(repo)) => {
-                remove_worktree(repo, tree, *takes_branch)
-            }
+            (Thing::Worktree { tree, branch }, Some(repo)) => remove_worktree(repo, tree, branch),
             (Thing::Worktree { .. }, None) => Ok(None),
             (Thing::Record { logs, refs }, repo) => {
                 logs.as_deref().map_or(Ok(()), fs_err::remove_dir_all)?;
@@ -92,18 +98,20 @@ impl Item {
     }
 }
 
-fn remove_worktree(repo: Repo, tree: &ListedTree, takes_branch: bool) -> Result<Option<String>> {
+fn remove_worktree(repo: Repo, tree: &ListedTree, branch: &Branch) -> Result<Option<String>> {
     linked::remove(repo.root, &tree.root).map_err(git_failed)?;
-    let Some(branch) = &tree.branch else {
-        return Ok(None);
-    };
-    if takes_branch {
-        repo.ask(&["branch", "--delete", "--force", "--", branch])
-            .map_err(git_failed)?;
-        return Ok(None);
+    match branch {
+        Branch::Goes(name) => {
+            repo.ask(&["branch", "--delete", "--force", "--", name])
+                .map_err(git_failed)?;
+            Ok(None)
+        }
+        Branch::Unmerged(name) => {
+            let name = shell::quote(name);
+            Ok(Some(format!(
+                "the branch {name} stays. `git branch -D {name}` deletes it."
+            )))
+        }
+        Branch::Untouched => Ok(None),
     }
-    let name = shell::quote(branch);
-    Ok(Some(format!(
-        "the branch {name} stays. `git branch -D {name}` deletes it."
-    )))
 }

@@ -94,7 +94,10 @@ impl Cleaning {
         }];
         lines.extend(self.going.iter().map(|item| format!("  {}", item.loss())));
         if !self.staying.is_empty() {
-            lines.push("These stay. `ralph clean NAME` removes a worktree or a loop's things all the same:".into());
+            lines.push(
+                "These stay. To remove one anyway, add its worktree's name or its loop's id:"
+                    .into(),
+            );
             let line = |item: &Item| format!("  {}: {}", item.label, item.reason());
             lines.extend(self.staying.iter().map(line));
         }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::control::clean::item::{Item, Thing, git_failed, repo_of};
+use crate::control::clean::item::{Branch, Item, Thing, git_failed, repo_of};
 use crate::engine::cleaning::WorktreeFacts;
 use crate::engine::{Worktree, cleaning};
 use crate::error::Result;
@@ -24,7 +24,8 @@ pub fn items(project: &Project, loops: &[StoredLoop]) -> Result<Vec<Item>> {
     };
     let folder = home::worktrees_of(repo.root)?;
     let trees = leftovers::work_trees(repo).map_err(git_failed)?;
-    let item = |tree: ListedTree| {
+    let item = |tree: &ListedTree| {
+        let tree = tree.clone();
         let name = file::shown(&tree.root, &folder);
         if name == home::LANDING_TREE {
             return Item {
@@ -33,17 +34,23 @@ pub fn items(project: &Project, loops: &[StoredLoop]) -> Result<Vec<Item>> {
                 hold: None,
                 thing: Thing::Worktree {
                     tree,
-                    takes_branch: false,
+                    branch: Branch::Untouched,
                 },
             };
         }
-        of_run(repo, name, tree, loops)
+        of_run(repo, name, tree, &trees, loops)
     };
-    let is_ralphs = |tree: &ListedTree| tree.root != folder && tree.root.starts_with(&folder);
-    Ok(trees.into_iter().filter(is_ralphs).map(item).collect())
+    let is_ralphs = |tree: &&ListedTree| tree.root != folder && tree.root.starts_with(&folder);
+    Ok(trees.iter().filter(is_ralphs).map(item).collect())
 }
 
-fn of_run(repo: Repo, name: String, tree: ListedTree, loops: &[StoredLoop]) -> Item {
+fn of_run(
+    repo: Repo,
+    name: String,
+    tree: ListedTree,
+    all: &[ListedTree],
+    loops: &[StoredLoop],
+) -> Item {
     let worked_here = |stored: &&StoredLoop| {
         let worktree = stored.state.worktree();
         worktree.is_some_and(|it| file::resolve(&it.root) == tree.root)
@@ -77,8 +84,7 @@ fn of_run(repo: Repo, name: String, tree: ListedTree, loops: &[StoredLoop]) -> I
             .map(|stored| stored.state.id.as_str());
     }
     let own_branch = latest.and_then(|stored| Some(&stored.state.worktree()?.branch));
-    let takes_branch =
-        facts.is_merged && tree.branch.is_some() && tree.branch.as_ref() == own_branch;
+    let branch = own_branch.map_or(Branch::Untouched, |name| fate_of(repo, name, &tree, all));
     let label = format!("worktree {}", words::one_line(&name, 120));
     let latest_id = latest
         .copied()
@@ -88,7 +94,19 @@ fn of_run(repo: Repo, name: String, tree: ListedTree, loops: &[StoredLoop]) -> I
         names: [name].into_iter().chain(latest_id).collect(),
         label,
         hold: cleaning::worktree_hold(&facts),
-        thing: Thing::Worktree { tree, takes_branch },
+        thing: Thing::Worktree { tree, branch },
+    }
+}
+
+/// `name` is the branch of the loop in `tree`. Under `--jobs` that is the PRD's, which may be any
+/// branch of the person's, and the worktree has let go of it.
+fn fate_of(repo: Repo, name: &str, tree: &ListedTree, all: &[ListedTree]) -> Branch {
+    let is_ralphs = name.starts_with("ralph/") || name.starts_with("ralph-");
+    let holds_it = |other: &ListedTree| other != tree && other.branch.as_deref() == Some(name);
+    match repo.resolve(&format!("refs/heads/{name}")) {
+        Some(tip) if !leftovers::is_merged(repo, &tip) => Branch::Unmerged(name.to_owned()),
+        Some(_) if is_ralphs && !all.iter().any(holds_it) => Branch::Goes(name.to_owned()),
+        _ => Branch::Untouched,
     }
 }
 

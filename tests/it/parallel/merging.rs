@@ -258,3 +258,19 @@ fn a_second_loop_goes_on_from_the_branch_with_the_stories_that_were_added() {
     assert_eq!(project.landed(BRANCH), ["A", "B"]);
     assert_eq!(project.told("A", 2), "");
 }
+
+#[test]
+fn a_clean_removes_the_merged_branch_only_if_it_is_one_of_ralphs() {
+    for (name, left) in [(BRANCH, "main\n"), ("develop", "develop\nmain\n")] {
+        let stories = ["A", "B"].map(story);
+        let project = repository(&stories);
+        project.write(PRD, prd(&stories).replace(BRANCH, name));
+        project.git(&["commit", "--allow-empty", "-am", "branch"]);
+        project.workers(&format!("touch $RALPH_STORY; {MARK}"));
+        project.runs(&["run", "--jobs", "2"], 0);
+        assert_has(&project.ok(&["clean"]), "its commits are not merged");
+        project.git(&["merge", name]);
+        assert_has(&project.ok(&["clean", "--yes"]), "removed 2 of 2");
+        assert_eq!(project.git(&["branch", "--format=%(refname:short)"]), left);
+    }
+}
