@@ -91,21 +91,10 @@ impl Offer {
 
 /// The terms as a person would type them, with the command whole.
 fn as_flags(terms: &ReviewTerms) -> String {
-    let flags = [
-        terms
-            .agent
-            .map(|it| format!("--review-agent {}", it.name())),
-        terms
-            .model
-            .as_ref()
-            .map(|it| format!("--review-model {it}")),
-        terms.rounds.map(|it| format!("--review-rounds {it}")),
-        terms
-            .command
-            .as_ref()
-            .map(|it| format!("--review-command {it}")),
-    ];
-    let flags: Vec<String> = flags.into_iter().flatten().collect();
+    let flags = terms.flags().into_iter();
+    let flags: Vec<String> = flags
+        .map(|(flag, value)| format!("{flag} {value}"))
+        .collect();
     if flags.is_empty() {
         "--review".to_owned()
     } else {

@@ -23,6 +23,9 @@ mkdir -p parts; n=$(ls parts | wc -l); echo "$n" > "parts/$key"
 jq '(.userStories[] | select(.id == env.RALPH_STORY)).passes = true' Ralph/prd.json > next; mv next Ralph/prd.json"#;
 const CHECK: &str = "test -e node_modules/ready && test -z \"$(cat parts/* | sort | uniq -d)\"";
 
+const REVIEW: &str =
+    r#"echo >> "$HOME/reviews"; echo '{"criteria": [{"number": 1, "met": true}], "findings": []}'"#;
+
 const UPLOAD: &str = r#"inputs: {name: {}, path: {}, overwrite: {}, retention-days: {}, if-no-files-found: {}}
 runs:
   using: composite
@@ -66,7 +69,7 @@ fn shop() -> Project {
         )
         .write(
             "Ralph/config.toml",
-            format!("verify = {CHECK:?}\nsetup = {setup:?}\nallow = \"Bash\"\nstory_attempts = 1"),
+            format!("verify = {CHECK:?}\nsetup = {setup:?}\nreview_command = {REVIEW:?}\nallow = \"Bash\"\nstory_attempts = 1"),
         )
         .write(".gitignore", "node_modules/\n")
         .write("build.sh", BUILD)
@@ -238,6 +241,8 @@ fn the_workflow_takes_a_prd_with_dependencies_to_a_green_branch_and_a_pull_reque
     assert_has(body, "3 stories, 3 passed");
     assert!(body.lines().all(|line| line.starts_with("    ")), "{body}");
     assert!(!project.home.join("ran").exists());
+    // The story that was left out in the first round was reviewed twice.
+    assert_eq!(project.read("../home/reviews").lines().count(), 4);
 
     project.git(&["fetch", "origin"]);
     assert_eq!(

@@ -99,8 +99,18 @@ impl Workflow {
             verify,
             protect,
             setup,
-            ..
+            review,
         } = &self.checks;
+        let mut flags = Vec::new();
+        if let Some(review) = review {
+            flags.push("--review".to_owned());
+            flags.extend(
+                review
+                    .flags()
+                    .iter()
+                    .map(|(flag, value)| format!("{flag}={value}")),
+            );
+        }
         let mut settings = vec![
             ("PROJECT".to_owned(), self.folder.as_str()),
             ("PRD".to_owned(), &self.prd),
@@ -109,7 +119,7 @@ impl Workflow {
         if verify.is_empty() {
             settings.push(("VERIFY_1".to_owned(), ""));
         }
-        for (name, values) in [("VERIFY", verify), ("PROTECT", protect)] {
+        for (name, values) in [("VERIFY", verify), ("PROTECT", protect), ("FLAG", &flags)] {
             let numbered = values.iter().zip(1..);
             settings.extend(numbered.map(|(value, n)| (format!("{name}_{n}"), value.as_str())));
         }

@@ -29,7 +29,8 @@ defaults:
 
 env:
   # The project's folder in the repository, and its PRD from there. Add checks as RALPH_VERIFY_2 and
-  # so on, and protected files as RALPH_PROTECT_1 and so on.
+  # so on, protected files as RALPH_PROTECT_1, and other flags of ralph run as RALPH_FLAG_1, such as
+  # "--review" or "--max-cost=5".
   # SETTINGS
   GIT_AUTHOR_NAME: github-actions[bot]
   GIT_AUTHOR_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
@@ -139,6 +140,9 @@ jobs:
           for name in RALPH_SETUP "${!RALPH_VERIFY_@}" "${!RALPH_PROTECT_@}"; do
             flag=${name#RALPH_} && flag=${flag%_*}
             [ -z "${!name}" ] || flags+=("--${flag,,}=${!name}")
+          done
+          for name in "${!RALPH_FLAG_@}"; do
+            [ -z "${!name}" ] || flags+=("${!name}")
           done
           # The id in the matrix only names the job, so that no id passes through an expression.
           story=$(ralph prd ready --prd="$RALPH_PRD" --json | jq -r ".[$NUMBER]")

@@ -24,6 +24,20 @@ impl ReviewTerms {
         self.rounds.unwrap_or(DEFAULT_ROUNDS).max(1)
     }
 
+    /// The flags that ask for these terms, each with its value.
+    pub fn flags(&self) -> Vec<(&'static str, String)> {
+        let flags = [
+            ("--review-agent", self.agent.map(|it| it.name().to_owned())),
+            ("--review-model", self.model.clone()),
+            ("--review-rounds", self.rounds.map(|it| it.to_string())),
+            ("--review-command", self.command.clone()),
+        ];
+        let given = flags
+            .into_iter()
+            .filter_map(|(flag, value)| Some((flag, value?)));
+        given.collect()
+    }
+
     /// These terms on top of the `earlier` ones. A model belongs to its CLI, so the choice of
     /// another CLI or of a command drops the earlier model.
     pub fn over(self, earlier: Self) -> Self {
