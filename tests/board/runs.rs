@@ -313,3 +313,20 @@ fn a_file_with_any_name_gets_a_branch() {
         .says("on ralph/fix-it-now-");
     assert_has(&agent.prompt(1), "Fix ..it; $(now)\n\nPlease.");
 }
+
+#[test]
+fn a_tasks_worktree_gets_the_included_files_and_the_trusted_setup() {
+    let (project, agent, board) = repository(&format!("cp installed seen; {PLANS}"));
+    project
+        .write(".gitignore", ".env\ninstalled\n")
+        .write(".worktreeinclude", ".env")
+        .write(".env", "KEY=1")
+        .write("Ralph/config.toml", "setup = \"cp .env installed\"")
+        .commit_all();
+    assert_eq!(run(project.command(RALPH).arg("trust"), b"yes\n").code, 0);
+    let task = board.task("Add a cart", true);
+    agent.free();
+    board.act(&format!("{task}/ralph/start-plan")).ok();
+    let seen = worktree(&board.reaches(&task, "completed")).join("seen");
+    assert_eq!(std::fs::read_to_string(seen).unwrap(), "KEY=1");
+}
