@@ -71,6 +71,15 @@ pub fn worktree_hold(facts: &WorktreeFacts) -> Option<Hold> {
     (!reasons.is_empty()).then(|| Hold::Valuable(reasons.join("; ")))
 }
 
+/// Whether a loop would go on from this branch if it were resumed.
+pub fn needs_branch(state: &Loop, branch: &str) -> bool {
+    let names = [
+        state.worktree().map(|it| &it.branch),
+        state.runtime.branch.name.as_ref(),
+    ];
+    state.status.can_resume() && names.into_iter().flatten().any(|name| name == branch)
+}
+
 /// The hold on the logs and checkpoints under one id. An orchestrator may give several `loops` the
 /// same id. `keeps_worktree` says that their work is in a worktree that stays.
 pub fn record_hold(loops: &[&Loop], keeps_worktree: bool) -> Option<Hold> {
@@ -160,6 +169,16 @@ mod tests {
                 expected,
                 "{status:?}"
             );
+        }
+    }
+
+    #[test]
+    fn a_branch_is_needed_while_a_loop_on_it_can_be_resumed() {
+        for (status, expected) in [(Status::Paused, true), (Status::Completed, false)] {
+            let mut state = with_status(status);
+            state.runtime.branch.name = Some("ralph/shop".into());
+            assert_eq!(needs_branch(&state, "ralph/shop"), expected);
+            assert!(!needs_branch(&state, "ralph/other"));
         }
     }
 

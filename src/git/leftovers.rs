@@ -68,7 +68,7 @@ pub fn delete_refs(repo: Repo, refs: &[LoopRef]) -> Result<(), GitError> {
     .map(drop)
 }
 
-/// Whether this checkout's commit, main or master has all of a commit's work.
+/// Whether this checkout's branch, main or master has all of a commit's work.
 pub fn is_merged(repo: Repo, commit: &str) -> bool {
     let Ok(commit) = checked_id(commit) else {
         return false;
@@ -82,7 +82,11 @@ pub fn is_merged(repo: Repo, commit: &str) -> bool {
                 .ask(&["merge-tree", "--write-tree", &target, commit])
                 .is_ok_and(|tree| Some(tree) == repo.resolve(&format!("{target}^{{tree}}")))
     };
-    let targets = ["HEAD", "refs/heads/main", "refs/heads/master"];
+    // A detached HEAD, as when a person tries the work out, keeps no commit.
+    let current = repo
+        .ask(&["symbolic-ref", "--quiet", "HEAD"])
+        .unwrap_or_default();
+    let targets = [current.as_str(), "refs/heads/main", "refs/heads/master"];
     targets
         .into_iter()
         .filter_map(|name| repo.resolve(name))

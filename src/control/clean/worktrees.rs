@@ -57,6 +57,10 @@ fn of_run(
     };
     let worker_of = |stored: &StoredLoop| Worktree::worker_named(&name, &stored.state.id);
     let employer = loops.iter().find(|stored| worker_of(stored).is_some());
+    let is_needed = |branch: &String| {
+        let mut states = loops.iter().map(|stored| &stored.state);
+        states.any(|state| cleaning::needs_branch(state, branch))
+    };
     let loops: Vec<&StoredLoop> = loops.iter().filter(worked_here).collect();
     let (latest, is_gone) = (loops.first(), !tree.root.exists());
     let mut facts = WorktreeFacts {
@@ -84,7 +88,10 @@ fn of_run(
             .map(|stored| stored.state.id.as_str());
     }
     let own_branch = latest.and_then(|stored| Some(&stored.state.worktree()?.branch));
-    let branch = own_branch.map_or(Branch::Untouched, |name| fate_of(repo, name, &tree, all));
+    let branch = match own_branch.map(|name| fate_of(repo, name, &tree, all)) {
+        Some(Branch::Goes(name)) if is_needed(&name) => Branch::Untouched,
+        fate => fate.unwrap_or(Branch::Untouched),
+    };
     let label = format!("worktree {}", words::one_line(&name, 120));
     let latest_id = latest
         .copied()

@@ -251,3 +251,15 @@ fn without_git_the_logs_go() {
     );
     assert_has(&project.ralph(&["follow"]).err, "events.jsonl is gone");
 }
+
+#[test]
+fn work_that_is_only_being_tried_out_is_not_merged() {
+    let project = repository();
+    let (id, _) = run_in(&project, "w", &format!("{COMMITS}; {CLAIMS}"), 0);
+    project.git(&["switch", "--detach", "ralph/w"]);
+    project.ok(&["collect", &id]);
+    assert_has(
+        &project.ok(&["clean", "--yes"]),
+        "worktree w: its commits are not merged",
+    );
+}
