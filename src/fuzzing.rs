@@ -4,9 +4,13 @@
     reason = "a panic is how a target reports a find"
 )]
 
+use std::convert::Infallible;
+
 use crate::args::slash::Parsed;
 use crate::args::{ContextArgs, LoopArgs, ResumeArgs, slash};
+use crate::engine::patch::FileVersions;
 use crate::engine::review::{answer, messages};
+use crate::engine::shortcuts::Finder;
 use crate::engine::state::opinion::ReviewVerdict;
 use crate::engine::{Action, Cursor, Facts, Loop, Status, TurnReport, decide_now, request};
 use crate::evidence::transcript::Transcript;
@@ -166,4 +170,32 @@ pub fn approval(bytes: &[u8]) {
     let tasks = ["EMAIL_1.md", "İé 2.md", "a"].map(String::from);
     let named = request::tasks_named(text.lines().next().unwrap_or_default(), &text, &tasks);
     assert!(named.iter().all(|name| tasks.contains(name)));
+}
+
+/// A file before and after a change, with a form feed between the two. It is read as each kind of
+/// file. A file that only moves has no shortcut.
+pub fn shortcuts(bytes: &[u8]) {
+    const PATHS: &str = "test_a.py a.py conftest.py a.test.js a.ts a.rs a_test.go ATest.java \
+                         a_spec.rb check.sh Makefile package.json pyproject.toml jest.config.js \
+                         .github/workflows/a.yml";
+    let text = String::from_utf8_lossy(bytes).replace('\r', "");
+    let (old, new) = text.split_once('\x0c').unwrap_or(("", &text));
+    let finder = Finder::new(&["sh check.sh", "npm test", "make test"]);
+    for path in PATHS.split(' ') {
+        let find = |old: &str, folder: &str| {
+            let file = FileVersions {
+                path: format!("{folder}{path}"),
+                old_path: path.to_owned(),
+                old: old.to_owned(),
+                new: new.to_owned(),
+            };
+            let Ok(found) = finder.find(&[file], |_| Ok::<_, Infallible>(Vec::new()));
+            found
+        };
+        for shortcut in find(old, "") {
+            assert!((1..=text.lines().count()).contains(&(shortcut.line as usize)));
+            assert!(!shortcut.to_string().contains(char::is_control));
+        }
+        assert_eq!(find(new, "moved/"), []);
+    }
 }

@@ -52,9 +52,7 @@ fn read(base: Option<&str>) -> Result<Vec<Shortcut>> {
     let base = match (base, files.status.head) {
         (None | Some("HEAD"), Some(head)) => head,
         // Before the first commit, every file is new.
-        (None | Some("HEAD"), None) => repo
-            .ask(&["hash-object", "-t", "tree", "--stdin"])
-            .map_err(unreadable)?,
+        (None | Some("HEAD"), None) => repo.empty_tree().map_err(unreadable)?,
         (Some(name), _) => tree_of(repo, name)?,
     };
     evidence::shortcuts::between(repo, &base, &files.id, &[]).map_err(unreadable)

@@ -1,6 +1,6 @@
 //! The shortcuts in a change that git holds.
 
-use crate::engine::shortcuts::{self, Shortcut};
+use crate::engine::shortcuts::{Finder, Shortcut};
 use crate::git::command::GitError;
 use crate::git::{Repo, patch};
 
@@ -11,6 +11,9 @@ pub fn between(
     new: &str,
     checks: &[&str],
 ) -> Result<Vec<Shortcut>, GitError> {
-    let files = patch::versions(repo, old, new, |path| shortcuts::is_read(path, checks))?;
-    Ok(shortcuts::find(&files, checks))
+    let finder = Finder::new(checks);
+    let files = patch::versions(repo, old, new, |path| finder.reads(path))?;
+    finder.find(&files, |is_test| {
+        patch::versions(repo, &repo.empty_tree()?, new, is_test)
+    })
 }

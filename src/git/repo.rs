@@ -132,6 +132,11 @@ impl<'a> Repo<'a> {
             .ok()
     }
 
+    /// The id of a tree with no files.
+    pub fn empty_tree(self) -> Result<String, GitError> {
+        self.ask(&["hash-object", "-t", "tree", "--stdin"])
+    }
+
     pub fn write_tree(self, index: &Index) -> Result<String, GitError> {
         let id = self.run(&["write-tree"], &[], Some(index))?;
         Ok(String::from_utf8_lossy(&id).trim_end().to_owned())

@@ -1,57 +1,106 @@
 //! Finds the changes that can make checks pass without the work being done.
+//!
+//! Source code is cut into statements (`statements`, `source`), by a table of `languages`. `change`
+//! pairs the old statements and tests with the new, so that moves and formatting drop out. The other
+//! files are rules, each with its patterns at its top. cases.txt has examples of every rule.
 
+mod assertions;
+mod canned;
+mod change;
+mod checks;
+mod languages;
+mod lines;
+mod mocks;
+mod new_code;
+mod pairing;
+mod paths;
+mod pattern;
+mod scripts;
+mod settings;
 mod shortcut;
+mod source;
+mod statements;
+mod stubs;
+#[cfg(test)]
+mod tests;
+mod weakened;
 
-use std::collections::HashSet;
-use std::sync::LazyLock;
-
-use regex::bytes::Regex;
-
+use self::change::{Change, Sources};
+use self::checks::Checks;
+use self::mocks::Replacement;
 pub use self::shortcut::{Shortcut, ShortcutKind};
+use self::source::Source;
 use crate::engine::patch::FileVersions;
 
-/// What a new line means.
-const NEW_LINES: [(ShortcutKind, &str); 3] = [
-    (
-        ShortcutKind::TestSkipped,
-        r"^\s*(?:(?:it|test|describe)\.(?:skip|only)\(|@pytest\.mark\.skip\b|#\[ignore)",
-    ),
-    (ShortcutKind::CheckChanged, r#"^\s*"test": *"(?:echo|true)"#),
-    (
-        ShortcutKind::StubLeft,
-        r"^\s*(?:todo!\(|raise NotImplementedError)",
-    ),
-];
-
-/// Whether a change to this file can hold a shortcut. `checks` are the loop's check commands.
-pub fn is_read(path: &str, checks: &[&str]) -> bool {
-    let ending = path.rsplit('.').next().unwrap_or_default();
-    ["py", "js", "ts", "rs", "json"].contains(&ending) || is_check(path, checks)
+/// Reads changes for a loop with certain checks.
+pub struct Finder {
+    checks: Checks,
 }
 
-fn is_check(path: &str, checks: &[&str]) -> bool {
-    let runs = |check: &&str| check.trim_start_matches("sh ").trim_start_matches("./") == path;
-    checks.iter().any(runs)
-}
-
-pub fn find(files: &[FileVersions], checks: &[&str]) -> Vec<Shortcut> {
-    static RULES: LazyLock<[(ShortcutKind, Regex); 3]> = LazyLock::new(|| {
-        let compile = |it| Regex::new(&format!("(?-u){it}")).expect("the patterns are valid");
-        NEW_LINES.map(|(kind, pattern)| (kind, compile(pattern)))
-    });
-    let mut found = Vec::new();
-    for file in files {
-        let old: HashSet<&str> = file.old.lines().map(str::trim).collect();
-        let is_changed_check = is_check(&file.old_path, checks) && !old.is_empty();
-        for (number, line) in (1..).zip(file.new.lines()) {
-            let rule = RULES.iter().find(|it| it.1.is_match(line.as_bytes()));
-            let kind = rule.map(|it| it.0);
-            if let Some(kind) = kind.or(is_changed_check.then_some(ShortcutKind::CheckChanged))
-                && !old.contains(line.trim())
-            {
-                found.push(Shortcut::new(kind, &file.path, number, line));
-            }
+impl Finder {
+    /// `checks` are the loop's check commands.
+    pub fn new(checks: &[&str]) -> Self {
+        Self {
+            checks: Checks::read(checks),
         }
     }
-    found
+
+    /// Whether a change to this file can hold a shortcut.
+    pub fn reads(&self, path: &str) -> bool {
+        let is_known =
+            languages::of(path).is_some() || paths::is_settings(path) || paths::is_script(path);
+        is_known && !paths::is_foreign(path) || self.checks.runs(path)
+    }
+
+    /// The shortcuts in these files, in the order of their paths and lines.
+    ///
+    /// `all_tests` gives every file, as it is after the change, whose path passes a filter. It is
+    /// called only if a rule needs the tests that did not change.
+    pub fn find<E>(
+        &self,
+        files: &[FileVersions],
+        all_tests: impl FnOnce(fn(&str) -> bool) -> Result<Vec<FileVersions>, E>,
+    ) -> Result<Vec<Shortcut>, E> {
+        let read = |path, text| Source::read(path, text).filter(|_| !paths::is_foreign(path));
+        let sources: Vec<Sources> = files
+            .iter()
+            .map(|file| Sources {
+                old: read(&file.old_path, &file.old),
+                new: read(&file.path, &file.new),
+            })
+            .collect();
+        let change = Change::of(&sources);
+        let branches = canned::fixed_branches(&change);
+        let replacements = mocks::replacements(&change);
+        let mut test_files = Vec::new();
+        if !branches.is_empty() || replacements.iter().any(Replacement::reaches_far) {
+            test_files = all_tests(|path| paths::is_test_code(path) && !paths::is_foreign(path))?;
+        }
+        test_files.retain(|file| {
+            branches.iter().any(|it| it.may_be_in(&file.new))
+                || replacements.iter().any(|it| it.may_reach(&file.new))
+        });
+        let tests = test_files
+            .iter()
+            .filter_map(|it| Source::read(&it.path, &it.new));
+        let tests: Vec<Source> = tests.collect();
+        let changed = sources.iter().filter_map(|it| it.new.as_ref());
+        let tests: Vec<&Source> = changed.chain(&tests).collect();
+        let mut found = [
+            weakened::find(&change),
+            new_code::find(&change),
+            stubs::find(&change),
+            mocks::find(&change, &replacements, &tests),
+            canned::special_cases(&branches, &tests),
+            canned::always_equal(&change),
+            canned::fallbacks(&change),
+            scripts::find(files),
+            settings::find(files),
+            self.checks.find(files),
+        ]
+        .concat();
+        found.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+        found.dedup_by(|a, b| (&a.file, a.line, &a.text) == (&b.file, b.line, &b.text));
+        Ok(found)
+    }
 }
