@@ -27,6 +27,16 @@ pub struct RunFolder {
     suffix: String,
 }
 
+/// A file that only takes up room. Dropping this removes the file, so that on a full disk the state
+/// can still say why the loop has stopped.
+pub struct Reserve(PathBuf);
+
+impl Drop for Reserve {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.0);
+    }
+}
+
 impl RunFolder {
     pub fn of(project: &Project, loop_id: &str) -> Self {
         let suffix = project.worker.map(|number| format!("-{number}"));
@@ -57,6 +67,15 @@ impl RunFolder {
     /// An iteration that is tried again adds to its log.
     pub fn append_log(&self, iteration: u32) -> Result<fs_err::File> {
         self.append(&self.path.join(format!("iteration-{iteration:03}.log")))
+    }
+
+    /// Holds a little disk space back, for as long as the result lives.
+    pub fn reserve_space(&self) -> Result<Reserve> {
+        let reserve = Reserve(self.path.join(".reserve"));
+        file::if_present(fs_err::remove_file(&reserve.0))?;
+        let mut file = self.append(&reserve.0)?;
+        std::io::Write::write_all(&mut file, &vec![b'.'; 1 << 20])?;
+        Ok(reserve)
     }
 
     pub fn setup_log(&self) -> PathBuf {

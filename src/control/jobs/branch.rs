@@ -14,7 +14,7 @@ use crate::engine::stories::StoryStatus;
 use crate::engine::{Contract, finished};
 use crate::error::{Error, Result};
 use crate::git::{ChangeKind, GitPath, Repo, checkpoint, files, linked, transplant};
-use crate::loops::StoredLoop;
+use crate::loops::{Loops, StoredLoop};
 use crate::prd::Story;
 use crate::store::progress_notes;
 use crate::store::runs::RunFolder;
@@ -252,7 +252,7 @@ pub fn release(whole: &StoredLoop) {
 /// The branch, for the length of a person's command that may commit on it.
 pub struct Borrowed(StoredLoop);
 
-/// `None` where the loop has no workers, or its branch has moved under its runner. The caller must
+/// `None` where the loop has no workers, or cannot have its branch just now. The caller must
 /// hold the work lock until the result is dropped.
 pub fn borrow(whole: &mut StoredLoop) -> Result<Option<Borrowed>> {
     let contract = whole.contract().unwrap_or_default();
@@ -260,7 +260,13 @@ pub fn borrow(whole: &mut StoredLoop) -> Result<Option<Borrowed>> {
     let (Some(jobs), Ok(home)) = (&whole.state.runtime.jobs, home) else {
         return Ok(None);
     };
-    if !home.root.is_dir() {
+    // A later loop on the same branch has the same worktree.
+    let is_rival = |other: &StoredLoop| {
+        other.state.id != whole.state.id
+            && !other.state.status.is_finished()
+            && other.project.root == whole.project.root
+    };
+    if !home.root.is_dir() || Loops::of(&whole.project).loops.iter().any(is_rival) {
         return Ok(None);
     }
     if !whole.state.has_runner() {

@@ -55,7 +55,7 @@ pub fn land(whole: &StoredLoop, key: &str, tell: &dyn Fn(&str)) -> Result<Landed
     if let Some(name) = branch::save_and_remove(site.repo, &known.state.id, &is_edit)? {
         tell(&branch::about_displaced(&name));
     }
-    let trial = site.try_on_tip(&jobs.tip, &work.commit, &checks)?;
+    let trial = site.try_on_tip((&jobs.tip, &work.commit), checks, tell)?;
     let is_left_out = known.contract().is_ok_and(|it| it.left_out.contains(key));
     let is_wanted = wanted() && !is_left_out && !signal::asked_to_end();
     let (mut whole, halt) = (known.clone(), moved()?.map(Halt::Pause));

@@ -154,6 +154,12 @@ pub fn ensure_resumable(found: &StoredLoop, workers: Option<u32>) -> Result<()> 
         (Some(_), _) => {
             let contract = whole::terms(found)?;
             let home = whole::home(found, &contract)?;
+            if !home.root.is_dir() {
+                return Err(Error::refused(
+                    format!("the worktree {} is gone", home.root.display()),
+                    "Cancel the loop if it is paused. A new run with --jobs goes on from its branch.",
+                ));
+            }
             branch::ensure_free(home.root, home.root, home.branch)
         }
     }

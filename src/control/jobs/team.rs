@@ -20,6 +20,7 @@ use crate::git::Repo;
 use crate::loops::{Progress, StoredLoop};
 use crate::report;
 use crate::store::context;
+use crate::store::runs::{Reserve, RunFolder};
 use crate::sys::clock::now;
 use crate::sys::{file, signal};
 
@@ -30,6 +31,7 @@ pub struct Team {
     home: PathBuf,
     /// The stamps of the state and of context.md at the last plan.
     stamps: [String; 2],
+    reserve: Option<Reserve>,
 }
 
 /// What the runner is to set going.
@@ -58,7 +60,9 @@ impl Team {
             Ok(())
         })?;
         let home = whole::home(&whole, &whole::terms(&whole)?)?.root.to_owned();
+        let reserve = RunFolder::of(&whole.project, &whole.state.id).reserve_space()?;
         let team = Self {
+            reserve: Some(reserve),
             whole,
             home,
             stamps: Default::default(),
@@ -180,6 +184,7 @@ impl Team {
     /// For workers that are all idle: stops the loop for the `halt`, or hands it to its own steps.
     /// With `is_cut_short` it does neither. Returns sentences for the user, each after a space.
     pub fn disband(mut self, halt: Option<Halt>, is_cut_short: bool) -> Result<String> {
+        self.reserve = None;
         let whole = &mut self.whole;
         let _lock = workplace::lock(whole)?;
         // A worker that ended on an error has not told the loop that its turn is over.

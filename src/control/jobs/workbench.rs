@@ -120,13 +120,6 @@ impl Workbench {
             announce,
         };
         self.check_out(whole, &site, tip)?;
-        runs::make_unlisted(
-            self.dir
-                .path()
-                .parent()
-                .and_then(Path::parent)
-                .unwrap_or(root),
-        )?;
         file::if_present(fs_err::remove_dir_all(self.dir.path()))?;
         fs_err::create_dir_all(self.dir.path())?;
         runs::make_unlisted(&self.project.mirror(&self.project.ralph_dir))?;
@@ -148,7 +141,13 @@ impl Workbench {
         let stored = StoredLoop {
             project: self.project.clone(),
             dir: self.dir.clone(),
-            state: worker::state(&whole.state, &job.key, self.worktree.clone(), notes),
+            state: worker::state(
+                &whole.state,
+                &job.key,
+                &contract.verify,
+                self.worktree.clone(),
+                notes,
+            ),
         };
         Ok((stored, contract))
     }

@@ -9,7 +9,6 @@ use crate::control::landing::offer::{Offer, offers_of};
 use crate::control::landing::site::{RecordFiles, Site, Trial, git_failed};
 use crate::control::provision;
 use crate::engine::branch::short_id;
-use crate::engine::landing::CheckOwner;
 use crate::engine::{Contract, landing};
 use crate::error::{Error, Result};
 use crate::evidence::work_file;
@@ -93,7 +92,6 @@ pub fn land(caller: &Caller, args: &LandArgs, say: &dyn Fn(&str)) -> Result<Vec<
             checkout: root,
             stories,
             tip,
-            excused: HashSet::new(),
             say,
         };
         left_out.extend(lander.land_all(offers)?);
@@ -222,8 +220,6 @@ struct Lander<'a> {
     /// The current branch's stories, with their marks as they are on the tip.
     stories: Vec<Story>,
     tip: String,
-    /// The passed stories' checks that were broken before this command.
-    excused: HashSet<String>,
     say: &'a dyn Fn(&str),
 }
 
@@ -286,33 +282,17 @@ impl Lander<'_> {
         let own: Vec<Story> = self.own(offer).cloned().collect();
         // No loop looks at the finished branch afterwards, so every passed story is checked.
         let passed = self.stories.iter().filter(|story| story.passes);
-        let mut checks = landing::checks(&own, &site.contract.verify, |_| true, passed);
-        let candidate = loop {
-            checks.retain(|check| {
-                check.owner == CheckOwner::Own || !self.excused.contains(&check.command)
-            });
-            match site.try_on_tip(&self.tip, &work.commit, &checks)? {
-                Trial::Green(candidate) => break candidate,
-                Trial::SentBack(setback) => {
-                    return Ok(Err(format!("{} {}", setback.why, setback.advice)
-                        .trim_end()
-                        .to_owned()));
-                }
-                Trial::BrokenTip(breakage) => {
-                    let CheckOwner::Landed(key) = breakage.owner else {
-                        return Ok(Err(breakage.cause));
-                    };
-                    let key = words::one_line(&key, 80);
-                    (self.say)(&format!(
-                        "Note: {key} is broken already. {}",
-                        breakage.cause
-                    ));
-                    self.excused.insert(breakage.command);
-                }
-                Trial::Abandoned => {
-                    let hint = "The stories that have landed stay, and the rest can land later.";
-                    return Err(Error::refused("the landing was broken off", hint));
-                }
+        let checks = landing::checks(&own, &site.contract.verify, |_| true, passed);
+        let candidate = match site.try_on_tip((&self.tip, &work.commit), checks, self.say)? {
+            Trial::Green(candidate) => candidate,
+            Trial::SentBack(setback) => {
+                let why = format!("{} {}", setback.why, setback.advice);
+                return Ok(Err(why.trim_end().to_owned()));
+            }
+            Trial::BrokenTip(breakage) => return Ok(Err(breakage.cause)),
+            Trial::Abandoned => {
+                let hint = "The stories that have landed stay, and the rest can land later.";
+                return Err(Error::refused("the landing was broken off", hint));
             }
         };
         site.record.set_marks(&own, &[])?;

@@ -42,16 +42,15 @@ pub struct RecordFiles {
 pub enum Trial {
     Green(Candidate),
     SentBack(Setback),
-    /// Something fails on the tip without the story too, so the story is not to blame.
+    /// A check fails on the tip without the story too, so the story is not to blame.
     BrokenTip(Breakage),
     /// The landing is no longer wanted.
     Abandoned,
 }
 
 pub struct Breakage {
-    /// Whose check it is. A set-up counts as the loop's.
-    pub owner: CheckOwner,
-    pub command: String,
+    owner: CheckOwner,
+    command: String,
     pub cause: String,
 }
 
@@ -129,8 +128,31 @@ impl RecordFiles {
 
 impl Site<'_> {
     /// Puts the commit `work` on the `tip`, and runs the checks there. Unless the trial is green,
-    /// the files are the tip's again afterwards.
-    pub fn try_on_tip(&self, tip: &str, work: &str, checks: &[Check]) -> Result<Trial> {
+    /// the files are the tip's again afterwards. A landed story's check that fails without the work
+    /// too holds nothing back, and `excuse` gets a note about it.
+    pub fn try_on_tip(
+        &self,
+        (tip, work): (&str, &str),
+        mut checks: Vec<Check>,
+        excuse: &dyn Fn(&str),
+    ) -> Result<Trial> {
+        loop {
+            match self.try_once(tip, work, &checks)? {
+                Trial::BrokenTip(Breakage {
+                    owner: CheckOwner::Landed(key),
+                    command,
+                    cause,
+                }) => {
+                    let key = words::one_line(&key, 80);
+                    excuse(&format!("Note: {key} is broken already. {cause}"));
+                    checks.retain(|check| check.command != command);
+                }
+                trial => return Ok(trial),
+            }
+        }
+    }
+
+    fn try_once(&self, tip: &str, work: &str, checks: &[Check]) -> Result<Trial> {
         let mut untracked = self.tidy(None)?;
         let conflicts = self.apply(work, &mut untracked)?;
         if !conflicts.is_empty() {

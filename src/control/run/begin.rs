@@ -185,12 +185,12 @@ fn take_over(
         limits,
     };
     let found = resume::find(&caller, &terms)?;
+    jobs::open::ensure_resumable(&found, args.jobs)?;
     found
         .state
         .worktree()
         .map_or(Ok(()), worktree::ensure_present)?;
     ensure_setup_can_run(&found, &args.worktree)?;
-    jobs::open::ensure_resumable(&found, args.jobs)?;
     let mut draft = found.clone();
     if let (Some(jobs), Some(workers)) = (&mut draft.state.runtime.jobs, args.jobs) {
         jobs.workers = workers;

@@ -99,6 +99,7 @@ pub fn park(state: &mut Loop, key: &str, worker: &Loop, end: &ShiftEnd, saved_as
     keep_context(&mut runtime.context, &job);
     let notes = &mut runtime.stories;
     let record = notes.records.entry(key.to_owned()).or_default();
+    record.size = None;
     let passed = job.work.map(|work| work.saved_as);
     record.attempt_ref = saved_as.or(record.attempt_ref.take()).or(passed);
     notes.reopened.remove(key);
@@ -234,6 +235,7 @@ pub fn send_back(state: &mut Loop, key: &str, setback: Setback) -> String {
     let mut said = format!("{name} did not land. {}", setback.why);
     if is_spent {
         record.attempt_ref = jobs.remove(key).and_then(|job| Some(job.work?.saved_as));
+        record.size = None;
         notes.reopened.remove(key);
         let attempts = words::counted(limit, "attempt");
         said = format!("{said} It is set aside after {attempts}.");

@@ -106,7 +106,9 @@ pub fn hear(state: &mut Loop, key: &str, worker: &Loop) -> bool {
         .clone()
         .filter(|_| worker.status == Status::Waiting);
     let last = own.last_record.as_ref();
-    let counted = last.filter(|record| Some(record.iteration) == shift.turn);
+    // A cancel has recorded the turns that it cut short.
+    let is_cancelled = state.status.is_finished();
+    let counted = last.filter(|record| Some(record.iteration) == shift.turn && !is_cancelled);
     if counted.is_some() {
         shift.turn = None;
     }

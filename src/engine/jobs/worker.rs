@@ -66,10 +66,20 @@ pub fn contract(
     contract
 }
 
-/// The state with which a worker begins on a story. The whole loop keeps the limits.
-pub fn state(whole: &Loop, key: &str, worktree: Worktree, notes: WorkerNotes) -> Loop {
+/// The state with which a worker begins on a story. The whole loop keeps the limits. `verify` are
+/// the checks in the worker's contract.
+pub fn state(
+    whole: &Loop,
+    key: &str,
+    verify: &[String],
+    worktree: Worktree,
+    notes: WorkerNotes,
+) -> Loop {
     let known = &whole.runtime.stories;
+    // A check that the whole loop does not know is a landed story's, and has passed.
+    let is_green = |command: &String| known.has_been_green.get(command).is_none_or(|it| *it);
     let stories = StoryNotes {
+        has_been_green: verify.iter().map(|it| (it.clone(), is_green(it))).collect(),
         refusals: only(&known.refusals, key),
         records: only(&known.records, key),
         ..StoryNotes::default()
@@ -137,10 +147,10 @@ pub fn follow(worker: &mut Loop, whole: &Loop, key: &str, verify: &[String]) {
     worker.runtime.review.context.clone_from(context);
     let (own, known) = (&mut worker.runtime.stories, &whole.runtime.stories);
     own.attempts = only(&known.attempts, key);
+    // A check that has first passed since the shift began may need what the worktree lacks. The
+    // landing holds the story to that check.
     for command in verify {
-        // A check that the whole loop does not know is a landed story's, and has passed.
-        let is_green = known.has_been_green.get(command).is_none_or(|it| *it);
-        own.has_been_green.insert(command.clone(), is_green);
+        own.has_been_green.entry(command.clone()).or_default();
     }
     let note = known.records.get(key).and_then(|it| it.note.clone());
     own.records.entry(key.to_owned()).or_default().note = note;
@@ -173,11 +183,16 @@ pub fn is_another_workers(state: &Loop, link: &Link) -> bool {
     state.runtime.worker.is_some() && link.item != approvals::current_item(state)
 }
 
-/// Whether a request that appeared while several agents worked is for the story with this key. It
-/// is where its name or else its text names that story. A request that names no story is not for a
+/// Whether a request that appeared while several agents worked is for the story with this key. Its
+/// "Story:" line decides, or else its name, or else the rest of its text. A request that names no story is not for a
 /// story that is marked as passed.
 pub fn is_asked_by(key: &str, stories: &[Story], name: &str, text: &str) -> bool {
-    for text in [name, text].map(str::to_lowercase) {
+    let is_label = |line: &&str| {
+        let words = line.trim_start_matches(['#', '*', '-', ' ']);
+        words.to_lowercase().starts_with("story")
+    };
+    let label = text.lines().find(is_label).unwrap_or_default();
+    for text in [label, name, text].map(str::to_lowercase) {
         let named = stories.iter().filter_map(|story| {
             let key = story.key().to_lowercase();
             let is_word = |at: &usize| {
@@ -215,6 +230,7 @@ mod tests {
         for (name, text, expected) in [
             ("us-12_mail.md", "after US-1", "US-12"),
             ("mail.md", "For US-1, not US-12.", "US-1"),
+            ("after-us-1.md", "Send it?\n**Story:** US-12", "US-12"),
             ("mail.md", "US-123", "US-1 US-12"),
         ] {
             let askers = stories.iter().map(Story::key);

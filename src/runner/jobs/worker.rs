@@ -48,7 +48,8 @@ pub fn work(
         let is_counted = shift.report()?;
         let own = shift.run.state();
         let standing = (own.status, own.reason.clone());
-        let is_news = own.status != Status::Running && standing != told;
+        let is_plain = matches!(own.status, Status::Running | Status::Cancelled);
+        let is_news = !is_plain && standing != told;
         if (has_had_turn && is_counted) || is_news {
             show_result(caller, &shift, &job.key, has_had_turn && is_counted, &view);
         }

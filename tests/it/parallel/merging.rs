@@ -190,15 +190,35 @@ fn a_story_that_fails_blocks_crashes_or_hangs_costs_only_itself_and_its_dependan
 #[test]
 fn a_story_that_a_later_one_has_broken_is_mended_before_the_loop_completes() {
     let careful = json!({"verify": "test -e A && ! test -e bad"});
-    let project = repository(&[story_with("A", &careful), story("B")]);
+    let after_a = story_with("C", &json!({"dependsOn": ["A"]}));
+    let project = repository(&[story_with("A", &careful), story("B"), after_a]);
     project.workers(&format!(
         "touch $RALPH_STORY; case $RALPH_STORY in A) rm -f bad;; B) touch bad;; esac; {MARK}"
     ));
-    // The loop's check is red until the last story, and holds none back.
-    project.runs(&["run", "--jobs", "1", "--verify", "test -e B"], 0);
-    assert_eq!(project.landed(BRANCH), ["A", "B", "A"]);
-    assert_has(&project.told("A", 2), "iteration 3 of 6");
+    assert_has(
+        &project.runs(&["run", "--jobs", "1"], 0),
+        "A is broken already.",
+    );
+    assert_eq!(project.landed(BRANCH), ["A", "B", "C", "A"]);
+    assert_has(&project.told("A", 2), "iteration 4 of 9");
     assert_eq!(project.git(&["ls-tree", BRANCH, "bad"]), "");
+}
+
+#[test]
+fn a_check_that_was_red_at_the_start_is_required_on_the_branch_once_it_has_passed_there() {
+    let project = repository(&["A", "B"].map(story));
+    // B begins without A's file, which the loop's check needs, and breaks that check at first.
+    project.workers(&format!(
+        "case $RALPH_STORY$TURN in A1) meet B;; B1) landed A; exit;; B2) touch bad;; B3) rm bad;; esac
+        touch $RALPH_STORY; {MARK}"
+    ));
+    let shown = project.runs(
+        &["run", "--jobs", "2", "--verify", "test -e A -a ! -e bad"],
+        0,
+    );
+    assert_has(&shown, "B did not land. It does not pass on the branch.");
+    assert_eq!(project.landed(BRANCH), ["A", "B"]);
+    assert_eq!(project.git(&["log", BRANCH, "--", "bad"]), "");
 }
 
 #[test]
@@ -251,10 +271,19 @@ fn a_second_loop_goes_on_from_the_branch_with_the_stories_that_were_added() {
     project.workers(&format!("touch $RALPH_STORY; {MARK}"));
     project.runs(&["run", "--jobs", "2"], 0);
     project.write(PRD, prd(&["A", "B"].map(story)));
-    assert_has(
-        &project.runs(&["run", "--jobs", "2"], 0),
-        "was there already",
+    let first = project.with_id("ID");
+    project.workers(&format!("gate go; touch B; {MARK}"));
+    let runner = project.begins(&["run", "--jobs", "2"]);
+    project.have_begun(&["B"]);
+    // The first loop's worktree is the second's now, and is left alone.
+    assert_eq!(
+        project
+            .ralph(&["story", "drop", "A", "--loop", &first])
+            .code,
+        1
     );
+    project.open("go");
+    assert_has(&runner.exits(0), "was there already");
     assert_eq!(project.landed(BRANCH), ["A", "B"]);
     assert_eq!(project.told("A", 2), "");
 }

@@ -1,6 +1,7 @@
 //! A run with `--jobs` is killed as it starts, makes worktrees, judges turns and lands stories.
 
 use std::process::Command;
+use std::time::Instant;
 
 use serde_json::json;
 
@@ -90,17 +91,22 @@ fn assert_nothing_lost_or_repeated(project: &Project) {
 
 #[test]
 fn a_killed_run_with_workers_loses_no_work_lands_nothing_twice_and_leaves_no_process() {
-    let (mut killer, mut loops) = (Killer::new(20), 0);
-    killer
-        .spans
-        .insert("jobs", std::time::Duration::from_millis(400));
+    let (mut killer, mut loops) = (Killer::new(12), 0);
+    let (first, start) = (repository(), Instant::now());
+    assert_eq!(run(&mut runner(&first), b"").code, 0);
+    // Each runner gets part of a whole run's time, so that one loop is killed many times.
+    let span = start.elapsed() / 3;
     while killer.wants_more() {
         let project = repository();
-        while killer.wants_more()
-            && killer
-                .strike(&project, "jobs", &mut runner(&project), b"")
-                .is_none()
-        {}
+        while killer.wants_more() {
+            killer.spans.insert("jobs", span);
+            let code = killer.strike(&project, "jobs", &mut runner(&project), b"");
+            if code.is_some()
+                || (project.exists("Ralph/state.json") && project.state()["status"] == "completed")
+            {
+                break;
+            }
+        }
         // A git that outlived its runner may have stood in the last run's way.
         let last = run(&mut runner(&project), b"");
         assert_eq!(last.code, 0, "{}{}", last.out, last.err);
