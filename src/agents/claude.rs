@@ -205,6 +205,7 @@ impl EventReader for Events {
             ("system", "hook_response") => self.has_checked_hooks = true,
             ("system", "init") if !self.has_checked_hooks && !self.is_reviewer => {
                 self.has_checked_hooks = true;
+                partial.lacks_guard = true;
                 observer.observe(Activity::Warning(NO_HOOKS));
             }
             ("system", "background_tasks_changed") => {

@@ -23,6 +23,8 @@ pub struct PartialReport {
     pub has_result: bool,
     /// The agent has tasks in the background, and will go on when those tasks end.
     pub has_background_tasks: bool,
+    /// The CLI has shown that it runs no hooks, and so not the guard.
+    pub lacks_guard: bool,
     /// The end of stderr, mixed with the lines on stdout that were no events.
     pub stderr_tail: Tail,
 }
@@ -33,6 +35,7 @@ impl PartialReport {
             report: TurnReport::default(),
             has_result: false,
             has_background_tasks: false,
+            lacks_guard: false,
             stderr_tail: Tail::new(STDERR_KEPT),
         }
     }

@@ -186,6 +186,10 @@ fn listen(
         if signal::asked_to_end() {
             return Ok(Ending::Abandoned);
         }
+        if spec.needs_guard && listener.partial().lacks_guard {
+            let why = "it runs no hooks here, and --needs-approval needs them";
+            return Ok(Ending::CutOff(why.to_owned()));
+        }
         if let Some(status) = job.status()? {
             return Ok(Ending::Exited(status));
         }

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::args::values::timeout;
+use crate::args::values::{timeout, tool_rules};
 use crate::args::{ReviewArgs, filled};
 use crate::engine::seal::Seal;
 
@@ -20,6 +20,10 @@ pub struct CheckArgs {
     /// Accept the protected files as they are now, whatever an earlier turn did to them
     #[arg(long)]
     pub reseal: bool,
+    /// Hold each call of this until a person approves it, such as `Bash(git push:*)` or an MCP
+    /// tool; can be repeated
+    #[arg(long, value_name = "TOOL", value_parser = tool_rules)]
+    pub needs_approval: Vec<String>,
     #[command(flatten)]
     pub second_opinion: ReviewArgs,
     /// The seal that a watcher made for its first task.

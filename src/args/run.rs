@@ -87,7 +87,7 @@ pub struct PlaybookArgs {
 
 #[derive(Args, Debug, Default)]
 pub struct WatchArgs {
-    /// What the agent is told for each task [default: to read it and do what it asks]
+    /// What the agent is told for each task [default: to read it and handle it for you]
     pub prompt: Vec<String>,
     /// Read that from a file
     #[arg(long, value_name = "FILE")]

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::args::{CheckArgs, FolderArg, LimitArgs};
+use crate::args::{CheckArgs, FolderArg, LimitArgs, filled};
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct Target {
@@ -49,6 +49,9 @@ pub struct ContextArgs {
 pub struct RequestArgs {
     /// The request's file name, or its first characters; needed only where there are several
     pub request: Option<String>,
+    /// What the agent is to hear along with the decision
+    #[arg(long, value_name = "NOTE", value_parser = filled, allow_hyphen_values = true)]
+    pub note: Option<String>,
     #[command(flatten)]
     pub folder: FolderArg,
 }

@@ -4,34 +4,41 @@ use std::collections::HashMap;
 
 use crate::args::RequestArgs;
 use crate::control::Outcome;
+use crate::control::unlock::decisions;
+use crate::engine::request::Note;
 use crate::engine::tasks::inbox;
 use crate::engine::tasks::inbox::LeftOut;
-use crate::engine::{APPROVED, PENDING_APPROVAL, REJECTED};
-use crate::error::{Error, Result};
+use crate::engine::unlock::call::Grant;
+use crate::engine::{APPROVED, PENDING_APPROVAL, REJECTED, RequestStatus};
+use crate::error::{Error, Result, warning};
 use crate::evidence::requests;
 use crate::evidence::requests::Pending;
 use crate::evidence::vault::task_name;
 use crate::loops::{Caller, Loops, StoredLoop, clone_guard, finding};
 use crate::report;
-use crate::store::links;
+use crate::store::{Project, held_calls, links};
 use crate::sys::clock::now;
 use crate::sys::file;
 use crate::text::words;
 
 pub fn approve(caller: &Caller, args: &RequestArgs) -> Result<Outcome> {
-    decide(caller, args, "approve", APPROVED)
+    decide(caller, args, RequestStatus::Approved)
 }
 
 pub fn reject(caller: &Caller, args: &RequestArgs) -> Result<Outcome> {
-    decide(caller, args, "reject", REJECTED)
+    decide(caller, args, RequestStatus::Rejected)
 }
 
-fn decide(caller: &Caller, args: &RequestArgs, verb: &str, folder: &str) -> Result<Outcome> {
+fn decide(caller: &Caller, args: &RequestArgs, decision: RequestStatus) -> Result<Outcome> {
+    let (verb, folder) = match decision {
+        RequestStatus::Approved => ("approve", APPROVED),
+        _ => ("reject", REJECTED),
+    };
     caller.ensure_person(verb)?;
     let project = caller.project(args.folder.ralph_dir.as_deref());
     project.ensure_unambiguous()?;
     clone_guard::ensure_no_link_leads_out(&project)?;
-    let vault = project.vault();
+    let vault = project.approvals();
     let links = links::read(&project).unwrap_or_default();
     let owners: HashMap<&String, &String> =
         links.iter().map(|it| (&it.request, &it.loop_id)).collect();
@@ -56,12 +63,25 @@ fn decide(caller: &Caller, args: &RequestArgs, verb: &str, folder: &str) -> Resu
     {
         pending.retain(|request| is_for(&own, request));
     }
-    let request = choose(&pending, args.request.as_deref(), &caller.command(verb))?;
-    let expired = if request.has_expired(now()) {
-        " It had expired."
-    } else {
-        ""
+    let (request, note) = match (
+        choose(&pending, args.request.as_deref(), &caller.command(verb)),
+        &args.request,
+    ) {
+        (Err(error), Some(typed)) if decision == RequestStatus::Rejected && args.note.is_none() => {
+            with_note(&pending, typed).ok_or(error)?
+        }
+        (chosen, _) => (chosen?, args.note.as_deref().unwrap_or_default()),
     };
+    let caveat = caveat(&project, request, decision);
+    // The note is stored first, because the move wakes the loop.
+    let note = Note {
+        request: request.name.clone(),
+        stamp: request.stamp.clone(),
+        decision,
+        text: note.to_owned(),
+        at: now(),
+    };
+    decisions::keep_note(&project, note.clone())?;
     fs_err::create_dir_all(vault.join(folder))?;
     let target = file::unused(
         &vault
@@ -73,16 +93,55 @@ fn decide(caller: &Caller, args: &RequestArgs, verb: &str, folder: &str) -> Resu
         .loops
         .into_iter()
         .find(|stored| is_for(stored, request));
-    let sequel = owner
-        .map(|stored| report::sequel(caller, &stored))
-        .unwrap_or_default();
+    let mut sequel = String::new();
+    if let Some(stored) = owner {
+        sequel = report::sequel(caller, &stored);
+        sequel += &warning("This was not logged", decisions::log_given(&stored, &note));
+    }
+    let noted = match words::one_line(&note.text, 200) {
+        text if text.is_empty() => text,
+        text => format!(" Your note goes with it: \"{text}\"."),
+    };
     let moved = format!(
-        "Ralph: moved to {}.{expired} {sequel}",
+        "Ralph: moved to {}.{caveat}{noted} {sequel}",
         words::one_line(&project.show(&target), 300)
     );
     Ok(Outcome::notice(
         format!("{} {copies}", moved.trim_end()).trim_end(),
     ))
+}
+
+/// A sentence after a space on why the decision may not do what the person expects, or nothing.
+fn caveat(project: &Project, request: &Pending, decision: RequestStatus) -> String {
+    let records = held_calls::read(project).unwrap_or_default();
+    let held = records.calls.iter().find(|it| it.request == request.name);
+    match held.map(|held| decisions::grant(held, &request.path)) {
+        Some(Grant::Void(cause)) if decision == RequestStatus::Approved => {
+            format!(" It allows nothing, because {cause}.")
+        }
+        Some(Grant::Used(_)) if decision == RequestStatus::Approved => {
+            " It allows nothing, because its one call was made already.".to_owned()
+        }
+        _ if request.has_expired(now()) => " It had expired.".to_owned(),
+        _ => String::new(),
+    }
+}
+
+/// Reads a rejection's text, which names no request, as a request's whole name and then a note, or
+/// as a note on the only request. A first word that may be a misspelt name is no note.
+fn with_note<'a>(pending: &'a [Pending], typed: &'a str) -> Option<(&'a Pending, &'a str)> {
+    let (first, rest) = typed
+        .trim()
+        .split_once(char::is_whitespace)
+        .unwrap_or((typed, ""));
+    let name = first.trim_end_matches([':', ',']);
+    let is_named = |it: &&Pending| it.name == name || it.name.strip_suffix(".md") == Some(name);
+    let is_plain = !first.contains(['_', '/', '\\']) && !first.to_lowercase().contains(".md");
+    match (pending.iter().find(is_named), pending) {
+        (Some(named), _) => Some((named, rest.trim())),
+        (None, [only]) if is_plain && !rest.is_empty() => Some((only, typed.trim())),
+        _ => None,
+    }
 }
 
 /// The request that was named. This approves payments, so it never guesses.

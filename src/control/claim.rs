@@ -161,6 +161,9 @@ pub fn set_told_of_end(driver: &Driver, is_told: bool) {
     let _ = sessions::update(driver.id(), |note| {
         if let Some(binding) = &mut note.binding {
             binding.closed = is_told;
+            if !binding.needs_approval.is_empty() {
+                binding.closed_during = driver.session().and_then(|it| it.prompt_id.clone());
+            }
         }
     });
 }
@@ -217,7 +220,7 @@ pub fn make_ready(
         let since = finding::written_at(stored);
         // A folder that cannot be read is reported by the verdict, which also ends the loop.
         let _ = work::note_tasks(stored, since);
-        let pending = requests::pending(&stored.project.vault())
+        let pending = requests::pending(&stored.project.approvals())
             .unwrap_or_default()
             .into_iter();
         let older = pending

@@ -1,7 +1,7 @@
 //! Building a loop's contract. A command gets into a contract only from a person.
 
 use crate::args::CheckArgs;
-use crate::control::{review, seal, source};
+use crate::control::{review, seal, source, unlock};
 use crate::engine::review::notes;
 use crate::engine::{Contract, Mode};
 use crate::error::{Error, Result};
@@ -60,6 +60,7 @@ pub fn build(
     }
     source::adopt(draft, author, &mut contract)?;
     review::terms::adopt(draft, author, &args.second_opinion, &mut contract)?;
+    unlock::terms::adopt(draft, &args.needs_approval, &mut contract)?;
     if author == Author::Person && contract.verify_timeout.is_none() && !contract.is_empty() {
         contract.verify_timeout = config::load(&draft.project)?.verify_timeout;
     }
@@ -97,6 +98,7 @@ pub fn save(stored: &mut StoredLoop, contract: &Contract) -> Result<()> {
     PrdMemo::forget(&stored.dir);
     stored.state.note_contract(!contract.is_empty());
     notes::note_terms(&mut stored.state.runtime.review, contract);
+    unlock::terms::enact(stored, &contract.needs_approval)?;
     if contract.is_empty() {
         contract::remove(&stored.project, &stored.state.id);
         return Ok(());

@@ -7,6 +7,7 @@ use crate::control::branch::workplace::Workplace;
 use crate::control::branch::{fold, keep, park, swap};
 use crate::control::requests::Requests;
 use crate::control::review::{call, inspect};
+use crate::control::unlock::decisions;
 use crate::control::{TurnEnd, requests, snapshots, stop_file, turn_end};
 use crate::engine::jobs;
 use crate::engine::{
@@ -57,6 +58,9 @@ fn read_vault(stored: &StoredLoop, facts: &mut Facts, adopt: bool) -> Result<Req
     }
     let requests = requests::look(stored, facts.work.tasks(), adopt)?;
     facts.requests.clone_from(&requests.facts);
+    if adopt {
+        decisions::add_to(&stored.project, &mut facts.requests);
+    }
     facts.pending.clone_from(&requests.pending);
     facts.now = now();
     Ok(requests)

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::control::run::launch_spec;
 use crate::engine::guard::ToolEffect;
+use crate::engine::unlock::tampering;
 use crate::engine::{APPROVED, PENDING_APPROVAL, guard};
 use crate::loops::{Caller, Driver, finding};
 use crate::store::config;
@@ -25,7 +26,7 @@ pub fn refusal(
     }
     let stored =
         finding::involved(caller, driver).filter(|stored| !stored.state.status.is_finished())?;
-    let vault = stored.project.vault();
+    let vault = stored.project.approvals();
     let has_approvals = stored.project.has_vault() || vault.join(PENDING_APPROVAL).is_dir();
     // Many file systems ignore case.
     let caseless = |path: &Path| {
@@ -48,7 +49,24 @@ pub fn refusal(
     if driver.is_runner() && effects.iter().any(widens) {
         return Some(format!("{} change {}.", guard::REFUSAL, config::FILE));
     }
-    effects.iter().find(is_refused).map(guard::refusal)
+    let pending = caseless(&vault.join(PENDING_APPROVAL));
+    let edits_held_call = |effect: &ToolEffect| match effect {
+        ToolEffect::Writes(path) => {
+            let target = target(path);
+            let inside = target
+                .strip_prefix(&pending)
+                .ok()
+                .map(Path::to_string_lossy);
+            tampering::may_change_request(path, inside.as_deref(), input["command"].as_str())
+        }
+        ToolEffect::Steers(_) => false,
+    };
+    let refusal = effects.iter().find(is_refused).map(guard::refusal);
+    let has_held_calls = !stored.state.runtime.needs_approval.is_empty();
+    if refusal.is_none() && has_held_calls && effects.iter().any(edits_held_call) {
+        return Some(tampering::refusal());
+    }
+    refusal
 }
 
 /// Whether the line is one of the loop's checks, word for word. Some checks cannot be written as a

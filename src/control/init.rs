@@ -39,6 +39,15 @@ const CONFIG: &str = "\
 # max_cost = 5
 ";
 
+const VAULT_CONFIG: &str = "
+# Each call of these waits in Pending_Approval, and runs once when you approve it.
+# needs_approval = [
+#   \"mcp__gmail__send_email\",  # one tool of an MCP server
+#   \"mcp__stripe\",             # every tool of a server
+#   \"Bash(git push:*)\",        # a command, wherever a shell line holds it
+# ]
+";
+
 /// Makes what is missing, and changes nothing that exists.
 pub fn init(caller: &Caller, args: &InitArgs) -> Result<Outcome> {
     let InitArgs {
@@ -64,7 +73,8 @@ pub fn init(caller: &Caller, args: &InitArgs) -> Result<Outcome> {
     let _locked = LockedStore::create(&project)?;
     let settings = project.ralph_dir.join(config::FILE);
     if !settings.exists() {
-        file::write(&settings, CONFIG.as_bytes(), Survives::Crash)?;
+        let text = [CONFIG, if vault { VAULT_CONFIG } else { "" }].concat();
+        file::write(&settings, text.as_bytes(), Survives::Crash)?;
         made.push(project.show(&settings));
     }
     for mode in Mode::ALL

@@ -39,6 +39,7 @@ mod story;
 mod tree;
 mod trust;
 pub mod turn_end;
+pub mod unlock;
 mod wait;
 pub mod work;
 

@@ -1,9 +1,10 @@
 //! Opening a turn, and writing the agent's prompt for that turn.
 
 use crate::control::gather;
+use crate::control::unlock::decisions;
 use crate::engine::stories::StoryProgress;
 use crate::engine::turn::Delivery;
-use crate::engine::{Contract, Facts, Phase, Status, prompt, stories};
+use crate::engine::{Contract, Facts, Names, Phase, Status, prompt, stories};
 use crate::error::{Result, warning};
 use crate::loops::{Driver, StoredLoop};
 use crate::store::{LockedStore, context, progress};
@@ -24,7 +25,8 @@ pub fn open_turn(
             stored.state.add_context(&text, stamp);
         }
     });
-    warning("The context did not go in", taken)
+    let logged = decisions::log_new(stored, &facts.requests);
+    warning("The context did not go in", taken) + &warning("A decision was not logged", logged)
 }
 
 /// Opens the first turn after a start or a resume, on the `evidence` of a look between turns.
@@ -47,27 +49,49 @@ pub fn open_first_turn(
 
 /// The prompt, if the loop has a turn for the agent to take. A loop that a person has paused during
 /// the checks before that turn still takes it.
-pub fn if_due(stored: &StoredLoop, driver: &Driver, contract: &Contract) -> Result<Option<String>> {
+/// `is_sequel` tells that the agent's conversation holds an earlier prompt of this loop.
+pub fn if_due(
+    stored: &StoredLoop,
+    driver: &Driver,
+    contract: &Contract,
+    is_sequel: bool,
+) -> Result<Option<String>> {
     let runtime = &stored.state.runtime;
     let is_due = match stored.state.status {
         Status::Running => true,
         Status::Paused => runtime.turn == Phase::Open && runtime.turn_began.is_some(),
         _ => false,
     };
+    let names = || {
+        if is_sequel {
+            stored.names()
+        } else {
+            stored.names_for_prompt()
+        }
+    };
     is_due
-        .then(|| for_turn(stored, driver, contract))
+        .then(|| write(stored, driver, contract, &names()))
         .transpose()
 }
 
 /// The prompt for the turn in progress.
 pub fn for_turn(stored: &StoredLoop, driver: &Driver, contract: &Contract) -> Result<String> {
-    let (state, names) = (&stored.state, stored.names());
-    let with = |task: &str, memory: &str| prompt::for_turn(state, &names, contract, task, memory);
+    write(stored, driver, contract, &stored.names_for_prompt())
+}
+
+fn write(
+    stored: &StoredLoop,
+    driver: &Driver,
+    contract: &Contract,
+    names: &Names,
+) -> Result<String> {
+    let state = &stored.state;
+    let with = |task: &str, memory: &str| prompt::for_turn(state, names, contract, task, memory);
     let Some(session) = driver.session() else {
         let path = stored.progress_file();
         let memory = prompt::memory(
             state,
-            &names,
+            names,
             &progress::patterns(&path),
             &progress::latest(&path),
         );

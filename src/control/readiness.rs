@@ -71,7 +71,7 @@ pub struct WatchedFiles(Vec<(PathBuf, String)>);
 
 impl WatchedFiles {
     pub fn of(stored: &StoredLoop) -> Self {
-        let vault = stored.project.vault();
+        let vault = stored.project.approvals();
         let folders = [PENDING_APPROVAL, APPROVED, REJECTED].map(|name| vault.join(name));
         let paths = folders
             .into_iter()
@@ -102,7 +102,7 @@ impl WatchedFiles {
 impl Memory {
     fn of_vault(stored: &StoredLoop) -> Result<Self> {
         let (mut stamps, began, now) = (Stamps::begin(), Instant::now(), now());
-        let (vault, links_file) = (stored.project.vault(), links::path(&stored.project));
+        let (vault, links_file) = (stored.project.approvals(), links::path(&stored.project));
         let pending = requests::pending(&vault)?;
         // A request can be edited in place, or copied over an older decision, and neither changes a
         // folder.

@@ -15,7 +15,7 @@ use crate::engine::{
 use crate::error::Result;
 use crate::evidence::requests;
 use crate::evidence::requests::{Decided, Decisions, Pending};
-use crate::evidence::vault::stamps::{identity, size_and_date};
+use crate::evidence::vault::stamps::{date, identity, size_and_date};
 use crate::evidence::vault::{named_tasks, task_name};
 use crate::evidence::work_file;
 use crate::loops::{Loops, StoredLoop};
@@ -77,7 +77,7 @@ fn by_request(links: &[Link]) -> HashMap<&str, &Link> {
 
 /// Finds how the loop's requests stand. With `adopt`, new requests are looked for too.
 pub fn look(stored: &StoredLoop, tasks: Option<&TaskFacts>, adopt: bool) -> Result<Requests> {
-    let (state, vault) = (&stored.state, stored.project.vault());
+    let (state, vault) = (&stored.state, stored.project.approvals());
     let (read, pending) = (links::read(&stored.project)?, requests::pending(&vault)?);
     let decided_at_once = if adopt {
         decided_in_the_turn(stored, &read)?
@@ -189,6 +189,23 @@ fn keep_workers_own(stored: &StoredLoop, new: &mut Vec<&Pending>) {
     }
 }
 
+/// Ties a request that Ralph has just written, with this name and stamp, to the loop and its tasks.
+pub fn link(
+    stored: &StoredLoop,
+    locked: &LockedStore,
+    (name, stamp): (&str, String),
+    tasks: Vec<String>,
+) -> Result<()> {
+    let link = SameWork::of(stored).take_over(Link {
+        request: name.to_owned(),
+        stamp,
+        tasks,
+        item: approvals::current_item(&stored.state),
+        ..Link::default()
+    });
+    locked.change_links(|links| links.push(link))
+}
+
 /// A new link replaces an older link for a request of the same name.
 fn keep_latest(links: &mut Vec<Link>) {
     let mut seen = HashSet::new();
@@ -203,7 +220,7 @@ fn decided_in_the_turn(stored: &StoredLoop, links: &[Link]) -> Result<Vec<Pendin
     let (Some(since), Phase::Open) = (own.requests_since, own.turn) else {
         return Ok(Vec::new());
     };
-    let mut files = requests::decided_since(&stored.project.vault(), since.into())?;
+    let mut files = requests::decided_since(&stored.project.approvals(), since.into())?;
     if files.is_empty() {
         return Ok(files);
     }
@@ -256,7 +273,7 @@ fn follow(
         }
         (None, None) => stored
             .project
-            .vault()
+            .approvals()
             .join(PENDING_APPROVAL)
             .join(&link.request),
     };
@@ -266,6 +283,8 @@ fn follow(
         tasks: link.tasks.clone(),
         status,
         told: link.told == Some(status),
+        written: date(&link.stamp),
+        ..Request::default()
     }))
 }
 

@@ -3,6 +3,7 @@
 use crate::args::ResumeArgs;
 use crate::control::{
     Outcome, claim, contract, gather, opening, prompting, review, seal, snapshots, step, tree,
+    unlock,
 };
 use crate::engine::{
     Action, Agent, EventKind, Loop, Phase, Run, Status, Verdict, limits, resume, terms, waits,
@@ -90,6 +91,9 @@ pub fn take_up(
         Err(_) => vec![CONTRACT_LOST.to_owned()],
     };
     let builder = contract.agent.as_ref();
+    if draft.state.runtime.run.is_some() {
+        unlock::terms::ensure_guarded(&contract.needs_approval, builder)?;
+    }
     notes.extend(review::terms::ensure_ready(&draft, &contract, builder)?);
     let opens_new_turn = !caller.is_terminal() && found.state.runtime.turn == Phase::Closed;
     let snapshot = if opens_new_turn {
@@ -121,7 +125,7 @@ pub fn take_up(
             return Ok((stored.clone(), step::interrupt(&stored, driver)?));
         }
         stored = stored.reread()?.unwrap_or(stored);
-        prompt = prompting::if_due(&stored, driver, &contract)?;
+        prompt = prompting::if_due(&stored, driver, &contract, false)?;
     }
     let mut notice = report::resumed(caller, &stored) + &said + &warning;
     notice.extend(notes.iter().map(|note| format!("\nNote: {}", note.trim())));

@@ -5,7 +5,7 @@ use crate::control::branch::rest;
 use crate::control::describe::{check_tasks, describe};
 use crate::control::{
     Outcome, branch, contract, gather, opening, prompting, pull_request, review, seal, snapshots,
-    source, steer, tree, trust, work,
+    source, steer, tree, trust, unlock, work,
 };
 use crate::engine::{Agent, Contract, EventKind, Mode, Strategy, ownership, record, terms};
 use crate::error::{Error, Result};
@@ -46,6 +46,8 @@ pub fn launch(
     check_tasks(&mut stored, caller)?;
     let mut contract = contract::build(&mut stored, caller, caller.author, &args.checks)?;
     let mut notes = source::examine(&stored, caller, &contract)?;
+    unlock::terms::ensure_guarded(&contract.needs_approval, agent.as_ref())?;
+    notes.extend(unlock::terms::note_on_task(&stored, &contract));
     terms::ensure_endable(&stored.state, &contract, by_person)?;
     notes.extend(review::terms::ensure_ready(
         &stored,
@@ -186,7 +188,7 @@ fn mode_warning(session: &Session) -> Option<&'static str> {
 /// Archives the loops that have ended, and saves the new loop. Returns notes for the person.
 fn save_new(stored: &mut StoredLoop, caller: &Caller, contract: &Contract) -> Result<Vec<String>> {
     let (project, snapshot, now) = (stored.project.clone(), snapshots::take(stored), now());
-    let pending = requests::pending(&project.vault())?
+    let pending = requests::pending(&project.approvals())?
         .into_iter()
         .map(|request| request.name);
     stored.state.begin(now, pending.collect(), now);

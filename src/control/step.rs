@@ -8,6 +8,7 @@ use crate::control::gather::Evidence;
 use crate::control::{
     Outcome, TurnEnd, claim, gather, opening, prompting, pull_request, snapshots, turn_end,
 };
+use crate::engine::prompt::has_been_prompted;
 use crate::engine::stories::{Entry, StoryProgress, StoryStatus};
 use crate::engine::turn::Delivery;
 use crate::engine::{
@@ -103,7 +104,7 @@ pub fn step(
     if stored.state.status.is_finished() && (facts.turn.has_ended || !driver.is_attended()) {
         claim::set_told_of_end(driver, true);
     }
-    let prompt = prompting::if_due(&stored, driver, &facts.contract)?;
+    let prompt = prompting::if_due(&stored, driver, &facts.contract, has_been_prompted(&old))?;
     if matches!(end, TurnEnd::Stop(_)) {
         // The hook exits next, and freeing a large PRD's stories would only delay that.
         std::mem::forget((evidence, stories));

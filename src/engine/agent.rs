@@ -21,6 +21,14 @@ impl AgentKind {
             Self::OpenCode => "opencode",
         }
     }
+
+    /// Whether Ralph sees each tool call of this CLI before the call runs, and can deny the call.
+    pub const fn has_guard(self) -> bool {
+        match self {
+            Self::Claude => true,
+            Self::OpenCode => false,
+        }
+    }
 }
 
 impl std::str::FromStr for AgentKind {
@@ -73,4 +81,19 @@ pub struct Agent {
     pub arguments: Vec<String>,
     /// The time limit for each iteration, in seconds.
     pub timeout: Option<u64>,
+}
+
+impl Agent {
+    /// Why Ralph could deny none of this agent's tool calls, if that is so.
+    pub fn why_unguarded(&self) -> Option<String> {
+        if self.command.is_some() {
+            return Some("an --agent-command has none".to_owned());
+        }
+        if !self.kind.has_guard() {
+            return Some(format!("{} has none", self.kind.name()));
+        }
+        let mut arguments = self.arguments.iter();
+        let flag = arguments.find(|it| ["--bare", "--safe-mode"].contains(&it.as_str()))?;
+        Some(format!("{flag} turns that off"))
+    }
 }

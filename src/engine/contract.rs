@@ -51,6 +51,9 @@ pub struct Contract {
     /// `--strict`: a claim is refused while its change has a shortcut.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_strict: bool,
+    /// `--needs-approval`: the rules for the tool calls that a person must approve one by one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub needs_approval: Vec<String>,
     /// `--setup`: the command that installs what a work tree needs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub setup: Option<String>,
@@ -74,6 +77,7 @@ impl Contract {
     pub fn is_empty(&self) -> bool {
         !self.has_checks()
             && !self.wants_second_opinion()
+            && self.needs_approval.is_empty()
             && self.source.is_none()
             && self.commits.is_none()
             && self.agent.is_none()

@@ -24,6 +24,12 @@ pub enum EventKind {
     Uncommitted,
     /// A person skipped, reopened or dropped a story.
     Steered,
+    /// Ralph has held a tool call back and asked for its approval. The next three follow that
+    /// request.
+    Requested,
+    Approved,
+    Rejected,
+    Used,
     /// The session shows a permission prompt. Only `notify` gets this.
     Permission,
 }
@@ -64,6 +70,13 @@ pub struct Event {
     pub cost_usd: Option<f64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub struggle: bool,
+    /// The request for a held call, with the call's tool and input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input: Option<serde_json::Value>,
 }
 
 impl Event {

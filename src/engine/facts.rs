@@ -154,4 +154,13 @@ pub struct Names {
     pub work: String,
     /// Where requests go, if there is such a folder.
     pub pending: Option<String>,
+    /// Set for a prompt that is to say how the vault's tasks are handled.
+    pub vault: Option<VaultNames>,
+}
+
+/// The vault's folder for plans and its handbook, where it has those.
+#[derive(Clone, Debug)]
+pub struct VaultNames {
+    pub plans: Option<String>,
+    pub handbook: Option<String>,
 }

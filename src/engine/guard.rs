@@ -39,7 +39,7 @@ const WRITERS: [&str; 7] = [
     "add-content",
     "out-file",
 ];
-const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "dash", "eval", "pwsh", "powershell"];
+pub const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "dash", "eval", "pwsh", "powershell"];
 const INTERPRETERS: [&str; 6] = ["python", "node", "perl", "ruby", "php", "deno"];
 /// How deep to follow commands that run commands.
 const MOST_LEVELS: usize = 4;
@@ -297,11 +297,11 @@ fn copy_target<'a>(program: &str, arguments: &'a [String]) -> Option<&'a str> {
     flagged.map(|pair| pair[1].as_str()).or(joined)
 }
 
-fn is_interpreter(name: &str) -> bool {
+pub fn is_interpreter(name: &str) -> bool {
     INTERPRETERS.iter().any(|known| name.starts_with(known))
 }
 
-fn base_name(program: &str) -> String {
+pub fn base_name(program: &str) -> String {
     program
         .rsplit(['/', '\\'])
         .next()

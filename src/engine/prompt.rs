@@ -1,7 +1,8 @@
 //! What the agent is told.
 
+use crate::engine::unlock::messages;
 use crate::engine::{
-    Contract, Facts, Loop, Mode, Names, Request, RequestStatus, Strategy, struggle, tasks,
+    Contract, Facts, Loop, Mode, Names, Origin, Request, RequestStatus, Strategy, struggle, tasks,
 };
 use crate::text::words;
 use crate::text::words::{list, list_is};
@@ -53,6 +54,15 @@ pub fn for_turn(
         Some(rules(state, names, contract)),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+}
+
+/// Whether the loop's session has had a prompt of this loop before, so that its conversation holds
+/// what is said only once. `before` is the loop before the step that opens the turn.
+pub fn has_been_prompted(before: &Loop) -> bool {
+    let last = before.runtime.last_record.as_ref();
+    before.runtime.run.is_none()
+        && (before.runtime.origin == Origin::Session
+            || last.is_some_and(|it| it.session_id == before.session_id))
 }
 
 /// What an agent with no conversation behind it needs from progress.txt.
@@ -169,10 +179,15 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
     if state.runtime.run.is_some() {
         rules.push("Nobody can answer you. Stop any server that you start.".to_owned());
     }
-    if let Some(pending) = pending {
+    if let Some(vault) = &names.vault {
+        rules.push(tasks::conduct(names, vault));
+    } else if let Some(pending) = pending {
         rules.push(format!(
             "For a step that needs approval, put a request that names its task in {pending} and end your turn."
         ));
+    }
+    if !contract.needs_approval.is_empty() {
+        rules.push(messages::rule(&contract.needs_approval));
     }
     rules.push(format!(
         "If only a person can help, end with <blocked>reason</blocked>. \
@@ -194,7 +209,7 @@ pub fn with_patterns(state: &Loop, facts: &Facts, assignment: String) -> String 
 /// Where the loop's requests stand. The host tells the model that a hook cannot carry an approval,
 /// so this points to the file.
 pub fn briefing(requests: &[Request]) -> String {
-    let describe = |request: &Request| {
+    let standing = |request: &Request| {
         let path = words::one_line(&request.path, 300);
         match (request.status, request.told) {
             (RequestStatus::Pending, _) => {
@@ -207,7 +222,12 @@ pub fn briefing(requests: &[Request]) -> String {
                 "{path} was approved before this turn. Find out whether it was already carried out before you act."
             ),
             (RequestStatus::Rejected, _) => format!(
-                "The request was rejected: it is now {path}. Do not do what it asked. Read it for a note.{}",
+                "The request was rejected: it is now {path}. Do not do what it asked.{}{}",
+                if request.note.is_some() {
+                    ""
+                } else {
+                    " Read it for a note."
+                },
                 if request.tasks.is_empty() {
                     ""
                 } else {
@@ -222,9 +242,19 @@ pub fn briefing(requests: &[Request]) -> String {
             }
         }
     };
+    let describe = |request: &Request| {
+        let text = messages::briefing(request).unwrap_or_else(|| standing(request));
+        match &request.note {
+            Some(note) => format!("{text}\nThe person's note on it:\n{}", words::fenced(note)),
+            None => text,
+        }
+    };
+    let current = requests.iter().filter(|request| {
+        request.status != RequestStatus::Rejected
+            || !requests.iter().any(|it| request.is_revised_by(it))
+    });
     // A decision is announced only in this prompt, so every new decision is listed.
-    let (news, known): (Vec<&Request>, Vec<&Request>) =
-        requests.iter().partition(|it| it.is_news());
+    let (news, known): (Vec<&Request>, Vec<&Request>) = current.partition(|it| it.is_news());
     let mut lines: Vec<String> = news
         .iter()
         .chain(known.iter().take(MOST_REQUESTS))

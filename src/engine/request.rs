@@ -5,10 +5,11 @@ use chrono::{Datelike, NaiveDate, NaiveDateTime};
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Time;
+use crate::engine::unlock::call::Grant;
 use crate::text::words;
 
 /// One of the loop's requests, as it stands now.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Request {
     pub name: String,
     /// Where it is, or last was, as the agent would type it.
@@ -18,11 +19,29 @@ pub struct Request {
     pub status: RequestStatus,
     /// An agent has been told of this standing.
     pub told: bool,
+    /// When the file was last written while it was pending, in nanoseconds since 1970.
+    pub written: u128,
+    /// What the person said along with the decision.
+    pub note: Option<String>,
+    /// What the request allows, if Ralph wrote it for a tool call.
+    pub grant: Option<Grant>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// What a person said when approving or rejecting a request with a command.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    /// The request's path from Pending_Approval, and its stamp at the decision.
+    pub request: String,
+    pub stamp: String,
+    pub decision: RequestStatus,
+    pub text: String,
+    pub at: Time,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RequestStatus {
+    #[default]
     Pending,
     Approved,
     Rejected,
@@ -33,6 +52,17 @@ pub enum RequestStatus {
 impl Request {
     pub fn is_news(&self) -> bool {
         self.status != RequestStatus::Pending && !self.told
+    }
+
+    /// Whether this is a rejection that an agent has answered with the `later` request, which was
+    /// approved. Told of both, the next agent would not know which one holds.
+    pub fn is_revised_by(&self, later: &Self) -> bool {
+        let is_same_work =
+            self.tasks == later.tasks || self.tasks.iter().any(|it| later.tasks.contains(it));
+        (self.status, later.status) == (RequestStatus::Rejected, RequestStatus::Approved)
+            && self.told
+            && self.written <= later.written
+            && is_same_work
     }
 
     pub fn headline(&self) -> String {

@@ -104,6 +104,10 @@ impl Loop {
         self.is_unnamed = false;
     }
 
+    pub fn note_rules_for_approval(&mut self, rules: &[String]) {
+        self.runtime.needs_approval = rules.to_vec();
+    }
+
     /// Makes a state that an agent has rewritten the loop with this id and owner again.
     pub fn restore_identity(&mut self, id: &str, owner: &str) {
         id.clone_into(&mut self.id);

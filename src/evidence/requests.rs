@@ -11,6 +11,7 @@ use crate::engine::request::Expiry;
 use crate::engine::tasks::conflict::is_conflict_copy;
 use crate::engine::tasks::inbox::is_litter;
 use crate::engine::tasks::mentions::Dictionary;
+use crate::engine::unlock::document;
 use crate::engine::{
     APPROVED, Cursor, DONE, PENDING_APPROVAL, REJECTED, RequestStatus, Time, request,
 };
@@ -50,13 +51,22 @@ impl Pending {
 
     /// When the request expires. A time with no zone is on the clock of `now`.
     pub fn expiry(&self, now: Time) -> Option<Time> {
-        match request::expiry(&self.text())? {
-            Expiry::At(at) => Some(at),
-            Expiry::Local(at) => at.and_local_timezone(*now.offset()).single(),
-            Expiry::After(span) => chrono::DateTime::<chrono::Utc>::from(self.modified)
-                .fixed_offset()
-                .checked_add_signed(chrono::TimeDelta::from_std(span).ok()?),
+        let text = self.text();
+        if document::mentions_file_name(self.file_name()) {
+            return expiry(document::head(&text), self.modified, now);
         }
+        expiry(&text, self.modified, now)
+    }
+}
+
+/// The expiry that this text gives, in a file that was last written at `modified`.
+pub fn expiry(text: &str, modified: std::time::SystemTime, now: Time) -> Option<Time> {
+    match request::expiry(text)? {
+        Expiry::At(at) => Some(at),
+        Expiry::Local(at) => at.and_local_timezone(*now.offset()).single(),
+        Expiry::After(span) => chrono::DateTime::<chrono::Utc>::from(modified)
+            .fixed_offset()
+            .checked_add_signed(chrono::TimeDelta::from_std(span).ok()?),
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::control::unlock::gate::ToolUse;
 use crate::error::{Error, Result};
 use crate::loops::{Caller, Driver, Session, enclosing_run};
 use crate::sys::file::{DOCUMENT_LIMIT, MIB};
@@ -27,6 +28,7 @@ pub struct Input {
     pub command_name: Option<String>,
     pub command_args: Option<String>,
     pub tool_name: Option<String>,
+    tool_use_id: Option<String>,
     pub tool_input: Value,
     pub background_tasks: Value,
     pub session_crons: Value,
@@ -40,6 +42,22 @@ impl Input {
         match self.tool_name.as_deref() {
             Some("Bash") => self.tool_input["command"].as_str(),
             _ => None,
+        }
+    }
+
+    pub fn tool_use(&self) -> ToolUse<'_> {
+        let session = self.session_id.as_deref().unwrap_or_default();
+        let plugin = env::path("CLAUDE_PLUGIN_ROOT").unwrap_or_default();
+        ToolUse {
+            tool: self.tool_name.as_deref().unwrap_or_default(),
+            input: &self.tool_input,
+            folder: self.cwd.as_deref(),
+            prompt_id: self.prompt_id.as_deref(),
+            id: self
+                .tool_use_id
+                .as_ref()
+                .map(|id| format!("{session} {id}")),
+            hook: plugin.to_string_lossy().into_owned(),
         }
     }
 

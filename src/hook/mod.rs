@@ -13,9 +13,13 @@ use self::input::Input;
 use self::reply::Reply;
 use crate::control;
 use crate::control::Outcome;
+use crate::control::unlock::gate;
+use crate::control::unlock::gate::Answer;
+use crate::engine::unlock::messages;
 use crate::error::{Error, Result};
-use crate::loops::{Author, Caller, Driver};
+use crate::loops::{Author, Caller, Driver, enclosing_run};
 use crate::prd_commands::drafting;
+use crate::sys::env;
 use crate::text::words;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -131,6 +135,11 @@ fn before_tool(caller: &Caller, driver: &Driver, tool: &str, input: &Input) -> R
     // The guard comes first: a cancel from the queue must not let this very call through.
     let refusal = control::guard::refusal(caller, driver, tool, &input.tool_input, folder);
     let notice = command::queued(caller, driver);
+    if refusal.is_none()
+        && let Some(answer) = gate::answer(driver.id(), &input.tool_use())
+    {
+        return reply_of_gate(notice, answer, input);
+    }
     let line = input.shell_line();
     match (
         refusal,
@@ -148,19 +157,30 @@ fn before_tool(caller: &Caller, driver: &Driver, tool: &str, input: &Input) -> R
 
 fn before_runners_tool(caller: &Caller, driver: &Driver, tool: &str, input: &Input) -> Reply {
     let line = input.shell_line();
-    match control::guard::refusal(
-        caller,
-        driver,
-        tool,
-        &input.tool_input,
-        input.cwd.as_deref(),
-    ) {
-        Some(reason) => Reply::deny(String::new(), reason),
+    let folder = input.cwd.as_deref();
+    if let Some(reason) = control::guard::refusal(caller, driver, tool, &input.tool_input, folder) {
+        return Reply::deny(String::new(), reason);
+    }
+    match gate::answer(driver.id(), &input.tool_use()) {
+        Some(answer) => reply_of_gate(String::new(), answer, input),
         None if line.is_some_and(|line| control::guard::is_check(caller, driver, line)) => {
             Reply::allow(String::new(), input.tool_input.clone())
         }
         None => Reply::default(),
     }
+}
+
+fn reply_of_gate(notice: String, answer: Answer, input: &Input) -> Reply {
+    match answer {
+        Answer::Allow => Reply::allow(notice, input.tool_input.clone()),
+        Answer::Deny(reason) => Reply::deny(notice, reason),
+    }
+}
+
+/// Whether this hook's loop has `--needs-approval`, for when the hook's input cannot tell.
+fn may_need_approval() -> bool {
+    let owner = enclosing_run().or_else(|| env::parsed("CLAUDE_CODE_SESSION_ID"));
+    owner.is_some_and(|owner| gate::has_rules(&owner))
 }
 
 fn session_start(caller: &Caller, driver: &Driver, input: &Input) -> Result<Reply> {
@@ -193,6 +213,9 @@ fn guarded(event: Option<Event>, work: impl FnOnce() -> Result<Reply>) -> Reply 
     match event {
         Some(Event::UserPromptExpansion) => Reply::halt(format!("Ralph: {cause}")),
         Some(Event::Stop) => Reply::notice(format!("Ralph let the agent stop: {cause}")),
+        Some(Event::PreToolUse) if may_need_approval() => {
+            Reply::deny(format!("Ralph: {cause}"), messages::undecidable(&cause))
+        }
         _ => Reply::notice(format!("Ralph: {cause}")),
     }
 }

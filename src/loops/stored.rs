@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::engine::unlock::rule;
+use crate::engine::vault::{PLANS, is_handbook};
 use crate::engine::{
-    Contract, Cursor, EventKind, Loop, Names, PENDING_APPROVAL, Phase, Status, Strategy, Worktree,
-    ownership, record,
+    Contract, Cursor, EventKind, Loop, Names, PENDING_APPROVAL, Phase, Status, Strategy,
+    VaultNames, Worktree, ownership, record,
 };
 use crate::error::{Error, Result, warning};
 use crate::evidence::transcript::Transcript;
-use crate::evidence::vault::Folders;
+use crate::evidence::vault::{Folders, tree};
 use crate::evidence::{activity, processes};
 use crate::git::trees;
 use crate::loops::{clone_guard, notify};
@@ -192,13 +194,32 @@ impl StoredLoop {
         let folders = self.folders();
         let show = |path: &std::path::Path| self.project.show(path);
         Names {
+            vault: None,
             source: show(&folders.source),
             target: show(&folders.target),
             progress: show(&self.progress_file()),
             work: self.work_file().map(|it| show(&it)).unwrap_or_default(),
-            pending: Some(self.project.vault().join(PENDING_APPROVAL))
+            pending: Some(self.project.approvals().join(PENDING_APPROVAL))
                 .filter(|it| it.is_dir())
                 .map(|it| show(&it)),
+        }
+    }
+
+    /// Like `names`, with those that only an agent's first prompt needs. Finding the handbook lists the vault.
+    pub fn names_for_prompt(&self) -> Names {
+        if self.state.strategy() != Strategy::FileMovement {
+            return self.names();
+        }
+        let (vault, show) = (self.project.vault(), |path: PathBuf| {
+            self.project.show(&path)
+        });
+        let handbooks = tree::entries(&vault, 1, &is_handbook).unwrap_or_default();
+        Names {
+            vault: Some(VaultNames {
+                plans: Some(vault.join(PLANS)).filter(|it| it.is_dir()).map(show),
+                handbook: handbooks.into_iter().map(|it| it.path).min().map(show),
+            }),
+            ..self.names()
         }
     }
 
@@ -210,12 +231,21 @@ impl StoredLoop {
             dir: self.dir.clone(),
             loop_id: self.state.id.clone(),
             closed: false,
+            needs_approval: self.rules_for_approval(),
+            closed_during: None,
         };
         sessions::update(owner, |note| {
             note.binding = Some(binding);
             note.queue = queue;
             note.drafting = false;
         })
+    }
+
+    /// The rules of `--needs-approval`. The contract or the state alone is enough to keep a rule.
+    fn rules_for_approval(&self) -> Vec<String> {
+        let mut rules = self.contract().unwrap_or_default().needs_approval;
+        rule::extend(&mut rules, &self.state.runtime.needs_approval);
+        rules
     }
 
     /// Leaves what has been said so far out of the next turn's report.

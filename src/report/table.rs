@@ -74,6 +74,8 @@ pub fn terms(stored: &StoredLoop, most: usize) -> Vec<(&'static str, String)> {
         ));
     }
     rows.extend(second_opinion_rows(contract));
+    let held = contract.needs_approval.iter();
+    rows.extend(held.map(|rule| ("Approval", format!("for each call of {}", whole(rule)))));
     if let Some(commits) = &contract.commits {
         rows.push((
             "Commits",

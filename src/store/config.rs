@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::notification::StoryEvent;
 use crate::engine::review::terms::ReviewTerms;
+use crate::engine::unlock::rule;
 use crate::engine::{AgentKind, Limits, Strategy, lenient};
 use crate::error::{Error, Result};
 use crate::store::{Project, home};
@@ -46,6 +48,9 @@ pub struct Config {
     #[serde(deserialize_with = "lenient::dollars")]
     pub max_cost: Option<f64>,
     pub strict: Option<bool>,
+    /// These need no trust, because they only make a loop stricter.
+    #[serde(deserialize_with = "tool_rules")]
+    needs_approval: Vec<String>,
     /// In a project's config.toml these five count only once a person has trusted them.
     review: Option<bool>,
     review_agent: Option<AgentKind>,
@@ -67,6 +72,18 @@ pub struct Config {
     /// command, because anyone who can write to the project can write the project's file.
     #[serde(deserialize_with = "lenient::text")]
     notify: Option<String>,
+    /// The further events that the command wants.
+    notify_also: Vec<StoryEvent>,
+}
+
+fn tool_rules<'de, D: serde::Deserializer<'de>>(
+    from: D,
+) -> std::result::Result<Vec<String>, D::Error> {
+    let values = lenient::texts(from)?;
+    for value in &values {
+        rule::split(value).map_err(serde::de::Error::custom)?;
+    }
+    Ok(values)
 }
 
 impl Config {
@@ -149,6 +166,35 @@ pub fn notify_command() -> Result<Option<String>> {
     Ok(of_user()?.notify)
 }
 
+pub fn notify_also() -> Result<Vec<StoryEvent>> {
+    Ok(of_user()?.notify_also)
+}
+
+/// The values of `needs_approval` in the project's settings and the user's. A loop that another
+/// program wrote starts even where the settings are unreadable, but not if they have this setting.
+pub fn needs_approval(project: &Project) -> Result<Vec<String>> {
+    let mut values = Vec::new();
+    for path in [project.ralph_dir.join(FILE)]
+        .into_iter()
+        .chain(user_file())
+    {
+        let has_setting = || {
+            let text = file::read_text(&path, MIB)
+                .ok()
+                .flatten()
+                .unwrap_or_default();
+            text.lines()
+                .any(|line| line.trim_start().starts_with("needs"))
+        };
+        match read(&path) {
+            Ok(config) => values.extend(config.needs_approval),
+            Err(error) if has_setting() => return Err(error),
+            Err(_) => {}
+        }
+    }
+    Ok(values)
+}
+
 /// Loads the settings. The project's settings override the user's.
 pub fn load(project: &Project) -> Result<Config> {
     let (local, user) = (read(&project.ralph_dir.join(FILE))?, of_user()?);
@@ -202,7 +248,7 @@ pub fn ignored_settings(project: &Project) -> Option<String> {
             project.show(source)
         ));
     }
-    if settings.notify.is_some() && path != user {
+    if (settings.notify.is_some() || !settings.notify_also.is_empty()) && path != user {
         notes.push(format!(
             "notify in {} is ignored; it counts only in {}.",
             project.show(&path),

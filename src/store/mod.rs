@@ -1,13 +1,14 @@
 //! Everything that Ralph keeps on disk: loops, their records, contracts, settings and session
 //! notes.
 
-mod audit;
+pub mod audit;
 pub mod backup;
 #[cfg(feature = "board")]
 pub mod board;
 pub mod config;
 pub mod context;
 pub mod contract;
+pub mod held_calls;
 pub mod history;
 pub mod home;
 pub mod links;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::engine::Mode;
+use crate::engine::{APPROVED, Mode, PENDING_APPROVAL, REJECTED};
 use crate::git;
 use crate::store::project::PROGRESS;
 use crate::store::{Project, config, links, loop_dir, runs};
@@ -16,7 +16,7 @@ pub const PREVIOUS: &str = "prd.previous";
 const PLANS: [&str; 2] = ["IMPLEMENTATION_PLAN.md", "fix_plan.md"];
 
 /// The names that Ralph uses in its folder, apart from each loop's files.
-const OWN: [&str; 9] = [
+const OWN: [&str; 12] = [
     ".gitignore",
     ".lock",
     "loops",
@@ -26,6 +26,9 @@ const OWN: [&str; 9] = [
     PROGRESS,
     links::FILE,
     config::FILE,
+    PENDING_APPROVAL,
+    APPROVED,
+    REJECTED,
 ];
 
 impl Project {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Loop, NEEDS_ACTION};
+use crate::engine::{Loop, NEEDS_ACTION, PENDING_APPROVAL};
 use crate::error::{Error, Result};
 use crate::store::LoopDir;
 use crate::sys::{env, file};
@@ -146,6 +146,20 @@ impl Project {
             .clone()
             .unwrap_or_else(|| self.find_vault())
             .0
+    }
+
+    /// The folder that holds Pending_Approval, Approved and Rejected. A project with no vault can
+    /// have those in its Ralph folder.
+    pub fn approvals(&self) -> PathBuf {
+        let (vault, is_there) = self
+            .known_vault
+            .clone()
+            .unwrap_or_else(|| self.find_vault());
+        if !is_there && self.ralph_dir.join(PENDING_APPROVAL).is_dir() {
+            self.ralph_dir.clone()
+        } else {
+            vault
+        }
     }
 
     /// The vault, or the project itself where it has none.

@@ -58,6 +58,13 @@ pub struct Binding {
     pub loop_id: String,
     /// The loop has ended, and the session has been told.
     pub closed: bool,
+    /// The loop's rules of `--needs-approval`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs_approval: Vec<String>,
+    /// The host's id for the prompt during which such a loop was closed. The agent works on after a
+    /// cancel, so the rules hold for the rest of that prompt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub closed_during: Option<String>,
 }
 
 impl SessionNote {

@@ -75,3 +75,24 @@ fn a_request_that_has_expired_or_is_no_text_says_so() {
         "not text",
     );
 }
+
+#[test]
+fn a_held_call_is_listed_as_its_text_and_the_boards_approval_unlocks_it() {
+    let project = Project::new();
+    let session = project.looping("work --needs-approval mcp__mail");
+    let input = json!({"body": "<img src=x>\n```\n---"});
+    session.uses("mcp__mail__send", &input);
+    let board = project.board();
+    let request = &board.get("/approvals")[0];
+    assert_has(
+        request["text"].as_str().unwrap(),
+        &format!("````json\n{input:#}\n````"),
+    );
+    assert_eq!(request["loop_id"], project.state()["loop_id"]);
+    let name = request["name"].as_str().unwrap();
+    board
+        .act(&format!("/approvals/{name}/approve"))
+        .says("Ralph/Approved/");
+    let reply = session.uses("mcp__mail__send", &input);
+    assert_eq!(reply.0["hookSpecificOutput"]["permissionDecision"], "allow");
+}

@@ -23,4 +23,5 @@ mod pull_requests;
 mod review;
 mod runner;
 mod steering;
+mod unlocking;
 mod workflow;

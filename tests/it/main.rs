@@ -47,4 +47,5 @@ mod steering;
 mod stories;
 mod struggle;
 mod trust;
+mod unlocking;
 mod vault;

@@ -66,3 +66,43 @@ fn a_config_that_breaks_during_the_loop_is_reported_and_the_verdict_stands() {
         .stops_with("completed")
         .tells("line 2: there is no setting \"notifi\" (did you mean \"notify\"?)");
 }
+
+#[test]
+fn notify_hears_of_each_story_only_if_it_asks_to_and_always_of_a_question_at_a_pause() {
+    for (also, expected) in [
+        ("[]", &["paused"][..]),
+        (
+            "['story_passed', 'story_set_aside', 'story_blocked']",
+            &["paused", "story_blocked", "story_passed", "story_set_aside"],
+        ),
+    ] {
+        let project = Project::new();
+        let settings = format!("notify = 'cat >> ../events'\nnotify_also = {also}");
+        let story = |n: u32| json!({"id": format!("US-{n}"), "title": "A part", "passes": n == 0});
+        project
+            .write("../home/config.toml", settings)
+            .stories(&json!([0, 1, 2, 3].map(story)));
+        let session = project.looping("--story-attempts 1");
+        project.mark("US-1");
+        session.stops("").goes_on();
+        session.stops("<blocked>Which key?</blocked>").goes_on();
+        session.stops("I failed.").stops_with("paused");
+        let read = || std::fs::read_to_string(project.outside("events")).unwrap_or_default();
+        eventually("all are sent", || {
+            read().matches('\n').count() >= expected.len()
+        });
+        let mut events: Vec<Value> = read().lines().map(|it| it.parse().unwrap()).collect();
+        events.sort_by_key(|it| it["event"].to_string());
+        let kinds: Vec<&Value> = events.iter().map(|it| &it["event"]).collect();
+        assert_eq!(kinds, expected);
+        assert_eq!(
+            events[0]["questions"],
+            json!([{"story": "US-2", "question": "Which key?"}])
+        );
+        if let [_, blocked, passed, set_aside] = &events[..] {
+            assert_eq!(blocked["question"], "Which key?");
+            assert_eq!(passed["reason"], "US-1 (A part) passes.");
+            assert_eq!(set_aside["story"], "US-3");
+        }
+    }
+}

@@ -2,6 +2,7 @@
 //! stay as it was typed.
 
 use crate::args::slash::scan::Token;
+use crate::engine::unlock::rule;
 
 const STRICT: [&str; 2] = ["--strict", "--no-strict"];
 const REVIEW: [&str; 2] = ["--review", "--no-review"];
@@ -40,6 +41,31 @@ pub fn is_in_text(text: &str, before: &Token, token: &Token, next: Option<&Token
 pub fn is_in_command(text: &str, command: &str, token: &Token, next: Option<&Token>) -> bool {
     STRICT.contains(&name_of(text, token))
         && (goes_on(text, token, next) || command.split_whitespace().any(has_strict))
+}
+
+/// Whether a flag that takes a tool is meant as that flag: something like a tool follows it, or the
+/// task before it is in quotes. In "add a --needs-approval option" it is text.
+pub fn has_tool(text: &str, flag: &Token) -> bool {
+    let value = match text[flag.span.clone()].split_once('=') {
+        Some((_, joined)) => joined,
+        None => text[flag.span.end..]
+            .split_whitespace()
+            .next()
+            .unwrap_or_default(),
+    };
+    let value = value.trim_start_matches(['"', '\'', '“', '‘', '`']);
+    let name = value
+        .split(['(', ',', '"', '\'', '”', '’', '`'])
+        .next()
+        .unwrap_or_default();
+    let is_after_quoted_task = text.trim_start().starts_with(['"', '\'', '“'])
+        && text[..flag.span.start]
+            .trim_end()
+            .ends_with(['"', '\'', '”']);
+    is_after_quoted_task
+        || name.to_lowercase().starts_with("mcp_")
+        || (!name.is_empty() && value[name.len()..].starts_with('('))
+        || rule::split(name).is_ok()
 }
 
 fn name_of<'a>(text: &'a str, token: &Token) -> &'a str {

@@ -20,6 +20,10 @@ enum Takes {
     /// A shell command. An unquoted value runs on like a phrase, and does so before the prompt too,
     /// up to a quote. Half a command could pass where the whole command would fail.
     Command,
+    /// A person's note. An unquoted value runs on like a phrase, wherever the flag stands.
+    Note,
+    /// A rule for tools. An unquoted value runs on until its brackets are closed.
+    Tool,
 }
 
 impl Flag {
@@ -28,6 +32,8 @@ impl Flag {
             _ if !argument.get_action().takes_values() => Takes::Nothing,
             Some([name]) if name == "TEXT" => Takes::Words,
             Some([name]) if name == "CMD" => Takes::Command,
+            Some([name]) if name == "NOTE" => Takes::Note,
+            Some([name]) if name == "TOOL" => Takes::Tool,
             _ => Takes::Word,
         };
         Some(Self {
@@ -78,12 +84,15 @@ pub fn split(typed: &str, flags: &[Flag]) -> std::result::Result<Vec<String>, St
         let value = value.filter(|value| !text[value.span.clone()].starts_with("--"));
         let Token { mut span, quoted } =
             value.ok_or_else(|| format!("{} needs a value", flag.name))?;
+        if !quoted && flag.takes == Takes::Tool {
+            span.end = end_of_rule(&text, &span);
+        }
         if !quoted
-            && (flag.takes == Takes::Command
+            && (matches!(flag.takes, Takes::Command | Takes::Note)
                 || (flag.takes == Takes::Words && !joined && !kept.is_empty()))
         {
             while let Some(next) = scanner.next_from(span.end)
-                && !(next.quoted && kept.is_empty())
+                && !(next.quoted && kept.is_empty() && flag.takes != Takes::Note)
                 && !text[span.end..next.span.start].contains('\n')
                 && (flag_at(&text, &next, flags)?.is_none()
                     || (flag.takes == Takes::Command
@@ -124,6 +133,16 @@ pub fn split(typed: &str, flags: &[Flag]) -> std::result::Result<Vec<String>, St
     Ok(arguments)
 }
 
+/// Where a rule such as `Bash(git push:*)` ends, given its first word.
+fn end_of_rule(text: &str, first: &std::ops::Range<usize>) -> usize {
+    let word = &text[first.clone()];
+    let line = text[first.end..].lines().next().unwrap_or_default();
+    match line.find(')') {
+        Some(at) if word.contains('(') && !word.contains(')') => first.end + at + 1,
+        _ => first.end,
+    }
+}
+
 fn looks_like_flag(word: &str) -> bool {
     word.strip_prefix("--")
         .is_some_and(|name| name.starts_with(|c: char| c.is_ascii_alphabetic()))
@@ -146,7 +165,10 @@ fn flag_at<'a>(
     if token.quoted || !word.starts_with(dashes) || word.len() > 40 || is_common {
         return Ok(None);
     }
-    if let Some(flag) = flags.iter().find(|flag| flag.name == word) {
+    let flags = flags
+        .iter()
+        .filter(|flag| flag.takes != Takes::Tool || borrowed::has_tool(text, token));
+    if let Some(flag) = flags.clone().find(|flag| flag.name == word) {
         return Ok(Some(flag));
     }
     let spelt = word
@@ -165,7 +187,7 @@ fn flag_at<'a>(
         // A short name is one letter away from too many other programs' flags.
         distance(flag) <= (name.len() / 5).min(2) || shortened || ran_on
     };
-    match flags.iter().filter(is_near).min_by_key(distance) {
+    match flags.filter(is_near).min_by_key(distance) {
         Some(flag) => Err(format!(
             "there is no flag {word} (did you mean {}?)",
             flag.name

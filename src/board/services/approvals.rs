@@ -45,7 +45,7 @@ fn read(request: &Pending) -> (Result<String, Error>, String) {
 /// Lists the pending requests, oldest first, so that a new request does not move the others on the
 /// page.
 pub fn list(board: &Board) -> ServiceResult<Vec<Value>> {
-    let mut pending = requests::pending(&board.project.vault())?;
+    let mut pending = requests::pending(&board.project.approvals())?;
     pending.sort_by_key(|request| request.modified);
     let links = links::read(&board.project).unwrap_or_default();
     let owners: std::collections::HashMap<_, _> =
@@ -74,7 +74,7 @@ pub fn decide(
     decision: Decision,
     revision: Option<&str>,
 ) -> ServiceResult<String> {
-    let pending = requests::pending(&board.project.vault())?;
+    let pending = requests::pending(&board.project.approvals())?;
     let request = pending
         .iter()
         .find(|it| it.name == name)
@@ -89,6 +89,7 @@ pub fn decide(
     // With its folder in front, the name cannot match as a prefix of another request's name.
     let args = RequestArgs {
         request: Some(format!("{PENDING_APPROVAL}/{name}")),
+        note: None,
         folder: board.folder(),
     };
     Ok(without_speaker(&match decision {

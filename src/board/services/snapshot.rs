@@ -69,7 +69,7 @@ pub fn take(board: &Board) -> BoardSnapshot {
     );
     problems.extend(loops.problems.iter().cloned());
 
-    let pending = project.vault().join(PENDING_APPROVAL);
+    let pending = project.approvals().join(PENDING_APPROVAL);
     let subfolders = std::fs::read_dir(&pending)
         .into_iter()
         .flatten()
@@ -79,6 +79,7 @@ pub fn take(board: &Board) -> BoardSnapshot {
     sources.extend([
         project.root.clone(),
         project.vault(),
+        project.approvals(),
         project.board(),
         pending,
     ]);

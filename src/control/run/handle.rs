@@ -169,7 +169,7 @@ impl RunHandle {
         let notes: Vec<String> = notes.iter().map(|note| format!("Note: {note}")).collect();
         self.refresh()?;
         let contract = self.contract().unwrap_or_default();
-        let prompt = prompting::if_due(&self.stored, &self.driver, &contract)?;
+        let prompt = prompting::if_due(&self.stored, &self.driver, &contract, false)?;
         self.follow(Outcome {
             notice: notes.join("\n"),
             prompt,

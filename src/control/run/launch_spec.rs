@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::agents::LaunchSpec;
-use crate::engine::{Agent, Usage, VAULT_FOLDERS, limits};
+use crate::engine::{APPROVED, Agent, REJECTED, Usage, VAULT_FOLDERS, limits};
 use crate::evidence::vault::Folders;
 use crate::loops::StoredLoop;
 
@@ -17,6 +17,7 @@ pub fn of(stored: &StoredLoop, agent: &Agent, run: &str) -> LaunchSpec {
         checks: current_checks(stored),
         run: run.to_owned(),
         budget_left: limits::cost_left(state, Usage::default()),
+        needs_guard: !state.runtime.needs_approval.is_empty(),
         review_schema: None,
     }
 }
@@ -32,6 +33,9 @@ pub fn further_folders(stored: &StoredLoop) -> Vec<PathBuf> {
         .collect();
     if project.has_vault() {
         folders.extend(VAULT_FOLDERS.map(|name| project.vault().join(name)));
+    }
+    if project.approvals() == project.ralph_dir {
+        folders.extend([APPROVED, REJECTED].map(|name| project.ralph_dir.join(name)));
     }
     if stored.state.original_location.is_some() {
         let Folders { source, target, .. } = stored.folders();

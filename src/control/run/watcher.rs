@@ -7,10 +7,11 @@ use std::time::Instant;
 use crate::args::{CheckArgs, LoopArgs, WatchArgs};
 use crate::control::readiness::WatchedFiles;
 use crate::control::run::{AgentCheck, RunHandle, begin};
-use crate::control::{Outcome, contract, readiness, review, start, steer, stop_file};
+use crate::control::{Outcome, contract, readiness, review, start, steer, stop_file, unlock};
 use crate::engine::seal::Seal;
 use crate::engine::tasks::inbox;
 use crate::engine::tasks::inbox::LeftOut;
+use crate::engine::unlock::rule;
 use crate::engine::waiting::{MissingSince, Readiness};
 use crate::engine::{
     Agent, Contract, EventKind, Loop, Run, Status, Strategy, TaskRetry, Time, WaitReason,
@@ -36,6 +37,7 @@ pub struct Watch<'a> {
     project: Project,
     /// The agent is settled once, so that no agent can widen what the next agent may do.
     agent: Agent,
+    needs_approval: Vec<String>,
     max_cost: Option<f64>,
     /// The protected files as the first task found them. No later task's agent can change that.
     seal: Option<Seal>,
@@ -92,6 +94,8 @@ impl<'a> Watch<'a> {
         sample.state.is_unnamed = true;
         let agent = begin::resolve_agent(&mut sample, &args.agent, &args.limits, check_agent)?;
         review::terms::ensure_possible(&sample, caller, &args.checks.second_opinion, &agent)?;
+        let needs_approval = unlock::terms::asked_for(&project, &args.checks.needs_approval)?;
+        unlock::terms::ensure_guarded(&needs_approval, Some(&agent))?;
 
         let lock = WatchLock::take(&project)?.ok_or_else(|| {
             Error::refused(
@@ -115,6 +119,7 @@ impl<'a> Watch<'a> {
             args,
             project,
             agent,
+            needs_approval,
             max_cost: sample.state.max_cost,
             seal: None,
             lock,
@@ -174,7 +179,7 @@ impl<'a> Watch<'a> {
                 startable.push(task.clone());
             }
         }
-        let copies = requests::conflict_copies(&self.project.vault());
+        let copies = requests::conflict_copies(&self.project.approvals());
         left_out.extend(copies.into_iter().map(|name| (name, LeftOut::ConflictCopy)));
         for folder in folders {
             stamps.add(folder);
@@ -342,6 +347,7 @@ impl<'a> Watch<'a> {
             commit: *commit,
             checks: CheckArgs {
                 sealed: self.seal.clone(),
+                needs_approval: self.needs_approval.clone(),
                 ..checks.clone()
             },
             limits: limits.clone(),
@@ -395,7 +401,14 @@ impl<'a> Watch<'a> {
                 Ok(Contract { agent: None, .. }) => stored
                     .state
                     .pause(WaitReason::Help, "No watcher of this user's began it."),
-                Ok(old) => {
+                Ok(old)
+                    if !old.needs_approval.is_empty() && self.agent.why_unguarded().is_some() =>
+                {
+                    let cause = "It has --needs-approval, and this watcher's agent has no guard.";
+                    stored.state.pause(WaitReason::Help, cause);
+                }
+                Ok(mut old) => {
+                    rule::extend(&mut old.needs_approval, &self.needs_approval);
                     contract::save(
                         stored,
                         &Contract {

@@ -5,6 +5,7 @@ use crate::engine::review::judged::Judged;
 use crate::engine::review::{messages, notes, outcome, whole};
 use crate::engine::run::STOPPED;
 use crate::engine::stories::{Recheck, StoryProgress};
+use crate::engine::unlock::messages::never_used;
 use crate::engine::verdict::Assessment;
 use crate::engine::{
     Action, Checked, Decision, Facts, Loop, Need, PENDING_APPROVAL, Request, RequestStatus, Status,
@@ -129,7 +130,7 @@ fn verdict(state: &Loop, facts: &Facts, mut assessment: Assessment, claim: Compl
         _ if state.status.is_finished() => end(state.status, state.reason.clone()),
         Completion::Done(reason) => end(
             Status::Completed,
-            reason + &whereabouts(state) + &still_pending(facts),
+            reason + &whereabouts(state) + &still_pending(facts) + &never_used(&facts.requests),
         ),
         Completion::Rejected(reason) => end(Status::Cancelled, reason),
         Completion::Unknowable(reason) => end(Status::Error, reason),

@@ -67,7 +67,7 @@ fn request(tasks: &[&str], standing: RequestStatus) -> Request {
         path: "r".into(),
         tasks,
         status: standing,
-        told: false,
+        ..Request::default()
     }
 }
 

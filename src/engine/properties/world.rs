@@ -195,7 +195,7 @@ impl World {
             path: "r".into(),
             tasks: Vec::new(),
             status: standing,
-            told: false,
+            ..Request::default()
         };
         let task = |id: u8| BackgroundTask {
             id: id.to_string(),

@@ -253,9 +253,9 @@ impl Loop {
                 | (Some(Strategy::Checklist), _, Some(file)) => {
                     format!("Work through {file}.").into()
                 }
-                _ => "Read each task file and do what it asks.".into(),
+                _ => "Read each task file and handle it.".into(),
             },
-            names => format!("Read {} and do what it asks.", words::list(names)).into(),
+            names => format!("Read {} and handle it.", words::list(names)).into(),
         }
     }
 

@@ -82,6 +82,9 @@ pub struct RuntimeState {
     pub branch: BranchNotes,
     #[serde(skip_serializing_if = "ReviewNotes::is_empty")]
     pub review: ReviewNotes,
+    /// A copy of the contract's rules of `--needs-approval`, for when the contract is lost.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub needs_approval: Vec<String>,
     /// This turn was told of an approval, so it may have acted on one.
     pub on_approval: bool,
 

@@ -23,6 +23,12 @@ pub fn size_and_date(stamp: &str) -> &str {
     stamp.split_once(':').map_or(stamp, |(_, rest)| rest)
 }
 
+/// When the file with this stamp was last written, in nanoseconds since 1970.
+pub fn date(stamp: &str) -> u128 {
+    let last = stamp.rsplit(':').next();
+    last.and_then(|it| it.parse().ok()).unwrap_or(0)
+}
+
 /// The stamps of the files and folders that a scan's result depends on.
 pub struct Stamps {
     files: Vec<(PathBuf, String)>,

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 use super::*;
 
 /// Finishes the task that its prompt names. One that says "ask" first needs an approval, and "never" is never done.
-const WORKS: &str = r#"task=$(sed -n 's/^Read \(.*\) and do what it asks.$/\1/p' "$OUT/prompt-$n"); cp "Needs_Action/$task" "$OUT/read-$task"
+const WORKS: &str = r#"task=$(sed -n 's/^Read \(.*\) and handle it.$/\1/p' "$OUT/prompt-$n"); cp "Needs_Action/$task" "$OUT/read-$task"
 if grep -q ask "Needs_Action/$task" && [ ! -e Approved/PAY.md ]; then echo "For $task" > Pending_Approval/PAY.md
 elif ! grep -q never "Needs_Action/$task"; then mv "Needs_Action/$task" Done/; fi"#;
 
@@ -195,7 +195,7 @@ fn a_loop_whose_log_cannot_be_written_is_paused_with_the_cause_and_not_tried_aga
 }
 
 /// Moves its task to the path that the prompt gives, or else to Done.
-const FILES: &str = r#"task=$(sed -n 's/^Read \(.*\) and do what it asks.$/\1/p' "$OUT/prompt-$n")
+const FILES: &str = r#"task=$(sed -n 's/^Read \(.*\) and handle it.$/\1/p' "$OUT/prompt-$n")
 free=$(sed -n 's/.*so move it to \([^ ]*\) .*/\1/p' "$OUT/prompt-$n"); mv "Needs_Action/$task" "${free:-Done/}""#;
 
 #[test]
