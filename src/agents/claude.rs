@@ -13,7 +13,7 @@ use crate::agents::partial_report::{LONGEST_MESSAGE, PartialReport};
 use crate::agents::program::Program;
 use crate::agents::{Activity, AgentCli, LaunchSpec, Observer, rules};
 use crate::engine::api_error::ApiErrorKind;
-use crate::engine::{AgentFailure, AgentKind, Denial, Time};
+use crate::engine::{Agent, AgentFailure, AgentKind, Denial, Time, guard};
 use crate::error::Result;
 use crate::evidence::activity;
 use crate::store::home;
@@ -23,11 +23,18 @@ use crate::text::words;
 
 pub const PROGRAM: Program = Program {
     name: AgentKind::Claude.name(),
-    install_hint: "Install Claude Code first: npm install -g @anthropic-ai/claude-code",
+    title: "Claude Code",
+    tested_version: "2.1.358",
+    install_command: "npm install -g @anthropic-ai/claude-code",
+    login_hint: "Run `claude auth login`, or set ANTHROPIC_API_KEY.",
 };
 
-const NO_HOOKS: &str =
-    "Claude Code runs no hooks here (disableAllHooks, or --bare), so nothing guards Approved.";
+const NO_HOOKS: &str = "Claude Code runs no hooks of Ralph's here (disableAllHooks, --bare, or a \
+    managed setting such as allowManagedHooksOnly), so nothing guards Approved.";
+const LIMITS: &str = "Give `mv` and `cp` no flags, give no wildcard to a command that changes \
+    files, and use no `$(…)`.";
+/// The guard plugin's file of hooks, which is also a valid file of settings.
+const GUARD_HOOKS: &str = "hooks/hooks.json";
 /// How many tool calls are remembered.
 const MOST_CALLS: usize = 200;
 
@@ -42,7 +49,11 @@ impl AgentCli for Claude {
         PROGRAM.find().map(drop)
     }
 
-    fn notes(&self) -> Vec<&'static str> {
+    fn has_only_reading_tools(&self) -> bool {
+        true
+    }
+
+    fn notes(&self, _: &Agent) -> Vec<&'static str> {
         const BILLED: &str = "ANTHROPIC_API_KEY is set, so this run is billed to the API, \
                               and not to a subscription. --max-cost sets a budget.";
         if env::path("ANTHROPIC_API_KEY").is_some() {
@@ -94,6 +105,11 @@ impl AgentCli for Claude {
             })),
         })
     }
+
+    fn prompt(&mut self, spec: &LaunchSpec, prompt: String) -> String {
+        let granted = [&rules::GRANTED[..], &rules::HARMLESS].concat();
+        rules::with_rights(prompt, spec, &granted, LIMITS)
+    }
 }
 
 /// Writes a plugin that holds only Ralph's guard hook, and gives the plugin's folder. With this
@@ -110,14 +126,15 @@ fn write_guard() -> Result<PathBuf> {
         let handler = json!({"type": "command", "command": binary, "args": ["hook", event]});
         json!([{"hooks": [handler]}])
     };
-    // Claude Code prints an event when a SessionStart hook runs, which proves that hooks are on.
+    // Claude Code prints an event when a SessionStart hook runs, with the reply that proves the
+    // guard to be on.
     let hooks = json!({"hooks": {
         "PreToolUse": hook("pre-tool-use"),
         "SessionStart": hook("session-start"),
     }});
     for (name, content) in [
         (".claude-plugin/plugin.json", json!({"name": "ralph-guard"})),
-        ("hooks/hooks.json", hooks),
+        (GUARD_HOOKS, hooks),
     ] {
         let path = folder.join(name);
         fs_err::create_dir_all(path.parent().unwrap_or(&folder))?;
@@ -139,7 +156,13 @@ fn add_reviewer_flags(command: &mut Command, schema: &Value) {
 }
 
 fn add_builder_flags(command: &mut Command, spec: &LaunchSpec, guard: &Path) {
-    command.arg("--plugin-dir").arg(guard);
+    // Managed settings can forbid `--plugin-dir`, but only one `--settings` counts.
+    let is_settings = |word: &String| word == "--settings" || word.starts_with("--settings=");
+    if spec.agent.arguments.iter().any(is_settings) {
+        command.arg("--plugin-dir").arg(guard);
+    } else {
+        command.arg("--settings").arg(guard.join(GUARD_HOOKS));
+    }
     // If the agent made a worktree of its own, its work would not be where the checks run.
     command.arg("--disallowedTools=EnterWorktree");
     if spec.agent.yolo {
@@ -153,13 +176,15 @@ fn add_builder_flags(command: &mut Command, spec: &LaunchSpec, guard: &Path) {
             .iter()
             .flat_map(|check| rules::check_lines(check))
             .map(|line| format!("Bash({line})"));
-        command.arg("--allowedTools").args(granted.chain(checks));
+        let for_both_shells = |rule: String| [rules::for_powershell(&rule), Some(rule)];
+        let defaults = granted.chain(checks).flat_map(for_both_shells).flatten();
+        command.arg("--allowedTools").args(defaults);
         // Each rule is joined to the flag, because a separate argument that starts with a dash
         // would be read as another flag.
+        let further = spec.agent.allow.iter().cloned().flat_map(for_both_shells);
         command.args(
-            spec.agent
-                .allow
-                .iter()
+            further
+                .flatten()
                 .map(|rule| format!("--allowedTools={rule}")),
         );
         command.args(["--permission-mode", "acceptEdits"]);
@@ -171,7 +196,7 @@ fn add_builder_flags(command: &mut Command, spec: &LaunchSpec, guard: &Path) {
 struct Events {
     /// The process runs with no hooks, and its answer is its structured output alone.
     is_reviewer: bool,
-    /// A hook has run, or the warning that hooks are off has been given.
+    /// The guard has answered, or the warning that the guard is off has been given.
     has_checked_hooks: bool,
     /// The latest tool calls. A refusal names its call only by id.
     calls: VecDeque<Call>,
@@ -202,7 +227,10 @@ impl EventReader for Events {
         let kind = event["type"].as_str().unwrap_or_default();
         let subtype = event["subtype"].as_str().unwrap_or_default();
         match (kind, subtype) {
-            ("system", "hook_response") => self.has_checked_hooks = true,
+            ("system", "hook_response") => {
+                let reply = event["stdout"].as_str().unwrap_or_default();
+                self.has_checked_hooks |= reply.contains(guard::IS_ON);
+            }
             ("system", "init") if !self.has_checked_hooks && !self.is_reviewer => {
                 self.has_checked_hooks = true;
                 partial.lacks_guard = true;
@@ -237,6 +265,14 @@ impl EventReader for Events {
             _ => {}
         }
     }
+}
+
+/// Whether a command was refused for its form or its paths, which no rule for the command lifts.
+fn needs_whole_shell(denial: &Value) -> bool {
+    let says = |field: &str, part: &str| denial[field].as_str().is_some_and(|it| it.contains(part));
+    (denial["tool_name"] == "Bash" || denial["tool_name"] == rules::POWERSHELL)
+        && (says("decision_reason", "be checked")
+            || says("message", "outside the working director"))
 }
 
 fn reset_time(limit: &Value) -> Option<Time> {
@@ -315,6 +351,10 @@ impl Events {
             Some("workingDir") => call.path_denial.clone(),
             Some("rule" | "safetyCheck") => Denial {
                 flags: Vec::new(),
+                ..call.tool_denial.clone()
+            },
+            _ if needs_whole_shell(event) => Denial {
+                flags: rules::flags(vec![event["tool_name"].as_str().unwrap_or("Bash").into()]),
                 ..call.tool_denial.clone()
             },
             _ => call.tool_denial.clone(),

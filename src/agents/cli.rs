@@ -5,6 +5,7 @@ use std::process::Command;
 
 use crate::agents::partial_report::PartialReport;
 use crate::agents::{LaunchSpec, Observer};
+use crate::engine::Agent;
 use crate::error::Result;
 
 /// One agent CLI: how to find the program, how to start a turn, and how to read the output.
@@ -16,8 +17,19 @@ pub trait AgentCli {
     /// Fails if the CLI cannot be started in `folder`, with a hint on how to install the CLI.
     fn check_installed(&self, folder: &Path) -> Result<()>;
 
+    /// Fails if the CLI has no way to follow this `--allow` rule.
+    fn check_rule(&self, _rule: &str, _folder: &Path) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether a reviewer is given a closed list of tools, none of which writes. The work of any
+    /// other reviewer is looked through for changed files.
+    fn has_only_reading_tools(&self) -> bool {
+        false
+    }
+
     /// What a person should know before leaving this CLI to work unattended.
-    fn notes(&self) -> Vec<&'static str> {
+    fn notes(&self, _agent: &Agent) -> Vec<&'static str> {
         Vec::new()
     }
 
@@ -28,6 +40,12 @@ pub trait AgentCli {
 
     /// Builds the command for one turn. The caller writes `prompt` to the command's stdin.
     fn prepare(&mut self, spec: &LaunchSpec, prompt: &str) -> Result<Launch>;
+
+    /// The prompt as this CLI needs it, with what the agent should know of its rights. Each turn
+    /// calls this before `prepare`.
+    fn prompt(&mut self, _spec: &LaunchSpec, prompt: String) -> String {
+        prompt
+    }
 }
 
 /// A command that is ready to start, and the reader for that command's stdout.
@@ -40,6 +58,19 @@ pub struct Launch {
 pub trait OutputReader {
     /// Reads the next chunk, which may end in the middle of a line or of a character.
     fn read(&mut self, chunk: &[u8], partial: &mut PartialReport, observer: &dyn Observer);
+
+    /// Reads a line of stderr, and tells whether to show the line. The log has every line.
+    fn shows_stderr(&mut self, _line: &str, _: &mut PartialReport, _: &dyn Observer) -> bool {
+        true
+    }
+
+    /// Whether `shows_stderr` must get the lines even while the observer wants none.
+    fn needs_stderr(&self) -> bool {
+        false
+    }
+
+    /// Reads the exit code, after `finish`.
+    fn exited(&mut self, _code: i32, _: &mut PartialReport) {}
 
     /// Whether the agent has given its result, so that the process should now exit.
     fn has_result(&self, partial: &PartialReport) -> bool;

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::agents::cli::{LastOutput, Launch, OutputReader};
 use crate::agents::lines::{ShownLines, Tail};
 use crate::agents::partial_report::PartialReport;
-use crate::agents::{Activity, AgentCli, LaunchSpec, Observer};
+use crate::agents::{Activity, AgentCli, LaunchSpec, Observer, codex, gemini};
 use crate::engine::run::without_echo;
 use crate::error::{Error, Result};
 use crate::evidence::checks;
@@ -33,8 +33,8 @@ impl AgentCli for ShellCommand {
             return Ok(());
         };
         let hint = match program.as_str() {
-            "codex" => "Install Codex first: npm install -g @openai/codex".to_owned(),
-            "gemini" => "Install Gemini CLI first: npm install -g @google/gemini-cli".to_owned(),
+            "codex" => codex::PROGRAM.install_hint(),
+            "gemini" => gemini::PROGRAM.install_hint(),
             _ => format!(
                 "Install it, or check its path and that it is executable. It is run from {}.",
                 folder.display()

@@ -16,6 +16,14 @@ const MOST_VALUES: usize = 50_000;
 /// Knows what one CLI's events mean. An event of an unknown type must be ignored.
 pub trait EventReader {
     fn read(&mut self, event: &Value, partial: &mut PartialReport, observer: &dyn Observer);
+
+    /// See `OutputReader::shows_stderr`.
+    fn shows_stderr(&mut self, _line: &str, _: &mut PartialReport, _: &dyn Observer) -> bool {
+        true
+    }
+
+    /// Reads the exit code, after the last event.
+    fn exited(&mut self, _code: i32, _: &mut PartialReport) {}
 }
 
 /// Splits stdout into events for an `EventReader`. A line that is no JSON object counts as stderr.
@@ -45,6 +53,23 @@ impl<R: EventReader> OutputReader for JsonEvents<R> {
                 self.events.read(&event, partial, observer);
             }
         });
+    }
+
+    fn shows_stderr(
+        &mut self,
+        line: &str,
+        partial: &mut PartialReport,
+        observer: &dyn Observer,
+    ) -> bool {
+        self.events.shows_stderr(line, partial, observer)
+    }
+
+    fn needs_stderr(&self) -> bool {
+        true
+    }
+
+    fn exited(&mut self, code: i32, partial: &mut PartialReport) {
+        self.events.exited(code, partial);
     }
 
     fn has_result(&self, partial: &PartialReport) -> bool {

@@ -3,7 +3,7 @@
 use crate::agents::{Activity, Observer};
 use crate::sys::text;
 
-const LONGEST_SHOWN: usize = 2000;
+pub const LONGEST_SHOWN: usize = 2000;
 
 /// Splits a stream into lines, however the stream is cut into chunks.
 pub struct Lines {

@@ -3,7 +3,7 @@
 use std::process::ExitStatus;
 
 use crate::agents::cli::{LastOutput, OutputReader};
-use crate::agents::lines::ShownLines;
+use crate::agents::lines::{LONGEST_SHOWN, Lines};
 use crate::agents::partial_report::PartialReport;
 use crate::agents::{Activity, Observer};
 use crate::engine::{AgentFailure, ApiError, TurnReport};
@@ -24,7 +24,7 @@ pub struct Listener<'a> {
     reader: Box<dyn OutputReader>,
     observer: &'a dyn Observer,
     partial: PartialReport,
-    stderr: ShownLines,
+    stderr: Lines,
 }
 
 impl<'a> Listener<'a> {
@@ -33,7 +33,7 @@ impl<'a> Listener<'a> {
             reader,
             observer,
             partial: PartialReport::new(),
-            stderr: ShownLines::new(|line| Activity::Stderr(line)),
+            stderr: Lines::new(LONGEST_SHOWN),
         }
     }
 
@@ -50,15 +50,32 @@ impl<'a> Listener<'a> {
             Output::Stdout(chunk) => self.reader.read(chunk, &mut self.partial, self.observer),
             Output::Stderr(chunk) => {
                 self.partial.stderr_tail.feed(chunk);
-                self.stderr.feed(chunk, self.observer);
+                if self.observer.wants_lines() || self.reader.needs_stderr() {
+                    self.read_stderr(chunk);
+                }
             }
         }
+    }
+
+    fn read_stderr(&mut self, chunk: &[u8]) {
+        self.stderr.feed(chunk, |line| {
+            let line = String::from_utf8_lossy(line);
+            if (self.reader).shows_stderr(&line, &mut self.partial, self.observer) {
+                self.observer.observe(Activity::Stderr(&line));
+            }
+        });
     }
 
     /// Gives the final report. `status` is `None` if Ralph ended the process.
     pub fn finish(mut self, status: Option<ExitStatus>) -> TurnReport {
         let last_output = self.reader.finish(&mut self.partial, self.observer);
-        self.stderr.finish(self.observer);
+        let last_line = self.stderr.rest();
+        if !last_line.is_empty() {
+            self.read_stderr(&[&last_line[..], b"\n"].concat());
+        }
+        if let Some(code) = status.and_then(|status| status.code()) {
+            self.reader.exited(code, &mut self.partial);
+        }
         let mut report = self.partial.report;
         let is_explained =
             self.partial.has_result || report.api_error.is_some() || report.agent_failure.is_some();

@@ -4,12 +4,15 @@
 //! [`run_turn`] runs one process of any CLI, and tells an [`Observer`] what the agent does.
 //!
 //! To add an agent, give `AgentKind` a variant, implement `AgentCli` in a new file, and add a line
-//! to `cli_for`. A CLI that prints JSON events needs only an `EventReader` to be read.
+//! to `cli_for` and `program_of`. A CLI that prints JSON events needs only an `EventReader`.
 
 mod catalog;
 mod claude;
 mod cli;
+mod codex;
 mod command;
+mod gemini;
+mod grant;
 mod json_events;
 mod lines;
 mod listener;
@@ -21,9 +24,10 @@ mod program;
 mod rules;
 mod spec;
 
-pub use self::catalog::{check_agent, cli_for};
+pub use self::catalog::{check_agent, cli_for, notes, program_of};
 pub use self::claude::PROGRAM as CLAUDE;
 pub use self::cli::AgentCli;
 pub use self::observer::{Activity, Observer};
 pub use self::process::{Supervision, run_turn};
+pub use self::program::Program;
 pub use self::spec::LaunchSpec;

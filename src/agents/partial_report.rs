@@ -1,9 +1,12 @@
 //! The report of a turn that is still in progress.
 
+use std::time::Duration;
+
 use crate::agents::lines::Tail;
 use crate::agents::{Activity, Observer};
 use crate::engine::api_error::ApiErrorKind;
 use crate::engine::{AgentFailure, ApiError, Denial, Time, TurnReport};
+use crate::sys::clock::Stopwatch;
 use crate::text::words;
 
 const LONGEST_TOOL_ERROR: usize = 2000;
@@ -27,6 +30,10 @@ pub struct PartialReport {
     pub lacks_guard: bool,
     /// The end of stderr, mixed with the lines on stdout that were no events.
     pub stderr_tail: Tail,
+    /// Runs while the CLI waits for the API by itself.
+    api_wait: Option<Stopwatch>,
+    /// How long the earlier such waits took.
+    earlier_api_waits: Duration,
 }
 
 impl PartialReport {
@@ -37,7 +44,27 @@ impl PartialReport {
             has_background_tasks: false,
             lacks_guard: false,
             stderr_tail: Tail::new(STDERR_KEPT),
+            api_wait: None,
+            earlier_api_waits: Duration::ZERO,
         }
+    }
+
+    pub fn begin_api_wait(&mut self) {
+        self.api_wait.get_or_insert_with(Stopwatch::start);
+    }
+
+    pub fn end_api_wait(&mut self) {
+        self.earlier_api_waits = self.waited_for_api();
+        self.api_wait = None;
+    }
+
+    /// How long the CLI has waited for the API by itself. That time counts against no limit.
+    pub fn waited_for_api(&self) -> Duration {
+        self.earlier_api_waits
+            + self
+                .api_wait
+                .as_ref()
+                .map_or(Duration::ZERO, Stopwatch::elapsed)
     }
 
     /// Adds a paragraph to the agent's reply.

@@ -70,6 +70,7 @@ pub fn run_turn(
     prompt: String,
     mut supervision: Supervision,
 ) -> Result<Option<TurnReport>> {
+    let prompt = cli.prompt(spec, prompt);
     let Launch {
         mut command,
         reader,
@@ -91,6 +92,7 @@ pub fn run_turn(
     job::end_marked(supervision.mark_variable, &spec.run);
     drain(&output, &mut listener, supervision.log)?;
 
+    let waited = listener.partial().waited_for_api();
     let mut report = match ending? {
         Ending::Exited(status) => listener.finish(Some(status)),
         Ending::Lingered => {
@@ -104,7 +106,7 @@ pub fn run_turn(
         },
         Ending::Abandoned => return Ok(None),
     };
-    report.suspended = turn.suspended();
+    report.suspended = turn.suspended() + waited;
     Ok(Some(report))
 }
 
@@ -218,6 +220,7 @@ fn reached_limit(
     silence: Duration,
 ) -> Option<Ending> {
     let partial = listener.partial();
+    let worked = worked.saturating_sub(partial.waited_for_api());
     let timeout = spec.agent.timeout;
     let passed_timeout = timeout.filter(|&seconds| worked.as_secs() >= seconds);
     if listener.has_result() {

@@ -5,12 +5,14 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::agents::LaunchSpec;
 use crate::engine::Denial;
 use crate::sys::platform;
 use crate::text::{shell, words};
 
-/// The commands that an agent needs to move files within the project, and to commit. Each CLI
-/// checks the paths in these commands itself.
+pub const POWERSHELL: &str = "PowerShell";
+/// The commands that an agent needs to move files within the project, and to commit. The CLI or
+/// its rules check the paths in these commands.
 pub const GRANTED: [&str; 7] = [
     "mv",
     "cp",
@@ -46,6 +48,28 @@ pub const HARMLESS: [&str; 22] = [
     "git show",
 ];
 
+/// Adds to a builder's prompt what the agent may run, so that it wastes no calls on finding out.
+/// `granted` holds the commands that are allowed by default, and `limits` says in which forms.
+pub fn with_rights(prompt: String, spec: &LaunchSpec, granted: &[&str], limits: &str) -> String {
+    let allow = &spec.agent.allow;
+    if spec.review_schema.is_some() || spec.agent.yolo || allow.iter().any(|it| it == "Bash") {
+        return prompt;
+    }
+    let mut rights = String::from(
+        "Nobody is here to approve a command. You may run the loop's checks as they are written",
+    );
+    if !granted.is_empty() {
+        rights = format!("{rights}, and inside the project: {}", granted.join(", "));
+    }
+    let mut sentences = vec![rights + ".", limits.to_owned()];
+    if !allow.is_empty() {
+        let rules = words::one_line(&allow.join(", "), 2000);
+        sentences.push(format!("These rules allow more: {rules}."));
+    }
+    sentences.push("Any other command is denied, unless the user's own rules allow it.".into());
+    format!("{prompt}\n\n{}", sentences.join(" "))
+}
+
 /// The lines to allow so that the agent can run a check: the whole check, and each command in the
 /// check. A line that a rule cannot express is left out.
 pub fn check_lines(check: &str) -> Vec<&str> {
@@ -79,6 +103,12 @@ pub fn denial(tool: &str, input: &Value, is_outside: bool) -> Denial {
                 .filter_map(rule_for)
                 .collect()
         }
+        (Some(line), _) if tool == POWERSHELL => {
+            let commands = shell::read(&line.replace('\\', "/"));
+            let calls = commands.iter().map(shell::Simple::call);
+            let rules = calls.filter(|call| !is_granted(call)).filter_map(rule_for);
+            rules.filter_map(|rule| for_powershell(&rule)).collect()
+        }
         (_, Some(path)) if is_outside => {
             let verb = if ["read", "grep", "glob"].contains(&tool.to_lowercase().as_str()) {
                 "Read"
@@ -99,6 +129,12 @@ pub fn denial(tool: &str, input: &Value, is_outside: bool) -> Denial {
         call: words::tool_call(tool, input),
         flags: flags(rules),
     }
+}
+
+/// The same rule for Claude Code's PowerShell tool, if the rule is about Bash.
+pub fn for_powershell(rule: &str) -> Option<String> {
+    let rest = rule.strip_prefix("Bash")?;
+    (rest.is_empty() || rest.starts_with('(')).then(|| format!("{POWERSHELL}{rest}"))
 }
 
 /// The `--allow` flags for the first five rules.

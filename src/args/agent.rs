@@ -11,7 +11,7 @@ use crate::store::config::Config;
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Agent")]
 pub struct AgentArgs {
-    /// claude or opencode [default: claude]
+    /// claude, opencode, codex or gemini [default: claude]
     #[arg(long, value_name = "NAME")]
     pub agent: Option<AgentKind>,
     /// Any other agent: a command that reads the prompt on stdin and replies on stdout

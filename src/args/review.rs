@@ -16,7 +16,7 @@ pub struct ReviewArgs {
     /// The reviewer's model [default: a run's own model, or else the agent's default]
     #[arg(long, value_name = "NAME", value_parser = filled)]
     pub review_model: Option<String>,
-    /// claude or opencode [default: a run's own agent, or else claude]
+    /// claude, opencode, codex or gemini [default: a run's own agent, or else claude]
     #[arg(long, value_name = "NAME")]
     pub review_agent: Option<AgentKind>,
     /// Any other reviewer: a command that reads the prompt on stdin and answers in JSON on stdout

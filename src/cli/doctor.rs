@@ -6,18 +6,19 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::agents::CLAUDE;
 use crate::args::FolderArg;
 use crate::cli::claude::Claude;
-use crate::cli::health;
 use crate::cli::health::Finding;
 use crate::cli::install::PLUGIN;
+use crate::cli::{agents, health};
+use crate::engine::AgentKind;
 use crate::loops::Caller;
 use crate::sys::{env, file, process};
 use crate::text::words;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-/// The version of Claude Code that the end-to-end suite runs.
-const TESTED_HOST: &str = "2.1.358";
+const TESTED_HOST: &str = CLAUDE.tested_version;
 
 /// Returns the report, and whether it found no problems.
 pub fn run(caller: &Caller, folder: &FolderArg) -> (String, bool) {
@@ -27,13 +28,19 @@ pub fn run(caller: &Caller, folder: &FolderArg) -> (String, bool) {
         "Binary",
         format!("{VERSION}, {}", this.display()),
     )];
+    let needed = agents::in_settings(&caller.find_project(folder.ralph_dir.as_deref()));
     match Claude::find().and_then(|claude| Ok((claude.version()?, claude.list(&[])?))) {
         Ok((version, plugins)) => {
             findings.extend([host(&version), plugin(&plugins)]);
             findings.extend(plugins.iter().filter_map(rival_plugin));
         }
+        Err(_) if !needed.contains(&AgentKind::Claude) && CLAUDE.find().is_err() => {
+            let text = "It is not installed, so loops run with `ralph run` alone.";
+            findings.push(Finding::fine("Claude Code", text));
+        }
         Err(error) => findings.push(Finding::error("Claude Code", &error)),
     }
+    findings.extend(agents::examine(&needed, &project));
     let user =
         env::path("CLAUDE_CONFIG_DIR").or_else(|| Some(std::env::home_dir()?.join(".claude")));
     let mut folders: Vec<PathBuf> = [Some(project.join(".claude")), user]
@@ -65,13 +72,7 @@ pub fn run(caller: &Caller, folder: &FolderArg) -> (String, bool) {
 }
 
 fn host(version: &str) -> Finding {
-    let numbers = |version: &str| {
-        version
-            .split('.')
-            .map_while(|part| part.parse().ok())
-            .collect::<Vec<u32>>()
-    };
-    if numbers(version) < numbers(TESTED_HOST) {
+    if agents::is_older(version, TESTED_HOST) {
         let text = format!("{version} is older than {TESTED_HOST}, which Ralph is tested with.");
         return Finding::problem("Claude Code", text, "claude update");
     }
@@ -183,11 +184,6 @@ fn settings(folder: &Path) -> Vec<Finding> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_tested_host_is_the_pinned_one() {
-        assert!(include_str!("../../scripts/claude").contains(&format!("version={TESTED_HOST}\n")));
-    }
 
     #[test]
     fn versions_are_compared_by_number() {

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod agents;
 mod claude;
 mod clean;
 mod completions;

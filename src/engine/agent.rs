@@ -11,14 +11,20 @@ pub enum AgentKind {
     #[default]
     Claude,
     OpenCode,
+    Codex,
+    Gemini,
 }
 
 impl AgentKind {
+    pub const ALL: [Self; 4] = [Self::Claude, Self::OpenCode, Self::Codex, Self::Gemini];
+
     /// The name in flags and settings, which is also the name of the CLI's program.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Claude => "claude",
             Self::OpenCode => "opencode",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
         }
     }
 
@@ -26,8 +32,13 @@ impl AgentKind {
     pub const fn has_guard(self) -> bool {
         match self {
             Self::Claude => true,
-            Self::OpenCode => false,
+            Self::OpenCode | Self::Codex | Self::Gemini => false,
         }
+    }
+
+    /// Whether the CLI says what a turn has cost, so that a budget in dollars can hold.
+    pub const fn reports_cost(self) -> bool {
+        matches!(self, Self::Claude | Self::OpenCode)
     }
 }
 
@@ -43,8 +54,10 @@ impl std::str::FromStr for AgentKind {
         {
             "claude" | "claudecode" => Ok(Self::Claude),
             "opencode" => Ok(Self::OpenCode),
+            "codex" | "codexcli" => Ok(Self::Codex),
+            "gemini" | "geminicli" => Ok(Self::Gemini),
             _ => Err(format!(
-                "\"{}\" is not claude or opencode; --agent-command runs any other agent",
+                "\"{}\" is not claude, opencode, codex or gemini; --agent-command runs any other agent",
                 words::one_line(name, 40)
             )),
         }

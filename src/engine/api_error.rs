@@ -1,6 +1,7 @@
 //! An error from the API, and the verdict on a turn that such an error cut short.
 
 mod kind;
+pub mod reset;
 mod wording;
 
 pub use self::kind::ApiErrorKind;

@@ -11,6 +11,8 @@ use crate::text::shell::Simple;
 
 /// How every refusal begins.
 pub const REFUSAL: &str = "Ralph: only a person may";
+/// What the hook answers when a run's agent starts, so that the runner knows of the guard.
+pub const IS_ON: &str = "Ralph guards this run.";
 /// The `ralph` commands that only a person may run.
 const STEERING: [&str; 19] = [
     "approve", "reject", "resume", "pause", "cancel", "context", "start", "run", "plan", "build",
@@ -58,7 +60,12 @@ pub fn effects(tool: &str, input: &Value) -> Vec<ToolEffect> {
     ];
     let mut walk = Walk::default();
     if let Some(line) = input["command"].as_str() {
-        walk.line(line, 0);
+        // In PowerShell a backslash divides a path, and escapes nothing.
+        if tool == "PowerShell" {
+            walk.line(&line.replace('\\', "/"), 0);
+        } else {
+            walk.line(line, 0);
+        }
     }
     let tool = tool.to_lowercase();
     if WRITING.iter().any(|verb| tool.contains(verb)) && !tool.contains("remove") {
@@ -144,9 +151,9 @@ impl Walk {
             .filter(|word| !word.starts_with('-'))
             .collect();
         match program.as_str() {
-            "popd" => self.folder = self.earlier.pop().unwrap_or_default(),
+            "popd" | "pop-location" => self.folder = self.earlier.pop().unwrap_or_default(),
             "cd" if arguments == ["-"] => self.folder = self.earlier.pop().unwrap_or_default(),
-            "cd" | "pushd" => {
+            "cd" | "pushd" | "set-location" | "push-location" => {
                 let folder = operands.first().map_or("~".into(), |to| self.path(to)) + "/";
                 self.earlier
                     .push(std::mem::replace(&mut self.folder, folder));

@@ -52,7 +52,8 @@ pub struct TurnReport {
     pub agent_failure: Option<AgentFailure>,
     /// The API's error, where one cut the turn short.
     pub api_error: Option<ApiError>,
-    /// How long the agent could not work, because the machine slept or the run was suspended.
+    /// How long the agent could not work, because the machine slept, the run was suspended, or the
+    /// CLI waited for the API by itself.
     pub suspended: std::time::Duration,
     /// When a person broke the turn off. The turn that has just ended is then the person's own.
     pub interrupted: Option<Time>,

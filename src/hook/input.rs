@@ -37,10 +37,10 @@ pub struct Input {
 }
 
 impl Input {
-    /// The command line, where the tool that is being called is Bash.
+    /// The command line, where the tool that is being called is Bash or PowerShell.
     pub fn shell_line(&self) -> Option<&str> {
         match self.tool_name.as_deref() {
-            Some("Bash") => self.tool_input["command"].as_str(),
+            Some("Bash" | "PowerShell") => self.tool_input["command"].as_str(),
             _ => None,
         }
     }

@@ -15,6 +15,7 @@ use crate::control;
 use crate::control::Outcome;
 use crate::control::unlock::gate;
 use crate::control::unlock::gate::Answer;
+use crate::engine::guard;
 use crate::engine::unlock::messages;
 use crate::error::{Error, Result};
 use crate::loops::{Author, Caller, Driver, enclosing_run};
@@ -97,6 +98,7 @@ fn answer(event: Event, input: &Input) -> Result<Reply> {
         Event::PreToolUse if driver.is_runner() => {
             Ok(before_runners_tool(&caller, driver, tool, input))
         }
+        Event::SessionStart if driver.is_runner() => Ok(Reply::notice(guard::IS_ON.to_owned())),
         // The runner judges its agent's turns itself.
         _ if driver.is_runner() && event != Event::PostToolUse => Ok(Reply::default()),
         Event::Stop => stop::answer(&caller, driver, input),
@@ -143,7 +145,7 @@ fn before_tool(caller: &Caller, driver: &Driver, tool: &str, input: &Input) -> R
     let line = input.shell_line();
     match (
         refusal,
-        line.and_then(|line| drafting::auto_allow(caller, driver, line, folder)),
+        line.and_then(|line| drafting::auto_allow(caller, driver, tool, line, folder)),
     ) {
         (Some(reason), _) => Reply::deny(notice, reason),
         (None, Some(line)) => {

@@ -101,9 +101,16 @@ pub fn converter(caller: &Caller, driver: &Driver, args: &ConvertArgs) -> Result
 pub fn auto_allow(
     caller: &Caller,
     driver: &Driver,
+    tool: &str,
     line: &str,
     folder: Option<&Path>,
 ) -> Option<String> {
+    let is_powershell = tool == "PowerShell";
+    let line = if is_powershell {
+        &line.replace('\\', "/")
+    } else {
+        line
+    };
     let line = line
         .trim()
         .trim_end_matches("2>&1")
@@ -134,8 +141,17 @@ pub fn auto_allow(
     let quoted = [&binary, "prd"]
         .into_iter()
         .chain(command.words.iter().map(String::as_str))
-        .map(shell::quote);
+        .map(if is_powershell {
+            shell::quote_for_powershell
+        } else {
+            shell::quote
+        });
+    // PowerShell takes a quoted word for text, unless `&` calls it.
+    let call = is_powershell
+        .then(|| "&".to_owned())
+        .into_iter()
+        .chain(quoted);
     let stays_inside =
         file::resolve(&folder).starts_with(&project) && arguments.iter().all(is_safe);
-    (is_known && stays_inside).then(|| quoted.collect::<Vec<_>>().join(" "))
+    (is_known && stays_inside).then(|| call.collect::<Vec<_>>().join(" "))
 }

@@ -42,7 +42,8 @@ pub enum Stay {
 pub fn supervise(mut run: RunHandle, begun: &Outcome, view: &View, stay: Stay) -> Exit {
     job::hold_on_ctrl_z();
     let mut cli = agents::cli_for(run.agent());
-    let driven = show_start(&run, &begun.notice, &cli.notes(), view)
+    let notes = agents::notes(run.agent(), &run.spec().folder);
+    let driven = show_start(&run, &begun.notice, &notes, view)
         .and_then(|()| take_turns(&mut run, cli.as_mut(), begun.prompt.is_some(), view, stay));
     let started_by_watch = run.state().started_by_watch();
     let cancelled = if signal::was_interrupted() && !started_by_watch {
@@ -71,7 +72,7 @@ pub fn supervise(mut run: RunHandle, begun: &Outcome, view: &View, stay: Stay) -
     exit
 }
 
-fn show_start(run: &RunHandle, notice: &str, notes: &[&str], view: &View) -> Result<()> {
+fn show_start(run: &RunHandle, notice: &str, notes: &[String], view: &View) -> Result<()> {
     view.set_status(StatusLine::of(run.state(), run.progress()));
     view.record_in(run.logs().append_events()?);
     let notes = notes.iter().map(|note| format!("\nNote: {note}"));

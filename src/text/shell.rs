@@ -92,7 +92,6 @@ pub fn quote(word: &str) -> String {
 }
 
 /// Quotes a word so that PowerShell reads the word unchanged.
-#[cfg(feature = "board")]
 pub fn quote_for_powershell(word: &str) -> String {
     quoted(word, |c| {
         c.to_string()

@@ -6,6 +6,7 @@ mod host;
 mod model;
 mod terminal;
 
+mod agents;
 mod approvals;
 mod checks;
 mod doctor;

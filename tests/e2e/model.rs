@@ -1,10 +1,15 @@
-//! A Messages API that answers from a script.
+//! A model's API that answers from a script.
+
+#[path = "dialects.rs"]
+mod dialects;
 
 use std::fmt::Write;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response, Server};
+
+use self::dialects::{Dialect, gemini_stream, responses_stream};
 
 /// One reply: its content blocks.
 pub type Blocks = Vec<Value>;
@@ -148,6 +153,12 @@ impl Model {
         self.requests.lock().unwrap().len()
     }
 
+    /// The model's name in the last request.
+    pub fn model_asked_for(&self) -> String {
+        let requests = self.requests.lock().unwrap();
+        requests.last().unwrap()["model"].as_str().unwrap().into()
+    }
+
     /// How often `text` stands in the whole conversation of the last request.
     pub fn times_heard(&self, text: &str) -> usize {
         let requests = self.requests.lock().unwrap();
@@ -204,6 +215,13 @@ fn answer(
     script: &dyn Fn(usize, &Value) -> Blocks,
 ) {
     let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
+    let dialect = Dialect::of(request.url());
+    let body = dialect.translate(request.url(), body);
+    let stream = |serial, blocks: &[Value]| match dialect {
+        Dialect::Messages => stream(&body, serial, blocks),
+        Dialect::Responses => responses_stream(serial, blocks),
+        Dialect::Gemini => gemini_stream(blocks),
+    };
     let (kind, text) = if request.url().contains("count_tokens") {
         ("application/json", json!({"input_tokens": 10}).to_string())
     } else if body["tools"]
@@ -218,10 +236,10 @@ fn answer(
         if let Some(failure) = blocks.first().filter(|block| block["error"].is_object()) {
             return refuse(request, failure);
         }
-        ("text/event-stream", stream(&body, n + 1, &blocks))
+        ("text/event-stream", stream(n + 1, &blocks))
     } else {
         // Titles and other side requests.
-        ("text/event-stream", stream(&body, 0, &say("ok")))
+        ("text/event-stream", stream(0, &say("ok")))
     };
     let _ = request.respond(
         Response::from_string(text).with_header(Header::from_bytes("content-type", kind).unwrap()),

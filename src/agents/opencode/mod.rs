@@ -1,5 +1,6 @@
 //! `OpenCode`: `opencode run --format json`.
 
+mod inline_config;
 mod permission;
 mod reviewer;
 
@@ -23,13 +24,17 @@ use crate::sys::clock::now;
 use crate::sys::{env, job, text};
 use crate::text::words;
 
-const PROGRAM: Program = Program {
+pub const PROGRAM: Program = Program {
     name: AgentKind::OpenCode.name(),
-    install_hint: "Install OpenCode first: npm install -g opencode-ai",
+    title: "OpenCode",
+    tested_version: "1.19.5",
+    install_command: "npm install -g opencode-ai",
+    login_hint: "Run `opencode auth login`.",
 };
 const PERMISSION_VARIABLE: &str = "OPENCODE_PERMISSION";
 const NO_CONFIG: &str =
     "`opencode debug config` failed, so your rules are unknown and the agent may run no command.";
+const LIMITS: &str = "Redirect output only to a relative path with no `..` or variable in it.";
 
 #[derive(Default)]
 pub struct OpenCode {
@@ -42,19 +47,40 @@ impl AgentCli for OpenCode {
         PROGRAM.find().map(drop)
     }
 
+    fn has_only_reading_tools(&self) -> bool {
+        true
+    }
+
+    fn prompt(&mut self, spec: &LaunchSpec, prompt: String) -> String {
+        if spec.review_schema.is_some() || spec.agent.yolo {
+            return prompt;
+        }
+        if self.config.is_none() {
+            self.config = read_config(PROGRAM.command().get_program(), spec);
+        }
+        let Some(config) = &self.config else {
+            return prompt;
+        };
+        let permission = Permission::of_agent(spec, config)
+            .map_or_else(|| Permission::new(spec, config), |(_, of_agent)| of_agent);
+        rules::with_rights(prompt, spec, &permission.granted_commands(), LIMITS)
+    }
+
     fn prepare(&mut self, spec: &LaunchSpec, _: &str) -> Result<Launch> {
         let mut command = PROGRAM.command();
         let mut events = Events::default();
         command.args(["run", "--format", "json"]);
+        // Only the log tells that OpenCode waits for the API.
+        if !spec.agent.arguments.iter().any(|it| it.contains("-log")) {
+            command.args(["--print-logs", "--log-level=ERROR"]);
+            events.hides_log = true;
+        }
         if spec.review_schema.is_some() {
             let config = read_config(command.get_program(), spec);
             reviewer::add_to(&mut command, spec, config.as_ref())?;
         } else if spec.agent.yolo {
             command.arg("--auto");
         } else {
-            if self.config.is_none() {
-                self.config = read_config(command.get_program(), spec);
-            }
             let permission = match &self.config {
                 Some(config) => Permission::new(spec, config),
                 None => Permission::without_commands(
@@ -63,6 +89,13 @@ impl AgentCli for OpenCode {
             };
             command.env(PERMISSION_VARIABLE, json!(permission.value).to_string());
             events.permission = Some(permission);
+            if let Some(config) = &self.config
+                && let Some((name, permission)) = Permission::of_agent(spec, config)
+            {
+                let fields = [("permission", json!(permission.value))];
+                inline_config::set_agent(&mut command, name, &fields)?;
+                events.permission = Some(permission);
+            }
             events.must_warn_of_config = self.config.is_none();
         }
         command.args(
@@ -109,6 +142,8 @@ struct Events {
     permission: Option<Permission>,
     /// The user's configuration could not be read, and the observer has not been told yet.
     must_warn_of_config: bool,
+    /// Ralph has asked for the log on stderr, and the user has not.
+    hides_log: bool,
 }
 
 impl EventReader for Events {
@@ -116,6 +151,7 @@ impl EventReader for Events {
         if std::mem::take(&mut self.must_warn_of_config) {
             observer.observe(Activity::Warning(NO_CONFIG));
         }
+        partial.end_api_wait();
         let part = &event["part"];
         let report = &mut partial.report;
         match event["type"].as_str().unwrap_or_default() {
@@ -172,6 +208,25 @@ impl EventReader for Events {
             }
             _ => {}
         }
+    }
+
+    fn shows_stderr(
+        &mut self,
+        line: &str,
+        partial: &mut PartialReport,
+        observer: &dyn Observer,
+    ) -> bool {
+        // A small model's call only makes the session's title.
+        if line.contains(r#"message="stream error""#) && line.contains(" small=false ") {
+            let cause = line.split_once("error.error=").map_or("", |(_, it)| it);
+            let cause = words::one_line(cause.trim_matches('"'), 160);
+            let note = format!(
+                "The API failed ({cause}). If that can pass, OpenCode waits and tries again, which uses no iteration."
+            );
+            observer.observe(Activity::CliNote(&note));
+            partial.begin_api_wait();
+        }
+        !(self.hides_log && line.starts_with("timestamp="))
     }
 }
 

@@ -137,7 +137,7 @@ impl UserRules {
 /// The permission rules that `OpenCode` gets for one turn.
 ///
 /// The rules never allow what the user's configuration denies. Where the user's default is to ask,
-/// only an `--allow` that a person typed grants a call.
+/// only the checks and an `--allow` that a person typed grant a call.
 pub struct Permission {
     /// The value of `OPENCODE_PERMISSION`.
     pub value: Map<String, Value>,
@@ -149,20 +149,34 @@ pub struct Permission {
 impl Permission {
     /// `config` is the user's whole configuration.
     pub fn new(spec: &LaunchSpec, config: &Value) -> Self {
-        let user_setting = &config["permission"];
+        Self::after(&[&config["permission"]], spec, config)
+    }
+
+    /// The rules for the agent that the run will use, with that agent's name, if the user has given
+    /// the agent rules of its own. Those come after all others, so Ralph's must follow them again.
+    pub fn of_agent<'a>(spec: &'a LaunchSpec, config: &'a Value) -> Option<(&'a str, Self)> {
+        let name = agent_name(spec, config);
+        let own = &config["agent"][name]["permission"];
+        let settings = [&config["permission"], own];
+        (!by_tool(own).is_empty()).then(|| (name, Self::after(&settings, spec, config)))
+    }
+
+    /// Adds Ralph's rules to the last of the user's `permission` settings.
+    fn after(settings: &[&Value], spec: &LaunchSpec, config: &Value) -> Self {
         let mut permission = Self {
-            value: by_tool(user_setting),
+            value: settings.last().map(|it| by_tool(it)).unwrap_or_default(),
             commands: Vec::new(),
-            user_commands: UserRules::read(&[user_setting], "bash"),
+            user_commands: UserRules::read(settings, "bash"),
         };
         let mut tools = vec!["bash".to_owned(), "external_directory".to_owned()];
         for (tool, _) in spec.agent.allow.iter().map(|rule| translate(rule)) {
-            if !tools.contains(&tool) && !spans_a_restricted_tool(&tool, user_setting) {
+            let is_too_wide = settings.iter().any(|it| spans_a_restricted_tool(&tool, it));
+            if !tools.contains(&tool) && !is_too_wide {
                 tools.push(tool);
             }
         }
         for tool in tools {
-            let rules = rules_for(&tool, spec, config);
+            let rules = rules_for(&tool, settings, spec, config);
             permission.add(&tool, &rules);
             if tool == "bash" {
                 permission.commands = rules;
@@ -211,6 +225,13 @@ impl Permission {
         };
         self.value
             .insert(name, only_action.unwrap_or_else(|| json!(patterns)));
+    }
+
+    /// The commands that these rules allow by default, for the prompt.
+    pub fn granted_commands(&self) -> Vec<&'static str> {
+        let is_allowed = |it: &&str| action_for(&format!("{it} a"), &self.commands) == Some(ALLOW);
+        let all = rules::GRANTED.into_iter().chain(rules::HARMLESS);
+        all.filter(is_allowed).collect()
     }
 
     /// The flags that would let a denied shell line run. The list is empty if no `--allow` would
@@ -297,8 +318,8 @@ fn spans_a_restricted_tool(name: &str, user_setting: &Value) -> bool {
 }
 
 /// All the rules for one tool, in order.
-fn rules_for(tool: &str, spec: &LaunchSpec, config: &Value) -> Vec<Rule> {
-    let user = UserRules::read(&[&config["permission"]], tool);
+fn rules_for(tool: &str, settings: &[&Value], spec: &LaunchSpec, config: &Value) -> Vec<Rule> {
+    let user = UserRules::read(settings, tool);
     // Where the user's default is to ask, a typed --allow counts as the answer. Ralph's defaults
     // and a project's config.toml do not count.
     let allow: &[String] = match user.default.as_deref() {
@@ -341,8 +362,16 @@ fn command_rules(
     config: &Value,
 ) -> Vec<Rule> {
     let mut rules = Vec::new();
+    let checks = spec.checks.iter().flat_map(|it| rules::check_lines(it));
+    let checks = checks.map(|line| rule(line, ALLOW));
     match user.default.as_deref() {
-        Some(ASK) => return guarded(&granted, &REDIRECTS_OUTSIDE),
+        // A person has given the checks, and Ralph runs them in any case.
+        Some(ASK) => {
+            return guarded(&granted, &REDIRECTS_OUTSIDE)
+                .into_iter()
+                .chain(checks)
+                .collect();
+        }
         Some(_) => return rules,
         // The user has said which commands not to run, and OpenCode allows the rest.
         None if !user.exceptions.is_empty() => granted = vec!["*".to_owned()],
@@ -357,11 +386,7 @@ fn command_rules(
         &REDIRECTS_OUTSIDE
     };
     rules.extend(guarded(&granted, redirections));
-    let checks = spec
-        .checks
-        .iter()
-        .flat_map(|check| rules::check_lines(check));
-    rules.extend(checks.map(|line| rule(line, ALLOW)));
+    rules.extend(checks);
     rules
 }
 
@@ -378,9 +403,8 @@ fn guarded(granted: &[String], redirections: &[&str]) -> Vec<Rule> {
     rules
 }
 
-/// Whether the user's rules restrict a tool, either for all of `OpenCode`'s agents or for the agent
-/// that the run will use.
-fn restricts(tool: &str, spec: &LaunchSpec, config: &Value) -> bool {
+/// Which of `OpenCode`'s agents the run will use.
+fn agent_name<'a>(spec: &'a LaunchSpec, config: &'a Value) -> &'a str {
     let arguments = &spec.agent.arguments;
     let named = arguments
         .iter()
@@ -389,9 +413,15 @@ fn restricts(tool: &str, spec: &LaunchSpec, config: &Value) -> bool {
             "--agent" => arguments.get(at + 1).map(String::as_str),
             other => other.strip_prefix("--agent="),
         });
-    let agent = named
+    named
         .or(config["default_agent"].as_str())
-        .unwrap_or("build");
+        .unwrap_or("build")
+}
+
+/// Whether the user's rules restrict a tool, either for all of `OpenCode`'s agents or for the agent
+/// that the run will use.
+fn restricts(tool: &str, spec: &LaunchSpec, config: &Value) -> bool {
+    let agent = agent_name(spec, config);
     let is_planning = agent == "plan" && tool == "edit";
     is_planning
         || UserRules::read(
@@ -517,7 +547,7 @@ mod tests {
     }
 
     #[test]
-    fn nothing_is_granted_that_the_user_denies_or_asks_about() {
+    fn nothing_but_a_check_is_granted_that_the_user_denies_or_asks_about() {
         for action in [ASK, DENY] {
             for user_setting in [
                 json!(action),
@@ -525,11 +555,9 @@ mod tests {
                 json!({"bash": action}),
                 json!({"b*": {"*": action}}),
             ] {
-                check(
-                    &under(user_setting),
-                    &[],
-                    &["rm a", "ls", "git commit -m x", "npm test"],
-                );
+                let permission = under(user_setting);
+                check(&permission, &[], &["rm a", "ls", "git commit -m x"]);
+                assert_eq!(allows(&permission, "bash", "npm test"), action == ASK);
             }
             let config = json!({"permission": {"bash": {"rm -rf *": action, "*--force*": action}}});
             check(

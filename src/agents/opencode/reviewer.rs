@@ -6,15 +6,13 @@
 
 use std::process::Command;
 
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use crate::agents::LaunchSpec;
-use crate::agents::opencode::permission;
+use crate::agents::opencode::{inline_config, permission};
 use crate::error::{Error, Result};
-use crate::sys::env;
 
 const AGENT: &str = "ralph-reviewer";
-const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 
 /// `config` is the user's whole configuration, if that could be read.
 pub fn add_to(command: &mut Command, spec: &LaunchSpec, config: Option<&Value>) -> Result<()> {
@@ -24,17 +22,9 @@ pub fn add_to(command: &mut Command, spec: &LaunchSpec, config: Option<&Value>) 
             "Run that command to see why.",
         )
     })?;
-    let inherited = env::parsed::<String>(CONFIG_VARIABLE).unwrap_or_else(|| "{}".into());
-    let mut content: Map<String, Value> = serde_json::from_str(&inherited).map_err(|error| {
-        Error::refused(
-            format!("{CONFIG_VARIABLE} is not a plain JSON object: {error}"),
-            "Ralph adds its reviewer to that object.",
-        )
-    })?;
-    // No other agent runs in this process, so the user's agents need not be kept.
-    let reviewer = json!({"mode": "primary", "permission": permission::read_only(spec, config)});
-    content.insert("agent".into(), json!({AGENT: reviewer}));
-    command.env(CONFIG_VARIABLE, Value::from(content).to_string());
+    let permission = permission::read_only(spec, config);
+    let fields = [("mode", "primary".into()), ("permission", permission)];
+    inline_config::set_agent(command, AGENT, &fields)?;
     command.arg(format!("--agent={AGENT}"));
     Ok(())
 }

@@ -37,11 +37,8 @@ pub fn call(
     let Some(reviewer) = facts.contract.reviewer() else {
         return unused(Reply::Abandoned);
     };
-    // Only a command can write. The agents that Ralph knows are given no tool for that.
-    let before = reviewer
-        .command
-        .as_ref()
-        .map(|_| Before::take(stored, facts));
+    let may_write = !agents::cli_for(&reviewer).has_only_reading_tools();
+    let before = may_write.then(|| Before::take(stored, facts));
     let report = match run(stored, driver, facts, reviewer, request, is_wanted) {
         Ok(Some(report)) => report,
         Ok(None) => return unused(Reply::Abandoned),
@@ -151,7 +148,7 @@ impl Drop for Attachments {
     }
 }
 
-/// The files before a `--review-command` ran.
+/// The files before a reviewer ran that may be able to write.
 struct Before {
     snapshot: Option<Snapshot>,
     /// The PRD or plan with its stamp. A snapshot leaves the PRD out.

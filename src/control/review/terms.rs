@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::agents;
 use crate::args::ReviewArgs;
-use crate::engine::{Agent, Contract};
+use crate::engine::{Agent, AgentKind, Contract};
 use crate::error::{Error, Result};
 use crate::evidence::checks;
 use crate::git;
@@ -15,8 +15,7 @@ use crate::text::words;
 const COSTS: &str = "each review costs model calls, which count in the loop's budgets.";
 const COMMAND_COSTS: &str =
     "each review runs your command. Its model calls cost extra, and Ralph cannot count them.";
-const NO_LOGIN: &str = "the reviewer cannot log in, so the loop will pause at its first review. \
-    Run `claude auth login`, or set ANTHROPIC_API_KEY.";
+const NO_LOGIN: &str = "the reviewer cannot log in, so the loop will pause at its first review.";
 const TOKEN_IS_KEPT: &str = " Claude Code keeps CLAUDE_CODE_OAUTH_TOKEN from hooks, so that token \
     works only for `ralph run`.";
 
@@ -111,17 +110,23 @@ pub fn ensure_ready(
         return Ok(notes);
     }
     let cli = agents::cli_for(&reviewer);
+    let program = agents::program_of(reviewer.kind);
     cli.check_installed(folder).map_err(|error| {
         Error::refused(
             format!("the reviewer cannot start: {error}"),
-            "Install it, or choose another with --review-agent or --review-command.",
+            format!(
+                "Choose another with --review-agent or --review-command, or install it: {}",
+                program.install_command
+            ),
         )
     })?;
     notes.push(COSTS.into());
     // A run whose own agent cannot log in fails at once, and says so.
     let is_builders = builder.is_some_and(|it| it.command.is_none() && it.kind == reviewer.kind);
     if !is_builders && cli.is_logged_out(folder) {
-        notes.push(NO_LOGIN.to_owned() + if builder.is_none() { TOKEN_IS_KEPT } else { "" });
+        let is_in_hook = builder.is_none() && reviewer.kind == AgentKind::Claude;
+        let token = if is_in_hook { TOKEN_IS_KEPT } else { "" };
+        notes.push(format!("{NO_LOGIN} {}{token}", program.login_hint));
     }
     Ok(notes)
 }

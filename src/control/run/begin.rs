@@ -292,6 +292,17 @@ pub fn resolve_agent(
         }
         draft.state.max_tokens = None;
         draft.state.max_cost = None;
+    } else if !agent.kind.reports_cost() {
+        if args.max_cost.is_some_and(|it| it > 0.0) {
+            return Err(Error::usage(
+                format!(
+                    "{} reports no cost, so --max-cost could not hold",
+                    agent.kind.name()
+                ),
+                "Use --max-tokens, --max-time or --max-iterations.",
+            ));
+        }
+        draft.state.max_cost = None;
     }
     Ok(agent)
 }

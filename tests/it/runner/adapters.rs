@@ -115,7 +115,7 @@ fn an_agents_command_never_comes_from_the_project() {
 
 #[test]
 fn a_stored_rule_or_model_reaches_no_agent_as_a_flag() {
-    for agent in ["claude", "opencode"] {
+    for agent in ["claude", "opencode", "codex", "gemini"] {
         let project = Project::new();
         project
             .write(
@@ -176,4 +176,61 @@ fn a_failing_commands_prose_about_a_limit_uses_up_iterations() {
         "That is 3 times running.",
     );
     assert_eq!(project.calls(), 5);
+}
+
+#[test]
+fn codex_and_gemini_pass_over_unknown_events_and_an_error_result_is_no_promise() {
+    let noise = r#"printf 'Hello\n{"type": "novel"}\n{"type": "item.completed", "item": 7}\n{"type": "tool_result"}\n'"#;
+    for (agent, reply, success, failure) in [
+        (
+            "codex",
+            json!({"type": "item.completed", "item": {"type": "agent_message", "text": CLAIM}}),
+            json!({"type": "turn.completed"}),
+            json!({"type": "turn.failed"}),
+        ),
+        (
+            "gemini",
+            json!({"type": "message", "role": "assistant", "content": CLAIM}),
+            json!({"type": "result", "status": "success"}),
+            json!({"type": "result", "status": "error"}),
+        ),
+    ] {
+        for (ending, code) in [(success, 0), (failure, 4)] {
+            let project = Project::new();
+            project.program(
+                agent,
+                &format!("{noise}\n{}{}", prints(&reply), prints(&ending)),
+            );
+            let flags = ["run", "work", "--agent", agent, "--max-iterations", "1"];
+            assert!(!project.runs(&flags, code).contains("novel"));
+            let log = files_under(&project.path("Ralph/runs")).pop().unwrap();
+            assert_has(&std::fs::read_to_string(log).unwrap(), "novel");
+        }
+    }
+}
+
+#[test]
+fn what_codex_or_gemini_cannot_do_is_refused_at_the_start() {
+    for (agent, flag, cause) in [
+        ("codex", "--max-cost=5", "codex reports no cost"),
+        ("gemini", "--max-cost=5", "gemini reports no cost"),
+        (
+            "codex",
+            "--allow=Bash(npm:*)",
+            "--allow WebFetch opens the network",
+        ),
+        ("codex", "--needs-approval=Bash", "--needs-approval"),
+        ("gemini", "--needs-approval=Bash", "--needs-approval"),
+        ("codex", "--allow=Task", "Codex cannot take --allow Task"),
+        ("gemini", "--allow=exit_plan_mode", "Gemini CLI cannot take"),
+        ("gemini", "--allow=Edit(//a,b/**)", "has no comma"),
+    ] {
+        let project = Project::new();
+        project.program(agent, "true");
+        assert_has(
+            &project.runs(&["run", "work", "--agent", agent, flag], 2),
+            cause,
+        );
+        assert!(!project.exists("Ralph"));
+    }
 }

@@ -240,6 +240,10 @@ fn a_missing_agent_is_reported_before_anything_starts() {
     );
     assert_has(
         &project.runs(&["run", "work", "--agent", "gemini"], 2),
+        "npm install -g @google/gemini-cli",
+    );
+    assert_has(
+        &project.runs(&["run", "work", "--agent", "nobody"], 2),
         "--agent-command runs any other",
     );
     assert!(!project.exists("Ralph"));

@@ -7,7 +7,10 @@ fn bad_flags_start_nothing() {
     let project = plain_repository();
     for (flags, cause) in [
         (&["--review-rounds", "0"][..], "expected at least 1"),
-        (&["--review-agent", "nobody"], "is not claude or opencode"),
+        (
+            &["--review-agent", "nobody"],
+            "is not claude, opencode, codex or gemini",
+        ),
         (
             &["--review-command", "./absent"],
             "--review-command cannot run ./absent",
