@@ -107,10 +107,11 @@ pub fn not_run(caller: &Caller, stored: &StoredLoop, flags: &CheckArgs) -> Optio
     let settings = config::project_checks(&stored.project).ok()?;
     let mut parts = Vec::new();
     if flags.verify.is_empty() && !settings.verify.is_empty() {
-        parts.push(format!(
-            "the check {} is not run",
-            words::commands(&settings.verify)
-        ));
+        let commands = words::commands(&settings.verify);
+        parts.push(match settings.verify.len() {
+            1 => format!("the check {commands} is not run"),
+            _ => format!("the checks {commands} are not run"),
+        });
     }
     if flags.protect.is_empty() && !settings.protect.is_empty() {
         parts.push(format!(

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::args::Target;
 use crate::engine::stories::Entry;
-use crate::engine::{Status, WaitReason, limits, stories, struggle};
+use crate::engine::{Status, WaitReason, limits, ownership, stories, struggle};
 use crate::error::{Error, Result};
 use crate::evidence::{host, processes};
 use crate::loops::{Caller, Loops, StoredLoop, holding, work_list};
@@ -262,6 +262,7 @@ fn card(caller: &Caller, stored: &StoredLoop) -> String {
                 state.runtime.process.as_ref().map_or(0, |it| it.pid)
             )
         }
+        _ if ownership::is_left_for_watcher(state) => ", under ralph watch".to_owned(),
         _ if state.runtime.run.is_some() => ", with no runner".to_owned(),
         _ if caller.owns(state) => ", in this session".to_owned(),
         Some(session) if stored.state.has_session() => {

@@ -47,6 +47,16 @@ fn a_projects_checks_run_only_between_a_yes_and_their_next_change() {
 }
 
 #[test]
+fn the_start_names_every_check_that_lacks_trust() {
+    let project = Project::new();
+    project.write("Ralph/config.toml", r#"verify = ["exit 1", "exit 2"]"#);
+    project
+        .session("a")
+        .types("ralph-loop", "work")
+        .tells("the checks `exit 1` and `exit 2` are not run");
+}
+
+#[test]
 fn in_a_session_the_yes_is_for_the_settings_that_were_shown() {
     let project = Project::new();
     with_check(&project, "exit 0\necho hidden");

@@ -81,6 +81,7 @@ fn once_leaves_a_waiting_loop_for_the_next_run_and_starts_no_agent_meanwhile() {
         (project.calls(), project.standing()),
         (1, "waiting 1".into())
     );
+    assert_has(&project.ok(&["status"]), "1 of 10, under ralph watch\n");
     assert_has(&project.ok(&["approve"]), "ralph watch takes it up.");
     project.runs(&["watch", "--once"], 0);
     assert_eq!(
