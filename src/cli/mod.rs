@@ -147,8 +147,8 @@ enum Command {
     Uninstall,
     /// Look for problems with the installation and this project
     Doctor(FolderArg),
-    /// Watch a loop run, with a scripted stand-in for the agent
-    Demo,
+    /// See Ralph work on a small project; it takes seconds, and calls no model
+    Demo(demo::Args),
     /// Print a script that completes Ralph's commands and flags in a shell
     #[command(after_help = completions::SETUP)]
     Completions { shell: clap_complete::Shell },
@@ -188,14 +188,21 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     {
         return hook::run(rest).into();
     }
+    if let [program, rest @ ..] = arguments.as_slice()
+        && demo::stand_in::is_named_by(program)
+    {
+        return demo::stand_in::run(rest).unwrap_or_else(|error| fail(&error));
+    }
     let Some(command) = Cli::parse_from(arguments).command else {
         console::out(Cli::command().render_help().to_string().trim_end());
         return ExitCode::SUCCESS;
     };
-    dispatch(command).unwrap_or_else(|error| {
-        console::err(&format!("ralph: {}", error.render()));
-        error.exit_code().into()
-    })
+    dispatch(command).unwrap_or_else(|error| fail(&error))
+}
+
+fn fail(error: &Error) -> ExitCode {
+    console::err(&format!("ralph: {}", error.render()));
+    error.exit_code().into()
 }
 
 fn dispatch(command: Command) -> Result<ExitCode> {
@@ -270,7 +277,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Init(args) => control::init(&caller, &args)?.notice,
         Command::Install => install::install()?,
         Command::Uninstall => install::uninstall()?,
-        Command::Demo => demo::run()?,
+        Command::Demo(args) => return demo::run(&args),
         Command::Completions { shell } => completions::script(shell, Cli::command()),
         Command::Hook { event } => return Ok(hook::run(&[event]).into()),
     };

@@ -256,30 +256,6 @@ fn init_makes_what_is_missing_and_changes_nothing_else() {
 }
 
 #[test]
-fn the_demo_works_a_task_and_leaves_nothing_behind() {
-    let project = Project::new();
-    let demo = run(
-        project
-            .command(RALPH)
-            .arg("demo")
-            .envs(["TMPDIR", "TMP"].map(|name| (name, &project.home))),
-        b"",
-    );
-    assert_eq!(demo.code, 0, "{}", demo.err);
-    for part in [
-        "scripted stand-in",
-        "Claim refused",
-        "only a person may",
-        "waiting after iteration 2",
-        "was approved",
-        "completed at iteration 3",
-    ] {
-        assert_has(&demo.out, part);
-    }
-    assert!(files_under(&project.outside("")).is_empty());
-}
-
-#[test]
 fn install_without_claude_code_says_how_to_get_it() {
     let project = Project::new();
     let install = run(

@@ -16,6 +16,7 @@ mod clones;
 mod commands;
 mod commits;
 mod converting;
+mod demo;
 #[cfg(unix)]
 mod entered;
 mod folders;

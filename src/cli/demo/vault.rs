@@ -1,14 +1,13 @@
-//! `ralph demo`: a loop in a temporary vault. A script plays the agent, and the real hook judges
-//! each turn.
+//! `ralph demo --vault`: a loop in a temporary vault. A script plays the agent, and the real hook
+//! judges each turn.
 
-use std::path::PathBuf;
-use std::process::{Command, Output};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::cli::demo::scratch::Scratch;
 use crate::error::{Error, Result};
-use crate::sys::{console, process};
+use crate::sys::console;
 
 const TASK: &str = "EMAIL_invoice_request.md";
 const SESSION: &str = "demo";
@@ -22,21 +21,15 @@ const CHECK: &str = if cfg!(windows) {
 /// How long the demo leaves the request pending.
 const PAUSE: Duration = Duration::from_millis(1500);
 
-struct DemoVault {
-    vault: PathBuf,
-    home: PathBuf,
+struct DemoVault<'a> {
+    scratch: &'a Scratch,
 }
 
 /// Plays the demo, and returns its closing words.
-pub fn run() -> Result<String> {
-    let scratch = tempfile::Builder::new().prefix("ralph-demo-").tempdir()?;
-    let demo = DemoVault {
-        vault: scratch.path().join("vault"),
-        home: scratch.path().join("home"),
-    };
-    fs_err::create_dir(&demo.vault)?;
-    demo.ralph(&["init", "--vault"], "")?;
-    demo.write(
+pub fn play(scratch: &Scratch) -> Result<String> {
+    let demo = DemoVault { scratch };
+    scratch.ralph(&["init", "--vault"], "")?;
+    scratch.write(
         &format!("Needs_Action/{TASK}"),
         "Please send the invoice for January: 12 hours at $100.\n",
     )?;
@@ -51,7 +44,7 @@ pub fn run() -> Result<String> {
     demo.claim_falsely()?;
     demo.get_approval()?;
 
-    demo.write(
+    scratch.write(
         INVOICE,
         "January: 12 hours at $100\nTotal: $1,200\nStatus: sent\n",
     )?;
@@ -62,18 +55,18 @@ pub fn run() -> Result<String> {
     )?;
 
     let status: Value =
-        serde_json::from_str(&demo.ralph(&["status", "--json"], "")?).unwrap_or_default();
+        serde_json::from_str(&scratch.ralph(&["status", "--json"], "")?).unwrap_or_default();
     if status["loops"][0]["status"] != "completed" {
         return Err(Error::refused(
             "the demo's loop did not complete",
             "The verdicts above say why.",
         ));
     }
-    let progress = fs_err::read_to_string(demo.vault.join("Ralph/progress.txt"))?;
+    let progress = fs_err::read_to_string(scratch.project.join("Ralph/progress.txt"))?;
     let last = progress.rsplit("---\n").next().unwrap_or_default().trim();
     Ok(format!(
         "Every iteration went into Ralph/progress.txt and Logs/. The last entry:\n\n{last}\n\n\
-         The temporary vault is removed. To use Ralph in Claude Code: ralph install"
+         The temporary vault is removed. To make a vault of your own: ralph init --vault"
     ))
 }
 
@@ -92,7 +85,7 @@ fn stop(message: &str) -> Value {
     json!({"session_id": SESSION, "prompt_id": "demo", "last_assistant_message": message})
 }
 
-impl DemoVault {
+impl DemoVault<'_> {
     fn claim_falsely(&self) -> Result<()> {
         let (waiting, done) = (format!("Needs_Action/{TASK}"), format!("Done/{TASK}"));
         self.rename(&waiting, &done)?;
@@ -104,8 +97,9 @@ impl DemoVault {
     }
 
     fn get_approval(&self) -> Result<()> {
-        self.write(INVOICE, "January: 12 hours at $100\nTotal: $1,200\n")?;
-        self.write(
+        self.scratch
+            .write(INVOICE, "January: 12 hours at $100\nTotal: $1,200\n")?;
+        self.scratch.write(
             &format!("Pending_Approval/{REQUEST}"),
             &format!("Send $1,200 invoice, for {TASK}.\n"),
         )?;
@@ -123,7 +117,10 @@ impl DemoVault {
         let message = "The invoice is drafted, and needs your approval.";
         self.turn("leaves the request where it is", message)?;
         let woken = std::thread::scope(|scope| {
-            let waiter = scope.spawn(|| self.run(&["hook", "wait"], &stop(message).to_string()));
+            let waiter = scope.spawn(|| {
+                self.scratch
+                    .run(&["hook", "wait"], &stop(message).to_string())
+            });
             say(
                 "waiter",
                 "(watches the folders; no model is called, however long this takes)",
@@ -134,7 +131,7 @@ impl DemoVault {
             let approved = self.hook("user-prompt-expansion", &command("ralph-approve", ""));
             if approved.is_err() {
                 // Otherwise the waiter would never end.
-                let _ = self.run(&["cancel"], "");
+                let _ = self.scratch.run(&["cancel"], "");
             }
             approved.and_then(|()| {
                 waiter
@@ -156,12 +153,9 @@ impl DemoVault {
         Ok(())
     }
 
-    fn write(&self, name: &str, text: &str) -> Result<()> {
-        Ok(fs_err::write(self.vault.join(name), text)?)
-    }
-
     fn rename(&self, from: &str, to: &str) -> Result<()> {
-        Ok(fs_err::rename(self.vault.join(from), self.vault.join(to))?)
+        let vault = &self.scratch.project;
+        Ok(fs_err::rename(vault.join(from), vault.join(to))?)
     }
 
     fn turn(&self, effect: &str, message: &str) -> Result<()> {
@@ -170,8 +164,9 @@ impl DemoVault {
     }
 
     fn hook(&self, event: &str, input: &Value) -> Result<()> {
-        let reply: Value = serde_json::from_str(&self.ralph(&["hook", event], &input.to_string())?)
-            .unwrap_or_default();
+        let reply: Value =
+            serde_json::from_str(&self.scratch.ralph(&["hook", event], &input.to_string())?)
+                .unwrap_or_default();
         let said = [
             &reply["systemMessage"],
             &reply["stopReason"],
@@ -185,31 +180,5 @@ impl DemoVault {
         );
         console::out("");
         Ok(())
-    }
-
-    /// Runs this binary apart from the user's own loops, settings and session.
-    fn run(&self, arguments: &[&str], input: &str) -> Result<Output> {
-        let mut command = Command::new(std::env::current_exe()?);
-        command.args(arguments).current_dir(&self.vault);
-        for name in ["CLAUDE_PID", "CLAUDECODE", "CLAUDE_CODE_SESSION_ATTENDED"] {
-            command.env_remove(name);
-        }
-        command
-            .env("CLAUDE_PROJECT_DIR", &self.vault)
-            .env("RALPH_DIR", self.vault.join("Ralph"))
-            .env("RALPH_HOME", &self.home);
-        Ok(process::capture(&mut command, input.as_bytes())?)
-    }
-
-    fn ralph(&self, arguments: &[&str], input: &str) -> Result<String> {
-        let output = self.run(arguments, input)?;
-        if !output.status.success() {
-            let said = String::from_utf8_lossy(&output.stderr);
-            return Err(Error::refused(
-                format!("the demo's ralph {} failed", arguments.join(" ")),
-                said.trim(),
-            ));
-        }
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 }
