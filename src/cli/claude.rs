@@ -10,6 +10,9 @@ use crate::error::{Error, Result};
 use crate::sys::process;
 use crate::text::words;
 
+/// Ralph's id among Claude Code's plugins.
+pub const PLUGIN: &str = "ralph@ralph";
+
 pub struct Claude(PathBuf);
 
 impl Claude {

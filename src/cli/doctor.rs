@@ -8,9 +8,8 @@ use serde_json::Value;
 
 use crate::agents::CLAUDE;
 use crate::args::FolderArg;
-use crate::cli::claude::Claude;
+use crate::cli::claude::{Claude, PLUGIN};
 use crate::cli::health::Finding;
-use crate::cli::install::PLUGIN;
 use crate::cli::{agents, health};
 use crate::engine::AgentKind;
 use crate::loops::Caller;

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::cli::claude::Claude;
+use crate::cli::claude::{Claude, PLUGIN};
+use crate::cli::link;
 use crate::error::Result;
 use crate::store::home;
 use crate::sys::file;
 use crate::sys::file::Survives;
+use crate::text::words;
 
 const BINARY: &str = if cfg!(windows) {
     "bin/ralph.exe"
@@ -17,7 +19,6 @@ const BINARY: &str = if cfg!(windows) {
     "bin/ralph"
 };
 const MARKETPLACE: &str = "ralph";
-pub const PLUGIN: &str = "ralph@ralph";
 
 macro_rules! embedded {
     ($($path:literal),+ $(,)?) => { [$(($path, include_str!(concat!("../../", $path)))),+] };
@@ -52,15 +53,30 @@ pub fn install() -> Result<String> {
     let claude = Claude::find()?;
     let folder = folder()?;
     write_plugin(&folder)?;
+    let note = replaced_address(&claude).map(|address| {
+        format!(
+            "\nThis copy replaces the marketplace at {address}, so `/plugin update` no longer finds \
+             new versions. To update, run `ralph install` from the newer binary."
+        )
+    });
     claude.plugin(&["marketplace", "add", &folder.to_string_lossy()])?;
     claude.plugin(&["install", PLUGIN])?;
     // Some versions of Claude Code run a cached copy of the folder. This refreshes that copy.
     claude.plugin(&["update", PLUGIN])?;
     Ok(format!(
-        "Ralph {} is installed in Claude Code, from {}.\nStart a new session, and type: /ralph-loop \"your task\"",
+        "Ralph {} is installed in Claude Code, from {}.{}\nStart a new session, and type: /ralph-loop \"your task\"",
         env!("CARGO_PKG_VERSION"),
-        folder.display()
+        folder.display(),
+        note.unwrap_or_default()
     ))
+}
+
+/// The address of Ralph's marketplace, if Claude Code has fetched that from a git repository.
+fn replaced_address(claude: &Claude) -> Option<String> {
+    let marketplaces = claude.list(&["marketplace"]).ok()?;
+    let entry = marketplaces.iter().find(|it| it["name"] == MARKETPLACE)?;
+    let address = entry["url"].as_str().or(entry["repo"].as_str())?;
+    Some(words::one_line(address, 200))
 }
 
 pub fn uninstall() -> Result<String> {
@@ -75,6 +91,7 @@ pub fn uninstall() -> Result<String> {
     }
     let folder = folder()?;
     retire_binary(&folder)?;
+    link::remove()?;
     let removed = file::if_present(fs_err::remove_dir_all(folder))?.is_some();
     Ok(if registered || removed {
         "Ralph is removed from Claude Code. Your projects' Ralph folders and your settings stay."

@@ -9,6 +9,7 @@ mod doctor;
 mod health;
 mod install;
 mod land;
+mod link;
 mod prd;
 mod shortcuts;
 
@@ -143,6 +144,8 @@ enum Command {
     Init(InitArgs),
     /// Add the plugin to Claude Code
     Install,
+    /// Put the installed plugin's `ralph` command on your PATH
+    Link(link::Args),
     /// Remove the plugin from Claude Code; projects' files stay
     Uninstall,
     /// Look for problems with the installation and this project
@@ -276,6 +279,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         }
         Command::Init(args) => control::init(&caller, &args)?.notice,
         Command::Install => install::install()?,
+        Command::Link(args) => link::run(&args)?,
         Command::Uninstall => install::uninstall()?,
         Command::Demo(args) => return demo::run(&args),
         Command::Completions { shell } => completions::script(shell, Cli::command()),

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each suite uses a part of this")]
 
 use std::fs;
+use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -79,6 +80,15 @@ impl Project {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, content).unwrap();
         }
+        self
+    }
+
+    /// Writes a script for sh that can be run.
+    #[cfg(unix)]
+    pub fn write_program(&self, name: &str, script: &str) -> &Self {
+        self.write(name, format!("#!/bin/sh\n{script}\n"));
+        let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+        fs::set_permissions(self.path(name), executable).unwrap();
         self
     }
 
@@ -161,6 +171,30 @@ impl Project {
         assert!(output.status.success(), "git {arguments:?}: {output:?}");
         String::from_utf8(output.stdout).unwrap()
     }
+}
+
+/// A project and its user's folder, as release 0.1.0 left them.
+pub fn scene(name: &str) -> Project {
+    let project = Project::new();
+    let base = project.root.parent().unwrap();
+    let mut digest = fnv::FnvHasher::default();
+    digest.write(project.path("Ralph").as_os_str().as_encoded_bytes());
+    let in_json = |path: &Path| path.to_str().unwrap().replace('\\', "\\\\");
+    let bundle = fs::read_to_string(format!("{REPOSITORY}/tests/fixtures/0.1.0/{name}.txt"))
+        .unwrap()
+        .replace("{project}", &in_json(&project.root))
+        .replace("{base}", &in_json(base))
+        .replace("{digest}", &format!("{:016x}", digest.finish()));
+    for file in bundle.split("==> ").skip(1) {
+        let (name, content) = file.split_once('\n').unwrap();
+        project.write(
+            &name
+                .strip_prefix("project/")
+                .map_or_else(|| format!("../{name}"), str::to_owned),
+            content,
+        );
+    }
+    project
 }
 
 pub fn files_under(folder: &Path) -> Vec<PathBuf> {

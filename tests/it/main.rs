@@ -26,6 +26,8 @@ mod guard;
 mod interruptions;
 #[cfg(unix)]
 mod launcher;
+#[cfg(unix)]
+mod link;
 mod lost;
 #[cfg(unix)]
 mod notify;

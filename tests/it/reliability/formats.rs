@@ -1,6 +1,5 @@
 //! Today's binary goes on with the files that earlier releases wrote. tests/fixtures/record made them.
 
-use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -10,30 +9,6 @@ use sha2::{Digest, Sha256};
 use super::agent::{AGENT, ralph_alone};
 use super::books::{assert_recorded, assert_whole};
 use crate::driver::*;
-
-/// A project and its user's folder, as release 0.1.0 left them.
-fn scene(name: &str) -> Project {
-    let project = Project::new();
-    let base = project.root.parent().unwrap();
-    let mut digest = fnv::FnvHasher::default();
-    digest.write(project.path("Ralph").as_os_str().as_encoded_bytes());
-    let in_json = |path: &Path| path.to_str().unwrap().replace('\\', "\\\\");
-    let bundle = std::fs::read_to_string(format!("{REPOSITORY}/tests/fixtures/0.1.0/{name}.txt"))
-        .unwrap()
-        .replace("{project}", &in_json(&project.root))
-        .replace("{base}", &in_json(base))
-        .replace("{digest}", &format!("{:016x}", digest.finish()));
-    for file in bundle.split("==> ").skip(1) {
-        let (name, content) = file.split_once('\n').unwrap();
-        project.write(
-            &name
-                .strip_prefix("project/")
-                .map_or_else(|| format!("../{name}"), str::to_owned),
-            content,
-        );
-    }
-    project
-}
 
 #[test]
 fn the_fixtures_of_a_release_never_change() {
