@@ -7,6 +7,7 @@ mod completions;
 mod demo;
 mod doctor;
 mod health;
+mod help;
 mod install;
 mod land;
 mod link;
@@ -16,7 +17,7 @@ mod shortcuts;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::args::{
     CancelArgs, CleanArgs, ContextArgs, FolderArg, InitArgs, LoopArgs, PlaybookArgs, RequestArgs,
@@ -34,12 +35,7 @@ use crate::sys::console;
 use crate::{control, hook, runner};
 
 #[derive(Parser)]
-#[command(
-    name = "ralph",
-    version,
-    about,
-    after_help = "In Claude Code, /ralph-loop \"your task\" starts a loop."
-)]
+#[command(name = "ralph", version, about)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -49,7 +45,7 @@ struct Cli {
 enum Command {
     /// Leave a loop for the next Claude Code session in this project
     Start(LoopArgs),
-    /// Run a loop with a fresh agent for each iteration
+    /// Work on one task, or on a PRD's stories, with a fresh agent for each turn
     #[command(after_help = EXIT_CODES)]
     Run {
         #[command(flatten)]
@@ -57,13 +53,13 @@ enum Command {
         #[command(flatten)]
         output: OutputArgs,
     },
-    /// Have fresh agents write a plan, until one finds nothing to change
+    /// Have fresh agents write a plan for `ralph build`, until one finds nothing to change
     #[command(after_help = EXIT_CODES)]
     Plan(Box<Playbook>),
-    /// Have fresh agents work through the plan
+    /// Work through the checklist that `ralph plan` wrote, with a fresh agent for each turn
     #[command(after_help = EXIT_CODES)]
     Build(Box<Playbook>),
-    #[command(about = "Run a loop for each task that appears in Needs_Action", after_help = EXIT_CODES)]
+    #[command(about = "Keep running, and work on each task file that appears in the folder Needs_Action", after_help = EXIT_CODES)]
     Watch {
         /// Print events as JSON, one a line
         #[arg(long)]
@@ -130,17 +126,17 @@ enum Command {
     Cancel(CancelArgs),
     /// Add words for the agent to the next prompt
     Context(ContextArgs),
-    /// Move a request to Approved
+    /// Allow what an agent has asked for, by moving its request to Approved
     Approve(RequestArgs),
-    /// Move a request to Rejected
+    /// Refuse what an agent has asked for, by moving its request to Rejected
     Reject(RequestArgs),
     /// Open the task board and the loop panel, on this machine only
     #[cfg(feature = "board")]
     Serve(board::ServeArgs),
-    /// Convert, check or show a PRD
+    /// Convert, check or show a PRD, which describes a feature as a list of stories
     #[command(subcommand)]
     Prd(prd::Command),
-    /// Make the Ralph folder
+    /// Make the Ralph folder, which holds a project's settings and loops
     Init(InitArgs),
     /// Add the plugin to Claude Code
     Install,
@@ -196,8 +192,12 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     {
         return demo::stand_in::run(rest).unwrap_or_else(|error| fail(&error));
     }
-    let Some(command) = Cli::parse_from(arguments).command else {
-        console::out(Cli::command().render_help().to_string().trim_end());
+    let mut parser = help::arrange(Cli::command());
+    let parsed = parser
+        .try_get_matches_from_mut(arguments)
+        .and_then(|matches| Cli::from_arg_matches(&matches));
+    let Some(command) = parsed.unwrap_or_else(|error| error.exit()).command else {
+        console::out(parser.render_help().to_string().trim_end());
         return ExitCode::SUCCESS;
     };
     dispatch(command).unwrap_or_else(|error| fail(&error))
@@ -304,4 +304,48 @@ fn ask_for_trust(caller: &Caller, folder: &FolderArg) -> Result<String> {
         ));
     }
     Ok(offer.accept()?.notice)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::args::slash;
+    use crate::text::shell;
+
+    #[test]
+    fn every_command_is_in_exactly_one_group_of_the_help() {
+        let parser = Cli::command();
+        let mut commands: Vec<&str> = parser
+            .get_subcommands()
+            .map(clap::Command::get_name)
+            .collect();
+        commands.push(help::SLASH_COMMAND);
+        if !cfg!(feature = "board") {
+            commands.push("serve");
+        }
+        let mut grouped: Vec<&str> = help::entries().map(|entry| entry.name).collect();
+        commands.sort_unstable();
+        grouped.sort_unstable();
+        assert_eq!(grouped, commands);
+    }
+
+    #[test]
+    fn every_example_parses_as_the_command_that_it_is_for() {
+        for entry in help::entries() {
+            for example in entry.examples {
+                if let Some(typed) = example.strip_prefix(help::SLASH_COMMAND) {
+                    let parsed = slash::parse::<LoopArgs>(help::SLASH_COMMAND, typed);
+                    // A flag that the slash command does not know would become part of the task.
+                    let is_sound = matches!(parsed, Ok(slash::Parsed::Args(args)) if !args.prompt.concat().contains("--"));
+                    assert!(is_sound, "{example}");
+                    continue;
+                }
+                let words = &shell::read(example)[0].words;
+                assert_eq!(words[..2], ["ralph", entry.name], "{example}");
+                if let Err(error) = Cli::try_parse_from(words) {
+                    panic!("{example}: {error}");
+                }
+            }
+        }
+    }
 }

@@ -6,14 +6,19 @@ fn add_help(seen: &mut Transcript, command: &[&str]) {
     let arguments = [command, &["--help"]].concat();
     let run = seen.project.ralph(&arguments);
     seen.step(&command_line(&arguments)).process(&run);
+    // A command's line has its name after two spaces, and two more before its description.
     let listed = run
         .out
         .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1);
+        .filter_map(|line| line.strip_prefix("  ")?.split_once("  "));
+    let is_command = |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase());
+    let has_commands = run
+        .out
+        .lines()
+        .any(|line| line.starts_with("Usage:") && line.contains("COMMAND"));
     for name in listed
-        .map_while(|line| line.split_whitespace().next())
-        .filter(|name| *name != "help")
+        .map(|(name, _)| name)
+        .filter(|name| has_commands && is_command(name) && *name != "help")
     {
         add_help(seen, &[command, &[name]].concat());
     }
