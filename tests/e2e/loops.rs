@@ -226,6 +226,7 @@ fn a_broken_state_lets_the_session_stop_and_says_where() {
 }
 
 /// The official plugin adds 4,552 characters for the same prompt.
+/// The limit is what an iteration added in release 0.1.0.
 #[test]
 fn an_iteration_adds_little_to_the_context_beyond_its_prompt() {
     let (project, model) = (Project::new(), Model::new([say("Not yet."), say(CLAIM)]));
@@ -235,9 +236,5 @@ fn an_iteration_adds_little_to_the_context_beyond_its_prompt() {
     );
     let added = model.heard(1).chars().count();
     println!("added: {added} characters");
-    assert!(
-        (2000..=4552 * 6 / 10).contains(&added),
-        "{}",
-        model.heard(1)
-    );
+    assert!((2000..=2398).contains(&added), "{}", model.heard(1));
 }
