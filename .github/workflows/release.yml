@@ -1,4 +1,5 @@
-# A tag such as v0.2.0 makes a draft release with a binary for each platform. Started by hand, it only builds them.
+# A tag such as v0.2.0 puts the plugin with each platform's binary on the branch `marketplace`, and drafts a release
+# with the archives and their checksums. Started by hand, it only builds the archives.
 name: Release
 
 on:
@@ -42,9 +43,19 @@ jobs:
         run: diff <(target/release/ralph --version) <(echo "ralph ${GITHUB_REF_NAME#v}")
       - name: It needs no particular glibc
         if: runner.os == 'Linux'
-        run: file target/release/ralph | grep 'static-pie linked'
-      - name: It runs a loop
-        run: target/release/ralph demo
+        run: file target/release/ralph | grep 'statically linked'
+      - name: It runs loops
+        run: |
+          target/release/ralph demo
+          target/release/ralph demo --vault
+      - name: The launcher finds it on this platform
+        env:
+          PLATFORM: ${{ matrix.name }}
+        run: |
+          binary=target/release/ralph
+          if [ "$RUNNER_OS" = Windows ]; then binary=$binary.exe; fi
+          scripts/dist "$RUNNER_TEMP/marketplace" "$PLATFORM=$binary"
+          "$RUNNER_TEMP/marketplace/bin/ralph" --version
       - name: Pack it
         env:
           FOLDER: ralph-${{ matrix.name }}
@@ -65,20 +76,26 @@ jobs:
           path: dist/*
           if-no-files-found: error
 
-  draft:
-    name: Draft the release
+  publish:
+    name: Publish the plugin, and draft the release
     if: github.event_name == 'push'
     needs: build
     runs-on: ubuntu-24.04
     timeout-minutes: 10
+    concurrency: publish
     permissions:
       contents: write
+    env:
+      GH_REPO: ${{ github.repository }}
+      GH_TOKEN: ${{ github.token }}
     steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
       - uses: actions/download-artifact@v5
         with:
+          path: archives
           merge-multiple: true
-      - run: sha256sum ralph-* > SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes ralph-* SHA256SUMS
-        env:
-          GH_REPO: ${{ github.repository }}
-          GH_TOKEN: ${{ github.token }}
+      - run: gh auth setup-git
+      - run: scripts/publish archives "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git"
+      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes archives/*

@@ -18,6 +18,8 @@ pub struct Case {
     pub name: String,
     pub program: OsString,
     pub arguments: Vec<OsString>,
+    /// Added to the environment of the command that is timed.
+    pub variables: Vec<(&'static str, PathBuf)>,
     pub dir: PathBuf,
     /// Runs before each sample, off the clock.
     pub prepare: fn(&Path),
@@ -43,6 +45,7 @@ impl Case {
             name: name.into(),
             program: RALPH.into(),
             arguments: Vec::new(),
+            variables: Vec::new(),
             dir,
             prepare: |_| {},
             prints: "",
@@ -102,7 +105,6 @@ impl Case {
             .envs(std::env::vars_os().filter(|(name, _)| name == "PATH"));
         command
             .env("HOME", &self.dir)
-            .env("RALPH_BIN", RALPH)
             .env("CLAUDE_PROJECT_DIR", self.path(""));
         command.env("CLAUDE_PID", std::process::id().to_string());
         command
@@ -126,7 +128,7 @@ impl Case {
     pub fn sample(&self) -> (f64, String) {
         (self.prepare)(&self.dir);
         let mut command = self.command(&self.program);
-        command.args(&self.arguments);
+        command.args(&self.arguments).envs(self.variables.clone());
         let start = Instant::now();
         let output = command.output().unwrap();
         let elapsed = start.elapsed();

@@ -1,5 +1,6 @@
 //! Stops: with no loop, in a loop that goes on, and in large projects.
 
+use std::env::consts::{ARCH, OS};
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -12,7 +13,27 @@ use crate::figures::Target::{AtLeast, AtMost};
 use crate::figures::show;
 use crate::peer::Peer;
 
-const LAUNCHER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/bin/ralph");
+/// A Stop through the launcher, which has to find this platform's binary in a folder of `scripts/dist`.
+fn through_launcher(scratch: &Path) -> Case {
+    let case = Case::new(scratch, "Stop through bin/ralph");
+    let plugins = case.dir.join(".claude/plugins");
+    let plugin = plugins.join(concat!("cache/ralph/ralph/", env!("CARGO_PKG_VERSION")));
+    let binary = format!("{OS}-{ARCH}={RALPH}");
+    case.run(
+        concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/dist"),
+        &[plugin.to_str().unwrap(), &binary],
+    );
+    // With no binary the launcher is just as silent at a Stop, so see that it reaches one.
+    let launcher = plugin.join("bin/ralph");
+    case.run(launcher.to_str().unwrap(), &["--version"]);
+    Case {
+        variables: vec![
+            ("CLAUDE_PLUGIN_ROOT", plugin),
+            ("CLAUDE_PLUGIN_DATA", plugins.join("data/ralph-ralph")),
+        ],
+        ..case.running(launcher, &["hook", "stop"])
+    }
+}
 
 pub fn no_loop(scratch: &Path, peer: Option<&Peer>) {
     let program = if Path::new("/bin/true").exists() {
@@ -28,7 +49,7 @@ pub fn no_loop(scratch: &Path, peer: Option<&Peer>) {
         Case::new(scratch, "true").running(program, &[]),
         direct("Stop", "stop"),
         direct("PreToolUse", "pre-tool-use"),
-        Case::new(scratch, "Stop through bin/ralph").running(LAUNCHER, &["hook", "stop"]),
+        through_launcher(scratch),
     ];
     cases.extend(peer.map(|peer| peer.stop(Case::new(scratch, "the peer's Stop"))));
     if let [.., launcher, peers] = table("No loop", &cases, 1000)[3..] {

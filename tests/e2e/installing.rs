@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use crate::host::*;
 
 /// The plugin as a clone has it, with nothing built.
-fn clone_of_plugin(project: &Project) -> PathBuf {
+pub fn clone_of_plugin(project: &Project) -> PathBuf {
     let clone = project.outside("the clone");
     std::fs::create_dir(&clone).unwrap();
     let parts = [".claude-plugin", "bin", "commands", "hooks"];
@@ -23,7 +23,7 @@ fn build(clone: &std::path::Path) {
 }
 
 /// Types `/ralph-loop` with no help from `RALPH_BIN`, and gives the model's calls and what the user saw.
-fn try_loop(project: &Project, flags: &[&str]) -> (usize, String) {
+pub fn try_loop(project: &Project, flags: &[&str]) -> (usize, String) {
     let model = Model::new([say("Hm."), say(CLAIM)]);
     let shown = Running::new(
         project

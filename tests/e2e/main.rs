@@ -9,6 +9,7 @@ mod terminal;
 mod agents;
 mod approvals;
 mod checks;
+mod dist;
 mod doctor;
 mod installing;
 mod interactive;

@@ -26,6 +26,11 @@ impl<'a> Terminal<'a> {
         Self::start(project, model, &[], &PLUGIN[..2])
     }
 
+    /// With the plugin and the binary that are installed, and not those of the checkout.
+    pub fn open_installed(project: &'a Project, model: &'a Model) -> Self {
+        Self::start(project, model, &["-u", "RALPH_BIN"], &[])
+    }
+
     fn start(project: &'a Project, model: &'a Model, env: &[&str], flags: &[&str]) -> Self {
         let settings = json!({
             "hasCompletedOnboarding": true,

@@ -84,3 +84,71 @@ fn the_plugin_has_the_crates_version() {
         serde_json::from_str(include_str!("../../.claude-plugin/plugin.json")).unwrap();
     assert_eq!(manifest["version"], env!("CARGO_PKG_VERSION"));
 }
+
+/// Lays out a prebuilt binary for each platform, which prints the platform's name.
+fn prebuild(project: &Project) {
+    for place in [
+        "linux-x86_64/ralph",
+        "linux-aarch64/ralph",
+        "macos-x86_64/ralph",
+        "macos-aarch64/ralph",
+        "windows-x86_64/ralph.exe",
+    ] {
+        let name = place.split('/').next().unwrap();
+        project.write_program(&format!("{ROOT}/libexec/{place}"), &format!("echo {name}"));
+    }
+}
+
+#[test]
+fn it_picks_the_platforms_binary_and_starts_no_other_program() {
+    let project = Project::new();
+    prebuild(&project);
+    let this = format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH);
+    assert_eq!(run(&mut launcher(&project), b"").out.trim(), this);
+    for (system, cpu, platform) in [
+        ("linux-gnu", "x86_64", "linux-x86_64"),
+        ("linux-musl", "aarch64", "linux-aarch64"),
+        ("darwin24", "arm64", "macos-aarch64"),
+        ("darwin21.6.0", "x86_64", "macos-x86_64"),
+        ("msys", "x86_64", "windows-x86_64"),
+        ("cygwin", "aarch64", "windows-x86_64"),
+    ] {
+        let mut launcher = launcher(&project);
+        launcher.envs([("OSTYPE", system), ("HOSTTYPE", cpu)]);
+        assert_eq!(run(&mut launcher, b"").out.trim(), platform);
+    }
+}
+
+#[test]
+fn a_platform_with_no_binary_is_told_how_to_build_one_and_then_runs_that() {
+    let project = Project::new();
+    prebuild(&project);
+    let on_freebsd = |arguments: &[&str]| {
+        let mut launcher = launcher(&project);
+        launcher.envs([("OSTYPE", "freebsd14"), ("HOSTTYPE", "x86_64")]);
+        run(launcher.args(arguments), b"{}")
+    };
+    let refusal = on_freebsd(&["status"]);
+    assert_eq!((refusal.code, refusal.err.lines().count()), (1, 1));
+    assert_has(&refusal.err, "no binary for freebsd14-x86_64");
+    assert_has(&refusal.err, "build it once with: cargo install");
+    Reply::of(&on_freebsd(&["hook", "user-prompt-expansion"])).stops_with(refusal.err.trim());
+    for event in ["stop", "wait", "pre-tool-use", "session-start"] {
+        Reply::of(&on_freebsd(&["hook", event])).is_silent();
+    }
+    let version = env!("CARGO_PKG_VERSION");
+    stand_in(&project, &format!("data/{version}/bin/ralph"), RALPH);
+    assert_eq!(on_freebsd(&["status"]).code, 0);
+}
+
+#[test]
+fn in_a_terminal_it_finds_the_binary_that_was_built_for_the_hooks() {
+    let (project, version) = (Project::new(), env!("CARGO_PKG_VERSION"));
+    project.write_program(&format!("data/ralph-ralph/{version}/bin/ralph"), "echo own");
+    let plugin = project.path(&format!("cache/ralph/ralph/{version}"));
+    let mut launcher = launcher(&project);
+    launcher
+        .env("CLAUDE_PLUGIN_ROOT", plugin)
+        .env_remove("CLAUDE_PLUGIN_DATA");
+    assert_eq!(run(&mut launcher, b"").out, "own\n");
+}

@@ -18,6 +18,8 @@ mod commits;
 mod converting;
 mod demo;
 #[cfg(unix)]
+mod dist;
+#[cfg(unix)]
 mod entered;
 mod folders;
 #[cfg(unix)]
