@@ -90,6 +90,16 @@ fn plugin(plugins: &[Value]) -> Finding {
             format!("claude plugin enable {PLUGIN}"),
         );
     }
+    if let Some(error) = entry["errors"][0].as_str() {
+        return Finding::problem(
+            "Plugin",
+            format!(
+                "Claude Code cannot load it: {}",
+                words::one_line(error, 200)
+            ),
+            "Add its marketplace again if the folder has moved, or run: ralph install",
+        );
+    }
     match binary_version(entry) {
         None => Finding::problem(
             "Plugin",
