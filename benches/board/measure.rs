@@ -1,16 +1,18 @@
-//! The measurements, on a board of 1,000 tasks with one loop.
+//! The measurements, on a board of 1,000 tasks and 5,000 earlier loops, with one loop going.
 
 use std::fs;
 use std::process::Command;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use serde_json::json;
+use chrono::{TimeDelta, Utc};
+use serde_json::{Value, json};
 
 use crate::chromium::Page;
 use crate::common::{Project, RALPH};
 use crate::server::Server;
 
 const TASKS: usize = 1000;
+const EARLIER_LOOPS: i64 = 5000;
 const ROUNDS: u64 = 20;
 const IDLE: Duration = Duration::from_secs(30);
 
@@ -61,6 +63,7 @@ pub fn all() -> bool {
         let text = format!("---\n{header}\n---\n# Task number {number}\n\n{description}\n");
         project.write(&format!("Ralph/board/task-{number}.md"), text);
     }
+    fill_archive(&project);
     assert!(
         ralph(&project)
             .args(["start", "work"])
@@ -109,9 +112,30 @@ pub fn all() -> bool {
         )
 }
 
+/// Gives the project a loop for each hour, back from now. Each has eight stories, and every tenth
+/// has stopped short.
+fn fill_archive(project: &Project) {
+    for number in 0..EARLIER_LOOPS {
+        let ended = Utc::now() - TimeDelta::hours(number + 1);
+        let story = |at: usize| {
+            let record = json!({"position": at, "title": format!("Story {at} of feature {number}"), "standing": "passed", "grade": "proven"});
+            (format!("US-{at}"), record)
+        };
+        let records: Value = (0..8).map(story).collect();
+        let runtime = json!({
+            "began": ended - TimeDelta::minutes(50),
+            "ended": ended,
+            "stories": {"total": 8, "records": records},
+        });
+        let prompt = format!("Feature {number}. {}", "What is wanted. ".repeat(30));
+        let status = ["limit_reached", "completed"][usize::from(number % 10 > 0)];
+        project.archive(&format!("old{number}"), &prompt, status, &runtime);
+    }
+}
+
 fn loading(board: &Server, page: &Page) -> bool {
     println!(
-        "From navigation to the drawn board of {TASKS} tasks, {ROUNDS} times, with nothing cached"
+        "From navigation to the drawn board of {TASKS} tasks and {EARLIER_LOOPS} earlier loops, {ROUNDS} times, with nothing cached"
     );
     let load = |_| {
         page.open(&board.url);
@@ -122,6 +146,7 @@ fn loading(board: &Server, page: &Page) -> bool {
             .map(|count| count.parse::<usize>().unwrap())
             .sum();
         assert_eq!(counted, TASKS);
+        page.shows("#loops", "Find earlier loops (5,000)");
         std::thread::sleep(Duration::from_millis(300));
         time
     };
@@ -141,12 +166,17 @@ fn loading(board: &Server, page: &Page) -> bool {
     )
     .0;
     show("for comparison, the icon alone, median", floor, "ms", None);
-    show(
-        "the board, median",
-        spread((0..ROUNDS).map(load).collect()).0,
-        "ms",
-        Some(200.0),
-    )
+    let times: Vec<f64> = (0..ROUNDS).map(load).collect();
+    show("the first time", times[0], "ms", None);
+    let met = show("the board, median", spread(times).0, "ms", Some(200.0));
+    let search = |_| {
+        let began = Instant::now();
+        assert_eq!(board.get("/history?search=feature+4321")["total"], 1);
+        began.elapsed().as_secs_f64() * 1000.0
+    };
+    let median = spread((0..ROUNDS).map(search).collect()).0;
+    show("a search by words, median", median, "ms", None);
+    met
 }
 
 fn changing(project: &Project, page: &Page) -> bool {
@@ -162,7 +192,7 @@ fn changing(project: &Project, page: &Page) -> bool {
             let (command, status) = if round % 2 == 0 {
                 ("pause", "Paused")
             } else {
-                ("resume", "Running")
+                ("resume", "Not running")
             };
             let text = file.map_or(status.to_owned(), |file| {
                 format!("Version {round} of {file}")

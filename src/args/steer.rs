@@ -29,6 +29,9 @@ pub struct ResumeArgs {
     pub checks: CheckArgs,
     #[command(flatten)]
     pub limits: LimitArgs,
+    /// A new budget in US dollars, from the board. Only a run's agent reports its cost.
+    #[arg(skip)]
+    pub max_cost: Option<f64>,
 }
 
 #[derive(Args, Clone, Debug, Default)]

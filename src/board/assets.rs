@@ -9,8 +9,14 @@ macro_rules! files {
     ($($name:literal),* $(,)?) => { [$(($name, include_str!(concat!("page/", $name)))),*] };
 }
 
-const STYLES: [(&str, &str); 4] = files!["base.css", "board.css", "panel.css", "dialogs.css"];
-const MODULES: [(&str, &str); 22] = files![
+const STYLES: &[(&str, &str)] = &files![
+    "base.css",
+    "board.css",
+    "needs.css",
+    "panel.css",
+    "dialogs.css"
+];
+const MODULES: &[(&str, &str)] = &files![
     "api.js",
     "approvals.js",
     "changes.js",
@@ -18,17 +24,23 @@ const MODULES: [(&str, &str); 22] = files![
     "columns.js",
     "confirm.js",
     "dom.js",
+    "earlier.js",
     "feed.js",
     "format.js",
     "loops.js",
     "main.js",
     "move.js",
+    "needs.js",
     "output.js",
     "panel.js",
+    "prose.js",
     "ralph-dialog.js",
+    "report.js",
     "settings.js",
+    "settle.js",
     "state.js",
     "steering.js",
+    "story-form.js",
     "task-form.js",
     "timeline.js",
     "toast.js",
@@ -41,9 +53,9 @@ pub fn routes() -> Router {
         (
             "/style.css",
             "text/css",
-            STYLES.map(|(_, text)| text).join("\n"),
+            STYLES.iter().map(|(_, text)| *text).collect(),
         ),
-        ("/main.js", "text/javascript", join(&MODULES, "main.js")),
+        ("/main.js", "text/javascript", join(MODULES, "main.js")),
         (
             "/icon.svg",
             "image/svg+xml",
@@ -133,7 +145,7 @@ modules['a.js'] = (() => {\nconst { b } = modules['b.js'];\nconst {\n  c,\n} = m
 
     #[test]
     fn the_page_uses_no_other_form_of_import_or_export() {
-        let script = join(&MODULES, "main.js");
+        let script = join(MODULES, "main.js");
         assert_eq!(
             script
                 .lines()

@@ -56,6 +56,8 @@ pub use self::session::{arrive, changed_tree, greet, leave, on_permission_prompt
 pub use self::start::start;
 pub use self::steer::{cancel, pause};
 pub use self::step::step;
+#[cfg(feature = "board")]
+pub use self::story::change_story;
 pub use self::story::story;
 pub use self::trust::offer_of_trust;
 pub use self::turn_end::{Stop, TurnEnd};

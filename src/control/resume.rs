@@ -6,7 +6,7 @@ use crate::control::{
     unlock,
 };
 use crate::engine::{
-    Action, Agent, EventKind, Loop, Phase, Run, Status, Verdict, limits, resume, terms, waits,
+    Action, Agent, EventKind, Phase, Run, Status, Verdict, limits, resume, terms, waits,
 };
 use crate::error::{Error, Result};
 use crate::loops::{Author, Caller, Changed, Driver, Loops, StoredLoop, finding};
@@ -21,7 +21,9 @@ const CONTRACT_LOST: &str = "its contract was lost, and with it any --commit and
 
 pub fn resume(caller: &Caller, args: &ResumeArgs) -> Result<Outcome> {
     let found = find(caller, args)?;
-    let (mut stored, mut outcome) = take_up(caller, args, &found, found.clone(), None)?;
+    let mut draft = found.clone();
+    draft.state.max_cost = args.max_cost.or(draft.state.max_cost);
+    let (mut stored, mut outcome) = take_up(caller, args, &found, draft, None)?;
     if let (Some(driver), Some(moved)) =
         (&caller.driver, tree::follow_session(caller, &mut stored)?)
     {
@@ -49,9 +51,9 @@ pub fn find(caller: &Caller, args: &ResumeArgs) -> Result<StoredLoop> {
     let all = Loops::for_id(&caller.project(args.target.folder.ralph_dir.as_deref()), id);
     // A run is chosen even where the caller cannot resume it, so that the error can say what to
     // type.
-    let fits = |StoredLoop { state, .. }: &StoredLoop| {
-        state.status.can_resume()
-            && (state.runtime.run.is_some() || ensure_no_obstacle(state, caller).is_ok())
+    let fits = |stored: &StoredLoop| {
+        stored.state.status.can_resume()
+            && (stored.state.runtime.run.is_some() || ensure_no_obstacle(stored, caller).is_ok())
     };
     let found = all
         .choose(caller, id, fits)?
@@ -63,13 +65,13 @@ pub fn find(caller: &Caller, args: &ResumeArgs) -> Result<StoredLoop> {
             format!("/cancel-ralph {} ends it.", own.state.id),
         ));
     }
-    ensure_no_obstacle(&found.state, caller)?;
+    ensure_no_obstacle(&found, caller)?;
     Ok(found)
 }
 
-fn ensure_no_obstacle(state: &Loop, caller: &Caller) -> Result<()> {
-    let owner = caller.driver.as_ref().map(Driver::owner);
-    resume::obstacle(state, owner.as_ref()).map_or(Ok(()), |obstacle| {
+fn ensure_no_obstacle(stored: &StoredLoop, caller: &Caller) -> Result<()> {
+    let (state, owner) = (&stored.state, caller.driver.as_ref().map(Driver::owner));
+    resume::obstacle(state, owner.as_ref(), stored.has_watcher()).map_or(Ok(()), |obstacle| {
         Err(advice::refusal(caller, state, obstacle))
     })
 }
@@ -140,7 +142,7 @@ fn make_ready(
     locked: &LockedStore,
 ) -> Result<()> {
     stored.notice_interruption();
-    ensure_no_obstacle(&stored.state, caller)?;
+    ensure_no_obstacle(stored, caller)?;
     claim::make_ready(stored, caller, locked)?;
     limits::apply(&mut stored.state, &args.limits.given());
     let Some(exhausted) = resume::exhausted(&stored.state, now()) else {

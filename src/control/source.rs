@@ -78,6 +78,7 @@ fn stories(draft: &mut StoredLoop, path: &Path) -> Result<(Vec<Story>, String)> 
     if let Some(typed) = &draft.state.story {
         draft.state.story = Some(terms::choose_story(typed, &prd.stories)?.to_owned());
     }
+    draft.state.runtime.stories.feature = words::one_line(&prd.description, 100);
     let context = terms::shared_context(&prd, &name);
     Ok((terms::own_stories(&draft.state, prd.stories), context))
 }

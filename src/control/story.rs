@@ -34,6 +34,26 @@ impl Chosen<'_> {
 }
 
 pub fn story(caller: &Caller, args: &StoryArgs) -> Result<Outcome> {
+    let (stored, said) = change_story(caller, args)?;
+    if args.action == StoryAction::Redo
+        && let Some(resumed) = go_on(caller, &stored, args)
+    {
+        return Ok(Outcome {
+            notice: format!("Ralph: {said}\n{}", resumed.notice),
+            ..resumed
+        });
+    }
+    let next = if stored.state.status.is_going() {
+        String::new()
+    } else {
+        advice::next(caller, &stored)
+    };
+    Ok(Outcome::notice(format!("Ralph: {said} {next}").trim_end()))
+}
+
+/// Changes the story, and resumes nothing. Returns the changed loop, and sentences that say what
+/// was done.
+pub fn change_story(caller: &Caller, args: &StoryArgs) -> Result<(StoredLoop, String)> {
     caller.ensure_person("story")?;
     let (project, id) = (
         caller.project(args.folder.ralph_dir.as_deref()),
@@ -86,20 +106,7 @@ pub fn story(caller: &Caller, args: &StoryArgs) -> Result<Outcome> {
     }
     drop(borrowed);
     drop(lock);
-    if args.action == StoryAction::Redo
-        && let Some(resumed) = go_on(caller, &stored, args)
-    {
-        return Ok(Outcome {
-            notice: format!("Ralph: {said}\n{}", resumed.notice),
-            ..resumed
-        });
-    }
-    let next = if stored.state.status.is_going() {
-        String::new()
-    } else {
-        advice::next(caller, &stored)
-    };
-    Ok(Outcome::notice(format!("Ralph: {said} {next}").trim_end()))
+    Ok((stored, said))
 }
 
 /// Refuses a loop whose files are no longer the ones at hand: a later loop has had them, or they

@@ -1,5 +1,11 @@
 //! A loop's limits and budgets: setting them, testing them, and describing them.
 
+use serde::Serialize;
+
+use crate::engine::{Loop, Time, Usage};
+use crate::text::words;
+use crate::text::words::{count, dollars, span};
+
 /// The limits that flags or settings give. `None` leaves a limit as it is, and zero lifts it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
@@ -52,25 +58,45 @@ pub fn cost_left(state: &Loop, usage: Usage) -> Option<f64> {
     state.cost_budget().map(|budget| (budget - spent).max(0.0))
 }
 
-/// The flags that double each limit that the loop has reached, each after a space.
-pub fn raising_flags(state: &Loop, now: Time) -> String {
-    let doubled = |limit: Option<u64>, used: u64| {
-        limit
-            .is_some_and(|it| used >= it)
-            .then(|| used.saturating_mul(2))
+/// Each limit that a loop has reached, at twice what the loop has used.
+#[derive(Debug, Serialize)]
+#[expect(
+    clippy::struct_field_names,
+    reason = "they are the names of the limits"
+)]
+pub struct Raised {
+    pub max_iterations: Option<u64>,
+    /// In seconds, as whole minutes.
+    pub max_time: Option<u64>,
+    /// As whole thousands.
+    pub max_tokens: Option<u64>,
+    /// In US dollars, as whole cents.
+    pub max_cost: Option<f64>,
+}
+
+pub fn raised(state: &Loop, now: Time) -> Raised {
+    let doubled = |limit: Option<u64>, used: u64, step: u64| {
+        let is_reached = limit.is_some_and(|it| used >= it);
+        is_reached.then(|| used.saturating_mul(2).div_ceil(step).saturating_mul(step))
     };
     let cost = state.runtime.cost;
+    Raised {
+        max_iterations: doubled(state.limit().map(u64::from), state.turns_ended().into(), 1),
+        max_time: doubled(state.time_budget(), state.worked(now), 60),
+        max_tokens: doubled(state.token_budget(), state.runtime.tokens, 1000),
+        max_cost: (state.cost_budget().is_some_and(|it| cost >= it))
+            .then(|| (cost * 200.0).round().max(1.0) / 100.0),
+    }
+}
+
+/// The flags that set the `raised` limits, each after a space.
+pub fn raising_flags(state: &Loop, now: Time) -> String {
+    let raised = raised(state, now);
     let flags = [
-        doubled(state.limit().map(u64::from), state.turns_ended().into())
-            .map(|it| format!(" --max-iterations {it}")),
-        doubled(state.time_budget(), state.worked(now))
-            .map(|it| format!(" --max-time {}m", it.div_ceil(60))),
-        doubled(state.token_budget(), state.runtime.tokens)
-            .map(|it| format!(" --max-tokens {}k", it.div_ceil(1000))),
-        state
-            .cost_budget()
-            .is_some_and(|it| cost >= it)
-            .then(|| format!(" --max-cost {:.2}", (cost * 2.0).max(0.01))),
+        (raised.max_iterations).map(|it| format!(" --max-iterations {it}")),
+        (raised.max_time).map(|it| format!(" --max-time {}m", it / 60)),
+        (raised.max_tokens).map(|it| format!(" --max-tokens {}k", it / 1000)),
+        (raised.max_cost).map(|it| format!(" --max-cost {it:.2}")),
     ];
     flags.into_iter().flatten().collect()
 }
@@ -96,9 +122,6 @@ pub fn describe(state: &Loop) -> String {
         limits.join(", ")
     }
 }
-use crate::engine::{Loop, Time, Usage};
-use crate::text::words;
-use crate::text::words::{count, dollars, span};
 
 /// Time, tokens and cost, each against its budget.
 pub fn spent(state: &Loop, now: Time) -> String {

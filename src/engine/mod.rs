@@ -42,6 +42,8 @@ pub mod review;
 pub mod run;
 pub mod seal;
 pub mod shortcuts;
+#[cfg(feature = "board")]
+pub mod situation;
 pub mod stable;
 pub mod state;
 pub mod stories;

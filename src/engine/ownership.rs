@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::engine::{Cursor, EventKind, Loop, Origin, Phase, Process, Status, Time, WaitReason};
+use crate::engine::{Cursor, EventKind, Loop, Origin, Phase, Process, Status, Time};
 
 /// The session or runner that takes a loop's turns.
 #[derive(Clone, Debug, Default)]
@@ -148,7 +148,7 @@ pub fn lose_owner(state: &mut Loop, how: &str, at: Option<Time>) {
         _ => Some(format!("{how}.")),
     };
     match reason {
-        Some(reason) => state.pause(WaitReason::Help, &reason),
+        Some(reason) => state.pause_as_cut_off(&reason),
         None => state.session_id = None,
     }
 }

@@ -56,7 +56,7 @@ impl<'a> Report<'a> {
         needs_person.extend(about_files(state));
         let shortcuts = review::report::shortcuts(state, &stories).into_iter();
         Self {
-            tally: tally(state, &stories),
+            tally: tally(state),
             needs_person,
             doubts: shortcuts
                 .map(Point::from)
@@ -100,13 +100,12 @@ pub fn evidence(record: &StoryRecord) -> Option<Grade> {
     (record.standing == Standing::Passed).then(|| record.grade.unwrap_or(Grade::Claimed))
 }
 
-fn tally(state: &Loop, stories: &[(&str, &StoryRecord)]) -> String {
+/// The report's `tally`.
+pub fn tally(state: &Loop) -> String {
     let total = state.runtime.stories.total;
     let with = |grade: Grade| {
-        stories
-            .iter()
-            .filter(|(_, record)| evidence(record) == Some(grade))
-            .count()
+        let records = state.runtime.stories.records.values();
+        records.filter(|it| evidence(it) == Some(grade)).count()
     };
     let grades: Vec<String> = Grade::ALL
         .into_iter()
@@ -145,7 +144,8 @@ fn cause(state: &Loop, has_parked: bool) -> Option<String> {
     is_needed.then(|| state.reason.clone())
 }
 
-fn about_files(state: &Loop) -> Vec<Point> {
+/// What a person must know of the files, whatever became of the stories.
+pub fn about_files(state: &Loop) -> Vec<Point> {
     let (notes, mut points) = (&state.runtime.branch, Vec::new());
     if !notes.uncommitted.is_empty() && !state.status.is_going() {
         points.push(

@@ -16,7 +16,9 @@ pub enum Obstacle {
 }
 
 /// `owner` is the session or runner that would take the loop. A terminal has none.
-pub fn obstacle(state: &Loop, owner: Option<&Owner>) -> Option<Obstacle> {
+/// `has_watcher` tells that `ralph watch` is running, and so takes a loop of its own up again.
+pub fn obstacle(state: &Loop, owner: Option<&Owner>, has_watcher: bool) -> Option<Obstacle> {
+    let has_taker = has_watcher && state.started_by_watch();
     let new_owner = owner.filter(|owner| !state.belongs_to(&owner.id));
     match (state.status, new_owner) {
         (Status::Completed, _) => Some(Obstacle::Completed),
@@ -25,7 +27,9 @@ pub fn obstacle(state: &Loop, owner: Option<&Owner>) -> Option<Obstacle> {
         (Status::Running | Status::Waiting, Some(_)) if state.has_session() => {
             Some(Obstacle::InOtherSession)
         }
-        _ if owner.is_none() && state.needs_new_runner() => Some(Obstacle::NeedsRunner),
+        _ if owner.is_none() && state.needs_new_runner() && !has_taker => {
+            Some(Obstacle::NeedsRunner)
+        }
         (_, Some(owner)) if !owner.is_runner && state.worktree().is_some() => {
             Some(Obstacle::InWorktree)
         }
@@ -57,6 +61,10 @@ pub fn take_terms(state: &mut Loop, drafted: &Loop) {
 /// owner. A person has looked at the loop, so whatever paused it starts counting afresh.
 pub fn resume(state: &mut Loop, owner: Option<&Owner>, run: Option<Run>, now: Time) {
     state.runtime.run = run;
+    if state.status.is_finished() && state.started_by_watch() {
+        // The watcher is still alive, but has gone on to other tasks.
+        state.runtime.process = None;
+    }
     let had_session = state.has_session();
     if state.status == Status::Waiting || owner.is_some_and(|owner| owner.is_runner) {
         state.cut_short(now);
@@ -74,6 +82,7 @@ pub fn resume(state: &mut Loop, owner: Option<&Owner>, run: Option<Run>, now: Ti
         runtime.feedback.clear();
     }
     runtime.awaited = None;
+    runtime.was_cut_off = false;
     runtime.on_approval = false;
     runtime.ended = None;
     // An orchestrator's `"active": false` would end the loop again at the next reading.
@@ -141,7 +150,7 @@ mod tests {
             let state = state(json!({"status": status, "session_id": "a", "ralph": runtime}));
             let found = callers
                 .each_ref()
-                .map(|owner| obstacle(&state, owner.as_ref()));
+                .map(|owner| obstacle(&state, owner.as_ref(), false));
             assert_eq!(found, expected, "{status}, {runtime}");
         }
     }

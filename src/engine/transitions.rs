@@ -178,14 +178,21 @@ impl Loop {
     pub fn pause(&mut self, until: WaitReason, reason: &str) {
         self.status = Status::Paused;
         self.runtime.awaited = Some(until);
+        self.runtime.was_cut_off = false;
         reason.clone_into(&mut self.reason);
+    }
+
+    /// Pauses a loop that did not stop by itself.
+    pub fn pause_as_cut_off(&mut self, reason: &str) {
+        self.pause(WaitReason::Help, reason);
+        self.runtime.was_cut_off = true;
     }
 
     /// A person broke the turn off, and no Stop followed.
     pub fn interrupt(&mut self, at: Time) {
         self.cut_short(at);
         if self.status.is_going() {
-            self.pause(WaitReason::Help, INTERRUPTED);
+            self.pause_as_cut_off(INTERRUPTED);
         }
     }
 

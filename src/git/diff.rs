@@ -1,16 +1,17 @@
-//! How a work tree differs from a commit. Nothing here writes to the repository, not even to its
-//! index.
+//! How a work tree or a commit differs from an earlier commit. Nothing here writes to the
+//! repository, not even to its index.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use crate::engine::Time;
 use crate::git;
+use crate::git::Repo;
 use crate::git::command::{Git, GitError, ask};
 use crate::git::history::is_id;
-use crate::sys::file::MIB;
+use crate::sys::file::{DOCUMENT_LIMIT, MIB};
 
 /// The most of one file's patch that is read.
 const LONGEST_PATCH: u64 = MIB / 2;
@@ -43,39 +44,58 @@ pub struct Patch {
     pub truncated: bool,
 }
 
-/// A repository, and the commit or tree that it is compared with.
-pub struct Comparison<'a> {
-    pub root: &'a Path,
+/// Two states of a repository's files.
+pub struct Comparison {
+    root: PathBuf,
+    /// The earlier state: a commit or a tree.
     pub base: String,
+    /// The later state. `None` is the work tree as it is now.
+    pub end: Option<String>,
 }
 
-impl<'a> Comparison<'a> {
-    pub fn with(within: &'a Path, commit: &str) -> Option<Self> {
+impl Comparison {
+    /// The work tree against a commit.
+    pub fn with(within: &Path, commit: &str) -> Option<Self> {
         is_id(commit).then_some(Self {
-            root: git::root(within)?,
+            root: git::root(within)?.to_owned(),
             base: commit.to_owned(),
+            end: None,
         })
     }
 
     /// Against the branch as it stood at a moment, or against nothing where it had no commit yet.
-    pub fn since(within: &'a Path, moment: Time) -> Option<Self> {
-        let root = git::root(within)?;
-        let base = git::commit_at(root, moment)?;
-        Some(Self { root, base })
+    pub fn since(within: &Path, moment: Time) -> Option<Self> {
+        Self::with(within, &git::commit_at(git::root(within)?, moment)?)
     }
 
-    /// What was committed since, what has not been, and the files that git does not know yet.
-    pub fn files(&self, is_wanted: impl Fn(&Path) -> bool) -> Option<Vec<ChangedFile>> {
-        let compare = [
-            "diff-index",
-            "-z",
-            "--raw",
-            "--numstat",
-            "--no-renames",
-            &self.base,
-            "--",
-        ];
-        let mut fields = ask(self.root, &compare)?.into_iter();
+    /// One commit or ref against another. With no `base`, against its parent.
+    pub fn between(within: &Path, base: Option<&str>, end: &str) -> Option<Self> {
+        let repo = Repo::at(git::root(within)?);
+        let commit = |name: &str| repo.resolve(&format!("{name}^{{commit}}"));
+        let end = commit(end)?;
+        let base = match base {
+            Some(base) => commit(base)?,
+            None => commit(&format!("{end}^")).or_else(|| repo.empty_tree().ok())?,
+        };
+        Some(Self {
+            end: Some(end).filter(|end| is_id(end)),
+            ..Self::with(within, &base)?
+        })
+    }
+
+    /// The git command that compares the two states, with these options.
+    fn arguments<'a>(&'a self, options: &[&'a str]) -> Vec<&'a str> {
+        match &self.end {
+            Some(end) => [&["diff-tree", "-r"], options, &[&self.base, end, "--"]].concat(),
+            None => [&["diff-index"], options, &[&self.base, "--"]].concat(),
+        }
+    }
+
+    /// The files that differ, by their paths from the repository's root. In a work tree, those are
+    /// what was committed since, what has not been, and the files that git does not know yet.
+    pub fn files(&self, is_wanted: impl Fn(&str) -> bool) -> Option<Vec<ChangedFile>> {
+        let compare = self.arguments(&["-z", "--raw", "--numstat", "--no-renames"]);
+        let mut fields = ask(&self.root, &compare)?.into_iter();
         let (mut kinds, mut files) = (HashMap::new(), Vec::new());
         while let Some(field) = fields.next() {
             if field.starts_with(':') {
@@ -101,13 +121,17 @@ impl<'a> Comparison<'a> {
                 is_tracked: true,
             });
         }
-        files.retain(|file| is_wanted(&self.root.join(&file.path)));
+        files.retain(|file| is_wanted(&file.path));
         let mut allowance = MOST_COUNTED;
-        for path in ask(
-            self.root,
-            &["ls-files", "-z", "--others", "--exclude-standard"],
-        )? {
-            if is_wanted(&self.root.join(&path)) {
+        let untracked = match self.end {
+            Some(_) => Vec::new(),
+            None => ask(
+                &self.root,
+                &["ls-files", "-z", "--others", "--exclude-standard"],
+            )?,
+        };
+        for path in untracked {
+            if is_wanted(&path) {
                 let added = lines_in(&self.root.join(&path), &mut allowance);
                 let removed = added.map(|_| 0);
                 files.push(ChangedFile {
@@ -124,16 +148,16 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn patch(&self, file: &ChangedFile) -> std::io::Result<Patch> {
-        let (compare, operands): (&[&str], [&str; 3]) = if file.is_tracked {
-            (&["diff-index"], [&self.base, "--", &file.path])
-        } else {
-            (&["diff", "--no-index"], ["--", "/dev/null", &file.path])
-        };
         let plainly = ["-p", "--no-color", "--no-ext-diff", "--no-textconv"];
-        let arguments = [&["--literal-pathspecs"], compare, &plainly, &operands].concat();
+        let compare = if file.is_tracked {
+            self.arguments(&plainly)
+        } else {
+            [&["diff", "--no-index"], &plainly[..], &["--", "/dev/null"]].concat()
+        };
+        let arguments = [&["--literal-pathspecs"], &compare[..], &[&file.path]].concat();
         let git = Git {
             most_bytes: LONGEST_PATCH,
-            ..Git::new(self.root, &arguments)
+            ..Git::new(&self.root, &arguments)
         };
         let bytes = match git.output() {
             // `--no-index` fails whenever the files differ, and so does a git that was cut off.
@@ -146,6 +170,18 @@ impl<'a> Comparison<'a> {
             truncated,
         })
     }
+}
+
+/// A file's bytes in a commit. `path` is from the repository's root.
+pub fn file_at(within: &Path, commit: &str, path: &str) -> Option<Vec<u8>> {
+    let repo = Repo::at(git::root(within)?);
+    let id = repo.resolve(&format!("{commit}:{path}"))?;
+    let arguments = ["cat-file", "blob", &id];
+    let git = Git {
+        most_bytes: DOCUMENT_LIMIT,
+        ..Git::new(repo.root, &arguments)
+    };
+    git.output().ok()
 }
 
 fn lines_in(path: &Path, allowance: &mut u64) -> Option<u64> {

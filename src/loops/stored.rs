@@ -17,7 +17,9 @@ use crate::git::trees;
 use crate::loops::{clone_guard, notify};
 use crate::store::runs::RunFolder;
 use crate::store::sessions::{Binding, SessionNote};
-use crate::store::{LockedStore, LoopDir, Project, contract, home, sessions, stop_gate};
+use crate::store::{
+    LockedStore, LoopDir, Project, contract, home, sessions, stop_gate, watch_record,
+};
 use crate::sys::clock::now;
 use crate::sys::{file, platform};
 
@@ -309,6 +311,11 @@ impl StoredLoop {
 
     pub fn logs(&self) -> String {
         self.show_own(RunFolder::of(&self.project, &self.state.id).path()) + "/"
+    }
+
+    /// Whether `ralph watch` started the loop, and a watcher is running now.
+    pub fn has_watcher(&self) -> bool {
+        self.state.started_by_watch() && watch_record::is_watched(&self.project)
     }
 
     /// The loop is between turns, and its session has no waiter that could start the next.

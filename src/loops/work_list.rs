@@ -165,6 +165,13 @@ fn moved_plan(
     }
 }
 
+/// Whether the PRD or plan has not been written since the loop's state was last saved.
+pub fn is_as_left(stored: &StoredLoop) -> bool {
+    let written = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
+    let work = stored.work_file().and_then(|path| written(&path));
+    work.is_some() && work <= written(&stored.dir.state())
+}
+
 #[derive(Clone, Copy)]
 pub struct Progress {
     pub done: usize,

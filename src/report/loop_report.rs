@@ -27,7 +27,7 @@ impl<'a> LoopReport<'a> {
         );
         let is_unfinished = |stored: &StoredLoop| !stored.state.status.is_finished();
         let found = Loops::for_id(&project, id).choose(caller, id, is_unfinished)?;
-        let mut stored = found
+        let stored = found
             .or_else(|| all::latest_first(&project).into_iter().next())
             .ok_or_else(|| {
                 Error::refused(
@@ -35,9 +35,15 @@ impl<'a> LoopReport<'a> {
                     format!("{} starts one.", caller.command("start")),
                 )
             })?;
+        Ok(Self::of(caller, stored))
+    }
+
+    pub fn of(caller: &'a Caller, mut stored: StoredLoop) -> Self {
         stored.notice_interruption();
-        // An ended loop is shown as it ended, unless it is from a release that kept no records.
-        if is_unfinished(&stored) || stored.state.runtime.stories.total == 0 {
+        // An ended loop is shown as it ended. Release 0.1.0 kept no records, so its loops are shown
+        // from the work file, as long as that is still theirs.
+        let has_records = stored.state.runtime.stories.total > 0;
+        if !stored.state.status.is_finished() || (!has_records && work_list::is_as_left(&stored)) {
             let facts = work_list::read(&stored);
             if let Some(progress) = stories::list_at_rest(&stored.state, &facts)
                 .filter(|_| facts.contract_lost.is_none())
@@ -45,7 +51,7 @@ impl<'a> LoopReport<'a> {
                 stored.state.runtime.stories = stories::fill_records(&progress);
             }
         }
-        Ok(Self { caller, stored })
+        Self { caller, stored }
     }
 
     pub fn text(&self) -> String {
@@ -120,7 +126,7 @@ impl<'a> LoopReport<'a> {
     }
 
     /// A line for each of the loop's own checks that has been green in a work list.
-    fn checks(&self) -> Vec<String> {
+    pub fn checks(&self) -> Vec<String> {
         let state = &self.stored.state;
         let notes = state
             .runtime
@@ -176,7 +182,7 @@ impl<'a> LoopReport<'a> {
     }
 }
 
-fn story_json(key: &str, record: &StoryRecord) -> Value {
+pub fn story_json(key: &str, record: &StoryRecord) -> Value {
     json!({
         "id": key,
         "title": record.title,

@@ -3,14 +3,14 @@
 pub mod advice;
 mod history;
 pub mod left_out;
-mod loop_report;
+pub mod loop_report;
 pub mod merging;
 pub mod misfit;
 mod notices;
 pub mod overview;
 pub mod run_summary;
 mod table;
-mod workers;
+pub mod workers;
 
 pub use self::history::History;
 pub use self::loop_report::LoopReport;

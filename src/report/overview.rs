@@ -3,8 +3,12 @@
 use serde_json::{Value, json};
 
 use crate::args::Target;
+use crate::engine::report::Report;
+use crate::engine::state::records::Standing;
 use crate::engine::stories::Entry;
-use crate::engine::{Status, WaitReason, limits, ownership, stories, struggle};
+use crate::engine::{
+    Facts, Loop, Status, Strategy, WaitReason, limits, ownership, stories, struggle,
+};
 use crate::error::{Error, Result};
 use crate::evidence::{host, processes};
 use crate::loops::{Caller, Loops, StoredLoop, holding, work_list};
@@ -178,28 +182,43 @@ fn permission_prompt(StoredLoop { state, .. }: &StoredLoop) -> Option<String> {
     is_open.then_some(prompt.reason)
 }
 
+/// How the stories of a PRD stand. An ended loop is shown from its own records, because the PRD may
+/// have gone on to another feature. Release 0.1.0 kept no such records.
+fn describe_stories(state: &Loop, facts: &Facts) -> Option<Value> {
+    let (notes, is_ended) = (&state.runtime.stories, state.status.is_finished());
+    let (total, passed, set_aside, blocked);
+    let progress;
+    if is_ended && notes.total > 0 && state.strategy() == Strategy::Prd {
+        let stories = Report::of(state).stories;
+        let with = |standing: Standing| -> Vec<&str> {
+            let found = stories.iter().filter(|(_, it)| it.standing == standing);
+            found.map(|(key, _)| *key).collect()
+        };
+        (total, passed) = (notes.total, with(Standing::Passed).len());
+        (set_aside, blocked) = (with(Standing::SetAside), with(Standing::Blocked));
+    } else {
+        progress = stories::progress_at_rest(state, facts)?;
+        (total, passed) = (progress.entries.len(), progress.keys(Entry::passes).len());
+        set_aside = progress.keys(|entry| progress.is_set_aside(entry));
+        blocked = progress.keys(|entry| progress.is_blocked(entry));
+    }
+    let current = notes.current.as_ref().filter(|_| !is_ended);
+    let mut stories = json!({
+        "total": total,
+        "passed": passed,
+        "current": current.map(|(key, _)| key),
+        "set_aside": set_aside,
+    });
+    if !blocked.is_empty() {
+        stories["blocked"] = json!(blocked);
+    }
+    Some(stories)
+}
+
 pub fn describe(stored: &StoredLoop) -> Value {
     let asked = permission_prompt(stored);
     let (state, facts) = (&stored.state, work_list::read(stored));
-    let stories = stories::progress_at_rest(state, &facts).map(|progress| {
-        let current = state
-            .runtime
-            .stories
-            .current
-            .as_ref()
-            .filter(|_| !state.status.is_finished())
-            .map(|(key, _)| key);
-        let mut stories = json!({
-            "total": progress.entries.len(),
-            "passed": progress.keys(Entry::passes).len(),
-            "current": current,
-            "set_aside": progress.keys(|entry| progress.is_set_aside(entry)),
-        });
-        if let blocked @ [_, ..] = progress.keys(|entry| progress.is_blocked(entry)).as_slice() {
-            stories["blocked"] = json!(blocked);
-        }
-        stories
-    });
+    let stories = describe_stories(state, &facts);
     let contract = &facts.contract;
     let run = state.runtime.run.as_ref().map(|run| {
         let mut described = json!({

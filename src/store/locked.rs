@@ -194,8 +194,7 @@ impl<'a> LockedStore<'a> {
             .map_or(today, |ended| ended.date_naive());
         let name = |number| {
             self.project
-                .ralph_dir
-                .join("archive")
+                .archive()
                 .join(format!("loop-{day}-{}{number}", state.id))
         };
         // The state moves last, so an archive folder without a state is from an interrupted move.
@@ -234,10 +233,7 @@ impl<'a> LockedStore<'a> {
     /// Moves a loop back from archive/ in one step, and returns its new folder. A loop that is not
     /// archived stays where it is.
     pub fn unarchive(&self, dir: &LoopDir, id: &str) -> Result<LoopDir> {
-        if !dir
-            .path()
-            .starts_with(self.project.ralph_dir.join("archive"))
-        {
+        if !dir.path().starts_with(self.project.archive()) {
             return Ok(dir.clone());
         }
         fs_err::create_dir_all(self.project.further_loops())?;

@@ -227,6 +227,10 @@ impl Project {
         std::iter::once(self.main_dir()).chain(further).collect()
     }
 
+    pub fn archive(&self) -> PathBuf {
+        self.ralph_dir.join("archive")
+    }
+
     /// The folders of the loops that have ended and been moved out of the way.
     pub fn archived_dirs(&self) -> Vec<LoopDir> {
         let is_loops = |folder: &PathBuf| {
@@ -234,7 +238,7 @@ impl Project {
                 .file_name()
                 .is_some_and(|it| it.as_encoded_bytes().starts_with(b"loop-"))
         };
-        subfolders(&self.ralph_dir.join("archive"))
+        subfolders(&self.archive())
             .into_iter()
             .filter(is_loops)
             .map(LoopDir::new)

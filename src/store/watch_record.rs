@@ -14,6 +14,8 @@ use crate::sys::file;
 use crate::sys::file::Survives;
 use crate::sys::lock::Lock;
 
+const LOCK: &str = "watch.lock";
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct WatchRecord {
     version: u32,
@@ -23,6 +25,12 @@ pub struct WatchRecord {
     /// Release 0.1.0 did not look there, and stored no such list.
     #[serde(default)]
     pub older_notes: Option<BTreeMap<String, Time>>,
+}
+
+/// Whether a watcher holds the vault's lock just now.
+pub fn is_watched(project: &Project) -> bool {
+    let path = project.ralph_dir.join(runs::FOLDER).join(LOCK);
+    path.exists() && Lock::try_take(&path, Duration::ZERO).is_ok_and(|lock| lock.is_none())
 }
 
 /// The right to watch a vault, and so to write this file.
@@ -38,12 +46,12 @@ impl WatchLock {
     pub fn take(project: &Project) -> Result<Option<Self>> {
         let folder = project.ralph_dir.join(runs::FOLDER);
         runs::make_unlisted(&folder)?;
-        let is_used = ["watch.lock", "watch.json"]
+        let is_used = [LOCK, "watch.json"]
             .iter()
             .any(|name| folder.join(name).exists());
         // If a watcher is killed while starting an agent, the child process holds the lock for a
         // moment.
-        let lock = Lock::try_take(&folder.join("watch.lock"), Duration::from_secs(2))?;
+        let lock = Lock::try_take(&folder.join(LOCK), Duration::from_secs(2))?;
         Ok(lock.map(|lock| Self {
             path: folder.join("watch.json"),
             is_used,

@@ -12,9 +12,12 @@ mod access;
 mod agent;
 mod approvals;
 mod changes;
+mod earlier;
 mod events;
 mod files;
 mod loops;
+#[cfg(unix)]
+mod morning;
 #[cfg(unix)]
 mod runs;
 mod tasks;

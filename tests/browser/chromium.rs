@@ -22,7 +22,7 @@ const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --di
 /// What a person can see and use just now: nothing behind a dialog.
 const FIND: &str = "const scope = [...document.querySelectorAll('dialog:modal')].pop() ?? document;
     return [...scope.querySelectorAll(arguments[0])]
-        .find((it) => it.checkVisibility() && !it.disabled && it.textContent.includes(arguments[1]))";
+        .find((it) => it.checkVisibility() && !it.matches(':disabled') && it.textContent.includes(arguments[1]))";
 
 pub struct Page {
     driver: Child,
@@ -194,6 +194,25 @@ impl Page {
             )
             .ok()
         });
+    }
+
+    /// Clicks twice on one spot, with this many milliseconds between the clicks.
+    #[track_caller]
+    pub fn double_click(&self, css: &str, text: &str, pause: u32) {
+        let origin = self.until(css, || {
+            Some(self.run(FIND, &json!([css, text]))).filter(Value::is_object)
+        });
+        let [down, up] =
+            ["pointerDown", "pointerUp"].map(|kind| json!({"type": kind, "button": 0}));
+        let (to, wait) = (
+            json!({"type": "pointerMove", "origin": origin, "x": 0, "y": 0}),
+            json!({"type": "pause", "duration": pause}),
+        );
+        let actions = json!([to, down, up, wait, down, up]);
+        self.post(
+            "/actions",
+            &json!({"actions": [{"type": "pointer", "id": "mouse", "actions": actions}]}),
+        );
     }
 
     #[track_caller]

@@ -17,6 +17,7 @@ mod server;
 
 mod cards;
 mod flows;
+mod morning;
 mod panel;
 
 use chromium::Page;

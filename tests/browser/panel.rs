@@ -33,10 +33,12 @@ fn a_running_loop_is_steered_from_its_panel() {
     page.click("#panel button", "Pause");
     page.shows("#panel .chip", "Paused");
     agent.allow(1);
-    page.click("[role=tab]", "Stories");
+    page.click("[role=tab]", "Report");
     page.shows(".story summary", "US-1 Sum <b>up</b>");
     page.lists(".story .check", &["echo off by one; false"]);
-    page.shows(".story .notice", "off by one");
+    page.shows(".story summary .tag", "Sent back");
+    page.lists(".story .notice .quoted", &["off by one"]);
+    assert!(!page.texts("#panel")[0].contains("```"));
     page.fill("#context", "Count from zero");
     page.press(CONTROL, ENTER);
     page.shows("#pending-context", "Count from zero");
@@ -88,11 +90,13 @@ fn approving_a_request_wakes_a_loop_inside_claude_code() {
     page.lists(".request h3", &["pay.md"]);
     assert!(project.exists("Rejected/<s>other.md") && model.calls() == 2);
 
+    page.fill(".request textarea", "Pay it <today>");
     page.click("button", "Approve");
     page.shows("#panel .chip", "Completed 2/10");
     page.lists(".request", &[]);
     session.finish();
     assert_has(&model.heard(2), "Approved/pay.md");
+    assert_has(&model.heard(2), "Pay it <today>");
     page.shows("#output", "mv Needs_Action/invoice_7.md Done/");
     page.is_sound();
 }

@@ -92,6 +92,22 @@ impl Project {
         self
     }
 
+    /// Writes a loop into the archive. `runtime` has at least `began` and `ended`.
+    pub fn archive(&self, id: &str, prompt: &str, status: &str, runtime: &Value) {
+        let mut state = serde_json::json!({"loop_id": id, "prompt": prompt, "status": status, "started_at": runtime["began"], "ralph": runtime});
+        // Ralph knows an ended loop by this digest. Without it, the state would read as a new loop.
+        let subject = format!(
+            "({prompt:?}, [None, None, None], {:?})",
+            runtime["began"].to_string()
+        );
+        state["ralph"]["ended_as"] = digest(&subject).into();
+        let day = &runtime["ended"].as_str().unwrap()[..10];
+        self.write(
+            &format!("Ralph/archive/loop-{day}-{id}/state.json"),
+            state.to_string(),
+        );
+    }
+
     pub fn rename(&self, from: &str, to: &str) {
         fs::create_dir_all(self.path(to).parent().unwrap()).unwrap();
         fs::rename(self.path(from), self.path(to)).unwrap();
@@ -229,4 +245,11 @@ pub fn eventually(what: &str, mut happened: impl FnMut() -> bool) {
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}
+
+fn digest(text: &str) -> String {
+    use std::hash::Hasher;
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(text.as_bytes());
+    format!("{:016x}", hasher.finish())
 }

@@ -12,6 +12,7 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::args::StoryAction;
 use crate::board::app::App;
 use crate::board::feed;
 use crate::board::reply::{Body, Done, Id, Refusal, Reply};
@@ -23,6 +24,7 @@ pub fn routes(app: App) -> Router {
     let start =
         |mode| post(move |app, id, body| tasks::start(app, id, RunKind::Playbook(mode), body));
     let decide = |decision| post(move |app, name, body| decide(app, name, decision, body));
+    let story = |action| post(move |app, id, body| loops::story(app, id, action, body));
     Router::new()
         .route("/tasks", get(tasks::list).post(tasks::create))
         .route(
@@ -42,6 +44,11 @@ pub fn routes(app: App) -> Router {
         )
         .route("/loops", get(loops::list))
         .route("/loops/{id}", get(loops::one))
+        .route("/loops/{id}/report", get(loops::report))
+        .route("/loops/{id}/iterations", get(loops::iterations))
+        .route("/loops/{id}/story/redo", story(StoryAction::Redo))
+        .route("/loops/{id}/story/skip", story(StoryAction::Skip))
+        .route("/loops/{id}/story/drop", story(StoryAction::Drop))
         .route("/loops/{id}/output", get(loops::output))
         .route("/loops/{id}/changes", get(loops::changes))
         .route("/loops/{id}/pause", post(loops::pause))
@@ -52,6 +59,7 @@ pub fn routes(app: App) -> Router {
             post(loops::add_context).delete(loops::clear_context),
         )
         .route("/loops/{id}/open-terminal", post(loops::open_terminal))
+        .route("/history", get(loops::history))
         .route("/approvals", get(approvals))
         .route("/approvals/{id}/approve", decide(Decision::Approve))
         .route("/approvals/{id}/reject", decide(Decision::Reject))
@@ -75,6 +83,7 @@ async fn approvals(State(app): State<App>) -> Reply<Json<Vec<Value>>> {
 #[serde(deny_unknown_fields)]
 struct DecisionBody {
     revision: Option<String>,
+    note: Option<String>,
 }
 
 async fn decide(
@@ -83,8 +92,10 @@ async fn decide(
     decision: Decision,
     Body(body): Body<DecisionBody>,
 ) -> Reply {
-    app.tell(move |board| approvals::decide(board, &name, decision, body.revision.as_deref()))
-        .await
+    app.tell(move |board| {
+        approvals::decide(board, &name, decision, body.revision.as_deref(), body.note)
+    })
+    .await
 }
 
 #[derive(Deserialize)]

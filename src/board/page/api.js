@@ -2,6 +2,9 @@
 
 import { toast } from './toast.js';
 
+const NO_ANSWER = 'The server did not answer. Is ralph serve still running?';
+const STALE_TOKEN = 'This page is from an earlier ralph serve. Open the address that the new one printed.';
+
 // The token leaves the address bar, where it would be shared with a screen or a link. It lasts as long as the tab.
 const given = new URLSearchParams(location.search).get('token');
 if (given) {
@@ -33,10 +36,18 @@ export function send(method, path, body) {
  * @returns {Promise<T>}
  */
 export async function get(path) {
-  const response = await send('GET', path);
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.message);
+  const response = await send('GET', path).catch(() => Promise.reject(new Error(NO_ANSWER)));
+  const answer = await answerOf(response);
+  if (!response.ok) throw new Error(answer.message, { cause: response.status });
   return answer;
+}
+
+/**
+ * The server's own words on a wrong token are for programs.
+ * @param {Response} response
+ */
+async function answerOf(response) {
+  return response.status === 401 ? { success: false, message: STALE_TOKEN } : response.json();
 }
 
 /**
@@ -51,11 +62,12 @@ export async function act(method, path, body, { quiet } = {}) {
   console.log('[Ralph]', method, path);
   /** @type {Outcome} */
   const outcome = await send(method, path, body)
-    .then((response) => response.json())
-    .catch(() => ({ success: false, message: 'The server did not answer. Is ralph serve still running?' }));
+    .then(answerOf)
+    .catch(() => ({ success: false, message: NO_ANSWER }));
   if (outcome.success) console.log('[Ralph]', outcome.message);
   else console.error('[Ralph]', outcome.message);
   if (!outcome.success || !quiet) toast(outcome);
+  dispatchEvent(new Event('acted'));
   return outcome;
 }
 

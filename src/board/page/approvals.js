@@ -1,70 +1,92 @@
 // The requests that wait for a person. All of a request's text is shown, and none of it is taken as markup.
 
 import { act, route } from './api.js';
-import { draw, h, icon, part } from './dom.js';
-import { counted, moment } from './format.js';
-import { state, titleOf } from './state.js';
+import { h, icon } from './dom.js';
+import { moment } from './format.js';
+import { isSettled } from './settle.js';
+import { changed, state, titleOf } from './state.js';
 
-/** A request that has just appeared, changed or moved takes no click for this long: it was meant for another. */
-const SETTLING_MS = 600;
-/** @type {Map<string, {as: string, isReady: boolean}>} */
-let seen = new Map();
+/** The revision of each request that this page first showed, or that the person has since said they have read. */
+const read = /** @type {Map<string, string>} */ (new Map());
 /** @type {Set<string>} */
 const deciding = new Set();
 
-export function drawApprovals() {
-  const before = seen;
-  seen = new Map(
-    state.approvals.map(({ name, revision }, index) => {
-      const [old, fresh] = [before.get(name), { as: `${index} ${revision}`, isReady: false }];
-      if (old?.as === fresh.as) return [name, old];
-      setTimeout(() => {
-        fresh.isReady = true;
-        drawApprovals();
-      }, SETTLING_MS);
-      return [name, fresh];
-    }),
-  );
-  const count = state.approvals.length;
-  draw(
-    part('approvals'),
-    count > 0 && [
-      h('header', {}, h('h2', {}, `${counted(count, 'request')} for your approval`)),
-      h('div.requests', {}, state.approvals.map(request)),
-    ],
-  );
+export function requests() {
+  for (const name of read.keys()) {
+    if (!state.approvals.some((approval) => approval.name === name)) read.delete(name);
+  }
+  return state.approvals.map(request);
 }
 
-/** @param {Approval} approval */
-function request(approval) {
+/**
+ * @param {Approval} approval
+ * @param {number} place
+ */
+function request(approval, place) {
   const { name, revision, text } = approval;
+  if (!read.has(name)) read.set(name, revision);
+  const isRewritten = read.get(name) !== revision;
   const loop = state.loops.find(({ id }) => id === approval.loop_id);
-  const disabled = deciding.has(name) || !seen.get(name)?.isReady;
+  const disabled = !isSettled(`request ${name}`, `${place} ${revision} ${isRewritten}`) || deciding.has(name);
   /** @param {string} verb */
-  const decide = async (verb) => {
-    deciding.add(name);
-    drawApprovals();
-    await act('POST', route`/approvals/${name}/${verb}`, { revision });
-    deciding.delete(name);
-    drawApprovals();
-  };
+  const button = (verb) => ({
+    disabled: disabled || (isRewritten && verb === 'Approve'),
+    'aria-label': `${verb} ${name}`,
+    onclick: (/** @type {MouseEvent} */ event) => decide(approval, verb.toLowerCase(), event),
+  });
   const from = loop && [' · ', h('a', { href: `#loop=${loop.id}` }, titleOf(loop))];
   const unreadable = `Open ${approval.file} to read it: ${approval.problem}.`;
-  /** @param {string} verb */
-  const button = (verb) => ({ disabled, 'aria-label': `${verb} ${name}`, onclick: () => decide(verb.toLowerCase()) });
   return h(
-    'article.request',
+    'article.need.request.held',
     { 'data-key': name },
-    h('h3', {}, name, approval.expired && h('span.tag.bad', {}, 'Expired')),
-    h('p.facts', {}, moment(approval.modified_at), from),
-    h('div.text', {}, text === null ? unreadable : body(text)),
     h(
-      'footer',
+      'header',
       {},
+      h('span.chip.held', {}, h('i.dot'), 'Request'),
+      h('h3', {}, name, approval.expired && h('span.tag.bad', {}, 'Expired')),
+      h('p.facts', {}, moment(approval.modified_at), from),
+    ),
+    h('div.text', {}, text === null ? unreadable : body(text)),
+    isRewritten && rewritten(approval, disabled),
+    h(
+      'footer.answer',
+      {},
+      h('textarea', { rows: 1, placeholder: 'A note for the agent (optional)', 'aria-label': `Note on ${name}` }),
       h('button', button('Reject'), 'Reject'),
       h('button.primary', button('Approve'), icon('check'), 'Approve'),
     ),
   );
+}
+
+/**
+ * @param {Approval} approval
+ * @param {boolean} disabled
+ */
+function rewritten({ name, revision }, disabled) {
+  const onclick = () => {
+    read.set(name, revision);
+    changed();
+  };
+  return h(
+    'p.notice.bad.rewritten',
+    { role: 'alert' },
+    'This request was rewritten after the page first showed it.',
+    h('button.small', { onclick, disabled }, 'I have read it again'),
+  );
+}
+
+/**
+ * @param {Approval} approval
+ * @param {string} verb
+ * @param {MouseEvent} event
+ */
+async function decide({ name, revision }, verb, { currentTarget: button }) {
+  const note = button instanceof Element ? button.parentElement?.querySelector('textarea')?.value : '';
+  deciding.add(name);
+  changed();
+  await act('POST', route`/approvals/${name}/${verb}`, { revision, note });
+  deciding.delete(name);
+  changed();
 }
 
 /**

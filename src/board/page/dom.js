@@ -30,7 +30,7 @@ function nodes(children) {
 /**
  * Makes an element, as in `h('p.notice', {title}, 'text')`. A `data-key` tells it from its siblings in `draw`.
  * @param {string} name
- * @param {Record<string, string | number | boolean | null | undefined | ((event: MouseEvent) => unknown)>} [attributes]
+ * @param {Record<string, string | number | boolean | null | undefined | Handler>} [attributes]
  * @param {Child[]} children
  */
 export function h(name, attributes = {}, ...children) {
@@ -96,7 +96,10 @@ function update(old, fresh) {
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }
-  if (old instanceof HTMLElement && fresh instanceof HTMLElement) old.onclick = fresh.onclick;
+  if (old instanceof HTMLElement && fresh instanceof HTMLElement) {
+    old.onclick = fresh.onclick;
+    old.onsubmit = fresh.onsubmit;
+  }
   draw(old, [...fresh.childNodes]);
 }
 

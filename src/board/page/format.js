@@ -1,5 +1,8 @@
 // Figures and states in words.
 
+const TIME = new Intl.DateTimeFormat([], { timeStyle: 'short' });
+const DATE_AND_TIME = new Intl.DateTimeFormat([], { timeStyle: 'short', dateStyle: 'medium' });
+
 /**
  * @param {number} count
  * @param {string} noun
@@ -19,44 +22,46 @@ export function span(seconds) {
 export const dollars = (amount) => `$${amount.toFixed(amount > 0 && amount < 0.1 ? 3 : 2)}`;
 
 /**
- * A time on the reader's clock, with its date unless that is today.
- * @param {string} time
+ * A time on the reader's clock, with its date unless that is today. Another program may have written the time, so
+ * one that cannot be read gives no text.
+ * @param {string | null} time
+ * @param {{withDate?: boolean}} [options]
  */
-export function moment(time) {
-  const at = new Date(time);
+export function moment(time, { withDate } = {}) {
+  const at = new Date(time ?? NaN);
+  if (Number.isNaN(at.getTime())) return '';
   const isToday = at.toDateString() === new Date().toDateString();
-  return at.toLocaleString([], { timeStyle: 'short', dateStyle: isToday ? undefined : 'medium' });
+  return (isToday && !withDate ? TIME : DATE_AND_TIME).format(at);
 }
 
-/**
- * A run of one turn, as Run starts it. Its limit is how it is meant to end.
- * @param {Loop} loop
- */
-export const isTurn = (loop) => Boolean(loop.run?.worktree) && !loop.playbook && loop.max_iterations === 1;
+/** @type {Record<Situation, [string, string]>} */
+const SITUATIONS = {
+  working: ['Running', 'going'],
+  waiting: ['Waiting', 'going'],
+  needs_approval: ['Needs approval', 'held'],
+  needs_permission: ['Needs permission', 'held'],
+  undriven: ['Not running', 'held'],
+  paused: ['Paused', 'plain'],
+  interrupted: ['Interrupted', 'held'],
+  blocked: ['Has a question', 'held'],
+  stuck: ['Stuck', 'held'],
+  limit_reached: ['Limit reached', 'held'],
+  failed: ['Failed', 'bad'],
+  completed: ['Completed', 'good'],
+  turn_ended: ['Turn ended', 'good'],
+  cancelled: ['Cancelled', 'plain'],
+};
 
 /**
- * A loop's status in a word or two, and the tone to show it in.
+ * A loop's situation in a word or two, and the tone to show it in.
  * @param {Loop} loop
  * @returns {[string, string]}
  */
-export function standing(loop) {
-  if (loop.stopping) return ['Stopping', 'held'];
-  switch (loop.status) {
-    case 'running':
-      return [loop.playbook ? { plan: 'Planning', build: 'Building' }[loop.playbook] : 'Running', 'going'];
-    case 'waiting':
-      return [loop.waiting_for === 'approval' ? 'Needs approval' : 'Waiting', 'held'];
-    case 'paused':
-      return ['Paused', 'held'];
-    case 'completed':
-      return [loop.playbook === 'plan' ? 'Planned' : 'Completed', 'good'];
-    case 'limit_reached':
-      return isTurn(loop) ? ['Turn ended', 'good'] : ['Limit reached', 'held'];
-    case 'cancelled':
-      return ['Cancelled', 'plain'];
-    case 'error':
-      return ['Failed', 'bad'];
-  }
+export function standing({ stopping, situation, playbook }) {
+  if (stopping) return ['Stopping', 'held'];
+  if (situation === 'working' && playbook) return [playbook === 'plan' ? 'Planning' : 'Building', 'going'];
+  if (situation === 'completed' && playbook === 'plan') return ['Planned', 'good'];
+  return SITUATIONS[situation];
 }
 
 /** @param {Loop} loop */

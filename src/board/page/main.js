@@ -1,13 +1,14 @@
 // Puts the page together.
 
-import { drawApprovals } from './approvals.js';
 import { drawColumns, focusCard } from './columns.js';
 import { draw, find, h, part } from './dom.js';
 import { follow } from './feed.js';
 import { drawLoops } from './loops.js';
 import { enableMoving } from './move.js';
+import { drawNeeds, needyLoops } from './needs.js';
 import { closePanel, enablePanel } from './panel.js';
 import { enableSettings } from './settings.js';
+import { ignoreDoubleClicks } from './settle.js';
 import { COLUMNS, column, matches, onChange, state } from './state.js';
 import { openTask } from './task-form.js';
 
@@ -15,14 +16,16 @@ const filter = find('filter', HTMLInputElement);
 
 function drawBoard() {
   const { project, approvals, problems } = state;
-  document.title = `${approvals.length ? `(${approvals.length}) ` : ''}${project.name} · Ralph`;
+  const needy = needyLoops();
+  const count = approvals.length + needy.length;
+  document.title = `${count ? `(${count}) ` : ''}${project.name} · Ralph`;
   draw(part('project'), project.name);
   draw(
     part('problems'),
     problems.map((problem) => h('p.notice.bad', {}, problem)),
   );
-  drawApprovals();
-  drawLoops();
+  drawNeeds(needy);
+  drawLoops(needy);
   drawColumns();
 }
 
@@ -56,6 +59,7 @@ function onKey(event) {
 }
 
 onChange(drawBoard);
+ignoreDoubleClicks();
 enableMoving();
 enablePanel();
 enableSettings();

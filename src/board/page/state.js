@@ -12,6 +12,7 @@ export const state = {
   project: { name: '' },
   tasks: new Map(),
   loops: [],
+  recent: [],
   archived: 0,
   approvals: [],
   problems: [],

@@ -4,7 +4,9 @@ import { act, route } from './api.js';
 import { status } from './chip.js';
 import { confirmed } from './confirm.js';
 import { draw, find, h, icon, part, say } from './dom.js';
-import { dollars, isTurn, span, whereabouts } from './format.js';
+import { dollars, moment, span, whereabouts } from './format.js';
+import { prose } from './prose.js';
+import { isSettled } from './settle.js';
 import { isUnfinished } from './state.js';
 
 const text = find('context', HTMLTextAreaElement);
@@ -28,33 +30,80 @@ export function resetSteering() {
 async function perform(method, action, body) {
   if (!loop || isBusy) return false;
   isBusy = true;
-  const { success, message } = await act(method, route`/loops/${loop.id}/${action}`, body);
+  const { id } = loop;
+  const outcome = await act(method, route`/loops/${id}/${action}`, body);
   isBusy = false;
-  // A resume lists the checks that it will run, which is more than a toast holds.
-  say(notice, success && !/\n +(Check|Not run) /.test(message) ? null : message);
-  notice.classList.toggle('bad', !success);
-  return success;
+  tell(id, outcome);
+  return outcome.success;
 }
 
-async function cancel() {
+/**
+ * Keeps a failure in the loop's panel. So it does with the checks that a resume lists, which no toast can hold.
+ * @param {string} id
+ * @param {Outcome} outcome
+ */
+function tell(id, { success, message }) {
+  if (id !== loop?.id) return;
+  say(notice, success && !/\n +(Check|Not run) /.test(message) ? null : message);
+  notice.classList.toggle('bad', !success);
+}
+
+/** @param {Detail} detail */
+async function cancel({ id, state_revision: seen }) {
   const question = 'It ends now and cannot be resumed. The files that it has changed stay as they are.';
-  if (await confirmed('Cancel this loop?', question, 'Cancel loop')) perform('POST', 'cancel');
+  if (!(await confirmed('Cancel this loop?', question, 'Cancel loop'))) return;
+  await act('POST', route`/loops/${id}/cancel`, { state_revision: seen });
+}
+
+/** Each limit's field: its name in the API, the words after it, and how many of the API's units one of its own is. */
+const LIMITS = /** @type {const} */ ([
+  ['max_iterations', 'iterations', 1],
+  ['max_time', 'minutes', 60],
+  ['max_tokens', 'thousand tokens', 1000],
+  ['max_cost', 'dollars', 1],
+]);
+
+/**
+ * Resume, with a field for each limit that the loop has reached. Each holds the new total.
+ * @param {Loop} of
+ * @param {{isMain?: boolean}} [options]
+ */
+export function resumeControl(of, { isMain = true } = {}) {
+  const { id, resume: raised, state_revision: seen } = of;
+  if (!raised) return null;
+  const reached = LIMITS.filter(([name]) => raised[name] !== null);
+  /** @param {SubmitEvent} event */
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    if (!(event.target instanceof HTMLFormElement)) return;
+    const typed = new FormData(event.target);
+    const limits = Object.fromEntries(reached.map(([name, , unit]) => [name, Number(typed.get(name)) * unit]));
+    tell(id, await act('POST', route`/loops/${id}/resume`, { ...limits, state_revision: seen }));
+  };
+  const fields = reached.map(([name, words, unit]) => {
+    const [value, step] = [Number(raised[name]) / unit, name === 'max_cost' ? 0.01 : 1];
+    return h('label', {}, h('input', { name, type: 'number', min: step, step, value, required: true }), words);
+  });
+  const title = of.parked.length > 0 && 'Every parked story gets its attempts again';
+  return h(
+    'form.resume',
+    { 'data-key': `${id} ${seen}`, onsubmit },
+    h(isMain ? 'button.primary' : 'button', { title }, icon('play'), 'Resume'),
+    fields.length > 0 && ['up to', fields],
+  );
 }
 
 /** @param {Detail} detail */
 function buttons(detail) {
-  const { status: now, archived, current_iteration: used, max_iterations: limit } = detail;
-  const isGoing = now === 'running' || now === 'waiting';
-  const isSpent = now === 'limit_reached' && limit > 0 && used >= limit;
-  const canResume = !archived && ['paused', 'limit_reached', 'error'].includes(now) && !(isSpent && isTurn(detail));
-  const resume = () => perform('POST', 'resume', isSpent ? { max_iterations: used * 2 } : {});
-  const name = isSpent ? `Resume for ${used} more` : 'Resume';
+  const isGoing = detail.status === 'running' || detail.status === 'waiting';
+  const pause = () => perform('POST', 'pause', { state_revision: detail.state_revision });
   return [
-    isGoing && h('button', { id: 'pause', onclick: () => perform('POST', 'pause') }, icon('pause'), 'Pause'),
-    canResume && h('button.primary', { id: 'resume', onclick: resume }, icon('play'), name),
+    resumeControl(detail),
+    isGoing && h('button', { 'data-key': 'pause', onclick: pause }, icon('pause'), 'Pause'),
     isUnfinished(detail) &&
-      h('button.danger', { id: 'cancel', 'data-key': 'cancel', onclick: cancel }, icon('stop'), 'Cancel'),
+      h('button.danger', { 'data-key': 'cancel', onclick: () => cancel(detail) }, icon('stop'), 'Cancel'),
     detail.run &&
+      isUnfinished(detail) &&
       h(
         'button',
         { 'data-key': 'watch', onclick: () => perform('POST', 'open-terminal') },
@@ -65,11 +114,19 @@ function buttons(detail) {
 }
 
 /** @param {Detail} detail */
+function workers({ workers: lines }) {
+  const row = (/** @type {Detail['workers'][number]} */ it) => h('div', {}, h('dt', {}, it.name), h('dd', {}, it.text));
+  return lines.length > 0 && h('dl.workers', { 'data-key': 'workers' }, lines.map(row));
+}
+
+/** @param {Detail} detail */
 function figures({ current_iteration: used, max_iterations: limit, cost_usd: cost, max_cost: budget, ...rest }) {
+  const compact = (/** @type {number} */ count) => count.toLocaleString('en', { notation: 'compact' });
   const rows = [
+    [rest.ended_at ? 'Ended' : 'Began', moment(rest.ended_at ?? rest.started_at)],
     ['Iteration', limit ? `${used} of ${limit}` : String(used)],
-    ['Time', span(rest.worked_seconds)],
-    ['Tokens', rest.tokens ? rest.tokens.toLocaleString('en', { notation: 'compact' }) : ''],
+    ['Time', span(rest.worked_seconds) + (rest.max_time ? ` of ${span(rest.max_time)}` : '')],
+    ['Tokens', rest.tokens ? compact(rest.tokens) + (rest.max_tokens ? ` of ${compact(rest.max_tokens)}` : '') : ''],
     ['Cost', cost ? dollars(cost) + (budget ? ` of ${dollars(budget)}` : '') : ''],
   ];
   return h(
@@ -93,16 +150,25 @@ export function drawSteering(detail) {
         h('span.where', {}, detail.run?.worktree && icon('branch'), whereabouts(detail)),
         h('code.facts', {}, detail.id),
       ),
-      h('p.reason', {}, detail.reason),
+      h('p.reason', {}, prose(detail.reason)),
       isUnfinished(detail) &&
         detail.struggle_sign &&
         h('p.notice.held', { 'data-key': 'struggle' }, `Struggling: ${detail.struggle_sign}.`),
       detail.hint && h('p.notice', { 'data-key': 'hint' }, detail.hint),
       figures(detail),
-      h('div.actions', { 'data-key': 'actions' }, buttons(detail)),
+      workers(detail),
+      h(
+        'fieldset.actions',
+        { disabled: !isSettled(`steering ${detail.id}`, detail.state_revision, { atOnce: true }) },
+        buttons(detail),
+      ),
     ],
   );
-  part('context-form').hidden = !detail || detail.archived || ['completed', 'cancelled'].includes(detail.status);
+  part('context-form').hidden =
+    !detail ||
+    detail.archived ||
+    detail.situation === 'turn_ended' ||
+    ['completed', 'cancelled'].includes(detail.status);
   draw(
     part('pending-context'),
     detail?.pending_context && [

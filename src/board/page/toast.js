@@ -17,7 +17,7 @@ export function announce(text) {
  * A command to paste, with a button that copies it.
  * @param {string} command
  */
-export function pasteable(command) {
+export function pasteable(command, purpose = 'To watch in a terminal, run') {
   /** @param {MouseEvent} event */
   const copy = ({ currentTarget: button }) => {
     if (!(button instanceof HTMLElement)) return;
@@ -28,7 +28,7 @@ export function pasteable(command) {
     );
   };
   const button = h('button.small', { type: 'button', onclick: copy }, 'Copy');
-  return h('div.command', {}, h('p.facts', {}, 'To watch in a terminal, run'), h('code', {}, command), button);
+  return h('div.command', {}, purpose && h('p.facts', {}, purpose), h('code', {}, command), button);
 }
 
 /**

@@ -2,6 +2,21 @@
 
 type Column = 'todo' | 'in_progress' | 'done';
 type Status = 'running' | 'waiting' | 'paused' | 'completed' | 'limit_reached' | 'cancelled' | 'error';
+type Situation =
+  | 'working'
+  | 'waiting'
+  | 'needs_approval'
+  | 'needs_permission'
+  | 'undriven'
+  | 'paused'
+  | 'interrupted'
+  | 'blocked'
+  | 'stuck'
+  | 'limit_reached'
+  | 'failed'
+  | 'completed'
+  | 'turn_ended'
+  | 'cancelled';
 
 interface Task {
   id: string;
@@ -33,6 +48,15 @@ interface Loop {
   archived: boolean;
   stopping: boolean;
   revision?: string;
+  started_at: string | null;
+  ended_at: string | null;
+  situation: Situation;
+  needs_person: boolean;
+  state_revision: string;
+  resume: Record<'max_iterations' | 'max_time' | 'max_tokens' | 'max_cost', number | null> | null;
+  tally: string;
+  shortcuts: number;
+  parked: Parked[];
 }
 
 interface Detail extends Loop {
@@ -41,6 +65,10 @@ interface Detail extends Loop {
   tokens: number;
   worked_seconds: number;
   max_cost: number | null;
+  max_time: number | null;
+  max_tokens: number | null;
+  completion_strategy: string;
+  workers: { name: string; text: string }[];
   pending_context: string | null;
   struggle_sign: string | null;
   history: Iteration[];
@@ -67,22 +95,60 @@ interface Iteration {
 
 interface Work {
   file: string;
-  stories?: Story[];
+  stories?: object[];
   boxes?: { text: string; done: boolean }[];
   text?: string;
   problem?: string;
 }
 
-interface Story {
-  id: string;
+interface Parked {
+  key: string;
   title: string;
+  standing: 'passed' | 'open' | 'set_aside' | 'blocked' | 'skipped';
   question: string | null;
-  standing: 'passed' | 'claimed' | 'set_aside' | 'current' | 'open';
-  skipped: string | null;
-  criteria: string[];
-  verify: string[];
-  attempts: number;
   refusal: string | null;
+  revision: string;
+}
+
+interface Story extends Parked {
+  story_id: string;
+  evidence: 'proven' | 'checked' | 'claimed' | null;
+  is_claimed: boolean;
+  is_current: boolean;
+  criteria: string[];
+  verify: string[] | null;
+  note: string | null;
+  reverted_by: string | null;
+  shortcut_lines: string[];
+  review: Review | null;
+  turns: number;
+  cost_usd: number;
+  diffs: { name: string; label: string }[];
+  actions: ('redo' | 'skip' | 'drop')[];
+}
+
+interface Review {
+  verdict: 'accepted' | 'refused' | 'question';
+  rounds: number;
+  criteria: { text: string; met: boolean; evidence: string }[];
+  findings: { blocking: boolean; text: string; file: string | null; line: number | null }[];
+  question: string | null;
+}
+
+interface Point {
+  text: string;
+  commands: string[];
+}
+
+interface LoopReport {
+  tally: string;
+  about_files: Point[];
+  doubts: Point[];
+  checks: string[];
+  stories: Story[];
+  review: Review | null;
+  size: { files: number; added: number; removed: number } | null;
+  merge: string[];
 }
 
 interface Approval {
@@ -100,12 +166,14 @@ interface Said {
   event: string;
   text: string;
   name?: string;
-  flag?: string;
+  worker?: number;
 }
 
 interface Output {
   events: Said[];
+  first: number;
   next: number;
+  is_gone: boolean;
   skipped: boolean;
   source: string;
 }
@@ -119,6 +187,7 @@ interface ChangedFile {
 
 interface Changes {
   base: string | null;
+  end: string | null;
   total: number;
   files: ChangedFile[];
 }
@@ -141,6 +210,7 @@ interface Outcome {
 interface Parts {
   project: { name: string };
   loops: Loop[];
+  recent: Loop[];
   archived: number;
   approvals: Approval[];
   problems: string[];
@@ -153,3 +223,4 @@ interface News extends Partial<Parts> {
 }
 
 type Child = Node | string | number | false | null | undefined | Child[];
+type Handler = ((event: MouseEvent) => unknown) | ((event: SubmitEvent) => unknown);

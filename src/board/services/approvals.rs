@@ -73,6 +73,7 @@ pub fn decide(
     name: &str,
     decision: Decision,
     revision: Option<&str>,
+    note: Option<String>,
 ) -> ServiceResult<String> {
     let pending = requests::pending(&board.project.approvals())?;
     let request = pending
@@ -89,7 +90,7 @@ pub fn decide(
     // With its folder in front, the name cannot match as a prefix of another request's name.
     let args = RequestArgs {
         request: Some(format!("{PENDING_APPROVAL}/{name}")),
-        note: None,
+        note: note.filter(|note| !note.trim().is_empty()),
         folder: board.folder(),
     };
     Ok(without_speaker(&match decision {

@@ -1,11 +1,11 @@
 //! What every service of the board shares.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::args::{AgentArgs, FolderArg};
-use crate::board::services::summary::LoopSummary;
+use crate::board::services::archive::Archive;
 use crate::error::Error;
 use crate::loops::{Caller, clone_guard};
 use crate::store::Project;
@@ -23,8 +23,7 @@ pub struct Board {
     /// The agent flags of `ralph serve`, which are passed to each task's runner.
     pub(super) agent_flags: Vec<String>,
     pub(super) task_cache: Mutex<TaskCache>,
-    /// The archived loops, by state file. An archived loop no longer changes, so it is read once.
-    pub(super) archive: Mutex<HashMap<PathBuf, Arc<LoopSummary>>>,
+    pub(super) archive: Mutex<Archive>,
     /// The tasks that are being started or deleted. See `TaskLock`.
     pub(super) starting: Mutex<HashSet<String>>,
 }

@@ -3,9 +3,13 @@
 //! the loop's full id.
 
 pub mod approvals;
+mod archive;
 pub mod board;
 pub mod cards;
 pub mod changes;
+mod checkpoints;
+pub mod detail;
+pub mod earlier;
 mod error;
 pub mod follow;
 mod launch;
@@ -18,6 +22,7 @@ pub mod runs;
 pub mod settings;
 pub mod snapshot;
 pub mod steering;
+mod stories;
 mod summary;
 mod task_lock;
 pub mod tasks;

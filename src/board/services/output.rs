@@ -13,96 +13,157 @@ use crate::sys::file::MIB;
 use crate::sys::{file, text};
 use crate::text::words;
 
-/// A reader that is more bytes or more events behind than these limits skips ahead.
+/// The most that one read takes from the file, and the most events in one answer.
 const MOST_BYTES: u64 = 2 * MIB;
 const MOST_EVENTS: usize = 500;
+/// A reader that follows the output gets only the end of a longer text.
 const LONGEST_TEXT: usize = 20_000;
 
-/// The whole lines of a file from an offset on.
-#[derive(Default)]
-struct Lines {
-    bytes: Vec<u8>,
-    next: u64,
-    /// Whether the lines start somewhere other than the offset that was asked for.
-    skipped: bool,
+/// Which part of the output to read, by an offset in its file.
+#[derive(Clone, Copy)]
+pub enum Span {
+    /// What has come since. A reader that is far behind skips ahead.
+    After(u64),
+    /// The last events before the offset.
+    Before(u64),
 }
 
-fn lines_after(path: &Path, offset: u64) -> std::io::Result<Lines> {
-    let Some(length) = path
+/// The events of some whole lines of the file.
+#[derive(Default)]
+struct Part {
+    events: Vec<Value>,
+    /// Where those lines begin, or 0 if the loop has no earlier output.
+    first: u64,
+    /// Where they end.
+    next: u64,
+}
+
+/// Reads a file's lines as one loop's events.
+struct Reader<'a> {
+    file: fs_err::File,
+    state: &'a Loop,
+}
+
+impl Reader<'_> {
+    /// The last events between two offsets. `start` is the start of a line.
+    fn last_between(&mut self, start: u64, end: u64) -> std::io::Result<Part> {
+        let from = start.max(end.saturating_sub(MOST_BYTES));
+        let bytes = file::read_at(&mut self.file, from, end - from)?;
+        let whole = memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1);
+        let next = from + whole as u64;
+        let (mut lines, mut first, mut count) = (Vec::new(), next, 0);
+        for line in bytes[..whole].split_inclusive(|&byte| byte == b'\n').rev() {
+            // A line that this read has cut is left for the next read, unless no read can hold it.
+            let is_cut = from > start && first - line.len() as u64 == from && first < next;
+            if is_cut || count >= MOST_EVENTS {
+                break;
+            }
+            first -= line.len() as u64;
+            let Some(events) = self.events_in(line) else {
+                first = 0;
+                break;
+            };
+            count += events.len();
+            lines.push(events);
+        }
+        let events = lines.into_iter().rev().flatten().collect();
+        Ok(Part {
+            events,
+            first,
+            next,
+        })
+    }
+
+    /// Like `last_between`, but goes further back until it has found an event. A session's
+    /// transcript can hold much else after a loop.
+    fn last_before(&mut self, end: u64) -> std::io::Result<Part> {
+        let mut part = self.last_between(0, end)?;
+        while part.events.is_empty() && part.first > 0 {
+            let earlier = self.last_between(0, part.first)?;
+            part = Part {
+                next: part.next,
+                ..earlier
+            };
+        }
+        Ok(part)
+    }
+
+    /// `None` for a line from before the loop began.
+    fn events_in(&self, line: &[u8]) -> Option<Vec<Value>> {
+        if self.state.runtime.run.is_none() {
+            return from_transcript(line, self.state);
+        }
+        let event = serde_json::from_slice::<Value>(line).ok();
+        Some(Vec::from_iter(
+            event.filter(|event| event["text"].is_string()),
+        ))
+    }
+}
+
+pub fn read(board: &Board, id: &str, span: Span) -> ServiceResult<Value> {
+    let (summary, stored) = loops::load(board, id)?;
+    let path = summary.output.as_deref().unwrap_or(Path::new(""));
+    let length = path
         .metadata()
         .ok()
         .filter(std::fs::Metadata::is_file)
-        .map(|it| it.len())
-    else {
-        return Ok(Lines::default());
+        .map(|it| it.len());
+    let mut part = Part::default();
+    if let Some(length) = length {
+        let (file, state) = (fs_err::File::open(path)?, &stored.state);
+        let mut reader = Reader { file, state };
+        part = match span {
+            Span::After(offset) if offset > length => reader.last_between(0, length)?,
+            Span::After(offset) => reader.last_between(offset, length)?,
+            Span::Before(offset) => reader.last_before(offset.min(length))?,
+        };
+    }
+    let (longest, skipped) = match span {
+        Span::After(offset) => (
+            LONGEST_TEXT,
+            part.first > offset || length.is_some_and(|it| offset > it),
+        ),
+        Span::Before(_) => (usize::MAX, false),
     };
-    let start = if offset > length { 0 } else { offset }.max(length.saturating_sub(MOST_BYTES));
-    let mut bytes = file::read_at(&mut fs_err::File::open(path)?, start, length - start)?;
-    bytes.truncate(memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1));
-    Ok(Lines {
-        next: start + bytes.len() as u64,
-        bytes,
-        skipped: start != offset,
-    })
-}
-
-/// Returns the loop's events after `offset`, which is 0 or the `next` of an earlier answer.
-pub fn read(board: &Board, id: &str, offset: u64) -> ServiceResult<Value> {
-    let (summary, stored) = loops::load(board, id)?;
-    let found = summary
-        .output
-        .as_deref()
-        .map(|path| lines_after(path, offset))
-        .transpose()?
-        .unwrap_or_default();
-    let lines = found.bytes.split(|&byte| byte == b'\n');
-    let mut events: Vec<Value> = if summary.is_run {
-        lines
-            .flat_map(serde_json::from_slice::<Value>)
-            .filter(|event| event["text"].is_string())
-            .collect()
-    } else {
-        lines
-            .flat_map(|line| from_transcript(line, &stored.state))
-            .collect()
-    };
-    let excess = events.len().saturating_sub(MOST_EVENTS);
-    events.drain(..excess);
-    for event in &mut events {
+    for event in &mut part.events {
         let whole = text::plain(event["text"].as_str().unwrap_or_default());
-        let end = words::tail(&whole, LONGEST_TEXT);
+        let end = words::tail(&whole, longest);
         event["text"] = format!("{}{end}", if end.len() < whole.len() { "…" } else { "" }).into();
     }
-    // `source` changes when a session moves to another transcript, and the page then reads from
-    // offset 0 again.
-    let source = words::digest(
-        summary
-            .output
-            .as_deref()
-            .unwrap_or(Path::new(""))
-            .as_os_str()
-            .as_encoded_bytes(),
-    );
-    Ok(
-        json!({"events": events, "next": found.next, "skipped": found.skipped || excess > 0, "source": source}),
-    )
+    // `source` changes when a session moves to another transcript, and the page then reads anew.
+    let source = words::digest(path.as_os_str().as_encoded_bytes());
+    Ok(json!({
+        "events": part.events,
+        "first": part.first,
+        "next": part.next,
+        "skipped": skipped,
+        "source": source,
+        "is_gone": length.is_none() && stored.state.status.is_finished(),
+    }))
 }
 
-/// Turns a transcript line into events. Lines from before the loop began or after it ended give
-/// none.
-fn from_transcript(line: &[u8], state: &Loop) -> Vec<Value> {
+/// Turns a transcript line into events. A line from after the loop ended gives none, and a line
+/// from before the loop began gives `None`.
+fn from_transcript(line: &[u8], state: &Loop) -> Option<Vec<Value>> {
     let Some(entry) = transcript::parse::<Entry>(line, &["\"assistant\"", "\"is_error\""]) else {
-        return Vec::new();
+        return Some(Vec::new());
     };
     let at = entry
         .timestamp
         .as_str()
         .and_then(|at| Time::parse_from_rfc3339(at).ok());
-    if at.is_some()
-        && (at < state.runtime.began || (state.runtime.ended.is_some() && at > state.runtime.ended))
-    {
-        return Vec::new();
+    if at.is_some() && at < state.runtime.began {
+        return None;
     }
+    let is_later = state.runtime.ended.is_some() && at > state.runtime.ended;
+    Some(if is_later {
+        Vec::new()
+    } else {
+        events_of(&entry, at)
+    })
+}
+
+fn events_of(entry: &Entry, at: Option<Time>) -> Vec<Value> {
     let event = |kind: &str, text: String| json!({"event": kind, "timestamp": at, "text": text});
     if entry.is_from("user") {
         return entry

@@ -2,13 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use crate::board::services::cards::Card;
+use crate::board::services::loops::LoopIndex;
 use crate::board::services::settings::opens_terminal;
+use crate::board::services::summary::LoopSummary;
 use crate::board::services::{Board, ServiceResult, approvals, loops, sentence, tasks};
 use crate::engine::PENDING_APPROVAL;
+use crate::engine::situation::Situation;
 use crate::store::board::settings;
 use crate::sys::{file, platform};
 
@@ -31,15 +35,19 @@ pub struct BoardSnapshot {
     /// The loops' output files and plans, each with its `file::stamp_of` at the time of the
     /// snapshot.
     stamps: Vec<(PathBuf, String)>,
+    /// A loop has only just stopped, and its waiter or watcher may be about to take it up.
+    is_unsettled: bool,
 }
 
 impl BoardSnapshot {
     /// Tests cheaply for changes that a file watch can miss: a driver was killed, or a file grew
     /// while its writer held it open.
     pub fn is_outdated(&self) -> bool {
-        self.drivers
-            .iter()
-            .any(|&pid| platform::birth(pid).is_none())
+        self.is_unsettled
+            || self
+                .drivers
+                .iter()
+                .any(|&pid| platform::birth(pid).is_none())
             || self
                 .stamps
                 .iter()
@@ -58,7 +66,8 @@ pub fn take(board: &Board) -> BoardSnapshot {
     let project = &board.project;
     let mut problems = Vec::new();
     let listing = or_note(tasks::list(board), &mut problems);
-    let loops = or_note(loops::index(board), &mut problems);
+    let loops = or_note(loops::index(board).map(Some), &mut problems);
+    let loops = loops.unwrap_or_else(|| LoopIndex::empty(board));
     let approvals = or_note(approvals::list(board), &mut problems);
     let open_terminal = or_note(opens_terminal(), &mut problems);
     problems.extend(
@@ -107,6 +116,7 @@ pub fn take(board: &Board) -> BoardSnapshot {
         .into_iter()
         .filter(|it| !it.starts_with(&project.root));
     let name = project.root.file_name().unwrap_or(project.root.as_os_str());
+    let recent = loops.recent().into_iter();
     let parts = [
         ("project", json!({"name": name.to_string_lossy()})),
         (
@@ -116,15 +126,8 @@ pub fn take(board: &Board) -> BoardSnapshot {
                 .map(|summary| Value::clone(&summary.json))
                 .collect(),
         ),
-        (
-            "archived",
-            loops
-                .all
-                .iter()
-                .filter(|summary| summary.is_archived)
-                .count()
-                .into(),
-        ),
+        ("recent", recent.map(|it| Value::clone(&it.json)).collect()),
+        ("archived", loops.archived().count().into()),
         ("approvals", approvals.into()),
         (
             "problems",
@@ -145,9 +148,26 @@ pub fn take(board: &Board) -> BoardSnapshot {
         sources,
         roots: outside.chain([project.root.clone()]).collect(),
         stamps,
+        is_unsettled: loops.current().any(is_unsettled),
         drivers: loops
             .current()
             .filter_map(|summary| summary.driver)
             .collect(),
     }
+}
+
+fn is_unsettled(summary: &LoopSummary) -> bool {
+    let age = || {
+        summary
+            .dir
+            .state()
+            .metadata()
+            .ok()?
+            .modified()
+            .ok()?
+            .elapsed()
+            .ok()
+    };
+    summary.situation == Situation::Undriven
+        && age().is_some_and(|age| age < Duration::from_secs(3))
 }

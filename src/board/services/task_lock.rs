@@ -26,3 +26,9 @@ pub fn acquire<'a>(board: &'a Board, id: &str) -> ServiceResult<TaskLock<'a>> {
     }
     Err(Error::refused("this task is already being started", "Give it a moment.").into())
 }
+
+/// The sole right to resume a loop or to change its stories. No task's id has a slash.
+pub fn acquire_for_loop<'a>(board: &'a Board, id: &str) -> ServiceResult<TaskLock<'a>> {
+    let busy = |_| Error::refused("this loop is being changed just now", "Give it a moment.");
+    Ok(acquire(board, &format!("loops/{id}")).map_err(busy)?)
+}

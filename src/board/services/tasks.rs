@@ -159,6 +159,7 @@ pub fn delete(board: &Board, id: &str) -> ServiceResult<String> {
     let _lock = task_lock::acquire(board, id)?;
     let loops = loops::index(board)?;
     let latest = loops.latest_of(id);
+    let latest = latest.as_deref();
     if let Some(unfinished) = latest.filter(|it| !it.status.is_finished()) {
         let message = format!(
             "this task's loop {} is {}",

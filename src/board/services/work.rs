@@ -1,69 +1,72 @@
-//! A loop's stories, or its plan, as the panel lists them.
-
-use std::path::Path;
+//! A loop's PRD or plan, as the `work` of its detail.
 
 use serde_json::{Value, json};
 
-use crate::engine::stories::{Entry, StoryProgress, StoryStatus};
-use crate::engine::{Work, stories};
+use crate::board::services::{checkpoints, stories};
+use crate::engine::Strategy;
 use crate::evidence::work_file;
 use crate::loops::{StoredLoop, work_list};
 use crate::prd::checklist;
 
-pub fn describe(stored: &StoredLoop, file: Option<&Path>) -> Value {
-    let Some(file) = file else { return Value::Null };
-    let facts = work_list::read(stored);
-    let mut described = json!({"file": stored.project.show(file)});
-    if let Some(progress) = stories::progress_at_rest(&stored.state, &facts) {
-        described["stories"] = progress
-            .entries
-            .iter()
-            .map(|entry| story(stored, &progress, entry))
-            .collect();
-    } else if let Work::Stories(Err(problem)) = facts.work {
-        described["problem"] = problem.cause.into();
-    } else if file.exists() {
-        match work_file::text(file) {
-            Ok(text) => {
-                let boxes = checklist::read(&text, work_file::is_in_kiro(file))
-                    .boxes
-                    .into_iter();
-                described["boxes"] = boxes
-                    .map(|it| json!({"text": it.text, "done": it.done}))
-                    .collect();
-                described["text"] = text.into();
+const NOT_KEPT: &str =
+    "The file has changed since the loop ended, and no checkpoint has it as the loop left it.";
+
+pub fn describe(stored: &StoredLoop) -> Value {
+    let Some(file) = stored.work_file() else {
+        return Value::Null;
+    };
+    let is_ended = stored.state.status.is_finished();
+    let mut described = json!({"file": stored.project.show(&file)});
+    if stored.state.strategy() == Strategy::Prd {
+        let stories = stories::list(stored);
+        match stories.as_slice() {
+            [] if is_ended => described["problem"] = NOT_KEPT.into(),
+            [] => {
+                let facts = work_list::read(stored);
+                described["problem"] = facts.work.problem().map(|it| &*it.cause).into();
             }
-            Err(problem) => described["problem"] = problem.render().into(),
+            _ => described["stories"] = stories.iter().map(story).collect(),
         }
+        return described;
+    }
+    let text = match is_ended.then(|| checkpoints::work_text(stored)) {
+        Some(Some(text)) => Ok(text),
+        _ if !file.exists() => return described,
+        Some(None) => Err(NOT_KEPT.to_owned()),
+        None => work_file::text(&file).map_err(|problem| problem.render()),
+    };
+    match text {
+        Ok(text) => {
+            let boxes = checklist::read(&text, work_file::is_in_kiro(&file)).boxes;
+            let boxes = boxes.into_iter();
+            described["boxes"] = boxes
+                .map(|it| json!({"text": it.text, "done": it.done}))
+                .collect();
+            described["text"] = text.into();
+        }
+        Err(problem) => described["problem"] = problem.into(),
     }
     described
 }
 
-fn story(stored: &StoredLoop, progress: &StoryProgress, entry: &Entry) -> Value {
-    let story = &entry.story;
-    let state = &stored.state;
-    let is_current = state
-        .runtime
-        .stories
-        .current
-        .as_ref()
-        .is_some_and(|(key, _)| key == story.key());
-    let standing = match entry.status {
-        _ if entry.passes() => "passed",
-        StoryStatus::Claimed => "claimed",
-        _ if progress.is_parked(entry) => "set_aside",
-        _ if is_current && !state.status.is_finished() => "current",
+/// A story of the report, in the shorter form that `work` has.
+fn story(full: &Value) -> Value {
+    let standing = match full["standing"].as_str() {
+        Some("passed") => "passed",
+        _ if full["is_claimed"] == true => "claimed",
+        Some("blocked" | "set_aside") => "set_aside",
+        _ if full["is_current"] == true => "current",
         _ => "open",
     };
     json!({
-        "id": story.id,
-        "title": story.title,
+        "id": full["story_id"],
+        "title": full["title"],
         "standing": standing,
-        "skipped": story.skipped,
-        "criteria": story.criteria.iter().map(|it| it.text.as_str()).collect::<Value>(),
-        "verify": story.verify,
-        "attempts": progress.notes.attempts.get(story.key()).copied().unwrap_or(0),
-        "question": progress.record(entry).filter(|_| progress.is_blocked(entry)).and_then(|it| it.question.as_ref()),
-        "refusal": progress.notes.refusals.get(story.key()),
+        "skipped": full["skipped"],
+        "criteria": full["criteria"],
+        "verify": full["verify"].as_array().cloned().unwrap_or_default(),
+        "attempts": full["attempts"],
+        "question": (full["standing"] == "blocked").then(|| &full["question"]),
+        "refusal": full["refusal"],
     })
 }

@@ -183,6 +183,7 @@ fn take_over(
         target,
         checks,
         limits,
+        max_cost: None,
     };
     let found = resume::find(&caller, &terms)?;
     jobs::open::ensure_resumable(&found, args.jobs)?;

@@ -21,6 +21,8 @@ const CHALLENGE: &str = "You promised, but you were stuck and changed nothing. C
 /// How many stories in a row may be blocked before the loop pauses, as the cause is probably
 /// shared.
 const MOST_BLOCKED: u32 = 3;
+/// What comes before the agent's question in the reason of a loop that has no stories.
+pub const BLOCKED: &str = "The agent is blocked:";
 
 /// Gives the verdict, or names the one piece of slow work that the verdict still needs.
 pub fn decide(state: &Loop, facts: &Facts) -> Decision {
@@ -263,10 +265,7 @@ fn unfinished(
         // The story has had its turn, so what it left running is not waited for.
         (Some(_), _) => wait = None,
         (None, Some(question)) => {
-            return help(format!(
-                "The agent is blocked: {}.",
-                question.trim_end_matches('.')
-            ));
+            return help(format!("{BLOCKED} {}.", question.trim_end_matches('.')));
         }
         (None, None) => {}
     }

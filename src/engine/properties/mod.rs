@@ -59,7 +59,7 @@ impl Life {
             Happening::Pause if state.status.is_going() => state.pause_for_person(now),
             Happening::Resume(session) => {
                 let owner = session.as_ref().map(|_| owner());
-                if resume::obstacle(state, owner.as_ref()).is_some()
+                if resume::obstacle(state, owner.as_ref(), false).is_some()
                     || resume::exhausted(state, now).is_some()
                 {
                     return;

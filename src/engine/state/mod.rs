@@ -240,6 +240,23 @@ impl Loop {
             .map_or_else(|| words::one_line(&self.task(), 100), Playbook::title)
     }
 
+    /// A title that tells the loop from the other loops on the same PRD or plan.
+    #[cfg(feature = "board")]
+    pub fn headline(&self) -> String {
+        let notes = &self.runtime.stories;
+        let first = notes.records.values().min_by_key(|story| story.position);
+        match first.filter(|story| !story.title.is_empty()) {
+            _ if self.playbook.is_some() || !self.prompt.trim().is_empty() => self.title(),
+            _ if self.story.is_none() && !notes.feature.is_empty() => notes.feature.clone(),
+            Some(story) if notes.total > 1 => {
+                let title = words::one_line(&story.title, 80);
+                format!("{title}, and {} more", notes.total - 1)
+            }
+            Some(story) => words::one_line(&story.title, 100),
+            None => self.title(),
+        }
+    }
+
     /// The task as typed, or one that follows from the files.
     pub fn task(&self) -> std::borrow::Cow<'_, str> {
         match self.named_tasks().as_slice() {

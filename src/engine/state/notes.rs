@@ -42,6 +42,9 @@ pub struct Streaks {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct StoryNotes {
+    /// What the PRD was about when the loop began, in one line.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub feature: String,
     /// The turn's story, and its heading.
     pub current: Option<(String, String)>,
     /// Whether Ralph has let it pass, where that differs from how it stood at the start.

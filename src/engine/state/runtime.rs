@@ -56,6 +56,9 @@ pub struct RuntimeState {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspended_ms: Option<u64>,
     pub awaited: Option<WaitReason>,
+    /// The loop is paused because its owner ended, or because a person broke its turn off.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub was_cut_off: bool,
     /// The turn's prompt went through the host's queue, where the user's own turn may be ahead of
     /// it.
     pub woken: bool,

@@ -1,0 +1,128 @@
+// What needs the person, at the top of the page: requests, questions, and loops that stopped short.
+
+import { act, route } from './api.js';
+import { requests } from './approvals.js';
+import { chip } from './chip.js';
+import { draw, h, icon, part } from './dom.js';
+import { moment, whereabouts } from './format.js';
+import { prose } from './prose.js';
+import { isSettled } from './settle.js';
+import { changed, state, taskOf, titleOf } from './state.js';
+import { resumeControl } from './steering.js';
+import { storyForm } from './story-form.js';
+
+/** What a loop that stopped short needs, where the board has no button for that. */
+const ADVICE = {
+  needs_permission: 'Answer the prompt in Claude Code.',
+  undriven: 'No session is running it. In Claude Code, type /ralph-resume.',
+};
+
+/** @param {Loop} loop */
+const dismissal = (loop) => `dismissed ${loop.id} ${loop.ended_at}`;
+
+/** The loops that need a person. A task that is Done, and a loop that the person has dismissed, need nobody. */
+export function needyLoops() {
+  return [...state.loops, ...state.recent].filter(
+    (loop) =>
+      (loop.needs_person || loop.parked.length > 0) &&
+      !(loop.ended_at && (localStorage.getItem(dismissal(loop)) || taskOf(loop)?.status === 'done')),
+  );
+}
+
+/** @param {Loop[]} loops */
+export function drawNeeds(loops) {
+  const cards = [...requests(), ...loops.map((loop, at) => card(loop, state.approvals.length + at))];
+  draw(
+    part('needs'),
+    cards.length > 0 && [
+      h('header', {}, h('h2', {}, 'Needs you ', h('span.tag.held', {}, cards.length))),
+      h('div.needs', {}, cards),
+    ],
+  );
+}
+
+/**
+ * @param {Loop} loop
+ * @param {number} place
+ */
+function card(loop, place) {
+  const marks = [place, loop.state_revision, ...loop.parked.map((story) => story.revision)];
+  const disabled = !isSettled(`need ${loop.id}`, marks.join(' '));
+  const dismiss = () => {
+    localStorage.setItem(dismissal(loop), 'yes');
+    changed();
+  };
+  const isExplained = loop.parked.length > 0 && (loop.situation === 'blocked' || !loop.needs_person);
+  const advice = !loop.run && /** @type {Record<string, string>} */ (ADVICE)[loop.situation];
+  const asks = loop.situation === 'blocked' && !loop.parked.length;
+  return h(
+    `article.need.${loop.situation === 'failed' ? 'bad' : 'held'}`,
+    { 'data-key': loop.id },
+    h(
+      'header',
+      {},
+      chip(loop),
+      h('h3', { dir: 'auto' }, titleOf(loop)),
+      h('p.facts', {}, [moment(loop.ended_at ?? loop.started_at), whereabouts(loop)].filter(Boolean).join(' · ')),
+    ),
+    h(
+      'fieldset',
+      { disabled },
+      loop.tally && h('p.tally', {}, loop.tally),
+      !isExplained && loop.reason && h('p.text', {}, prose(loop.reason)),
+      advice && h('p.facts', {}, advice),
+      loop.parked.map((story) => parked(loop, story)),
+      asks && answerForm(loop),
+      h(
+        'footer',
+        {},
+        !asks && resumeControl(loop, { isMain: !loop.parked.length }),
+        h('a.button.quiet', { href: `#loop=${loop.id}&tab=report` }, 'Read the report'),
+        loop.ended_at && h('button.quiet', { onclick: dismiss, title: 'It stays among the earlier loops' }, 'Dismiss'),
+      ),
+    ),
+  );
+}
+
+/**
+ * @param {Loop} loop
+ * @param {Parked} story
+ */
+function parked(loop, story) {
+  const why = story.question ?? story.refusal ?? 'The agent never marked it as done.';
+  return h(
+    'section.parked',
+    { 'data-key': story.key },
+    h('h4', {}, storyName(story), ' ', h('span.tag.bad', {}, story.question ? 'Question' : 'Set aside')),
+    h('p.text', {}, why),
+    storyForm(loop, { ...story, actions: ['redo', 'skip'] }),
+  );
+}
+
+/** @param {Parked} story */
+const storyName = ({ key, title }) => (title && !key.startsWith(title) ? `${key} ${title}` : key);
+
+/**
+ * For the question of a loop that has no stories. The answer is added as context, and the loop is resumed.
+ * @param {Loop} loop
+ */
+function answerForm({ id, state_revision: seen }) {
+  /** @param {Event} event */
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    const field = event.target instanceof Element ? event.target.querySelector('textarea') : null;
+    const text = field?.value.trim();
+    if (field && text) {
+      const body = { text, state_revision: seen };
+      if (!(await act('POST', route`/loops/${id}/context`, body, { quiet: true })).success) return;
+      field.value = '';
+    }
+    await act('POST', route`/loops/${id}/resume`, { state_revision: seen });
+  };
+  return h(
+    'form.answer',
+    { onsubmit },
+    h('textarea', { rows: 1, placeholder: 'Your answer', 'aria-label': 'Your answer' }),
+    h('button.primary', {}, icon('play'), 'Answer and resume'),
+  );
+}
