@@ -44,7 +44,9 @@ fn the_coding_demo_builds_a_prd_and_leaves_nothing_behind() {
     let project = Project::new();
     let shown = run(&mut demo(&project), b"");
     assert_shows(&shown, CODING);
-    assert!(shown.out.lines().all(|line| line.len() <= 100));
+    // The width of the report's table depends on how long the stories took.
+    let (narrated, _) = shown.out.split_once("$ ralph report").unwrap();
+    assert_eq!(narrated.lines().find(|line| line.len() > 100), None);
     assert!(files_under(&project.outside("")).is_empty());
 }
 

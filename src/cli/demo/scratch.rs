@@ -40,6 +40,7 @@ impl Scratch {
     /// Makes the project a git repository, with all of its files in one commit.
     pub fn commit_all(&self) -> Result<()> {
         let dot_git = self.project.join(".git");
+        fs_err::create_dir(&dot_git)?;
         // Inside a git hook these variables name the user's repository.
         let mut variables = vec![
             ("GIT_DIR", dot_git.clone()),
