@@ -32,6 +32,9 @@ pub struct CheckArgs {
     /// A run's set-up command, which may install the programs that the checks call.
     #[arg(skip)]
     pub installed_by: Option<String>,
+    /// The digest of the stories' checks that a person was shown before asking for the start.
+    #[arg(skip)]
+    pub shown_checks: Option<String>,
     /// What `--jobs` adds to the checks' environment.
     #[arg(skip)]
     pub variables: std::collections::BTreeMap<String, String>,

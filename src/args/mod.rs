@@ -16,7 +16,7 @@ pub mod slash;
 mod start;
 mod steer;
 mod story;
-mod values;
+pub mod values;
 
 pub use self::agent::AgentArgs;
 pub use self::checks::CheckArgs;

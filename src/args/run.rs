@@ -22,6 +22,12 @@ pub struct RunArgs {
     /// it has none
     #[arg(long, value_name = "ID", num_args = 0..=1, default_missing_value = "")]
     pub resume: Option<String>,
+    /// For the board: the end of a turn is the agent's claim, and no promise is asked for
+    #[arg(long, hide = true)]
+    pub one_turn: bool,
+    /// For the board: refuse to start unless the stories' checks have this digest
+    #[arg(long, hide = true, value_name = "DIGEST")]
+    pub shown_checks: Option<String>,
     #[command(flatten)]
     pub worktree: WorktreeArg,
     #[command(flatten)]
@@ -116,6 +122,9 @@ pub struct WorktreeArg {
     /// A command that installs what the worktree needs; it runs first, and when a lockfile changes
     #[arg(long, value_name = "CMD", value_parser = filled)]
     pub setup: Option<String>,
+    /// For the board: the worktree's plan starts empty, and stays out of git
+    #[arg(long, hide = true, requires = "worktree")]
+    pub own_plan: bool,
 }
 
 fn name(text: &str) -> std::result::Result<String, &'static str> {

@@ -14,7 +14,8 @@ const STYLES: &[(&str, &str)] = &files![
     "board.css",
     "needs.css",
     "panel.css",
-    "dialogs.css"
+    "dialogs.css",
+    "tasks.css"
 ];
 const MODULES: &[(&str, &str)] = &files![
     "api.js",
@@ -26,6 +27,8 @@ const MODULES: &[(&str, &str)] = &files![
     "dom.js",
     "earlier.js",
     "feed.js",
+    "finish-preview.js",
+    "finish.js",
     "format.js",
     "loops.js",
     "main.js",
@@ -33,6 +36,7 @@ const MODULES: &[(&str, &str)] = &files![
     "needs.js",
     "output.js",
     "panel.js",
+    "prd-dialog.js",
     "prose.js",
     "ralph-dialog.js",
     "report.js",

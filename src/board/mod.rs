@@ -19,6 +19,7 @@ use std::sync::Arc;
 use self::app::App;
 use self::log::log;
 use self::services::board::Board;
+use self::services::checks::BoardChecks;
 use crate::args::{AgentArgs, FolderArg};
 use crate::error::{Error, Result};
 use crate::loops::Caller;
@@ -34,11 +35,18 @@ pub struct ServeArgs {
     #[command(flatten)]
     folder: FolderArg,
     #[command(flatten)]
+    checks: BoardChecks,
+    #[command(flatten)]
     agent: AgentArgs,
 }
 
 pub fn serve(caller: &Caller, args: &ServeArgs) -> Result<ExitCode> {
-    let board = Arc::new(Board::open(caller, &args.folder, &args.agent)?);
+    let board = Arc::new(Board::open(
+        caller,
+        &args.folder,
+        &args.agent,
+        &args.checks,
+    )?);
     let listener = listen(args.port)?;
     let token = gate::Token::new()?;
     listener.set_nonblocking(true)?;

@@ -58,6 +58,21 @@ pub fn collect(caller: &Caller, target: &Target) -> Result<Outcome> {
     }))
 }
 
+/// Brings the worktree's progress.txt into the main checkout, before the worktree is removed.
+#[cfg(feature = "board")]
+pub fn bring_progress(stored: &StoredLoop) -> Result<()> {
+    let main = stored.project.working_in(None);
+    let record = RecordFile {
+        original: main.progress_of(&stored.state),
+        copy: stored.progress_file(),
+        is_listed_by_git: false,
+    };
+    if record.copy != record.original && record.copy.is_file() {
+        bring(stored, &clone_guard::lock(&main)?, &record)?;
+    }
+    Ok(())
+}
+
 /// Merges one file into the main checkout's. Returns a sentence where the worktree's version had to
 /// be kept beside it.
 fn bring(stored: &StoredLoop, locked: &LockedStore, record: &RecordFile) -> Result<Option<String>> {

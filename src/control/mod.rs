@@ -10,6 +10,8 @@ mod collect;
 mod context;
 mod contract;
 mod describe;
+#[cfg(feature = "board")]
+pub mod finish;
 mod gather;
 mod github;
 pub mod guard;

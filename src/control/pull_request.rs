@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::args::Target;
 use crate::control::Outcome;
-use crate::engine::{Contract, Phase, Status, WaitReason, summary};
+use crate::engine::{Contract, Loop, Mode, Phase, Status, WaitReason, summary};
 use crate::error::{Error, Result};
 use crate::evidence::work_file;
 use crate::git;
@@ -103,7 +103,7 @@ pub fn pull_request(caller: &Caller, target: &Target) -> Result<Outcome> {
     let report = LoopReport::read(caller, target)?;
     Ok(Outcome::notice(format!(
         "Ralph: {}",
-        publish(&report.stored)?
+        publish(&report.stored, None)?.said
     )))
 }
 
@@ -121,14 +121,35 @@ pub fn if_asked_for(stored: &StoredLoop, contract: &Contract) -> String {
     if !contract.opens_pull_request || !has_stopped || signal::asked_to_end() {
         return String::new();
     }
-    match publish(stored) {
-        Ok(said) => format!(" Ralph {said}"),
+    match publish(stored, None) {
+        Ok(Published { said, .. }) => format!(" Ralph {said}"),
         Err(error) => format!(" But {}", error.render()),
     }
 }
 
-/// Returns what was done, in words that follow "Ralph".
-fn publish(stored: &StoredLoop) -> Result<String> {
+pub struct Published {
+    /// What was done, in words that follow "Ralph".
+    pub said: String,
+    #[cfg_attr(not(feature = "board"), allow(dead_code))]
+    pub url: String,
+}
+
+/// Refuses a branch that could get no pull request, and changes nothing.
+#[cfg(feature = "board")]
+pub fn ensure_destination(stored: &StoredLoop, branch: &str) -> Result<()> {
+    destination(repository(stored)?, Some(branch.to_owned())).map(drop)
+}
+
+/// Whether the loop's pull request is ready for review. Any other is a draft.
+pub fn is_ready(state: &Loop) -> bool {
+    // A task's plan is not on its branch, so a finished plan is no finished work there.
+    let is_unbuilt = state.has_own_plan() && state.mode() == Some(Mode::Plan);
+    state.status == Status::Completed && state.runtime.branch.uncommitted.is_empty() && !is_unbuilt
+}
+
+/// Pushes the loop's branch, and opens or updates its pull request. A new one is called `heading`,
+/// or else after the loop.
+pub fn publish(stored: &StoredLoop, heading: Option<&str>) -> Result<Published> {
     let state = &stored.state;
     let worktree = state.worktree().or(state.runtime.entered.as_ref());
     // Anyone can edit the state, so the contract's branch comes first.
@@ -169,7 +190,7 @@ fn publish(stored: &StoredLoop) -> Result<String> {
             "Ralph never forces, and nothing was changed.",
         )
     })?;
-    let is_done = state.status == Status::Completed && state.runtime.branch.uncommitted.is_empty();
+    let is_done = is_ready(state);
     let body = summary::for_pull_request(state, now());
     let failed = |said: String| {
         Error::refused(
@@ -187,7 +208,8 @@ fn publish(stored: &StoredLoop) -> Result<String> {
         }
         ("updated its pull request", request.url)
     } else {
-        let url = hub::create(&root, &branch, &title(stored), &body, !is_done).map_err(failed)?;
+        let heading = heading.map_or_else(|| title(stored), str::to_owned);
+        let url = hub::create(&root, &branch, &heading, &body, !is_done).map_err(failed)?;
         (
             if is_done {
                 "opened a pull request"
@@ -197,10 +219,11 @@ fn publish(stored: &StoredLoop) -> Result<String> {
             url,
         )
     };
-    Ok(format!(
-        "pushed {name} to {remote}, and {done}: {}",
-        words::one_line(&url, 300)
-    ))
+    let url = words::one_line(&url, 300);
+    Ok(Published {
+        said: format!("pushed {name} to {remote}, and {done}: {url}"),
+        url,
+    })
 }
 
 /// The feature's name, or else the loop's task.

@@ -45,6 +45,7 @@ pub fn launch(
     let by_person = caller.author == Author::Person;
     check_tasks(&mut stored, caller)?;
     let mut contract = contract::build(&mut stored, caller, caller.author, &args.checks)?;
+    terms::ensure_as_shown(&contract, args.checks.shown_checks.as_deref())?;
     let mut notes = source::examine(&stored, caller, &contract)?;
     unlock::terms::ensure_guarded(&contract.needs_approval, agent.as_ref())?;
     notes.extend(unlock::terms::note_on_task(&stored, &contract));

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::git;
 use crate::loops::{Loops, StoredLoop};
 use crate::store::Project;
 use crate::sys::file;
@@ -9,6 +10,15 @@ use crate::sys::file;
 /// A run in a worktree heeds the main checkout's STOP file too.
 fn files(project: &Project) -> [PathBuf; 2] {
     [project.stop_file(), project.working_in(None).stop_file()]
+}
+
+/// Has git ignore the file in every work tree. A STOP that was committed would end the runs in any
+/// checkout that it is merged into.
+pub fn keep_out_of_git(project: &Project) {
+    if let Some(root) = git::root(&project.root) {
+        // A repository whose folder cannot be written to takes no commit either.
+        let _ = git::ignored::exclude(root, "**/.ralph/STOP");
+    }
 }
 
 /// The stamps of the STOP files that exist now. A run ignores the files that it began with.

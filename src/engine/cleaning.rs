@@ -116,8 +116,11 @@ pub fn holds_saved_work(name: &str, loops: &[&Loop]) -> bool {
             named.any(|full| full.ends_with(name))
         });
     }
-    // The agent's own commits were folded into a story's commit or attempt.
-    !(kind == "start" || kind == "end" || kind.starts_with("commits-"))
+    // The agent's own commits were folded into a story's commit or attempt, or into a task's merge.
+    !(kind == "start"
+        || kind == "end"
+        || kind.starts_with("commits-")
+        || kind.starts_with("merged-"))
 }
 
 /// Whether a worktree's copy of a file has a line that the main checkout's `original` lacks, and

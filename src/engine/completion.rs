@@ -12,8 +12,8 @@ use crate::engine::tasks::by_files;
 use crate::engine::transitions::INTERRUPTED;
 use crate::engine::verdict::Assessment;
 use crate::engine::{
-    CheckFailure, Checked, Facts, FileProblem, Loop, Mode, Pass, Strategy, Work, box_roster,
-    promise, struggle,
+    Changes, CheckFailure, Checked, Facts, FileProblem, Loop, Mode, Pass, RequestStatus, Strategy,
+    Work, box_roster, promise, struggle,
 };
 use crate::prd::checklist::Plan;
 use crate::text::words;
@@ -61,6 +61,9 @@ pub fn by_strategy(state: &Loop, facts: &Facts, assessment: &Assessment) -> Comp
             (state.runtime.review.held_claim.clone()).map_or(Completion::AsBefore, Completion::Done)
         }
         (None, Strategy::Verify) => Completion::Done(String::new()),
+        (None, _) if state.is_one_turn() && !matches!(reading(), Reading::Claimed(_)) => {
+            by_end_of_turn(facts)
+        }
         (None, _) => match (
             by_promise(state, facts, assessment, &reading()),
             facts.work.plan(),
@@ -149,6 +152,34 @@ fn by_promise(
     }
 }
 
+/// A run of one turn asks for no promise, so a turn that ends without trouble is the claim.
+fn by_end_of_turn(facts: &Facts) -> Completion {
+    let is_waiting = facts
+        .requests
+        .iter()
+        .any(|request| request.status == RequestStatus::Pending);
+    let has_changed = |changes: &Changes| changes.committed || !changes.files.is_empty();
+    let calls: Vec<&String> = facts.turn.denied.iter().map(|it| &it.call).collect();
+    let mut grounds = "The agent finished its turn.".to_owned();
+    if facts.turn.agent_failure.is_some()
+        || promise::blocked(&facts.turn.message).is_some()
+        || is_waiting
+    {
+        return open("The agent did not see its turn through.", "");
+    }
+    if !calls.is_empty() {
+        let denial = format!("The agent was denied {}", words::commands(&calls));
+        if !facts.changes.as_ref().is_some_and(has_changed) {
+            return open(format!("{denial}, and changed nothing."), "");
+        }
+        grounds = format!("{denial}, and finished its turn without that.");
+    }
+    if facts.contract.verify.is_empty() && facts.contract.review.is_none() {
+        grounds += " Nothing has checked its work.";
+    }
+    Completion::Done(grounds)
+}
+
 /// A plan is ready once a whole turn has found nothing to change in it. `None` leaves the answer to
 /// the promise.
 fn by_plan(state: &Loop, facts: &Facts, reading: &Reading) -> Option<Completion> {
@@ -156,8 +187,15 @@ fn by_plan(state: &Loop, facts: &Facts, reading: &Reading) -> Option<Completion>
     let was_free = facts.turn.agent_failure.is_none()
         && facts.turn.denied.is_empty()
         && promise::blocked(&facts.turn.message).is_none();
+    let is_claimed = matches!(reading, Reading::Claimed(_));
     match &facts.plan_digest {
-        _ if !facts.turn.has_ended || matches!(reading, Reading::Claimed(_)) => None,
+        _ if !facts.turn.has_ended => None,
+        // A task is built from this very file, so no promise can stand in for it.
+        None if is_claimed && state.has_own_plan() => Some(open(
+            format!("The agent promised, but there is no {plan} yet."),
+            "Write the plan to that file.",
+        )),
+        _ if is_claimed => None,
         None => Some(open(format!("There is no {plan} yet."), "")),
         now if *now != state.runtime.plan => Some(open(
             format!("{plan} changed in this turn."),

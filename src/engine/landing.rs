@@ -71,6 +71,9 @@ pub struct Setback {
     pub conflicts: Vec<String>,
     /// The landed story whose check has failed.
     pub broke: Option<String>,
+    /// The end of the failed check's output, as the check printed it.
+    #[cfg_attr(not(feature = "board"), allow(dead_code))]
+    pub output: String,
 }
 
 impl Setback {
@@ -97,6 +100,10 @@ impl Setback {
             advice,
             conflicts: Vec::new(),
             broke,
+            output: match result {
+                Checked::Failed { output, .. } => output.clone(),
+                _ => String::new(),
+            },
         }
     }
 }

@@ -139,6 +139,9 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
         _ if state.playbook.is_some() => format!(
             "The plan is {work}. The loop ends when all its boxes are ticked. If it has none, then only when all of it is done, {tag}"
         ),
+        Strategy::Promise if state.is_one_turn() => {
+            "You get this one turn, so finish the task before you end it.".to_owned()
+        }
         Strategy::Promise => format!("Only when all of it is done, {tag}"),
         Strategy::Verify => "The loop ends when its checks pass.".to_owned(),
         Strategy::Prd | Strategy::Checklist => {
@@ -148,6 +151,9 @@ fn rules(state: &Loop, names: &Names, contract: &Contract) -> String {
         }
         Strategy::FileMovement => tasks::rule(state, names),
     }];
+    if state.has_own_plan() && state.playbook.is_some() {
+        rules.push("Git ignores the plan on purpose: do not add or commit it.".to_owned());
+    }
     // A story's own words name the loop's checks.
     let is_named = state.runtime.stories.current.is_some() && state.playbook.is_none();
     if !contract.verify.is_empty() && !is_named {
@@ -286,6 +292,7 @@ pub fn goal(state: &Loop, names: &Names) -> String {
                 names.work
             )
         }
+        (Strategy::Promise, _) if state.is_one_turn() => "the agent finishes its turn".to_owned(),
         (Strategy::Promise, _) => format!("the agent promises {}", state.promises().join(" or ")),
         (Strategy::Verify, _) => "the checks pass".to_owned(),
         (Strategy::Prd, _) => format!("every story in {} passes", names.work),

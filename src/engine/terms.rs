@@ -1,6 +1,6 @@
 //! What goes into a contract, and which loops are refused before they start.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use crate::engine::state::notes::StoryNotes;
@@ -23,6 +23,25 @@ pub fn ensure_endable(state: &Loop, contract: &Contract, by_person: bool) -> Res
         (Some(least), Some(most)) if least > most => Err(Error::usage(
             format!("--min-iterations {least} is above the limit of {most}"),
             "Raise --max-iterations.",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// A digest of the commands that these stories would have Ralph run.
+pub fn digest_of_checks<'a>(stories: impl IntoIterator<Item = &'a Story>) -> String {
+    let commands: BTreeSet<&String> = stories.into_iter().flat_map(|it| &it.verify).collect();
+    words::digest(serde_json::json!(commands).to_string().as_bytes())
+}
+
+/// Refuses a contract whose stories have other checks than those that a person was `shown`.
+pub fn ensure_as_shown(contract: &Contract, shown: Option<&str>) -> Result<()> {
+    let stories = contract.stories.iter().map(|story| &**story);
+    match shown {
+        Some(digest) if digest != digest_of_checks(stories) => Err(Error::refused(
+            "the stories' checks are not the ones that were shown",
+            "Either the PRD has just changed, or its branch has another version of it. \
+             Look again, or give the PRD another branchName.",
         )),
         _ => Ok(()),
     }

@@ -10,11 +10,14 @@ pub mod commit;
 pub mod diff;
 pub mod files;
 pub mod fold;
+pub mod hidden;
 mod history;
 pub mod hub;
 pub mod ignored;
 pub mod leftovers;
 pub mod linked;
+#[cfg(feature = "board")]
+pub mod outlook;
 pub mod patch;
 mod path;
 pub mod remote;

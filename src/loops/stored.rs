@@ -295,6 +295,14 @@ impl StoredLoop {
         named.map(|name| file::resolve(&self.project.root.join(name)))
     }
 
+    /// Whether the loop works from a plan that belongs to its worktree alone.
+    pub fn has_plan_of_its_own(&self) -> bool {
+        self.state.has_own_plan()
+            && self
+                .work_file()
+                .is_some_and(|path| self.project.plan_places().contains(&path))
+    }
+
     pub fn progress_file(&self) -> PathBuf {
         self.project.progress_of(&self.state)
     }

@@ -25,8 +25,13 @@ pub fn record_files(stored: &StoredLoop) -> Vec<RecordFile> {
         project: stored.project.working_in(None),
         ..stored.clone()
     };
+    let shared_list = if stored.has_plan_of_its_own() {
+        None
+    } else {
+        in_checkout.work_file().zip(stored.work_file())
+    };
     let pairs = [
-        in_checkout.work_file().zip(stored.work_file()),
+        shared_list,
         Some((in_checkout.progress_file(), stored.progress_file())),
     ];
     let Some((root, status)) =

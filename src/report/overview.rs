@@ -228,6 +228,9 @@ pub fn describe(stored: &StoredLoop) -> Value {
             "worktree": run.worktree,
             "events": RunFolder::of(&stored.project, &state.id).events().to_string_lossy(),
         });
+        if run.is_one_turn {
+            described["one_turn"] = true.into();
+        }
         if let Some(jobs) = &state.runtime.jobs {
             described["jobs"] = workers::describe(jobs);
         }

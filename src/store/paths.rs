@@ -72,12 +72,21 @@ impl Project {
     }
 
     pub fn plan(&self) -> PathBuf {
-        let mut places = PLANS
-            .iter()
-            .flat_map(|name| [self.root.join(name), self.root.join(".ralph").join(name)]);
-        places
+        self.plan_places()
+            .into_iter()
             .find(|path| path.exists())
             .unwrap_or_else(|| self.root.join(PLANS[0]))
+    }
+
+    /// Every path at which Ralph looks for a plan, the first choice first.
+    pub fn plan_places(&self) -> [PathBuf; 4] {
+        let [usual, other] = PLANS;
+        [
+            self.root.join(usual),
+            self.playbook().join(usual),
+            self.root.join(other),
+            self.playbook().join(other),
+        ]
     }
 
     /// Where `/prd` writes.

@@ -164,7 +164,9 @@ fn all_of_a_loops_output_and_iterations_can_be_read() {
     let mut said: Vec<String> = (0..1200).map(|number| number.to_string()).collect();
     said[700] = "long ".repeat(300_000);
     said[701] = said[700].clone();
-    said.iter().for_each(|text| session.transcribe_reply(text));
+    for text in &said {
+        session.transcribe_reply(text);
+    }
     for turn in 0..53 {
         project.write("a.txt", turn.to_string());
         session.stops("more");

@@ -15,9 +15,15 @@ mod changes;
 mod earlier;
 mod events;
 mod files;
+#[cfg(unix)]
+mod finishing;
 mod loops;
 #[cfg(unix)]
 mod morning;
+#[cfg(unix)]
+mod own_plans;
+#[cfg(unix)]
+mod prd_runs;
 #[cfg(unix)]
 mod runs;
 mod tasks;

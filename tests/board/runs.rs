@@ -8,7 +8,7 @@ use crate::agent::{Agent, BUILDS, PLANS};
 use crate::driver::*;
 use crate::server::{Server, each};
 
-fn repository(work: &str) -> (Project, Agent, Server) {
+pub fn repository(work: &str) -> (Project, Agent, Server) {
     let project = Project::new();
     project.write("README.md", "A shop").commit_all();
     let agent = Agent::new(&project, work);
@@ -29,7 +29,7 @@ impl Server {
     }
 }
 
-fn worktree(latest: &Value) -> PathBuf {
+pub fn worktree(latest: &Value) -> PathBuf {
     latest["run"]["worktree"]["path"].as_str().unwrap().into()
 }
 
@@ -73,7 +73,7 @@ fn a_task_is_planned_and_then_built_on_its_own_branch() {
     let route = board.the_loop();
     assert_eq!(
         each(&board.get(&format!("{route}/changes"))["files"], "path"),
-        ["IMPLEMENTATION_PLAN.md", "built.txt"]
+        ["built.txt"]
     );
     assert!(
         each(&board.get(&format!("{route}/output"))["events"], "text")
@@ -90,7 +90,7 @@ fn a_task_is_planned_and_then_built_on_its_own_branch() {
         each(&board.get(&route)["work"]["boxes"], "done"),
         [true, true]
     );
-    assert_eq!(board.get(&format!("{route}/changes"))["total"], 2);
+    assert_eq!(board.get(&format!("{route}/changes"))["total"], 1);
     board
         .send("DELETE", &task, "")
         .says(&format!("ralph/{id} stays"));

@@ -245,3 +245,22 @@ fn two_boards_that_write_at_once_lose_nothing() {
     positions.dedup();
     assert_eq!(positions.len(), 20);
 }
+
+#[test]
+fn an_edit_is_refused_where_the_file_no_longer_has_what_the_editor_saw() {
+    let project = Project::new();
+    let board = project.board();
+    let file = "---\nerror: No git\n---\n# Title\n\nWritten on disk";
+    project.write("Ralph/board/note.md", file);
+    let edit = |body: serde_json::Value| board.send("PATCH", "/tasks/note", body.to_string());
+    edit(json!({"description": "Mine", "was": {"description": "Old"}}))
+        .is_refused(409, "description changed");
+    edit(json!({"dismiss_error": true, "was": {"error": "Older"}}))
+        .is_refused(409, "error changed");
+    assert_eq!(project.read("Ralph/board/note.md"), file);
+    let saved = edit(json!({"title": "Mine", "dismiss_error": true, "was": {"title": "Title", "error": "No git"}})).ok();
+    assert_eq!(
+        json!([saved["title"], saved["description"], saved["error"]]),
+        json!(["Mine", "Written on disk", null])
+    );
+}

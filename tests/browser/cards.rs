@@ -51,6 +51,7 @@ fn cards_are_dragged_edited_and_deleted() {
     page.click("button", "Delete");
     page.click("#confirm", "Delete");
     page.lists(".title", &["<script>One</script>", "Three"]);
+    page.holds("document.activeElement.textContent === '<script>One</script>'");
     project.write("Ralph/board/typo.md", "---\nstatus: dome\n---");
     page.shows("#problems", "typo.md: line 2");
     page.is_sound();
@@ -127,4 +128,63 @@ fn a_long_column_is_drawn_as_it_is_scrolled_and_the_page_says_when_it_is_cut_off
     page.drag("100", "[data-key=done] .cards", "");
     page.shows(".toast.bad", "did not answer");
     page.lists("[data-key=done] .card", &[]);
+}
+
+#[test]
+fn an_edit_survives_esc_and_is_not_saved_over_a_change_on_disk() {
+    let project = Project::new();
+    let file = "Ralph/board/note.md";
+    let write = |description: &str| {
+        let header = "---\nralph_enabled: true\nerror: No git\n---";
+        project.write(file, format!("{header}\n# Note\n\n{description}"));
+    };
+    write("First");
+    let board = project.board("false");
+    let page = board.page();
+    page.click(".title", "Note");
+    page.fill("#description", "Mine");
+    page.press("", ESCAPE);
+    page.lists("dialog", &[]);
+    write("Theirs");
+    page.shows(".card", "Theirs");
+    page.click(".title", "Note");
+    page.holds("document.querySelector('#description').value === 'Mine'");
+    page.click("#save-task", "Save");
+    page.shows(".conflict pre", "Theirs");
+    assert_has(&project.read(file), "Theirs");
+    page.click("#save-task", "Save mine over it");
+    page.shows(".card .excerpt", "Mine");
+
+    page.click("[aria-label='Dismiss this error']", "");
+    page.lists(".card .notice", &[]);
+    page.click(".badge", "");
+    page.fill("#build-limit", "7");
+    page.press("", ESCAPE);
+    eventually("the limit is kept", || {
+        project.read(file).contains("build_iterations: 7")
+    });
+    assert!(!project.read(file).contains("No git"));
+    page.is_sound();
+}
+
+#[test]
+fn a_card_out_of_view_is_announced_and_reached_by_dragging() {
+    let project = Project::new();
+    (10..24).for_each(|number| _ = project.write(&format!("Ralph/board/{number}.md"), ""));
+    let board = project.board("false");
+    let page = board.page();
+    page.resize(360, 640);
+    project.write("Ralph/board/late.md", "---\nposition: 9\n---\n# Late");
+    page.click("button.arrivals", "1 new");
+    page.holds("document.activeElement.textContent === 'Late'");
+    page.lists("button.arrivals", &[]);
+
+    // On a phone the Done column is below the window, so the page has to scroll under the card.
+    page.hold_card_at("Late", 180, 630);
+    page.holds(
+        "document.querySelector('[data-key=done] .cards').getBoundingClientRect().bottom <= 640",
+    );
+    page.drop_card_on("[data-key=done] .cards");
+    keeps(&board, "done", &["Late"]);
+    page.is_sound();
 }

@@ -199,20 +199,14 @@ impl Page {
     /// Clicks twice on one spot, with this many milliseconds between the clicks.
     #[track_caller]
     pub fn double_click(&self, css: &str, text: &str, pause: u32) {
-        let origin = self.until(css, || {
-            Some(self.run(FIND, &json!([css, text]))).filter(Value::is_object)
-        });
+        let origin = self.origin(css, text);
         let [down, up] =
             ["pointerDown", "pointerUp"].map(|kind| json!({"type": kind, "button": 0}));
         let (to, wait) = (
             json!({"type": "pointerMove", "origin": origin, "x": 0, "y": 0}),
             json!({"type": "pause", "duration": pause}),
         );
-        let actions = json!([to, down, up, wait, down, up]);
-        self.post(
-            "/actions",
-            &json!({"actions": [{"type": "pointer", "id": "mouse", "actions": actions}]}),
-        );
+        self.use_mouse(&json!([to, down, up, wait, down, up]));
     }
 
     #[track_caller]
@@ -243,18 +237,44 @@ impl Page {
     /// Drags a card by its title to just below the middle of something.
     #[track_caller]
     pub fn drag(&self, title: &str, css: &str, text: &str) {
-        let [from, to] = [(".card .title", title), (css, text)].map(|(css, text)| {
-            self.until(css, || {
-                Some(self.run(FIND, &json!([css, text]))).filter(Value::is_object)
-            })
-        });
-        let actions = json!([
-            {"type": "pointerMove", "origin": from, "x": 0, "y": 0},
+        self.use_mouse(&json!([
+            {"type": "pointerMove", "origin": self.origin(".card .title", title), "x": 0, "y": 0},
             {"type": "pointerDown", "button": 0},
             {"type": "pointerMove", "origin": "pointer", "x": 12, "y": 0},
-            {"type": "pointerMove", "origin": to, "x": 0, "y": 10},
+            {"type": "pointerMove", "origin": self.origin(css, text), "x": 0, "y": 10},
             {"type": "pointerUp", "button": 0},
-        ]);
+        ]));
+    }
+
+    /// Picks a card up by its title, and holds it at a point of the window.
+    #[track_caller]
+    pub fn hold_card_at(&self, title: &str, x: u32, y: u32) {
+        self.use_mouse(&json!([
+            {"type": "pointerMove", "origin": self.origin(".card .title", title), "x": 0, "y": 0},
+            {"type": "pointerDown", "button": 0},
+            {"type": "pointerMove", "origin": "pointer", "x": 12, "y": 0},
+            {"type": "pointerMove", "x": x, "y": y},
+        ]));
+    }
+
+    #[track_caller]
+    pub fn drop_card_on(&self, css: &str) {
+        self.use_mouse(&json!([
+            {"type": "pointerMove", "origin": self.origin(css, ""), "x": 0, "y": 0},
+            {"type": "pointerUp", "button": 0},
+        ]));
+    }
+
+    /// Waits for an element that the mouse can be moved to.
+    #[track_caller]
+    fn origin(&self, css: &str, text: &str) -> Value {
+        self.until(css, || {
+            Some(self.run(FIND, &json!([css, text]))).filter(Value::is_object)
+        })
+    }
+
+    #[track_caller]
+    fn use_mouse(&self, actions: &Value) {
         self.post(
             "/actions",
             &json!({"actions": [{"type": "pointer", "id": "mouse", "actions": actions}]}),

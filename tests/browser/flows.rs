@@ -54,9 +54,20 @@ fn flow_a_a_ralph_task_is_planned_built_and_stopped_from_its_dialog() {
     page.click("button", "Start Build (5)");
     page.shows("#ralph-standing", "Building 1/5");
     agent.prompt(3);
+    board.act(&format!("{}/pause", board.the_loop())).ok();
+    agent.does("touch notes");
+    agent.allow(3);
+    page.shows("#ralph-standing", "Paused");
+    eventually("the turn ends", || {
+        board.get(&board.the_loop())["history"][0].is_object()
+    });
+    agent.does(BUILDS);
+    page.click("#ralph-next button", "Resume");
+    agent.prompt(4);
+    page.shows("#ralph-standing", "Building 2/5");
     page.click("button", "Stop");
     page.shows("#ralph-standing", "Stopping");
-    agent.allow(3);
+    agent.allow(4);
     page.shows("[data-key=in_progress] .chip", "Cancelled");
 
     page.click(".chip", "Cancelled");
@@ -64,7 +75,7 @@ fn flow_a_a_ralph_task_is_planned_built_and_stopped_from_its_dialog() {
     page.shows("#tab h3", "1 of 2");
     page.click("[role=tab]", "Changes");
     page.click(".file button", "built.txt");
-    page.lists(".patch ins", &["+turn 3"]);
+    page.lists(".patch ins", &["+turn 4"]);
     assert_has(&page.is_sound(), "[Ralph]");
     assert_has(&board.log(), "/ralph/stop: Loop ");
 }
@@ -185,7 +196,7 @@ fn a_start_that_fails_leaves_the_task_with_its_reason_and_run_is_one_turn() {
     page.click("label", "Enable Ralph Mode");
     page.click("button", "Save");
     page.click("button.run", "Run");
-    page.shows("[data-key=in_progress] .chip", "Turn ended");
+    page.shows("[data-key=in_progress] .chip", "Completed");
     page.lists(".card .notice", &[]);
     page.is_sound();
 }

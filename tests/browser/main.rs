@@ -16,6 +16,7 @@ mod model;
 mod server;
 
 mod cards;
+mod finishing;
 mod flows;
 mod morning;
 mod panel;

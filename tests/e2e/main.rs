@@ -6,6 +6,9 @@ mod host;
 mod model;
 mod terminal;
 
+#[path = "../board/server.rs"]
+mod server;
+
 mod agents;
 mod approvals;
 mod checks;

@@ -270,3 +270,53 @@ fn what_would_fail_at_the_end_is_refused_at_the_start() {
         );
     }
 }
+
+#[test]
+fn a_task_on_the_board_gets_a_pull_request_with_its_uncommitted_work_and_without_its_plan() {
+    let (project, hub) = (with_remote(None), GitHub::new());
+    project.write(
+        "Ralph/board/cart.md",
+        "---\nralph_enabled: true\n---\n# Add a cart",
+    );
+    let agent = "echo '- [x] all' > IMPLEMENTATION_PLAN.md; git add --force IMPLEMENTATION_PLAN.md
+        git commit -qm Plan; echo cart > cart; echo KEY > .env";
+    let mut ralph = project.isolated(RALPH, &Model::new([say("unused")]));
+    hub.connect(&mut ralph).env("SSH_CONNECTION", "none");
+    let board = crate::server::Server::start(ralph, &["--agent-command", agent]);
+    board.act("/tasks/cart/ralph/start-build").ok();
+    eventually("it is built", || {
+        board.get("/tasks/cart")["loop"]["status"] == "completed"
+    });
+    let publish = || {
+        let revision = board.get("/tasks/cart/finish")["revision"].take();
+        board.post("/tasks/cart/pull-request", &json!({"revision": revision}))
+    };
+
+    let tip = project.git(&["rev-parse", "ralph/cart"]);
+    project.rename("../remote", "../away");
+    publish().is_refused(409, "cannot reach origin");
+    assert_eq!(project.git(&["rev-parse", "ralph/cart"]), tip);
+    project.rename("../away", "../remote");
+
+    assert_eq!(publish().says("opened a pull request")["url"], URL);
+    assert_eq!(hub.request()["title"], "Add a cart");
+    assert_eq!(
+        project.git(&[
+            "-C",
+            "../remote",
+            "diff",
+            "--name-only",
+            "main",
+            "ralph/cart"
+        ]),
+        "cart\n"
+    );
+    assert_eq!(board.get("/tasks/cart")["pull_request"], URL);
+    let worktree = board.get("/tasks/cart/finish")["worktree"].take();
+    assert!(
+        std::path::Path::new(worktree.as_str().unwrap())
+            .join("IMPLEMENTATION_PLAN.md")
+            .exists()
+    );
+    publish().says("updated its pull request");
+}

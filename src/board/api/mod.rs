@@ -1,8 +1,10 @@
 //! The routes under /api. docs/api.md describes them.
 
 mod bodies;
+mod finish;
 mod follow;
 mod loops;
+mod prd;
 mod tasks;
 
 use axum::extract::State;
@@ -35,6 +37,12 @@ pub fn routes(app: App) -> Router {
                 .delete(tasks::delete),
         )
         .route("/tasks/{id}/run", post(tasks::run))
+        .route("/tasks/{id}/finish", get(finish::preview))
+        .route("/tasks/{id}/merge", post(finish::merge))
+        .route("/tasks/{id}/pull-request", post(finish::pull_request))
+        .route("/tasks/{id}/discard", post(finish::discard))
+        .route("/prd", get(prd::describe))
+        .route("/prd/start", post(prd::start))
         .route("/tasks/{id}/ralph/start-plan", start(Mode::Plan))
         .route("/tasks/{id}/ralph/start-build", start(Mode::Build))
         .route("/tasks/{id}/ralph/stop", post(tasks::stop))

@@ -11,7 +11,7 @@ use crate::board::app::App;
 use crate::board::reply::{Body, Done, Id, Refusal, Reply};
 use crate::board::services::cards::Card;
 use crate::board::services::runs::StartedRun;
-use crate::board::services::tasks::TaskEdit;
+use crate::board::services::tasks::{SeenFields, TaskEdit};
 use crate::board::services::{
     Board, RunKind, ServiceResult, cards, follow, runs, sentence, settings, tasks,
 };
@@ -30,6 +30,9 @@ pub struct TaskForm {
     plan_iterations: Option<u32>,
     build_iterations: Option<u32>,
     start_ralph_immediately: Option<bool>,
+    /// Removes the reason why the task could not start.
+    dismiss_error: Option<bool>,
+    was: Option<SeenFields>,
 }
 
 impl From<TaskForm> for TaskEdit {
@@ -42,6 +45,8 @@ impl From<TaskForm> for TaskEdit {
             ralph_enabled,
             plan_iterations,
             build_iterations,
+            dismiss_error,
+            was,
             ..
         } = form;
         Self {
@@ -52,7 +57,9 @@ impl From<TaskForm> for TaskEdit {
             ralph_enabled,
             plan_iterations,
             build_iterations,
-            error: None,
+            error: (dismiss_error == Some(true)).then(String::new),
+            was: was.unwrap_or_default(),
+            ..Self::default()
         }
     }
 }
@@ -127,8 +134,15 @@ pub async fn delete(State(app): State<App>, Id(id): Id) -> Reply {
     app.tell(move |board| tasks::delete(board, &id)).await
 }
 
-pub async fn run(State(app): State<App>, Id(id): Id, _: Body<EmptyBody>) -> Reply {
-    app.act(move |board| launch(board, &id, RunKind::Turn, None))
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TurnBody {
+    needs_promise: Option<bool>,
+}
+
+pub async fn run(State(app): State<App>, Id(id): Id, Body(body): Body<TurnBody>) -> Reply {
+    let needs_promise = body.needs_promise.unwrap_or(true);
+    app.act(move |board| launch(board, &id, RunKind::Turn { needs_promise }, None))
         .await
 }
 
@@ -142,10 +156,13 @@ pub async fn start(
         .await
 }
 
-/// Starts a run, and opens a terminal on it if the settings say so. A terminal that fails to open
-/// does not fail the request.
 fn launch(board: &Board, id: &str, kind: RunKind, limit: Option<u32>) -> ServiceResult<Done> {
-    let StartedRun { message, follow } = runs::start(board, id, kind, limit)?;
+    runs::start(board, id, kind, limit).map(announce)
+}
+
+/// Answers a start, and opens a terminal on the run if the settings say so. A terminal that fails
+/// to open does not fail the request.
+pub fn announce(StartedRun { message, follow }: StartedRun) -> Done {
     let shown = settings::opens_terminal()
         .unwrap_or(false)
         .then(|| terminal::open(&follow));
@@ -154,10 +171,9 @@ fn launch(board: &Board, id: &str, kind: RunKind, limit: Option<u32>) -> Service
         Some(Err(why)) => Done::new(&format!("{message} {}", no_terminal_message(why, &follow))),
         None => Done::new(&message),
     };
-    Ok(done
-        .with("terminal", shown.and_then(Result::ok))
+    done.with("terminal", shown.and_then(Result::ok))
         .with("command", follow.line())
-        .with("loop_id", follow.loop_id))
+        .with("loop_id", follow.loop_id)
 }
 
 pub async fn stop(State(app): State<App>, Id(id): Id, _: Body<EmptyBody>) -> Reply {

@@ -2,9 +2,10 @@
 
 import { act, route } from './api.js';
 import { chip } from './chip.js';
-import { draw, empty, h, icon, part } from './dom.js';
+import { draw, empty, find, h, icon, part } from './dom.js';
+import { finishButton, isReady, outcomeOf } from './finish.js';
 import { openRalph } from './ralph-dialog.js';
-import { COLUMNS, column, isUnfinished, matches, state } from './state.js';
+import { COLUMNS, column, isUnfinished, matches, onChange, state } from './state.js';
 import { openTask } from './task-form.js';
 
 /** A column draws this many cards, and as many again when its end comes into view. */
@@ -12,11 +13,21 @@ const PAGE = 15;
 const shown = { todo: PAGE, in_progress: PAGE, done: PAGE };
 /** @type {Set<string>} */
 const starting = new Set();
+/** How long a card that the page has gone to stays marked. */
+const FRESH_MS = 2500;
+/** The card that is marked. */
+let fresh = '';
+/** The task that the page will go to as soon as the server tells of it. */
+let awaited = '';
+/** The tasks of the last drawing, or null before the first. */
+let known = /** @type {Set<string> | null} */ (null);
+/** The new tasks whose cards have not been in view yet. */
+const unseen = /** @type {Set<string>} */ (new Set());
 
 const HINTS = {
   todo: ['Nothing to do', 'Press N to add a task.'],
   in_progress: ['Nothing in progress', 'A task moves here when you start it.'],
-  done: ['Nothing done yet', 'Drag a task here once you are happy with its branch.'],
+  done: ['Nothing done yet', 'A task moves here when you merge it.'],
 };
 
 const ends = new IntersectionObserver((entries) => {
@@ -25,11 +36,37 @@ const ends = new IntersectionObserver((entries) => {
   }
 });
 
+/** @param {string} id */
+const cardOf = (id) => document.querySelector(`.card[data-key="${CSS.escape(id)}"]`);
+
+/** @param {string} id */
+function isInView(id) {
+  const element = cardOf(id);
+  if (!element?.parentElement) return false;
+  const { top, bottom } = element.getBoundingClientRect();
+  const frames = [element.parentElement, part('main')].map((frame) => frame.getBoundingClientRect());
+  return frames.every((frame) => bottom > frame.top + 20 && top < frame.bottom - 20);
+}
+
+/** Forgets the new tasks that are in view or gone, and tells whether there were any. */
+function forgetSeen() {
+  const seen = [...unseen].filter((id) => !state.tasks.has(id) || isInView(id));
+  for (const id of seen) unseen.delete(id);
+  return seen.length > 0;
+}
+
 export function drawColumns() {
-  draw(
-    part('columns'),
-    COLUMNS.map(([status, name]) => lane(status, name)),
-  );
+  for (const id of state.tasks.keys()) {
+    if (known && !known.has(id)) unseen.add(id);
+  }
+  known = new Set(state.tasks.keys());
+  const drawLanes = () =>
+    draw(
+      part('columns'),
+      COLUMNS.map(([status, name]) => lane(status, name)),
+    );
+  drawLanes();
+  if (forgetSeen()) drawLanes();
   ends.disconnect();
   for (const more of document.querySelectorAll('.more')) ends.observe(more);
 }
@@ -48,9 +85,40 @@ export function focusCard(task) {
     shown[task.status] = needed;
     drawColumns();
   }
-  const title = document.querySelector(`.card[data-key="${CSS.escape(task.id)}"] .title`);
+  const title = cardOf(task.id)?.querySelector('.title');
   if (title instanceof HTMLElement) title.focus();
 }
+
+/**
+ * Brings a task's card into view and marks it, even if the filter hid it or the server has yet to tell of it.
+ * @param {string} id
+ */
+function showTask(id) {
+  const task = state.tasks.get(id);
+  awaited = task ? '' : id;
+  if (!task) return;
+  if (!matches(task)) find('filter', HTMLInputElement).value = state.filter = '';
+  fresh = id;
+  unseen.delete(id);
+  drawColumns();
+  focusCard(task);
+  cardOf(id)?.scrollIntoView({ block: 'nearest' });
+  setTimeout(() => {
+    if (fresh !== id) return;
+    fresh = '';
+    cardOf(id)?.classList.remove('fresh');
+  }, FRESH_MS);
+}
+
+// The dialogs cannot import this module, which imports them, so they ask with an event.
+addEventListener('show-task', (event) => event instanceof CustomEvent && showTask(event.detail));
+addEventListener('scroll', () => forgetSeen() && drawColumns(), { capture: true, passive: true });
+onChange(() => {
+  if (awaited) showTask(awaited);
+  // A marked card that has moved to another column is a new element, which has lost the keyboard.
+  else if (state.tasks.has(fresh))
+    queueMicrotask(() => document.activeElement === document.body && focusCard(state.tasks.get(fresh)));
+});
 
 /**
  * @param {Column} status
@@ -59,6 +127,7 @@ export function focusCard(task) {
 function lane(status, name) {
   const tasks = column(status).filter(matches);
   const hidden = tasks.length - shown[status];
+  const arrivals = [...unseen].filter((id) => state.tasks.get(id)?.status === status);
   const more = () => {
     shown[status] += PAGE;
     drawColumns();
@@ -66,7 +135,16 @@ function lane(status, name) {
   return h(
     'section.column',
     { 'data-key': status, 'aria-label': name },
-    h('h2', {}, h('i.mark'), name, ' ', h('span.count', {}, tasks.length)),
+    h(
+      'h2',
+      {},
+      h('i.mark'),
+      name,
+      ' ',
+      h('span.count', {}, tasks.length),
+      arrivals.length > 0 &&
+        h('button.arrivals.primary.small', { onclick: () => showTask(arrivals[0]) }, `${arrivals.length} new`),
+    ),
     h(
       'div.cards',
       {},
@@ -92,15 +170,37 @@ function vacancy(status) {
 function card(task) {
   /** @param {MouseEvent} event */
   const onclick = ({ target }) => {
-    if (target instanceof Element && !target.closest('footer a, footer button')) openTask(task);
+    if (target instanceof Element && !target.closest('footer a, footer button, .notice button')) openTask(task);
   };
   return h(
-    'article.card',
+    `article.card${isReady(task) && task.status !== 'done' ? '.ready' : ''}${task.id === fresh ? '.fresh' : ''}`,
     { 'data-key': task.id, onclick },
     h('h3', {}, h('button.title', { dir: 'auto' }, task.title)),
     task.description && h('p.excerpt', { dir: 'auto' }, task.description.slice(0, 300)),
-    task.error && h('p.notice.bad', {}, task.error),
-    h('footer', {}, task.ralph_enabled ? badge(task) : runButton(task), task.loop && chip(task.loop)),
+    task.error && startError(task),
+    h(
+      'footer',
+      {},
+      task.ralph_enabled ? badge(task) : runButton(task),
+      // A discarded loop says nothing about the task any more.
+      task.loop && task.ending !== 'discarded' && chip(task.loop),
+      outcomeOf(task),
+      finishButton(task),
+    ),
+  );
+}
+
+/** @param {Task} task */
+function startError(task) {
+  const onclick = async () => {
+    focusCard(task);
+    await act('PATCH', route`/tasks/${task.id}`, { dismiss_error: true, was: { error: task.error } }, { quiet: true });
+  };
+  return h(
+    'div.notice.bad.start-error',
+    {},
+    h('span', {}, task.error),
+    h('button.quiet.square', { 'aria-label': 'Dismiss this error', onclick }, icon('close')),
   );
 }
 
@@ -115,7 +215,7 @@ function runButton(task) {
   const onclick = async () => {
     starting.add(task.id);
     drawColumns();
-    await act('POST', route`/tasks/${task.id}/run`);
+    await act('POST', route`/tasks/${task.id}/run`, { needs_promise: false });
     starting.delete(task.id);
     drawColumns();
   };

@@ -7,6 +7,7 @@ import { drawLoops } from './loops.js';
 import { enableMoving } from './move.js';
 import { drawNeeds, needyLoops } from './needs.js';
 import { closePanel, enablePanel } from './panel.js';
+import { openPrd } from './prd-dialog.js';
 import { enableSettings } from './settings.js';
 import { ignoreDoubleClicks } from './settle.js';
 import { COLUMNS, column, matches, onChange, state } from './state.js';
@@ -65,6 +66,7 @@ enablePanel();
 enableSettings();
 addEventListener('keydown', onKey);
 part('new-task').addEventListener('click', () => openTask());
+part('open-prd').addEventListener('click', openPrd);
 filter.addEventListener('input', () => {
   state.filter = filter.value.trim();
   drawColumns();

@@ -8,7 +8,7 @@ import { announce } from './toast.js';
 
 /** A press that strays less than this many pixels is a click. */
 const SLACK = 6;
-/** A drag this near a column's top or bottom scrolls it. */
+/** A drag this near the top or bottom of a column, or of the page, scrolls it. */
 const EDGE = 48;
 /** For this long after a move, the server may still tell of the one before. */
 const ECHO_MS = 1000;
@@ -84,6 +84,17 @@ function landing(task, { x, y }) {
   return { status: found[0], next, list, line };
 }
 
+/**
+ * Scrolls an element a little if the pointer is near or past its top or bottom, and tells whether it has moved.
+ * @param {Element} element
+ * @param {number} y
+ */
+function scrollNearEdge(element, y) {
+  const [{ top, bottom }, before] = [element.getBoundingClientRect(), element.scrollTop];
+  element.scrollBy(0, y > bottom - EDGE ? 12 : y < top + EDGE ? -12 : 0);
+  return element.scrollTop !== before;
+}
+
 /** @param {PointerEvent} press */
 function onPress(press) {
   const [task, card] = [taskAt(press.target), press.target instanceof Element && press.target.closest('.card')];
@@ -99,10 +110,11 @@ function onPress(press) {
     const place = landing(task, point);
     marker.hidden = !place;
     if (place) {
-      const { left, width, top, bottom } = place.list.getBoundingClientRect();
+      const { left, width } = place.list.getBoundingClientRect();
       Object.assign(marker.style, { left: `${left + 10}px`, width: `${width - 20}px`, top: `${place.line}px` });
-      place.list.scrollBy(0, point.y > bottom - EDGE ? 12 : point.y < top + EDGE ? -12 : 0);
     }
+    // The page comes first, because a column's end may be out of view.
+    if (!scrollNearEdge(part('main'), point.y) && place) scrollNearEdge(place.list, point.y);
     requestAnimationFrame(follow);
   };
   const end = () => {

@@ -20,12 +20,15 @@ const ADVICE = {
 /** @param {Loop} loop */
 const dismissal = (loop) => `dismissed ${loop.id} ${loop.ended_at}`;
 
-/** The loops that need a person. A task that is Done, and a loop that the person has dismissed, need nobody. */
+/** @param {Task | undefined} task */
+const isFinished = (task) => task?.status === 'done' || Boolean(task?.ending);
+
+/** The loops that need a person. A finished task, and a loop that the person has dismissed, need nobody. */
 export function needyLoops() {
   return [...state.loops, ...state.recent].filter(
     (loop) =>
       (loop.needs_person || loop.parked.length > 0) &&
-      !(loop.ended_at && (localStorage.getItem(dismissal(loop)) || taskOf(loop)?.status === 'done')),
+      !(loop.ended_at && (localStorage.getItem(dismissal(loop)) || isFinished(taskOf(loop)))),
   );
 }
 

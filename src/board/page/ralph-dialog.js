@@ -3,7 +3,9 @@
 import { act, route } from './api.js';
 import { chip } from './chip.js';
 import { draw, find, h, icon, part, say } from './dom.js';
+import { finishControls, isReady } from './finish.js';
 import { isUnfinished, onChange, state } from './state.js';
+import { resumeControl } from './steering.js';
 import { gist, offered, pasteable } from './toast.js';
 
 const dialog = find('ralph-dialog', HTMLDialogElement);
@@ -21,11 +23,13 @@ let id = '';
 let isBusy = false;
 /** @type {Outcome | null} */
 let last = null;
+/** @type {Promise<unknown>} */
+let saving = Promise.resolve();
 
 /** @param {Task} task */
 export function openRalph(task) {
-  [id, last] = [task.id, task.error ? { success: false, message: task.error } : null];
-  for (const { mode, limit } of STEPS) limit.value = String(task[`${mode}_iterations`]);
+  [id, last] = [task.id, null];
+  for (const { mode, limit } of STEPS) limit.value = limit.defaultValue = String(task[`${mode}_iterations`]);
   dialog.showModal();
   refresh();
   refocus();
@@ -41,24 +45,30 @@ function refresh() {
   const task = state.tasks.get(id);
   if (!dialog.open) return;
   if (!task) return dialog.close();
-  const { loop } = task;
+  // The plan and the branch of a task that was merged or discarded are gone.
+  const loop = task.ending ? null : task.loop;
   const isPlanned = loop?.playbook === 'build' || (loop?.playbook === 'plan' && loop.status === 'completed');
   draw(part('ralph-title'), task.title);
   draw(
     part('ralph-standing'),
     loop
       ? [chip(loop), h('span.where', {}, icon('branch'), loop.run?.worktree?.branch), h('p', {}, loop.reason)]
-      : h('p', {}, 'Not started yet. The first run gives this task a branch and worktree of its own.'),
+      : h(
+          'p',
+          {},
+          `${task.ending ? 'The next' : 'Not started yet. The first'} run gives this task a branch and worktree of its own.`,
+        ),
   );
+  draw(part('ralph-next'), loop && resumeControl(loop), finishControls(task));
   for (const { mode, name, limit, button } of STEPS) {
     button.textContent = `Start ${name} (${limit.value === '0' ? 'no limit' : limit.value})`;
-    button.classList.toggle('primary', isPlanned === (mode === 'build'));
+    button.classList.toggle('primary', !isReady(task) && !loop?.resume && isPlanned === (mode === 'build'));
     button.disabled = isBusy || isUnfinished(loop);
   }
   find('stop', HTMLButtonElement).disabled = isBusy || !isUnfinished(loop) || Boolean(loop?.stopping);
-  find('open-terminal', HTMLButtonElement).disabled = isBusy || !loop;
+  find('open-terminal', HTMLButtonElement).disabled = isBusy || !task.loop;
   const command = last && offered(last);
-  say(part('ralph-error'), last && !last.success ? gist(last) : null);
+  say(part('ralph-error'), last && !last.success ? gist(last) : task.error);
   draw(part('ralph-command'), command && pasteable(command));
 }
 
@@ -78,8 +88,24 @@ async function perform(action, body) {
   else refocus();
 }
 
+/**
+ * Saves a limit that the person has changed, whether or not a run is started with it.
+ * @param {'plan' | 'build'} mode
+ * @param {HTMLInputElement} limit
+ */
+function keepLimit(mode, limit) {
+  if (!limit.checkValidity() || limit.value === limit.defaultValue) return;
+  limit.defaultValue = limit.value;
+  const [path, body] = [route`/tasks/${id}`, { [`${mode}_iterations`]: limit.valueAsNumber }];
+  // One after the other, so that the last value is the one that stays.
+  saving = saving.then(() => act('PATCH', path, body, { quiet: true }));
+}
+
 for (const { mode, limit } of STEPS) {
   limit.addEventListener('input', refresh);
+  limit.addEventListener('change', () => keepLimit(mode, limit));
+  // Esc closes the dialog with no change event for the field that has the keyboard.
+  dialog.addEventListener('cancel', () => keepLimit(mode, limit));
   part(`${mode}-form`).addEventListener('submit', (event) => {
     event.preventDefault();
     perform(`start-${mode}`, { max_iterations: limit.valueAsNumber });
@@ -90,4 +116,5 @@ part('open-terminal').addEventListener('click', () => perform('open-terminal'));
 part('ralph-standing').addEventListener('click', ({ target }) => {
   if (target instanceof Element && target.closest('a')) dialog.close();
 });
+addEventListener('show-task', () => dialog.close(), { capture: true });
 onChange(refresh);

@@ -3,10 +3,11 @@
 import { coalesced, get, route } from './api.js';
 import { diff } from './changes.js';
 import { h, icon } from './dom.js';
+import { finishControls } from './finish.js';
 import { counted, dollars } from './format.js';
 import { prose } from './prose.js';
 import { isSettled } from './settle.js';
-import { isUnfinished } from './state.js';
+import { isUnfinished, taskOf } from './state.js';
 import { storyForm } from './story-form.js';
 import { pasteable } from './toast.js';
 
@@ -59,14 +60,16 @@ export function report(loop) {
   if (it instanceof Error) return h('p.notice.bad', {}, it.message);
   const need = (/** @type {Point} */ { text, commands }) => [points([text], 'bad'), commands.map(command)];
   const doubts = it.doubts.map(({ text }) => text);
+  const task = taskOf(loop);
   return [
+    task && finishControls(task),
     section('Needs you', it.about_files.map(need)),
     section('Doubtful', points(doubts, 'held')),
     it.stories.length > 0 && stories(loop, it),
     !it.stories.length && !isUnfinished(loop) && section('What it rests on', [basis(loop, it)]),
     section('Checks', points(it.checks, 'good')),
     it.review && section('The review', [review(it.review)]),
-    !isUnfinished(loop) && section('To merge it yourself', it.merge.map(command)),
+    !isUnfinished(loop) && !task?.ending && section('To merge it yourself', it.merge.map(command)),
     isUnfinished(loop) && !it.stories.length && h('p.facts', {}, 'The report is complete when the loop has ended.'),
   ];
 }

@@ -5,6 +5,11 @@ import { h, icon, part } from './dom.js';
 const MOST = 3;
 const tray = part('toasts');
 
+// A dialog ends above the toasts, so that they never cover its buttons.
+new ResizeObserver(() => {
+  document.documentElement.style.setProperty('--toast-room', `${tray.offsetHeight}px`);
+}).observe(tray);
+
 /**
  * Tells a screen reader alone.
  * @param {string} text

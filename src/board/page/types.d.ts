@@ -28,7 +28,63 @@ interface Task {
   plan_iterations: number;
   build_iterations: number;
   error: string | null;
+  ending?: 'merged' | 'discarded';
+  pull_request?: string;
   loop: Loop | null;
+}
+
+type FinishAction = 'merge' | 'pull_request' | 'discard';
+
+interface Listed<T> {
+  total: number;
+  first: T[];
+}
+
+interface Preview {
+  revision: string;
+  loop_id: string;
+  branch: string;
+  worktree: string | null;
+  target: string | null;
+  remote: string | null;
+  draft: boolean;
+  commits: Listed<{ id: string; subject: string }>;
+  files: Listed<{ path: string; change: 'added' | 'modified' | 'deleted'; committed: boolean }>;
+  uncommitted: number;
+  left_out: Listed<{ path: string; why: string }>;
+  stranded: Listed<string>;
+  ignored: Listed<string>;
+  submodules: string[];
+  verify: string[];
+  protect: string[];
+  setup: string | null;
+  warnings: string[];
+  obstacles: Record<FinishAction, string | null>;
+}
+
+interface PrdStory {
+  id: string;
+  title: string;
+  passes: boolean;
+  skipped: string | null;
+  depends_on: string[];
+  verify: string[];
+}
+
+interface Prd {
+  revision: string;
+  file: string;
+  project: string;
+  branch: string | null;
+  stories: PrdStory[];
+  verify: string[];
+  protect: string[];
+  setup: string | null;
+  review: boolean;
+  review_command: string | null;
+  most_jobs: number;
+  warnings: string[];
+  obstacles: string[];
 }
 
 interface Loop {
@@ -39,7 +95,12 @@ interface Loop {
   current_iteration: number;
   max_iterations: number;
   playbook: 'plan' | 'build' | null;
-  run: { agent: string; alive: boolean; worktree: { name: string; branch: string; path: string } | null } | null;
+  run: {
+    agent: string;
+    alive: boolean;
+    one_turn?: true;
+    worktree: { name: string; branch: string; path: string } | null;
+  } | null;
   stories: { total: number; passed: number } | null;
   struggle: boolean;
   waiting_for: string | null;
@@ -203,6 +264,7 @@ interface Outcome {
   id?: string;
   error?: string | null;
   loop_id?: string;
+  output?: string;
   terminal?: string | null;
   command?: string;
 }

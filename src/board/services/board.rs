@@ -1,11 +1,12 @@
 //! What every service of the board shares.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::args::{AgentArgs, FolderArg};
 use crate::board::services::archive::Archive;
+use crate::board::services::checks::BoardChecks;
 use crate::error::Error;
 use crate::loops::{Caller, clone_guard};
 use crate::store::Project;
@@ -22,10 +23,12 @@ pub struct Board {
     pub(super) ralph: PathBuf,
     /// The agent flags of `ralph serve`, which are passed to each task's runner.
     pub(super) agent_flags: Vec<String>,
+    /// The checks of `ralph serve`, for its tasks, merges and PRDs.
+    pub(super) checks: BoardChecks,
     pub(super) task_cache: Mutex<TaskCache>,
     pub(super) archive: Mutex<Archive>,
-    /// The tasks that are being started or deleted. See `TaskLock`.
-    pub(super) starting: Mutex<HashSet<String>>,
+    /// The tasks that a request is at work on, each with what is being done. See `TaskLock`.
+    pub(super) busy_tasks: Mutex<HashMap<String, &'static str>>,
 }
 
 impl Board {
@@ -33,6 +36,7 @@ impl Board {
         caller: &Caller,
         folder: &FolderArg,
         agent: &AgentArgs,
+        checks: &BoardChecks,
     ) -> crate::error::Result<Self> {
         // Whoever starts the server learns its token and can then approve requests, so an agent may
         // not start it.
@@ -50,9 +54,10 @@ impl Board {
             project,
             ralph: std::env::current_exe()?,
             agent_flags: agent.to_flags(),
+            checks: checks.clone(),
             task_cache: Mutex::default(),
             archive: Mutex::default(),
-            starting: Mutex::default(),
+            busy_tasks: Mutex::default(),
         })
     }
 

@@ -30,6 +30,10 @@ impl Serialize for Card {
             plan_iterations: u32,
             build_iterations: u32,
             error: Option<&'a str>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            ending: Option<&'a str>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pull_request: Option<&'a str>,
             #[serde(rename = "loop")]
             latest: Option<&'a Value>,
         }
@@ -44,6 +48,8 @@ impl Serialize for Card {
             plan_iterations: RunKind::Playbook(Mode::Plan).limit(fields),
             build_iterations: RunKind::Playbook(Mode::Build).limit(fields),
             error: fields.error.as_deref(),
+            ending: self.ending(),
+            pull_request: fields.pull_request.as_deref(),
             latest: self.latest.as_deref(),
         };
         shown.serialize(serializer)
@@ -55,6 +61,21 @@ impl Card {
         Self {
             latest: loops.latest_of(&task.id).map(|it| Arc::clone(&it.json)),
             task,
+        }
+    }
+
+    /// What became of the work of the task's latest loop, if a person has finished the task.
+    pub fn ending(&self) -> Option<&'static str> {
+        let is_latest = |ended: &Option<String>| {
+            let latest = self.latest.as_ref().and_then(|it| it["id"].as_str());
+            ended
+                .as_deref()
+                .is_some_and(|id| latest.is_none_or(|latest| latest == id))
+        };
+        if is_latest(&self.task.fields.discarded_loop) {
+            Some("discarded")
+        } else {
+            is_latest(&self.task.fields.merged_loop).then_some("merged")
         }
     }
 }

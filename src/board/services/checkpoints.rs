@@ -83,6 +83,10 @@ impl StoryDiff {
 pub fn work_text(stored: &StoredLoop) -> Option<String> {
     let path = stored.work_file()?;
     let kept = || {
+        // Under the name of a task's own plan, a checkpoint has the project's plan.
+        if stored.has_plan_of_its_own() {
+            return None;
+        }
         let (end, name) = (
             loop_ref(&stored.state.id, "end"),
             file::shown(&path, &top(stored)?),

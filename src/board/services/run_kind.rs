@@ -10,7 +10,10 @@ use crate::store::board::Fields;
 pub enum RunKind {
     Playbook(Mode),
     /// One turn of the agent, for an ordinary task.
-    Turn,
+    Turn {
+        /// Only the agent's promise completes the loop. Otherwise a turn without trouble does.
+        needs_promise: bool,
+    },
 }
 
 impl RunKind {
@@ -21,13 +24,13 @@ impl RunKind {
             Self::Playbook(mode @ Mode::Build) => {
                 task.build_iterations.unwrap_or(mode.iterations())
             }
-            Self::Turn => 1,
+            Self::Turn { .. } => 1,
         }
     }
 
     pub fn ensure_fits(self, task: &Fields) -> Result<(), Error> {
         match (self, task.ralph_enabled) {
-            (Self::Turn, true) => Err(Error::usage(
+            (Self::Turn { .. }, true) => Err(Error::usage(
                 "this task is in Ralph Mode",
                 "Use the Ralph controls, Start Plan and Start Build, in place of Run.",
             )),

@@ -7,8 +7,9 @@ use crate::board::services::follow::FollowCommand;
 use crate::board::services::names::worktree_of;
 use crate::board::services::tasks::TaskEdit;
 use crate::board::services::{
-    Board, RunKind, ServiceResult, follow, launch, loops, steering, task_lock, tasks,
+    Board, RunKind, ServiceResult, cards, follow, launch, loops, steering, task_lock, tasks,
 };
+use crate::control::stop_file;
 use crate::engine::{Mode, Status};
 use crate::error::Error;
 use crate::store::board::Column;
@@ -31,7 +32,8 @@ pub fn start(
 ) -> ServiceResult<StartedRun> {
     let task = tasks::get(board, id)?;
     kind.ensure_fits(&task.fields)?;
-    let _lock = task_lock::acquire(board, id)?;
+    let _lock = task_lock::acquire(board, id, "started")?;
+    let has_new_branch = cards::get(board, id)?.ending().is_some();
     let mut goal = tempfile::NamedTempFile::new()?;
     let text = format!("{}\n\n{}", task.fields.title, task.fields.description);
     goal.write_all(text.trim_end().as_bytes())?;
@@ -43,12 +45,16 @@ pub fn start(
     let (subcommand, arguments, description): (_, &[&str], _) = match kind {
         RunKind::Playbook(mode) => (
             mode.name(),
-            &["--goal-file"],
+            &["--own-plan", "--goal-file"],
             format!("{} mode", mode.name()),
         ),
-        RunKind::Turn => (
+        RunKind::Turn { needs_promise } => (
             "run",
-            &["--min-iterations=1", "--prompt-file"],
+            if needs_promise {
+                &["--min-iterations=1", "--prompt-file"]
+            } else {
+                &["--one-turn", "--min-iterations=0", "--prompt-file"]
+            },
             "one turn".to_owned(),
         ),
     };
@@ -58,16 +64,24 @@ pub fn start(
         .arg(&goal)
         .arg(limit_flag)
         .arg(format!("--worktree={}", worktree_of(id)));
+    // A plan is neither checked nor reviewed, but its agent may need the packages.
+    command.args(board.checks.setup_flag());
+    if kind != RunKind::Playbook(Mode::Plan) {
+        command
+            .args(board.checks.verify_flags())
+            .args(board.checks.review_flags(None));
+    }
     let started = launch::detach(command.args(&board.agent_flags))?;
     let mut edit = TaskEdit {
         status: Some(Column::InProgress),
         error: Some(String::new()),
+        pull_request: has_new_branch.then(String::new),
         ..TaskEdit::default()
     };
     match kind {
         RunKind::Playbook(Mode::Plan) => edit.plan_iterations = limit,
         RunKind::Playbook(Mode::Build) => edit.build_iterations = limit,
-        RunKind::Turn => {}
+        RunKind::Turn { .. } => {}
     }
     let unmoved = tasks::edit(board, id, &edit)
         .err()
@@ -97,6 +111,7 @@ pub fn stop(board: &Board, id: &str) -> ServiceResult<String> {
     if !stored.state.has_runner() || !stored.project.root.is_dir() {
         return steering::cancel(board, &unfinished.id);
     }
+    stop_file::keep_out_of_git(&stored.project);
     if !stored.project.playbook().exists() {
         runs::make_unlisted(&stored.project.playbook())?;
     }

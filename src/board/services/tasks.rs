@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use serde::Deserialize;
+
 use crate::board::services::board::lock_mutex;
 use crate::board::services::names::name_from;
 use crate::board::services::{Board, ServiceError, ServiceResult, loops, order, task_lock};
 use crate::error::Error;
+use crate::git;
 use crate::store::LockedStore;
 use crate::store::board::{Column, Fields, Listing, Task};
 use crate::text::words;
@@ -25,10 +28,67 @@ pub struct TaskEdit {
     pub build_iterations: Option<u32>,
     /// Why the task could not start. An empty string clears the error.
     pub error: Option<String>,
+    pub merged_loop: Option<String>,
+    pub discarded_loop: Option<String>,
+    /// An empty string removes the address.
+    pub pull_request: Option<String>,
+    /// What the editor saw. The edit is refused if the task no longer has these values.
+    pub was: SeenFields,
+}
+
+/// Some of a task's fields as a client was shown them.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SeenFields {
+    title: Option<String>,
+    description: Option<String>,
+    status: Option<Column>,
+    ralph_enabled: Option<bool>,
+    error: Option<String>,
+}
+
+impl SeenFields {
+    fn ensure_current(&self, fields: &Fields) -> Result<(), Error> {
+        fn differs<T: PartialEq>(seen: Option<&T>, now: Option<&T>) -> bool {
+            seen.is_some() && seen != now
+        }
+        let changed = [
+            ("title", differs(self.title.as_ref(), Some(&fields.title))),
+            (
+                "description",
+                differs(self.description.as_ref(), Some(&fields.description)),
+            ),
+            (
+                "column",
+                differs(self.status.as_ref(), Some(&fields.status)),
+            ),
+            (
+                "Ralph Mode",
+                differs(self.ralph_enabled.as_ref(), Some(&fields.ralph_enabled)),
+            ),
+            ("error", differs(self.error.as_ref(), fields.error.as_ref())),
+        ];
+        let names: Vec<&str> = changed
+            .into_iter()
+            .filter(|it| it.1)
+            .map(|it| it.0)
+            .collect();
+        if names.is_empty() {
+            return Ok(());
+        }
+        Err(Error::refused(
+            format!(
+                "the task's {} changed after it was shown",
+                words::list(&names)
+            ),
+            "Nothing was saved.",
+        ))
+    }
 }
 
 impl TaskEdit {
     fn apply(&self, fields: &mut Fields) -> ServiceResult<()> {
+        self.was.ensure_current(fields)?;
         if let Some(title) = &self.title {
             fields.title = title_from(title)?;
         }
@@ -38,6 +98,11 @@ impl TaskEdit {
         if let Some(error) = &self.error {
             fields.error = Some(error.clone()).filter(|error| !error.is_empty());
         }
+        if let Some(address) = &self.pull_request {
+            fields.pull_request = Some(address.clone()).filter(|address| !address.is_empty());
+        }
+        fields.merged_loop = self.merged_loop.clone().or(fields.merged_loop.take());
+        fields.discarded_loop = self.discarded_loop.clone().or(fields.discarded_loop.take());
         fields.status = self.status.unwrap_or(fields.status);
         fields.ralph_enabled = self.ralph_enabled.unwrap_or(fields.ralph_enabled);
         fields.plan_iterations = self.plan_iterations.or(fields.plan_iterations);
@@ -156,7 +221,7 @@ fn write(board: &Board, locked: &LockedStore, task: &Task) -> ServiceResult<()> 
 /// Removes the task's file. Its branch and worktree may hold work, so they stay.
 pub fn delete(board: &Board, id: &str) -> ServiceResult<String> {
     let task = get(board, id)?;
-    let _lock = task_lock::acquire(board, id)?;
+    let _lock = task_lock::acquire(board, id, "deleted")?;
     let loops = loops::index(board)?;
     let latest = loops.latest_of(id);
     let latest = latest.as_deref();
@@ -171,6 +236,7 @@ pub fn delete(board: &Board, id: &str) -> ServiceResult<String> {
     LockedStore::create(&board.project)?.remove_task(&board.project, id)?;
     let kept = latest
         .and_then(|it| it.worktree.as_ref())
+        .filter(|it| git::remote::is_branch(&board.project.root, &it.branch))
         .map(|it| format!(" Its branch {} stays.", it.branch));
     Ok(format!(
         "deleted \"{}\".{}",

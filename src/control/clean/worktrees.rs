@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::control::clean::item::{Branch, Item, Thing, git_failed, repo_of};
 use crate::engine::cleaning::WorktreeFacts;
-use crate::engine::{Worktree, cleaning};
+use crate::engine::{Mode, Worktree, cleaning};
 use crate::error::Result;
 use crate::evidence::work_file;
 use crate::git;
@@ -82,6 +82,9 @@ fn of_run(
             .map(|stored| record_files(stored))
             .unwrap_or_default();
         facts.uncommitted = uncommitted(&tree.root, &records);
+        if let (Some(files), Some(stored)) = (&mut facts.uncommitted, latest) {
+            files.extend(unbuilt_plan(stored));
+        }
         facts.unshared_submodules = leftovers::unshared_submodules(repo.root, &tree.root);
         facts.uncollected = latest
             .filter(|stored| records.iter().any(|record| has_news(stored, record)))
@@ -124,6 +127,14 @@ fn uncommitted(root: &Path, records: &[RecordFile]) -> Option<Vec<String>> {
     let mut dirty = git::status(root)?.dirty;
     dirty.retain(|name| records.iter().all(|record| record.copy != root.join(name)));
     Some(dirty)
+}
+
+/// The name of a task's own plan, if work is left in the plan. Git does not see that file.
+fn unbuilt_plan(stored: &StoredLoop) -> Option<String> {
+    let path = stored.project.plan();
+    let boxes = work_file::plan(&path).ok()?.boxes;
+    let is_unbuilt = boxes.iter().any(|it| !it.done) || stored.state.mode() == Some(Mode::Plan);
+    (stored.state.has_own_plan() && is_unbuilt).then(|| stored.project.show(&path))
 }
 
 /// Whether the worktree's copy has marks or notes that the main checkout has not got.

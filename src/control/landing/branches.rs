@@ -2,9 +2,11 @@
 //! git, so the branches may come from other machines.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::args::LandArgs;
+use crate::control::landing::checkout;
+use crate::control::landing::checkout::Scratch;
 use crate::control::landing::offer::{Offer, offers_of};
 use crate::control::landing::site::{RecordFiles, Site, Trial, git_failed};
 use crate::control::provision;
@@ -13,8 +15,8 @@ use crate::engine::{Contract, landing};
 use crate::error::{Error, Result};
 use crate::evidence::work_file;
 use crate::git;
-use crate::git::{Repo, linked, transplant};
-use crate::loops::{Caller, Loops, clone_guard};
+use crate::git::{Repo, transplant};
+use crate::loops::{Caller, clone_guard};
 use crate::prd::{Problem, Story};
 use crate::store::{Project, config, home, progress_notes, trust};
 use crate::sys::lock::Lock;
@@ -109,13 +111,8 @@ fn ensure_ready(project: &Project, repo: Repo, record: &RecordFiles) -> Result<S
     let tip = status
         .head
         .ok_or_else(|| refuse("the repository has no commit", "Commit the PRD first."))?;
-    if let Some(operation) = git::commit::unfinished_operation(repo) {
-        let cause = format!("a {operation} is in progress");
-        return Err(refuse(cause, "Finish or abort it."));
-    }
-    if git::run(repo.root, &["var", "GIT_COMMITTER_IDENT"], 30).is_err() {
-        let hint = "Set user.name and user.email.";
-        return Err(refuse("git does not know who you are", hint));
+    if let Some((cause, hint)) = checkout::obstacle(project, repo) {
+        return Err(refuse(cause, hint));
     }
     if !record.prd.is_file() {
         let cause = format!("there is no {}", project.show(&record.prd));
@@ -133,15 +130,7 @@ fn ensure_ready(project: &Project, repo: Repo, record: &RecordFiles) -> Result<S
         let cause = format!("{} is not as committed", project.show(path));
         return Err(refuse(cause, "Commit it first."));
     }
-    let loops = Loops::of(project).loops.into_iter();
-    let mut here = loops.filter(|it| it.project.root == project.root);
-    match here.find(|it| it.state.status.is_going() && it.state.has_session()) {
-        Some(other) => Err(refuse(
-            format!("loop {} is at work in this checkout", other.state.id),
-            "Pause it first.",
-        )),
-        None => Ok(tip),
-    }
+    Ok(tip)
 }
 
 fn read_stories(project: &Project, path: &Path) -> Result<Vec<Story>> {
@@ -190,27 +179,6 @@ fn contract_for(caller: &Caller, args: &LandArgs, project: &Project) -> Result<C
         setup: provision::setup_command(project, args.setup.as_deref()),
         ..Contract::default()
     })
-}
-
-/// A worktree for the length of one command. It never holds the only copy of any work.
-struct Scratch<'a> {
-    repository: &'a Path,
-    root: PathBuf,
-}
-
-impl<'a> Scratch<'a> {
-    fn add(repository: &'a Path, root: PathBuf, commit: &str) -> Result<Self> {
-        let scratch = Self { repository, root };
-        linked::add(repository, &scratch.root, commit).map_err(git_failed)?;
-        Ok(scratch)
-    }
-}
-
-impl Drop for Scratch<'_> {
-    fn drop(&mut self) {
-        // The next command replaces a worktree that could not be removed.
-        let _ = linked::remove(self.repository, &self.root);
-    }
 }
 
 struct Lander<'a> {
@@ -302,28 +270,12 @@ impl Lander<'_> {
         });
         progress_notes::take_in(&site.record.progress, &given, &returned)?;
         let id = site.commit(&candidate, &site.committed_record())?;
-        self.move_branch(&id)?;
+        let hint = "The stories that have landed stay. Run it again for the rest.";
+        checkout::move_branch(self.checkout, &self.tip, &id, hint)?;
         for story in &mut self.stories {
             story.passes |= stretch.keys.iter().any(|key| key == story.key());
         }
         self.tip.clone_from(&id);
         Ok(Ok(id))
-    }
-
-    /// Git refuses to overwrite a person's changes, and to leave a commit that came meanwhile.
-    fn move_branch(&self, commit: &str) -> Result<()> {
-        let checkout = Repo::at(self.checkout);
-        let hint = "The stories that have landed stay. Run it again for the rest.";
-        if checkout.resolve("HEAD").as_ref() != Some(&self.tip) {
-            return Err(Error::refused("someone moved the branch meanwhile", hint));
-        }
-        let arguments = ["merge", "--quiet", "--ff-only", "--no-autostash", commit];
-        git::run(self.checkout, &arguments, 600).map_err(|said| {
-            let cause = format!(
-                "git would not move the branch: {}",
-                said.trim_end_matches('.')
-            );
-            Error::refused(cause, hint)
-        })
     }
 }

@@ -2,6 +2,7 @@
 //! then moving the branch. `ralph land` and `ralph run --jobs` both land through a `Site`.
 
 mod branches;
+pub mod checkout;
 mod offer;
 pub mod site;
 

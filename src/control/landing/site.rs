@@ -52,6 +52,9 @@ pub struct Breakage {
     owner: CheckOwner,
     command: String,
     pub cause: String,
+    /// The check's failure with the work on the tip.
+    #[cfg_attr(not(feature = "board"), allow(dead_code))]
+    pub with_work: Setback,
 }
 
 /// A story's work on the tip, which has passed the checks and is still in the files.
@@ -142,6 +145,7 @@ impl Site<'_> {
                     owner: CheckOwner::Landed(key),
                     command,
                     cause,
+                    ..
                 }) => {
                     let key = words::one_line(&key, 80);
                     excuse(&format!("Note: {key} is broken already. {cause}"));
@@ -307,9 +311,9 @@ impl Site<'_> {
         if self.is_abandoned() {
             return Ok(Trial::Abandoned);
         }
-        let sent_back = Trial::SentBack(Setback::red(&check.owner, result));
+        let setback = Setback::red(&check.owner, result);
         if check.owner == CheckOwner::Own {
-            return Ok(sent_back);
+            return Ok(Trial::SentBack(setback));
         }
         self.set_up(&mut untracked)?;
         let on_tip = self.run(check);
@@ -324,8 +328,9 @@ impl Site<'_> {
                     fault.describe(&check.command),
                     words::ending_of(&output)
                 ),
+                with_work: setback,
             }),
-            _ => sent_back,
+            _ => Trial::SentBack(setback),
         })
     }
 

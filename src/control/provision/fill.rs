@@ -35,9 +35,12 @@ pub fn fill(project: &Project, root: &Path) -> Result<Vec<String>> {
             words::list(&absent)
         ));
     }
+    let has_own_plan = git::hidden::has_any(root);
     let is_due = |path: &GitPath| {
         let original = path.within(checkout);
-        let is_ralphs = original.starts_with(&project.ralph_dir) || original == project.stop_file();
+        let is_ralphs = original.starts_with(&project.ralph_dir)
+            || original == project.stop_file()
+            || (has_own_plan && project.plan_places().contains(&original));
         let is_other_worktree = original.join(".git").is_file();
         !is_ralphs
             && !is_other_worktree

@@ -42,6 +42,7 @@ pub fn run(
     task.completion_strategy = task
         .completion_strategy
         .or(args.story.as_ref().map(|_| Strategy::Prd));
+    task.checks.shown_checks.clone_from(&args.shown_checks);
     let mut draft = start::draft(&caller, &task)?;
     draft.state.story.clone_from(&args.story);
     if let Some(id) = args
@@ -74,6 +75,9 @@ pub fn run(
         &args.worktree,
         check_agent,
     )?;
+    if let Some(run) = &mut draft.state.runtime.run {
+        run.is_one_turn = args.one_turn;
+    }
     launch(caller, &task, draft, agent, new_worktree)
 }
 
@@ -153,6 +157,7 @@ pub fn launch(
 ) -> Result<(RunHandle, Outcome)> {
     disregard_stops(&mut draft);
     let (stored, mut outcome) = start::launch(&caller, task, draft, Some(agent))?;
+    stop_file::keep_out_of_git(&stored.project);
     outcome.notice.extend(
         new_worktree
             .into_iter()

@@ -4,6 +4,7 @@ pub mod begin;
 pub mod follower;
 pub mod handle;
 pub mod launch_spec;
+pub mod own_plan;
 mod recovery;
 pub mod watcher;
 pub mod worktree;

@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::args::WorktreeArg;
+use crate::control::run::own_plan;
 use crate::control::{provision, tree};
 use crate::engine::{Mode, Worktree};
 use crate::error::{Error, Result};
@@ -93,8 +94,10 @@ pub fn open(flag: &WorktreeArg, stored: &mut StoredLoop) -> Result<Option<NewWor
         base,
     };
     stored.project = main.working_in(Some(&worktree.path));
+    let has_own_plan = flag.own_plan || git::hidden::has_any(&worktree.root);
     if let Some(run) = &mut stored.state.runtime.run {
         run.worktree = Some(worktree.clone());
+        run.has_own_plan = has_own_plan;
     }
     let mut new_worktree = NewWorktree {
         repository: repository.to_owned(),
@@ -104,6 +107,9 @@ pub fn open(flag: &WorktreeArg, stored: &mut StoredLoop) -> Result<Option<NewWor
         notes: Vec::new(),
         _lock: lock,
     };
+    if has_own_plan {
+        own_plan::set_apart(&stored.project, &new_worktree.worktree, is_new)?;
+    }
     copy_inputs(stored)?;
     let stale = refresh_work_file(stored, repository, &new_worktree.worktree)?;
     let is_copied = |path: &Path| {
@@ -238,12 +244,16 @@ pub fn worktree_name(stored: &StoredLoop) -> String {
 /// where that is possible.
 fn copy_inputs(stored: &StoredLoop) -> Result<()> {
     let (project, main) = (&stored.project, stored.project.working_in(None));
+    let mut except = vec![main.stop_file()];
+    if stored.state.has_own_plan() {
+        except.extend(main.plan_places());
+    }
     runs::make_unlisted(&project.mirror(&main.ralph_dir))?;
     if main.playbook().is_dir() {
         if !project.playbook().exists() {
             runs::make_unlisted(&project.playbook())?;
         }
-        copy_missing(&main.playbook(), &project.playbook(), &main.stop_file())?;
+        copy_missing(&main.playbook(), &project.playbook(), &except)?;
     }
     let original = StoredLoop {
         project: main.clone(),
@@ -259,7 +269,7 @@ fn copy_inputs(stored: &StoredLoop) -> Result<()> {
     {
         // Beside a PRD, an untracked progress.txt would be committed, and then block the merge.
         if path.starts_with(&main.ralph_dir) || path != original.progress_file() {
-            copy_missing(&path, &project.mirror(&path), &main.stop_file())?;
+            copy_missing(&path, &project.mirror(&path), &except)?;
         }
     }
     Ok(())
@@ -279,7 +289,7 @@ fn refresh_work_file(
     let (Some(original), Some(copy)) = (in_checkout.work_file(), stored.work_file()) else {
         return Ok(Vec::new());
     };
-    if original == copy || !original.is_file() {
+    if original == copy || !original.is_file() || stored.has_plan_of_its_own() {
         return Ok(Vec::new());
     }
     tree::bring_along(std::slice::from_ref(&original), repository, worktree)?;
@@ -330,13 +340,16 @@ fn refresh_work_file(
     Ok(notes)
 }
 
-fn copy_missing(from: &Path, to: &Path, except: &Path) -> Result<()> {
+fn copy_missing(from: &Path, to: &Path, except: &[PathBuf]) -> Result<()> {
     if from.is_dir() && !from.is_symlink() {
         for entry in fs_err::read_dir(from)? {
             let entry = entry?;
             copy_missing(&entry.path(), &to.join(entry.file_name()), except)?;
         }
-    } else if from != except && from.is_file() && to.symlink_metadata().is_err() {
+    } else if !except.iter().any(|path| path == from)
+        && from.is_file()
+        && to.symlink_metadata().is_err()
+    {
         fs_err::create_dir_all(to.parent().unwrap_or(to))?;
         fs_err::copy(from, to)?;
     }

@@ -286,6 +286,17 @@ impl Loop {
         self.runtime.run.as_ref()?.worktree.as_ref()
     }
 
+    pub fn has_own_plan(&self) -> bool {
+        self.runtime
+            .run
+            .as_ref()
+            .is_some_and(|run| run.has_own_plan)
+    }
+
+    pub fn is_one_turn(&self) -> bool {
+        self.runtime.run.as_ref().is_some_and(|run| run.is_one_turn)
+    }
+
     /// Whether a session or a runner that is still alive has the loop.
     pub fn has_session(&self) -> bool {
         self.session_id.is_some() && (self.runtime.process.is_some() || self.status.is_going())

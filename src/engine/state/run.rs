@@ -14,6 +14,12 @@ pub struct Run {
     pub last_runner: String,
     /// The stamps of the STOP files that were there before the run.
     pub old_stops: Vec<String>,
+    /// The plan belongs to the worktree alone, as that of a task on the board does.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_own_plan: bool,
+    /// The agent is asked for no promise. Ending a turn without trouble is its claim.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_one_turn: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! A task file: front matter, a heading and a description. docs/board.md describes the format.
+//! A task file: front matter, a heading and a description. docs/tasks.md describes the format.
 
 use serde::{Deserialize, Serialize};
 
@@ -54,11 +54,17 @@ pub struct Fields {
     pub build_iterations: Option<u32>,
     /// Why the task's run did not start when the task was created.
     pub error: Option<String>,
+    /// The loop whose work was merged.
+    pub merged_loop: Option<String>,
+    /// The loop whose work was discarded.
+    pub discarded_loop: Option<String>,
+    /// The address of the task's pull request.
+    pub pull_request: Option<String>,
 }
 
 impl Fields {
     /// Each key of the front matter, with the text to write as its value.
-    fn values(&self) -> [(&'static str, Option<String>); 6] {
+    fn values(&self) -> [(&'static str, Option<String>); 9] {
         [
             ("status", Some(self.status.name().to_owned())),
             ("position", Some(self.position.to_string())),
@@ -72,6 +78,9 @@ impl Fields {
                 self.build_iterations.map(|it| it.to_string()),
             ),
             ("error", self.error.as_deref().map(quoted)),
+            ("merged_loop", self.merged_loop.as_deref().map(quoted)),
+            ("discarded_loop", self.discarded_loop.as_deref().map(quoted)),
+            ("pull_request", self.pull_request.as_deref().map(quoted)),
         ]
     }
 
@@ -95,6 +104,9 @@ impl Fields {
             plan_iterations: header.parsed("plan_iterations", parse_count)?,
             build_iterations: header.parsed("build_iterations", parse_count)?,
             error: header.text("error"),
+            merged_loop: header.text("merged_loop"),
+            discarded_loop: header.text("discarded_loop"),
+            pull_request: header.text("pull_request"),
         })
     }
 }
