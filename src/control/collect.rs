@@ -12,7 +12,7 @@ use crate::loops::{Caller, StoredLoop, clone_guard};
 use crate::prd::json;
 use crate::report::LoopReport;
 use crate::report::merging::{RecordFile, record_files};
-use crate::store::LockedStore;
+use crate::store::{LockedStore, progress_notes};
 use crate::sys::file;
 use crate::sys::file::Survives;
 use crate::text::words;
@@ -82,7 +82,10 @@ fn bring(stored: &StoredLoop, locked: &LockedStore, record: &RecordFile) -> Resu
         file::write(original, &fs_err::read(copy)?, Survives::PowerLoss)?;
         return Ok(None);
     }
-    let is_progress = *copy == stored.progress_file();
+    if *copy == stored.progress_file() {
+        progress_notes::take_in_entries(original, &fs_err::read(copy)?)?;
+        return Ok(None);
+    }
     let given = stored.project.given_copy(original);
     let empty = tempfile::NamedTempFile::new()?;
     let base = if given.is_file() {
@@ -90,11 +93,11 @@ fn bring(stored: &StoredLoop, locked: &LockedStore, record: &RecordFile) -> Resu
     } else {
         empty.path()
     };
-    if let Some(merged) = git::merged(original, base, copy, is_progress) {
+    if let Some(merged) = git::merged(original, base, copy) {
         file::write(original, &merged, Survives::PowerLoss)?;
         return Ok(None);
     }
-    if stored.state.prd_file.is_some() && !is_progress {
+    if stored.state.prd_file.is_some() {
         let passed = work_file::stories(copy)?.stories;
         locked.edit_list(original, |text| {
             json::mark(text, &passed).map_err(|problem| problem.to_string())

@@ -16,13 +16,10 @@ pub fn run(root: &Path, arguments: &[&str], seconds: u64) -> Result<(), String> 
     git.run_with_hooks().map_err(|error| error.to_string())
 }
 
-/// `ours` with the edits that lead from `base` to `theirs`. `None` where the edits conflict, unless
-/// the merge `keeps_both` sides. The files need not be in a repository.
-pub fn merged(ours: &Path, base: &Path, theirs: &Path, keeps_both: bool) -> Option<Vec<u8>> {
+/// `ours` with the edits that lead from `base` to `theirs`. `None` where the edits conflict. The
+/// files need not be in a repository.
+pub fn merged(ours: &Path, base: &Path, theirs: &Path) -> Option<Vec<u8>> {
     let mut arguments: Vec<&OsStr> = vec!["merge-file".as_ref(), "--stdout".as_ref()];
-    if keeps_both {
-        arguments.push("--union".as_ref());
-    }
     arguments.extend([ours, base, theirs].map(Path::as_os_str));
     Git::new(ours.parent()?, &arguments).output().ok()
 }

@@ -76,6 +76,28 @@ pub fn take_in(path: &Path, given: &[u8], returned: &[u8]) -> Result<()> {
     Ok(())
 }
 
+/// Adds to the file at `path` each pattern and each whole entry of a `copy` that the file lacks.
+/// This is for a copy whose starting point is not known.
+pub fn take_in_entries(path: &Path, copy: &[u8]) -> Result<()> {
+    let old = file::if_present(fs_err::read(path))?.unwrap_or_default();
+    take_in(path, b"", missing_entries(&old, copy).as_bytes())
+}
+
+fn missing_entries(old: &[u8], copy: &[u8]) -> String {
+    let entries = |bytes: &[u8]| -> Vec<String> {
+        let text = text::decode_appended(bytes);
+        let lines: Vec<&str> = text.lines().map(str::trim_end).collect();
+        let between_rules = lines.split(|line| *line == "---");
+        between_rules
+            .map(|entry| entry.join("\n").trim().to_owned())
+            .collect()
+    };
+    let known: HashSet<String> = entries(old).into_iter().collect();
+    let mut missing = entries(copy);
+    missing.retain(|entry| !entry.is_empty() && !known.contains(entry));
+    missing.join("\n\n---\n\n")
+}
+
 fn with_additions(
     old: &[u8],
     given: &[u8],
@@ -134,6 +156,22 @@ mod tests {
         assert_eq!(
             String::from_utf8(file).unwrap(),
             "## Codebase Patterns\n- old\n- a\n- both\n- é\n\n---\n\n## First\nsame\n\n---\n\n## a\nsame\n\n---\n\n## é\nsame\n"
+        );
+    }
+
+    #[test]
+    fn two_entries_of_the_same_minute_both_keep_their_heading() {
+        let with = |name: &str| {
+            format!("## Patterns\n- {name}\n\n---\n\n## Old\n\n---\n\n## 06:31\n{name}\n")
+        };
+        let mut file = with("a").into_bytes();
+        for _ in 0..2 {
+            let missing = missing_entries(&file, with("b").as_bytes());
+            file = with_additions(&file, b"", missing.as_bytes()).unwrap();
+        }
+        assert_eq!(
+            String::from_utf8(file).unwrap(),
+            "## Patterns\n- a\n- b\n\n---\n\n## Old\n\n---\n\n## 06:31\na\n\n---\n\n## 06:31\nb\n"
         );
     }
 
