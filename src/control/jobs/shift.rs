@@ -139,7 +139,7 @@ impl WorkerLoop {
         let granted = whole::change(&mut self.whole, |stored, _| {
             Ok(turns::grant(&mut stored.state, key, now()))
         })?;
-        let Some((number, context)) = granted else {
+        let Some(shift) = granted else {
             return Ok(None);
         };
         self.bench.share_progress(&self.shared.progress)?;
@@ -153,7 +153,7 @@ impl WorkerLoop {
                 contract::save(stored, &terms)?;
             }
             worker::follow(&mut stored.state, whole, key, &terms.verify);
-            worker::number_turn(&mut stored.state, number, &context, now());
+            worker::number_turn(&mut stored.state, &shift, now());
             let facts = work_list::read(stored);
             if let Some(stories) = stories::list_at_rest(&stored.state, &facts) {
                 opening::reassign(&mut stored.state, &facts, &stories);

@@ -137,6 +137,7 @@ impl Workbench {
             shift: job.shift.as_ref().map_or(0, |shift| shift.number),
             base: tip.clone(),
             briefing,
+            context_taken: 0,
         };
         let stored = StoredLoop {
             project: self.project.clone(),

@@ -84,7 +84,8 @@ pub fn queue(state: &mut Loop, key: &str, work: PassedWork) {
 
 /// A person's words that came too late for this worker go to the next story that starts.
 fn keep_context(waiting: &mut String, job: &Job) {
-    let unheard = job.shift.as_ref().map_or("", |shift| &shift.context);
+    let shift = job.shift.as_ref();
+    let unheard = shift.map_or("", |shift| shift.context_after(shift.context_taken));
     if !waiting.contains(unheard) {
         schedule::add_words(waiting, unheard);
     }

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use crate::engine::review::messages;
-use crate::engine::state::jobs::{ApiHold, Jobs};
+use crate::engine::state::jobs::{ApiHold, Jobs, Shift};
 use crate::engine::state::records::{Grade, Standing, StoryRecord};
 use crate::engine::time::after;
 use crate::engine::{Event, Loop, Phase, Status, Time, Usage, WaitReason, limits, record};
@@ -63,9 +63,9 @@ pub fn permit(state: &Loop, key: &str, now: Time) -> Permit {
     }
 }
 
-/// Gives the worker its turn, if it is permitted one. Returns the iteration's number, and a
-/// person's words for it. A turn that was cut short keeps its number and those words.
-pub fn grant(state: &mut Loop, key: &str, now: Time) -> Option<(u32, String)> {
+/// Gives the worker its turn, if it is permitted one. Returns its shift, which has the
+/// iteration's number. A turn that was cut short keeps its number.
+pub fn grant(state: &mut Loop, key: &str, now: Time) -> Option<Shift> {
     if permit(state, key, now) != Permit::Go {
         return None;
     }
@@ -82,9 +82,9 @@ pub fn grant(state: &mut Loop, key: &str, now: Time) -> Option<(u32, String)> {
     let number = *shift.turn.get_or_insert(next);
     shift.is_in_turn = true;
     shift.awaited = None;
-    let context = std::mem::take(&mut shift.context);
+    let granted = shift.clone();
     jobs.turns = jobs.turns.max(number);
-    Some((number, context))
+    Some(granted)
 }
 
 /// Takes in what the `worker`'s own loop has done since the last call: its turn, what that used,
@@ -100,6 +100,7 @@ pub fn hear(state: &mut Loop, key: &str, worker: &Loop) -> bool {
     };
     shift.tokens = own.tokens;
     shift.cost_usd = own.cost;
+    shift.context_taken = own.worker.as_ref().map_or(0, |it| it.context_taken);
     shift.is_in_turn = false;
     shift.awaited = own
         .awaited

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::engine::state::branch::{BranchNotes, Piece};
-use crate::engine::state::jobs::WorkerNotes;
+use crate::engine::state::jobs::{Shift, WorkerNotes};
 use crate::engine::state::notes::StoryNotes;
 use crate::engine::state::records::Standing;
 use crate::engine::state::runtime::RuntimeState;
@@ -156,11 +156,17 @@ pub fn follow(worker: &mut Loop, whole: &Loop, key: &str, verify: &[String]) {
     own.records.entry(key.to_owned()).or_default().note = note;
 }
 
-/// Makes the turn that the worker has opened the loop's iteration of this `number`.
-pub fn number_turn(worker: &mut Loop, number: u32, context: &str, now: Time) {
-    worker.current_iteration = Some(number);
+/// Makes the turn that the worker has opened the iteration that its `shift` was granted, with a
+/// person's words that the worker has not had yet.
+pub fn number_turn(worker: &mut Loop, shift: &Shift, now: Time) {
+    worker.current_iteration = shift.turn;
     // The wait for the turn is not working time.
     worker.runtime.turn_began = Some(now);
+    let Some(notes) = &mut worker.runtime.worker else {
+        return;
+    };
+    let context = shift.context_after(notes.context_taken);
+    notes.context_taken = shift.context.len();
     if !context.is_empty() {
         worker.add_context(context, String::new());
     }
@@ -213,7 +219,55 @@ pub fn is_asked_by(key: &str, stories: &[Story], name: &str, text: &str) -> bool
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+    use crate::engine::fixtures;
+    use crate::engine::jobs::{outcome, schedule, turns};
+    use crate::engine::state::jobs::{Job, Jobs, PassedWork};
+
+    #[test]
+    fn a_persons_words_reach_the_worker_once_wherever_a_kill_falls() {
+        let (mut whole, now) = (fixtures::state(json!({})), Time::default());
+        let job = Job {
+            key: "A".into(),
+            shift: Some(Shift::default()),
+            ..Job::default()
+        };
+        whole.runtime.jobs = Some(Box::new(Jobs {
+            under_way: vec![job],
+            ..Jobs::default()
+        }));
+        let mut worker = Loop::default();
+        worker.runtime.worker = Some(Box::default());
+        let says = |whole: &mut Loop, text: &str| {
+            whole.add_context(text, String::new());
+            schedule::share_context(whole);
+        };
+        let resumes = |whole: &mut Loop, worker: &mut Loop| {
+            turns::begin(whole);
+            number_turn(worker, &turns::grant(whole, "A", now).unwrap(), now);
+            worker.runtime.context.clone()
+        };
+
+        // The kill comes after the grant, and before the worker has saved its state.
+        says(&mut whole, "Do not deploy.");
+        turns::grant(&mut whole, "A", now).unwrap();
+        assert_eq!(resumes(&mut whole, &mut worker), "Do not deploy.");
+        // It comes after that save, and before the whole loop has heard of the worker.
+        assert_eq!(resumes(&mut whole, &mut worker), "Do not deploy.");
+        says(&mut whole, "deploy.");
+        assert_eq!(
+            resumes(&mut whole, &mut worker),
+            "Do not deploy.\n\ndeploy."
+        );
+
+        // Only the words that came too late are kept for the next story.
+        says(&mut whole, "Use tabs.");
+        turns::hear(&mut whole, "A", &worker);
+        outcome::queue(&mut whole, "A", PassedWork::default());
+        assert_eq!(whole.runtime.context, "Use tabs.");
+    }
 
     #[test]
     fn a_request_is_for_the_first_open_story_that_it_names() {

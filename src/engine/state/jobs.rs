@@ -68,8 +68,11 @@ pub struct Shift {
     /// The worker's agent has that turn now, or its checks are running.
     pub is_in_turn: bool,
     pub awaited: Option<WaitReason>,
-    /// A person's words for the worker's next prompt.
+    /// All that a person has said to this shift. It only grows, and the worker's own state notes
+    /// how much of it the worker has taken, so a kill between the two loses and repeats nothing.
     pub context: String,
+    /// The worker's `WorkerNotes::context_taken`, as of its last report.
+    pub context_taken: usize,
     /// What the shift has used, as far as the loop's totals have it.
     pub tokens: u64,
     pub cost_usd: f64,
@@ -118,6 +121,15 @@ pub struct WorkerNotes {
     pub base: String,
     /// What each prompt says about the landing that failed.
     pub briefing: String,
+    /// How many bytes of `Shift::context` have gone into the worker's own context.
+    pub context_taken: usize,
+}
+
+impl Shift {
+    /// A person's words that came after the first `taken` bytes.
+    pub fn context_after(&self, taken: usize) -> &str {
+        self.context.get(taken..).unwrap_or(&self.context).trim()
+    }
 }
 
 impl Job {
