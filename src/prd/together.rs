@@ -4,6 +4,21 @@ use std::collections::{HashMap, HashSet};
 
 use crate::prd::Story;
 
+/// The exclusive names of the stories that are being worked on.
+#[derive(Default)]
+pub struct Started<'a>(HashSet<&'a String>);
+
+impl<'a> Started<'a> {
+    pub fn add(&mut self, story: &'a Story) {
+        self.0.extend(&story.exclusive);
+    }
+
+    /// Stories that share an exclusive name never run together.
+    pub fn has_room_for(&self, story: &Story) -> bool {
+        !story.exclusive.iter().any(|name| self.0.contains(name))
+    }
+}
+
 /// The open stories that can all start now, by priority: their dependencies pass, and no two share
 /// an exclusive name.
 pub fn ready(stories: &[Story]) -> Vec<&Story> {
@@ -60,11 +75,11 @@ fn stages(stories: &[Story]) -> Vec<Vec<&Story>> {
 /// Of stories that share an exclusive name, keeps the one with the best priority.
 fn apart(mut stories: Vec<&Story>) -> Vec<&Story> {
     stories.sort_by(|a, b| a.rank().total_cmp(&b.rank()));
-    let mut taken = HashSet::new();
+    let mut started = Started::default();
     stories.retain(|&story| {
-        let is_free = !story.exclusive.iter().any(|name| taken.contains(name));
+        let is_free = started.has_room_for(story);
         if is_free {
-            taken.extend(&story.exclusive);
+            started.add(story);
         }
         is_free
     });

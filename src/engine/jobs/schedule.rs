@@ -8,6 +8,7 @@ use crate::engine::state::jobs::{Job, Jobs, Shift};
 use crate::engine::stories::{Entry, StoryProgress};
 use crate::engine::{Loop, Time};
 use crate::prd;
+use crate::prd::together::Started;
 
 /// How many stories in a row may be blocked, or lose their agent, before no further story starts.
 /// The cause is then probably shared.
@@ -109,20 +110,15 @@ pub fn has_shared_trouble(state: &Loop) -> bool {
 pub fn next_new_story<'a>(jobs: &Jobs, stories: &'a StoryProgress) -> Option<&'a str> {
     let unmet = stories.entries.iter().filter(|entry| !entry.passes());
     let unmet: HashSet<&str> = unmet.map(Entry::key).collect();
-    let under_way = jobs
-        .under_way
-        .iter()
-        .filter_map(|job| stories.find(&job.key));
-    let taken: HashSet<&String> = under_way.flat_map(|it| &it.story.exclusive).collect();
+    let mut started = Started::default();
+    for entry in jobs.under_way.iter().filter_map(|it| stories.find(&it.key)) {
+        started.add(&entry.story);
+    }
     let can_start = |entry: &&Entry| {
         !entry.is_settled()
             && !stories.is_parked(entry)
             && jobs.find(entry.key()).is_none()
-            && !entry
-                .story
-                .exclusive
-                .iter()
-                .any(|name| taken.contains(name))
+            && started.has_room_for(&entry.story)
     };
     let first_of = |is_reopened: bool| {
         let open = stories.entries.iter().filter(can_start);
