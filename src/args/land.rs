@@ -21,6 +21,9 @@ pub struct LandArgs {
     /// How long each check may take [default: 10m]
     #[arg(long, value_name = "TIME", value_parser = timeout)]
     pub verify_timeout: Option<u64>,
+    /// Files that no story may change, written as in .gitignore; can be repeated
+    #[arg(long, value_name = "GLOB", value_parser = filled)]
+    pub protect: Vec<String>,
     /// A command that installs what the checks need; it runs first, and when a lockfile changes
     #[arg(long, value_name = "CMD", value_parser = filled)]
     pub setup: Option<String>,

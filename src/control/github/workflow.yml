@@ -214,7 +214,7 @@ jobs:
           done
           [ ${#stories[@]} -gt 0 ] || exit 0
           flags=(--prd="$RALPH_PRD")
-          for name in RALPH_SETUP "${!RALPH_VERIFY_@}"; do
+          for name in RALPH_SETUP "${!RALPH_VERIFY_@}" "${!RALPH_PROTECT_@}"; do
             flag=${name#RALPH_} && flag=${flag%_*}
             [ -z "${!name}" ] || flags+=("--${flag,,}=${!name}")
           done

@@ -13,7 +13,7 @@ use crate::control::provision;
 use crate::engine::branch::short_id;
 use crate::engine::{Contract, landing};
 use crate::error::{Error, Result};
-use crate::evidence::work_file;
+use crate::evidence::{protected, work_file};
 use crate::git;
 use crate::git::{Repo, transplant};
 use crate::loops::{Caller, clone_guard};
@@ -64,14 +64,22 @@ pub fn land(caller: &Caller, args: &LandArgs, say: &dyn Fn(&str)) -> Result<Vec<
         let worktree = Scratch::add(root, folder.join(home::LANDING_TREE), &tip)?;
         let inside =
             project.working_in(Some(&git::trees::project_in(&worktree.root, &project.root)));
-        let contract = contract_for(caller, args, &inside)?;
+        let moved = |path: &Path| worktree.root.join(path.strip_prefix(root).unwrap_or(path));
+        let record = RecordFiles {
+            prd: moved(&record.prd),
+            progress: moved(&record.progress),
+        };
         let mut notes = provision::fill(&project, &worktree.root)?;
+        let mut contract = contract_for(caller, args, &inside)?;
+        contract.files = protected::seal(&contract.folder, &contract.protect)?;
+        // Ralph itself changes the record as each story lands.
+        let is_record = |name: &String| record.contains(&contract.folder.join(name));
+        contract.files.retain(|name, _| !is_record(name));
         let has_setup = contract.setup.is_some();
         notes.extend(provision::lacking(&project, &worktree.root, has_setup));
         for note in notes {
             say(&format!("Note: {note}"));
         }
-        let moved = |path: &Path| worktree.root.join(path.strip_prefix(root).unwrap_or(path));
         let site = Site {
             repo: Repo {
                 root: &worktree.root,
@@ -79,10 +87,7 @@ pub fn land(caller: &Caller, args: &LandArgs, say: &dyn Fn(&str)) -> Result<Vec<
             },
             project: &inside,
             contract: &contract,
-            record: &RecordFiles {
-                prd: moved(&record.prd),
-                progress: moved(&record.progress),
-            },
+            record: &record,
             setup_log: None,
             announce: &|command| {
                 let command = words::commands(&[command]);
@@ -165,14 +170,15 @@ fn resolve_all(repo: Repo, branches: &[String]) -> Result<Vec<(String, String)>>
 
 /// The terms for checks in the worktree that `project` is in.
 fn contract_for(caller: &Caller, args: &LandArgs, project: &Project) -> Result<Contract> {
-    let verify = if args.verify.is_empty() {
-        trust::trusted_checks(project).verify
-    } else {
-        args.verify.clone()
+    let trusted = trust::trusted_checks(project);
+    let flags_or = |flags: &[String], settings| match flags {
+        [] => settings,
+        _ => flags.to_vec(),
     };
     Ok(Contract {
         folder: project.mirror(&caller.folder()),
-        verify,
+        verify: flags_or(&args.verify, trusted.verify),
+        protect: flags_or(&args.protect, trusted.protect),
         verify_timeout: args
             .verify_timeout
             .or(config::load(project)?.verify_timeout),

@@ -169,6 +169,10 @@ impl Site<'_> {
         if let Err(error) = self.set_up(&mut untracked) {
             return self.blame_setup(&error, untracked);
         }
+        // A changed check could put itself back as it runs.
+        if let Some(trial) = self.refuse_tampering(&untracked)? {
+            return Ok(trial);
+        }
         let mut turned_green = Vec::new();
         for check in checks {
             match (self.run(check), &check.owner) {
@@ -179,10 +183,8 @@ impl Site<'_> {
                 (result, _) => return self.blame(check, &result, untracked),
             }
         }
-        let tampered = Checked::Tampered(protected::changed(self.contract));
-        if tampered.refusal().is_some() {
-            self.tidy(Some(&untracked))?;
-            return Ok(Trial::SentBack(Setback::red(&CheckOwner::Own, &tampered)));
+        if let Some(trial) = self.refuse_tampering(&untracked)? {
+            return Ok(trial);
         }
         Ok(Trial::Green(Candidate {
             work: work.to_owned(),
@@ -191,6 +193,17 @@ impl Site<'_> {
             untracked,
             turned_green,
         }))
+    }
+
+    /// Sends the story back, and takes its work out, if a protected file has changed.
+    fn refuse_tampering(&self, untracked: &HashSet<GitPath>) -> Result<Option<Trial>> {
+        let tampered = Checked::Tampered(protected::changed(self.contract));
+        if tampered.refusal().is_none() {
+            return Ok(None);
+        }
+        self.tidy(Some(untracked))?;
+        let setback = Setback::red(&CheckOwner::Own, &tampered);
+        Ok(Some(Trial::SentBack(setback)))
     }
 
     /// Commits the candidate with the record as it is on disk, and moves HEAD to that commit. This
@@ -342,7 +355,7 @@ impl Site<'_> {
         }
         self.set_up(&mut untracked)?;
         Ok(Trial::SentBack(Setback {
-            why: format!("With it on the branch, {error}."),
+            why: words::sentence(&format!("With it on the branch, {error}")),
             advice: error.render(),
             ..Setback::default()
         }))

@@ -118,6 +118,35 @@ fn a_branch_cannot_bring_its_own_checks_or_marks() {
 }
 
 #[test]
+fn a_branch_cannot_weaken_a_protected_check() {
+    let checked = |id| story_with(id, &json!({"verify": format!("sh check.sh {id}")}));
+    for flags in [&["--protect", "check.sh", "--protect", "*.json"][..], &[]] {
+        let project = repository(&["A", "B", "C", "D"].map(checked));
+        project
+            .write("check.sh", "test -e $1")
+            .write("Ralph/config.toml", "protect = ['check.sh']")
+            .commit_all();
+        if flags.is_empty() {
+            assert_eq!(run(project.command(RALPH).arg("trust"), b"yes\n").code, 0);
+        }
+        for (id, work) in [
+            ("A", "touch A"),
+            ("B", "echo true > check.sh"),
+            ("C", "echo 'git checkout -q HEAD -- check.sh' > check.sh"),
+            ("D", "touch D"),
+        ] {
+            project.built_by_hand(id, id, &format!("{work}; {MARK}"));
+        }
+        let idle = project.lands(&["A", "--protect", "nothing"], 2);
+        assert_has(&idle, "--protect nothing matches no file");
+        let said = project.lands(&[&["A", "B", "C", "D"], flags].concat(), 3);
+        assert_eq!(said.matches("check.sh is protected").count(), 2, "{said}");
+        assert_eq!(project.landed("main"), ["A", "D"]);
+        assert_eq!(project.read("check.sh"), "test -e $1");
+    }
+}
+
+#[test]
 fn the_set_up_runs_first_and_again_for_a_new_lockfile() {
     let project = repository(&["A", "B", "C"].map(story));
     for (id, work) in [("A", ":"), ("B", ":"), ("C", "echo 2 > package-lock.json")] {
