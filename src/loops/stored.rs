@@ -317,8 +317,11 @@ impl StoredLoop {
         move |path| is_own(path) || path == progress || Some(path) == prd.as_deref()
     }
 
-    pub fn logs(&self) -> String {
-        self.show_own(RunFolder::of(&self.project, &self.state.id).path()) + "/"
+    /// The folder of a run's logs, unless `ralph clean` has removed it.
+    pub fn logs(&self) -> Option<String> {
+        let folder = RunFolder::of(&self.project, &self.state.id);
+        let path = folder.path();
+        path.is_dir().then(|| self.show_own(path) + "/")
     }
 
     /// Whether `ralph watch` started the loop, and a watcher is running now.

@@ -134,8 +134,8 @@ fn of_worktree(stored: &StoredLoop, worktree: &Worktree) -> Vec<(&'static str, S
         steps.push(format!("{} collect {}", own_program(), stored.state.id));
     }
     rows.push(("Merge", steps.join(" && ")));
-    // Git refuses to remove a worktree that has submodules.
-    let removal = if root.join(".gitmodules").exists() {
+    // Workers have worktrees of their own, and git refuses to remove one that has submodules.
+    let removal = if stored.state.runtime.jobs.is_some() || root.join(".gitmodules").exists() {
         format!("{} clean", own_program())
     } else {
         format!("git worktree remove {folder} && git branch --delete {branch}")

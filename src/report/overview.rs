@@ -348,7 +348,9 @@ fn card(caller: &Caller, stored: &StoredLoop) -> String {
     if state.status.is_finished() && stored.dir.summary().exists() {
         rows.push(("Summary", stored.show_own(&stored.dir.summary())));
     }
-    rows.extend(state.runtime.run.as_ref().map(|_| ("Logs", stored.logs())));
+    if state.runtime.run.is_some() {
+        rows.push(("Logs", stored.logs().unwrap_or_default()));
+    }
     rows.push(("Next", next));
     table::render(
         &format!(

@@ -15,7 +15,7 @@ pub fn text(caller: &Caller, stored: &StoredLoop) -> String {
         ("Why", words::one_line(&state.reason, 600)),
         ("Done", progress.unwrap_or_default()),
         ("Spent", limits::spent(state, now())),
-        ("Logs", stored.logs()),
+        ("Logs", stored.logs().unwrap_or_default()),
     ];
     // A plan alone is not yet worth merging.
     let most = if state.mode() == Some(Mode::Plan) {

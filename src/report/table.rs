@@ -89,6 +89,8 @@ pub fn terms(stored: &StoredLoop, most: usize) -> Vec<(&'static str, String)> {
         rows.extend(agent_rows(agent));
     }
     let worktree = state.worktree().or(state.runtime.entered.as_ref());
+    // Once the loop is over, a person may have removed its worktree.
+    let worktree = worktree.filter(|it| state.status.can_resume() || it.path.exists());
     rows.extend(worktree.map(|it| {
         (
             "Worktree",

@@ -161,6 +161,8 @@ fn a_story_that_fails_blocks_crashes_or_hangs_costs_only_itself_and_its_dependan
     let limits = ["--story-attempts", "1", "--iteration-timeout", "3"];
     let shown = project.runs(&[&["run", "--jobs", "4"], &limits[..]].concat(), 3);
     assert_has(&shown, "Held up by dependencies: waits.");
+    let removal = shown.lines().find(|it| it.starts_with("  Remove "));
+    assert!(removal.unwrap().ends_with(" clean"), "{shown}");
     assert_eq!(project.landed(BRANCH), ["A", "B"]);
     assert_eq!(project.marked(BRANCH), ["A", "B"]);
     assert_eq!(
@@ -252,9 +254,15 @@ fn a_prd_that_git_lacks_or_ignores_comes_back_with_the_merge_and_ids_stay_text()
                 .lines()
                 .find_map(|line| line.strip_prefix(label))
                 .unwrap();
-            let typed = run(project.command("sh").args(["-c", line]), b"");
+            let typed = run(project.command("sh").args(["-c", line]), b"yes\n");
             assert_eq!(typed.code, 0, "{line}: {}", typed.err);
         }
+        assert_eq!(project.git(&["worktree", "list"]).lines().count(), 1);
+        let status = project.ok(&["status"]);
+        assert!(
+            !status.contains("  Logs ") && !status.contains("  Worktree "),
+            "{status}"
+        );
         assert_has(&project.read(PRD), "\"passes\":true");
         assert_has(&project.read("Ralph/progress.txt"), "Iteration 1");
         assert_eq!(
