@@ -164,8 +164,12 @@ fn memory() {
 }
 
 fn main() -> std::process::ExitCode {
-    overhead();
     jobs::side_by_side();
+    // `cargo bench --bench runner -- jobs` measures only that.
+    if std::env::args().any(|argument| argument == "jobs") {
+        return figures::exit_code();
+    }
+    overhead();
     if Path::new("/proc/self/status").exists() {
         memory();
     } else {
