@@ -1,5 +1,6 @@
 //! What can go wrong: one line that names the cause, and a hint.
 
+use crate::text::words;
 use std::path::{Path, PathBuf};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -53,11 +54,12 @@ impl Error {
 
     /// The cause and the hint, as the user reads them.
     pub fn render(&self) -> String {
+        let cause = words::sentence(&self.to_string());
         match self {
-            Self::Io(_) => format!("{self}."),
-            Self::Unreadable { .. } => format!("{self}. The file was left as it is."),
+            Self::Io(_) => cause,
+            Self::Unreadable { .. } => format!("{cause} The file was left as it is."),
             Self::Usage { hint, .. } | Self::Refused { hint, .. } | Self::Idle { hint, .. } => {
-                format!("{self}. {hint}")
+                format!("{cause} {hint}")
             }
         }
     }

@@ -16,7 +16,8 @@
 //! engine:             the pure rules of a loop
 //! prd:                stories, parsed from Markdown and JSON
 //! sys:                the operating system
-//! text error:         wording and shell lines; the error type
+//! error:              the error type
+//! text:               wording and shell lines
 //! ```
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 

@@ -19,6 +19,7 @@ use crate::evidence::{checks, protected};
 use crate::loops::{Driver, StoredLoop, work_list};
 use crate::sys::clock::now;
 use crate::sys::signal;
+use crate::text::words;
 
 const ENDED: &str = "the loop was ended first";
 
@@ -54,7 +55,9 @@ fn read_vault(stored: &StoredLoop, facts: &mut Facts, adopt: bool) -> Result<Req
     if stored.state.strategy() == Strategy::FileMovement && facts.contract.source.is_none() {
         let tasks = stored.folders().survey(&stored.state);
         facts.work =
-            Work::Tasks(tasks.map_err(|cause| format!("The tasks cannot be checked: {cause}.")));
+            Work::Tasks(tasks.map_err(|cause| {
+                words::sentence(&format!("The tasks cannot be checked: {cause}"))
+            }));
     }
     let requests = requests::look(stored, facts.work.tasks(), adopt)?;
     facts.requests.clone_from(&requests.facts);

@@ -12,6 +12,7 @@ use crate::evidence::checks;
 use crate::git::checkpoint;
 use crate::loops::{StoredLoop, work_list};
 use crate::sys::clock::now;
+use crate::text::words;
 
 /// Readies the first turn after a start or a resume. Returns notes for the user.
 pub fn prepare_first(stored: &mut StoredLoop, meanwhile: &dyn Fn()) -> Result<Vec<String>> {
@@ -147,7 +148,9 @@ fn look_at_tree(
                     checkpoint,
                     dirty: None,
                 },
-                vec![format!("No checkpoint was taken: {cause}.")],
+                vec![words::sentence(&format!(
+                    "No checkpoint was taken: {cause}"
+                ))],
             )
         }
     }

@@ -127,10 +127,10 @@ pub fn next_step(error: &ApiError, tries: u32, now: Time) -> (Action, String) {
         },
         200,
     );
-    let cause = cause.trim_end_matches('.');
+    let cause = words::sentence(&cause);
     let wait = |until: Time| {
         let reason = format!(
-            "The API failed: {cause}. It can be tried again at {}.",
+            "The API failed: {cause} It can be tried again at {}.",
             words::moment(until, now)
         );
         (
@@ -146,17 +146,17 @@ pub fn next_step(error: &ApiError, tries: u32, now: Time) -> (Action, String) {
     } else if error.is_final() {
         (
             Action::End(Status::Error),
-            format!("The API refused, and waiting would not help: {cause}."),
+            format!("The API refused, and waiting would not help: {cause}"),
         )
     } else if !error.kind.is_transient() && !error.is_overlong_reply() {
         (
             Action::Wait(WaitReason::Help),
-            format!("The API failed, and would fail the same way again: {cause}."),
+            format!("The API failed, and would fail the same way again: {cause}"),
         )
     } else if error.most_tries().is_some_and(|most| tries >= most) {
         (
             Action::End(Status::Error),
-            format!("The API still failed after {tries} more tries: {cause}."),
+            format!("The API still failed after {tries} more tries: {cause}"),
         )
     } else {
         // There is no reset time, or the limit still holds after the reset time.

@@ -258,10 +258,7 @@ pub fn by_commit(facts: &Facts, streaks: &Streaks, completion: Completion) -> Co
         return completion;
     };
     let with_cause = |reason: &str| {
-        let text = format!(
-            "{reason} It was not committed: {}.",
-            cause.trim_end_matches('.')
-        );
+        let text = words::sentence(&format!("{reason} It was not committed: {cause}"));
         text.trim_start().to_owned()
     };
     let reason = match &completion {

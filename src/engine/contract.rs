@@ -231,7 +231,9 @@ impl CheckFailure {
                     words::span(*seconds)
                 )
             }
-            Self::CannotRun(cause) => format!("The check {command} cannot run: {cause}."),
+            Self::CannotRun(cause) => {
+                words::sentence(&format!("The check {command} cannot run: {cause}"))
+            }
         }
     }
 }

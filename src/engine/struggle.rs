@@ -160,7 +160,10 @@ pub fn struggle_sign(state: &Loop) -> Option<String> {
         ..
     } = &state.runtime.streaks;
     state.struggle.then(|| match repeated {
-        Some(error) => format!("the same error came twice running ({error})"),
+        Some(error) => format!(
+            "the same error came twice running ({})",
+            error.trim_end_matches('.')
+        ),
         None if *unchanged >= UNCHANGED => {
             format!("no file has changed for {unchanged} iterations")
         }

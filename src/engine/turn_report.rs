@@ -1,6 +1,7 @@
 //! What happened in one turn, from a session or from a runner.
 
 use crate::engine::{ApiError, Cursor, Time, Usage};
+use crate::text::words;
 
 /// A turn that the agent's process did not see through.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,10 +18,10 @@ impl std::fmt::Display for AgentFailure {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Failed(how) | Self::FellShort(how) => {
-                write!(out, "The agent failed: {}.", how.trim_end_matches('.'))
+                write!(out, "The agent failed: {}", words::sentence(how))
             }
             Self::CutOff(why) => {
-                write!(out, "The agent was cut off: {}.", why.trim_end_matches('.'))
+                write!(out, "The agent was cut off: {}", words::sentence(why))
             }
         }
     }

@@ -126,7 +126,10 @@ fn read_with(stored: &StoredLoop, changes: Option<&Changes>, keeps_memo: bool) -
 
 fn problem(name: &str, error: Error) -> FileProblem {
     let (cause, is_gone) = match error {
-        Error::Unreadable { cause, .. } => (format!("{name} cannot be read: {cause}."), false),
+        Error::Unreadable { cause, .. } => (
+            words::sentence(&format!("{name} cannot be read: {cause}")),
+            false,
+        ),
         Error::Refused { .. } => (format!("{name} is gone."), true),
         other => (other.render(), false),
     };

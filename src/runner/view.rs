@@ -14,6 +14,7 @@ use crate::runner::status_line::StatusLine;
 use crate::sys::clock::now;
 use crate::sys::console;
 use crate::sys::console::Footer;
+use crate::text::words;
 
 /// How many bytes of the agent's output are shown in one iteration. The log has all the output.
 const ROOM: usize = 1 << 20;
@@ -230,7 +231,7 @@ impl Observer for View {
             Activity::ToolError(error) => self.relay(RunEventKind::ToolError, error, Value::Null),
             Activity::Denied(denial) => {
                 let remedy = remedies(std::slice::from_ref(denial));
-                let text = format!("Denied: {}. {remedy}", denial.call);
+                let text = format!("Denied: {} {remedy}", words::sentence(&denial.call));
                 let details = json!({"call": denial.call, "flag": denial.flags.join(" ")});
                 self.emit(RunEventKind::Denied, &text, details);
             }

@@ -40,9 +40,11 @@ pub fn ending_of(output: &str) -> String {
     }
 }
 
-/// The text with a full stop, unless it ends a sentence already.
+/// The text with a full stop, unless it ends a sentence already. Any sentence that ends in the words
+/// of an agent, a person or another program gets its full stop here.
 pub fn sentence(text: &str) -> String {
-    let stop = if text.ends_with(['.', '?', '!', '…']) {
+    let text = text.trim_end();
+    let stop = if text.ends_with(['.', '?', '!', '…', '。', '？', '！', '؟']) {
         ""
     } else {
         "."
@@ -208,6 +210,14 @@ mod tests {
         assert_eq!(one_line(" a\n## b\x1b[2J ", 80), "a ## b [2J");
         assert_eq!(one_line("ééééé", 5), "ééééé");
         assert_eq!(one_line("éééééé", 5), "éééé…");
+    }
+
+    #[test]
+    fn a_sentence_ends_once() {
+        for ended in ["Round?", "No!", "Gone.", "Cut…", "どちら？"] {
+            assert_eq!(sentence(&format!("{ended}\n")), ended);
+        }
+        assert_eq!(sentence("No key (yet)"), "No key (yet).");
     }
 
     #[test]

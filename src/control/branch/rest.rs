@@ -106,9 +106,9 @@ pub fn wind_up(stored: &mut StoredLoop) -> String {
     let contract = stored.contract().unwrap_or_default();
     let swapped = Workplace::of(stored, &contract, &|| true).map(|it| swap::swap_back(&it, false));
     match swapped {
-        Some(Err(cause)) => {
-            format!(" Files that were swapped out for a check may not be back: {cause}.")
-        }
+        Some(Err(cause)) => words::sentence(&format!(
+            " Files that were swapped out for a check may not be back: {cause}"
+        )),
         _ => come_to_rest(stored),
     }
 }

@@ -265,7 +265,7 @@ fn unfinished(
         // The story has had its turn, so what it left running is not waited for.
         (Some(_), _) => wait = None,
         (None, Some(question)) => {
-            return help(format!("{BLOCKED} {}.", question.trim_end_matches('.')));
+            return help(words::sentence(&format!("{BLOCKED} {question}")));
         }
         (None, None) => {}
     }

@@ -6,6 +6,7 @@ use crate::engine::review::evidence::Inspection;
 use crate::engine::review::messages;
 use crate::engine::review::request::ReviewRequest;
 use crate::engine::state::opinion::{Review, ReviewVerdict};
+use crate::text::words;
 use crate::text::words::{fenced, one_line};
 
 const INSTRUCTIONS: &str = include_str!("INSTRUCTIONS.md");
@@ -61,7 +62,9 @@ pub fn write(
     page.add_change(inspection);
     let mut form = format!("{FORM}\n\n{}", to_answer(brief.criteria.len()));
     if let Some(fault) = fault {
-        form = format!("{form} The last answer could not be used: {fault}.");
+        form = words::sentence(&format!(
+            "{form} The last answer could not be used: {fault}"
+        ));
     }
     page.add("Your answer", &form);
     ReviewRequest {

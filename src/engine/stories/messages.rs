@@ -130,24 +130,22 @@ impl StoryProgress {
             sentences.push(format!("It is set aside after {refusals}."));
         } else if is_current {
             let subject = if sentences[0].is_empty() { &key } else { "It" };
-            sentences.push(
-                match self.question.as_deref().map(|it| it.trim_end_matches('.')) {
-                    Some(question) if self.is_blocked(entry) => {
-                        format!("{key} is blocked: {}", words::sentence(question))
-                    }
-                    Some(question) => format!(
-                        "The agent also said that it is blocked: {}",
-                        words::sentence(question)
-                    ),
-                    None if self.is_set_aside(entry) => {
-                        format!(
-                            "{subject} is set aside after {}.",
-                            words::counted(self.limit, "attempt")
-                        )
-                    }
-                    None => String::new(),
-                },
-            );
+            sentences.push(match self.question.as_deref() {
+                Some(question) if self.is_blocked(entry) => {
+                    format!("{key} is blocked: {}", words::sentence(question))
+                }
+                Some(question) => format!(
+                    "The agent also said that it is blocked: {}",
+                    words::sentence(question)
+                ),
+                None if self.is_set_aside(entry) => {
+                    format!(
+                        "{subject} is set aside after {}.",
+                        words::counted(self.limit, "attempt")
+                    )
+                }
+                None => String::new(),
+            });
         }
         if let Some((_, parked)) = self.parked.as_ref().filter(|(key, _)| key == entry.key()) {
             sentences.push(describe_parked(parked));

@@ -234,3 +234,22 @@ fn what_codex_or_gemini_cannot_do_is_refused_at_the_start() {
         assert!(!project.exists("Ralph"));
     }
 }
+
+#[test]
+fn a_question_or_an_error_that_ends_its_own_sentence_gets_no_second_stop() {
+    let blocked = result("<blocked>Which way do we round?</blocked>", false);
+    for (script, code, ending) in [
+        (blocked, 3, "Which way do we round?"),
+        (result("Is it plugged in?", true), 4, "Is it plugged in?"),
+        (result("Invalid API key!", true), 4, "Invalid API key!"),
+    ] {
+        let project = Project::new();
+        project.program("claude", &script);
+        let shown = project.runs(&["run", "work", "--max-iterations", "1"], code)
+            + &project.ok(&["status"])
+            + &project.ok(&["report"])
+            + &project.read("Ralph/summary.md");
+        assert_has(&shown, &format!("{ending}\n"));
+        assert!(!shown.contains(&format!("{ending}.")), "{shown}");
+    }
+}
