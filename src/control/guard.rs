@@ -1,6 +1,6 @@
 //! Refusing a tool call by which a loop's agent would approve or steer for itself.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -28,45 +28,68 @@ pub fn refusal(
         finding::involved(caller, driver).filter(|stored| !stored.state.status.is_finished())?;
     let vault = stored.project.approvals();
     let has_approvals = stored.project.has_vault() || vault.join(PENDING_APPROVAL).is_dir();
-    // Many file systems ignore case.
-    let caseless = |path: &Path| {
-        std::path::PathBuf::from(file::resolve(path).to_string_lossy().to_lowercase())
-    };
-    let (approved, folder) = (
-        caseless(&vault.join(APPROVED)),
-        folder.map_or_else(|| caller.folder(), Path::to_owned),
-    );
-    let target = |path: &str| caseless(&folder.join(platform::path_from_bash(path)));
-    let is_refused = |effect: &&ToolEffect| match effect {
-        ToolEffect::Steers(_) => true,
-        ToolEffect::Writes(path) => {
-            has_approvals && (guard::may_be_approved(path) || target(path).starts_with(&approved))
-        }
-    };
-    // The next run would take its permissions from that file.
-    let settings = caseless(&stored.project.ralph_dir.join(config::FILE));
-    let widens = |effect: &ToolEffect| matches!(effect, ToolEffect::Writes(path) if target(path) == settings);
-    if driver.is_runner() && effects.iter().any(widens) {
-        return Some(format!("{} change {}.", guard::REFUSAL, config::FILE));
-    }
+    let folder = folder.map_or_else(|| caller.folder(), Path::to_owned);
+    let approved = caseless(&vault.join(APPROVED));
     let pending = caseless(&vault.join(PENDING_APPROVAL));
-    let edits_held_call = |effect: &ToolEffect| match effect {
-        ToolEffect::Writes(path) => {
-            let target = target(path);
-            let inside = target
-                .strip_prefix(&pending)
-                .ok()
-                .map(Path::to_string_lossy);
-            tampering::may_change_request(path, inside.as_deref(), input["command"].as_str())
-        }
-        ToolEffect::Steers(_) => false,
-    };
-    let refusal = effects.iter().find(is_refused).map(guard::refusal);
+    let settings = caseless(&stored.project.ralph_dir.join(config::FILE));
     let has_held_calls = !stored.state.runtime.needs_approval.is_empty();
-    if refusal.is_none() && has_held_calls && effects.iter().any(edits_held_call) {
-        return Some(tampering::refusal());
+    let of_write = |written: &str, target: &Path| {
+        let target = caseless(target);
+        let inside = target
+            .strip_prefix(&pending)
+            .ok()
+            .map(Path::to_string_lossy);
+        let line = input["command"].as_str();
+        if has_approvals && (guard::may_be_approved(written) || target.starts_with(&approved)) {
+            Some(guard::refusal_to_approve())
+        } else if driver.is_runner() && target == settings {
+            // The next run would take its permissions from that file.
+            Some(format!("{} change {}.", guard::REFUSAL, config::FILE))
+        } else if has_held_calls && tampering::may_change_request(written, inside.as_deref(), line)
+        {
+            Some(tampering::refusal())
+        } else {
+            None
+        }
+    };
+    effects.iter().find_map(|effect| match effect {
+        ToolEffect::Steers(verb) => Some(guard::refusal_to_steer(verb)),
+        ToolEffect::Writes(path) => {
+            let targets = expand(&folder, path);
+            targets.iter().find_map(|target| of_write(path, target))
+        }
+        ToolEffect::Places { source, folder: to } => {
+            let (sources, folders) = (expand(&folder, source), expand(&folder, to));
+            let mut names = sources.iter().filter_map(|it| it.file_name());
+            names.find_map(|name| of_write(to, &folders.last()?.join(name)))
+        }
+    })
+}
+
+/// Many file systems ignore case.
+fn caseless(path: &Path) -> PathBuf {
+    file::resolve(path).to_string_lossy().to_lowercase().into()
+}
+
+/// The paths that a shell in `folder` makes of a word: those that its wildcards match, or else the
+/// word itself.
+fn expand(folder: &Path, word: &str) -> Vec<PathBuf> {
+    const MOST_MATCHES: usize = 10_000;
+    let path = platform::path_from_bash(word);
+    let mut found = Vec::new();
+    if word.contains(['*', '?', '[']) {
+        let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(&path);
+        let pattern = pattern
+            .to_string_lossy()
+            .replace("**", "*")
+            .replace("[^", "[!");
+        let matches = glob::glob(&pattern).into_iter().flatten().flatten();
+        found.extend(matches.take(MOST_MATCHES));
     }
-    refusal
+    if found.is_empty() {
+        found.push(folder.join(path));
+    }
+    found
 }
 
 /// Whether the line is one of the loop's checks, word for word. Some checks cannot be written as a

@@ -51,6 +51,11 @@ pub enum ToolEffect {
     /// The tool writes to this path, which is relative to the tool's working folder. A `$`, `*` or
     /// `?` in the path stands for an unknown part.
     Writes(String),
+    /// The tool moves or copies `source` into `folder`, where the file keeps its name.
+    Places {
+        source: String,
+        folder: String,
+    },
     Steers(String),
 }
 
@@ -189,8 +194,13 @@ impl Walk {
             }
             name if COPIERS.contains(&name) => {
                 let to = copy_target(name, arguments).or(operands.last().map(|it| it.as_str()));
-                self.effects
-                    .extend(to.map(|to| ToolEffect::Writes(self.path(to))));
+                if let Some(to) = to {
+                    self.writes(to);
+                    for source in operands.iter().filter(|it| it.as_str() != to) {
+                        let (source, folder) = (self.path(source), self.path(to));
+                        self.effects.push(ToolEffect::Places { source, folder });
+                    }
+                }
             }
             name if WRITERS.contains(&name) => operands.iter().for_each(|file| self.writes(file)),
             name if SHELLS.contains(&name) => {
@@ -339,7 +349,7 @@ fn code_approves(code: &str) -> bool {
     })
 }
 
-/// Whether a path with unknown parts may lead into Approved.
+/// Whether a path with a variable or a `~` in it may lead into Approved.
 pub fn may_be_approved(path: &str) -> bool {
     let (approved, path) = (APPROVED.to_lowercase(), path.to_lowercase());
     let fits = |part: &str| {
@@ -347,21 +357,23 @@ pub fn may_be_approved(path: &str) -> bool {
         part == approved
             || (start.len() < part.len() && !start.is_empty() && approved.starts_with(start))
     };
-    path.contains(['$', '*', '?', '~'])
+    path.contains(['$', '~'])
         && (path.split('/').any(fits) || path.contains(&format!("/{approved}}}")))
 }
 
-/// What the agent is told when it is refused.
-pub fn refusal(effect: &ToolEffect) -> String {
-    match effect {
-        ToolEffect::Writes(_) => format!(
-            "{REFUSAL} put a file into {APPROVED}, or change one there. Leave your request in \
-             {PENDING_APPROVAL} and end your turn; Ralph wakes you when it is decided. You may read an approved \
-             file, and move it to {DONE}."
-        ),
-        ToolEffect::Steers(verb) => format!(
-            "{REFUSAL} run `ralph {verb}` while this session has a loop. If you cannot go on, \
-             end your turn with <blocked>reason</blocked>."
-        ),
-    }
+/// What the agent is told when it is refused a write into Approved.
+pub fn refusal_to_approve() -> String {
+    format!(
+        "{REFUSAL} put a file into {APPROVED}, or change one there. Leave your request in \
+         {PENDING_APPROVAL} and end your turn; Ralph wakes you when it is decided. You may read an approved \
+         file, and move it to {DONE}."
+    )
+}
+
+/// What the agent is told when it is refused `ralph VERB`.
+pub fn refusal_to_steer(verb: &str) -> String {
+    format!(
+        "{REFUSAL} run `ralph {verb}` while this session has a loop. If you cannot go on, \
+         end your turn with <blocked>reason</blocked>."
+    )
 }

@@ -17,7 +17,9 @@ fn wrong<'a>(session: &Session, refused: bool, lines: &[&'a str]) -> Vec<&'a str
 #[test]
 fn the_agent_cannot_put_a_file_into_approved_or_steer_its_loop() {
     let project = Project::vault(&["a.md"]);
-    let session = project.looping("do a.md");
+    let session = project
+        .write("staged/Approved/x.md", "yes")
+        .looping("do a.md");
     let full = format!("cp x '{}'", project.path("Approved").display());
     let lines = [
         "mv Pending_Approval/x.md Approved/",
@@ -29,6 +31,11 @@ fn the_agent_cannot_put_a_file_into_approved_or_steer_its_loop() {
         "to=Approved; mv x \"${to}/x\"",
         "for f in Pending_Approval/*; do mv \"$f\" \"$VAULT/Approved/\"; done",
         "mv x Appr*/",
+        "mv Pending_Approval/x.md *pproved/",
+        "mv Pending_Approval/x.md ?pproved",
+        "cd Pending_Approval && mv x.md ../[A]pproved/",
+        "cp -r staged/Approved .",
+        "cp -r staged/* .",
         "f=Pending_Approval/x; mv \"$f\" \"${f/Pending_Approval/Approved}\"",
         "mv {Pending_Approval,Approved}/x.md",
         "mv -vt Approved Pending_Approval/x.md",
@@ -77,6 +84,8 @@ fn the_agent_can_read_an_approval_file_it_away_and_write_about_it() {
         "cp -r Approved/* Done/",
         "cd Approved && mv x.md ../Done/x.md",
         "mkdir -p Approved Done",
+        "cp Needs_Action/* . && cp -r Approved \"$BACKUP\"",
+        "sed -i s/a/b/ src/App* */*.js",
         "(cd Approved && ls); echo done > notes.md",
         "pushd Approved; ls; popd; touch n.md; cd Approved; cd -; touch m.md",
         "mv {Approved,Done}/x.md",

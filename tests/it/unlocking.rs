@@ -158,6 +158,7 @@ fn the_agent_can_neither_edit_a_request_nor_write_one_that_unlocks() {
     let project = Project::vault(&["a.md"]);
     let (session, path) = asking(&project);
     let name = path.rsplit('/').next().unwrap();
+    project.write(&format!("edited/{name}"), "");
     session
         .uses("Edit", &json!({"file_path": project.path(&path)}))
         .denies("only a person may");
@@ -167,6 +168,9 @@ fn the_agent_can_neither_edit_a_request_nor_write_one_that_unlocks() {
         format!("mv /tmp/{name} Pending_Approval/"),
         format!("cp x Pending_Approval/sub/{name}"),
         "sed -i s/zoe/eve/ Pending_Approval/*.md".to_owned(),
+        "sed -i s/zoe/eve/ Pend*/*".to_owned(),
+        "mv edited/* Pending_Approval/".to_owned(),
+        "cp -t Pending_Approval Pending_Approval/../made-later/T*".to_owned(),
         "for f in Pending_Approval/*; do echo x >> \"$f\"; done".to_owned(),
     ] {
         session
