@@ -13,8 +13,9 @@ use crate::agents::partial_report::{LONGEST_MESSAGE, PartialReport};
 use crate::agents::program::Program;
 use crate::agents::{Activity, AgentCli, LaunchSpec, Observer, rules};
 use crate::engine::api_error::ApiErrorKind;
+use crate::engine::unlock::spelling;
 use crate::engine::{Agent, AgentFailure, AgentKind, Denial, Time, guard};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::evidence::activity;
 use crate::store::home;
 use crate::sys::file::Survives;
@@ -101,6 +102,7 @@ impl AgentCli for Claude {
             command,
             reader: Box::new(JsonEvents::new(Events {
                 is_reviewer: spec.review_schema.is_some(),
+                needs_approval: spec.needs_approval.clone(),
                 ..Events::default()
             })),
         })
@@ -196,6 +198,7 @@ fn add_builder_flags(command: &mut Command, spec: &LaunchSpec, guard: &Path) {
 struct Events {
     /// The process runs with no hooks, and its answer is its structured output alone.
     is_reviewer: bool,
+    needs_approval: Vec<String>,
     /// The guard has answered, or the warning that the guard is off has been given.
     has_checked_hooks: bool,
     /// The latest tool calls. A refusal names its call only by id.
@@ -231,11 +234,7 @@ impl EventReader for Events {
                 let reply = event["stdout"].as_str().unwrap_or_default();
                 self.has_checked_hooks |= reply.contains(guard::IS_ON);
             }
-            ("system", "init") if !self.has_checked_hooks && !self.is_reviewer => {
-                self.has_checked_hooks = true;
-                partial.lacks_guard = true;
-                observer.observe(Activity::Warning(NO_HOOKS));
-            }
+            ("system", "init") if !self.is_reviewer => self.check_guard(event, partial, observer),
             ("system", "background_tasks_changed") => {
                 partial.has_background_tasks = event["tasks"]
                     .as_array()
@@ -287,6 +286,42 @@ fn blocks(event: &Value) -> impl Iterator<Item = &Value> {
 }
 
 impl Events {
+    /// Reads the event that comes before the first model call, and lists the agent's tools.
+    fn check_guard(&mut self, init: &Value, partial: &mut PartialReport, observer: &dyn Observer) {
+        let rules = &self.needs_approval;
+        if !std::mem::replace(&mut self.has_checked_hooks, true) {
+            observer.observe(Activity::Warning(NO_HOOKS));
+            if !rules.is_empty() {
+                partial.unguarded = Some(Error::refused(
+                    "Claude Code runs no hooks here, and --needs-approval needs them",
+                    "Turn hooks on, and resume the loop.",
+                ));
+                return;
+            }
+        }
+        let list = |field: &str| init[field].as_array().into_iter().flatten();
+        let tools: Vec<&str> = list("tools").filter_map(Value::as_str).collect();
+        let starting = list("mcp_servers").filter(|it| it["status"] == "pending");
+        let starting: Vec<&str> = starting.filter_map(|it| it["name"].as_str()).collect();
+        let idle = spelling::idle(rules, &tools, &starting);
+        let meant = |rule| Some((rule, spelling::meant_by(rule, rules, &tools)?));
+        if let Some((rule, tool)) = idle.iter().map(|it| it.as_str()).find_map(meant) {
+            let tool = words::one_line(tool, 120);
+            partial.unguarded = Some(Error::refused(
+                format!("--needs-approval {rule} fits no tool, and {tool} would need no approval"),
+                format!(
+                    "If you meant that tool, resume the loop with --needs-approval {tool}. If not, start a loop without the rule."
+                ),
+            ));
+        } else if !idle.is_empty() {
+            let warning = format!(
+                "Claude Code has no tool that fits {}, so --needs-approval holds nothing back there. Its /mcp shows the names.",
+                words::commands(&idle)
+            );
+            observer.observe(Activity::Warning(&warning));
+        }
+    }
+
     fn assistant(&mut self, event: &Value, partial: &mut PartialReport, observer: &dyn Observer) {
         // A subagent's tool calls are shown, but its text is not part of the reply.
         let is_main_agent = event["parent_tool_use_id"].is_null();

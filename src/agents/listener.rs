@@ -7,6 +7,7 @@ use crate::agents::lines::{LONGEST_SHOWN, Lines};
 use crate::agents::partial_report::PartialReport;
 use crate::agents::{Activity, Observer};
 use crate::engine::{AgentFailure, ApiError, TurnReport};
+use crate::error::Error;
 use crate::text::words;
 
 /// A chunk of an agent's output.
@@ -39,6 +40,10 @@ impl<'a> Listener<'a> {
 
     pub fn partial(&self) -> &PartialReport {
         &self.partial
+    }
+
+    pub fn take_unguarded(&mut self) -> Option<Error> {
+        self.partial.unguarded.take()
     }
 
     pub fn has_result(&self) -> bool {

@@ -6,6 +6,7 @@ use crate::agents::lines::Tail;
 use crate::agents::{Activity, Observer};
 use crate::engine::api_error::ApiErrorKind;
 use crate::engine::{AgentFailure, ApiError, Denial, Time, TurnReport};
+use crate::error::Error;
 use crate::sys::clock::Stopwatch;
 use crate::text::words;
 
@@ -26,8 +27,8 @@ pub struct PartialReport {
     pub has_result: bool,
     /// The agent has tasks in the background, and will go on when those tasks end.
     pub has_background_tasks: bool,
-    /// The CLI has shown that it runs no hooks, and so not the guard.
-    pub lacks_guard: bool,
+    /// Why the agent must not go on: `--needs-approval` would not hold for it, in any turn.
+    pub unguarded: Option<Error>,
     /// The end of stderr, mixed with the lines on stdout that were no events.
     pub stderr_tail: Tail,
     /// Runs while the CLI waits for the API by itself.
@@ -42,7 +43,7 @@ impl PartialReport {
             report: TurnReport::default(),
             has_result: false,
             has_background_tasks: false,
-            lacks_guard: false,
+            unguarded: None,
             stderr_tail: Tail::new(STDERR_KEPT),
             api_wait: None,
             earlier_api_waits: Duration::ZERO,

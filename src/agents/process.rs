@@ -10,7 +10,7 @@ use crate::agents::cli::Launch;
 use crate::agents::listener::{Listener, Output};
 use crate::agents::{Activity, AgentCli, LaunchSpec, Observer};
 use crate::engine::{AgentFailure, TurnReport};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sys::clock::Stopwatch;
 use crate::sys::job::Job;
 use crate::sys::{clock, job, platform, signal};
@@ -57,6 +57,8 @@ enum Ending {
     CutOff(String),
     /// The turn is no longer wanted, or a signal asked Ralph to end.
     Abandoned,
+    /// `--needs-approval` would not hold for this agent.
+    Unguarded(Error),
 }
 
 /// Starts the agent, gives it the prompt, and reads its output until the turn is over.
@@ -105,6 +107,7 @@ pub fn run_turn(
             ..listener.finish(None)
         },
         Ending::Abandoned => return Ok(None),
+        Ending::Unguarded(error) => return Err(error),
     };
     report.suspended = turn.suspended() + waited;
     Ok(Some(report))
@@ -188,9 +191,8 @@ fn listen(
         if signal::asked_to_end() {
             return Ok(Ending::Abandoned);
         }
-        if spec.needs_guard && listener.partial().lacks_guard {
-            let why = "it runs no hooks here, and --needs-approval needs them";
-            return Ok(Ending::CutOff(why.to_owned()));
+        if let Some(error) = listener.take_unguarded() {
+            return Ok(Ending::Unguarded(error));
         }
         if let Some(status) = job.status()? {
             return Ok(Ending::Exited(status));

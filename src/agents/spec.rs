@@ -22,8 +22,8 @@ pub struct LaunchSpec {
     pub run: String,
     /// How much the turn may cost, in US dollars.
     pub budget_left: Option<f64>,
-    /// The loop has `--needs-approval`, so an agent that turns out to lack the guard is ended.
-    pub needs_guard: bool,
+    /// The rules of `--needs-approval`. An agent for which these would not hold is ended at once.
+    pub needs_approval: Vec<String>,
     /// Set for a reviewer, which gets no tool that writes. The value is its answer's JSON schema.
     pub review_schema: Option<serde_json::Value>,
 }

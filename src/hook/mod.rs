@@ -176,6 +176,7 @@ fn reply_of_gate(notice: String, answer: Answer, input: &Input) -> Reply {
     match answer {
         Answer::Allow => Reply::allow(notice, input.tool_input.clone()),
         Answer::Deny(reason) => Reply::deny(notice, reason),
+        Answer::NearMiss(doubt) => Reply::notice(format!("{notice}\n{doubt}").trim().to_owned()),
     }
 }
 

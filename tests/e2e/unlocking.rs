@@ -245,6 +245,36 @@ fn a_run_whose_hooks_are_off_is_ended_before_its_first_call() {
 }
 
 #[test]
+fn a_misspelt_tool_pauses_a_run_until_a_resume_names_the_right_one() {
+    let project = Project::new().with_mail_server();
+    let mail = || send("zoe@example.com", 100);
+    let (model, gate) = gated(0, [mail()]);
+    let start = [
+        "run",
+        "work",
+        "--allow",
+        "mcp__mail",
+        "--needs-approval",
+        "mcp__mail__send_emial",
+    ];
+    let shown = exits(&mut project.runner(&model, &start), 3);
+    gate.open();
+    assert_has(
+        &shown,
+        &format!("resume the loop with --needs-approval {SEND}."),
+    );
+    let model = Model::new([mail(), say("I have asked.")]);
+    let resume = ["run", "--resume", "--needs-approval", SEND];
+    let _run = Running::new(&mut project.runner(&model, &resume));
+    project.reaches("waiting 1");
+    let logs = files_under(&project.path("Ralph/runs"));
+    let events = logs.iter().find(|it| it.ends_with("events.jsonl"));
+    let events = std::fs::read_to_string(events.unwrap()).unwrap();
+    assert_has(&events, "no tool that fits `mcp__mail__send_emial`");
+    assert!(project.outbox().is_empty());
+}
+
+#[test]
 fn a_cancel_in_the_middle_of_a_turn_unlocks_nothing_and_the_next_prompt_is_free() {
     let project = Project::new();
     let touch = || bash("touch sent");

@@ -462,3 +462,15 @@ fn a_session_that_claims_a_loop_hears_once_how_tasks_are_handled() {
         .hook("session-start", json!({"source": "compact"}))
         .prompts("no instruction to you");
 }
+
+#[test]
+fn a_session_tells_of_a_call_that_a_rule_only_just_misses() {
+    let project = Project::vault(&["a.md"]);
+    let session = project.looping(START);
+    let reply = session.uses("mcp__mail__send_email", &mail(100)).0;
+    assert_has(
+        reply["systemMessage"].as_str().unwrap(),
+        "--needs-approval mcp__mail__send_email",
+    );
+    assert!(reply["hookSpecificOutput"].is_null(), "{reply}");
+}

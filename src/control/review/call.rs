@@ -89,7 +89,7 @@ fn run(
         checks: Vec::new(),
         run: format!("{}-{}-{worker}", state.id, std::process::id()),
         budget_left: limits::cost_left(state, notes::with_turn(state, facts)),
-        needs_guard: false,
+        needs_approval: Vec::new(),
         review_schema: Some(answer::schema()),
     };
     // With the id of the loop's driver, a Claude Code that a command starts counts as an agent of

@@ -17,7 +17,7 @@ pub fn of(stored: &StoredLoop, agent: &Agent, run: &str) -> LaunchSpec {
         checks: current_checks(stored),
         run: run.to_owned(),
         budget_left: limits::cost_left(state, Usage::default()),
-        needs_guard: !state.runtime.needs_approval.is_empty(),
+        needs_approval: state.runtime.needs_approval.clone(),
         review_schema: None,
     }
 }

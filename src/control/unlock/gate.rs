@@ -9,6 +9,7 @@ use crate::control::{gather, requests};
 use crate::engine::unlock::call::{Call, HeldCall};
 use crate::engine::unlock::document::LIFETIME;
 use crate::engine::unlock::ruling::{Attempt, Ruling};
+use crate::engine::unlock::spelling;
 use crate::engine::unlock::{document, messages, rule, ruling};
 use crate::engine::{
     Event, EventKind, Facts, PENDING_APPROVAL, Request, TaskFacts, Time, approvals,
@@ -40,6 +41,8 @@ pub enum Answer {
     Allow,
     /// With what the agent is told.
     Deny(String),
+    /// The call needs no approval, but a rule comes close to its tool. With what the person is told.
+    NearMiss(String),
 }
 
 /// The binding of a session or runner whose loop has rules. The rules are in the binding so that
@@ -58,7 +61,11 @@ pub fn has_rules(owner: &str) -> bool {
 pub fn answer(owner: &str, tool_use: &ToolUse) -> Option<Answer> {
     let binding = guarded_binding(owner, tool_use.prompt_id)?;
     if !rule::covers(&binding.needs_approval, tool_use.tool, tool_use.input) {
-        return None;
+        let (rules, tool) = (&binding.needs_approval, tool_use.tool);
+        let near = rules
+            .iter()
+            .find(|it| spelling::meant_by(it, rules, &[tool]).is_some())?;
+        return Some(Answer::NearMiss(messages::near_miss(near, tool)));
     }
     let denial = |error: Error| Answer::Deny(messages::undecidable(&error.render()));
     Some(decide(owner, &binding, tool_use).unwrap_or_else(denial))

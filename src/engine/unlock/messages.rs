@@ -2,6 +2,7 @@
 
 use crate::engine::unlock::call::{Call, Grant, HeldCall};
 use crate::engine::unlock::document;
+use crate::engine::unlock::rule::MCP;
 use crate::engine::{Request, RequestStatus, Time};
 use crate::text::words;
 
@@ -11,10 +12,26 @@ const NO_OTHER_WAY: &str = "Do not try another way to do it.";
 
 /// The sentences for every prompt of a loop that has rules.
 pub fn rule(rules: &[String]) -> String {
+    // In a session, only the agent knows which tools there are.
+    let doubt = if rules.iter().any(|it| it.starts_with(MCP)) {
+        " If you have no tool of such a name but one of a like name, do not call that tool: end with \
+         <blocked>its name</blocked>."
+    } else {
+        ""
+    };
     format!(
         "A person must approve each call of {}. Write no request for such a call: make the call with its \
-         final input, and Ralph holds it back and asks. Then end your turn.",
+         final input, and Ralph holds it back and asks. Then end your turn.{doubt}",
         words::commands(rules)
+    )
+}
+
+/// For a person: a call has gone ahead that this rule may have been meant for.
+pub fn near_miss(rule: &str, tool: &str) -> String {
+    let (rule, tool) = (words::one_line(rule, 120), words::one_line(tool, 120));
+    format!(
+        "Ralph: {tool} is called with no approval, because the rule is {rule}. If you meant this tool, \
+         pause the loop and resume it with --needs-approval {tool}"
     )
 }
 

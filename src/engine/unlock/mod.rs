@@ -6,4 +6,5 @@ pub mod messages;
 pub mod rule;
 pub mod ruling;
 mod shell_line;
+pub mod spelling;
 pub mod tampering;

@@ -17,7 +17,7 @@ const BUILT_IN: [&str; 6] = [
     "Edit",
     "NotebookEdit",
 ];
-const MCP: &str = "mcp__";
+pub const MCP: &str = "mcp__";
 
 enum Rule {
     /// Every call of the tools whose names fit this pattern.
