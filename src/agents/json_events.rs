@@ -9,7 +9,7 @@ use crate::agents::partial_report::PartialReport;
 use crate::sys::text;
 
 /// A longer line is skipped. Such a line holds an image or a tool's whole output.
-const LONGEST_EVENT: usize = 4 << 20;
+pub const LONGEST_EVENT: usize = 4 << 20;
 /// An event with more values is skipped, because parsed values take far more memory than text.
 const MOST_VALUES: usize = 50_000;
 
@@ -22,8 +22,19 @@ pub trait EventReader {
         true
     }
 
-    /// Reads the exit code, after the last event.
+    /// Completes the report after the last event, however the process has ended.
+    fn finish(&mut self, _: &mut PartialReport, _: &dyn Observer) {}
+
+    /// Reads the exit code, after `finish`.
     fn exited(&mut self, _code: i32, _: &mut PartialReport) {}
+}
+
+/// `None` for a line that is no JSON, or has too many values.
+pub fn parse_event(line: &[u8]) -> Option<Value> {
+    if text::has_more_values(line, MOST_VALUES) {
+        return None;
+    }
+    text::parse_js_json(line).ok()
 }
 
 /// Splits stdout into events for an `EventReader`. A line that is no JSON object counts as stderr.
@@ -47,9 +58,7 @@ impl<R: EventReader> OutputReader for JsonEvents<R> {
             if !line.trim_ascii_start().starts_with(b"{") {
                 partial.stderr_tail.feed(line);
                 partial.stderr_tail.feed(b"\n");
-            } else if !text::has_more_values(line, MOST_VALUES)
-                && let Ok(event) = text::parse_js_json::<Value>(line)
-            {
+            } else if let Some(event) = parse_event(line) {
                 self.events.read(&event, partial, observer);
             }
         });
@@ -82,6 +91,7 @@ impl<R: EventReader> OutputReader for JsonEvents<R> {
             last_line.push(b'\n');
             self.read(&last_line, partial, observer);
         }
+        self.events.finish(partial, observer);
         LastOutput {
             stdout: String::new(),
             stderr: partial.stderr_tail.text(),

@@ -1,33 +1,42 @@
 //! Reading the events of one Codex process.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+use crate::agents::codex::rollout::Rollout;
 use crate::agents::json_events::EventReader;
 use crate::agents::partial_report::PartialReport;
 use crate::agents::{Activity, Observer, rules};
 use crate::engine::Denial;
 use crate::engine::api_error::{ApiErrorKind, reset};
 use crate::sys::clock::now;
-use crate::sys::text;
+use crate::sys::{file, text};
 use crate::text::{shell, words};
 
+/// How the sandbox's refusal of a write reads, on Linux and on macOS.
+const REFUSED_WRITES: [&str; 2] = [": Read-only file system", ": Operation not permitted"];
+
 pub struct Events {
-    /// The folders that the sandbox may write in.
+    codex_home: PathBuf,
+    /// The folders that the sandbox may write in. The first is the agent's working directory.
     writable: Vec<PathBuf>,
+    thread: Option<String>,
 }
 
 impl Events {
-    pub fn new(writable: Vec<PathBuf>) -> Self {
-        Self { writable }
+    pub fn new(codex_home: PathBuf, writable: Vec<PathBuf>) -> Self {
+        Self {
+            codex_home,
+            writable,
+            thread: None,
+        }
     }
 
     fn completed(&self, item: &Value, partial: &mut PartialReport, observer: &dyn Observer) {
         let field = |name: &str| item[name].as_str().unwrap_or_default();
         match field("type") {
-            // Only the last message is the reply. A command that the sandbox stops gives no event,
-            // so an earlier message may have led up to a tool call.
+            // Only the last message is the reply.
             "agent_message" => {
                 partial.report.message.clear();
                 partial.add_text(field("text"), observer);
@@ -52,18 +61,25 @@ impl Events {
             .or(item["aggregated_output"].as_str())
             .unwrap_or_default()
             .trim();
-        let is_outside = |path: &&str| {
-            let is_inside = |folder| Path::new(path).starts_with(folder);
-            !self.writable.iter().any(is_inside)
+        let flags_to_write = |path: &str| {
+            let path = file::resolve(&self.writable.first()?.join(path));
+            let is_inside = self
+                .writable
+                .iter()
+                .any(|it| path.starts_with(file::resolve(it)));
+            let input = json!({"path": path.to_string_lossy()});
+            (!is_inside).then(|| rules::denial("edit", &input, true).flags)
         };
         let flags = match item["type"].as_str() {
             Some("command_execution") if item["exit_code"].is_null() && error.is_empty() => {
                 Some(Vec::new())
             }
             Some("mcp_tool_call") if error.contains("approval") => Some(rules::flags(vec![name])),
-            Some("file_change") => changed_paths(item)
-                .find(is_outside)
-                .map(|path| rules::denial("edit", &json!({"path": path}), true).flags),
+            Some("command_execution") => error
+                .lines()
+                .filter_map(refused_path)
+                .find_map(flags_to_write),
+            Some("file_change") => changed_paths(item).find_map(flags_to_write),
             _ => None,
         };
         match flags {
@@ -79,6 +95,7 @@ impl EventReader for Events {
     fn read(&mut self, event: &Value, partial: &mut PartialReport, observer: &dyn Observer) {
         let item = &event["item"];
         match event["type"].as_str().unwrap_or_default() {
+            "thread.started" => self.thread = event["thread_id"].as_str().map(str::to_owned),
             "item.started" => {
                 partial.report.message.clear();
                 if item["type"] != "web_search" {
@@ -94,9 +111,7 @@ impl EventReader for Events {
                 }
             }
             "turn.completed" => {
-                let count = |name: &str| event["usage"][name].as_u64().unwrap_or(0);
-                let read = count("input_tokens").saturating_sub(count("cached_input_tokens"));
-                partial.report.usage.tokens = read.saturating_add(count("output_tokens"));
+                partial.report.usage.tokens = tokens(&event["usage"]);
                 partial.has_result = true;
             }
             "turn.failed" => {
@@ -109,9 +124,42 @@ impl EventReader for Events {
         }
     }
 
+    fn finish(&mut self, partial: &mut PartialReport, observer: &dyn Observer) {
+        let thread = self.thread.as_ref();
+        let Some(rollout) = thread.and_then(|id| Rollout::read(&self.codex_home, id)) else {
+            return;
+        };
+        for (line, output) in rollout.unreported {
+            let item = json!({"type": "command_execution", "command": line, "exit_code": 1, "aggregated_output": output});
+            show_call(&item, observer);
+            self.failed(&item, partial, observer);
+        }
+        let report = &mut partial.report;
+        report.usage.tokens = report.usage.tokens.max(tokens(&rollout.usage));
+        // Text that leads up to a tool call is not the final reply.
+        if rollout.ends_with_call {
+            report.message.clear();
+        }
+    }
+
     /// Stderr has advice for the interactive mode, and log lines that repeat the events.
     fn shows_stderr(&mut self, _: &str, _: &mut PartialReport, _: &dyn Observer) -> bool {
         false
+    }
+}
+
+fn tokens(usage: &Value) -> u64 {
+    let count = |name: &str| usage[name].as_u64().unwrap_or(0);
+    let read = count("input_tokens").saturating_sub(count("cached_input_tokens"));
+    read.saturating_add(count("output_tokens"))
+}
+
+/// The path in a line such as `touch: cannot touch '../a': Read-only file system`.
+fn refused_path(line: &str) -> Option<&str> {
+    let start = REFUSED_WRITES.iter().find_map(|it| line.strip_suffix(it))?;
+    match start.strip_suffix(['\'', '’']) {
+        Some(quoted) => quoted.rsplit(['\'', '‘']).next(),
+        None => start.rsplit(": ").next(),
     }
 }
 

@@ -4,6 +4,7 @@
 //! sandbox, so a run's rights are the folders that the sandbox may write in.
 
 mod events;
+mod rollout;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -77,8 +78,7 @@ impl AgentCli for Codex {
 
     /// Codex says "Not logged in" even where a key in the environment or another provider serves.
     fn is_logged_out(&self, folder: &Path) -> bool {
-        let home = env::path("CODEX_HOME").or_else(|| Some(std::env::home_dir()?.join(".codex")));
-        let config = home.and_then(|home| std::fs::read_to_string(home.join("config.toml")).ok());
+        let config = std::fs::read_to_string(home().join("config.toml")).ok();
         if env::path("CODEX_API_KEY").is_some()
             || config.is_some_and(|config| config.contains("model_provider"))
         {
@@ -108,7 +108,7 @@ impl AgentCli for Codex {
         command.args(&spec.agent.arguments);
         Ok(Launch {
             command,
-            reader: Box::new(JsonEvents::new(Events::new(writable))),
+            reader: Box::new(JsonEvents::new(Events::new(home(), writable))),
         })
     }
 
@@ -119,6 +119,12 @@ impl AgentCli for Codex {
             (None, true) => prompt,
         }
     }
+}
+
+/// The folder with Codex's settings and records.
+fn home() -> PathBuf {
+    env::path("CODEX_HOME")
+        .unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".codex"))
 }
 
 /// The sandbox keeps git's folders read-only unless each is named, and a commit writes to them.

@@ -52,6 +52,33 @@ fn a_refused_command_shows_and_an_mcp_tool_needs_the_hinted_flag() {
 }
 
 #[test]
+fn a_command_that_the_sandbox_stops_shows_with_its_flag_and_leaves_no_promise_standing() {
+    let project = Project::new();
+    std::fs::create_dir(project.outside("my notes")).unwrap();
+    let calls = ["touch '../my notes/a'", "echo x > '../my notes/b'"].map(|it| CLI.shell(it));
+    let model = Model::new([
+        calls[0].clone(),
+        [say(CLAIM), calls[1].clone()].concat(),
+        Vec::new(),
+    ]);
+    let flags = ["run", "work", "--max-iterations", "1"];
+    let shown = exits(&mut CLI.ralph(&project, &model, &flags), 1);
+    assert_eq!(shown.matches("  x Denied: shell: ").count(), 2, "{shown}");
+    tries(CLI, &project, &calls, &["--allow", hinted_rule(&shown)]);
+    assert!(project.outside("my notes/b").exists());
+}
+
+#[test]
+fn the_tokens_of_a_turn_that_fails_are_counted() {
+    let (project, model) = (
+        Project::new(),
+        Model::new([CLI.shell("true"), CLI.bad_key()]),
+    );
+    exits(&mut CLI.ralph(&project, &model, &["run", "work"]), 4);
+    assert_eq!(project.state()["ralph"]["tokens"], 1100);
+}
+
+#[test]
 fn a_rule_that_cannot_work_is_refused_as_a_flag_and_named_as_a_setting() {
     let (project, model) = (Project::new(), Model::new([say(CLAIM)]));
     let mut command = CLI.ralph(&project, &model, &["run", "work", "--allow", "mcp__mail"]);
