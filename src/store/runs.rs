@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::store::Project;
+use crate::store::{Project, home};
 use crate::sys::file;
 use crate::sys::file::Survives;
+use crate::text::words;
 
 pub const FOLDER: &str = "runs";
 
@@ -87,9 +88,13 @@ impl RunFolder {
         self.append(&self.path.join(format!("review{}.log", self.suffix)))
     }
 
-    /// Holds the parts of a large diff while a reviewer works.
-    pub fn review_attachments(&self) -> PathBuf {
-        self.path.join(format!("review{}", self.suffix))
+    /// Holds the parts of a large diff while a reviewer works. The folder is outside the project,
+    /// because Gemini CLI opens no file that git ignores.
+    pub fn review_attachments(&self) -> Result<PathBuf> {
+        let name = words::digest(self.path.as_os_str().as_encoded_bytes()) + &self.suffix;
+        Ok(std::path::absolute(home::data()?)?
+            .join("reviews")
+            .join(name))
     }
 
     fn append(&self, path: &Path) -> Result<fs_err::File> {

@@ -163,17 +163,17 @@ fn the_reviewers_usage_limit_is_waited_out_on_the_last_iteration() {
 fn the_reviewer_can_open_a_large_diff_from_a_worktree() {
     let project = project();
     let builder = [bash("seq 1 60000 > numbers"), say(CLAIM)];
-    let runs = project.path("Ralph/runs");
+    let home = project.home.clone();
     let model = Model::with_reviewer(builder, move |n| {
         if n > 0 {
             return answer(true);
         }
-        let attachment = files_under(&runs)
+        let attachment = files_under(&home)
             .into_iter()
             .find(|it| it.ends_with("1.diff"));
         tool(
             "Read",
-            json!({"file_path": runs.join(attachment.unwrap()), "offset": 59_000, "limit": 5}),
+            json!({"file_path": attachment.unwrap(), "offset": 59_000, "limit": 5}),
         )
     });
     exits(

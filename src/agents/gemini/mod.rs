@@ -32,7 +32,8 @@ const BUILD_FILES_NOTE: &str = "Gemini CLI's edit tools refuse build files, such
 const RULE_HINT: &str = "Gemini CLI takes Bash, 'Bash(PATTERN)', 'Edit(//FOLDER/**)', WebFetch, \
     WebSearch, mcp__SERVER, mcp__SERVER__TOOL, and the names of its own tools.";
 const LIMITS: &str = "In those commands, write paths plainly, with no `..`, `~` or variable, and \
-    use no `$(…)`. Read, search and edit files with your own tools.";
+    use no `$(…)`. Read, search and edit files with your own tools, but read a file that git \
+    ignores with `cat`.";
 const AT_SIGNS: &str = "Each at sign above has been given a backslash, which is no part of the \
     text. Leave that backslash out wherever you use the text.";
 

@@ -77,7 +77,7 @@ fn run(
     let mut log = logs.append_review_log()?;
     let subject = request.key.as_deref().unwrap_or("the loop");
     writeln!(log, "\n=== Review of {subject:?}, {}", state.position())?;
-    let attachments = Attachments::write(logs.review_attachments(), &request.attachments)?;
+    let attachments = Attachments::write(logs.review_attachments()?, &request.attachments)?;
     let mut further = vec![project.work_vault()];
     further.extend(attachments.as_ref().map(|it| it.0.clone()));
     further.retain(|folder| !folder.starts_with(&project.root));
@@ -143,7 +143,7 @@ impl Attachments {
 
 impl Drop for Attachments {
     fn drop(&mut self) {
-        // What stays is only a copy of a diff, among the loop's logs.
+        // What stays is only a copy of a diff.
         let _ = std::fs::remove_dir_all(&self.0);
     }
 }

@@ -136,7 +136,8 @@ fn add_the_rest(
     }
     inspection.tasks = done_tasks(stored, facts);
     let folder = RunFolder::of(project, &state.id).review_attachments();
-    inspection.attachment_folder = folder.display().to_string();
+    // Where there is no such folder, the call of the reviewer fails and says why.
+    inspection.attachment_folder = folder.unwrap_or_default().display().to_string();
 }
 
 /// A task that was filed under another name, or is too long, is left for the reviewer to open.

@@ -169,3 +169,27 @@ fn a_review_is_void_where_a_hook_of_the_users_changes_a_file() {
     CLI.set_up(&project, &model, &mut command);
     assert_has(&exits(&mut command, 3), "by-hook");
 }
+
+#[test]
+fn the_builder_reads_an_ignored_file_and_the_reviewer_a_large_diff() {
+    let project = Project::new();
+    project
+        .write(".gitignore", "notes")
+        .write("notes", "IGNORED")
+        .commit_all();
+    let large = CLI.write(&project.path("large"), &"a long line\n".repeat(20_000));
+    let home = project.home.clone();
+    let model = Model::with_reviewer([CLI.shell("cat notes"), large, say(CLAIM)], move |n| {
+        let mut files = files_under(&home).into_iter();
+        match n {
+            0 => CLI.read(&files.find(|it| it.ends_with("1.diff")).unwrap()),
+            _ => CLI.verdict(true),
+        }
+    });
+    exits(
+        &mut CLI.ralph(&project, &model, &["run", "work", "--review"]),
+        0,
+    );
+    assert_has(&model.heard(1), "IGNORED");
+    assert_has(&model.reviews()[1]["messages"].to_string(), "+a long line");
+}

@@ -133,7 +133,7 @@ fn a_refused_task_whose_agent_then_asks_for_approval_waits_for_that() {
 #[test]
 fn a_large_change_goes_by_file() {
     let project = plain_repository();
-    let reads_attachment = format!("cat Ralph/runs/*/review/*.diff > ../attached; {ACCEPTS}");
+    let reads_attachment = format!("cat ~/reviews/*/*.diff > ../attached; {ACCEPTS}");
     let session = project
         .reviewer(&[&reads_attachment])
         .looping(&format!("work {REVIEW}"));
@@ -147,7 +147,7 @@ fn a_large_change_goes_by_file() {
     assert_has(&prompt, "- generated: 1.diff");
     let attached = std::fs::read_to_string(project.outside("attached")).unwrap();
     assert_eq!(attached.matches("+a long line").count(), 20_000);
-    assert!(!project.exists(&project.with_id("Ralph/runs/ID/review")));
+    assert!(files_under(&project.home.join("reviews")).is_empty());
 }
 
 #[test]
