@@ -198,6 +198,9 @@ pub fn needs_approval(project: &Project) -> Result<Vec<String>> {
 /// Loads the settings. The project's settings override the user's.
 pub fn load(project: &Project) -> Result<Config> {
     let (local, user) = (read(&project.ralph_dir.join(FILE))?, of_user()?);
+    // The user's model belongs to the user's agent, and another CLI would not know the name.
+    let users_agent = user.agent.unwrap_or_default();
+    let is_same_agent = local.agent.is_none_or(|it| it == users_agent);
     Ok(Config {
         max_iterations: local.max_iterations.or(user.max_iterations),
         min_iterations: local.min_iterations.or(user.min_iterations),
@@ -213,7 +216,7 @@ pub fn load(project: &Project) -> Result<Config> {
         completion_promise: local.completion_promise.or(user.completion_promise),
         completion_strategy: local.completion_strategy.or(user.completion_strategy),
         agent: local.agent.or(user.agent),
-        model: local.model.or(user.model),
+        model: local.model.or(user.model.filter(|_| is_same_agent)),
         allow: [local.allow, user.allow].concat(),
         iteration_timeout: local.iteration_timeout.or(user.iteration_timeout),
         max_cost: local.max_cost.or(user.max_cost),

@@ -253,3 +253,17 @@ fn a_question_or_an_error_that_ends_its_own_sentence_gets_no_second_stop() {
         assert!(!shown.contains(&format!("{ending}.")), "{shown}");
     }
 }
+
+#[test]
+fn the_users_model_is_not_given_to_the_projects_other_agent() {
+    for (agent, has_model) in [("codex", false), ("claude", true)] {
+        let project = Project::new();
+        project
+            .write("../home/config.toml", "model = 'sonnet'")
+            .write("Ralph/config.toml", format!("agent = '{agent}'"))
+            .program(agent, "");
+        project.runs(&["run", "work", "--max-iterations", "1"], 1);
+        let arguments = project.read("../arguments");
+        assert_eq!(arguments.contains("--model=sonnet"), has_model, "{agent}");
+    }
+}
