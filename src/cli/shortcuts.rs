@@ -44,10 +44,7 @@ fn read(base: Option<&str>) -> Result<Vec<Shortcut>> {
             "Shortcuts are read from the change since a commit.",
         )
     })?;
-    let repo = Repo {
-        root,
-        wanted: &|| true,
-    };
+    let repo = Repo::at(root);
     let files = checkpoint::read_tree(repo).map_err(unreadable)?;
     let base = match (base, files.status.head) {
         (None | Some("HEAD"), Some(head)) => head,

@@ -167,7 +167,7 @@ pub fn publish(stored: &StoredLoop, heading: Option<&str>) -> Result<Published> 
         open,
     } = destination(repository(stored)?, branch)?;
     let name = words::one_line(&branch, 120);
-    if !remote::is_branch(&root, &branch) {
+    if !git::branches::exists(&root, &branch) {
         return Err(refuse(
             format!("there is no branch {name}"),
             "Nothing was pushed.",

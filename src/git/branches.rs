@@ -10,6 +10,18 @@ pub fn all(root: &Path) -> Vec<String> {
     answer.lines().map(str::to_owned).collect()
 }
 
+/// Whether there is a local branch of exactly this name. A pattern such as `*` is none.
+pub fn exists(root: &Path, name: &str) -> bool {
+    let name = format!("refs/heads/{name}");
+    ask(root, &["show-ref", "--verify", "--quiet", &name]).is_some()
+}
+
+/// Whether a branch can have this name, and no command would take the name for an option.
+pub fn is_valid_name(root: &Path, name: &str) -> bool {
+    !name.starts_with('-')
+        && ask(root, &["check-ref-format", &format!("refs/heads/{name}")]).is_some()
+}
+
 /// `wanted`, unless another branch keeps git from making it, as `ralph` does for `ralph/shop`.
 /// Then the name has dashes for its slashes. The branch may exist already: the same wish gets the
 /// same answer again.

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use crate::git::path;
 use crate::sys::job::Ending;
 use crate::sys::{job, process, text};
 use crate::text::words;
@@ -99,10 +100,7 @@ impl<'a> Git<'a> {
     /// Like `output`, but splits stdout at each NUL, as `-z` asks for. Empty fields are dropped.
     pub fn fields(&self) -> Result<Vec<String>, GitError> {
         let stdout = self.output()?;
-        let fields = stdout
-            .split(|&byte| byte == 0)
-            .filter(|field| !field.is_empty());
-        Ok(fields
+        Ok(path::fields(&stdout)
             .map(|field| String::from_utf8_lossy(field).into_owned())
             .collect())
     }

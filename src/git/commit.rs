@@ -1,11 +1,11 @@
 //! Making a commit of chosen paths on the current branch, with the user's name and hooks.
 
-use std::collections::HashSet;
+use std::path::Path;
 use std::time::Duration;
 
 use crate::engine::finished::TRAILER;
-use crate::git::command::{Git, GitError};
-use crate::git::path::{GitPath, fields};
+use crate::git::command::{Git, GitError, ask};
+use crate::git::path::GitPath;
 use crate::git::repo::{Index, Repo, checked_id};
 use crate::git::work_tree::{Change, ChangeKind, own_folder};
 use crate::git::{checkpoint, files};
@@ -85,27 +85,9 @@ pub fn unfinished_operation(repo: Repo) -> Option<&'static str> {
         .map(|(_, operation)| operation)
 }
 
-/// The paths among these that git's rules ignore, whether or not they have been staged by force.
-pub fn ignored<'a>(repo: Repo, paths: impl IntoIterator<Item = &'a GitPath>) -> HashSet<GitPath> {
-    // With `./` in front, no name is read as a pattern.
-    let list: Vec<u8> = paths
-        .into_iter()
-        .flat_map(|path| [b"./", &path.0[..], b"\0"].concat())
-        .collect();
-    if list.is_empty() {
-        return HashSet::new();
-    }
-    // Git fails where it ignores none of the paths.
-    let answer = repo
-        .run(
-            &["check-ignore", "--no-index", "-z", "--stdin"],
-            &list,
-            None,
-        )
-        .unwrap_or_default();
-    fields(&answer)
-        .map(|path| GitPath(path.strip_prefix(b"./").unwrap_or(path).to_vec()))
-        .collect()
+/// Whether git has a name and an address for the user's commits.
+pub fn knows_user(root: &Path) -> bool {
+    ask(root, &["var", "GIT_COMMITTER_IDENT"]).is_some()
 }
 
 /// The commit since `base` that has this story's trailer, if there is one.

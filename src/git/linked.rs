@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::git;
-use crate::git::command::{Git, GitError};
+use crate::git::command::GitError;
 use crate::git::repo::{Repo, checked_id};
-use crate::git::transplant;
+use crate::git::{leftovers, transplant};
 use crate::sys::{clock, file};
 
 /// Checking a large repository out can take long, in seconds.
@@ -101,17 +101,7 @@ pub fn detach(repo: Repo, commit: &str) -> Result<(), GitError> {
 
 /// The tops of the work trees that have this branch checked out.
 pub fn holders(repository: &Path, branch: &str) -> Result<Vec<PathBuf>, GitError> {
-    let list = ["worktree", "list", "--porcelain"];
-    let answer = Git::new(repository, &list).fields()?.concat();
-    let wanted = format!("branch refs/heads/{branch}");
-    let has_it = |entry: &&str| entry.lines().any(|line| line == wanted);
-    let top = |entry: &str| {
-        let path = entry.lines().next()?.strip_prefix("worktree ")?;
-        Some(file::resolve(Path::new(path)))
-    };
-    Ok(answer
-        .split("\n\n")
-        .filter(has_it)
-        .filter_map(top)
-        .collect())
+    let mut trees = leftovers::work_trees(Repo::at(repository))?;
+    trees.retain(|tree| tree.branch.as_deref() == Some(branch));
+    Ok(trees.into_iter().map(|tree| tree.root).collect())
 }

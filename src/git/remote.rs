@@ -77,17 +77,3 @@ pub fn has_nothing_beyond(root: &Path, branch: &str, remote: &str, default: &str
     );
     ask(root, &["merge-base", "--is-ancestor", &branch, &default]).is_some()
 }
-
-/// Whether there is a local branch of exactly this name. A pattern such as `*` is none.
-pub fn is_branch(root: &Path, name: &str) -> bool {
-    ask(
-        root,
-        &[
-            "show-ref",
-            "--verify",
-            "--quiet",
-            &format!("refs/heads/{name}"),
-        ],
-    )
-    .is_some()
-}

@@ -74,7 +74,7 @@ pub fn rows(stored: &StoredLoop) -> Vec<(&'static str, String)> {
     let usual = || {
         ["main", "master"]
             .into_iter()
-            .find(|it| git::remote::is_branch(root, it))
+            .find(|it| git::branches::exists(root, it))
             .map(str::to_owned)
     };
     match branch.left.clone().or_else(usual) {

@@ -21,7 +21,7 @@ use crate::agents::{AgentCli, LaunchSpec, grant};
 use crate::engine::{Agent, AgentKind};
 use crate::error::{Error, Result};
 use crate::git;
-use crate::sys::{env, job};
+use crate::sys::{env, file, job};
 
 pub const PROGRAM: Program = Program {
     name: AgentKind::Codex.name(),
@@ -131,11 +131,10 @@ fn home() -> PathBuf {
 fn further_folders(spec: &LaunchSpec) -> Vec<PathBuf> {
     let mut folders = spec.further.clone();
     folders.extend(grant::folders(&spec.agent.allow));
-    if let Some(own) = git::root(&spec.folder).and_then(git::own_folder) {
-        // A worktree's folder names the folder that holds the objects and the branches.
-        let shared = std::fs::read_to_string(own.join("commondir")).map(|it| own.join(it.trim()));
-        let both = shared.into_iter().chain([own]);
-        folders.extend(both.filter_map(|folder| dunce::canonicalize(folder).ok()));
+    if let Some(root) = git::root(&spec.folder) {
+        // A worktree has a folder of its own, and shares the one with the objects and the branches.
+        folders.extend(git::trees::shared_folder(root));
+        folders.extend(git::own_folder(root).map(|own| file::resolve(&own)));
     }
     folders
 }

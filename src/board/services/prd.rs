@@ -71,7 +71,7 @@ pub fn describe(board: &Board) -> ServiceResult<Value> {
     if let Some(branch) = prd
         .branch
         .as_deref()
-        .filter(|it| git::remote::is_branch(root, it))
+        .filter(|it| git::branches::exists(root, it))
     {
         let name = words::one_line(branch, 120);
         if git::status(root).is_some_and(|status| status.branch.as_deref() == Some(branch)) {

@@ -236,7 +236,7 @@ pub fn delete(board: &Board, id: &str) -> ServiceResult<String> {
     LockedStore::create(&board.project)?.remove_task(&board.project, id)?;
     let kept = latest
         .and_then(|it| it.worktree.as_ref())
-        .filter(|it| git::remote::is_branch(&board.project.root, &it.branch))
+        .filter(|it| git::branches::exists(&board.project.root, &it.branch))
         .map(|it| format!(" Its branch {} stays.", it.branch));
     Ok(format!(
         "deleted \"{}\".{}",

@@ -1,5 +1,7 @@
 //! One commit on a loop's branch. It takes only what the loop changed, and never pushes.
 
+use std::collections::HashSet;
+
 use crate::control::branch::workplace::Workplace;
 use crate::engine::commits;
 use crate::engine::commits::{Cause, ChangedPath, LeftOut};
@@ -38,7 +40,9 @@ pub fn make(
     }
     ensure_ready(workplace, &status)?;
     let staged = wanted.iter().filter(|it| it.kind == ChangeKind::Added);
-    let ignored = git::commit::ignored(repo, staged.map(|it| &it.path));
+    let staged: Vec<GitPath> = staged.map(|it| it.path.clone()).collect();
+    let ignored = git::ignored::among(repo.root, &staged).unwrap_or_default();
+    let ignored: HashSet<GitPath> = ignored.into_iter().collect();
     let (mut taken, mut left_out, mut to_unstage) = (Vec::new(), Vec::<LeftOut>::new(), Vec::new());
     for change in wanted {
         let (name, stamp) = (change.path.name(), change.path.stamp(repo.root));

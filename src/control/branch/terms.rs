@@ -25,13 +25,10 @@ pub fn prepare(
     let root = &git::root(&stored.project.root)
         .map(Path::to_owned)
         .ok_or_else(|| refuse("this is no git repository", "Run git init."))?;
-    let git = |arguments: &[&str]| git::run(root, arguments, 30);
-    git(&["var", "GIT_COMMITTER_IDENT"]).map_err(|_| {
-        refuse(
-            "git does not know who you are",
-            "Set user.name and user.email.",
-        )
-    })?;
+    if !git::commit::knows_user(root) {
+        let hint = "Set user.name and user.email.";
+        return Err(refuse("git does not know who you are", hint));
+    }
     let status =
         || git::status(root).ok_or_else(|| refuse("git status fails here", "Run it to see why."));
     let others: Vec<&StoredLoop> = others
@@ -272,13 +269,13 @@ fn switch_to(
 ) -> Result<()> {
     let git = |arguments: &[&str]| git::run(root, arguments, 30);
     let (shown, full) = (words::one_line(branch, 120), format!("refs/heads/{branch}"));
-    if branch.starts_with('-') || git(&["check-ref-format", &full]).is_err() {
+    if !git::branches::is_valid_name(root, branch) {
         return Err(refuse(
             format!("\"{shown}\" is no name for a branch"),
             "Mend branchName.",
         ));
     }
-    let exists = git(&["show-ref", "--verify", "--quiet", &full]).is_ok();
+    let exists = git::branches::exists(root, branch);
     let is_same = |path: &PathBuf| {
         git(&[
             "diff",

@@ -43,10 +43,7 @@ pub enum Branch {
 }
 
 pub fn repo_of(project: &Project) -> Option<Repo<'_>> {
-    git::root(&project.root).map(|root| Repo {
-        root,
-        wanted: &|| true,
-    })
+    git::root(&project.root).map(Repo::at)
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "it is given to map_err")]

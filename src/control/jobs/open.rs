@@ -78,9 +78,7 @@ pub fn open(
     let wanted = wanted.unwrap_or_else(|| format!("ralph/{}", worktree::worktree_name(&main)));
     let branch = git::branches::usable_name(repository, &wanted);
     let full_name = format!("refs/heads/{branch}");
-    if branch.starts_with('-')
-        || git::run(repository, &["check-ref-format", &full_name], 30).is_err()
-    {
+    if !git::branches::is_valid_name(repository, &branch) {
         let cause = format!(
             "\"{}\" is no name for a branch",
             words::one_line(&branch, 120)
@@ -191,7 +189,7 @@ fn ensure_repository(main: &StoredLoop) -> Result<(&Path, String, Vec<String>)> 
     let head = status
         .head
         .ok_or_else(|| refuse("the repository has no commit", "Commit something first."))?;
-    if git::run(root, &["var", "GIT_COMMITTER_IDENT"], 30).is_err() {
+    if !git::commit::knows_user(root) {
         let hint = "Set user.name and user.email.";
         return Err(refuse("git does not know who you are", hint));
     }

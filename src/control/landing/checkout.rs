@@ -37,7 +37,7 @@ pub fn obstacle(project: &Project, repo: Repo) -> Option<(String, &'static str)>
         let cause = format!("a {operation} is in progress");
         return Some((cause, "Finish or abort it."));
     }
-    if git::run(repo.root, &["var", "GIT_COMMITTER_IDENT"], 30).is_err() {
+    if !git::commit::knows_user(repo.root) {
         let cause = "git does not know who you are".to_owned();
         return Some((cause, "Set user.name and user.email."));
     }

@@ -79,10 +79,7 @@ pub fn open(flag: &WorktreeArg, stored: &mut StoredLoop) -> Result<Option<NewWor
     let lock = Lock::take_eventually(&folder.join(home::START_LOCK))?;
     let root = folder.join(&name);
     let branch = branch_for(repository, &root, &name);
-    let path = root
-        .iter()
-        .chain(main.root.strip_prefix(repository).unwrap_or(Path::new("")))
-        .collect();
+    let path = git::trees::project_in(&root, &main.root);
     let is_new = !root.join(".git").exists();
     let has_new_branch = is_new && add(repository, &root, &branch)?;
     let base = git::fork_point(&root, &commit).unwrap_or(commit);
@@ -179,13 +176,7 @@ pub fn ensure_present(worktree: &Worktree) -> Result<()> {
 fn add(repository: &Path, root: &Path, branch: &str) -> Result<bool> {
     let git = |arguments: &[&str]| git::run(repository, arguments, PATIENCE);
     let root = root.to_string_lossy();
-    let exists = git(&[
-        "show-ref",
-        "--verify",
-        "--quiet",
-        &format!("refs/heads/{branch}"),
-    ])
-    .is_ok();
+    let exists = git::branches::exists(repository, branch);
     // Git still lists a worktree whose folder was deleted by hand.
     if !Path::new(&*root).exists() {
         let _ = git(&["worktree", "remove", &root]);
