@@ -91,13 +91,7 @@ impl AgentCli for Claude {
             spec.budget_left
                 .map(|left| format!("--max-budget-usd={:.6}", left.max(0.000_001))),
         );
-        command.args(
-            spec.agent
-                .model
-                .iter()
-                .map(|model| format!("--model={model}")),
-        );
-        command.args(&spec.agent.arguments);
+        spec.add_last_arguments(&mut command);
         Ok(Launch {
             command,
             reader: Box::new(JsonEvents::new(Events {

@@ -1,6 +1,7 @@
 //! What an agent is started with.
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use crate::engine::Agent;
 
@@ -26,4 +27,14 @@ pub struct LaunchSpec {
     pub needs_approval: Vec<String>,
     /// Set for a reviewer, which gets no tool that writes. The value is its answer's JSON schema.
     pub review_schema: Option<serde_json::Value>,
+}
+
+impl LaunchSpec {
+    /// Ends a CLI's command line with the model and the person's own arguments. The model is joined
+    /// to its flag, so that no name is read as another flag.
+    pub fn add_last_arguments(&self, command: &mut Command) {
+        let model = self.agent.model.iter();
+        command.args(model.map(|model| format!("--model={model}")));
+        command.args(&self.agent.arguments);
+    }
 }

@@ -103,9 +103,7 @@ impl AgentCli for Codex {
             add_builder_flags(&mut command, spec, &further)?;
             writable.extend(further);
         }
-        let model = spec.agent.model.iter();
-        command.args(model.map(|model| format!("--model={model}")));
-        command.args(&spec.agent.arguments);
+        spec.add_last_arguments(&mut command);
         Ok(Launch {
             command,
             reader: Box::new(JsonEvents::new(Events::new(home(), writable))),

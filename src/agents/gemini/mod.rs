@@ -90,9 +90,7 @@ impl AgentCli for Gemini {
             add_paths(&mut command, "--policy", &policies)?;
         }
         add_paths(&mut command, "--include-directories", &further)?;
-        let model = spec.agent.model.iter();
-        command.args(model.map(|model| format!("--model={model}")));
-        command.args(&spec.agent.arguments);
+        spec.add_last_arguments(&mut command);
         Ok(Launch {
             command,
             reader: Box::new(JsonEvents::new(Events::new(&spec.folder))),

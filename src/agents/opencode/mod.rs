@@ -98,13 +98,7 @@ impl AgentCli for OpenCode {
             }
             events.must_warn_of_config = self.config.is_none();
         }
-        command.args(
-            spec.agent
-                .model
-                .iter()
-                .map(|model| format!("--model={model}")),
-        );
-        command.args(&spec.agent.arguments);
+        spec.add_last_arguments(&mut command);
         Ok(Launch {
             command,
             reader: Box::new(JsonEvents::new(events)),
