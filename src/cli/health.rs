@@ -61,8 +61,7 @@ pub fn examine(caller: &Caller, folder: &FolderArg) -> (std::path::PathBuf, Vec<
 }
 
 fn folders(project: &Project) -> Result<Finding> {
-    project.ensure_unambiguous()?;
-    clone_guard::ensure_no_link_leads_out(project)?;
+    clone_guard::ensure_usable(project)?;
     file::ensure_writable(&project.ralph_dir)?;
     file::ensure_writable(&home::data()?)?;
     let (vault, dir) = (project.vault(), project.ralph_dir.display());

@@ -36,8 +36,7 @@ fn decide(caller: &Caller, args: &RequestArgs, decision: RequestStatus) -> Resul
     };
     caller.ensure_person(verb)?;
     let project = caller.project(args.folder.ralph_dir.as_deref());
-    project.ensure_unambiguous()?;
-    clone_guard::ensure_no_link_leads_out(&project)?;
+    clone_guard::ensure_usable(&project)?;
     let vault = project.approvals();
     let links = links::read(&project).unwrap_or_default();
     let owners: HashMap<&String, &String> =

@@ -21,7 +21,7 @@ pub fn collect(caller: &Caller, target: &Target) -> Result<Outcome> {
     caller.ensure_person("collect")?;
     let stored = LoopReport::read(caller, target)?.stored;
     let (state, id) = (&stored.state, &stored.state.id);
-    let worktree = state.worktree().or(state.runtime.entered.as_ref());
+    let worktree = state.any_worktree();
     let worktree = worktree.filter(|it| it.path.is_dir()).ok_or_else(|| {
         Error::refused(
             format!("loop {id} has no worktree"),

@@ -57,8 +57,7 @@ pub fn init(caller: &Caller, args: &InitArgs) -> Result<Outcome> {
         ..
     } = *args;
     let project = caller.find_project(args.folder.ralph_dir.as_deref());
-    project.ensure_unambiguous()?;
-    clone_guard::ensure_no_link_leads_out(&project)?;
+    clone_guard::ensure_usable(&project)?;
     let workflow = github.then(|| Workflow::of(&project)).transpose()?;
     let mut folders = vec![project.ralph_dir.clone()];
     if vault {

@@ -10,6 +10,12 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Adds a line to the notice for each note.
+    pub fn add_notes(&mut self, notes: &[String]) {
+        let lines = notes.iter().map(|note| format!("\nNote: {note}"));
+        self.notice.extend(lines);
+    }
+
     pub fn notice(notice: impl Into<String>) -> Self {
         Self {
             notice: notice.into(),

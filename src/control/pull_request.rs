@@ -151,7 +151,7 @@ pub fn is_ready(state: &Loop) -> bool {
 /// or else after the loop.
 pub fn publish(stored: &StoredLoop, heading: Option<&str>) -> Result<Published> {
     let state = &stored.state;
-    let worktree = state.worktree().or(state.runtime.entered.as_ref());
+    let worktree = state.any_worktree();
     // Anyone can edit the state, so the contract's branch comes first.
     let agreed = stored
         .contract()

@@ -1,6 +1,5 @@
 //! The files that `--protect` names, and whether they are as they were.
 
-use std::fmt::Write;
 use std::io;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -150,11 +149,5 @@ fn sha256(path: &Path) -> io::Result<String> {
     while let length @ 1.. = file.read(&mut chunk)? {
         hasher.update(&chunk[..length]);
     }
-    Ok(hasher
-        .finalize()
-        .iter()
-        .fold(String::new(), |mut hex, byte| {
-            let _ = write!(hex, "{byte:02x}");
-            hex
-        }))
+    Ok(words::hex(&hasher.finalize()))
 }

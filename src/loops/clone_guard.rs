@@ -9,6 +9,12 @@ use crate::git::cloned::WHOLE_FOLDER;
 use crate::store::{LockedStore, Project};
 use crate::text::{shell, words};
 
+/// Refuses a project whose Ralph folder is in doubt, or is not safe to use.
+pub fn ensure_usable(project: &Project) -> Result<()> {
+    project.ensure_unambiguous()?;
+    ensure_no_link_leads_out(project)
+}
+
 /// Refuses a project in which one of Ralph's files or folders is a link that came with the
 /// repository.
 pub fn ensure_no_link_leads_out(project: &Project) -> Result<()> {

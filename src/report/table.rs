@@ -1,7 +1,7 @@
 //! A loop's terms, as the rows of a table.
 
 use crate::engine::stories::StoryProgress;
-use crate::engine::{Agent, Contract, Facts, FileProblem, prompt, stories};
+use crate::engine::{Agent, Contract, Facts, FileProblem, Loop, Worktree, prompt, stories};
 use crate::loops::{StoredLoop, work_list};
 use crate::prd::checklist::Plan;
 use crate::text::{shell, words};
@@ -88,15 +88,7 @@ pub fn terms(stored: &StoredLoop, most: usize) -> Vec<(&'static str, String)> {
     if let (Some(agent), Some(_)) = (&contract.agent, &state.runtime.run) {
         rows.extend(agent_rows(agent));
     }
-    let worktree = state.worktree().or(state.runtime.entered.as_ref());
-    // Once the loop is over, a person may have removed its worktree.
-    let worktree = worktree.filter(|it| state.status.can_resume() || it.path.exists());
-    rows.extend(worktree.map(|it| {
-        (
-            "Worktree",
-            format!("{}, on {}", it.path.display(), it.branch),
-        )
-    }));
+    rows.extend(worktree_row(state));
     if let (Some(setup), Some(_)) = (&contract.setup, &state.runtime.run) {
         rows.push(("Set-up", whole(setup)));
     }
@@ -112,6 +104,13 @@ pub fn terms(stored: &StoredLoop, most: usize) -> Vec<(&'static str, String)> {
         ));
     }
     rows
+}
+
+fn worktree_row(state: &Loop) -> Option<(&'static str, String)> {
+    // Once the loop is over, a person may have removed its worktree.
+    let is_shown = |it: &&Worktree| state.status.can_resume() || it.path.exists();
+    let Worktree { path, branch, .. } = state.any_worktree().filter(is_shown)?;
+    Some(("Worktree", format!("{}, on {branch}", path.display())))
 }
 
 fn second_opinion_rows(contract: &Contract) -> Vec<(&'static str, String)> {

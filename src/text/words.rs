@@ -172,6 +172,12 @@ pub fn moment(at: DateTime<FixedOffset>, now: DateTime<FixedOffset>) -> String {
     .to_string()
 }
 
+/// Two hexadecimal digits for each byte.
+pub fn hex(bytes: &[u8]) -> String {
+    let digits = bytes.iter().map(|byte| format!("{byte:02x}"));
+    digits.collect::<Vec<_>>().concat()
+}
+
 /// A digest that stays the same from release to release. The digest detects changes, but is not
 /// cryptographic.
 pub fn digest(bytes: &[u8]) -> String {

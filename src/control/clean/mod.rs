@@ -32,8 +32,7 @@ impl Cleaning {
     pub fn plan(caller: &Caller, args: &CleanArgs) -> Result<Self> {
         caller.ensure_person("clean")?;
         let project = caller.find_project(args.folder.ralph_dir.as_deref());
-        project.ensure_unambiguous()?;
-        clone_guard::ensure_no_link_leads_out(&project)?;
+        clone_guard::ensure_usable(&project)?;
         let cleaning = Self::survey(project, args.names.clone())?;
         for name in &cleaning.names {
             let is_meant = |item: &&Item| item.names.contains(name);

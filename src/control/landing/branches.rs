@@ -18,6 +18,7 @@ use crate::git;
 use crate::git::{Repo, transplant};
 use crate::loops::{Caller, clone_guard};
 use crate::prd::{Problem, Story};
+use crate::report;
 use crate::store::{Project, config, home, progress_notes, trust};
 use crate::sys::lock::Lock;
 use crate::sys::{file, signal};
@@ -29,8 +30,7 @@ pub fn land(caller: &Caller, args: &LandArgs, say: &dyn Fn(&str)) -> Result<Vec<
     caller.ensure_person("land")?;
     signal::catch();
     let project = caller.find_project(args.folder.ralph_dir.as_deref());
-    project.ensure_unambiguous()?;
-    clone_guard::ensure_no_link_leads_out(&project)?;
+    clone_guard::ensure_usable(&project)?;
     let root = git::root(&project.root)
         .ok_or_else(|| refuse("this is no git repository", "Run it in a clone."))?;
     let folder = home::worktrees_of(root)?;
@@ -89,10 +89,7 @@ pub fn land(caller: &Caller, args: &LandArgs, say: &dyn Fn(&str)) -> Result<Vec<
             contract: &contract,
             record: &record,
             setup_log: None,
-            announce: &|command| {
-                let command = words::commands(&[command]);
-                say(&format!("Ralph: running the set-up {command}."));
-            },
+            announce: &|command| say(&report::setting_up(command)),
         };
         let mut lander = Lander {
             site,

@@ -62,10 +62,7 @@ pub fn run(
             check_agent(&agent, &draft.project.root)?;
         }
         let (run, mut outcome) = launch(caller, &task, draft, agent, None)?;
-        let notes = opened.keep().into_iter();
-        outcome
-            .notice
-            .extend(notes.map(|note| format!("\nNote: {note}")));
+        outcome.add_notes(&opened.keep());
         return Ok((run, outcome));
     }
     let (agent, new_worktree) = set_up(
@@ -158,12 +155,7 @@ pub fn launch(
     disregard_stops(&mut draft);
     let (stored, mut outcome) = start::launch(&caller, task, draft, Some(agent))?;
     stop_file::keep_out_of_git(&stored.project);
-    outcome.notice.extend(
-        new_worktree
-            .into_iter()
-            .flat_map(NewWorktree::keep)
-            .map(|note| format!("\nNote: {note}")),
-    );
+    outcome.add_notes(&new_worktree.map(NewWorktree::keep).unwrap_or_default());
     Ok((RunHandle::new(caller, stored)?, outcome))
 }
 
@@ -213,8 +205,7 @@ fn take_over(
         None => Vec::new(),
     };
     let (stored, mut outcome) = resume::take_up(&caller, &terms, &found, draft, Some(agent))?;
-    let notes = notes.iter().map(|note| format!("\nNote: {note}"));
-    outcome.notice.extend(notes);
+    outcome.add_notes(&notes);
     Ok((RunHandle::new(caller, stored)?, outcome))
 }
 

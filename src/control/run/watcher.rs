@@ -80,8 +80,7 @@ impl<'a> Watch<'a> {
     pub fn open(caller: &'a Caller, args: &'a WatchArgs, check_agent: AgentCheck) -> Result<Self> {
         caller.ensure_person("watch")?;
         let project = caller.find_project(args.folder.ralph_dir.as_deref());
-        project.ensure_unambiguous()?;
-        clone_guard::ensure_no_link_leads_out(&project)?;
+        clone_guard::ensure_usable(&project)?;
         if !project.has_vault() {
             let message = format!("there is no Needs_Action in {}", project.vault().display());
             return Err(Error::usage(message, "ralph init --vault makes a vault."));

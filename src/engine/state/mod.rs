@@ -286,6 +286,11 @@ impl Loop {
         self.runtime.run.as_ref()?.worktree.as_ref()
     }
 
+    /// The run's worktree, or else the worktree that the loop's session has entered.
+    pub fn any_worktree(&self) -> Option<&Worktree> {
+        self.worktree().or(self.runtime.entered.as_ref())
+    }
+
     pub fn has_own_plan(&self) -> bool {
         self.runtime
             .run

@@ -1,13 +1,12 @@
 //! A tool call, and what Ralph remembers of a call that it has held back.
 
-use std::fmt::Write;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::engine::Time;
 use crate::engine::unlock::rule::SHELL_TOOLS;
+use crate::text::words;
 
 /// A tool with the part of its input that an approval covers.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,11 +38,7 @@ impl Call {
 }
 
 pub fn digest(text: &str) -> String {
-    let bytes = Sha256::digest(text.as_bytes());
-    bytes.iter().fold(String::new(), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    words::hex(&Sha256::digest(text.as_bytes()))
 }
 
 /// The host is written in JavaScript, and sends `120.0` as `120`.
