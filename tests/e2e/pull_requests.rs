@@ -274,6 +274,9 @@ fn what_would_fail_at_the_end_is_refused_at_the_start() {
 #[test]
 fn a_task_on_the_board_gets_a_pull_request_with_its_uncommitted_work_and_without_its_plan() {
     let (project, hub) = (with_remote(None), GitHub::new());
+    // Git would take a relative address from the task's worktree.
+    let remote = project.outside("remote");
+    project.git(&["remote", "set-url", "origin", remote.to_str().unwrap()]);
     project.write(
         "Ralph/board/cart.md",
         "---\nralph_enabled: true\n---\n# Add a cart",
