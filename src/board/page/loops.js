@@ -4,6 +4,7 @@ import { chip } from './chip.js';
 import { draw, h, part } from './dom.js';
 import { openEarlier } from './earlier.js';
 import { dollars, moment, whereabouts } from './format.js';
+import { prose } from './prose.js';
 import { state, titleOf } from './state.js';
 
 /** @param {Loop[]} needy The loops that are shown above, and not again. */
@@ -41,7 +42,7 @@ function tile(loop) {
     'article.tile',
     { 'data-key': loop.id, 'aria-current': isOpen && 'true' },
     h('h3', { dir: 'auto' }, titleOf(loop)),
-    h('p.facts', { title: tally || loop.reason }, tally || loop.reason),
+    h('p.facts', { title: tally || loop.reason }, tally || prose(loop.reason.split('\n')[0])),
     h(
       'footer',
       {},

@@ -72,7 +72,7 @@ function card(loop, place) {
       'fieldset',
       { disabled },
       loop.tally && h('p.tally', {}, loop.tally),
-      !isExplained && loop.reason && h('p.text', {}, prose(loop.reason)),
+      !isExplained && loop.reason && h('p.text', {}, shortfall(loop), prose(loop.reason)),
       advice && h('p.facts', {}, advice),
       loop.parked.map((story) => parked(loop, story)),
       asks && answerForm(loop),
@@ -88,16 +88,27 @@ function card(loop, place) {
 }
 
 /**
+ * Says which limit a loop has reached, because the loop's reason only tells what was still missing.
+ * @param {Loop} loop
+ */
+function shortfall({ situation, resume }) {
+  const names = { max_iterations: 'iterations', max_time: 'time', max_tokens: 'tokens', max_cost: 'budget' };
+  const used = Object.entries(names).filter(([limit]) => resume?.[/** @type {keyof names} */ (limit)]);
+  const list = new Intl.ListFormat('en').format(used.map(([, name]) => name));
+  return situation === 'limit_reached' && list && `It used up its ${list} before it was done. `;
+}
+
+/**
  * @param {Loop} loop
  * @param {Parked} story
  */
 function parked(loop, story) {
-  const why = story.question ?? story.refusal ?? 'The agent never marked it as done.';
+  const why = story.refusal ?? 'The agent never marked it as done.';
   return h(
     'section.parked',
     { 'data-key': story.key },
     h('h4', {}, storyName(story), ' ', h('span.tag.bad', {}, story.question ? 'Question' : 'Set aside')),
-    h('p.text', {}, why),
+    h('p.text', {}, story.question ?? prose(why)),
     storyForm(loop, { ...story, actions: ['redo', 'skip'] }),
   );
 }

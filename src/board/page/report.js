@@ -51,7 +51,7 @@ const section = (heading, items) =>
  * @param {string[]} texts
  * @param {string} tone
  */
-const points = (texts, tone) => texts.map((text) => h(`p.point.${tone}`, {}, text));
+const points = (texts, tone) => texts.map((text) => h(`p.point.${tone}`, {}, prose(text)));
 
 /** @param {Detail} loop */
 export function report(loop) {
@@ -150,7 +150,8 @@ function story(loop, it) {
     ),
     it.question && h('p.notice.bad', { 'data-key': 'question' }, it.question),
     it.standing !== 'passed' && it.refusal && h('p.notice.held', { 'data-key': 'refusal' }, prose(it.refusal)),
-    (meaning || spent.length > 0) && h('p.facts', {}, [meaning, spent.join(', ')].filter(Boolean).join(' ')),
+    (meaning || spent.length > 0) &&
+      h('p.facts', {}, [meaning, spent.length > 0 && `It took ${spent.join(' and ')}.`].filter(Boolean).join(' ')),
     it.criteria.length > 0 &&
       h(
         'ul',

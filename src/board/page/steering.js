@@ -150,7 +150,7 @@ export function drawSteering(detail) {
         h('span.where', {}, detail.run?.worktree && icon('branch'), whereabouts(detail)),
         h('code.facts', {}, detail.id),
       ),
-      h('p.reason', {}, prose(detail.reason)),
+      detail.reason && h('details.reason', {}, h('summary', {}, prose(detail.reason))),
       isUnfinished(detail) &&
         detail.struggle_sign &&
         h('p.notice.held', { 'data-key': 'struggle' }, `Struggling: ${detail.struggle_sign}.`),
