@@ -168,6 +168,7 @@ fn the_report_has_each_storys_evidence_and_diff_and_a_question_is_answered() {
     steer("skip", &json!({"story": "US"})).is_refused(404, "no story");
     steer("skip", &json!({"story": "US-1"})).is_refused(409, "has passed");
     assert_eq!(report()["tally"], "2 of 2 stories pass: 2 proven.");
+    assert_eq!(board.get(&route)["shortcuts"], 1);
 
     eventually("the runner has left", || {
         steer("drop", &json!({"story": "US-1"})).status == 200
@@ -178,6 +179,7 @@ fn the_report_has_each_storys_evidence_and_diff_and_a_question_is_answered() {
         ["skipped", "passed"]
     );
     assert_eq!(files("US-1"), ["US-1.txt", "a.test.js"]);
+    assert_eq!(board.get(&route)["shortcuts"], 0, "its skip went with it");
 }
 
 #[test]

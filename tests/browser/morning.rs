@@ -209,7 +209,10 @@ fn an_earlier_loop_is_found_and_all_its_output_read() {
         .unwrap();
     let board = project.board("false");
     let page = board.page();
-    page.shows(".need .text", "It used up its iterations before it was done.");
+    page.shows(
+        ".need .text",
+        "It used up its iterations before it was done.",
+    );
     page.click(".need button", "Dismiss");
     page.lists(".need", &[]);
     page.click("button", "Find earlier loops (60)");

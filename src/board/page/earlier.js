@@ -57,7 +57,11 @@ function drawFound() {
 
 /** @param {Loop} loop */
 function row(loop) {
-  const facts = [moment(loop.started_at, { withDate: true }), loop.tally, loop.cost_usd && dollars(loop.cost_usd)];
+  const facts = [
+    moment(loop.started_at, { withDate: true }),
+    loop.tally.replace(/\.$/, ''),
+    loop.cost_usd && dollars(loop.cost_usd),
+  ];
   return h(
     'a.earlier',
     { 'data-key': loop.id, href: `#loop=${loop.id}`, onclick: () => dialog.close() },

@@ -133,7 +133,7 @@ function story(loop, it) {
   const [word, tone, meaning] = standingOf(it);
   const isNamedByTitle = !it.story_id || it.key.startsWith(it.title);
   const spent = [it.turns > 0 && counted(it.turns, 'turn'), it.cost_usd > 0 && dollars(it.cost_usd)].filter(Boolean);
-  const isTroubled = it.standing !== 'passed' && Boolean(it.refusal || it.question);
+  const isTroubled = !['passed', 'skipped'].includes(it.standing) && Boolean(it.refusal || it.question);
   const disabled = !isSettled(`story ${loop.id} ${it.key}`, it.revision, { atOnce: true });
   return h(
     'details.story',

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::engine::review::messages::is_same;
 use crate::engine::state::notes::StoryNotes;
 use crate::engine::state::records::StoryRecord;
 use crate::engine::stories::progress::{ListKind, StoryProgress};
@@ -85,6 +86,10 @@ pub fn skip(notes: &mut StoryNotes, key: &str, note: &str) {
 pub fn drop_work(state: &mut Loop, entry: &Entry, reverted_by: Option<String>) {
     unaccept(state, entry);
     if let Some(record) = state.runtime.stories.records.get_mut(entry.key()) {
+        let dropped = record.opinion.shortcuts.iter().flatten();
+        if let Some(of_whole) = &mut state.runtime.review.opinion.shortcuts {
+            of_whole.retain(|shortcut| !dropped.clone().any(|it| is_same(it, shortcut)));
+        }
         *record = StoryRecord {
             spent: record.spent,
             attempt_ref: record.commits.pop(),
