@@ -54,8 +54,11 @@ impl Index {
     /// A copy of the work tree's index, which spares git from reading every file again.
     pub fn copy_of(repo: Repo) -> Result<Self, GitError> {
         let index = Self::empty()?;
-        let original = work_tree::own_folder(repo.root).map(|folder| folder.join("index"));
-        if let Some(original) = original.filter(|path| path.is_file()) {
+        // An empty index in place of one that cannot be found would lose every tracked file.
+        let folder = work_tree::own_folder(repo.root).filter(|folder| folder.is_dir());
+        let unknown = || GitError::Refused("the folder that .git names cannot be found".into());
+        let original = folder.ok_or_else(unknown)?.join("index");
+        if original.is_file() {
             let modified = fs_err::metadata(&original)?.modified()?;
             fs_err::copy(&original, index.path())?;
             // Git distrusts the entries that are as new as the index, so the copy keeps its date.
@@ -149,5 +152,19 @@ pub fn checked_id(id: &str) -> Result<&str, GitError> {
         Ok(id)
     } else {
         Err(GitError::Refused("the state names no commit".into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_index_that_cannot_be_found_is_not_taken_for_an_empty_one() {
+        let tree = tempfile::tempdir().unwrap();
+        std::fs::write(tree.path().join(".git"), "gitdir: elsewhere\n").unwrap();
+        assert!(Index::copy_of(Repo::at(tree.path())).is_err());
+        std::fs::create_dir(tree.path().join("elsewhere")).unwrap();
+        assert!(Index::copy_of(Repo::at(tree.path())).is_ok());
     }
 }
