@@ -156,6 +156,14 @@ pub fn acceptance(review: &Review) -> String {
     format!("The reviewer accepted the work{}.", circumstances(review))
 }
 
+/// For the review of all the work, which follows the reviews of its stories.
+pub fn acceptance_of_whole(review: &Review) -> String {
+    format!(
+        "The reviewer accepted the work as a whole{}.",
+        circumstances(review)
+    )
+}
+
 /// " in round 2, with 1 note", or nothing.
 fn circumstances(review: &Review) -> String {
     let round = (review.rounds > 1).then(|| format!(" in round {}", review.rounds));

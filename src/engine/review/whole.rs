@@ -8,7 +8,7 @@ use crate::engine::review::request::Span;
 use crate::engine::review::{judge, messages};
 use crate::engine::state::opinion::Opinion;
 use crate::engine::stories::StoryProgress;
-use crate::engine::{Action, Facts, Loop, WaitReason};
+use crate::engine::{Action, Facts, Loop, Strategy, WaitReason};
 use crate::prd::Story;
 use crate::text::words;
 
@@ -64,7 +64,11 @@ pub fn completion(state: &Loop, facts: &Facts, grounds: String, judged: &Judged)
     match &judged.ruling {
         Ruling::Accepted => match &judged.opinion.review {
             Some(review) => {
-                let grounds = format!("{grounds} {}", messages::acceptance(review));
+                let accepted = match state.strategy() {
+                    Strategy::Prd | Strategy::Checklist => messages::acceptance_of_whole(review),
+                    _ => messages::acceptance(review),
+                };
+                let grounds = format!("{grounds} {accepted}");
                 Completion::Done(grounds.trim_start().to_owned())
             }
             None => Completion::Done(grounds),
