@@ -189,18 +189,18 @@ impl Project {
     }
 }
 
-/// A project and its user's folder, as release 0.1.0 left them.
-pub fn scene(name: &str) -> Project {
+/// A project and its user's folder, as a release left them.
+pub fn scene(release: &str, name: &str) -> Project {
     let project = Project::new();
     let base = project.root.parent().unwrap();
-    let mut digest = fnv::FnvHasher::default();
-    digest.write(project.path("Ralph").as_os_str().as_encoded_bytes());
     let in_json = |path: &Path| path.to_str().unwrap().replace('\\', "\\\\");
-    let bundle = fs::read_to_string(format!("{REPOSITORY}/tests/fixtures/0.1.0/{name}.txt"))
+    let stem = format!("{REPOSITORY}/tests/fixtures/{release}/{name}");
+    let bundle = fs::read_to_string(format!("{stem}.txt"))
         .unwrap()
         .replace("{project}", &in_json(&project.root))
         .replace("{base}", &in_json(base))
-        .replace("{digest}", &format!("{:016x}", digest.finish()));
+        .replace("{digest}", &digest(project.path("Ralph").to_str().unwrap()))
+        .replace("{vault digest}", &digest(project.root.to_str().unwrap()));
     for file in bundle.split("==> ").skip(1) {
         let (name, content) = file.split_once('\n').unwrap();
         project.write(
@@ -209,6 +209,22 @@ pub fn scene(name: &str) -> Project {
                 .map_or_else(|| format!("../{name}"), str::to_owned),
             content,
         );
+    }
+    if project.exists(".git") {
+        fs::create_dir(project.path(".git/objects/pack")).unwrap();
+        fs::copy(
+            format!("{stem}.pack"),
+            project.path(".git/objects/pack/all.pack"),
+        )
+        .unwrap();
+        project.git(&["index-pack", ".git/objects/pack/all.pack"]);
+        let listed = project.git(&["worktree", "list", "--porcelain", "-z"]);
+        for tree in listed
+            .split('\0')
+            .filter_map(|it| it.strip_prefix("worktree "))
+        {
+            project.git(&["-C", tree, "read-tree", "HEAD"]);
+        }
     }
     project
 }
@@ -248,7 +264,6 @@ pub fn assert_has(text: &str, part: &str) {
 }
 
 fn digest(text: &str) -> String {
-    use std::hash::Hasher;
     let mut hasher = fnv::FnvHasher::default();
     hasher.write(text.as_bytes());
     format!("{:016x}", hasher.finish())

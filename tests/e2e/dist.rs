@@ -157,7 +157,7 @@ fn from_the_branch_the_linked_command_follows_an_update_and_can_install_direct_h
 /// loop's files are those that 0.1.0 wrote.
 #[test]
 fn a_loop_that_0_1_0_paused_is_resumed_after_the_update() {
-    let project = scene("paused");
+    let project = scene("0.1.0", "paused");
     let model = Model::new([bash("touch built"), say(CLAIM)]);
     let old = clone_of_plugin(&project);
     set_version(&old, "0.1.0");
