@@ -1,10 +1,12 @@
 //! Where a loop's work is, and the commands that bring the work into the main branch.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::engine::Worktree;
 use crate::engine::state::records::Standing;
+use crate::engine::{Worktree, commits};
 use crate::git;
+use crate::git::{ChangeKind, Status};
 use crate::loops::StoredLoop;
 use crate::report::workers;
 use crate::sys::file;
@@ -116,8 +118,10 @@ fn of_worktree(stored: &StoredLoop, worktree: &Worktree) -> Vec<(&'static str, S
     }
     let mut rows = vec![("Worktree", root.display().to_string()), ("Work", work)];
     if !dirty.is_empty() {
+        let risky = secrets_and_packages(&status);
         let except = apart
             .iter()
+            .chain(&risky)
             .map(|name| format!(" {}", shell::quote(&format!(":!{name}"))));
         let except: String = except.collect();
         rows.push((
@@ -142,6 +146,21 @@ fn of_worktree(stored: &StoredLoop, worktree: &Worktree) -> Vec<(&'static str, S
     };
     rows.push(("Remove", removal));
     rows
+}
+
+/// The untracked files and folders that Ralph's own commits leave out too.
+fn secrets_and_packages(status: &Status) -> BTreeSet<String> {
+    let changes = status.changes.iter();
+    let untracked = changes.filter(|it| it.kind == ChangeKind::Untracked);
+    untracked
+        .map(|it| it.path.name())
+        .filter(|name| commits::risk_of(name).is_some())
+        .map(|name| {
+            commits::dependency_folder(&name)
+                .unwrap_or(&name)
+                .to_owned()
+        })
+        .collect()
 }
 
 /// Under `--jobs` the branch has the PRD and progress.txt, and git would not merge those over the

@@ -52,3 +52,16 @@ fn the_record_comes_back_with_the_work_wherever_the_prd_is_and_however_it_is_lai
         assert!(project.exists("a") && project.exists("b"));
     }
 }
+
+#[test]
+fn the_command_that_commits_a_worktree_leaves_out_secrets_and_packages() {
+    let project = Project::new();
+    project.commit_all();
+    project.agent(&format!(
+        "mkdir node_modules; touch code .env node_modules/a node_modules/b; echo '{CLAIM}'"
+    ));
+    let summary = project.runs(&["run", "work", "--worktree"], 0);
+    merge(&project, summary.split("  Remove ").next().unwrap());
+    assert!(project.exists("code"));
+    assert!(!project.exists(".env") && !project.exists("node_modules"));
+}
