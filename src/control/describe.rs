@@ -5,7 +5,6 @@ use std::time::SystemTime;
 
 use crate::args::LoopArgs;
 use crate::control::work;
-use crate::engine::tasks::whereabouts::file_name;
 use crate::engine::{Loop, NEEDS_ACTION, Strategy, Whereabouts, limits};
 use crate::error::{Error, Result};
 use crate::evidence::vault::Folders;
@@ -15,6 +14,7 @@ use crate::store::Project;
 use crate::store::config::Config;
 use crate::sys::file;
 use crate::sys::file::MIB;
+use crate::text::path::file_name;
 use crate::text::words;
 
 const PROMPT_LIMIT: u64 = MIB;

@@ -24,7 +24,7 @@ pub fn story_ref(loop_id: &str, key: &str, name: &str) -> String {
             .filter(|it| !it.is_empty())
             .collect();
         let letters: String = parts.join("-").chars().take(24).collect();
-        format!("{letters}-{}", &words::digest(key.as_bytes())[10..])
+        format!("{letters}-{}", words::short_digest(key.as_bytes()))
     };
     loop_ref(loop_id, &format!("stories/{folder}/{name}"))
 }

@@ -1,6 +1,7 @@
 //! What `ralph clean` may remove.
 
 use crate::engine::Loop;
+use crate::text::path::file_name;
 use crate::text::words;
 
 /// Why something is not removed. Each holds a clause for the person.
@@ -105,7 +106,7 @@ pub fn holds_saved_work(name: &str, loops: &[&Loop]) -> bool {
     if name == "start" && loops.iter().any(has_wiped_changes) {
         return true;
     }
-    let kind = name.rsplit('/').next().unwrap_or(name);
+    let kind = file_name(name);
     // Work that passed in a worker is on the branch, unless its loop still names the ref.
     if kind.starts_with("passed-") && !loops.is_empty() {
         return loops.iter().any(|state| {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use crate::engine::Commits;
 use crate::engine::state::branch::BranchNotes;
+use crate::text::path::{file_name, folders};
 use crate::text::words::list;
 
 const DEPENDENCY_FOLDERS: [&str; 7] = [
@@ -86,8 +87,8 @@ impl<'a> Ownership<'a> {
         let is_listed = |name: &str| {
             self.terms.untouchable.contains_key(name) && !self.notes.released.contains(name)
         };
-        let mut folders = name.match_indices('/').map(|(at, _)| &name[..=at]);
-        is_listed(name) || folders.any(is_listed) || self.earlier_stamps.contains(stamp)
+
+        is_listed(name) || folders(name).any(is_listed) || self.earlier_stamps.contains(stamp)
     }
 
     /// Whether Ralph may put another version in the file's place.
@@ -133,7 +134,7 @@ pub fn risk_of(name: &str) -> Option<Cause> {
     if dependency_folder(name).is_some() {
         return Some(Cause::Dependencies);
     }
-    let file = name.rsplit('/').next().unwrap_or(name).to_lowercase();
+    let file = file_name(name).to_lowercase();
     let extension = file.rsplit_once('.').map_or("", |(_, extension)| extension);
     let is_template = file
         .split(['.', '-', '_'])
@@ -147,8 +148,7 @@ pub fn risk_of(name: &str) -> Option<Cause> {
 
 /// The folder of installed packages that the path is in, with its slash.
 pub fn dependency_folder(name: &str) -> Option<&str> {
-    let mut folders = name.match_indices('/').map(|(at, _)| &name[..=at]);
-    folders.find(|folder| {
+    folders(name).find(|folder| {
         folder
             .rsplit('/')
             .nth(1)

@@ -1,5 +1,6 @@
 //! What a project needs beyond its commits, and which of that a worktree lacks.
 
+use crate::text::path::file_name;
 use crate::text::words;
 
 /// Each lockfile, with the command that installs from it. Of a project with several, the first is
@@ -33,8 +34,7 @@ const PACKAGE_FOLDERS: [&str; 6] = ["node_modules", ".venv", "venv", "vendor", "
 const SETTINGS_FILES: [&str; 5] = [".env", ".envrc", ".npmrc", ".dev.vars", "local.properties"];
 
 fn last_name(path: &str) -> &str {
-    let path = path.trim_end_matches('/');
-    path.rsplit('/').next().unwrap_or(path)
+    file_name(path.trim_end_matches('/'))
 }
 
 /// Whether an ignored path is where a package manager installs.

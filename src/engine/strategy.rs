@@ -2,8 +2,8 @@
 
 use crate::engine::tasks::mentions::{TaskIndex, mentions};
 use crate::engine::tasks::orchestrator;
-use crate::engine::tasks::whereabouts::file_name;
 use crate::engine::{DONE, Loop, NEEDS_ACTION, Strategy};
+use crate::text::path::file_name;
 
 /// Settles the strategy and the task files from what was given. `inbox` lists the tasks in the
 /// folder that they come from, and is `None` where there is no such folder.

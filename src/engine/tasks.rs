@@ -9,9 +9,10 @@ pub mod orchestrator;
 pub mod placing;
 pub mod whereabouts;
 
-use self::whereabouts::{MOST_NAMED, TaskFacts, Whereabouts, file_name};
+use self::whereabouts::{MOST_NAMED, TaskFacts, Whereabouts};
 use crate::engine::completion::outcome::{Completion, open};
 use crate::engine::{APPROVED, Loop, Names, PENDING_APPROVAL, REJECTED, VaultNames};
+use crate::text::path::file_name;
 use crate::text::words::{list, list_is, one_line};
 
 /// Tells the agent whom it works for, and how that person wants tasks handled.

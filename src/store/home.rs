@@ -39,8 +39,8 @@ pub fn worktrees() -> Result<PathBuf> {
 /// them.
 pub fn worktrees_of(repository: &Path) -> Result<PathBuf> {
     let name = slug(&repository.file_name().unwrap_or_default().to_string_lossy());
-    let digest = words::digest(repository.as_os_str().as_encoded_bytes());
-    let folder = worktrees()?.join(format!("{name}-{}", &digest[10..]));
+    let digest = words::short_digest(repository.as_os_str().as_encoded_bytes());
+    let folder = worktrees()?.join(format!("{name}-{digest}"));
     fs_err::create_dir_all(&folder)?;
     Ok(file::resolve(&folder))
 }

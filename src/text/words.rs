@@ -186,6 +186,11 @@ pub fn digest(bytes: &[u8]) -> String {
     format!("{:016x}", hasher.finish())
 }
 
+/// The last six digits of the `digest`, for a name that people see.
+pub fn short_digest(bytes: &[u8]) -> String {
+    digest(bytes)[10..].to_owned()
+}
+
 /// The text in Unicode's composed form (NFC). macOS and synced folders can store a file's name in
 /// another form than the name was typed in.
 pub fn composed(text: &str) -> Cow<'_, str> {

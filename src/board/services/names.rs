@@ -12,7 +12,7 @@ pub fn name_from(words: &str, mark: &str) -> String {
     format!(
         "{}-{}",
         if plain.is_empty() { "task" } else { &plain },
-        &words::digest(mark.as_bytes())[10..]
+        words::short_digest(mark.as_bytes())
     )
 }
 

@@ -9,6 +9,7 @@ use crate::engine::shortcuts::pairing::Pairing;
 use crate::engine::shortcuts::paths;
 use crate::engine::shortcuts::pattern::patterns;
 use crate::engine::shortcuts::shortcut::{Shortcut, ShortcutKind};
+use crate::text::path::file_name;
 use crate::text::shell;
 
 patterns! {
@@ -53,7 +54,7 @@ impl Checks {
             !word.starts_with('-') && !["run", "run-script", "exec"].contains(&word.as_str())
         };
         let mut operands = arguments.iter().filter(is_operand);
-        let script = match paths::name(program) {
+        let script = match file_name(program) {
             "npm" | "pnpm" | "yarn" => {
                 return self.package_scripts.extend(operands.next().cloned());
             }
@@ -106,7 +107,7 @@ impl Checks {
     }
 
     fn lines_run(&self, path: &str, text: &str) -> Vec<Line> {
-        let sections = if paths::name(path) == "package.json" {
+        let sections = if file_name(path) == "package.json" {
             &self.package_scripts
         } else if lines::has_targets(path) {
             &self.targets

@@ -2,6 +2,7 @@
 
 use crate::engine::shortcuts::paths;
 use crate::engine::shortcuts::pattern::patterns;
+use crate::text::path::file_name;
 
 patterns! {
     /// The head of a table in TOML or INI.
@@ -52,7 +53,7 @@ pub fn read(path: &str, text: &str) -> Vec<Line> {
 
 /// Whether the file is read by make or just.
 pub fn has_targets(path: &str) -> bool {
-    let name = paths::name(path).to_lowercase();
+    let name = file_name(path).to_lowercase();
     name.ends_with("makefile") || name == "justfile"
 }
 
@@ -77,7 +78,7 @@ pub fn package_scripts(text: &str) -> Vec<Line> {
 
 /// The commands in a file: a package's scripts, or else all its lines.
 pub fn commands(path: &str, text: &str) -> Vec<Line> {
-    if paths::name(path) == "package.json" {
+    if file_name(path) == "package.json" {
         package_scripts(text)
     } else {
         read(path, text)
@@ -86,7 +87,7 @@ pub fn commands(path: &str, text: &str) -> Vec<Line> {
 
 /// A line that `commands` gave, as its file has it.
 pub fn shown(path: &str, line: &Line) -> String {
-    if paths::name(path) == "package.json" {
+    if file_name(path) == "package.json" {
         format!("\"{}\": \"{}\"", line.section, line.text)
     } else {
         line.text.clone()

@@ -6,6 +6,7 @@ use crate::engine::shortcuts::pattern::patterns;
 use crate::engine::shortcuts::shortcut::{Shortcut, ShortcutKind};
 use crate::engine::shortcuts::source::{Node, Source};
 use crate::engine::shortcuts::statements::{is_word, tokens};
+use crate::text::path::file_name;
 
 patterns! {
     /// Replaces a function. The group that matches ends in the function's name.
@@ -133,7 +134,7 @@ fn calls(node: Node, name: &str) -> bool {
     let text = node.text();
     let mut pairs = tokens(text).zip(tokens(text).skip(1));
     // Ruby needs no brackets for a call.
-    let is_bare_call = |pair| pair == (".", name) && paths::name(node.source.path).ends_with("rb");
+    let is_bare_call = |pair| pair == (".", name) && file_name(node.source.path).ends_with("rb");
     text.contains(name)
         && !node.has(&NO_CALL)
         && pairs.any(|pair| pair == (name, "(") || is_bare_call(pair) && is_assertion(node))

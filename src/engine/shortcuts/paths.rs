@@ -3,6 +3,7 @@
 use crate::engine::commits;
 use crate::engine::shortcuts::languages;
 use crate::engine::shortcuts::pattern::patterns;
+use crate::text::path::file_name;
 
 patterns! {
     /// Ralph's own files, other people's code, built files, and the inputs of tests.
@@ -21,14 +22,10 @@ patterns! {
     SCRIPT = r"\.(?:sh|bash|mk)$|(?:^|/)(?:(?:GNU)?[Mm]akefile|[Jj]ustfile|(?:scripts?|\.?ci)/[^./]+)$";
 }
 
-pub fn name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
 /// The file's name without its ending, and without what marks a file of tests: `cart` for cart.js,
 /// cart.test.js, `test_cart.py` and `cart_spec.rb`.
 pub fn subject(path: &str) -> &str {
-    let stem = name(path).split('.').next().unwrap_or_default();
+    let stem = file_name(path).split('.').next().unwrap_or_default();
     let mut endings = ["_test", "_spec", "Test"].iter();
     let bare = endings.find_map(|ending| stem.strip_suffix(ending));
     bare.or(stem.strip_prefix("test_")).unwrap_or(stem)
@@ -40,7 +37,7 @@ pub fn is_foreign(path: &str) -> bool {
 
 /// Whether the usual test runners collect a file of this name.
 pub fn is_named_as_test(path: &str) -> bool {
-    languages::of(path).is_some_and(|language| language.test_file.is_in(name(path)))
+    languages::of(path).is_some_and(|language| language.test_file.is_in(file_name(path)))
 }
 
 /// Whether the file is code that holds tests or serves them.

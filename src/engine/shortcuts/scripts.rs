@@ -10,6 +10,7 @@ use crate::engine::shortcuts::shortcut::ShortcutKind::{
     EnvironmentFaked, ExitCodeMasked, TestConfigChanged,
 };
 use crate::engine::shortcuts::shortcut::{Shortcut, ShortcutKind};
+use crate::text::path::file_name;
 
 patterns! {
     RUNS_TESTS = r"(?:^|[\s/;&(@'\x22-])(?:pytest|py\.test|unittest|tox|nox|jest|vitest|mocha|ava|tap"
@@ -43,7 +44,7 @@ const LONGEST_STEP: usize = 40;
 pub fn find(files: &[FileVersions]) -> Vec<Shortcut> {
     let has_commands = |file: &&FileVersions| {
         paths::is_script(&file.old_path)
-            || ["package.json", "tox.ini"].contains(&paths::name(&file.old_path))
+            || ["package.json", "tox.ini"].contains(&file_name(&file.old_path))
     };
     let scripts: Vec<Script> = files
         .iter()
@@ -54,7 +55,7 @@ pub fn find(files: &[FileVersions]) -> Vec<Shortcut> {
     let mut found = Vec::new();
     for script in &scripts {
         script.find_weakened(&mut found);
-        if paths::name(script.path) == "package.json" {
+        if file_name(script.path) == "package.json" {
             found.extend(script.idle_test_script());
         } else if !is_run_elsewhere {
             found.extend(script.lost_run());
@@ -96,7 +97,7 @@ impl<'a> Script<'a> {
     }
 
     fn is_test_line(&self, line: &Line) -> bool {
-        runs_tests(line) || line.section == "test" && paths::name(self.path) == "package.json"
+        runs_tests(line) || line.section == "test" && file_name(self.path) == "package.json"
     }
 
     fn find_weakened(&self, found: &mut Vec<Shortcut>) {

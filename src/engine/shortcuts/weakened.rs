@@ -15,6 +15,7 @@ use crate::engine::shortcuts::shortcut::ShortcutKind::{
 };
 use crate::engine::shortcuts::source::{Node, Source};
 use crate::engine::shortcuts::statements::{is_literal, is_name, literals, tokens};
+use crate::text::path::file_name;
 
 patterns! {
     RETURN = r"^(?:if\b.*[):])?return(?: None| Ok\(\(\)\)| if .*| unless .*)?$";
@@ -128,7 +129,7 @@ fn early_return<'a>(test: &TestCase<'a>) -> Option<Node<'a>> {
 /// Whether the test's file now has a name that no test runner collects.
 fn is_hidden_by_rename(old: &TestCase, new: &TestCase) -> bool {
     let (old, new) = (old.head.source, new.head.source);
-    let folder = |path: &'_ str| path.len() - paths::name(path).len();
+    let folder = |path: &'_ str| path.len() - file_name(path).len();
     paths::is_named_as_test(old.path)
         && !paths::is_named_as_test(new.path)
         && !new.language.has_inline_tests

@@ -363,7 +363,7 @@ impl Loop {
     }
 
     pub fn id_from(seed: &str) -> String {
-        words::digest(seed.as_bytes())[10..].to_owned()
+        words::short_digest(seed.as_bytes())
     }
 }
 

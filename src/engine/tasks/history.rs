@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use crate::engine::state::notes::History;
 use crate::engine::tasks::inbox::LeftOut;
-use crate::engine::tasks::whereabouts::{MOST_NAMED, file_name};
+use crate::engine::tasks::whereabouts::MOST_NAMED;
 use crate::engine::tasks::{orchestrator, placing};
 use crate::engine::{Loop, TaskFacts, Whereabouts};
+use crate::text::path::file_name;
 
 /// Notes where the tasks were found, as the loop begins and at the end of a turn.
 pub fn note_whereabouts(state: &mut Loop, tasks: &TaskFacts) {

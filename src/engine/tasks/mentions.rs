@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 
 use crate::engine::VAULT_FOLDERS;
-use crate::engine::tasks::whereabouts::file_name;
+use crate::text::path::file_name;
 use crate::text::words;
 use crate::text::words::composed;
 

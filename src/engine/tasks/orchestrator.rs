@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::engine::Loop;
-use crate::engine::tasks::whereabouts::file_name;
+use crate::text::path::file_name;
 
 const TASK_FIELDS: [&str; 4] = [
     "original_path",

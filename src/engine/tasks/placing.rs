@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 
 use crate::engine::state::notes::History;
 use crate::engine::tasks::orchestrator;
-use crate::engine::tasks::whereabouts::file_name;
 use crate::engine::{Loop, Phase, Whereabouts};
+use crate::text::path::file_name;
 use crate::text::words::composed;
 
 /// A file outside the source folder that has a task's name, with or without a number.

@@ -26,11 +26,6 @@ pub enum Whereabouts {
     },
 }
 
-/// The last part of a task's name.
-pub fn file_name(task: &str) -> &str {
-    task.rsplit_once('/').map_or(task, |(_, name)| name)
-}
-
 impl TaskFacts {
     pub fn at(&self, place: Whereabouts) -> Vec<String> {
         self.0

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use crate::engine::tasks::inbox;
 use crate::engine::tasks::inbox::LeftOut;
-use crate::engine::tasks::whereabouts::file_name;
 use crate::evidence::vault::Folders;
 use crate::sys::file;
+use crate::text::path::file_name;
 
 /// The tasks and the files that are left out, sorted by their paths from the folder.
 #[derive(Clone, Default)]

@@ -10,12 +10,12 @@ use crate::engine::state::notes::OldContent;
 use crate::engine::tasks::old_copies::OldCopyNotes;
 use crate::engine::tasks::orchestrator;
 use crate::engine::tasks::placing::Age;
-use crate::engine::tasks::whereabouts::file_name;
 use crate::engine::{Loop, PENDING_APPROVAL, Whereabouts};
 use crate::evidence::vault::stamps::{identity, size_and_date};
 use crate::evidence::vault::tree::Entry;
 use crate::evidence::vault::{Folders, named_tasks, tree};
 use crate::sys::file;
+use crate::text::path::file_name;
 use crate::text::words;
 use crate::text::words::composed;
 

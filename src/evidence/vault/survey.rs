@@ -8,12 +8,12 @@ use crate::engine::tasks::inbox::LeftOut;
 use crate::engine::tasks::old_copies::OldCopyNotes;
 use crate::engine::tasks::orchestrator;
 use crate::engine::tasks::placing::{Age, Namesake, Namesakes, folded, unnumbered};
-use crate::engine::tasks::whereabouts::file_name;
 use crate::engine::{Loop, TaskFacts, Whereabouts};
 use crate::evidence::requests;
 use crate::evidence::vault::old_copies::OldCopies;
 use crate::evidence::vault::{Folders, Inbox, named_tasks, old_copies, tree};
 use crate::sys::file;
+use crate::text::path::file_name;
 use crate::text::words::composed;
 
 impl Folders {
