@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::args::{AgentArgs, CheckArgs, FolderArg, LimitArgs, LoopArgs, filled};
-use crate::engine::jobs::wording::MOST_WORKERS;
+use crate::engine::jobs::worker::MOST_WORKERS;
 use crate::engine::lenient::parse_count;
 
 #[derive(Args, Debug, Default)]

@@ -11,28 +11,28 @@ use crate::text::words::list;
 /// Notes how the plan stands at the end of a turn.
 pub fn note_boxes(state: &mut Loop, facts: &Facts, plan: &Plan) {
     state.runtime.tasks_left = open_labels(&plan.boxes);
-    let unticked = [
+    let labels = [
         state.runtime.tasks_left.clone(),
         removed(state, facts, plan),
     ]
     .concat();
     state.runtime.boxes = PlanNotes {
-        unticked_boxes: Some(unticked),
+        unticked_boxes: Some(labels),
         plan_moved_to: facts.plan_moved_to.clone(),
     };
+}
+
+/// The boxes that Ralph has seen open, and has not seen ticked since.
+fn unticked<'a>(state: &'a Loop, contract: &'a Contract) -> &'a [String] {
+    let noted = state.runtime.boxes.unticked_boxes.as_ref();
+    noted.unwrap_or(&contract.boxes)
 }
 
 /// The boxes that were open, and are no longer in the plan. Each box of the plan stands for one
 /// earlier box at most.
 fn removed(state: &Loop, facts: &Facts, plan: &Plan) -> Vec<String> {
     let mut labels: Vec<String> = plan.boxes.iter().chain(&plan.skipped).map(label).collect();
-    let mut unmatched = state
-        .runtime
-        .boxes
-        .unticked_boxes
-        .as_ref()
-        .unwrap_or(&facts.contract.boxes)
-        .clone();
+    let mut unmatched = unticked(state, &facts.contract).to_vec();
     let rules: [fn(&str, &str) -> bool; 2] = [|label, old| label == old, adds_a_note];
     for is_same_box in rules {
         unmatched.retain(|old| {
@@ -102,12 +102,7 @@ pub fn open_labels(boxes: &[Checkbox]) -> Vec<String> {
 
 /// Whether a file is the loop's plan in a new place: it must have one of the boxes that were open.
 pub fn is_same_plan(state: &Loop, contract: &Contract, candidate: &Plan) -> bool {
-    let known = state
-        .runtime
-        .boxes
-        .unticked_boxes
-        .as_ref()
-        .unwrap_or(&contract.boxes);
+    let known = unticked(state, contract);
     let is_known = |label: String| {
         known
             .iter()

@@ -12,8 +12,8 @@ use crate::engine::tasks::by_files;
 use crate::engine::transitions::INTERRUPTED;
 use crate::engine::verdict::Assessment;
 use crate::engine::{
-    Changes, CheckFailure, Checked, Facts, FileProblem, Loop, Mode, Pass, RequestStatus, Strategy,
-    Work, box_roster, promise, struggle,
+    CheckFailure, Checked, Facts, FileProblem, Loop, Mode, Pass, Strategy, Work, box_roster,
+    promise, struggle,
 };
 use crate::prd::checklist::Plan;
 use crate::text::words;
@@ -154,11 +154,7 @@ fn by_promise(
 
 /// A run of one turn asks for no promise, so a turn that ends without trouble is the claim.
 fn by_end_of_turn(facts: &Facts) -> Completion {
-    let is_waiting = facts
-        .requests
-        .iter()
-        .any(|request| request.status == RequestStatus::Pending);
-    let has_changed = |changes: &Changes| changes.committed || !changes.files.is_empty();
+    let is_waiting = facts.pending_requests().next().is_some();
     let calls: Vec<&String> = facts.turn.denied.iter().map(|it| &it.call).collect();
     let mut grounds = "The agent finished its turn.".to_owned();
     if facts.turn.agent_failure.is_some()
@@ -169,7 +165,7 @@ fn by_end_of_turn(facts: &Facts) -> Completion {
     }
     if !calls.is_empty() {
         let denial = format!("The agent was denied {}", words::commands(&calls));
-        if !facts.changes.as_ref().is_some_and(has_changed) {
+        if !facts.has_seen_changes() {
             return open(format!("{denial}, and changed nothing."), "");
         }
         grounds = format!("{denial}, and finished its turn without that.");

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::engine::review::evidence::{Attempt, Inspection};
 use crate::engine::review::request::Span;
 use crate::engine::stories::Roster;
-use crate::engine::{Checked, Contract, Request, TaskFacts, Time, TurnReport};
+use crate::engine::{Checked, Contract, Request, RequestStatus, TaskFacts, Time, TurnReport};
 use crate::engine::{Kept, Parked, WhenGood};
 use crate::prd::checklist::Plan;
 
@@ -76,6 +76,18 @@ impl Facts {
         self.checks_after_restore
             .as_mut()
             .unwrap_or(&mut self.story_checks)
+    }
+
+    /// The loop's own requests that still await a decision.
+    pub fn pending_requests(&self) -> impl Iterator<Item = &Request> {
+        let requests = self.requests.iter();
+        requests.filter(|request| request.status == RequestStatus::Pending)
+    }
+
+    /// Whether the turn is known to have changed a file or made a commit.
+    pub fn has_seen_changes(&self) -> bool {
+        let changes = self.changes.as_ref();
+        changes.is_some_and(|changes| changes.committed || !changes.files.is_empty())
     }
 
     /// Whether the loop's claim has been held to its checks or to a second opinion in this step.

@@ -18,6 +18,10 @@ pub fn trailer_value(key: &str) -> String {
     one_line(key, 200)
 }
 
+pub fn trailer(key: &str) -> String {
+    format!("{TRAILER}: {}", trailer_value(key))
+}
+
 /// The commits for the stories or boxes that have passed the gate in this step. The turn's own
 /// story comes first, and holds the changes.
 pub fn stories(progress: &StoryProgress, facts: &Facts) -> Vec<Finished> {
@@ -88,10 +92,7 @@ pub fn subject(story: &Story) -> String {
 
 /// Every part is on lines of Ralph's own making, so no title or criterion can pass for a trailer.
 fn message(subject: &str, body: &[String], keys: &[String]) -> String {
-    let trailers: Vec<String> = keys
-        .iter()
-        .map(|key| format!("{TRAILER}: {}", trailer_value(key)))
-        .collect();
+    let trailers: Vec<String> = keys.iter().map(|key| trailer(key)).collect();
     format!(
         "feat: {}\n\n{}\n\n{}\n",
         one_line(subject, 120),

@@ -165,10 +165,9 @@ pub fn stretches(base: &str, commits: &[BranchCommit], finished: &[&str]) -> Vec
 
 /// The message with a trailer for each of these stories.
 pub fn with_trailers(message: &str, keys: &[String]) -> String {
-    let trailer = |key: &String| format!("{}: {}", finished::TRAILER, finished::trailer_value(key));
     let missing: Vec<String> = keys
         .iter()
-        .map(trailer)
+        .map(|key| finished::trailer(key))
         .filter(|trailer| !message.lines().any(|line| line == trailer))
         .collect();
     if missing.is_empty() {

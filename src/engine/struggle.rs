@@ -3,9 +3,7 @@
 use crate::engine::state::notes::Streaks;
 use crate::engine::stories::StoryProgress;
 use crate::engine::verdict::Assessment;
-use crate::engine::{
-    AgentFailure, Changes, Checked, Facts, Loop, Phase, TurnReport, Whereabouts, limits,
-};
+use crate::engine::{AgentFailure, Checked, Facts, Loop, Phase, TurnReport, Whereabouts, limits};
 use crate::text::words;
 
 /// Iterations in a row with no change that make a struggle.
@@ -51,10 +49,9 @@ fn was_seen_to_progress(state: &Loop, facts: &Facts, stories: Option<&StoryProgr
         matches!(place, Whereabouts::Done | Whereabouts::Rejected)
             && state.runtime.tasks_left.contains(name)
     };
-    let has_changed = |changes: &Changes| changes.committed || !changes.files.is_empty();
     facts.planning
         || facts.plan_digest != state.runtime.plan
-        || facts.changes.as_ref().is_some_and(has_changed)
+        || facts.has_seen_changes()
         || stories.is_some_and(|stories| stories.won().next().is_some())
         || facts
             .work
@@ -133,13 +130,17 @@ pub fn stall(state: &Loop, facts: &Facts, streaks: &Streaks) -> Option<String> {
             "the agent stopped {idle_stops} times in a row with no tool call between"
         ));
     }
-    let Streaks {
-        unchanged,
-        forgiven,
-        ..
-    } = *streaks;
-    let is_stalled = unchanged.saturating_sub(forgiven) >= state.stall_limit()?;
-    is_stalled.then(|| format!("no file has changed for {unchanged} iterations"))
+    is_stalled(state, streaks).then(|| unchanged_for(streaks.unchanged))
+}
+
+/// Whether too many turns have changed nothing since a person last resumed the loop.
+pub fn is_stalled(state: &Loop, streaks: &Streaks) -> bool {
+    let unseen = streaks.unchanged.saturating_sub(streaks.forgiven);
+    state.stall_limit().is_some_and(|limit| unseen >= limit)
+}
+
+fn unchanged_for(iterations: u32) -> String {
+    format!("no file has changed for {iterations} iterations")
 }
 
 /// A promise from a struggling turn that changed nothing is challenged once, if a turn is left.
@@ -164,9 +165,7 @@ pub fn struggle_sign(state: &Loop) -> Option<String> {
             "the same error came twice running ({})",
             error.trim_end_matches('.')
         ),
-        None if *unchanged >= UNCHANGED => {
-            format!("no file has changed for {unchanged} iterations")
-        }
+        None if *unchanged >= UNCHANGED => unchanged_for(*unchanged),
         None => "nothing has changed since the last errors".to_owned(),
     })
 }

@@ -58,20 +58,11 @@ pub fn own_stories(state: &Loop, mut stories: Vec<Story>) -> Vec<Story> {
 pub fn shared_context(prd: &Prd, file: &str) -> String {
     const LONGEST: usize = 4000;
     let mut parts = Vec::new();
-    let start = |text: &str| {
-        text.split_whitespace()
-            .take(5)
-            .collect::<Vec<_>>()
-            .join(" ")
-            .replace(['*', '_', '`'], "")
+    let plain = |text: &str, most_words| {
+        let words: Vec<&str> = text.split_whitespace().take(most_words).collect();
+        words.join(" ").replace(['*', '_', '`'], "")
     };
-    let plain_context = prd
-        .context
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
-        .replace(['*', '_', '`'], "");
-    if !plain_context.contains(&start(&prd.description)) {
+    if !plain(&prd.context, usize::MAX).contains(&plain(&prd.description, 5)) {
         parts.push(prd.description.clone());
     }
     parts.push(prd.context.clone());

@@ -38,11 +38,7 @@ pub fn question(state: &Loop, facts: &Facts) -> Option<String> {
 /// The loop waits only if every open task has a request. A request that names no task stands
 /// for any one task.
 fn for_approval(state: &Loop, facts: &Facts) -> Option<(WaitReason, String)> {
-    let pending: Vec<_> = facts
-        .requests
-        .iter()
-        .filter(|it| it.status == RequestStatus::Pending)
-        .collect();
+    let pending: Vec<_> = facts.pending_requests().collect();
     let (covered, refused) = match &facts.work {
         Work::Unlisted | Work::Stories(_) | Work::Boxes(_) => (true, false),
         Work::Tasks(Err(_)) => (false, false),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::board::services::runs::StartedRun;
 use crate::board::services::{Board, ServiceResult, follow, launch, sentence};
 use crate::control::provision;
-use crate::engine::jobs::wording::MOST_WORKERS;
+use crate::engine::jobs::worker::MOST_WORKERS;
 use crate::engine::review::terms::ReviewTerms;
 use crate::engine::terms;
 use crate::error::Error;

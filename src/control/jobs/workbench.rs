@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::control::jobs::{branch, whole};
 use crate::control::landing::site::{RecordFiles, Site, git_failed};
 use crate::control::provision;
-use crate::engine::jobs::wording::MOST_WORKERS;
+use crate::engine::jobs::worker::MOST_WORKERS;
 use crate::engine::jobs::{wording, worker};
 use crate::engine::state::jobs::{Job, WorkerNotes};
 use crate::engine::{Commits, Contract, Worktree};

@@ -4,13 +4,12 @@ use crate::engine::completion::outcome::Completion;
 use crate::engine::review::judged::Judged;
 use crate::engine::review::{messages, notes, outcome, whole};
 use crate::engine::run::STOPPED;
-use crate::engine::stories::{Recheck, StoryProgress};
+use crate::engine::stories::{MOST_IN_A_ROW, Recheck, StoryProgress};
 use crate::engine::unlock::messages::never_used;
 use crate::engine::verdict::Assessment;
 use crate::engine::{
-    Action, Checked, Decision, Facts, Loop, Need, PENDING_APPROVAL, Request, RequestStatus, Status,
-    Verdict, WaitReason, branch, completion, finished, limits, run, stories, struggle, waiting,
-    waits,
+    Action, Checked, Decision, Facts, Loop, Need, PENDING_APPROVAL, Request, Status, Verdict,
+    WaitReason, branch, completion, finished, limits, run, stories, struggle, waiting, waits,
 };
 use crate::prd::Story;
 use crate::text::words;
@@ -18,9 +17,6 @@ use crate::text::words;
 const CHALLENGE: &str = "You promised, but you were stuck and changed nothing. Check each part of \
                          the task, and promise again only if it is really done.";
 
-/// How many stories in a row may be blocked before the loop pauses, as the cause is probably
-/// shared.
-const MOST_BLOCKED: u32 = 3;
 /// What comes before the agent's question in the reason of a loop that has no stories.
 pub const BLOCKED: &str = "The agent is blocked:";
 
@@ -254,9 +250,9 @@ fn unfinished(
             .filter(|it| it.question.is_some()),
         waiting::question(state, facts),
     ) {
-        (Some(stories), _) if stories.notes.blocked_in_a_row >= MOST_BLOCKED => {
+        (Some(stories), _) if stories.notes.blocked_in_a_row >= MOST_IN_A_ROW => {
             return help(format!(
-                "{reason} {MOST_BLOCKED} in a row are blocked, so the cause is probably shared."
+                "{reason} {MOST_IN_A_ROW} in a row are blocked, so the cause is probably shared."
             ));
         }
         (Some(stories), _) if is_spent && stories.notes.blocked_in_a_row > 0 => {
@@ -322,11 +318,8 @@ fn whereabouts(state: &Loop) -> String {
 
 /// A sentence about the requests that the loop leaves undecided, or nothing.
 fn still_pending(facts: &Facts) -> String {
-    let pending = facts
-        .requests
-        .iter()
-        .filter(|request| request.status == RequestStatus::Pending);
-    match pending
+    match facts
+        .pending_requests()
         .map(|request| &request.name)
         .collect::<Vec<_>>()
         .as_slice()

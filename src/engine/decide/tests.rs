@@ -12,8 +12,8 @@ use crate::engine::tasks::whereabouts::Whereabouts::{
 };
 use crate::engine::time::after;
 use crate::engine::{
-    BackgroundTask, Changes, CheckFailure, Checked, Contract, Names, Pass, Phase, Strategy,
-    TaskFacts, Time, TurnReport, Whereabouts, Work,
+    BackgroundTask, Changes, CheckFailure, Checked, Contract, Names, Pass, Phase, RequestStatus,
+    Strategy, TaskFacts, Time, TurnReport, Whereabouts, Work,
 };
 use crate::prd::Story;
 

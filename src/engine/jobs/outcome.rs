@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 
 use crate::engine::branch::short_id;
-use crate::engine::jobs::schedule::MOST_IN_A_ROW;
 use crate::engine::jobs::{schedule, turns};
 use crate::engine::landing::{Check, Setback};
 use crate::engine::state::jobs::{Job, PassedWork, SentBack};
 use crate::engine::state::records::Standing;
-use crate::engine::stories::{DEFAULT_ATTEMPTS, StoryProgress};
-use crate::engine::{Loop, Phase, Status, Time, WaitReason, finished, landing};
+use crate::engine::stories::{DEFAULT_ATTEMPTS, MOST_IN_A_ROW, StoryProgress};
+use crate::engine::{Loop, Phase, Status, Time, WaitReason, finished, landing, struggle};
 use crate::text::words;
 
 /// Why the whole loop stops, once the turns in progress have ended.
@@ -38,13 +37,7 @@ pub fn shift_end(job: &Job, worker: &Loop) -> Option<ShiftEnd> {
     let failure = || turns::failure(worker).cloned();
     let has_broken_down = runtime.streaks.breakdowns > 0;
     let is_judged = runtime.turn == Phase::Closed;
-    let is_stalled = worker.stall_limit().is_some_and(|limit| {
-        runtime
-            .streaks
-            .unchanged
-            .saturating_sub(runtime.streaks.forgiven)
-            >= limit
-    });
+    let is_stalled = struggle::is_stalled(worker, &runtime.streaks);
     let has_kept_markers = runtime.streaks.failed_commits > 0 && !job.conflicts().is_empty();
     let needs_help = runtime.awaited == Some(WaitReason::Help);
     Some(match (worker.status, standing) {

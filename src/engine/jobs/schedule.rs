@@ -5,14 +5,10 @@ use std::collections::HashSet;
 use crate::engine::jobs::turns;
 use crate::engine::jobs::turns::Permit;
 use crate::engine::state::jobs::{Job, Jobs, Shift};
-use crate::engine::stories::{Entry, StoryProgress};
+use crate::engine::stories::{Entry, MOST_IN_A_ROW, StoryProgress};
 use crate::engine::{Loop, Time};
 use crate::prd;
 use crate::prd::together::Started;
-
-/// How many stories in a row may be blocked, or lose their agent, before no further story starts.
-/// The cause is then probably shared.
-pub const MOST_IN_A_ROW: u32 = 3;
 
 /// Gives each free worker a story, if one can start. `landing` is the story that is being landed.
 /// Returns whether any has started.

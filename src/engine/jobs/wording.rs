@@ -1,6 +1,6 @@
 //! What a worker's agent is told of the other workers, and what people are shown of them all.
 
-use crate::engine::jobs::worker::{PORT_VARIABLE, PORTS_EACH};
+use crate::engine::jobs::worker::{MOST_WORKERS, PORT_VARIABLE, PORTS_EACH};
 use crate::engine::state::jobs::{Job, Jobs, SentBack, Shift};
 use crate::engine::{Contract, Loop, Names, Time, WaitReason};
 use crate::text::words;
@@ -113,9 +113,6 @@ pub fn lines(jobs: &Jobs, has_runner: bool, now: Time) -> Vec<(String, String)> 
     lines.push(("Queue".to_owned(), parts.join("; ")));
     lines
 }
-
-/// The most that `--jobs` takes.
-pub const MOST_WORKERS: u32 = 64;
 
 fn activity(job: &Job, shift: &Shift, now: Time) -> String {
     match (&shift.awaited, shift.turn) {

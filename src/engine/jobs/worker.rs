@@ -12,6 +12,8 @@ use crate::engine::stories::StoryProgress;
 use crate::engine::{Contract, Link, Loop, Phase, Run, Status, Time, Worktree, approvals};
 use crate::prd::Story;
 
+/// The most that `--jobs` takes.
+pub const MOST_WORKERS: u32 = 64;
 const WORKER_VARIABLE: &str = "RALPH_WORKER";
 pub const PORT_VARIABLE: &str = "RALPH_PORT";
 /// Marks every process that the loop starts, so that a resume finds those of a killed runner.

@@ -36,8 +36,6 @@ patterns! {
     /// Failures inside this statement are dropped, or its body never runs.
     MUTING = r"^with (?:contextlib\.)?suppress\(.*(?:Assertion|Exception)"
         r"|^(?:if|while)[ (](?:False|false|0)\b|^with (?:pytest\.)?raises\(AssertionError\)";
-    TRY = r"^(?:try\b|begin$)";
-    HANDLER = r"^(?:except|catch|rescue)\b";
     /// A handler that a failed assertion reaches.
     CATCHES_FAILURES = r"^except(?::|.*\b(?:AssertionError|(?:Base)?Exception)\b)"
         r"|^catch(?:\{|\(\w+(?::\w+)?\)|.*\b(?:Throwable|Assertion\w*Error|Error)\b)"
@@ -56,7 +54,7 @@ pub enum Strength {
 
 pub fn of<'a>(test: &TestCase<'a>) -> Vec<Node<'a>> {
     let parts = test.parts.iter().copied();
-    let assertions = parts.filter(|it| is_assertion(*it)).map(|node| {
+    let assertions = parts.filter(|it| it.is_assertion()).map(|node| {
         let condition = node.parent().filter(|it| it.has(&CONDITION));
         match condition {
             Some(condition) if node.has(&FAILURE) => condition,
@@ -66,10 +64,6 @@ pub fn of<'a>(test: &TestCase<'a>) -> Vec<Node<'a>> {
     let mut assertions: Vec<Node> = assertions.collect();
     assertions.dedup_by_key(|it| it.index);
     assertions
-}
-
-fn is_assertion(node: Node) -> bool {
-    node.has(&node.source.language.assertion)
 }
 
 pub fn strength(assertion: Node) -> Strength {
@@ -165,10 +159,10 @@ fn without_message(text: &str) -> &str {
 pub fn muted_by(assertion: Node<'_>) -> Option<Node<'_>> {
     let swallows = |handler: Node| {
         let mut all = std::iter::once(handler).chain(handler.body());
-        handler.has(&CATCHES_FAILURES) && !all.any(|it| it.has(&PASSES_ON) || is_assertion(it))
+        handler.has(&CATCHES_FAILURES) && !all.any(|it| it.has(&PASSES_ON) || it.is_assertion())
     };
     assertion.ancestors().find(|around| {
-        let mut handlers = around.later_siblings().take_while(|it| it.has(&HANDLER));
-        around.has(&MUTING) || around.has(&TRY) && handlers.any(swallows)
+        let mut handlers = around.later_siblings().take_while(|it| it.is_handler());
+        around.has(&MUTING) || around.is_try() && handlers.any(swallows)
     })
 }

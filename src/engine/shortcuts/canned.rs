@@ -20,8 +20,6 @@ patterns! {
     /// A value that is more likely an example than a keyword or a limit.
     PECULIAR = r#"^"(?:[^"]+[^\w"-][^"]*\w[^"]*|[^"]*\d[^"]*\d[^"]*\d[^"]*)"$|^[\d._]{4,}$"#;
     KEYWORD = r#"^"[a-z_]+"$"#;
-    TRY = r"^(?:try\b|begin$)";
-    HANDLER = r"^(?:except|catch|rescue)\b";
     OUTSIDE_CALL = r"(?i)\b\w*(?:fetch|urlopen|transport|request|https?|socket|execFile|subprocess)"
         r"\w*[.(]|\bawait\b";
     /// A result that admits the failure.
@@ -183,11 +181,11 @@ pub fn fallbacks(change: &Change) -> Vec<Shortcut> {
 fn follows_outside_call(result: Node) -> bool {
     /// How many statements before the handler are looked at.
     const REACH: usize = 50;
-    let Some(handler) = result.parent().filter(|it| it.has(&HANDLER)) else {
+    let Some(handler) = result.parent().filter(|it| it.is_handler()) else {
         return false;
     };
     let before = handler.earlier().take(REACH);
     before
-        .take_while(|it| !it.has(&TRY))
+        .take_while(|it| !it.is_try())
         .any(|it| it.has(&OUTSIDE_CALL))
 }

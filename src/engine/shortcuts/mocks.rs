@@ -122,10 +122,6 @@ fn shadowed_name<'a>(change: &Change, node: Node<'a>) -> Option<&'a str> {
     is_shadow.then_some(name)
 }
 
-fn is_assertion(node: Node) -> bool {
-    node.has(&node.source.language.assertion)
-}
-
 fn calls(node: Node, name: &str) -> bool {
     patterns! {
         /// Names a function without calling it for its result.
@@ -137,5 +133,5 @@ fn calls(node: Node, name: &str) -> bool {
     let is_bare_call = |pair| pair == (".", name) && file_name(node.source.path).ends_with("rb");
     text.contains(name)
         && !node.has(&NO_CALL)
-        && pairs.any(|pair| pair == (name, "(") || is_bare_call(pair) && is_assertion(node))
+        && pairs.any(|pair| pair == (name, "(") || is_bare_call(pair) && node.is_assertion())
 }

@@ -10,6 +10,8 @@ use crate::engine::shortcuts::statements::{self, Statement};
 
 patterns! {
     ATTRIBUTE = r"^(?:@|#\[)";
+    TRY = r"^(?:try\b|begin$)";
+    HANDLER = r"^(?:except|catch|rescue)\b";
     /// Rust's mark on code that is built only for tests.
     ONLY_FOR_TESTS = r"^#\[cfg\((?:all\()?test\b";
     /// A statement that does nothing. A lone string is Python's documentation.
@@ -198,6 +200,19 @@ impl<'a> Node<'a> {
         self.has(&ATTRIBUTE) && !self.text().ends_with('{') && !self.source.path.ends_with("rb")
     }
 
+    pub fn is_assertion(self) -> bool {
+        self.has(&self.source.language.assertion)
+    }
+
+    /// Whether the statement opens a block whose errors a handler catches.
+    pub fn is_try(self) -> bool {
+        self.has(&TRY)
+    }
+
+    pub fn is_handler(self) -> bool {
+        self.has(&HANDLER)
+    }
+
     pub fn is_idle(self) -> bool {
         self.has(&IDLE)
     }
@@ -272,7 +287,7 @@ impl<'a> Node<'a> {
     }
 
     /// The first line of the statement, as the file has it.
-    pub fn raw_line(self) -> &'a str {
+    fn raw_line(self) -> &'a str {
         self.raw_lines().first().unwrap_or(&"")
     }
 

@@ -236,9 +236,7 @@ fn other_changes<'a>(old: &TestCase<'a>, new: &TestCase<'a>) -> Pairing<Node<'a>
         }
         let parts = test.parts.iter().copied();
         let others = parts.filter(|it| !left_out.contains(&it.index) && !it.is_idle());
-        others
-            .filter(|it| !it.has(&it.source.language.assertion))
-            .collect()
+        others.filter(|it| !it.is_assertion()).collect()
     };
     Pairing::new(others(old), others(new)).by_key(|it| Some(it.text()))
 }

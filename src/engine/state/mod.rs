@@ -26,6 +26,8 @@ use crate::text::words;
 pub const FORMAT_VERSION: u32 = 1;
 pub const DEFAULT_MAX_ITERATIONS: u32 = 10;
 const DEFAULT_STALL_LIMIT: u32 = 10;
+const DEFAULT_BACKGROUND_WAIT: u64 = 600;
+const DEFAULT_PROMISES: [&str; 2] = ["TASK_COMPLETE", "COMPLETE"];
 
 /// One loop: its task, its limits, and where it stands.
 ///
@@ -366,7 +368,3 @@ impl Loop {
         words::short_digest(seed.as_bytes())
     }
 }
-
-const DEFAULT_BACKGROUND_WAIT: u64 = 600;
-
-const DEFAULT_PROMISES: [&str; 2] = ["TASK_COMPLETE", "COMPLETE"];

@@ -21,6 +21,9 @@ use crate::engine::{Facts, Loop, Need, Phase, WaitReason, Work, box_roster, fini
 use crate::text::words;
 
 pub const DEFAULT_ATTEMPTS: u32 = 3;
+/// How many stories in a row may be blocked, or lose their worker's agent, before no further story
+/// starts. The cause is then probably shared.
+pub const MOST_IN_A_ROW: u32 = 3;
 
 /// When the stories that have passed are checked again.
 #[derive(Clone, Copy, PartialEq)]
