@@ -21,6 +21,17 @@ pub fn keep_out_of_git(project: &Project) {
     }
 }
 
+/// Asks the runs in the project to end after their iterations.
+#[cfg(feature = "board")]
+pub fn ask(project: &Project) -> crate::error::Result<()> {
+    keep_out_of_git(project);
+    if !project.playbook().exists() {
+        crate::store::runs::make_unlisted(&project.playbook())?;
+    }
+    file::write(&project.stop_file(), b"", file::Survives::Crash)?;
+    Ok(())
+}
+
 /// The stamps of the STOP files that exist now. A run ignores the files that it began with.
 pub fn stamps(project: &Project) -> Vec<String> {
     files(project)

@@ -109,7 +109,7 @@ pub async fn resume(State(app): State<App>, Id(id): Id, Body(terms): Body<Resump
 }
 
 pub async fn cancel(State(app): State<App>, Id(id): Id, Body(seen): Body<Seen>) -> Reply {
-    app.tell(move |board| steering::cancel_if_unchanged(board, &id, seen.state_revision.as_deref()))
+    app.tell(move |board| steering::cancel(board, &id, seen.state_revision.as_deref()))
         .await
 }
 

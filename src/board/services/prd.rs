@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::board::services::runs::StartedRun;
-use crate::board::services::{Board, ServiceResult, follow, launch, sentence};
+use crate::board::services::{Board, ServiceResult, launch, sentence};
 use crate::control::provision;
 use crate::engine::jobs::worker::MOST_WORKERS;
 use crate::engine::review::terms::ReviewTerms;
@@ -60,11 +60,7 @@ pub fn describe(board: &Board) -> ServiceResult<Value> {
         let (id, status) = (&other.state.id, other.state.status.label());
         format!("Loop {id} ({status}) has this PRD already.")
     }));
-    if !prd
-        .stories
-        .iter()
-        .any(|it| !it.passes && it.skipped.is_none())
-    {
+    if !prd.stories.iter().any(Story::is_open) {
         obstacles.push("No story is open.".to_owned());
     }
     let root = &board.project.root;
@@ -158,13 +154,5 @@ pub fn start(board: &Board, start: &PrdStart) -> ServiceResult<StartedRun> {
         .args(board.checks.review_flags(start.review))
         .args(&board.agent_flags);
     let started = launch::detach(&mut command)?;
-    let [loop_id, branch] = [&started["loop_id"], &started["worktree"]["branch"]]
-        .map(|it| it.as_str().unwrap_or_default());
-    Ok(StartedRun {
-        message: format!(
-            "started {} on {branch}, as loop {loop_id}.",
-            board.project.show(&path)
-        ),
-        follow: follow::command(board, loop_id),
-    })
+    Ok(StartedRun::new(board, &board.project.show(&path), &started))
 }

@@ -3,6 +3,8 @@
 
 use std::io::Write;
 
+use serde_json::Value;
+
 use crate::board::services::follow::FollowCommand;
 use crate::board::services::names::worktree_of;
 use crate::board::services::tasks::TaskEdit;
@@ -13,13 +15,22 @@ use crate::control::stop_file;
 use crate::engine::{Mode, Status};
 use crate::error::Error;
 use crate::store::board::Column;
-use crate::store::runs;
-use crate::sys::file;
-use crate::sys::file::Survives;
 
 pub struct StartedRun {
     pub message: String,
     pub follow: FollowCommand,
+}
+
+impl StartedRun {
+    /// `what` names the work, and `started` is the runner's event of that name.
+    pub fn new(board: &Board, what: &str, started: &Value) -> Self {
+        let [loop_id, branch] = [&started["loop_id"], &started["worktree"]["branch"]]
+            .map(|it| it.as_str().unwrap_or_default());
+        Self {
+            message: format!("started {what} on {branch}, as loop {loop_id}."),
+            follow: follow::command(board, loop_id),
+        }
+    }
 }
 
 /// Starts a run, and moves the task to In Progress only if that succeeds. A `limit` is saved in the
@@ -83,18 +94,11 @@ pub fn start(
         RunKind::Playbook(Mode::Build) => edit.build_iterations = limit,
         RunKind::Turn { .. } => {}
     }
-    let unmoved = tasks::edit(board, id, &edit)
-        .err()
-        .map(|error| format!(" The task was not moved: {error}"));
-    let [loop_id, branch] = [&started["loop_id"], &started["worktree"]["branch"]]
-        .map(|it| it.as_str().unwrap_or_default());
-    Ok(StartedRun {
-        message: format!(
-            "started {description} on {branch}, as loop {loop_id}.{}",
-            unmoved.unwrap_or_default()
-        ),
-        follow: follow::command(board, loop_id),
-    })
+    let mut run = StartedRun::new(board, &description, &started);
+    if let Err(error) = tasks::edit(board, id, &edit) {
+        run.message = format!("{} The task was not moved: {error}", run.message);
+    }
+    Ok(run)
 }
 
 /// Asks the task's run to end after its iteration. A run with no runner or no worktree would never
@@ -109,13 +113,9 @@ pub fn stop(board: &Board, id: &str) -> ServiceResult<String> {
         .ok_or_else(idle)?;
     let (_, stored) = loops::load(board, &unfinished.id)?;
     if !stored.state.has_runner() || !stored.project.root.is_dir() {
-        return steering::cancel(board, &unfinished.id);
+        return steering::cancel(board, &unfinished.id, None);
     }
-    stop_file::keep_out_of_git(&stored.project);
-    if !stored.project.playbook().exists() {
-        runs::make_unlisted(&stored.project.playbook())?;
-    }
-    file::write(&stored.project.stop_file(), b"", Survives::Crash)?;
+    stop_file::ask(&stored.project)?;
     let when = if stored.state.status == Status::Running {
         "when its iteration ends"
     } else {

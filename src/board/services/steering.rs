@@ -84,11 +84,7 @@ pub fn pause(board: &Board, id: &str, seen: Option<&str>) -> ServiceResult<Strin
     )
 }
 
-pub fn cancel(board: &Board, id: &str) -> ServiceResult<String> {
-    cancel_if_unchanged(board, id, None)
-}
-
-pub fn cancel_if_unchanged(board: &Board, id: &str, seen: Option<&str>) -> ServiceResult<String> {
+pub fn cancel(board: &Board, id: &str, seen: Option<&str>) -> ServiceResult<String> {
     find_steerable(board, id, seen, |status| !status.is_finished(), "cancel")?;
     Ok(without_speaker(&control::cancel(
         &board.caller,

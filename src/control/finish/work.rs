@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::control::landing::site::git_failed;
+use crate::engine::branch::loop_ref;
 use crate::engine::commits;
 use crate::engine::commits::Cause;
 use crate::error::{Error, Result};
@@ -158,7 +159,7 @@ impl Work {
     /// Keeps the branch and the uncommitted files under a ref of the loop, and returns the ref.
     pub fn save(&self, loop_id: &str, label: &str) -> Result<String> {
         let repo = Repo::at(&self.checkout);
-        let stem = format!("refs/ralph/{loop_id}/{label}");
+        let stem = loop_ref(loop_id, label);
         let save = || {
             let head = self.status.head.as_ref().unwrap_or(&self.tip);
             if *head != self.tip {
