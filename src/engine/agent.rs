@@ -97,6 +97,11 @@ pub struct Agent {
 }
 
 impl Agent {
+    /// Whether Ralph learns what this agent's turns cost.
+    pub fn reports_cost(&self) -> bool {
+        self.command.is_none() && self.kind.reports_cost()
+    }
+
     /// Why Ralph could deny none of this agent's tool calls, if that is so.
     pub fn why_unguarded(&self) -> Option<String> {
         if self.command.is_some() {

@@ -4,7 +4,7 @@ use crate::engine::review::evidence::{Attempt, Reply};
 use crate::engine::review::judged::{Hold, Ruling};
 use crate::engine::review::terms::ReviewTerms;
 use crate::engine::state::opinion::ReviewNotes;
-use crate::engine::{Contract, Facts, Loop, Usage, Verdict};
+use crate::engine::{Agent, Contract, Facts, Loop, Usage, Verdict};
 
 /// How many pieces of a person's context the reviewer is given.
 const MOST_CONTEXTS: usize = 10;
@@ -22,7 +22,7 @@ pub fn counted<'a>(
     attempts: impl IntoIterator<Item = &'a Attempt>,
 ) -> Usage {
     let builder = facts.contract.agent.as_ref();
-    let has_cost = state.runtime.run.is_some() && builder.is_some_and(|it| it.command.is_none());
+    let has_cost = state.runtime.run.is_some() && builder.is_some_and(Agent::reports_cost);
     let usage = total(attempts);
     Usage {
         cost: if has_cost { usage.cost } else { 0.0 },

@@ -3,9 +3,11 @@ use serde_json::{Value, json};
 use crate::engine::fixtures::{ended, state};
 use crate::engine::review::evidence::{Attempt, Inspection, Reply};
 use crate::engine::review::terms::ReviewTerms;
-use crate::engine::review::{answer, messages};
+use crate::engine::review::{answer, messages, notes};
 use crate::engine::state::opinion::ReviewVerdict::{Accepted, Question, Refused};
-use crate::engine::{Action, Agent, Contract, Decision, Facts, Loop, Need, Status, Usage, decide};
+use crate::engine::{
+    Action, Agent, AgentKind, Contract, Decision, Facts, Loop, Need, Run, Status, Usage, decide,
+};
 
 fn criteria() -> [String; 2] {
     ["one", "two"].map(String::from)
@@ -190,4 +192,34 @@ fn a_long_refusal_is_one_short_sentence_and_the_builder_gets_all_of_it() {
     );
     assert_eq!(messages::refusal(&review), expected);
     assert!(messages::to_mend(&review).contains(&"b".repeat(400)));
+}
+
+#[test]
+fn the_reviewers_cost_counts_only_where_the_builder_reports_a_cost() {
+    let mut run = Loop::default();
+    run.runtime.run = Some(Run::default());
+    let usage = Usage {
+        tokens: 7,
+        cost: 0.5,
+    };
+    let attempts = [Attempt {
+        reply: Reply::Abandoned,
+        usage,
+    }];
+    for (kind, command, cost) in [
+        (AgentKind::Claude, None, 0.5),
+        (AgentKind::OpenCode, None, 0.5),
+        (AgentKind::Codex, None, 0.0),
+        (AgentKind::Gemini, None, 0.0),
+        (AgentKind::Claude, Some("my-agent".to_owned()), 0.0),
+    ] {
+        let mut facts = Facts::default();
+        facts.contract.agent = Some(Agent {
+            kind,
+            command,
+            ..Agent::default()
+        });
+        let counted = notes::counted(&run, &facts, &attempts);
+        assert_eq!(counted, Usage { cost, ..usage }, "{kind:?}");
+    }
 }
