@@ -3,7 +3,7 @@
 use jsonc_parser::ast::{Object, ObjectProp, Value};
 use jsonc_parser::common::Ranged;
 
-use crate::prd::json::fields::{FLAGS, field, property, skipped, text_of, texts};
+use crate::prd::json::fields::{FLAGS, field, is_named, property, skipped, text_of, texts};
 use crate::prd::json::found::{Flag, Found};
 use crate::prd::json::task_master;
 use crate::prd::position::Lines;
@@ -104,7 +104,10 @@ pub fn read(object: &Object, key: Option<&str>, lines: &Lines) -> Found {
         );
         doubts.push(Problem::warning(lines.at(flag.start()), message));
     }
-    let mut unmark = property(object, &FLAGS).map(|flag| read_flag(flag, &mut story));
+    // A mark must replace `"passes": null`. The null would override a mark that stood before it.
+    let null_flag = || object.properties.iter().rfind(|it| is_named(it, "passes"));
+    let flag = property(object, &FLAGS).or_else(null_flag);
+    let mut unmark = flag.map(|flag| read_flag(flag, &mut story));
     if !story.passes {
         story.skipped = skipped(object);
     } else if field(object, &["teststrategy", "subtasks"]).is_some() {

@@ -183,3 +183,14 @@ proptest! {
         prop_assert_eq!(edited, Ok(file(off)));
     }
 }
+
+#[test]
+fn a_mark_takes_the_place_of_a_null() {
+    let mut text = r#"{"userStories": [{"id": "A", "passes": null}]}"#.to_owned();
+    let passed = text.replace("null", "true");
+    let other = super::read(&passed).unwrap().stories;
+    for (range, mark) in super::mark(&text, &other).unwrap() {
+        text.replace_range(range, &mark);
+    }
+    assert_eq!(text, passed);
+}
