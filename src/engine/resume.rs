@@ -3,6 +3,7 @@
 use crate::engine::review::notes;
 use crate::engine::stories::steering;
 use crate::engine::{Loop, Origin, Owner, Phase, Run, Status, Time, Usage, limits, ownership};
+use crate::text::words;
 
 /// Why a loop cannot be resumed from where the command was given.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,7 +42,7 @@ pub fn obstacle(state: &Loop, owner: Option<&Owner>, has_watcher: bool) -> Optio
 pub fn exhausted(state: &Loop, now: Time) -> Option<String> {
     let used = state.turns_ended();
     if state.limit().is_some_and(|limit| limit <= used) {
-        return Some(format!("has used {used} iterations"));
+        return Some(format!("has used {}", words::counted(used, "iteration")));
     }
     let is_spent = limits::used_up(state, Usage::default(), now).is_some();
     (is_spent && state.runtime.turn != Phase::Open).then(|| "has used its budget".to_owned())

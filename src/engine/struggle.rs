@@ -140,7 +140,8 @@ pub fn is_stalled(state: &Loop, streaks: &Streaks) -> bool {
 }
 
 fn unchanged_for(iterations: u32) -> String {
-    format!("no file has changed for {iterations} iterations")
+    let iterations = words::counted(iterations, "iteration");
+    format!("no file has changed for {iterations}")
 }
 
 /// A promise from a struggling turn that changed nothing is challenged once, if a turn is left.

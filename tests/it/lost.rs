@@ -97,7 +97,7 @@ fn an_archived_loop_is_resumed_by_its_id_with_its_checks_and_its_record() {
     project.ok(&["context", "--loop", &first, "Mind the gap."]);
     session
         .types("ralph-resume", &first)
-        .stops_with("has used 1 iterations");
+        .stops_with("has used 1 iteration.");
     assert_eq!(project.loops().len(), 1);
     session
         .types(
