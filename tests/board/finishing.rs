@@ -204,6 +204,20 @@ fn a_trusted_config_gives_a_merge_its_checks_and_protected_files() {
 }
 
 #[test]
+fn a_merge_with_the_loops_checks_has_their_time_limit_too() {
+    let (project, agent, plain) = repository("");
+    let slow = project.root.with_file_name("slow");
+    let check = format!("test ! -e '{}' || sleep 20", slow.display());
+    let flags = ["--verify", &check, "--verify-timeout", "3s"];
+    let board = checking(&project, &agent, &flags);
+    let (task, _) = worked(&board, &agent, "Slow", "touch first");
+    fs::write(slow, "").unwrap();
+    plain
+        .finish(&task, "merge")
+        .is_refused(409, "it was ended after 3 s");
+}
+
+#[test]
 fn no_action_is_taken_on_anything_other_than_what_was_shown() {
     let (project, agent, board) = repository("");
     let idle = board.task("Idle", false);

@@ -341,18 +341,20 @@ fn terms(task: Task) -> Result<Contract> {
         trust::trusted_checks(project),
         task.stored.contract().unwrap_or_default(),
     );
-    let verify = [flags.verify.clone(), trusted.verify, of_loop.verify]
+    let verify = [flags.verify.clone(), trusted.verify, of_loop.verify.clone()]
         .into_iter()
         .find(|commands| !commands.is_empty())
         .unwrap_or_default();
     let setup = provision::setup_command(project, flags.installed_by.as_deref()).or(of_loop.setup);
+    let mut verify_timeout = (flags.verify_timeout).or(config::load(project)?.verify_timeout);
+    if verify == of_loop.verify {
+        verify_timeout = verify_timeout.or(of_loop.verify_timeout);
+    }
     Ok(Contract {
         // The set-up is only there for the checks.
         setup: if verify.is_empty() { None } else { setup },
         verify,
-        verify_timeout: flags
-            .verify_timeout
-            .or(config::load(project)?.verify_timeout),
+        verify_timeout,
         protect: trusted.protect,
         ..Contract::default()
     })
