@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::agent::Agent;
 use crate::common::eventually;
 use crate::driver::*;
-use crate::server::{Server, each};
+use crate::server::{Server, each, has_left};
 
 #[track_caller]
 fn reaches(board: &Server, route: &str, situation: &str) -> Value {
@@ -164,15 +164,14 @@ fn the_report_has_each_storys_evidence_and_diff_and_a_question_is_answered() {
     let answer = json!({"story": "US-2", "note": "Use 8080", "revision": parked["revision"], "resume": true});
     steer("redo", &answer).says("resumed");
     reaches(&board, &route, "completed");
+    eventually("the runner has left", || has_left(&board.get(&route)));
     steer("redo", &answer).is_refused(409, "changed since you saw it");
     steer("skip", &json!({"story": "US"})).is_refused(404, "no story");
     steer("skip", &json!({"story": "US-1"})).is_refused(409, "has passed");
     assert_eq!(report()["tally"], "2 of 2 stories pass: 2 proven.");
     assert_eq!(board.get(&route)["shortcuts"], 1);
 
-    eventually("the runner has left", || {
-        steer("drop", &json!({"story": "US-1"})).status == 200
-    });
+    steer("drop", &json!({"story": "US-1"})).ok();
     assert!(!project.exists("US-1.txt") && project.exists("US-2.txt"));
     assert_eq!(
         each(&report()["stories"], "standing"),
@@ -194,9 +193,7 @@ fn a_parallel_run_is_read_from_its_checkpoints_once_its_worktrees_are_gone() {
         )
         .ok();
     let root = reaches(&board, &route, "completed")["run"]["worktree"]["root"].take();
-    eventually("the last checkpoint is taken", || {
-        board.get(&format!("{route}/report"))["size"]["files"] == 3
-    });
+    eventually("the runner has left", || has_left(&board.get(&route)));
     project.git(&["worktree", "remove", "--force", root.as_str().unwrap()]);
     let files = board.get(&format!("{route}/changes"))["files"].take();
     assert_eq!(each(&files, "path"), ["US-1.txt", "US-2.txt", "a.test.js"]);

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::driver::*;
 use crate::runs::repository;
-use crate::server::{Server, each};
+use crate::server::{Server, each, has_left};
 
 const BUILDS_STORY: &str = r#"touch "$RALPH_STORY"
 sed -i.old "/\"id\":\"$RALPH_STORY\"/s/\"passes\":false/\"passes\":true/" Ralph/prd.json; rm Ralph/prd.json.old"#;
@@ -23,7 +23,7 @@ fn ended(board: &Server, started: &Value) -> Value {
     let route = format!("/loops/{}", started["loop_id"].as_str().unwrap());
     eventually("the loop ends", || {
         let detail = board.get(&route);
-        detail["status"] != "running" && detail["run"]["alive"] == false
+        detail["status"] != "running" && has_left(&detail)
     });
     board.get(&route)
 }

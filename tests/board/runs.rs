@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::agent::{Agent, BUILDS, PLANS};
 use crate::driver::*;
-use crate::server::{Server, each};
+use crate::server::{Server, each, has_left};
 
 pub fn repository(work: &str) -> (Project, Agent, Server) {
     let project = Project::new();
@@ -23,7 +23,7 @@ impl Server {
         eventually(status, || {
             let latest = &self.get(task)["loop"];
             latest["status"] == status
-                && (latest["ended_at"].is_null() || latest["run"]["alive"] == false)
+                && (latest["ended_at"].is_null() || status == "cancelled" || has_left(latest))
         });
         self.get(task)["loop"].take()
     }

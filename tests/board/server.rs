@@ -262,3 +262,12 @@ impl Events {
         std::iter::repeat_with(|| self.next().1).find(fits).unwrap()
     }
 }
+
+/// Whether a loop's runner has said its last words. Its last checkpoint comes after the loop's end,
+/// and before those words.
+pub fn has_left(summary: &Value) -> bool {
+    let events = summary["run"]["events"].as_str().unwrap();
+    let events = std::fs::read_to_string(events).unwrap_or_default();
+    let last = events.lines().last().unwrap_or_default();
+    last.starts_with(r#"{"event":"ended""#)
+}

@@ -69,8 +69,8 @@ fn a_night_of_claude_code_is_read_answered_resumed_and_trimmed() {
     assert_has(&model.heard(3), "Use 8080");
     page.shows("#tab h3", "2 of 2 stories pass: 2 proven.");
 
-    eventually("the last checkpoint is taken", || {
-        project.state()["ralph"]["branch"]["size"]["files"] == 3
+    eventually("the runner has left", || {
+        crate::server::has_left(&board.get("/loops")[0])
     });
     page.click(".story[open] button", "Drop");
     page.click("button", "Drop story");
