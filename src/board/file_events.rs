@@ -25,6 +25,10 @@ const OUTDATED_CHECK: Duration = Duration::from_millis(if BY_ROOTS { 200 } else 
 /// How often to take a snapshot regardless. No event comes for a network folder, or for a request
 /// that expires.
 const POLL: Duration = Duration::from_secs(10);
+/// A large board is polled less often: after this many times the time that its snapshot took, up to
+/// `SLOWEST_POLL`.
+const REST_FACTOR: u32 = 3000;
+const SLOWEST_POLL: Duration = Duration::from_secs(30);
 /// How often to take a snapshot when the operating system refuses a watch.
 const POLL_UNWATCHED: Duration = Duration::from_millis(250);
 
@@ -92,7 +96,7 @@ impl Watcher {
                 let poll = if watches.has_failed {
                     POLL_UNWATCHED
                 } else {
-                    POLL
+                    (began.elapsed() * REST_FACTOR).clamp(POLL, SLOWEST_POLL)
                 };
                 while inbox.recv_timeout(poll.min(OUTDATED_CHECK)).is_err() {
                     if began.elapsed() >= poll || snapshot.is_outdated() {

@@ -181,6 +181,23 @@ fn a_rewritten_request_is_marked_and_a_stopped_server_blanks_nothing() {
 }
 
 #[test]
+fn many_loops_that_need_a_person_are_all_counted_and_shown_on_request() {
+    let project = Project::new();
+    let times = json!({"began": chrono::Utc::now(), "ended": chrono::Utc::now()});
+    for number in 0..8 {
+        let task = format!("Task {number}");
+        project.archive(&format!("id{number}"), &task, "limit_reached", &times);
+    }
+    let board = project.board("false");
+    let page = board.page();
+    page.shows("#needs h2", "8");
+    assert_eq!(page.texts(".need").len(), 6);
+    page.click("#needs button", "Show 2 more");
+    page.holds("document.querySelectorAll('.need').length === 8");
+    page.is_sound();
+}
+
+#[test]
 fn an_earlier_loop_is_found_and_all_its_output_read() {
     let project = Project::new();
     for number in 0..60 {

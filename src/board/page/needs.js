@@ -17,6 +17,9 @@ const ADVICE = {
   undriven: 'No session is running it. In Claude Code, type /ralph-resume.',
 };
 
+/** How many loops get a card until the person asks for all, so that the tasks stay within reach. */
+let mostShown = 6;
+
 /** @param {Loop} loop */
 const dismissal = (loop) => `dismissed ${loop.id} ${loop.ended_at}`;
 
@@ -34,12 +37,19 @@ export function needyLoops() {
 
 /** @param {Loop[]} loops */
 export function drawNeeds(loops) {
-  const cards = [...requests(), ...loops.map((loop, at) => card(loop, state.approvals.length + at))];
+  const shown = loops.slice(0, mostShown);
+  const cards = [...requests(), ...shown.map((loop, at) => card(loop, state.approvals.length + at))];
+  const hidden = loops.length - shown.length;
+  const showAll = () => {
+    mostShown = Infinity;
+    changed();
+  };
   draw(
     part('needs'),
     cards.length > 0 && [
-      h('header', {}, h('h2', {}, 'Needs you ', h('span.tag.held', {}, cards.length))),
+      h('header', {}, h('h2', {}, 'Needs you ', h('span.tag.held', {}, cards.length + hidden))),
       h('div.needs', {}, cards),
+      hidden > 0 && h('button.small.show-all', { onclick: showAll }, `Show ${hidden} more`),
     ],
   );
 }
@@ -94,7 +104,7 @@ function card(loop, place) {
 function shortfall({ situation, resume }) {
   const names = { max_iterations: 'iterations', max_time: 'time', max_tokens: 'tokens', max_cost: 'budget' };
   const used = Object.entries(names).filter(([limit]) => resume?.[/** @type {keyof names} */ (limit)]);
-  const list = new Intl.ListFormat('en').format(used.map(([, name]) => name));
+  const list = used.map(([, name]) => name).join(' and ');
   return situation === 'limit_reached' && list && `It used up its ${list} before it was done. `;
 }
 

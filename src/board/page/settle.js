@@ -6,6 +6,8 @@ import { changed } from './state.js';
 const SETTLING_MS = 600;
 /** @type {Map<string, {mark: string, isSettled: boolean}>} */
 const controls = new Map();
+/** The controls that one drawing has unsettled. They settle together, so that the page is drawn again only once. */
+let batch = /** @type {{isSettled: boolean}[]} */ ([]);
 
 /**
  * Whether a control has had this mark for long enough to take a click. The page is drawn again when that time is up.
@@ -19,11 +21,17 @@ export function isSettled(name, mark, { atOnce = false } = {}) {
   const fresh = { mark, isSettled: atOnce && !old };
   controls.set(name, fresh);
   if (fresh.isSettled) return true;
+  if (batch.push(fresh) === 1) queueMicrotask(settleLater);
+  return false;
+}
+
+function settleLater() {
+  const unsettled = batch;
+  batch = [];
   setTimeout(() => {
-    fresh.isSettled = true;
+    for (const control of unsettled) control.isSettled = true;
     changed();
   }, SETTLING_MS);
-  return false;
 }
 
 /** The second click of a double click would land on whatever the first click has put in the button's place. */

@@ -94,7 +94,8 @@ export function matches(task) {
 }
 
 /** @param {Loop} loop */
-export const taskOf = (loop) => [...state.tasks.values()].find((task) => task.loop?.id === loop.id);
+export const taskOf = (loop) =>
+  loop.run?.worktree ? [...state.tasks.values()].find((task) => task.loop?.id === loop.id) : undefined;
 
 /** @param {Loop} loop */
 export const titleOf = (loop) => taskOf(loop)?.title ?? loop.title;

@@ -24,6 +24,8 @@ pub struct Listed {
     pub dir: LoopDir,
     pub began: Option<Time>,
     pub ended: Option<Time>,
+    /// The loop was complete or cancelled, and so needs nobody.
+    pub is_settled: bool,
     /// The name of the loop's worktree.
     pub worktree: Option<String>,
     /// A digest of what the loop works on. A later loop with the same digest takes the work over.
@@ -47,6 +49,7 @@ impl Listed {
             dir: dir.clone(),
             began: state.runtime.began,
             ended: state.runtime.ended,
+            is_settled: !state.status.can_resume(),
             worktree,
             work: words::digest(work.as_bytes()),
         }

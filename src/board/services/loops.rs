@@ -86,10 +86,15 @@ impl<'a> LoopIndex<'a> {
         let mut recent = Vec::new();
         for listed in self.archived().take(MOST_RECENT) {
             let is_latest = taken.insert(&listed.work);
+            let shown_for = if listed.is_settled {
+                SHOWN_FOR
+            } else {
+                NEEDED_FOR
+            };
             let Some(age) = listed
                 .ended
                 .map(|ended| now() - ended)
-                .filter(|age| *age < NEEDED_FOR)
+                .filter(|age| *age < shown_for)
             else {
                 continue;
             };
