@@ -82,6 +82,8 @@ pub fn all() -> bool {
     );
     let met = loading(&board, &page) & changing(&project, &page);
 
+    // For some seconds after a resume, the server looks whether a session has taken the loop up.
+    std::thread::sleep(Duration::from_secs(5));
     println!("\nThe idle server, over {} s", IDLE.as_secs());
     let met = met
         & show(

@@ -99,7 +99,8 @@ impl Watcher {
                     (began.elapsed() * REST_FACTOR).clamp(POLL, SLOWEST_POLL)
                 };
                 while inbox.recv_timeout(poll.min(OUTDATED_CHECK)).is_err() {
-                    if began.elapsed() >= poll || snapshot.is_outdated() {
+                    let has_no_page = self.snapshots.receiver_count() == 0;
+                    if has_no_page || began.elapsed() >= poll || snapshot.is_outdated() {
                         break;
                     }
                 }
