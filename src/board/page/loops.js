@@ -3,7 +3,7 @@
 import { chip } from './chip.js';
 import { draw, h, part } from './dom.js';
 import { openEarlier } from './earlier.js';
-import { dollars, moment, whereabouts } from './format.js';
+import { counted, dollars, moment, whereabouts } from './format.js';
 import { prose } from './prose.js';
 import { state, titleOf } from './state.js';
 
@@ -48,7 +48,7 @@ function tile(loop) {
       {},
       chip(loop),
       loop.struggle && loop.status === 'running' && h('span.tag.held', {}, 'Struggling'),
-      loop.shortcuts > 0 && h('span.tag.bad', {}, loop.shortcuts === 1 ? '1 shortcut' : `${loop.shortcuts} shortcuts`),
+      loop.shortcuts > 0 && h('span.tag.bad', {}, counted(loop.shortcuts, 'shortcut')),
       h('span.facts', {}, facts.filter(Boolean).join(' · ')),
     ),
   );
