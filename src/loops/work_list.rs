@@ -168,6 +168,14 @@ fn moved_plan(
     }
 }
 
+/// Whether the loop's stories are shown from its own records, and not from the work file. An ended
+/// loop is shown as it ended. Release 0.1.0 kept no records, so its loops are shown from the work
+/// file, as long as that is still theirs.
+pub fn is_shown_from_records(stored: &StoredLoop) -> bool {
+    let has_records = stored.state.runtime.stories.total > 0;
+    stored.state.status.is_finished() && (has_records || !is_as_left(stored))
+}
+
 /// Whether the PRD or plan has not been written since the loop's state was last saved.
 pub fn is_as_left(stored: &StoredLoop) -> bool {
     let written = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();

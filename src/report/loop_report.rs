@@ -40,10 +40,7 @@ impl<'a> LoopReport<'a> {
 
     pub fn of(caller: &'a Caller, mut stored: StoredLoop) -> Self {
         stored.notice_interruption();
-        // An ended loop is shown as it ended. Release 0.1.0 kept no records, so its loops are shown
-        // from the work file, as long as that is still theirs.
-        let has_records = stored.state.runtime.stories.total > 0;
-        if !stored.state.status.is_finished() || (!has_records && work_list::is_as_left(&stored)) {
+        if !work_list::is_shown_from_records(&stored) {
             let facts = work_list::read(&stored);
             if let Some(progress) = stories::list_at_rest(&stored.state, &facts)
                 .filter(|_| facts.contract_lost.is_none())

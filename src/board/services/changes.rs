@@ -53,7 +53,7 @@ fn compare_story(stored: &StoredLoop, key: &str, name: Option<&str>) -> ServiceR
     let diffs = StoryDiff::all(&stored.state.id, key, record);
     let diff = (diffs
         .iter()
-        .find(|diff| name.is_none_or(|name| diff.name == name)))
+        .find(|diff| name.is_none_or(|name| diff.end == name)))
     .ok_or_else(|| ServiceError::unknown("such diff of the story", key))?;
     let gone = || {
         Error::refused(

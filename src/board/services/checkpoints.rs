@@ -35,17 +35,15 @@ pub fn whole(stored: &StoredLoop) -> Option<Comparison> {
 
 /// One diff of a story: a commit, the work between its two checkpoints, or a failed attempt.
 pub struct StoryDiff {
-    /// What a request calls the diff.
-    pub name: String,
     pub label: String,
     base: Option<String>,
-    end: String,
+    /// The commit or ref of the later state. A request names the diff by it.
+    pub end: String,
 }
 
 impl StoryDiff {
     pub fn all(loop_id: &str, key: &str, record: &StoryRecord) -> Vec<Self> {
         let of = |label: String, base: Option<String>, end: &String| Self {
-            name: end.clone(),
             label,
             base,
             end: end.clone(),

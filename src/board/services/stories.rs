@@ -25,8 +25,7 @@ type Terms = HashMap<String, (Arc<Story>, bool)>;
 /// Every story, in the file's order. An ended loop's stories come from its own records.
 pub fn list(stored: &StoredLoop) -> Vec<Value> {
     let mut state = stored.state.clone();
-    let has_records = state.runtime.stories.total > 0;
-    let terms = if state.status.is_finished() && (has_records || !work_list::is_as_left(stored)) {
+    let terms = if work_list::is_shown_from_records(stored) {
         terms_at_end(stored)
     } else {
         let Some(progress) = list_at_rest(&state, &work_list::read(stored)) else {
@@ -90,7 +89,7 @@ fn describe(state: &Loop, key: &str, record: &StoryRecord, terms: &Terms) -> Val
         "note": record.note,
         "reverted_by": record.reverted_by,
         "shortcut_lines": shortcuts.map(ToString::to_string).collect::<Value>(),
-        "diffs": diffs.map(|it| json!({"name": it.name, "label": it.label})).collect::<Value>(),
+        "diffs": diffs.map(|it| json!({"name": it.end, "label": it.label})).collect::<Value>(),
         "actions": actions(state, record),
     });
     if let (Value::Object(fields), Value::Object(more)) = (&mut described, more) {
