@@ -4,7 +4,7 @@ use crate::args::ContextArgs;
 use crate::control::Outcome;
 use crate::engine::Status;
 use crate::error::{Error, Result};
-use crate::loops::{Caller, Loops, clone_guard};
+use crate::loops::{Caller, Loops};
 use crate::store::context;
 use crate::text::words;
 
@@ -25,7 +25,7 @@ pub fn context(caller: &Caller, args: &ContextArgs) -> Result<Outcome> {
         stored.state.status.can_resume() && caller.can_reach(&stored.state)
     })?;
     let found = found.ok_or_else(nothing)?;
-    let locked = clone_guard::lock(&found.project)?;
+    let locked = found.lock()?;
     let stored = found
         .reread()?
         .filter(|stored| stored.state.status.can_resume())

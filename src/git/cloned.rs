@@ -9,34 +9,37 @@ use crate::git::command::ask;
 use crate::sys::file;
 
 /// Deep enough for every file that Ralph keeps under its folder.
-pub const WHOLE_FOLDER: usize = 4;
+const WHOLE_FOLDER: usize = 4;
 
-/// A link that git tracks and that leads out of its repository: on the way to `path`, at it, or up
-/// to `depth` levels below it.
-pub fn link_leading_out(path: &Path, depth: usize) -> Option<PathBuf> {
-    let on_the_way = path
-        .ancestors()
-        .find(|step| step.is_symlink() && leads_out(step));
-    on_the_way
-        .map(Path::to_owned)
-        .or_else(|| link_below(path, depth))
+/// A link that git tracks and that leads out of its repository, on the way to `path` or at it.
+pub fn link_leading_out(path: &Path) -> Option<PathBuf> {
+    let mut steps = path.ancestors();
+    let link = steps.find(|step| step.is_symlink() && leads_out(step));
+    link.map(Path::to_owned)
 }
 
-fn link_below(folder: &Path, depth: usize) -> Option<PathBuf> {
-    if depth == 0 {
+/// Like `link_leading_out`, and also looks inside the folder, but not inside those `passed_over`.
+pub fn link_in_folder(folder: &Path, passed_over: &[PathBuf]) -> Option<PathBuf> {
+    link_leading_out(folder).or_else(|| link_below(folder, WHOLE_FOLDER, passed_over))
+}
+
+fn link_below(folder: &Path, depth: usize, passed_over: &[PathBuf]) -> Option<PathBuf> {
+    let is_passed_over = |path: &Path| passed_over.iter().any(|it| it == path);
+    if depth == 0 || is_passed_over(folder) {
         return None;
     }
     // Links are followed here and not by the walk, which would hide a link that it cannot open.
     WalkDir::new(folder)
         .max_depth(depth)
         .into_iter()
+        .filter_entry(|entry| !entry.file_type().is_dir() || !is_passed_over(entry.path()))
         .flatten()
         .filter(|entry| entry.depth() > 0 && entry.path_is_symlink())
         .find_map(|link| {
             if leads_out(link.path()) {
                 Some(link.into_path())
             } else {
-                link_below(link.path(), depth - link.depth())
+                link_below(link.path(), depth - link.depth(), passed_over)
             }
         })
 }

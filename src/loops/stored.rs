@@ -134,6 +134,11 @@ impl StoredLoop {
         }
     }
 
+    /// Locks the loop's Ralph folder, for a change to this loop alone.
+    pub fn lock(&self) -> Result<LockedStore<'_>> {
+        clone_guard::lock_for_loop(&self.project, &self.dir, &self.state.id)
+    }
+
     /// Changes the loop under the lock, as it then stands, and logs an event of that `kind`, if one
     /// is given. `change` returns false to leave the loop as it is.
     pub fn update(
@@ -145,7 +150,7 @@ impl StoredLoop {
         if !self.dir.state().exists() {
             return Ok(None);
         }
-        let locked = clone_guard::lock(&self.project)?;
+        let locked = self.lock()?;
         let Some(mut stored) = self.reread()? else {
             return Ok(None);
         };

@@ -63,6 +63,33 @@ fn cancelling_a_cloned_loop_writes_through_no_link() {
 }
 
 #[test]
+fn a_change_to_a_loop_looks_at_its_own_logs_and_archive_and_not_at_other_loops() {
+    let archived = "Ralph/archive/loop-2026-01-01-abc";
+    for (state, link, is_refused) in [
+        ("Ralph", "Ralph/runs/abc/events.jsonl", true),
+        ("Ralph", "Ralph/runs/.gitignore", true),
+        ("Ralph", "Ralph/runs", true),
+        ("Ralph", "Ralph/archive", true),
+        (archived, &format!("{archived}/summary.md"), true),
+        ("Ralph", "Ralph/runs/def/events.jsonl", false),
+        (
+            "Ralph",
+            "Ralph/archive/loop-2026-01-01-def/summary.md",
+            false,
+        ),
+    ] {
+        let project = with_link(link, "private/key");
+        let failed = json!({"loop_id": "abc", "prompt": "work", "status": "failed"});
+        project.write(&format!("{state}/state.json"), failed.to_string());
+        let said = project.ralph(&["resume", "abc"]).err;
+        let refusal = format!("{link} is a link that came with the repository");
+        assert_eq!(said.contains(&refusal), is_refused, "{link}: {said}");
+        assert_eq!(said.is_empty(), !is_refused, "{link}: {said}");
+        assert_eq!(project.read("../private/key"), "PRIVATE");
+    }
+}
+
+#[test]
 fn a_link_that_the_user_made_or_that_stays_inside_is_followed() {
     let project = with_link("Ralph/progress.txt", "my café/Needs_Action/a.md");
     project.write("../done/", "");

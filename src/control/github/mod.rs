@@ -46,7 +46,7 @@ impl Workflow {
                 "Keep the Ralph folder in the project.",
             ));
         }
-        if let Some(link) = git::cloned::link_leading_out(&path, 0) {
+        if let Some(link) = git::cloned::link_leading_out(&path) {
             return Err(Error::refused(
                 format!(
                     "{} is a link that leads out of the repository",

@@ -78,7 +78,7 @@ fn decide(owner: &str, binding: &Binding, tool_use: &ToolUse) -> Result<Answer> 
     if !read()?.is_some_and(|it| is_live(&it)) {
         return Ok(Answer::Deny(messages::loop_has_ended()));
     }
-    let locked = clone_guard::lock(&binding.project)?;
+    let locked = clone_guard::lock_for_loop(&binding.project, &binding.dir, &binding.loop_id)?;
     let Some(stored) = read()?.filter(is_live) else {
         return Ok(Answer::Deny(messages::loop_has_ended()));
     };
