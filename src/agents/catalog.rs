@@ -8,7 +8,7 @@ use crate::agents::command::ShellCommand;
 use crate::agents::gemini::Gemini;
 use crate::agents::opencode::OpenCode;
 use crate::agents::program::Program;
-use crate::agents::{AgentCli, claude, codex, gemini, opencode};
+use crate::agents::{AgentCli, LaunchSpec, claude, codex, gemini, opencode};
 use crate::engine::{Agent, AgentKind};
 use crate::error::Result;
 use crate::text::words;
@@ -45,10 +45,11 @@ pub fn check_agent(agent: &Agent, folder: &Path) -> Result<()> {
     typed.try_for_each(|rule| cli.check_rule(rule, folder))
 }
 
-/// What a person should know before leaving this agent to work unattended in `folder`.
-pub fn notes(agent: &Agent, folder: &Path) -> Vec<String> {
+/// What a person should know before leaving this agent to work unattended.
+pub fn notes(spec: &LaunchSpec) -> Vec<String> {
+    let LaunchSpec { agent, folder, .. } = spec;
     let (cli, title) = (cli_for(agent), program_of(agent.kind).title);
-    let mut notes: Vec<String> = cli.notes(agent).into_iter().map(str::to_owned).collect();
+    let mut notes: Vec<String> = cli.notes(spec).into_iter().map(str::to_owned).collect();
     // The settings serve every agent, so a rule there that does not fit this one is no error.
     let mut unfit = agent.allow.clone();
     unfit.retain(|rule| !agent.yolo && cli.check_rule(rule, folder).is_err());

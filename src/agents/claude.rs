@@ -14,7 +14,7 @@ use crate::agents::program::Program;
 use crate::agents::{Activity, AgentCli, LaunchSpec, Observer, rules};
 use crate::engine::api_error::ApiErrorKind;
 use crate::engine::unlock::spelling;
-use crate::engine::{Agent, AgentFailure, AgentKind, Denial, Time, guard};
+use crate::engine::{AgentFailure, AgentKind, Denial, Time, guard};
 use crate::error::{Error, Result};
 use crate::evidence::activity;
 use crate::store::home;
@@ -54,14 +54,11 @@ impl AgentCli for Claude {
         true
     }
 
-    fn notes(&self, _: &Agent) -> Vec<&'static str> {
-        const BILLED: &str = "ANTHROPIC_API_KEY is set, so this run is billed to the API, \
-                              and not to a subscription. --max-cost sets a budget.";
-        if env::path("ANTHROPIC_API_KEY").is_some() {
-            vec![BILLED]
-        } else {
-            Vec::new()
-        }
+    fn notes(&self, spec: &LaunchSpec) -> Vec<&'static str> {
+        Vec::from_iter(env::path("ANTHROPIC_API_KEY").map(|_| match spec.budget_left {
+            Some(_) => "ANTHROPIC_API_KEY is set, so this run is billed to the API, and not to a subscription.",
+            None => "ANTHROPIC_API_KEY is set, so this run is billed to the API, and not to a subscription. --max-cost sets a budget.",
+        }))
     }
 
     fn is_logged_out(&self, folder: &Path) -> bool {

@@ -5,7 +5,6 @@ use std::process::Command;
 
 use crate::agents::partial_report::PartialReport;
 use crate::agents::{LaunchSpec, Observer};
-use crate::engine::Agent;
 use crate::error::Result;
 
 /// One agent CLI: how to find the program, how to start a turn, and how to read the output.
@@ -29,7 +28,7 @@ pub trait AgentCli {
     }
 
     /// What a person should know before leaving this CLI to work unattended.
-    fn notes(&self, _agent: &Agent) -> Vec<&'static str> {
+    fn notes(&self, _spec: &LaunchSpec) -> Vec<&'static str> {
         Vec::new()
     }
 

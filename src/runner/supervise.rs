@@ -42,7 +42,7 @@ pub enum Stay {
 pub fn supervise(mut run: RunHandle, begun: &Outcome, view: &View, stay: Stay) -> Exit {
     job::hold_on_ctrl_z();
     let mut cli = agents::cli_for(run.agent());
-    let notes = agents::notes(run.agent(), &run.spec().folder);
+    let notes = agents::notes(&run.spec());
     let driven = show_start(&run, &begun.notice, &notes, view)
         .and_then(|()| take_turns(&mut run, cli.as_mut(), begun.prompt.is_some(), view, stay));
     let started_by_watch = run.state().started_by_watch();

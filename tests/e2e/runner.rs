@@ -153,6 +153,7 @@ fn a_denial_shows_its_flag_and_stops_the_run_when_it_repeats_and_the_flag_works(
         3,
     );
     assert_has(&shown, "billed to the API");
+    assert_has(&shown, "--max-cost sets a budget");
     assert_has(
         &shown,
         "  x Denied: Bash: cd . && perl -e 'open F, q(>made)'. To allow it, add: --allow 'Bash(perl:*)'",

@@ -18,7 +18,7 @@ use crate::agents::grant::Grant;
 use crate::agents::json_events::JsonEvents;
 use crate::agents::program::Program;
 use crate::agents::{AgentCli, LaunchSpec, grant};
-use crate::engine::{Agent, AgentKind};
+use crate::engine::AgentKind;
 use crate::error::{Error, Result};
 use crate::git;
 use crate::sys::{env, file, job};
@@ -72,8 +72,8 @@ impl AgentCli for Codex {
         Err(PROGRAM.cannot_allow(rule, hint))
     }
 
-    fn notes(&self, agent: &Agent) -> Vec<&'static str> {
-        Vec::from_iter((!agent.yolo).then_some(SANDBOX_NOTE))
+    fn notes(&self, spec: &LaunchSpec) -> Vec<&'static str> {
+        Vec::from_iter((!spec.agent.yolo).then_some(SANDBOX_NOTE))
     }
 
     /// Codex says "Not logged in" even where a key in the environment or another provider serves.

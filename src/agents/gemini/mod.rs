@@ -16,7 +16,7 @@ use crate::agents::grant::Grant;
 use crate::agents::json_events::JsonEvents;
 use crate::agents::program::Program;
 use crate::agents::{AgentCli, LaunchSpec, grant, rules};
-use crate::engine::{Agent, AgentKind};
+use crate::engine::AgentKind;
 use crate::error::{Error, Result};
 
 pub const PROGRAM: Program = Program {
@@ -58,7 +58,7 @@ impl AgentCli for Gemini {
         }
     }
 
-    fn notes(&self, _: &Agent) -> Vec<&'static str> {
+    fn notes(&self, _: &LaunchSpec) -> Vec<&'static str> {
         vec![BUILD_FILES_NOTE]
     }
 
