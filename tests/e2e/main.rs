@@ -29,4 +29,5 @@ mod review;
 mod runner;
 mod steering;
 mod unlocking;
+mod walks;
 mod workflow;

@@ -38,7 +38,7 @@ fn finish() -> Blocks {
 }
 
 impl Project {
-    fn with_mail_server(self) -> Self {
+    pub fn with_mail_server(self) -> Self {
         let script = format!("{REPOSITORY}/tests/e2e/mail_server.js");
         let server = json!({"command": which::which("node").unwrap(), "args": [script, self.outside("outbox")]});
         self.write(
@@ -52,13 +52,13 @@ impl Project {
         self
     }
 
-    fn outbox(&self) -> Vec<Value> {
+    pub fn outbox(&self) -> Vec<Value> {
         let text = std::fs::read_to_string(self.outside("outbox")).unwrap_or_default();
         text.lines().map(|line| line.parse().unwrap()).collect()
     }
 
     /// The names of the requests that Ralph has written in this folder.
-    fn requests(&self, folder: &str) -> Vec<String> {
+    pub fn requests(&self, folder: &str) -> Vec<String> {
         let paths = files_under(&self.path(folder));
         let names = paths
             .iter()
