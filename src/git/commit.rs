@@ -21,13 +21,11 @@ pub fn make(
     seconds: u64,
 ) -> Result<Option<String>, GitError> {
     let index = Index::copy_of(repo)?;
-    let base = if repo.resolve("HEAD").is_some() {
-        "HEAD"
-    } else {
-        "--empty"
+    let before = match repo.resolve("HEAD^{tree}") {
+        Some(tree) => tree,
+        None => repo.empty_tree()?,
     };
-    repo.run(&["read-tree", "--reset", base], &[], Some(&index))?;
-    let before = repo.write_tree(&index)?;
+    repo.run(&["read-tree", "--reset", &before], &[], Some(&index))?;
     let paths = |is_removed: bool| {
         changes
             .iter()

@@ -14,9 +14,12 @@ const PATIENCE: u64 = 1800;
 
 /// Makes a worktree whose top is `root`, in place of whatever is there.
 pub fn add(repository: &Path, root: &Path, commit: &str) -> Result<(), GitError> {
-    remove(repository, root)?;
+    file::if_present(fs_err::remove_dir_all(root))?;
     let root = root.to_string_lossy();
-    let arguments = ["worktree", "add", "--quiet", "--detach", &root];
+    // Git may still know an earlier worktree here, and keeps a half-made one locked.
+    let arguments = [
+        "worktree", "add", "--force", "--force", "--quiet", "--detach", &root,
+    ];
     git::run(
         repository,
         &[&arguments[..], &[checked_id(commit)?]].concat(),
@@ -104,4 +107,32 @@ pub fn holders(repository: &Path, branch: &str) -> Result<Vec<PathBuf>, GitError
     let mut trees = leftovers::work_trees(Repo::at(repository))?;
     trees.retain(|tree| tree.branch.as_deref() == Some(branch));
     Ok(trees.into_iter().map(|tree| tree.root).collect())
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_worktree_takes_the_place_of_one_that_is_locked_half_made_or_deleted() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (repository, root) = (scratch.path(), &scratch.path().join("worker"));
+        let repo = Repo::at(repository);
+        repo.ask(&["init"]).unwrap();
+        let first = git::checkpoint::commit_tree(repo, &repo.empty_tree().unwrap(), None, "first");
+        let commit = first.unwrap();
+        let damages: [&dyn Fn(); 3] = [
+            &|| drop(repo.ask(&["worktree", "lock", "worker"]).unwrap()),
+            &|| std::fs::remove_file(root.join(".git")).unwrap(),
+            &|| std::fs::remove_dir_all(root).unwrap(),
+        ];
+        repo.ask(&["update-ref", "HEAD", &commit]).unwrap();
+        add(repository, root, &commit).unwrap();
+        for damage in damages {
+            damage();
+            add(repository, root, &commit).unwrap();
+            assert!(is_usable(root));
+            assert_eq!(leftovers::work_trees(repo).unwrap().len(), 2);
+        }
+    }
 }

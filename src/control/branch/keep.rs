@@ -117,8 +117,16 @@ fn without_marks<T>(
 
 fn note_end(workplace: &Workplace, key: &str, kept: &mut Kept) -> Result<(), GitError> {
     let (repo, state) = (workplace.repo, &workplace.stored.state);
-    let tree = checkpoint::read_tree(repo)?;
-    let end = checkpoint::keep(repo, &tree, &branch::story_ref(&state.id, key, "end"))?;
+    let end = match &kept.commits[0] {
+        // A worker's commit gets a ref when the story is queued.
+        Some(commit) if state.runtime.worker.is_some() && kept.left_out.is_empty() => {
+            commit.clone()
+        }
+        _ => {
+            let name = branch::story_ref(&state.id, key, "end");
+            checkpoint::keep(repo, &checkpoint::read_tree(repo)?, &name)?
+        }
+    };
     kept.checkpoint = Some(end.clone());
     let (old, new) = match &kept.commits[0] {
         Some(commit) => (repo.resolve(&format!("{commit}^")), commit),

@@ -78,6 +78,10 @@ pub fn ask_to_end(group: &dyn ChildWrapper) -> bool {
 /// The descendants of `leader` that have left its process group, as `timeout` and test browsers do.
 /// The list is empty except on Linux.
 pub fn strays(leader: u32) -> Vec<u32> {
+    // Most jobs leave nothing behind, and the sessions show that at a fraction of the cost.
+    if !processes().any(|pid| pid == leader || session_of(pid) == Some(leader)) {
+        return Vec::new();
+    }
     let describe = |pid: u32| {
         let fields = stat(pid)?;
         let number = |at: usize| fields.get(at)?.parse::<u32>().ok();
@@ -139,6 +143,12 @@ pub fn is_busy(_: &std::io::Error) -> bool {
 fn processes() -> impl Iterator<Item = u32> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+}
+
+fn session_of(pid: u32) -> Option<u32> {
+    let pid = libc::pid_t::try_from(pid).ok()?;
+    // SAFETY: the call takes a plain integer, and only reads.
+    u32::try_from(unsafe { libc::getsid(pid) }).ok()
 }
 
 pub fn ask_one_to_end(pid: u32) {
