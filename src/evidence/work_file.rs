@@ -7,6 +7,7 @@ use crate::prd::checklist::Plan;
 use crate::prd::{Prd, checklist, json};
 use crate::sys::file;
 use crate::sys::file::DOCUMENT_LIMIT;
+use crate::sys::text::plain;
 
 pub fn text(path: &Path) -> Result<String> {
     file::read_text(path, DOCUMENT_LIMIT)?
@@ -23,9 +24,11 @@ pub fn stories_in(path: &Path, text: &str) -> Result<Prd> {
 }
 
 pub fn plan(path: &Path) -> Result<Plan> {
-    Ok(checklist::read(&text(path)?, is_in_kiro(path)))
+    Ok(plan_in(path, &text(path)?))
 }
 
-pub fn is_in_kiro(path: &Path) -> bool {
-    path.iter().any(|folder| folder == ".kiro")
+/// Parses a plan that has been read from `path`. A plan that was saved from a terminal has colours.
+pub fn plan_in(path: &Path, text: &str) -> Plan {
+    let is_in_kiro = path.iter().any(|folder| folder == ".kiro");
+    checklist::read(&plain(text), is_in_kiro)
 }

@@ -6,6 +6,8 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use crate::prd::{bounds, fence};
 
+const TICKS: [char; 5] = ['x', 'X', '✓', '✔', '✅'];
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkbox {
     pub line: usize,
@@ -59,15 +61,21 @@ pub fn read(text: &str, is_in_kiro: bool) -> Plan {
     plan
 }
 
-/// The edits that open the ticked boxes on these lines, in the order of the text.
+/// The edits that open the ticked boxes on these lines, in the order of the text. The text may
+/// have colour codes, and keeps them.
 pub fn untick(text: &str, lines: &[usize]) -> Vec<(Range<usize>, String)> {
     let (mut edits, mut start) = (Vec::new(), 0);
     for (index, line) in text.split_inclusive('\n').enumerate() {
+        let is_ticked = || {
+            let bare = anstream::adapter::strip_str(line).to_string();
+            let from_box = bare.find('[').map(|open| &bare[open..]);
+            from_box.and_then(ticked).is_some_and(|(done, _)| done)
+        };
         if lines.contains(&(index + 1))
-            && let (Some(open), Some(close)) = (line.find('['), line.find(']'))
-            && ticked(&line[open..]).is_some_and(|(done, _)| done)
+            && is_ticked()
+            && let Some((at, tick)) = line.match_indices(TICKS).next()
         {
-            edits.push((start + open + 1..start + close, " ".to_owned()));
+            edits.push((start + at..start + at + tick.len(), " ".to_owned()));
         }
         start += line.len();
     }
@@ -143,7 +151,7 @@ pub fn ticked(text: &str) -> Option<(bool, &str)> {
         .split_once(']')
         .filter(|(inside, _)| inside.len() <= 6)?;
     let done = match inside.trim() {
-        "x" | "X" | "✓" | "✔" | "✅" => true,
+        mark if mark.strip_prefix(TICKS) == Some("") => true,
         "" | "~" | "/" | ">" | "!" | "?" => false,
         _ => return None,
     };

@@ -6,7 +6,6 @@ use crate::board::services::{checkpoints, stories};
 use crate::engine::Strategy;
 use crate::evidence::work_file;
 use crate::loops::{StoredLoop, work_list};
-use crate::prd::checklist;
 
 const NOT_KEPT: &str =
     "The file has changed since the loop ended, and no checkpoint has it as the loop left it.";
@@ -37,8 +36,7 @@ pub fn describe(stored: &StoredLoop) -> Value {
     };
     match text {
         Ok(text) => {
-            let boxes = checklist::read(&text, work_file::is_in_kiro(&file)).boxes;
-            let boxes = boxes.into_iter();
+            let boxes = work_file::plan_in(&file, &text).boxes.into_iter();
             described["boxes"] = boxes
                 .map(|it| json!({"text": it.text, "done": it.done}))
                 .collect();

@@ -47,6 +47,21 @@ fn a_box_goes_through_the_gate_is_set_aside_and_can_be_reopened() {
 }
 
 #[test]
+fn a_box_in_colour_codes_counts_and_keeps_them_when_it_is_sent_back() {
+    let plan = |dig, plant| {
+        format!("\x1b[32m- [{dig}] Dig\x1b[0m\n- [\x1b[1m{plant}\x1b[0m] Plant\n- [x] Plan\n")
+    };
+    let project = with_plan(&plan(' ', ' '));
+    let session = project.looping(&format!("--plan plan.md {TERMS}"));
+    project.write("bad", "").write("plan.md", plan('x', '✔'));
+    session.stops("").prompts("line 1: Dig");
+    assert_eq!(project.read("plan.md"), plan(' ', ' '));
+    project.remove("bad");
+    project.write("plan.md", plan('x', ' '));
+    session.stops("").prompts("line 2: Plant");
+}
+
+#[test]
 fn a_heading_box_is_not_set_aside_while_its_parts_are_being_ticked() {
     let plan = |ticked: usize| {
         format!(
