@@ -291,6 +291,7 @@ fn drop_story(stored: &mut StoredLoop, chosen: &Chosen) -> Result<String> {
             "Pause it, and drop the story once its turn has ended.",
         ));
     }
+    ensure_no_other_loop_commits(stored)?;
     ensure_present(stored, chosen)?;
     let commit = revert::revert(stored, &chosen.contract, chosen.progress, entry)?;
     let mut contract = chosen.contract.clone();
@@ -307,6 +308,28 @@ fn drop_story(stored: &mut StoredLoop, chosen: &Chosen) -> Result<String> {
         "{name} is reverted{by}, and left out.{}{warning}",
         dependants(chosen, "may need it")
     ))
+}
+
+/// Refuses a revert beside a loop that would take the reverted files for its agent's work.
+fn ensure_no_other_loop_commits(stored: &StoredLoop) -> Result<()> {
+    let is_in_the_way = |other: &StoredLoop| {
+        let state = &other.state;
+        let is_in_turn = !state.status.is_finished() && state.runtime.turn == Phase::Open;
+        state.id != stored.state.id
+            && (state.status.is_going() || is_in_turn)
+            && git::root(&other.project.root) == git::root(&stored.project.root)
+            && other.contract().is_ok_and(|it| it.commits.is_some())
+    };
+    let others = Loops::of(&stored.project).loops;
+    others
+        .into_iter()
+        .find(is_in_the_way)
+        .map_or(Ok(()), |other| {
+            Err(Error::refused(
+                format!("loop {} commits in the same files", other.state.id),
+                "Pause that loop, and drop the story once its turn has ended.",
+            ))
+        })
 }
 
 /// Refuses a story that the file no longer has, as when the PRD has gone on to another feature.

@@ -144,6 +144,25 @@ fn drop_reverts_the_story_and_its_mark_and_leaves_a_persons_files_alone() {
 }
 
 #[test]
+fn a_drop_waits_for_another_loop_that_commits_in_the_same_files() {
+    let project = repository("A B");
+    let session = project.looping(TERMS);
+    project.finish("A");
+    session.stops("").goes_on();
+    project.ok(&["cancel"]);
+    let id = project.state()["loop_id"].as_str().unwrap().to_owned();
+    let other = project.looping("tidy up --commit");
+    let drop = ["story", "drop", "A", "--loop", &id];
+    let before = project.work_log();
+    assert_has(&project.refuses(&drop, 1), "commits in the same files");
+    project.ok(&["pause"]);
+    assert_has(&project.refuses(&drop, 1), "commits in the same files");
+    assert_eq!(project.work_log(), before);
+    other.stops("");
+    assert_has(&project.ok(&drop), "A is reverted");
+}
+
+#[test]
 fn a_drop_that_cannot_be_done_changes_nothing() {
     let conflicting = completed(true);
     let dirty = completed(false);
