@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::evidence::changes::Snapshot;
 use crate::evidence::protected;
 use crate::git;
-use crate::git::trees;
+use crate::git::{GitPath, Repo, trees};
 use crate::loops::{Caller, StoredLoop};
 use crate::store::runs;
 use crate::sys::clock::now;
@@ -190,12 +190,14 @@ pub fn bring_along(files: &[PathBuf], old_top: &Path, worktree: &Worktree) -> Re
     {
         let name = file::shown(from, old_top);
         let to = worktree.root.join(&name);
+        let is_committed = |name: &str| {
+            let path = GitPath(name.as_bytes().to_vec());
+            git::bytes_at(Repo::at(&worktree.root), "HEAD", &path).is_some()
+        };
         let is_wanted = match to.symlink_metadata() {
             Err(_) => true,
             Ok(there) => {
-                there.is_file()
-                    && fs_err::read(&to)? != fs_err::read(from)?
-                    && trees::text_at(&worktree.root, "HEAD", &name).is_some()
+                there.is_file() && fs_err::read(&to)? != fs_err::read(from)? && is_committed(&name)
             }
         };
         if is_wanted && !changed.contains(&name) && file::resolve(&to).starts_with(&worktree.root) {

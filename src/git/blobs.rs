@@ -3,10 +3,10 @@
 
 use std::collections::HashMap;
 
-use crate::git::command::GitError;
-use crate::git::path::fields;
+use crate::git::command::{Git, GitError};
+use crate::git::path::{GitPath, fields};
 use crate::git::repo::{Repo, checked_id};
-use crate::sys::file::MIB;
+use crate::sys::file::{DOCUMENT_LIMIT, MIB};
 
 /// A larger file is not read.
 const LARGEST_FILE: u64 = 4 * MIB;
@@ -122,6 +122,18 @@ impl Contents {
         };
         side(&pair.old).zip(side(&pair.new))
     }
+}
+
+/// One file's bytes in a commit, if the commit has the file.
+pub fn bytes_at(repo: Repo, commit: &str, path: &GitPath) -> Option<Vec<u8>> {
+    let name = format!("{commit}:{}", path.name());
+    let arguments = ["cat-file", "blob", "--end-of-options", &name];
+    let git = Git {
+        most_bytes: DOCUMENT_LIMIT,
+        wanted: repo.wanted,
+        ..Git::new(repo.root, &arguments)
+    };
+    git.output().ok()
 }
 
 /// The size and the id of each file that may be read.

@@ -11,7 +11,7 @@ use crate::git;
 use crate::git::Repo;
 use crate::git::command::{Git, GitError, ask};
 use crate::git::history::is_id;
-use crate::sys::file::{DOCUMENT_LIMIT, MIB};
+use crate::sys::file::MIB;
 
 /// The most of one file's patch that is read.
 const LONGEST_PATCH: u64 = MIB / 2;
@@ -170,18 +170,6 @@ impl Comparison {
             truncated,
         })
     }
-}
-
-/// A file's bytes in a commit. `path` is from the repository's root.
-pub fn file_at(within: &Path, commit: &str, path: &str) -> Option<Vec<u8>> {
-    let repo = Repo::at(git::root(within)?);
-    let id = repo.resolve(&format!("{commit}:{path}"))?;
-    let arguments = ["cat-file", "blob", &id];
-    let git = Git {
-        most_bytes: DOCUMENT_LIMIT,
-        ..Git::new(repo.root, &arguments)
-    };
-    git.output().ok()
 }
 
 fn lines_in(path: &Path, allowance: &mut u64) -> Option<u64> {

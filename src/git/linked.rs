@@ -109,7 +109,7 @@ pub fn holders(repository: &Path, branch: &str) -> Result<Vec<PathBuf>, GitError
     Ok(trees.into_iter().map(|tree| tree.root).collect())
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use super::*;
 

@@ -28,6 +28,7 @@ pub mod trees;
 mod work_tree;
 mod write;
 
+pub use self::blobs::bytes_at;
 pub use self::history::{commit_at, commits_since, committed_since, differences, fork_point};
 pub use self::path::GitPath;
 pub use self::repo::Repo;

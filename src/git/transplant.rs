@@ -267,9 +267,3 @@ pub fn commits_between(repo: Repo, base: &str, head: &str) -> Result<Vec<BranchC
     };
     Ok(answer.split('\0').filter_map(read).collect())
 }
-
-/// A file's bytes at a commit, if the commit has the file.
-pub fn bytes_at(repo: Repo, commit: &str, path: &GitPath) -> Option<Vec<u8>> {
-    let name = format!("{}:{}", checked_id(commit).ok()?, path.name());
-    repo.run(&["cat-file", "blob", &name], &[], None).ok()
-}

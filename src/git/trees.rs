@@ -35,11 +35,6 @@ pub fn project_in(top: &Path, project: &Path) -> PathBuf {
     top.iter().chain(inside.unwrap_or(Path::new(""))).collect()
 }
 
-/// A tracked file's text at a commit. `name` is its path from the top of the tree.
-pub fn text_at(top: &Path, commit: &str, name: &str) -> Option<String> {
-    Some(ask(top, &["cat-file", "blob", &format!("{commit}:{name}")])?.concat())
-}
-
 /// The files that differ from a commit in this tree, the untracked ones included.
 pub fn changed_since(top: &Path, commit: &str) -> Option<Vec<String>> {
     let tracked = ask(

@@ -6,8 +6,8 @@ use crate::engine::branch::{loop_ref, short_id, story_ref};
 use crate::engine::state::records::StoryRecord;
 use crate::evidence::work_file;
 use crate::git;
-use crate::git::diff;
 use crate::git::diff::Comparison;
+use crate::git::{GitPath, Repo};
 use crate::loops::{StoredLoop, work_list};
 use crate::sys::{file, text};
 
@@ -89,7 +89,8 @@ pub fn work_text(stored: &StoredLoop) -> Option<String> {
             loop_ref(&stored.state.id, "end"),
             file::shown(&path, &top(stored)?),
         );
-        text::decode(&diff::file_at(stored.project.checkout(), &end, &name)?).ok()
+        let repo = Repo::at(git::root(stored.project.checkout())?);
+        text::decode(&git::bytes_at(repo, &end, &GitPath(name.into_bytes()))?).ok()
     };
     kept().or_else(|| work_list::is_as_left(stored).then(|| work_file::text(&path).ok())?)
 }

@@ -137,17 +137,11 @@ fn ensure_no_markers(workplace: &Workplace, changes: &[&Change]) -> Result<(), G
     let repo = workplace.repo;
     let has_new_markers = |path: &&GitPath| {
         let file = path.within(repo.root);
-        let committed = || {
-            repo.run(
-                &["cat-file", "blob", &format!("HEAD:{}", path.name())],
-                &[],
-                None,
-            )
-        };
+        let committed = || git::bytes_at(repo, "HEAD", path);
         file.symlink_metadata()
             .is_ok_and(|it| it.is_file() && it.len() <= 4 * MIB)
             && std::fs::read(file).is_ok_and(|text| commits::has_conflict_markers(&text))
-            && !committed().is_ok_and(|text| commits::has_conflict_markers(&text))
+            && !committed().is_some_and(|text| commits::has_conflict_markers(&text))
     };
     let names: Vec<_> = changes
         .iter()

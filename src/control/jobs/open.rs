@@ -232,7 +232,7 @@ fn bring_record(
     let named = |path: &Path| GitPath(file::shown(path, repository).into_bytes());
     fs_err::create_dir_all(project.mirror(&project.ralph_dir))?;
     let (copy, bytes) = (project.mirror(original), fs_err::read(original)?);
-    let at_fork = transplant::bytes_at(repo, &opened.worktree.base, &named(original));
+    let at_fork = git::bytes_at(repo, &opened.worktree.base, &named(original));
     let on_branch = work_file::stories(&copy)
         .ok()
         .filter(|_| !opened.has_new_branch);

@@ -46,7 +46,7 @@ pub fn offers_of(
         return Ok(refused("It has no commit that this branch lacks.".into()));
     }
     let prd = GitPath(file::shown(&record.prd, repo.root).into_bytes());
-    let passed_at = |commit: &str| passed_in(&transplant::bytes_at(repo, commit, &prd)?);
+    let passed_at = |commit: &str| passed_in(&git::bytes_at(repo, commit, &prd)?);
     let is_among = |story: &Story, others: &[Story]| {
         let is_same = |other: &Story| other.key() == story.key() && other.title == story.title;
         others.iter().any(is_same)

@@ -227,7 +227,7 @@ impl Site<'_> {
     /// The bytes that a commit has for this file of the worktree, if it has the file.
     pub fn bytes_at(&self, commit: &str, path: &Path) -> Option<Vec<u8>> {
         let name = GitPath(file::shown(path, self.repo.root).into_bytes());
-        transplant::bytes_at(self.repo, commit, &name)
+        git::bytes_at(self.repo, commit, &name)
     }
 
     /// The record's files that belong in a commit: those that the main checkout does not ignore.
