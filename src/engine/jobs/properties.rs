@@ -73,6 +73,8 @@ struct Run {
     landing: Option<String>,
     failed: BTreeMap<String, u32>,
     counted: Vec<u32>,
+    /// A story's key for each time that the story was sent back.
+    sent_back: Vec<String>,
 }
 
 impl Run {
@@ -92,6 +94,7 @@ impl Run {
             landing: None,
             failed: BTreeMap::new(),
             counted: Vec::new(),
+            sent_back: Vec::new(),
         }
     }
 
@@ -233,6 +236,7 @@ impl Run {
             .any(|other| self.planned(other).file == file)
         {
             outcome::send_back(&mut self.state, &key, Setback::conflict(vec![file]));
+            self.sent_back.push(key);
         } else {
             let stories = self.stories();
             outcome::land(&mut self.state, &stories, &key, "commit");
@@ -303,6 +307,31 @@ impl Run {
     }
 }
 
+#[test]
+fn a_conflict_is_resolved_only_after_the_older_stories_on_its_file_have_landed() {
+    let keys = ["0", "1", "2"];
+    let planned = keys.map(|key| Planned {
+        story: Story {
+            id: key.into(),
+            ..Story::default()
+        },
+        file: "shared".into(),
+        failures: 0,
+    });
+    let mut run = Run::new(planned.into(), 3, 0);
+    run.plan();
+    // All three are tried before a worker is given either conflict, as when the workers are busy.
+    for key in keys {
+        run.work(key, false);
+        run.work(key, false);
+        run.landing = Some(key.into());
+        run.land();
+    }
+    run.run_out(&[], false);
+    assert_eq!(run.sent_back, ["1", "2"]);
+    assert_eq!(run.branch, keys);
+}
+
 fn choices() -> impl Strategy<Value = Vec<u8>> {
     prop::collection::vec(any::<u8>(), 0..120)
 }
@@ -319,6 +348,8 @@ proptest! {
         run.assert_counted_once();
         let failed: u32 = run.failed.values().sum();
         assert!(run.jobs().turns <= failed + 2 * u32::try_from(run.branch.len()).unwrap());
+        run.sent_back.sort();
+        assert!(run.sent_back.windows(2).all(|it| it[0] != it[1]), "{:?}", run.sent_back);
         run.branch.sort();
         assert_eq!(run.branch, run.deserving());
         assert_eq!(run.jobs().under_way, []);

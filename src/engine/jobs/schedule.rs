@@ -71,20 +71,25 @@ fn next_story(
     now: Time,
 ) -> Option<String> {
     let jobs = state.runtime.jobs.as_ref()?;
-    let is_contested = |job: &Job| {
-        let rivals = jobs.under_way.iter();
-        let mut rivals = rivals.filter(|it| it.shift.is_some() || Some(&*it.key) == landing);
-        rivals.any(|rival| changes_any(rival, job.conflicts()))
-    };
     let waiting = jobs.under_way.iter();
     let mut sent_back = waiting.filter(|job| job.shift.is_none() && job.sent_back.is_some());
-    if let Some(job) = sent_back.find(|job| is_wanted(stories, &job.key) && !is_contested(job)) {
+    let can_start = |job: &&Job| is_wanted(stories, &job.key) && !is_contested(jobs, job, landing);
+    if let Some(job) = sent_back.find(can_start) {
         return Some(job.key.clone());
     }
     if has_shared_trouble(state) || is_backed_up(state, now) {
         return None;
     }
     next_new_story(jobs, stories).map(str::to_owned)
+}
+
+/// Whether a story that changes the files in conflict may land first: one that is older in the queue,
+/// has a worker, or is being landed. That landing would bring the conflict back.
+fn is_contested(jobs: &Jobs, job: &Job, landing: Option<&str>) -> bool {
+    let older = jobs.under_way.iter().take_while(|it| it.key != job.key);
+    let is_in_hand = |it: &&Job| it.shift.is_some() || Some(&*it.key) == landing;
+    let mut rivals = older.chain(jobs.under_way.iter().filter(is_in_hand));
+    rivals.any(|rival| changes_any(rival, job.conflicts()))
 }
 
 /// Whether the landings have fallen behind. A story that started now would wait long, and be held
